@@ -1,0 +1,15 @@
+add_executable(talus_program
+  command.cpp
+  event_log.cpp
+  generate.cpp
+  inspect.cpp
+  main.cpp
+  mf_predict.cpp
+  mf_train.cpp
+  mf_train_options.cpp
+  outputs.cpp
+  progress.cpp)
+target_link_libraries(talus_program PRIVATE talus_internal CLI11::CLI11)
+set_target_properties(talus_program PROPERTIES
+  OUTPUT_NAME talus
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "io/file.hpp"
+
+#include <talus/runtime/context.hpp>
+#include <talus/train/timing.hpp>
+
+#include <nlohmann/json.hpp>
+
+#include <exception>
+#include <optional>
+#include <string>
+
+namespace talus::app {
+
+using Json = nlohmann::ordered_json;
+
+/// One line of JSON. Bytes that are not UTF-8 are replaced, and what is not finite becomes null.
+std::string json_line(const Json& value);
+
+Json to_json(const Timing& timing);
+
+/// The file of --log: JSON Lines that rank 0 writes as things happen.
+class EventLog {
+public:
+  /// Writes nothing if `path` is empty. Collective.
+  EventLog(const Context& context, const std::string& path);
+
+  /// Joins the objects in `parts` into one event. Never throws, so that a full disk under the
+  /// log does not cost the model.
+  void write(const std::string& event, std::initializer_list<Json> parts);
+
+  /// Throws if a write has failed. Collective.
+  void check() const;
+
+private:
+  Context context_;
+  std::optional<detail::Descriptor> file_;
+  std::exception_ptr failure_;
+};
+
+} // namespace talus::app

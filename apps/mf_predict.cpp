@@ -1,0 +1,51 @@
+#include "command.hpp"
+#include "outputs.hpp"
+
+#include "io/file.hpp"
+
+#include <talus/mf/model.hpp>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+namespace talus::app {
+namespace {
+
+struct Arguments {
+  std::string model;
+  std::string input;
+  std::string output = "-";
+  ReadOptions reading{.require_values = false};
+};
+
+void run(const Context& context, const Arguments& arguments) {
+  require_distinct(context, {arguments.model, arguments.input}, {arguments.output});
+  if (!detail::is_stream(arguments.output))
+    require_writable(context, arguments.output);
+  const auto model = mf::Model::load(context, arguments.model);
+  const Ratings pairs = read_ratings(context, arguments.input, arguments.reading);
+  const mf::Predictions predictions = model.predict(pairs);
+  write_predictions(context, arguments.output, pairs, predictions.values);
+
+  const RatingsSummary summary = pairs.summary();
+  say(context,
+      fmt::format("{} predictions, {} of them with an unseen row or column{}", summary.entries,
+                  predictions.unseen_pairs,
+                  summary.has_values ? fmt::format("; RMSE {:#.6g}", predictions.rmse) : ""));
+}
+
+} // namespace
+
+void add_mf_predict(CLI::App& parent, Invocation& invocation) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command =
+      add_command(parent, "predict", "Predict values for pairs of ids", invocation,
+                  [arguments](const Context& context) { run(context, *arguments); });
+  command.add_option("--model", arguments->model, "From `talus mf train`")->required();
+  command.add_option("--input", arguments->input, "Pairs of ids, with or without values")
+      ->required();
+  command.add_option("--output", arguments->output, "CSV, in the input's order [standard output]");
+  add_read_options(command, arguments->reading);
+}
+
+} // namespace talus::app

@@ -1,0 +1,202 @@
+#include "mf_train.hpp"
+
+#include "event_log.hpp"
+#include "outputs.hpp"
+#include "progress.hpp"
+
+#include "comm/communicator.hpp"
+#include "mf/options.hpp"
+
+#include <talus/talus.hpp>
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+namespace talus::app {
+namespace {
+
+using Arguments = MfTrainArguments;
+
+/// AdaPM's files of start factors: W is rows x rank, and H is rank x columns.
+struct FactorFile {
+  mf::Side side;
+  const char* name;
+  Stored stored;
+};
+constexpr std::array factor_files{FactorFile{mf::Side::rows, "W.mma", Stored::as_is},
+                                  FactorFile{mf::Side::columns, "H.mma", Stored::transposed}};
+
+/// Turns --dataset into paths. Rank 0 looks at the file system, so that all ranks agree.
+void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
+  std::string& prefix = arguments.dataset;
+  if (prefix.empty()) {
+    if (arguments.train.empty())
+      throw OptionError("--train is required (see `talus mf train --help`)");
+    if (arguments.read_start_factors)
+      throw OptionError("--init-parameters 1 reads W.mma and H.mma, so it needs --dataset");
+    return;
+  }
+  comm.on_root([&] {
+    namespace fs = std::filesystem;
+    if (fs::is_directory(prefix) && !prefix.ends_with('/') && !fs::exists(prefix + "train.mmc"))
+      prefix += '/';
+    if (arguments.test.empty() && fs::exists(prefix + "test.mmc"))
+      arguments.test = prefix + "test.mmc";
+  });
+  comm.broadcast(prefix);
+  comm.broadcast(arguments.test);
+  if (arguments.train.empty())
+    arguments.train = prefix + "train.mmc";
+}
+
+/// Finds out now what would otherwise fail after hours of training.
+void check_files(const Context& context, const Arguments& arguments) {
+  std::vector inputs{arguments.train, arguments.test};
+  std::vector outputs{arguments.model};
+  for (const FactorFile& file : factor_files) {
+    if (arguments.read_start_factors)
+      inputs.push_back(arguments.dataset + file.name);
+    if (!arguments.start_factors_output.empty())
+      outputs.push_back(arguments.start_factors_output + file.name);
+  }
+  communicator_of(context).agree([&] {
+    for (const std::string& input : inputs)
+      if (!input.empty())
+        detail::open_input(input);
+  });
+  for (const std::string& output : outputs)
+    require_writable(context, output);
+  outputs.push_back(arguments.log);
+  require_distinct(context, inputs, outputs);
+}
+
+Ratings read_and_describe(const Context& context, const std::string& path,
+                          const ReadOptions& options) {
+  const detail::Timer timer;
+  Ratings ratings = read_ratings(context, path, options);
+  const RatingsSummary summary = ratings.summary();
+  say(context, fmt::format("{}: {} entries in {} rows and {} columns, read in {} ({})", path,
+                           summary.entries, summary.rows, summary.columns,
+                           duration_text(timer.seconds()), summary.layout));
+  return ratings;
+}
+
+void require_size(const std::string& path, const char* flag, std::int64_t expected,
+                  std::int64_t found) {
+  if (expected != 0 && expected != found)
+    throw Error(fmt::format("{}: {} is {}, but the file has {}", path, flag, expected, found));
+}
+
+void exchange_start_factors(const Context& context, const Arguments& arguments,
+                            mf::Trainer& trainer) {
+  if (arguments.read_start_factors)
+    for (const auto& [side, name, stored] : factor_files) {
+      const MatrixSlice factors = read_dense_matrix(context, arguments.dataset + name, stored);
+      try {
+        trainer.set_factors(side, factors);
+      } catch (const Error& error) {
+        throw Error(fmt::format("{}{}: {}; check --rank", arguments.dataset, name, error.what()));
+      }
+    }
+  if (arguments.start_factors_output.empty())
+    return;
+  const mf::Model start = trainer.model();
+  for (const auto& [side, name, stored] : factor_files)
+    write_dense_matrix(context, arguments.start_factors_output + name, start.factors(side).vectors,
+                       stored);
+}
+
+Json to_json(const mf::Metrics& metrics) {
+  return {{"train_loss", metrics.train_loss},
+          {"train_rmse", metrics.train_rmse},
+          {"test_loss", metrics.test_loss ? Json(*metrics.test_loss) : Json()},
+          {"test_rmse", metrics.test_rmse ? Json(*metrics.test_rmse) : Json()}};
+}
+
+std::string to_text(const mf::Metrics& metrics) {
+  const std::string loss = fmt::format("train loss {:#.6g}", metrics.train_loss);
+  return metrics.test_rmse ? fmt::format("test RMSE {:#.5g}  {}", *metrics.test_rmse, loss) : loss;
+}
+
+void announce(const Context& context, const RatingsSummary& data, const mf::Trainer& trainer,
+              EventLog& log) {
+  const mf::Options& options = trainer.options();
+  const auto words = detail::describe(options);
+  if (trainer.unseen_test_entries() > 0)
+    say(context, fmt::format("{} test entries have a row or a column that training lacks",
+                             trainer.unseen_test_entries()));
+  say(context, fmt::format("rank {}, {}, seed {}, grid {}, on {} x {} (ranks x threads)",
+                           options.rank, words.at("precision"), options.seed, options.grid,
+                           context.size(), context.threads()));
+  log.write("start", {{{"command", "mf train"},
+                       {"version", version()},
+                       {"ranks", context.size()},
+                       {"threads", context.threads()},
+                       {"rows", data.rows},
+                       {"columns", data.columns},
+                       {"entries", data.entries},
+                       {"method", words.at("method")},
+                       {"precision", words.at("precision")},
+                       {"rank", options.rank},
+                       {"epochs", options.epochs},
+                       {"step", options.step},
+                       {"lambda", options.lambda},
+                       {"grid", options.grid},
+                       {"seed", options.seed}}});
+  log.check();
+}
+
+mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLog& log) {
+  Progress progress(context.rank() == 0, trainer.options().epochs);
+  return mf::train(trainer, [&](const mf::EpochReport& report) {
+    log.write("epoch",
+              {{{"epoch", report.epoch}, {"updates", report.updates}, {"step", report.step}},
+               app::to_json(report.timing),
+               to_json(report.metrics)});
+    progress.show(report.epoch, to_text(report.metrics),
+                  static_cast<double>(report.updates) / report.timing.seconds, "updates");
+  });
+}
+
+} // namespace
+
+void run_mf_train(const Context& context, Arguments arguments) {
+  const detail::Timer timer;
+  communicator_of(context).agree([&] { detail::validate(arguments.options); });
+  resolve_dataset(communicator_of(context), arguments);
+  check_files(context, arguments);
+  EventLog log(context, arguments.log);
+
+  Ratings ratings = read_and_describe(context, arguments.train, arguments.reading);
+  const RatingsSummary data = ratings.summary();
+  require_size(arguments.train, "--num-rows", arguments.expected_rows, data.rows);
+  require_size(arguments.train, "--num-cols", arguments.expected_columns, data.columns);
+  std::optional<Ratings> test;
+  if (!arguments.test.empty())
+    test = read_and_describe(context, arguments.test, arguments.reading);
+
+  mf::Trainer trainer(context, std::move(ratings), arguments.options, std::move(test));
+  exchange_start_factors(context, arguments, trainer);
+  announce(context, data, trainer, log);
+  const mf::Model model = train_and_report(context, trainer, log);
+  if (trainer.epoch() < arguments.options.epochs)
+    say(context, fmt::format("stopped after epoch {} by --max-runtime", trainer.epoch()));
+  if (!arguments.model.empty())
+    model.save(arguments.model);
+
+  const mf::Metrics metrics = trainer.evaluate();
+  const std::string checksum = model.checksum();
+  log.write("done", {{{"epochs", trainer.epoch()},
+                      {"grid", trainer.options().grid},
+                      {"seconds", timer.seconds()},
+                      {"checksum", checksum}},
+                     to_json(metrics)});
+  say(context, fmt::format("done in {}: {}  checksum {}\n{}", duration_text(timer.seconds()),
+                           to_text(metrics), checksum,
+                           arguments.model.empty() ? "no --model was given, so none is saved"
+                                                   : "saved " + arguments.model));
+  log.check();
+}
+
+} // namespace talus::app

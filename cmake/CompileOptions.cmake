@@ -1,0 +1,18 @@
+include(CheckCXXCompilerFlag)
+
+# Flags for Talus's own targets. None of them reaches a user's code.
+add_library(talus_options INTERFACE)
+target_compile_options(talus_options INTERFACE -Wall -Wextra $<$<BOOL:${TALUS_WERROR}>:-Werror>)
+# Wide SIMD vectors never cross a library boundary, so notes on their ABI do not apply.
+target_compile_options(talus_options INTERFACE -Wno-psabi)
+# Without errno, square roots vectorise. Results stay IEEE-exact.
+target_compile_options(talus_options INTERFACE -fno-math-errno)
+
+get_target_property(kokkos_flags Kokkos::kokkoscore INTERFACE_COMPILE_OPTIONS)
+if(TALUS_NATIVE AND NOT CMAKE_CROSSCOMPILING
+   AND NOT "${CMAKE_CXX_FLAGS};${kokkos_flags}" MATCHES "-m(arch|cpu)=")
+  check_cxx_compiler_flag(-march=native TALUS_HAS_MARCH_NATIVE)
+  if(TALUS_HAS_MARCH_NATIVE)
+    target_compile_options(talus_options INTERFACE -march=native)
+  endif()
+endif()

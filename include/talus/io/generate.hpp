@@ -1,0 +1,27 @@
+#pragma once
+
+#include <talus/runtime/context.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace talus {
+
+/// Ratings with a known answer: a mean, two biases, a product of rank `rank` and Gaussian noise,
+/// at distinct cells of rows and columns whose popularity follows a power law.
+struct SyntheticRatings {
+  std::int64_t rows = 10'000;
+  std::int64_t columns = 2'000;
+  std::int64_t entries = 1'000'000; ///< training and test together
+  int rank = 8;
+  double noise = 0.5; ///< its standard deviation, below which no test RMSE can go
+  double test_fraction = 0.1;
+  std::uint64_t seed = 1;
+};
+
+/// Writes the ratings as Matrix Market if a path ends in .mtx or .mmc, and otherwise as CSV.
+/// Without a `test_path`, nothing is held out. The files do not depend on the number of ranks.
+void generate_ratings(const Context& context, const SyntheticRatings& ratings,
+                      const std::string& train_path, const std::string& test_path = {});
+
+} // namespace talus

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <talus/core/views.hpp>
+#include <talus/io/read_options.hpp>
+#include <talus/runtime/context.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace talus {
+namespace detail {
+struct RatingsData;
+}
+
+/// What a set of ratings holds on all ranks together.
+struct RatingsSummary {
+  std::string format; ///< "matrix-market", "delimited" or "views"
+  std::string layout; ///< how the file was understood, in words
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t entries = 0;
+  bool has_values = true;
+  double sum = 0;
+  double mean = 0;
+  double deviation = 0;
+  double minimum = 0;
+  double maximum = 0;
+};
+
+/// The known entries of a sparse matrix, spread over the ranks, with the ids of rows and columns.
+class Ratings {
+public:
+  /// Copies this rank's entries; any rank may bring any of them. Indices start at 0, and serve
+  /// as the ids. Throws an Error if one is out of range, or if a value is not finite.
+  Ratings(const Context& context, std::int64_t rows, std::int64_t columns,
+          const Vector<const std::int64_t>& row_indices,
+          const Vector<const std::int64_t>& column_indices, const Vector<const double>& values);
+
+  explicit Ratings(std::unique_ptr<detail::RatingsData> data);
+  Ratings(Ratings&&) noexcept;
+  Ratings& operator=(Ratings&&) noexcept;
+  ~Ratings();
+
+  RatingsSummary summary() const;
+
+private:
+  friend detail::RatingsData& data_of(Ratings& ratings) { return ratings.data(); }
+  friend const detail::RatingsData& data_of(const Ratings& ratings) { return ratings.data(); }
+  detail::RatingsData& data() const;
+
+  std::unique_ptr<detail::RatingsData> data_;
+};
+
+/// Reads a Matrix Market file, or delimited text with a row id, a column id and a value on each
+/// line. Each rank parses, and keeps in order, a consecutive part of the file.
+Ratings read_ratings(const Context& context, const std::string& path,
+                     const ReadOptions& options = {});
+
+/// Writes `row,column,prediction` lines in the order of `pairs`, given a prediction for each of
+/// this rank's entries. The path "-" is standard output.
+void write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
+                       const HostVector<const double>& predictions);
+
+} // namespace talus

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <talus/core/views.hpp>
+#include <talus/io/ratings.hpp>
+#include <talus/runtime/context.hpp>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace talus::detail {
+struct ModelData;
+}
+
+namespace talus::mf {
+
+enum class Side : std::uint8_t { rows, columns };
+
+/// A copy of one rank's share of a side of the model. Element i of each member is about one id.
+struct Factors {
+  std::vector<std::string> ids;
+  MatrixSlice vectors;
+  HostVector<double> biases;
+};
+
+/// For each of this rank's pairs, in order; then about all ranks' pairs.
+struct Predictions {
+  HostVector<double> values;
+  std::int64_t unseen_pairs = 0; ///< with a row or a column that the model has no id for
+  double rmse = 0;               ///< NaN if the pairs came without values
+};
+
+/// mean + scale * (row bias + column bias + row vector . column vector), spread over the ranks.
+/// It never changes, so copies share their memory.
+class Model {
+public:
+  explicit Model(std::shared_ptr<const detail::ModelData> data);
+
+  /// Opens what `save` wrote, on any number of ranks.
+  static Model load(const Context& context, const std::string& path);
+
+  /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
+  void save(const std::string& path) const;
+
+  /// Pairs are matched by id. An unseen row or column counts as all zeros, which leaves the
+  /// mean and the bias that is known.
+  Predictions predict(const Ratings& pairs) const;
+
+  std::int64_t size(Side side) const;
+  int rank() const;
+  double mean() const;
+  double scale() const;
+  Factors factors(Side side) const;
+
+  /// Of the parameters and the ids. It does not depend on the number of ranks.
+  std::string checksum() const;
+
+private:
+  std::shared_ptr<const detail::ModelData> data_;
+};
+
+} // namespace talus::mf

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+
+namespace talus::mf {
+
+enum class Precision : std::uint8_t { float32, float64 };
+
+/// The model, its objective and its update rule. docs/matrix-factorization.md has the formulas.
+enum class Method : std::uint8_t {
+  recommender, ///< mean and biases, standardised values, one adaptive step for each row
+  adapm,       ///< a bare product, with AdaGrad on each element
+};
+
+enum class Start : std::uint8_t { random, zeros };
+
+/// The defaults make a good recommender whatever the scale of the values.
+/// All ranks must give the same options.
+struct Options {
+  int rank = 64;
+  int epochs = 30;
+  double step = 0.6;
+  double lambda = 0.025;
+  /// Blocks along each side of the matrix. 0 chooses from the data and the number of workers.
+  int grid = 0;
+  /// On a CPU, the same seed and grid give the same bits on any number of ranks and threads.
+  std::uint64_t seed = 1;
+  Precision precision = Precision::float32;
+  Method method = Method::recommender;
+  Start start = Start::random;
+  bool shuffle_blocks = true;
+  bool shuffle_entries = true;
+  /// Whether to measure the training loss after each epoch, in a pass of its own. Otherwise it
+  /// comes free, from the errors met during the epoch.
+  bool exact_loss = false;
+  /// Whether to scale the step after each epoch, by how the exact loss moved.
+  bool bold_driver = false;
+  double increase_step_factor = 1.05;
+  double decrease_step_factor = 0.5;
+  /// Whether a rank asks for its next column block while it still works on others.
+  bool prefetch_columns = true;
+  /// Stop after this many seconds of training, or before an epoch that would pass 1.05 times
+  /// as many. 0 for no limit.
+  double max_seconds = 0;
+};
+
+/// The defaults of AdaPM's matrix factorization.
+Options adapm_options();
+
+} // namespace talus::mf

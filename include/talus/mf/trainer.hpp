@@ -1,0 +1,81 @@
+#pragma once
+
+#include <talus/io/ratings.hpp>
+#include <talus/mf/model.hpp>
+#include <talus/mf/options.hpp>
+#include <talus/train/timing.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+namespace talus::mf {
+
+/// In the units of the values. The same on all ranks.
+struct Metrics {
+  double train_loss = 0; ///< (squared error + penalty) / entries
+  double train_rmse = 0;
+  std::optional<double> test_loss; ///< squared error / entries
+  std::optional<double> test_rmse;
+};
+
+struct EpochReport {
+  int epoch = 0; ///< 0 is the start point
+  std::int64_t updates = 0;
+  double step = 0;
+  Timing timing;
+  Metrics metrics;
+};
+
+/// Trains by DSGD, an epoch at a time.
+class Trainer {
+public:
+  /// A copy of everything that `step` changes. Each rank holds a share.
+  struct State;
+
+  /// Takes the ratings apart into blocks, and frees them as it goes.
+  Trainer(const Context& context, Ratings train, const Options& options = {},
+          std::optional<Ratings> test = std::nullopt);
+  Trainer(Trainer&&) noexcept;
+  Trainer& operator=(Trainer&&) noexcept;
+  ~Trainer();
+
+  /// Runs one epoch. Throws an Error if it diverges.
+  EpochReport step();
+
+  /// Measures the parameters as they are now.
+  Metrics evaluate();
+
+  /// A copy of the parameters. Throws an Error if training has made them far worse than none.
+  Model model() const;
+
+  /// Replaces the vectors of one side, given in the order of `Model::factors`.
+  void set_factors(Side side, const MatrixSlice& vectors);
+
+  std::shared_ptr<const State> state() const;
+  /// Continues as the trainer that gave `state` would, given the same ratings and options.
+  void restore(const State& state);
+
+  /// With the grid that was chosen.
+  const Options& options() const;
+  /// Epochs done.
+  int epoch() const;
+  /// Test entries with a row or a column whose id is not among the training ratings'.
+  std::int64_t unseen_test_entries() const;
+
+private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Called on every rank at the start point and after each epoch.
+using EpochCallback = std::function<void(const EpochReport&)>;
+
+/// Steps until `Options::epochs` or `Options::max_seconds` is reached. The first and the last
+/// report have exact metrics.
+Model train(Trainer& trainer, const EpochCallback& on_epoch = {});
+
+Model train(const Context& context, Ratings ratings, const Options& options = {},
+            const EpochCallback& on_epoch = {});
+
+} // namespace talus::mf

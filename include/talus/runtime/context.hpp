@@ -1,0 +1,40 @@
+#pragma once
+
+#include <talus/core/views.hpp>
+
+#include <mpi.h>
+
+#include <memory>
+
+namespace talus {
+namespace detail {
+class Communicator;
+}
+
+/// The ranks that work together, and where their kernels run. Copies share one communicator.
+///
+/// Every function that takes a Context, and every member of an object made from one, is collective
+/// unless it only reports a size or a setting. Call them from the thread that started MPI.
+class Context {
+public:
+  /// Duplicates `communicator`. MPI and Kokkos must be running.
+  explicit Context(MPI_Comm communicator = MPI_COMM_WORLD);
+  Context(MPI_Comm communicator, const ExecutionSpace& space);
+
+  int rank() const;
+  int size() const;
+  /// Host threads of this rank.
+  int threads() const { return threads_; }
+  const ExecutionSpace& space() const { return space_; }
+
+private:
+  friend const detail::Communicator& communicator_of(const Context& context) {
+    return *context.communicator_;
+  }
+
+  std::shared_ptr<const detail::Communicator> communicator_;
+  ExecutionSpace space_;
+  int threads_;
+};
+
+} // namespace talus

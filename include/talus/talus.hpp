@@ -1,0 +1,12 @@
+#pragma once
+
+#include <talus/core/error.hpp>
+#include <talus/core/views.hpp>
+#include <talus/io/dense_matrix.hpp>
+#include <talus/io/generate.hpp>
+#include <talus/io/ratings.hpp>
+#include <talus/mf/model.hpp>
+#include <talus/mf/options.hpp>
+#include <talus/mf/trainer.hpp>
+#include <talus/runtime/context.hpp>
+#include <talus/runtime/runtime.hpp>

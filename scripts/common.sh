@@ -1,0 +1,44 @@
+# shellcheck shell=bash disable=SC2034 # the variables are for the scripts that source this file
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${TALUS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/talus}
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(env -u OMP_NUM_THREADS nproc)}
+
+say() { echo "== $*" >&2; }
+
+die() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || {
+    echo "$output" >&2
+    die "failed: $*"
+  }
+}
+
+# Prints Debian's code name, or nothing on another system.
+debian_release() {
+  [[ -r /etc/os-release ]] || return 0
+  # shellcheck disable=SC1091
+  (source /etc/os-release && if [[ $ID == debian ]]; then echo "${VERSION_CODENAME:-sid}"; fi)
+}
+
+# Installs those of the Debian packages that are missing, after naming them.
+install_packages() {
+  local package missing=() sudo=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing Debian packages: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "that needs root. Ask for: apt-get install ${missing[*]}"
+    sudo=(sudo)
+  fi
+  "${sudo[@]}" apt-get update -qq || say "Some package lists could not be updated; trying with the others"
+  quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+}

@@ -1,0 +1,54 @@
+#include "comm/session.hpp"
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+namespace talus::detail {
+namespace {
+
+bool started_by_launcher() {
+  constexpr std::array marks{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK",   "PMI_RANK",    "PMI_FD",
+                             "SLURM_STEP_ID",        "FLUX_JOB_ID", "ALPS_APP_PE", "PALS_RANKID"};
+  return std::ranges::any_of(marks, [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+} // namespace
+
+bool mpi_running() {
+  int initialized = 0;
+  int finalized = 0;
+  MPI_Initialized(&initialized);
+  MPI_Finalized(&finalized);
+  return initialized != 0 && finalized == 0;
+}
+
+bool start_mpi(int& argc, char**& argv) {
+  if (mpi_running())
+    return false;
+  if (!started_by_launcher()) {
+    // Alone, Open MPI would spend 0.4 s on a daemon and on probing networks. The user's values win.
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    setenv("OMPI_MCA_pml", "ob1", 0);
+    setenv("OMPI_MCA_btl", "self", 0);
+  }
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  return true;
+}
+
+void stop_mpi() {
+  MPI_Finalize();
+}
+
+void abort_job(int status) {
+  int size = 1;
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size > 1)
+    MPI_Abort(MPI_COMM_WORLD, status);
+  std::_Exit(status);
+}
+
+} // namespace talus::detail

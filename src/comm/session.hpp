@@ -1,0 +1,15 @@
+#pragma once
+
+namespace talus::detail {
+
+bool mpi_running();
+
+/// Starts MPI unless it is running. Returns whether it did.
+bool start_mpi(int& argc, char**& argv);
+
+void stop_mpi();
+
+/// Ends every rank of the job. For a failure that the other ranks do not know of.
+[[noreturn]] void abort_job(int status);
+
+} // namespace talus::detail

@@ -1,0 +1,36 @@
+#include "comm/transfer.hpp"
+
+#include "core/backoff.hpp"
+
+#include <algorithm>
+
+namespace talus::detail {
+
+void Transfers::send(std::span<const std::byte> bytes, int peer, Tag tag) {
+  for (std::size_t at = 0; at < bytes.size(); at += piece_bytes_)
+    MPI_Isend(&bytes[at], static_cast<int>(std::min(piece_bytes_, bytes.size() - at)), MPI_BYTE,
+              peer, static_cast<int>(tag), comm_, &requests_.emplace_back());
+}
+
+void Transfers::receive(std::span<std::byte> bytes, int peer, Tag tag) {
+  for (std::size_t at = 0; at < bytes.size(); at += piece_bytes_)
+    MPI_Irecv(&bytes[at], static_cast<int>(std::min(piece_bytes_, bytes.size() - at)), MPI_BYTE,
+              peer, static_cast<int>(tag), comm_, &requests_.emplace_back());
+}
+
+bool Transfers::done() {
+  int complete = 1;
+  if (!requests_.empty())
+    MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &complete,
+                MPI_STATUSES_IGNORE);
+  if (complete != 0)
+    requests_.clear();
+  return complete != 0;
+}
+
+void Transfers::wait() {
+  for (Backoff backoff; !done();)
+    backoff.pause();
+}
+
+} // namespace talus::detail

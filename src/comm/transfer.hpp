@@ -1,0 +1,42 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace talus::detail {
+
+/// Keeps apart the kinds of message that can be under way between two ranks at once.
+enum class Tag : std::uint8_t { exchange, ordered_output, column_ring, column_swap };
+
+/// Sends and receives that are under way. Their buffers must outlive them, and both ends must
+/// name the same length.
+class Transfers {
+public:
+  /// Longer messages are split, because MPI counts in `int`.
+  static constexpr std::size_t default_piece_bytes = std::size_t{1} << 30;
+
+  explicit Transfers(const Communicator& comm, std::size_t piece_bytes = default_piece_bytes)
+      : comm_(comm.handle()), piece_bytes_(piece_bytes) {}
+  Transfers(Transfers&&) = default;
+  Transfers& operator=(Transfers&&) = default;
+  Transfers(const Transfers&) = delete;
+  Transfers& operator=(const Transfers&) = delete;
+  ~Transfers() = default;
+
+  void send(std::span<const std::byte> bytes, int peer, Tag tag);
+  void receive(std::span<std::byte> bytes, int peer, Tag tag);
+
+  /// Lets MPI make progress, and tells whether everything has completed.
+  bool done();
+  void wait();
+
+private:
+  MPI_Comm comm_;
+  std::size_t piece_bytes_;
+  std::vector<MPI_Request> requests_;
+};
+
+} // namespace talus::detail

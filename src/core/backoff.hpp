@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <thread>
+
+namespace talus::detail {
+
+/// Paces a polling loop: it yields at first and sleeps later, so that a waiting worker leaves
+/// the core to the one it waits for.
+class Backoff {
+public:
+  void pause() {
+    if (polls_ < polls_before_sleep) {
+      ++polls_;
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
+
+  void reset() { polls_ = 0; }
+
+private:
+  static constexpr int polls_before_sleep = 2000;
+  int polls_ = 0;
+};
+
+} // namespace talus::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstring>
+#include <utility>
+
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
+// Portable SIMD, on the vector extensions of GCC and Clang.
+namespace talus::detail {
+
+#if defined(__AVX512F__)
+inline constexpr int register_bytes = 64;
+#elif defined(__AVX__)
+inline constexpr int register_bytes = 32;
+#else
+inline constexpr int register_bytes = 16;
+#endif
+
+template <class Scalar, int Lanes>
+struct SimdType {
+  using type [[gnu::vector_size(Lanes * sizeof(Scalar))]] = Scalar;
+};
+template <class Scalar, int Lanes>
+using Simd = typename SimdType<Scalar, Lanes>::type;
+
+/// The vector of `lane(0)`, `lane(1)`, ...
+template <class Scalar, int Lanes, class Lane>
+[[gnu::always_inline]] inline Simd<Scalar, Lanes> make_simd(Lane lane) {
+  return [&]<int... N>(std::integer_sequence<int, N...>) {
+    return Simd<Scalar, Lanes>{lane(N)...};
+  }(std::make_integer_sequence<int, Lanes>());
+}
+
+template <class Scalar>
+inline constexpr int register_lanes = register_bytes / sizeof(Scalar);
+template <class Scalar>
+using Register = Simd<Scalar, register_lanes<Scalar>>;
+
+template <class Scalar>
+[[gnu::always_inline]] inline Register<Scalar> load(const Scalar* from) {
+  Register<Scalar> value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class Scalar>
+[[gnu::always_inline]] inline void store(Scalar* to, Register<Scalar> value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+template <class Scalar, int Lanes = register_lanes<Scalar>>
+[[gnu::always_inline]] inline Scalar sum_lanes(Simd<Scalar, Lanes> value) {
+  if constexpr (Lanes == 2) {
+    return value[0] + value[1];
+  } else {
+    Simd<Scalar, Lanes / 2> halves[2];
+    std::memcpy(halves, &value, sizeof value);
+    return sum_lanes<Scalar, Lanes / 2>(halves[0] + halves[1]);
+  }
+}
+
+/// While it lives, this thread treats subnormal numbers as zero. Factors that the penalty drives
+/// to zero would otherwise slow some x86 processors a hundredfold.
+class FlushSubnormals {
+public:
+#ifdef __SSE__
+  FlushSubnormals() { _mm_setcsr(saved_ | flush_results | flush_inputs); }
+  ~FlushSubnormals() { _mm_setcsr(saved_); }
+  FlushSubnormals(const FlushSubnormals&) = delete;
+  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+
+private:
+  static constexpr unsigned flush_results = 0x8000;
+  static constexpr unsigned flush_inputs = 0x0040;
+  unsigned saved_ = _mm_getcsr();
+#endif
+};
+
+} // namespace talus::detail

@@ -1,0 +1,110 @@
+#include "io/delimited.hpp"
+
+#include "core/host_threads.hpp"
+#include "io/fields.hpp"
+#include "io/table_layout.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace talus::detail {
+namespace {
+
+/// What one thread has read. Its entries hold the numbers that its own dictionaries gave.
+struct Part {
+  Dictionary rows;
+  Dictionary columns;
+  EntryList entries;
+};
+
+void add_entry(std::span<const std::string_view> fields, const TableLayout& layout, Part& part) {
+  if (fields.size() != layout.fields)
+    throw LineError(fmt::format("expected {} fields, as on the first line, but found {}",
+                                layout.fields, fields.size()));
+  const std::string_view row = fields[layout.chosen[0]];
+  const std::string_view column = fields[layout.chosen[1]];
+  if (row.empty() || column.empty())
+    throw LineError(fmt::format("the {} id is missing", row.empty() ? "row" : "column"));
+  part.rows.prefetch(row);
+  part.columns.prefetch(column);
+  const double value = layout.has_values() ? to_finite(fields[layout.chosen[2]]) : 0;
+  part.entries.push_back({part.rows.add(row), part.columns.add(column), value});
+}
+
+/// An id may start with # or %, so such a line is a comment only if it is not built like an entry.
+bool is_comment(std::string_view line, const TableLayout& layout, FieldSplitter& splitter) {
+  if (!looks_like_comment(line))
+    return false;
+  line = skip_blanks(line);
+  if (line.size() == 1 || line[1] == ' ' || line[1] == line[0])
+    return true;
+  try {
+    const auto fields = splitter.split(line);
+    return fields.size() != layout.fields ||
+           (layout.has_values() && !to_number(fields[layout.chosen[2]]));
+  } catch (const LineError&) {
+    return true;
+  }
+}
+
+Part parse(LineReader& reader, const TableLayout& layout) {
+  Part part;
+  FieldSplitter splitter(layout.delimiter);
+  for (std::string_view line; reader.next(line);) {
+    if (is_comment(line, layout, splitter))
+      continue;
+    if (const auto fields = splitter.split(line); !is_empty_row(fields))
+      add_entry(fields, layout, part);
+  }
+  return part;
+}
+
+/// Appends the names of `dictionary` to `names`, and returns the slot of its first one.
+Index append_names(Dictionary& dictionary, std::vector<std::string>& names) {
+  const auto first = static_cast<Index>(names.size());
+  for (std::string& name : std::exchange(dictionary, {}).take_names())
+    names.push_back(std::move(name));
+  return first;
+}
+
+Axis named_axis(const Communicator& comm, const std::vector<std::string>& names) {
+  Numbering numbering = number_names(comm, names);
+  return {std::move(numbering.ids), std::move(numbering.indices)};
+}
+
+} // namespace
+
+RatingsData read_delimited(const Communicator& comm, const TextFile& file,
+                           const ReadOptions& options) {
+  TableLayout layout;
+  comm.agree([&] { layout = detect_layout(file, options); });
+  comm.require_same(fmt::format("the layout of {}", file.path()), layout.describe());
+  std::vector<Part> parts(host_threads());
+  parse_in_parallel(comm, file, layout.body,
+                    [&](int thread, LineReader& reader) { parts[thread] = parse(reader, layout); });
+
+  RatingsData data;
+  data.format = "delimited";
+  data.layout = layout.describe();
+  data.has_values = layout.has_values();
+  std::vector<std::string> row_names;
+  std::vector<std::string> column_names;
+  for (Part& part : parts) {
+    const Index first_row = append_names(part.rows, row_names);
+    const Index first_column = append_names(part.columns, column_names);
+    if (first_row > 0)
+      run_on_host("talus::io::join_parts", part.entries.pieces(), [&](int piece) {
+        for (Entry& entry : part.entries.piece(piece)) {
+          entry.row += first_row;
+          entry.column += first_column;
+        }
+      });
+    data.entries.splice(std::move(part.entries));
+  }
+  data.rows = named_axis(comm, row_names);
+  data.columns = named_axis(comm, column_names);
+  return data;
+}
+
+} // namespace talus::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "io/ids.hpp"
+#include "io/tensor_file.hpp"
+
+namespace talus::detail {
+
+/// Ids in the form that a tensor file keeps: `<side>_id_bytes` holds all names end to end, and
+/// `<side>_id_offsets` where each begins, then the total length.
+class IdTensors {
+public:
+  /// Collective.
+  IdTensors(const Communicator& comm, const Ids& ids, std::string side);
+
+  /// The parts point into this object.
+  void add_to(std::vector<TensorPart>& parts, Metadata& metadata) const;
+
+private:
+  std::string side_;
+  std::optional<int> first_number_;
+  std::int64_t count_;
+  std::int64_t first_index_;
+  std::int64_t first_byte_ = 0;
+  std::int64_t total_bytes_ = 0;
+  std::string bytes_;
+  std::vector<std::int64_t> offsets_;
+};
+
+/// Reads this rank's share of `count` ids. On this rank alone.
+Ids read_ids(const Communicator& comm, const TensorFile& file, const std::string& side,
+             std::int64_t count);
+
+} // namespace talus::detail

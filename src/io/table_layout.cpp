@@ -1,0 +1,191 @@
+#include "io/table_layout.hpp"
+
+#include "io/fields.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace talus::detail {
+namespace {
+
+struct Line {
+  std::string text;
+  TextPosition position;
+
+  std::int64_t number() const { return position.lines_before + 1; }
+};
+
+using Fields = std::vector<std::string>;
+
+/// No fields if the line cannot be split; the parser will say why.
+Fields split(const Line& line, const std::string& delimiter) {
+  try {
+    FieldSplitter splitter(delimiter);
+    const auto fields = splitter.split(line.text);
+    return {fields.begin(), fields.end()};
+  } catch (const LineError&) {
+    return {};
+  }
+}
+
+/// The first lines that say something. Comments serve only if there is nothing else.
+std::vector<Line> sample_lines(const TextFile& file) {
+  constexpr std::size_t enough = 20;
+  constexpr std::int64_t most_lines = 100'000;
+  std::vector<Line> plain;
+  std::vector<Line> commented;
+  scan_head(file, [&](std::string_view text, TextPosition position) {
+    auto& lines = looks_like_comment(text) ? commented : plain;
+    if (lines.size() < enough && text.find_first_not_of(" \t,;|") != std::string_view::npos)
+      lines.push_back({std::string(text), position});
+    return plain.size() < enough && (position.lines_before < most_lines || commented.empty());
+  });
+  return plain.empty() ? commented : plain;
+}
+
+/// The first candidate that gives most lines enough fields. Blanks come last, since they are the
+/// likeliest to stand inside an id.
+std::string detect_delimiter(const std::vector<Line>& sample, bool require_values) {
+  for (std::size_t needed = require_values ? 3 : 2; needed >= 2; --needed)
+    for (const char* candidate : {"\t", "::", ";", ",", "|", " "}) {
+      const auto fitting = std::ranges::count_if(
+          sample, [&](const Line& line) { return split(line, candidate).size() >= needed; });
+      if (2 * fitting > std::ssize(sample))
+        return candidate;
+    }
+  for (const char* candidate : {"\t", "::", ";", ",", "|"})
+    if (split(sample.front(), candidate).size() > 1)
+      return candidate;
+  return " ";
+}
+
+bool is_one_of(std::string_view field, std::initializer_list<std::string_view> words) {
+  std::string word = lowercase(field);
+  std::erase_if(word, [](char c) { return c == '_' || c == ' ' || c == '-'; });
+  return std::ranges::find(words, word) != words.end();
+}
+
+/// Whether `field` could name a column, and is no mistyped or missing value.
+bool is_name(std::string_view field) {
+  return !field.empty() && !to_number(field) &&
+         std::string_view("0123456789+-.").find(field[0]) == std::string_view::npos &&
+         !is_one_of(field, {"na", "n/a", "#n/a", "null", "none", "?"});
+}
+
+/// A header is never assumed where the line could be a faulty entry with numbers for ids.
+bool detect_header(const Fields& first, const Fields& second, const ReadOptions& options) {
+  if (!std::ranges::all_of(options.columns, [](const auto& c) { return !!to_integer(c); }))
+    return true;
+  const auto field = [&](const Fields& fields, std::size_t role) -> std::string {
+    const std::size_t at =
+        role < options.columns.size() ? to_integer(options.columns[role]).value_or(0) - 1 : role;
+    return at < fields.size() ? fields[at] : "";
+  };
+  const std::string row = field(first, 0);
+  const std::string column = field(first, 1);
+  if (to_number(row) || to_number(column))
+    return false;
+  if ((options.columns.empty() ? first.size() : options.columns.size()) >= 3)
+    return is_name(field(first, 2));
+  return (to_number(field(second, 0)) && to_number(field(second, 1))) ||
+         is_one_of(row, {"row", "rowid", "user", "userid", "uid", "customer", "customerid"});
+}
+
+std::size_t locate_column(const TextFile& file, const TableLayout& layout,
+                          const std::string& column) {
+  const auto number = to_integer(column);
+  if (number && *number >= 1 && std::cmp_less_equal(*number, layout.fields))
+    return *number - 1;
+  const auto named = std::ranges::find(layout.header, lowercase(column), lowercase);
+  if (named != layout.header.end())
+    return named - layout.header.begin();
+  throw Error(fmt::format("{}: there is no column {}; the file has {} columns{}{}", file.path(),
+                          shown(column), layout.fields, layout.header.empty() ? "" : ": ",
+                          fmt::join(layout.header, ", ")));
+}
+
+void choose_columns(const TextFile& file, const Line& first, const ReadOptions& options,
+                    TableLayout& layout) {
+  const std::size_t needed = options.require_values ? 3 : 2;
+  if (layout.fields < needed)
+    file.fail(first.number(),
+              fmt::format("expected a row id, a column id{}, but found {} field{} in {}",
+                          needed == 3 ? " and a value" : "", layout.fields,
+                          layout.fields == 1 ? "" : "s", shown(first.text)));
+  if (options.columns.empty()) {
+    if (!layout.header.empty() && is_one_of(layout.header[0], {"", "unnamed:0"}))
+      file.fail(first.number(), "the first column has no name, so it may be a line counter; "
+                                "choose the columns, as in --columns 2,3,4");
+    layout.chosen = {0, 1, 2};
+    layout.chosen.resize(std::min<std::size_t>(3, layout.fields));
+    return;
+  }
+  if (options.columns.size() < needed || options.columns.size() > 3)
+    throw OptionError("--columns takes the row id, the column id and the value, as in 1,2,3");
+  for (const std::string& column : options.columns) {
+    const std::size_t at = locate_column(file, layout, column);
+    if (std::ranges::count(layout.chosen, at) > 0)
+      throw OptionError(fmt::format("--columns names column {} twice", shown(column)));
+    layout.chosen.push_back(at);
+  }
+}
+
+} // namespace
+
+bool looks_like_comment(std::string_view line) {
+  line = skip_blanks(line);
+  return line.starts_with('#') || line.starts_with('%');
+}
+
+bool is_empty_row(std::span<const std::string_view> fields) {
+  return std::ranges::all_of(fields, &std::string_view::empty);
+}
+
+TableLayout detect_layout(const TextFile& file, const ReadOptions& options) {
+  const std::vector<Line> sample = sample_lines(file);
+  if (sample.empty())
+    throw Error(fmt::format("{}: the file has no entries", file.path()));
+  TableLayout layout;
+  layout.delimiter = options.delimiter.empty() ? detect_delimiter(sample, options.require_values)
+                                               : options.delimiter;
+  const Line& first = sample.front();
+  Fields fields;
+  layout.body = scan_head(file, [&](std::string_view text, TextPosition position) {
+    if (position.offset != first.position.offset)
+      return true;
+    FieldSplitter splitter(layout.delimiter);
+    const auto views = splitter.split(text);
+    fields.assign(views.begin(), views.end());
+    return false;
+  });
+  layout.fields = fields.size();
+  const Fields second = sample.size() > 1 ? split(sample[1], layout.delimiter) : Fields{};
+  if (options.header.value_or(detect_header(fields, second, options)))
+    layout.header = fields;
+  else
+    layout.body = file.start();
+  choose_columns(file, first, options, layout);
+  return layout;
+}
+
+std::string TableLayout::describe() const {
+  constexpr std::array roles{"rows", "columns", "values"};
+  std::string text = fmt::format("{} fields separated by {}, {} header", fields,
+                                 delimiter == " "    ? "blanks"
+                                 : delimiter == "\t" ? "tabs"
+                                                     : shown(delimiter),
+                                 header.empty() ? "no" : "with a");
+  for (std::size_t role = 0; role < chosen.size(); ++role)
+    text += fmt::format("{} {} in {}", role == 0 ? ";" : ",", roles[role],
+                        header.empty() ? fmt::format("field {}", chosen[role] + 1)
+                                       : shown(header[chosen[role]]));
+  return text;
+}
+
+} // namespace talus::detail

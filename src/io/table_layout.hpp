@@ -1,0 +1,34 @@
+#pragma once
+
+#include "io/text_file.hpp"
+
+#include <talus/io/read_options.hpp>
+
+#include <string>
+#include <vector>
+
+namespace talus::detail {
+
+/// How the lines of a delimited file are built.
+struct TableLayout {
+  std::string delimiter;
+  std::vector<std::string> header; ///< empty if there is none
+  std::size_t fields = 0;          ///< on every line
+  /// Which fields hold the row id, the column id and, if there is one, the value.
+  std::vector<std::size_t> chosen;
+  TextPosition body;
+
+  bool has_values() const { return chosen.size() == 3; }
+  std::string describe() const;
+};
+
+/// Works out the layout from the first lines and from `options`. On this rank alone.
+TableLayout detect_layout(const TextFile& file, const ReadOptions& options);
+
+/// Whether `line` starts as a comment does. An id may start so too.
+bool looks_like_comment(std::string_view line);
+
+/// Whether there are only empty fields, as in a spreadsheet's empty row.
+bool is_empty_row(std::span<const std::string_view> fields);
+
+} // namespace talus::detail

@@ -1,0 +1,78 @@
+#include "io/text_output.hpp"
+
+#include "comm/transfer.hpp"
+
+#include <talus/core/error.hpp>
+
+namespace talus::detail {
+namespace {
+
+constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
+
+void send_to_root(const Communicator& comm, std::string_view text) {
+  const std::size_t length = text.size();
+  Transfers transfers(comm);
+  transfers.send(std::as_bytes(std::span(&length, 1)), 0, Tag::ordered_output);
+  transfers.send(std::as_bytes(std::span(text)), 0, Tag::ordered_output);
+  transfers.wait();
+}
+
+std::string receive_from(const Communicator& comm, int peer) {
+  std::size_t length = 0;
+  Transfers transfers(comm);
+  transfers.receive(std::as_writable_bytes(std::span(&length, 1)), peer, Tag::ordered_output);
+  transfers.wait();
+  std::string text(length, '\0');
+  transfers.receive(std::as_writable_bytes(std::span(text)), peer, Tag::ordered_output);
+  transfers.wait();
+  return text;
+}
+
+} // namespace
+
+TextOutput::TextOutput(const Communicator& comm, const std::string& path) : comm_(comm) {
+  comm.on_root([&] { file_ = std::make_unique<OutputFile>(path); });
+}
+
+void TextOutput::append(std::string_view text) {
+  if (!file_ || failure_)
+    return;
+  try {
+    file_->descriptor().write(text);
+  } catch (const Error&) {
+    failure_ = std::current_exception(); // the other ranks are still sending
+  }
+}
+
+void TextOutput::append_items(std::int64_t count,
+                              const std::function<void(std::int64_t, std::string&)>& format) {
+  std::int64_t item = 0;
+  const auto next_chunk = [&](int rank) {
+    if (rank != comm_.rank())
+      return receive_from(comm_, rank);
+    std::string text;
+    while (item < count && text.size() < chunk_bytes)
+      format(item++, text);
+    return text;
+  };
+  // An empty chunk ends a rank's turn.
+  for (int rank = comm_.rank(); rank < (comm_.is_root() ? comm_.size() : comm_.rank() + 1);) {
+    const std::string text = next_chunk(rank);
+    if (comm_.is_root())
+      append(text);
+    else
+      send_to_root(comm_, text);
+    if (text.empty())
+      ++rank;
+  }
+}
+
+void TextOutput::commit() {
+  comm_.on_root([&] {
+    if (failure_)
+      std::rethrow_exception(failure_);
+    file_->commit();
+  });
+}
+
+} // namespace talus::detail

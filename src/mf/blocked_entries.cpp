@@ -1,0 +1,163 @@
+#include "mf/blocked_entries.hpp"
+
+#include "comm/exchange.hpp"
+#include "core/allocate.hpp"
+#include "core/host_threads.hpp"
+
+#include <array>
+#include <bit>
+#include <numeric>
+
+namespace talus::detail {
+namespace {
+
+EntryList send_to_row_owners(const Communicator& comm, const Grid& grid, EntryList entries) {
+  if (comm.size() == 1)
+    return entries;
+  std::vector<Index> first_rows(grid.active_ranks);
+  for (int rank = 0; rank < grid.active_ranks; ++rank)
+    first_rows[rank] = grid.rows.start(grid.blocks_of(rank).begin);
+  EntryList arrived;
+  const std::int64_t rounds = comm.max(std::int64_t{entries.pieces()});
+  for (int piece = 0; piece < rounds; ++piece) {
+    const bool any = piece < entries.pieces();
+    deliver(
+        comm, any ? entries.piece(piece) : std::span<Entry>(),
+        [&](const Entry& entry) { return interval_of(first_rows, entry.row); },
+        [&](const Entry& entry) { arrived.push_back(entry); });
+    if (any)
+      entries.free_piece(piece);
+  }
+  return arrived;
+}
+
+/// A counting sort into `cells`. Returns where each of `rows` starts, and then the end.
+template <class Scalar>
+std::vector<std::int64_t> group_by_row(EntryList entries, Range rows, Scaling scaling,
+                                       Cell<Scalar>* cells) {
+  // Each worker has counters for all rows, so their number is capped.
+  const int workers = std::clamp(entries.pieces(), 1, std::min(host_threads(), 16));
+  std::vector<std::vector<std::int64_t>> cursors(workers);
+  run_on_host("talus::mf::count_rows", workers, [&](int worker) {
+    cursors[worker].resize(rows.size());
+    for (int piece = worker; piece < entries.pieces(); piece += workers)
+      for (const Entry& entry : entries.piece(piece))
+        ++cursors[worker][entry.row - rows.begin];
+  });
+  std::vector<std::int64_t> starts(rows.size() + 1);
+  for (std::int64_t row = 0, next = 0; row < rows.size(); starts[++row] = next)
+    for (auto& cursor : cursors)
+      next += std::exchange(cursor[row], next);
+
+  run_on_host("talus::mf::group_by_row", workers, [&](int worker) {
+    for (int piece = worker; piece < entries.pieces(); piece += workers) {
+      for (const Entry& entry : entries.piece(piece)) {
+        const auto value = static_cast<Scalar>((entry.value - scaling.mean) / scaling.scale);
+        // Adding 0 turns -0 into 0, so that cells that compare equal have equal bits.
+        cells[cursors[worker][entry.row - rows.begin]++] = {entry.column, value + 0};
+      }
+      entries.free_piece(piece);
+    }
+  });
+  return starts;
+}
+
+/// Sorts by column, then by value. A radix sort, since comparisons would mispredict at every step.
+template <class Scalar>
+void sort_row(std::span<Cell<Scalar>> row, int column_bits, std::vector<Cell<Scalar>>& scratch) {
+  const auto before = [](const Cell<Scalar>& a, const Cell<Scalar>& b) {
+    return a.column != b.column ? a.column < b.column : a.value < b.value;
+  };
+  if (row.size() > 24) {
+    const int passes = static_cast<int>(divide_up(column_bits, 8));
+    const int bits = static_cast<int>(divide_up(column_bits, passes));
+    const Index digits = Index{1} << bits;
+    scratch.resize(std::max(scratch.size(), row.size()));
+    for (int shift = 0; shift < column_bits; shift += bits) {
+      std::array<std::size_t, 256> next; // NOLINT(*-member-init): only `digits` are used
+      std::fill_n(next.begin(), digits, 0);
+      for (const auto& cell : row)
+        ++next[cell.column >> shift & (digits - 1)];
+      std::exclusive_scan(next.begin(), next.begin() + digits, next.begin(), std::size_t{0});
+      for (const auto& cell : row)
+        scratch[next[cell.column >> shift & (digits - 1)]++] = cell;
+      std::copy_n(scratch.begin(), row.size(), row.begin());
+    }
+  }
+  if (!std::ranges::is_sorted(row, before)) // short, or with repeated pairs
+    std::ranges::sort(row, before);
+}
+
+/// Calls `visit(column_block, run)` for the runs of `rows`, in order.
+template <class Scalar, class Visit>
+void for_each_run(const Cell<Scalar>* cells, const std::vector<std::int64_t>& starts, Range rows,
+                  const Partition& columns, Visit visit) {
+  for (std::int64_t row = rows.begin; row < rows.end; ++row)
+    for (std::int64_t first = starts[row]; first < starts[row + 1];) {
+      const int block = columns.block_at(cells[first].column);
+      const auto* end = std::partition_point(
+          cells + first, cells + std::min(starts[row + 1], first + Run::longest),
+          [&](const Cell<Scalar>& cell) { return cell.column <= columns.spare(block); });
+      const auto length = static_cast<std::uint32_t>(end - (cells + first));
+      visit(block, Run{first, static_cast<Index>(row), length});
+      first += length;
+    }
+}
+
+} // namespace
+
+void place_entries(EntryList& entries, const std::vector<Index>& row_positions,
+                   const std::vector<Index>& column_positions) {
+  run_on_host("talus::mf::place_entries", entries.pieces(), [&](int piece) {
+    for (Entry& entry : entries.piece(piece)) {
+      entry.row = row_positions[entry.row];
+      entry.column = column_positions[entry.column];
+    }
+  });
+}
+
+template <class Scalar>
+BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, EntryList entries,
+                                   Scaling scaling) {
+  entries = send_to_row_owners(comm, grid, std::move(entries));
+  BlockedEntries<Scalar> result;
+  comm.agree([&] {
+    const Range blocks = grid.blocks_of(comm.rank());
+    const Range rows{grid.rows.start(blocks.begin), grid.rows.start(blocks.end)};
+    const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", entries.size());
+    const auto starts = group_by_row(std::move(entries), rows, scaling, cells.data());
+
+    const int column_bits = std::bit_width(grid.columns.start(grid.size));
+    run_on_host("talus::mf::sort_rows", host_threads(), [&](int thread) {
+      std::vector<Cell<Scalar>> scratch;
+      const Range own = share(rows.size(), thread, host_threads());
+      for (std::int64_t row = own.begin; row < own.end; ++row)
+        sort_row(std::span(cells.data() + starts[row], cells.data() + starts[row + 1]), column_bits,
+                 scratch);
+    });
+
+    const auto visit_runs = [&](const auto& visit) {
+      run_on_host("talus::mf::find_runs", static_cast<int>(blocks.size()), [&](int i) {
+        const Range own{grid.rows.start(blocks.begin + i) - rows.begin,
+                        grid.rows.start(blocks.begin + i + 1) - rows.begin};
+        for_each_run(cells.data(), starts, own, grid.columns,
+                     [&](int j, const Run& run) { visit(i * grid.size + j, run); });
+      });
+    };
+    std::vector<std::int64_t> next(blocks.size() * grid.size + 1);
+    visit_runs([&](int block, const Run&) { ++next[block + 1]; });
+    std::partial_sum(next.begin(), next.end(), next.begin());
+    result.first_run = next;
+    const auto runs = allocate<HostVector<Run>>("talus::mf::runs", next.back());
+    visit_runs([&](int block, const Run& run) { runs(next[block]++) = run; });
+
+    result.cells = Kokkos::create_mirror_view_and_copy(MemorySpace(), cells);
+    result.runs = Kokkos::create_mirror_view_and_copy(MemorySpace(), runs);
+  });
+  return result;
+}
+
+template BlockedEntries<float> make_blocks(const Communicator&, const Grid&, EntryList, Scaling);
+template BlockedEntries<double> make_blocks(const Communicator&, const Grid&, EntryList, Scaling);
+
+} // namespace talus::detail

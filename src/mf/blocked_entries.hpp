@@ -1,0 +1,32 @@
+#pragma once
+
+#include "mf/block.hpp"
+#include "mf/engine.hpp"
+#include "mf/grid.hpp"
+
+#include <talus/core/views.hpp>
+
+#include <vector>
+
+namespace talus::detail {
+
+/// The entries of this rank's row blocks. Their order follows from the grid and from the set of
+/// entries alone, not from where or when each was read.
+template <class Scalar>
+struct BlockedEntries {
+  Vector<Cell<Scalar>> cells;
+  Vector<Run> runs;
+  /// Block (i, j), with i counted from this rank's first, starts at element i * grid + j.
+  std::vector<std::int64_t> first_run;
+};
+
+/// Replaces the slots in `entries` with the given positions.
+void place_entries(EntryList& entries, const std::vector<Index>& row_positions,
+                   const std::vector<Index>& column_positions);
+
+/// Sends each placed entry to the rank of its row block, and sorts them there. Collective.
+template <class Scalar>
+BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, EntryList entries,
+                                   Scaling scaling);
+
+} // namespace talus::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "mf/model_data.hpp"
+
+#include <talus/mf/options.hpp>
+#include <talus/train/timing.hpp>
+
+#include <memory>
+
+namespace talus::detail {
+
+/// The model learns (value - mean) / scale.
+struct Scaling {
+  double mean = 0;
+  double scale = 1;
+};
+
+/// Holds entries and parameters in one precision, and makes passes over them. Errors are sums
+/// over all ranks, in scaled units. Every member is collective.
+class Engine {
+public:
+  struct Epoch {
+    double squared_error = 0; ///< as the entries were met
+    Timing timing;
+  };
+  struct Errors {
+    double train = 0;
+    double test = 0;
+  };
+  /// Which part of each record: the vector alone, or all that training changes.
+  enum class Extent : std::uint8_t { vectors, everything };
+
+  virtual ~Engine() = default;
+
+  virtual Epoch train(int epoch, double step) = 0;
+  virtual Errors squared_errors(bool on_train) = 0;
+  virtual double penalty() = 0;
+  virtual std::int64_t unseen_test_entries() const = 0;
+
+  virtual Parameters parameters() = 0;
+  virtual MatrixSlice everything(mf::Side side) = 0;
+  virtual void assign(mf::Side side, Extent extent, const MatrixSlice& values) = 0;
+};
+
+} // namespace talus::detail

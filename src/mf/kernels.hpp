@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/random.hpp"
+#include "mf/block.hpp"
+#include "mf/update_rules.hpp"
+
+#include <talus/core/views.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+namespace talus::detail {
+
+/// The work on one block, in the shape that suits a processor. Each call returns when it is done.
+template <class Scalar>
+class Kernels {
+public:
+  virtual ~Kernels() = default;
+
+  /// How many threads should call these at once.
+  virtual int workers() const = 0;
+
+  /// Updates for each entry once: by row, then by column, or else in an order drawn from
+  /// `shuffle`. Returns the sum of the squared errors as they were met.
+  virtual double train(const Block<Scalar>& block, const UpdateRule<Scalar>& rule,
+                       std::optional<Random> shuffle, const std::function<void()>& poll) const = 0;
+
+  virtual double squared_error(const Block<Scalar>& block,
+                               const std::function<void()>& poll) const = 0;
+
+  virtual double penalty(Records<Scalar> records, RowLayout layout,
+                         const UpdateRule<Scalar>& rule) const = 0;
+};
+
+/// A thread for each block, and SIMD over the factors. Repeatable to the bit. Host backends only.
+template <class Scalar>
+std::unique_ptr<Kernels<Scalar>> make_simd_kernels();
+
+/// The whole device for each block: a group of vector lanes takes a run of entries, and up to
+/// `concurrency` groups update without locks.
+template <class Scalar>
+std::unique_ptr<Kernels<Scalar>> make_team_kernels(const ExecutionSpace& space, int concurrency);
+
+} // namespace talus::detail

@@ -1,0 +1,48 @@
+#include "mf/options.hpp"
+
+#include "core/require.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+namespace talus {
+
+mf::Options mf::adapm_options() {
+  return {.step = 0.001,
+          .lambda = 0.05,
+          .seed = 134827,
+          .precision = Precision::float64,
+          .method = Method::adapm,
+          .exact_loss = true,
+          .bold_driver = true};
+}
+
+void detail::validate(const mf::Options& options) {
+  require_between("rank", options.rank, 1, largest_rank);
+  require_between("epochs", options.epochs, 0, std::numeric_limits<int>::max());
+  require_between("grid", options.grid, 0, largest_grid);
+  require_positive("step", options.step);
+  require_not_negative("lambda", options.lambda);
+  require_positive("the factor that increases the step", options.increase_step_factor);
+  require_positive("the factor that decreases the step", options.decrease_step_factor);
+  require_not_negative("the maximum runtime", options.max_seconds);
+}
+
+std::map<std::string, std::string> detail::describe(const mf::Options& options) {
+  return {{"rank", fmt::to_string(options.rank)},
+          {"step", fmt::to_string(options.step)},
+          {"lambda", fmt::to_string(options.lambda)},
+          {"grid", fmt::to_string(options.grid)},
+          {"seed", fmt::to_string(options.seed)},
+          {"precision", options.precision == mf::Precision::float32 ? "float" : "double"},
+          {"method", options.method == mf::Method::adapm ? "adapm" : "recommender"},
+          {"start", options.start == mf::Start::random ? "random" : "zeros"},
+          {"shuffle_blocks", fmt::to_string(options.shuffle_blocks)},
+          {"shuffle_entries", fmt::to_string(options.shuffle_entries)},
+          {"bold_driver", options.bold_driver ? fmt::format("{} {}", options.increase_step_factor,
+                                                            options.decrease_step_factor)
+                                              : "false"}};
+}
+
+} // namespace talus

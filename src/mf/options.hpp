@@ -1,0 +1,19 @@
+#pragma once
+
+#include <talus/mf/options.hpp>
+
+#include <map>
+#include <string>
+
+namespace talus::detail {
+
+inline constexpr int largest_rank = 65'536;
+inline constexpr int largest_grid = 4'096;
+
+/// Throws an OptionError, on this rank alone.
+void validate(const mf::Options& options);
+
+/// Every option that shapes the model, as text.
+std::map<std::string, std::string> describe(const mf::Options& options);
+
+} // namespace talus::detail

@@ -1,0 +1,244 @@
+#include <talus/mf/trainer.hpp>
+
+#include "machine/resources.hpp"
+#include "mf/dsgd.hpp"
+#include "mf/grid.hpp"
+#include "mf/options.hpp"
+#include "mf/row_layout.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+namespace talus::mf {
+
+using namespace detail;
+
+namespace {
+
+/// Sums over all entries, in scaled units.
+struct Loss {
+  double squared_error = 0;
+  double penalty = 0;
+  double test_squared_error = 0;
+  bool exact = false;
+
+  double total() const { return squared_error + penalty; }
+};
+
+/// What an epoch hands to the next, apart from the parameters.
+struct Progress {
+  int epoch = 0;
+  double step = 0;
+  std::optional<Loss> loss;
+  /// The loss at the start point, or of predicting zeros if that is more. Far above it is failure.
+  double tolerable_loss = 0;
+};
+
+void require_entries(const RatingsData& ratings) {
+  if (ratings.statistics.count == 0)
+    throw Error(fmt::format("{}: there are no entries", ratings.source));
+  if (!ratings.has_values)
+    throw Error(fmt::format("{}: the entries have no values", ratings.source));
+}
+
+/// The kernel would rather kill a process than refuse it memory, so a hopeless size is caught here.
+void require_memory(const Communicator& comm, const RatingsData& ratings, const Options& options) {
+  const bool squares = options.method == Method::adapm;
+  const std::size_t record_bytes =
+      options.precision == Precision::float32
+          ? RowLayout::make<float>(options.rank, squares).width * sizeof(float)
+          : RowLayout::make<double>(options.rank, squares).width * sizeof(double);
+  const auto records = static_cast<double>(ratings.rows.ids.count() + ratings.columns.ids.count());
+  const double needed =
+      records * static_cast<double>(record_bytes) * comm.node().size() / comm.size();
+  const auto available = static_cast<double>(physical_memory());
+  comm.agree([&] {
+    if (host_backend && needed > available)
+      throw Error(fmt::format("{}: factors of rank {} for {} rows and {} columns need {:.0f} GB on "
+                              "a node that has {:.0f} GB; lower the rank, or use more nodes",
+                              ratings.source, options.rank, ratings.rows.ids.count(),
+                              ratings.columns.ids.count(), needed / 1e9, available / 1e9));
+  });
+}
+
+Options complete(const Context& context, const RatingsData& ratings, Options options) {
+  const Communicator& comm = communicator_of(context);
+  comm.agree([&] { validate(options); });
+  comm.require_same("the options", fmt::format("{} {} {} {}", describe(options), options.epochs,
+                                               options.exact_loss, options.max_seconds));
+  const std::int64_t workers = comm.sum(host_backend ? context.threads() : 1);
+  if (options.grid == 0)
+    options.grid = options.method == Method::adapm
+                       ? static_cast<int>(std::min<std::int64_t>(workers, largest_grid))
+                       : default_grid(ratings.rows.ids.count(), ratings.columns.ids.count(),
+                                      ratings.statistics.count, comm.size(), workers);
+  options.exact_loss = options.exact_loss || options.bold_driver;
+  if (options.method == Method::recommender && ratings.statistics.deviation == 0)
+    options.start = Start::zeros; // the mean already explains everything
+  return options;
+}
+
+} // namespace
+
+struct Trainer::State {
+  Progress progress;
+  PerSide<MatrixSlice> records;
+};
+
+struct Trainer::Impl {
+  Context context;
+  Options options;
+  Scaling scaling;
+  ValueStatistics values;
+  std::int64_t test_entries = 0;
+  PerSide<Ids> ids;
+  std::unique_ptr<Engine> engine;
+  Progress progress;
+
+  /// The training error is measured unless it is given.
+  Loss measure(std::optional<double> running_error) const {
+    const Engine::Errors errors = engine->squared_errors(!running_error);
+    return {running_error.value_or(errors.train), engine->penalty(), errors.test, !running_error};
+  }
+
+  Loss measure_start_point() {
+    const Loss loss = measure(std::nullopt);
+    const double spread = std::hypot(values.deviation, values.mean - scaling.mean) / scaling.scale;
+    progress.tolerable_loss =
+        std::max(loss.total(), spread * spread * static_cast<double>(values.count));
+    if (!std::isfinite(loss.total()))
+      throw Error("the loss is not finite before training: the values, lambda or the start factors "
+                  "are too large for this precision");
+    return loss;
+  }
+
+  Loss latest_loss() {
+    if (!progress.loss)
+      progress.loss = measure_start_point();
+    return *progress.loss;
+  }
+
+  void require_loss_below(double factor) const {
+    const double loss = progress.loss.value_or(Loss{}).total();
+    if (std::isfinite(loss) && (std::isinf(factor) || loss <= factor * progress.tolerable_loss))
+      return;
+    throw Error(fmt::format("training diverged in epoch {}: the loss {}; try a step smaller than "
+                            "{:g}",
+                            progress.epoch,
+                            std::isfinite(loss)
+                                ? fmt::format("grew {:.3g} times", loss / progress.tolerable_loss)
+                                : "is not finite",
+                            options.step));
+  }
+
+  Metrics metrics(const Loss& loss) const {
+    const auto rmse = [&](double sum, std::int64_t entries) {
+      return scaling.scale * std::sqrt(sum / static_cast<double>(entries));
+    };
+    const auto squared = [](double x) { return x * x; };
+    Metrics result;
+    result.train_loss = squared(rmse(loss.total(), values.count));
+    result.train_rmse = rmse(loss.squared_error, values.count);
+    if (test_entries > 0) {
+      result.test_rmse = rmse(loss.test_squared_error, test_entries);
+      result.test_loss = squared(*result.test_rmse);
+    }
+    return result;
+  }
+};
+
+Trainer::Trainer(const Context& context, Ratings train, const Options& options,
+                 std::optional<Ratings> test) {
+  RatingsData& data = data_of(train);
+  RatingsData* test_data = test ? &data_of(*test) : nullptr;
+  const Options chosen = complete(context, data, options);
+  require_entries(data);
+  if (test_data != nullptr)
+    require_entries(*test_data);
+  require_memory(communicator_of(context), data, chosen);
+
+  const ValueStatistics& values = data.statistics;
+  Scaling scaling;
+  if (chosen.method == Method::recommender)
+    scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
+  auto engine = make_dsgd(context, data, test_data, scaling, chosen);
+  impl_ = std::make_unique<Impl>(Impl{context,
+                                      chosen,
+                                      scaling,
+                                      values,
+                                      test_data != nullptr ? test_data->statistics.count : 0,
+                                      {std::move(data.rows.ids), std::move(data.columns.ids)},
+                                      std::move(engine),
+                                      {0, chosen.step, std::nullopt}});
+}
+
+Trainer::Trainer(Trainer&&) noexcept = default;
+Trainer& Trainer::operator=(Trainer&&) noexcept = default;
+Trainer::~Trainer() = default;
+
+EpochReport Trainer::step() {
+  Progress& progress = impl_->progress;
+  const Options& options = impl_->options;
+  const double before = impl_->latest_loss().total();
+  const double step = progress.step;
+  const Engine::Epoch epoch = impl_->engine->train(++progress.epoch, step);
+  const Loss loss =
+      impl_->measure(options.exact_loss ? std::nullopt : std::optional(epoch.squared_error));
+  progress.loss = loss;
+  // The bold driver can recover from any finite loss.
+  impl_->require_loss_below(options.bold_driver ? INFINITY : 1e4);
+  if (options.bold_driver)
+    progress.step *=
+        loss.total() < before ? options.increase_step_factor : options.decrease_step_factor;
+  return {progress.epoch, impl_->values.count, step, epoch.timing, impl_->metrics(loss)};
+}
+
+Metrics Trainer::evaluate() {
+  if (!impl_->latest_loss().exact)
+    impl_->progress.loss = impl_->measure(std::nullopt);
+  return impl_->metrics(impl_->latest_loss());
+}
+
+Model Trainer::model() const {
+  impl_->require_loss_below(2);
+  Metadata metadata = describe(impl_->options);
+  metadata["epochs"] = std::to_string(epoch());
+  return Model(std::make_shared<ModelData>(
+      ModelData{impl_->context, impl_->ids, impl_->engine->parameters(), impl_->options.rank,
+                impl_->scaling.mean, impl_->scaling.scale, std::move(metadata)}));
+}
+
+void Trainer::set_factors(Side side, const MatrixSlice& vectors) {
+  impl_->engine->assign(side, Engine::Extent::vectors, vectors);
+  impl_->progress.loss.reset();
+}
+
+std::shared_ptr<const Trainer::State> Trainer::state() const {
+  return std::make_shared<State>(
+      State{impl_->progress,
+            {impl_->engine->everything(Side::rows), impl_->engine->everything(Side::columns)}});
+}
+
+void Trainer::restore(const State& state) {
+  for (const Side side : both_sides)
+    impl_->engine->assign(side, Engine::Extent::everything, state.records[side]);
+  impl_->progress = state.progress;
+}
+
+const Options& Trainer::options() const {
+  return impl_->options;
+}
+
+int Trainer::epoch() const {
+  return impl_->progress.epoch;
+}
+
+std::int64_t Trainer::unseen_test_entries() const {
+  return impl_->engine->unseen_test_entries();
+}
+
+} // namespace talus::mf
