@@ -35,7 +35,8 @@ void add_generate(CLI::App& parent, Invocation& invocation) {
       add_command(generate, "ratings", "Skewed ratings with planted factors", invocation,
                   [arguments](const Context& context) { run(context, *arguments); });
   SyntheticRatings& ratings = arguments->ratings;
-  command.add_option("--train,--output", arguments->train, "CSV; Matrix Market if .mtx or .mmc")
+  command
+      .add_option("--train,--output", arguments->train, "CSV; .mtx is Matrix Market, .txt triples")
       ->required();
   command.add_option("--test", arguments->test, "Where to write held-out ratings");
   command.add_option("--test-fraction", ratings.test_fraction, "With --test [0.1]");

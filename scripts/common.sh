@@ -42,3 +42,16 @@ install_packages() {
   "${sudo[@]}" apt-get update -qq || say "Some package lists could not be updated; trying with the others"
   quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
 }
+
+# Prints the bin folder of a cached Python environment named $1 that has the other arguments.
+python_environment() {
+  local folder=$cache/python-$1
+  shift
+  if [[ $(cat "$folder/packages" 2>/dev/null) != "$*" ]]; then
+    say "Installing Python packages into $folder: $*"
+    quietly python3 -m venv --clear "$folder"
+    quietly "$folder/bin/pip" install "$@"
+    echo "$*" >"$folder/packages"
+  fi
+  echo "$folder/bin"
+}

@@ -7,7 +7,6 @@ add_library(talus
   core/pages.cpp
   io/delimited.cpp
   io/dense_matrix.cpp
-  io/entries.cpp
   io/fields.cpp
   io/file.cpp
   io/generate.cpp

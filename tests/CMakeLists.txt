@@ -1,0 +1,60 @@
+find_package(GTest REQUIRED)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+# Tests keep their rank counts however few cores there are.
+set(environment
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1 OMPI_MCA_odls_base_sigkill_timeout=0
+  OMP_WAIT_POLICY=passive)
+set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_PREFLAGS} ${MPIEXEC_NUMPROC_FLAG})
+
+add_library(talus_test_support STATIC support/fixtures.cpp support/main.cpp)
+target_include_directories(talus_test_support PUBLIC .)
+target_link_libraries(talus_test_support PUBLIC talus_internal GTest::gtest GTest::gmock)
+
+# Runs the tests of a module once for each of SHAPES, which are written <ranks>x<threads>.
+function(talus_add_unit_tests module)
+  cmake_parse_arguments(ARG "" "" "SOURCES;SHAPES" ${ARGN})
+  list(TRANSFORM ARG_SOURCES PREPEND ${module}/)
+  add_executable(${module}_tests ${ARG_SOURCES})
+  target_link_libraries(${module}_tests PRIVATE talus_test_support)
+  foreach(shape IN LISTS ARG_SHAPES)
+    string(REGEX MATCH "([0-9]+)x([0-9]+)" _ ${shape})
+    add_test(NAME ${module}.${shape} COMMAND ${launcher} ${CMAKE_MATCH_1} $<TARGET_FILE:${module}_tests> --gtest_color=no --gtest_brief=1)
+    set_tests_properties(${module}.${shape} PROPERTIES
+      LABELS unit TIMEOUT 600 ENVIRONMENT "${environment};OMP_NUM_THREADS=${CMAKE_MATCH_2}")
+  endforeach()
+endfunction()
+
+function(talus_add_cli_tests name)
+  list(JOIN launcher " " launch)
+  add_test(NAME cli.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/cli/${name}_test.py)
+  set_tests_properties(cli.${name} PROPERTIES LABELS cli TIMEOUT 600 SKIP_RETURN_CODE 77
+    ENVIRONMENT "${environment};TALUS_PROGRAM=$<TARGET_FILE:talus_program>;TALUS_LAUNCHER=${launch}")
+endfunction()
+
+# Examples see only the public headers. Each must print what EXPECTED matches.
+function(talus_add_example name expected)
+  add_executable(example_${name} ${PROJECT_SOURCE_DIR}/docs/examples/${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE talus::talus talus_options)
+  add_test(NAME example.${name} COMMAND ${launcher} 2 $<TARGET_FILE:example_${name}>)
+  set_tests_properties(example.${name} PROPERTIES
+    TIMEOUT 600 ENVIRONMENT "${environment}" PASS_REGULAR_EXPRESSION "${expected}")
+endfunction()
+
+talus_add_unit_tests(core SOURCES numbers_test.cpp SHAPES 1x1)
+talus_add_unit_tests(machine SOURCES resources_test.cpp SHAPES 1x1)
+talus_add_unit_tests(comm SOURCES exchange_test.cpp SHAPES 1x1 2x1 3x1)
+talus_add_unit_tests(runtime SOURCES runtime_test.cpp SHAPES 2x1)
+talus_add_unit_tests(io
+  SOURCES delimited_test.cpp matrix_market_test.cpp tensor_file_test.cpp
+  SHAPES 1x1 2x3 4x1)
+talus_add_unit_tests(mf
+  SOURCES kernels_test.cpp model_test.cpp schedule_test.cpp trainer_test.cpp
+  SHAPES 1x3 2x2 3x1 4x1)
+
+talus_add_cli_tests(mf)
+talus_add_cli_tests(public_data)
+
+talus_add_example(mf_train "test RMSE 0\\.[56]")

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <utility>
 
 #ifdef __SSE__
@@ -21,6 +20,8 @@ inline constexpr int register_bytes = 16;
 template <class Scalar, int Lanes>
 struct SimdType {
   using type [[gnu::vector_size(Lanes * sizeof(Scalar))]] = Scalar;
+  using unaligned [[gnu::vector_size(Lanes * sizeof(Scalar)), gnu::aligned(sizeof(Scalar))]] =
+      Scalar;
 };
 template <class Scalar, int Lanes>
 using Simd = typename SimdType<Scalar, Lanes>::type;
@@ -38,26 +39,26 @@ inline constexpr int register_lanes = register_bytes / sizeof(Scalar);
 template <class Scalar>
 using Register = Simd<Scalar, register_lanes<Scalar>>;
 
+// Typed accesses, unlike memcpy, tell the compiler that only Scalars change.
 template <class Scalar>
 [[gnu::always_inline]] inline Register<Scalar> load(const Scalar* from) {
-  Register<Scalar> value;
-  std::memcpy(&value, from, sizeof value);
-  return value;
+  return *reinterpret_cast<const typename SimdType<Scalar, register_lanes<Scalar>>::unaligned*>(
+      from);
 }
 
 template <class Scalar>
 [[gnu::always_inline]] inline void store(Scalar* to, Register<Scalar> value) {
-  std::memcpy(to, &value, sizeof value);
+  *reinterpret_cast<typename SimdType<Scalar, register_lanes<Scalar>>::unaligned*>(to) = value;
 }
 
 template <class Scalar, int Lanes = register_lanes<Scalar>>
 [[gnu::always_inline]] inline Scalar sum_lanes(Simd<Scalar, Lanes> value) {
-  if constexpr (Lanes == 2) {
-    return value[0] + value[1];
+  if constexpr (Lanes == 1) {
+    return value[0];
   } else {
-    Simd<Scalar, Lanes / 2> halves[2];
-    std::memcpy(halves, &value, sizeof value);
-    return sum_lanes<Scalar, Lanes / 2>(halves[0] + halves[1]);
+    constexpr int half = Lanes / 2;
+    return sum_lanes<Scalar, half>(make_simd<Scalar, half>([&](int n) { return value[n]; }) +
+                                   make_simd<Scalar, half>([&](int n) { return value[half + n]; }));
   }
 }
 

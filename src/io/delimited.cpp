@@ -1,6 +1,7 @@
 #include "io/delimited.hpp"
 
 #include "core/host_threads.hpp"
+#include "io/dictionary.hpp"
 #include "io/fields.hpp"
 #include "io/table_layout.hpp"
 
@@ -18,7 +19,50 @@ struct Part {
   EntryList entries;
 };
 
-void add_entry(std::span<const std::string_view> fields, const TableLayout& layout, Part& part) {
+/// Holds entries back until the dictionary cells of their ids have reached the cache.
+class PartBuilder {
+public:
+  void add(std::string_view row, std::string_view column, double value) {
+    part_.rows.prefetch(row);
+    part_.columns.prefetch(column);
+    waiting_.push_back({row.size(), column.size(), value});
+    names_.append(row).append(column);
+    if (waiting_.size() == batch)
+      flush();
+  }
+
+  Part finish() && {
+    flush();
+    return std::move(part_);
+  }
+
+private:
+  static constexpr std::size_t batch = 64;
+
+  struct Waiting {
+    std::size_t row_length;
+    std::size_t column_length;
+    double value;
+  };
+
+  void flush() {
+    const char* name = names_.data();
+    for (const auto& [row_length, column_length, value] : waiting_) {
+      part_.entries.push_back({part_.rows.add({name, row_length}),
+                               part_.columns.add({name + row_length, column_length}), value});
+      name += row_length + column_length;
+    }
+    waiting_.clear();
+    names_.clear();
+  }
+
+  Part part_;
+  std::vector<Waiting> waiting_;
+  std::string names_;
+};
+
+void add_entry(std::span<const std::string_view> fields, const TableLayout& layout,
+               PartBuilder& part) {
   if (fields.size() != layout.fields)
     throw LineError(fmt::format("expected {} fields, as on the first line, but found {}",
                                 layout.fields, fields.size()));
@@ -26,10 +70,7 @@ void add_entry(std::span<const std::string_view> fields, const TableLayout& layo
   const std::string_view column = fields[layout.chosen[1]];
   if (row.empty() || column.empty())
     throw LineError(fmt::format("the {} id is missing", row.empty() ? "row" : "column"));
-  part.rows.prefetch(row);
-  part.columns.prefetch(column);
-  const double value = layout.has_values() ? to_finite(fields[layout.chosen[2]]) : 0;
-  part.entries.push_back({part.rows.add(row), part.columns.add(column), value});
+  part.add(row, column, layout.has_values() ? to_finite(fields[layout.chosen[2]]) : 0);
 }
 
 /// An id may start with # or %, so such a line is a comment only if it is not built like an entry.
@@ -49,7 +90,7 @@ bool is_comment(std::string_view line, const TableLayout& layout, FieldSplitter&
 }
 
 Part parse(LineReader& reader, const TableLayout& layout) {
-  Part part;
+  PartBuilder part;
   FieldSplitter splitter(layout.delimiter);
   for (std::string_view line; reader.next(line);) {
     if (is_comment(line, layout, splitter))
@@ -57,7 +98,7 @@ Part parse(LineReader& reader, const TableLayout& layout) {
     if (const auto fields = splitter.split(line); !is_empty_row(fields))
       add_entry(fields, layout, part);
   }
-  return part;
+  return std::move(part).finish();
 }
 
 /// Appends the names of `dictionary` to `names`, and returns the slot of its first one.

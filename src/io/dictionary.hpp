@@ -1,21 +1,17 @@
 #pragma once
 
 #include "core/hash.hpp"
+#include "core/prefetch.hpp"
+#include "io/entries.hpp"
 
 #include <cstdint>
 #include <cstring>
-#include <limits>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace talus::detail {
-
-/// The number of a row or a column.
-using Index = std::uint32_t;
-inline constexpr Index no_index = std::numeric_limits<Index>::max();
-/// Leaves room below `no_index` for a spare row in each block of a grid.
-inline constexpr std::int64_t most_indices = 4'000'000'000;
 
 /// Numbers distinct strings 0, 1, 2, ... as they come. A parser asks it twice a line, so a string
 /// of up to 8 bytes lies in the table itself, and costs one cache miss.
@@ -30,7 +26,7 @@ public:
     const auto index = static_cast<Index>(names_.size());
     cell = {key, index, static_cast<std::uint32_t>(name.size())};
     names_.emplace_back(name);
-    if (2 * names_.size() > cells_.size())
+    if (2 * names_.size() > capacity_)
       grow();
     return index;
   }
@@ -39,7 +35,7 @@ public:
   Index find(std::string_view name) const { return cells_[locate(name, key_of(name))].index; }
 
   /// Starts to load what `add(name)` will read.
-  void prefetch(std::string_view name) const { __builtin_prefetch(&cells_[home(key_of(name))]); }
+  void prefetch(std::string_view name) const { detail::prefetch(&cells_[home(key_of(name))]); }
 
   std::size_t size() const { return names_.size(); }
   std::vector<std::string> take_names() && { return std::move(names_); }
@@ -67,10 +63,10 @@ private:
     return n == 0 ? 0 : byte(0) | byte(n / 2) << 8 | byte(n - 1) << 16;
   }
 
-  std::size_t home(std::uint64_t key) const { return mix(key) & (cells_.size() - 1); }
+  std::size_t home(std::uint64_t key) const { return mix(key) & (capacity_ - 1); }
 
   std::size_t locate(std::string_view name, std::uint64_t key) const {
-    for (std::size_t at = home(key);; at = (at + 1) & (cells_.size() - 1)) {
+    for (std::size_t at = home(key);; at = (at + 1) & (capacity_ - 1)) {
       const Cell& cell = cells_[at];
       if (cell.index == no_index || (cell.key == key && cell.length == name.size() &&
                                      (name.size() <= 8 || names_[cell.index] == name)))
@@ -79,14 +75,21 @@ private:
   }
 
   void grow() {
-    std::vector<Cell> old(2 * cells_.size());
-    old.swap(cells_);
-    for (const Cell& cell : old)
+    const std::size_t old_capacity = std::exchange(capacity_, 2 * capacity_);
+    const Pages<Cell> old = std::exchange(cells_, empty_cells(capacity_));
+    for (const Cell& cell : std::span(old.get(), old_capacity))
       if (cell.index != no_index)
         cells_[locate(names_[cell.index], cell.key)] = cell;
   }
 
-  std::vector<Cell> cells_ = std::vector<Cell>(1024);
+  static Pages<Cell> empty_cells(std::size_t count) {
+    Pages<Cell> cells = allocate_pages<Cell>(count);
+    std::fill_n(cells.get(), count, Cell{});
+    return cells;
+  }
+
+  std::size_t capacity_ = 1024;
+  Pages<Cell> cells_ = empty_cells(capacity_);
   std::vector<std::string> names_;
 };
 

@@ -121,8 +121,7 @@ std::string_view skip_blanks(std::string_view line) {
 }
 
 std::optional<double> to_number(std::string_view field) {
-  if (const auto value = to_short_decimal(field))
-    return value;
+
   field = without_plus(field);
   double value = 0;
   const char* end = field.data() + field.size();
@@ -145,6 +144,8 @@ std::optional<std::int64_t> to_integer(std::string_view field) {
 }
 
 double to_finite(std::string_view field) {
+  if (const auto value = to_short_decimal(field))
+    return *value;
   const auto value = to_number(field);
   if (value && std::isfinite(*value))
     return *value;

@@ -1,6 +1,7 @@
 #include "io/ids.hpp"
 
 #include "comm/exchange.hpp"
+#include "io/dictionary.hpp"
 #include "io/fields.hpp"
 
 #include <talus/core/error.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
-#include "io/dictionary.hpp"
+#include "io/entries.hpp"
 
 #include <optional>
 #include <string>

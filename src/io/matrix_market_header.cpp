@@ -1,6 +1,6 @@
 #include "io/matrix_market_header.hpp"
 
-#include "io/dictionary.hpp"
+#include "io/entries.hpp"
 #include "io/fields.hpp"
 
 #include <fmt/format.h>

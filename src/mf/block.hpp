@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/dictionary.hpp"
+#include "io/entries.hpp"
 #include "mf/row_layout.hpp"
 
 #include <cstdint>

@@ -11,13 +11,42 @@
 namespace talus::detail {
 namespace {
 
-EntryList send_to_row_owners(const Communicator& comm, const Grid& grid, EntryList entries) {
+template <class Scalar>
+struct PlacedEntry {
+  Index row; ///< a position in the grid
+  Cell<Scalar> cell;
+};
+
+template <class Scalar>
+using PlacedEntries = PieceList<PlacedEntry<Scalar>>;
+
+template <class Scalar>
+PlacedEntries<Scalar> place(EntryList entries, const PerSide<std::vector<Index>>& positions,
+                            Scaling scaling) {
+  PlacedEntries<Scalar> placed(entries.pieces());
+  run_on_host("talus::mf::place_entries", entries.pieces(), [&](int piece) {
+    placed.allocate_piece(piece, entries.piece(piece).size());
+    std::ranges::transform(entries.piece(piece), placed.piece(piece).begin(), [&](Entry entry) {
+      const auto value = static_cast<Scalar>((entry.value - scaling.mean) / scaling.scale);
+      // Adding 0 turns -0 into 0, so that cells that compare equal have equal bits.
+      return PlacedEntry<Scalar>{positions.rows[entry.row],
+                                 {positions.columns[entry.column], value + 0}};
+    });
+    entries.free_piece(piece);
+  });
+  return placed;
+}
+
+template <class Scalar>
+PlacedEntries<Scalar> send_to_row_owners(const Communicator& comm, const Grid& grid,
+                                         PlacedEntries<Scalar> entries) {
+  using Entry = PlacedEntry<Scalar>;
   if (comm.size() == 1)
     return entries;
   std::vector<Index> first_rows(grid.active_ranks);
   for (int rank = 0; rank < grid.active_ranks; ++rank)
     first_rows[rank] = grid.rows.start(grid.blocks_of(rank).begin);
-  EntryList arrived;
+  PlacedEntries<Scalar> arrived;
   const std::int64_t rounds = comm.max(std::int64_t{entries.pieces()});
   for (int piece = 0; piece < rounds; ++piece) {
     const bool any = piece < entries.pieces();
@@ -33,7 +62,7 @@ EntryList send_to_row_owners(const Communicator& comm, const Grid& grid, EntryLi
 
 /// A counting sort into `cells`. Returns where each of `rows` starts, and then the end.
 template <class Scalar>
-std::vector<std::int64_t> group_by_row(EntryList entries, Range rows, Scaling scaling,
+std::vector<std::int64_t> group_by_row(PlacedEntries<Scalar> entries, Range rows,
                                        Cell<Scalar>* cells) {
   // Each worker has counters for all rows, so their number is capped.
   const int workers = std::clamp(entries.pieces(), 1, std::min(host_threads(), 16));
@@ -41,7 +70,7 @@ std::vector<std::int64_t> group_by_row(EntryList entries, Range rows, Scaling sc
   run_on_host("talus::mf::count_rows", workers, [&](int worker) {
     cursors[worker].resize(rows.size());
     for (int piece = worker; piece < entries.pieces(); piece += workers)
-      for (const Entry& entry : entries.piece(piece))
+      for (const auto& entry : entries.piece(piece))
         ++cursors[worker][entry.row - rows.begin];
   });
   std::vector<std::int64_t> starts(rows.size() + 1);
@@ -51,11 +80,8 @@ std::vector<std::int64_t> group_by_row(EntryList entries, Range rows, Scaling sc
 
   run_on_host("talus::mf::group_by_row", workers, [&](int worker) {
     for (int piece = worker; piece < entries.pieces(); piece += workers) {
-      for (const Entry& entry : entries.piece(piece)) {
-        const auto value = static_cast<Scalar>((entry.value - scaling.mean) / scaling.scale);
-        // Adding 0 turns -0 into 0, so that cells that compare equal have equal bits.
-        cells[cursors[worker][entry.row - rows.begin]++] = {entry.column, value + 0};
-      }
+      for (const auto& entry : entries.piece(piece))
+        cells[cursors[worker][entry.row - rows.begin]++] = entry.cell;
       entries.free_piece(piece);
     }
   });
@@ -106,26 +132,18 @@ void for_each_run(const Cell<Scalar>* cells, const std::vector<std::int64_t>& st
 
 } // namespace
 
-void place_entries(EntryList& entries, const std::vector<Index>& row_positions,
-                   const std::vector<Index>& column_positions) {
-  run_on_host("talus::mf::place_entries", entries.pieces(), [&](int piece) {
-    for (Entry& entry : entries.piece(piece)) {
-      entry.row = row_positions[entry.row];
-      entry.column = column_positions[entry.column];
-    }
-  });
-}
-
 template <class Scalar>
 BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, EntryList entries,
-                                   Scaling scaling) {
-  entries = send_to_row_owners(comm, grid, std::move(entries));
+                                   const PerSide<std::vector<Index>>& positions, Scaling scaling) {
+  PlacedEntries<Scalar> placed;
+  comm.agree([&] { placed = place<Scalar>(std::move(entries), positions, scaling); });
+  placed = send_to_row_owners(comm, grid, std::move(placed));
   BlockedEntries<Scalar> result;
   comm.agree([&] {
     const Range blocks = grid.blocks_of(comm.rank());
     const Range rows{grid.rows.start(blocks.begin), grid.rows.start(blocks.end)};
-    const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", entries.size());
-    const auto starts = group_by_row(std::move(entries), rows, scaling, cells.data());
+    const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", placed.size());
+    const auto starts = group_by_row(std::move(placed), rows, cells.data());
 
     const int column_bits = std::bit_width(grid.columns.start(grid.size));
     run_on_host("talus::mf::sort_rows", host_threads(), [&](int thread) {
@@ -157,7 +175,9 @@ BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, E
   return result;
 }
 
-template BlockedEntries<float> make_blocks(const Communicator&, const Grid&, EntryList, Scaling);
-template BlockedEntries<double> make_blocks(const Communicator&, const Grid&, EntryList, Scaling);
+template BlockedEntries<float> make_blocks(const Communicator&, const Grid&, EntryList,
+                                           const PerSide<std::vector<Index>>&, Scaling);
+template BlockedEntries<double> make_blocks(const Communicator&, const Grid&, EntryList,
+                                            const PerSide<std::vector<Index>>&, Scaling);
 
 } // namespace talus::detail

@@ -20,13 +20,10 @@ struct BlockedEntries {
   std::vector<std::int64_t> first_run;
 };
 
-/// Replaces the slots in `entries` with the given positions.
-void place_entries(EntryList& entries, const std::vector<Index>& row_positions,
-                   const std::vector<Index>& column_positions);
-
-/// Sends each placed entry to the rank of its row block, and sorts them there. Collective.
+/// Turns the slots in `entries` into the given positions, sends each entry to the rank of its row
+/// block, and sorts them there. Collective.
 template <class Scalar>
 BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, EntryList entries,
-                                   Scaling scaling);
+                                   const PerSide<std::vector<Index>>& positions, Scaling scaling);
 
 } // namespace talus::detail

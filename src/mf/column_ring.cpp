@@ -107,7 +107,7 @@ SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
     };
     for (Backoff backoff; !front.finished() || (drives_messages && traffic.sent < hops);) {
       poll();
-      if (const auto claimed = front.claim()) {
+      if (const auto claimed = front.claim(share(own_.size(), worker, options_.workers))) {
         const int offset = claimed->row_block + claimed->stratum;
         const double comm_before = time.comm;
         const Timer timer;

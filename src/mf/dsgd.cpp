@@ -52,9 +52,10 @@ public:
         layout_(RowLayout::make<Scalar>(options.rank, options.method == mf::Method::adapm)),
         grid_(comm_, train, options.grid), own_(grid_.blocks_of(comm_.rank())),
         kernels_(make_kernels<Scalar>(context.space(), shape)) {
-    place_entries(train.entries, own_positions(train.rows, grid_.rows),
-                  own_positions(train.columns, grid_.columns));
-    train_ = make_blocks<Scalar>(comm_, grid_, std::move(train.entries), scaling);
+    train_ = make_blocks<Scalar>(
+        comm_, grid_, std::move(train.entries),
+        {own_positions(train.rows, grid_.rows), own_positions(train.columns, grid_.columns)},
+        scaling);
     if (test != nullptr)
       add_test_entries(train, *test, scaling);
     // The factors come last, into the memory that the ratings have left.
@@ -139,8 +140,7 @@ private:
       unseen_test_entries_ += unseen.rows[entry.row] || unseen.columns[entry.column] ? 1 : 0;
     });
     unseen_test_entries_ = comm_.sum(unseen_test_entries_);
-    place_entries(test.entries, rows, columns);
-    test_ = make_blocks<Scalar>(comm_, grid_, std::move(test.entries), scaling);
+    test_ = make_blocks<Scalar>(comm_, grid_, std::move(test.entries), {rows, columns}, scaling);
   }
 
   UpdateRule<Scalar> make_rule(double step) const {

@@ -10,7 +10,9 @@ namespace talus::detail {
 
 Partition::Partition(const Communicator& comm, const Axis& axis, const EntryList& entries,
                      Index Entry::* side, int blocks)
-    : indices_(axis.ids.count()), order_(blocks > 1 ? Permutation(indices_, 0) : Permutation()),
+    : indices_(axis.ids.count()),
+      // Each side has its own order, or a matrix's diagonal would stay in the grid's.
+      order_(blocks > 1 ? Permutation(indices_, mix(side == &Entry::row ? 1 : 2)) : Permutation()),
       cuts_(blocks + 1) {
   struct Count {
     std::int64_t place; // in `order_`

@@ -1,6 +1,7 @@
 #include "mf/kernels.hpp"
 
 #include "core/host_threads.hpp"
+#include "core/prefetch.hpp"
 #include "core/simd.hpp"
 #include "mf/window.hpp"
 
@@ -46,9 +47,9 @@ public:
     constexpr int ahead = 8;
     double squares = 0;
     for (const Item* item = items; item != items + count; ++item) {
-      prefetch(column(item[ahead]));
+      prefetch_record(column(item[ahead]));
       if (item[ahead].row != item[ahead - 1].row)
-        prefetch(row(item[ahead]));
+        prefetch_record(row(item[ahead]));
       const double error = error_of(*item);
       squares += error * error;
     }
@@ -79,10 +80,10 @@ private:
     return columns_ + std::int64_t{item.column} * layout_.width;
   }
 
-  [[gnu::always_inline]] void prefetch(const Scalar* record) const {
+  [[gnu::always_inline]] void prefetch_record(const Scalar* record) const {
     for (int at = 0; at < padded_rank(); at += line)
-      __builtin_prefetch(record + at);
-    __builtin_prefetch(record + layout_.bias);
+      prefetch(record + at);
+    prefetch(record + layout_.bias);
   }
 
   [[gnu::always_inline]] Scalar error_of(const Item& item) const {
@@ -121,13 +122,13 @@ private:
                                     Move<Scalar> h_move, Rule rule) const {
     constexpr int ahead = 2;
     const Scalar* later_column = column(item[ahead]);
-    __builtin_prefetch(later_column + layout_.bias);
+    prefetch(later_column + layout_.bias);
     if (item[ahead + 1].row != item[ahead].row)
-      prefetch(row(item[ahead + 1]));
+      prefetch_record(row(item[ahead + 1]));
     const int squares = padded_rank();
 #pragma GCC unroll 8
     for (int first = 0; first < squares; first += line) {
-      __builtin_prefetch(later_column + first);
+      prefetch(later_column + first);
       for (int at = first; at < first + line; at += lanes) {
         const auto old_w = load(w + at);
         const auto old_h = load(h + at);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "core/range.hpp"
+
+#include <algorithm>
 #include <atomic>
 #include <optional>
 #include <vector>
@@ -21,14 +24,19 @@ public:
   Wavefront(int row_blocks, int strata, bool closed)
       : rows_(row_blocks), strata_(strata), closed_(closed) {}
 
-  /// Takes the earliest task that is ready and that nobody has taken.
-  std::optional<Task> claim() {
-    while (const auto task = earliest_ready()) {
+  /// Takes the earliest task that is ready and that nobody has taken; among the `preferred` row
+  /// blocks if it can, whose factors are likely to be in the caller's cache.
+  std::optional<Task> claim(Range preferred = {}) {
+    for (;;) {
+      auto task = earliest_ready(preferred);
+      if (!task)
+        task = earliest_ready({0, std::ssize(rows_)});
+      if (!task)
+        return std::nullopt;
       int idle = 2 * task->stratum;
       if (rows_[task->row_block].compare_exchange_strong(idle, idle + 1))
         return task;
     }
-    return std::nullopt;
   }
 
   void finish(Task task) { ++rows_[task.row_block]; }
@@ -39,17 +47,14 @@ public:
   int strata_done(int row_block) const { return rows_[row_block] / 2; }
 
   bool finished() const {
-    for (const auto& state : rows_)
-      if (state < 2 * strata_)
-        return false;
-    return true;
+    return std::ranges::all_of(rows_, [&](const auto& state) { return state == 2 * strata_; });
   }
 
 private:
-  std::optional<Task> earliest_ready() const {
+  std::optional<Task> earliest_ready(Range among) const {
     std::optional<Task> earliest;
     const auto count = static_cast<int>(rows_.size());
-    for (int row = 0; row < count; ++row) {
+    for (auto row = static_cast<int>(among.begin); row < among.end; ++row) {
       const int state = rows_[row];
       const int stratum = state / 2;
       if (state % 2 == 1 || stratum >= (earliest ? earliest->stratum : strata_))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/prefetch.hpp"
 #include "core/random.hpp"
 #include "mf/block.hpp"
 
@@ -56,7 +57,7 @@ private:
 
   void locate_run(std::int64_t n) {
     if (n < block_.run_count)
-      __builtin_prefetch(upcoming_[n % lookahead] = &block_.runs[run_order_(n)]);
+      prefetch(upcoming_[n % lookahead] = &block_.runs[run_order_(n)]);
   }
 
   void prefetch_cells(std::int64_t n) const {
@@ -65,8 +66,8 @@ private:
     const Run& run = *upcoming_[n % lookahead];
     const Cell<Scalar>* cells = block_.cells + run.first_cell;
     for (std::uint32_t i = 0; i < run.length; i += RowLayout::line_bytes / sizeof *cells)
-      __builtin_prefetch(cells + i);
-    __builtin_prefetch(cells + run.length - 1);
+      prefetch(cells + i);
+    prefetch(cells + run.length - 1);
   }
 
   // The inside-out Fisher-Yates shuffle, on the high bits of Knuth's 64-bit linear generator.

@@ -19,8 +19,9 @@ struct SyntheticRatings {
   std::uint64_t seed = 1;
 };
 
-/// Writes the ratings as Matrix Market if a path ends in .mtx or .mmc, and otherwise as CSV.
-/// Without a `test_path`, nothing is held out. The files do not depend on the number of ranks.
+/// Writes the ratings as Matrix Market if a path ends in .mtx or .mmc, as bare triples if it ends
+/// in .txt, and otherwise as CSV. Without a `test_path`, nothing is held out. The files do not
+/// depend on the number of ranks.
 void generate_ratings(const Context& context, const SyntheticRatings& ratings,
                       const std::string& train_path, const std::string& test_path = {});
 

@@ -1,0 +1,54 @@
+"""Runs and times programs for the benchmark scripts."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+DEFAULT_TALUS = Path(__file__).resolve().parents[1] / "build/bin/talus"
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_megabytes: float
+    output: str
+
+    def events(self, kind: str) -> list[dict[str, Any]]:
+        """The events of one kind, if the program was Talus with `--log -`."""
+        return [e for e in map(json.loads, self.output.splitlines()) if e["event"] == kind]
+
+
+def run(*command: object) -> Run:
+    """Runs a command to its end, and exits with its messages if it fails."""
+    words = [str(word) for word in command]
+    environment = dict(os.environ, OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
+        start = time.perf_counter()
+        process = subprocess.Popen(words, stdout=output, stderr=messages, env=environment)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        messages.seek(0)
+        if status != 0:
+            sys.exit(f"failed: {' '.join(words)}\n{messages.read()}")
+        return Run(seconds, usage.ru_maxrss / 1000, output.read())
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(row) + " |", flush=True)
+
+
+def compare(name: str, ours: Sequence[float], theirs: Sequence[float], more_is_better: bool) -> list[str]:
+    """A table row of two medians, and the median and range of the round-by-round advantage."""
+    ratios = [a / b if more_is_better else b / a for a, b in zip(ours, theirs, strict=True)]
+    spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    return [name, f"{statistics.median(ours):.3g}", f"{statistics.median(theirs):.3g}", spread]

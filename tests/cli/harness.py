@@ -1,0 +1,72 @@
+"""Runs the program as a user would. CTest sets the environment."""
+
+import json
+import os
+import struct
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+TALUS = os.environ["TALUS_PROGRAM"]
+LAUNCHER = os.environ["TALUS_LAUNCHER"].split()
+DATA = Path(__file__).resolve().parents[1] / "data"
+SKIPPED = 77
+
+
+class CliTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def talus(self, words, *more, ranks=None, status=0):
+        launcher = [*LAUNCHER, str(ranks)] if ranks else []
+        command = [*launcher, TALUS, *words.split(), *map(str, more)]
+        result = subprocess.run(
+            command, cwd=self.folder, capture_output=True, text=True, timeout=200, check=False
+        )
+        self.assertEqual(result.returncode, status, f"{command}\n{result.stderr}")
+        return result
+
+    def events(self, words, *more, ranks=None):
+        """The events of a run's log, by kind."""
+        self.talus(words, *more, "--log", "log.jsonl", ranks=ranks)
+        events = {}
+        for line in (self.folder / "log.jsonl").read_text().splitlines():
+            event = json.loads(line)
+            events.setdefault(event["event"], []).append(event)
+        return events
+
+    def fails(self, words, message, ranks=None, status=1):
+        result = self.talus(words, ranks=ranks, status=status)
+        self.assertEqual(result.stderr.count("talus: error:"), 1, result.stderr)
+        self.assertIn(message, result.stderr)
+        return result
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+
+
+def read_safetensors(path):
+    """The metadata, and each tensor as a flat tuple, by the format's specification."""
+    raw = Path(path).read_bytes()
+    (length,) = struct.unpack_from("<Q", raw)
+    header = json.loads(raw[8 : 8 + length])
+    metadata = header.pop("__metadata__")
+    tensors = {}
+    for name, entry in header.items():
+        code = {"F32": "f", "F64": "d", "I64": "q", "U8": "B"}[entry["dtype"]]
+        begin, end = entry["data_offsets"]
+        count = (end - begin) // struct.calcsize(code)
+        tensors[name] = struct.unpack_from(f"<{count}{code}", raw, 8 + length + begin)
+    return metadata, tensors
+
+
+def public_data():
+    """The folder of public data sets. Without it, the whole file reports itself skipped."""
+    if not os.environ.get("TALUS_TEST_DATA"):
+        print("skipped: TALUS_TEST_DATA is not set")
+        sys.exit(SKIPPED)
+    return Path(os.environ["TALUS_TEST_DATA"]).resolve()

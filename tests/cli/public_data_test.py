@@ -1,0 +1,42 @@
+import json
+import re
+import unittest
+
+from harness import CliTest, public_data
+
+PUBLIC = public_data()
+
+
+class PublicDataTest(CliTest):
+    def movielens_rmse(self, scale, shift):
+        header, *lines = (PUBLIC / "movielens-small/ratings.csv").read_text().splitlines()
+        parts = {"train.csv": [header], "test.csv": [header]}
+        for number, line in enumerate(lines, 1):
+            user, film, rating, time = line.split(",")
+            part = parts["test.csv" if number % 5 == 0 else "train.csv"]
+            part.append(f"{user},{film},{float(rating) * scale + shift},{time}")
+        for name, part in parts.items():
+            self.write(name, "\n".join(part))
+        return self.events("mf train --train train.csv --test test.csv")["done"][0]["test_rmse"]
+
+    def test_movielens_with_no_options_at_two_scales(self):
+        plain = self.movielens_rmse(1, 0)
+        self.assertLessEqual(plain, 0.870)
+        self.assertAlmostEqual(self.movielens_rmse(20, 100) / plain, 20, delta=0.2)
+
+    def test_matrix_market_samples(self):
+        folder = PUBLIC / "matrix-market"
+        cases = re.findall(r"^(\S+\.mtx): (.*)$", (folder / "EXPECTED.txt").read_text(), re.MULTILINE)
+        self.assertEqual(len(cases), len(list(folder.glob("*.mtx"))))
+        for name, expected in cases:
+            with self.subTest(name):
+                if expected.startswith("REFUSE"):
+                    self.assertRegex(self.talus("inspect", folder / name, status=1).stderr, rf"{name}:\d+: ")
+                    continue
+                facts = json.loads(self.talus("inspect --json", folder / name).stdout)
+                self.assertIn(f"; {facts['rows']}x{facts['columns']}; {facts['entries']} entries", expected)
+                self.assertAlmostEqual(facts["sum"], sum(map(float, re.findall(r",([^,]+)\)", expected))))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,189 @@
+#include "core/allocate.hpp"
+#include "mf/kernels.hpp"
+#include "mf/reference.hpp"
+#include "mf/window.hpp"
+#include "support/fixtures.hpp"
+
+#include <random>
+
+namespace talus::test {
+namespace {
+
+struct Visit {
+  Index row;
+  Index column;
+  double value;
+
+  auto operator<=>(const Visit&) const = default;
+};
+
+/// A random block, both as the kernels hold it and as the reference does.
+template <class Scalar>
+struct Problem {
+  static constexpr Index first_column = 1000;
+
+  Problem(const mf::Options& options, int row_count, int column_count)
+      : options(options),
+        layout(RowLayout::make<Scalar>(options.rank, options.method == mf::Method::adapm)) {
+    std::mt19937 random(options.rank);
+    std::uniform_real_distribution<float> uniform(-1, 1);
+    for (auto [side, count] : {std::pair{&rows, row_count}, std::pair{&columns, column_count}})
+      for (int i = 0; i < count; ++i) {
+        std::vector<double> factors(options.rank);
+        for (double& factor : factors)
+          factor = static_cast<Scalar>(uniform(random) / std::sqrt(options.rank));
+        side->push_back({factors, 1.0 + i});
+      }
+    for (Index i = 0; i < rows.size(); ++i) {
+      runs.push_back({std::ssize(cells), i, 0});
+      for (Index j = 0; j < columns.size(); ++j)
+        if (j == 0 || random() % 2 == 0) {
+          cells.push_back({first_column + j, uniform(random)});
+          in_order.push_back({i, j, cells.back().value});
+          ++runs.back().length;
+        }
+    }
+  }
+
+  std::vector<Scalar> pack(const std::vector<ReferenceRow>& side) const {
+    std::vector<Scalar> records(side.size() * layout.width);
+    for (std::size_t i = 0; i < side.size(); ++i) {
+      Scalar* record = &records[i * layout.width];
+      std::ranges::copy(side[i].factors, record);
+      if (options.method == mf::Method::adapm)
+        std::ranges::copy(side[i].squares, record + layout.padded_rank);
+      std::ranges::copy(std::array{side[i].bias, side[i].squared_errors, 1 / side[i].entries},
+                        record + layout.bias);
+    }
+    return records;
+  }
+
+  std::vector<std::vector<Visit>> windows(Random shuffle) const {
+    const Block<Scalar> block{layout,      nullptr,         {}, first_column, cells.data(),
+                              runs.data(), std::ssize(runs)};
+    std::vector<std::vector<Visit>> result;
+    for (Window<Scalar> window(block, shuffle); window.advance();) {
+      result.emplace_back();
+      for (const auto& item : std::span(window.items(), window.size()))
+        result.back().push_back({item.row, item.column, item.value});
+    }
+    return result;
+  }
+
+  /// Trains with `kernels`, and with the reference in `order`, and compares all they hold.
+  void expect_agreement(const Kernels<Scalar>& kernels, std::optional<Random> shuffle,
+                        const std::vector<Visit>& order) {
+    const double tolerance = std::is_same_v<Scalar, float> ? 2e-3 : 1e-10;
+    const auto w = to_device(pack(rows));
+    const auto h = to_device(pack(columns));
+    const auto device_cells = to_device(cells);
+    const auto device_runs = to_device(runs);
+    const Block<Scalar> block{layout,
+                              w.data(),
+                              {h.data(), std::ssize(columns)},
+                              first_column,
+                              device_cells.data(),
+                              device_runs.data(),
+                              std::ssize(runs)};
+    const auto step = static_cast<Scalar>(options.step);
+    const auto lambda = static_cast<Scalar>(options.lambda);
+    UpdateRule<Scalar> rule = RecommenderRule<Scalar>{step, lambda};
+    if (options.method == mf::Method::adapm)
+      rule = AdaPmRule<Scalar>{step, lambda};
+
+    double met = 0;
+    for (const auto& [i, j, value] : order)
+      met += std::pow(reference_update(rows[i], columns[j], value, options), 2);
+    EXPECT_NEAR(kernels.train(block, rule, shuffle, [] {}) / met, 1, tolerance);
+    for (const auto& [device, side] : {std::pair{w, &rows}, std::pair{h, &columns}}) {
+      const auto found = to_host(device);
+      const auto expected = pack(*side);
+      std::size_t wrong = 0;
+      for (std::size_t at = 0; at < found.size(); ++at)
+        wrong +=
+            std::abs(found[at] - expected[at]) <= tolerance * (1 + std::abs(expected[at])) ? 0 : 1;
+      EXPECT_EQ(wrong, 0U);
+    }
+
+    double left = 0;
+    for (const auto& [i, j, value] : order)
+      left += std::pow(reference_error(rows[i], columns[j], value), 2);
+    EXPECT_NEAR(kernels.squared_error(block, [] {}) / left, 1, tolerance);
+    double penalty = 0;
+    for (const ReferenceRow& column : columns)
+      penalty += reference_penalty(column, options);
+    EXPECT_NEAR(kernels.penalty(block.columns, layout, rule) / penalty, 1, tolerance);
+  }
+
+  mf::Options options;
+  RowLayout layout;
+  std::vector<ReferenceRow> rows;
+  std::vector<ReferenceRow> columns;
+  std::vector<Cell<Scalar>> cells;
+  std::vector<Run> runs;
+  std::vector<Visit> in_order;
+};
+
+template <class Check>
+void for_each_setting(Check check) {
+  for (const mf::Method method : {mf::Method::recommender, mf::Method::adapm})
+    for (const int rank : {1, 7, 16, 17, 32, 64, 100, 128, 2048}) {
+      SCOPED_TRACE(testing::Message()
+                   << "method " << static_cast<int>(method) << ", rank " << rank);
+      check(mf::Options{.rank = rank,
+                        .step = 0.5 / (method == mf::Method::adapm ? rank + 9 : 1),
+                        .method = method});
+    }
+}
+
+template <class Scalar>
+class MfKernels : public testing::Test {};
+using Scalars = testing::Types<float, double>;
+TYPED_TEST_SUITE(MfKernels, Scalars);
+
+TYPED_TEST(MfKernels, TeamsMatchTheReference) {
+  for_each_setting([](const mf::Options& options) {
+    Problem<TypeParam> problem(options, 9, 20);
+    problem.expect_agreement(*make_team_kernels<TypeParam>({}, 64), std::nullopt, problem.in_order);
+  });
+}
+
+TYPED_TEST(MfKernels, SimdMatchesTheReferenceInOrderAndInterleaved) {
+  if constexpr (host_backend)
+    for_each_setting([](const mf::Options& options) {
+      const auto kernels = make_simd_kernels<TypeParam>();
+      // Few columns make interleaved entries clash; many make several windows.
+      for (const int columns : {5, options.rank == 32 ? 250 : 40}) {
+        Problem<TypeParam> problem(options, 41, columns);
+        problem.expect_agreement(*kernels, std::nullopt, problem.in_order);
+        const Random shuffle(1, Purpose::entry_order);
+        std::vector<Visit> order;
+        for (const auto& window : problem.windows(shuffle)) {
+          const std::size_t stride = window.size() / 4;
+          for (std::size_t n = 0; n < window.size(); ++n)
+            order.push_back(window[n < 4 * stride ? n % 4 * stride + n / 4 : n]);
+        }
+        problem.expect_agreement(*kernels, shuffle, order);
+      }
+    });
+}
+
+TEST(MfWindow, ShufflesRowsAndTheirEntriesAndLosesNone) {
+  const Problem<float> problem({.rank = 1}, 100, 200);
+  std::vector<Visit> all;
+  for (const auto& window : problem.windows(Random(1, Purpose::entry_order)))
+    all.insert(all.end(), window.begin(), window.end());
+  int row_descents = 0;
+  int column_descents = 0;
+  for (std::size_t n = 1; n < all.size(); ++n) {
+    row_descents += all[n].row < all[n - 1].row ? 1 : 0;
+    column_descents += all[n].column < all[n - 1].column ? 1 : 0;
+  }
+  EXPECT_NEAR(row_descents, 50, 12);
+  EXPECT_NEAR(column_descents / static_cast<double>(all.size()), 0.5, 0.02);
+  std::ranges::sort(all, std::less());
+  EXPECT_TRUE(all == problem.in_order);
+}
+
+} // namespace
+} // namespace talus::test
