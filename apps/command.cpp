@@ -18,7 +18,9 @@ CLI::App& add_command(CLI::App& parent, const std::string& name, const std::stri
 void add_read_options(CLI::App& command, ReadOptions& options) {
   const std::string group = "Delimited text";
   const auto set_delimiter = [&](const std::string& text) {
-    options.delimiter = text == "tab" || text == "\\t" ? "\t" : text == "space" ? " " : text;
+    options.delimiter = text == "space" ? " " : text;
+    if (text == "tab" || text == "\\t")
+      options.delimiter = "\t";
   };
   command
       .add_option_function<std::string>("--delimiter", set_delimiter,

@@ -21,9 +21,9 @@ void run(const Context& context, Arguments arguments) {
   const double cells = static_cast<double>(ratings.rows) * static_cast<double>(ratings.columns);
   ratings.entries = arguments.entries.value_or(std::llround(std::clamp(cells / 20, 1.0, 1e6)));
   generate_ratings(context, ratings, arguments.train, arguments.test);
-  say(context, fmt::format("wrote {} ratings to {}{}{}; no test RMSE can go below {}",
-                           ratings.entries, arguments.train, arguments.test.empty() ? "" : " and ",
-                           arguments.test, ratings.noise));
+  say(context,
+      fmt::format("wrote {} ratings to {}{}{}, with noise of {}", ratings.entries, arguments.train,
+                  arguments.test.empty() ? "" : " and ", arguments.test, ratings.noise));
 }
 
 } // namespace
@@ -47,7 +47,7 @@ void add_generate(CLI::App& parent, Invocation& invocation) {
       "Training and test together [5% of the cells, up to 1000000]");
   command.add_option("--rank", ratings.rank, "Of the planted factors [8]");
   command.add_option("--noise", ratings.noise, "Its standard deviation [0.5]");
-  command.add_option("--seed", ratings.seed, "[1]")->check(CLI::NonNegativeNumber.description(""));
+  command.add_option("--seed", ratings.seed, "[1]");
 }
 
 } // namespace talus::app

@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <csignal>
 #include <iostream>
 
@@ -28,6 +29,25 @@ std::vector<std::string> arguments_of(int argc, char** argv) {
       std::replace(argument.begin(), std::ranges::find(argument, '='), '_', '-');
   std::ranges::reverse(arguments);
   return arguments;
+}
+
+/// CLI11 would read 010 as octal, wrap -1 round, and clamp what is too large.
+void require_decimal_integers(CLI::App& program) {
+  const auto decimal = [](std::string text) {
+    std::uint64_t value = 0;
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || stop != text.data() + text.size())
+      throw CLI::ValidationError("expected a whole number, 0 or more, but found '" + text + "'");
+    return std::to_string(value);
+  };
+  for (std::vector<CLI::App*> commands{&program}; !commands.empty();) {
+    CLI::App* command = commands.back();
+    commands.pop_back();
+    for (CLI::Option* option : command->get_options())
+      if (option->get_type_name().starts_with("INT") || option->get_type_name().starts_with("UINT"))
+        option->transform(decimal);
+    std::ranges::copy(command->get_subcommands({}), std::back_inserter(commands));
+  }
 }
 
 /// The innermost subcommand that was named, and the words that lead to it.
@@ -53,6 +73,7 @@ Invocation parse(int argc, char** argv) {
   add_mf_predict(mf, invocation);
   add_generate(program, invocation);
   add_inspect(program, invocation);
+  require_decimal_integers(program);
 
   std::string usage_error;
   try {

@@ -28,8 +28,9 @@ void run(const Context& context, const Arguments& arguments) {
   write_predictions(context, arguments.output, pairs, predictions.values);
 
   const RatingsSummary summary = pairs.summary();
+  say(context, fmt::format("{}: {}", arguments.input, summary.layout));
   say(context,
-      fmt::format("{} predictions, {} of them with an unseen row or column{}", summary.entries,
+      fmt::format("{} predictions, {} of them with an id that the model lacks{}", summary.entries,
                   predictions.unseen_pairs,
                   summary.has_values ? fmt::format("; RMSE {:#.6g}", predictions.rmse) : ""));
 }

@@ -67,6 +67,8 @@ void check_files(const Context& context, const Arguments& arguments) {
   });
   for (const std::string& output : outputs)
     require_writable(context, output);
+  if (!detail::is_stream(arguments.log))
+    require_writable(context, arguments.log);
   outputs.push_back(arguments.log);
   require_distinct(context, inputs, outputs);
 }
@@ -166,7 +168,6 @@ void run_mf_train(const Context& context, Arguments arguments) {
   communicator_of(context).agree([&] { detail::validate(arguments.options); });
   resolve_dataset(communicator_of(context), arguments);
   check_files(context, arguments);
-  EventLog log(context, arguments.log);
 
   Ratings ratings = read_and_describe(context, arguments.train, arguments.reading);
   const RatingsSummary data = ratings.summary();
@@ -176,16 +177,20 @@ void run_mf_train(const Context& context, Arguments arguments) {
   if (!arguments.test.empty())
     test = read_and_describe(context, arguments.test, arguments.reading);
 
+  EventLog log(context, arguments.log); // only now, so that bad input leaves an old log whole
   mf::Trainer trainer(context, std::move(ratings), arguments.options, std::move(test));
   exchange_start_factors(context, arguments, trainer);
   announce(context, data, trainer, log);
+  const double start_loss = trainer.evaluate().train_loss;
   const mf::Model model = train_and_report(context, trainer, log);
+  const mf::Metrics metrics = trainer.evaluate();
+  if (metrics.train_loss > start_loss)
+    say(context, "warning: the loss is higher than before training; try a smaller --step");
   if (trainer.epoch() < arguments.options.epochs)
     say(context, fmt::format("stopped after epoch {} by --max-runtime", trainer.epoch()));
   if (!arguments.model.empty())
     model.save(arguments.model);
 
-  const mf::Metrics metrics = trainer.evaluate();
   const std::string checksum = model.checksum();
   log.write("done", {{{"epochs", trainer.epoch()},
                       {"grid", trainer.options().grid},

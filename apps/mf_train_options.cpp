@@ -37,15 +37,15 @@ void add_training(CLI::App& command, mf::Options& options) {
   command.add_option("-l,--lambda", options.lambda, "Regularisation [0.025; adapm: 0.05]");
   command.add_option("--grid", options.grid, "Blocks along each side [from data and workers]")
       ->check(CLI::Range(1, 4096).description(""));
-  command.add_option("--seed,--model-seed", options.seed, "With --grid, fixes every bit [1]")
-      ->check(CLI::NonNegativeNumber.description(""));
+  command.add_option("--seed,--model-seed", options.seed, "With --grid, fixes every bit [1]");
   add_choice(command, "--precision", {"float", "double"}, "[float; adapm: double]",
              [&](const std::string& word) {
                options.precision =
                    word == "float" ? mf::Precision::float32 : mf::Precision::float64;
              });
   add_choice(command, "--algorithm", {"dsgd"}, "[dsgd]", [](const std::string&) {});
-  command.add_option("--max-runtime", options.max_seconds, "Seconds of training to stop after");
+  command.add_option("--max-runtime", options.max_seconds,
+                     "Seconds of training to stop after [0: never]");
   command.add_option("--wor-blocks", options.shuffle_blocks, "Shuffle the blocks [1]");
   command.add_option("--wor-points", options.shuffle_entries, "Shuffle within a block [1]");
   command.add_option("--bold-driver", options.bold_driver,

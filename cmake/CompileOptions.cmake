@@ -16,3 +16,8 @@ if(TALUS_NATIVE AND NOT CMAKE_CROSSCOMPILING
     target_compile_options(talus_options INTERFACE -march=native)
   endif()
 endif()
+
+# Under nvcc, fmt 9 switches constexpr off and then fails to compile as C++20.
+if(Kokkos_ENABLE_CUDA AND fmt_VERSION VERSION_LESS 10)
+  target_compile_definitions(talus_options INTERFACE FMT_USE_CONSTEXPR=1 FMT_CONSTEVAL=)
+endif()

@@ -73,27 +73,11 @@ void add_entry(std::span<const std::string_view> fields, const TableLayout& layo
   part.add(row, column, layout.has_values() ? to_finite(fields[layout.chosen[2]]) : 0);
 }
 
-/// An id may start with # or %, so such a line is a comment only if it is not built like an entry.
-bool is_comment(std::string_view line, const TableLayout& layout, FieldSplitter& splitter) {
-  if (!looks_like_comment(line))
-    return false;
-  line = skip_blanks(line);
-  if (line.size() == 1 || line[1] == ' ' || line[1] == line[0])
-    return true;
-  try {
-    const auto fields = splitter.split(line);
-    return fields.size() != layout.fields ||
-           (layout.has_values() && !to_number(fields[layout.chosen[2]]));
-  } catch (const LineError&) {
-    return true;
-  }
-}
-
 Part parse(LineReader& reader, const TableLayout& layout) {
   PartBuilder part;
   FieldSplitter splitter(layout.delimiter);
   for (std::string_view line; reader.next(line);) {
-    if (is_comment(line, layout, splitter))
+    if (is_comment(line))
       continue;
     if (const auto fields = splitter.split(line); !is_empty_row(fields))
       add_entry(fields, layout, part);

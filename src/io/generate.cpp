@@ -107,16 +107,18 @@ void write_part(const Communicator& comm, TextOutput& output, const std::string&
   const Generator generator(spec);
   const bool matrix_market = path.ends_with(".mtx") || path.ends_with(".mmc");
   const std::int64_t held_out = generator.held_out(spec.entries);
-  const bool csv = !matrix_market && !path.ends_with(".txt");
-  if (csv)
-    output.append("row,column,value\n");
+  const bool bare = matrix_market || path.ends_with(".txt");
+  const char table_delimiter = path.ends_with(".tsv") ? '\t' : ',';
+  const char delimiter = bare ? ' ' : table_delimiter;
+  if (!bare)
+    output.append(fmt::format("row{0}column{0}value\n", delimiter));
   if (matrix_market)
     output.append(fmt::format("%%MatrixMarket matrix coordinate real general\n{} {} {}\n",
                               spec.rows, spec.columns, test ? held_out : spec.entries - held_out));
   const Range own = comm.share(spec.rows);
   output.append_items(own.size(), [&](std::int64_t n, std::string& text) {
     generator.make_row(own.begin + n, test, [&](std::int64_t i, std::int64_t j, double value) {
-      fmt::format_to(std::back_inserter(text), "{1}{0}{2}{0}{3}\n", csv ? ',' : ' ', i + 1, j + 1,
+      fmt::format_to(std::back_inserter(text), "{1}{0}{2}{0}{3}\n", delimiter, i + 1, j + 1,
                      std::round(value * 1e4) / 1e4);
     });
   });

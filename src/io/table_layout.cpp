@@ -34,6 +34,16 @@ Fields split(const Line& line, const std::string& delimiter) {
   }
 }
 
+bool starts_with_comment_sign(std::string_view line) {
+  line = skip_blanks(line);
+  return line.starts_with('#') || line.starts_with('%');
+}
+
+bool starts_like_number(std::string_view field) {
+  return !field.empty() &&
+         std::string_view("0123456789+-.").find(field[0]) != std::string_view::npos;
+}
+
 /// The first lines that say something. Comments serve only if there is nothing else.
 std::vector<Line> sample_lines(const TextFile& file) {
   constexpr std::size_t enough = 20;
@@ -41,7 +51,7 @@ std::vector<Line> sample_lines(const TextFile& file) {
   std::vector<Line> plain;
   std::vector<Line> commented;
   scan_head(file, [&](std::string_view text, TextPosition position) {
-    auto& lines = looks_like_comment(text) ? commented : plain;
+    auto& lines = starts_with_comment_sign(text) ? commented : plain;
     if (lines.size() < enough && text.find_first_not_of(" \t,;|") != std::string_view::npos)
       lines.push_back({std::string(text), position});
     return plain.size() < enough && (position.lines_before < most_lines || commented.empty());
@@ -49,13 +59,16 @@ std::vector<Line> sample_lines(const TextFile& file) {
   return plain.empty() ? commented : plain;
 }
 
-/// The first candidate that gives most lines enough fields. Blanks come last, since they are the
-/// likeliest to stand inside an id.
-std::string detect_delimiter(const std::vector<Line>& sample, bool require_values) {
-  for (std::size_t needed = require_values ? 3 : 2; needed >= 2; --needed)
-    for (const char* candidate : {"\t", "::", ";", ",", "|", " "}) {
-      const auto fitting = std::ranges::count_if(
-          sample, [&](const Line& line) { return split(line, candidate).size() >= needed; });
+/// The first candidate that gives most lines three fields, or else two. Blanks come last and need
+/// a value to show, since they are the likeliest to stand inside an id.
+std::string detect_delimiter(const std::vector<Line>& sample) {
+  for (const std::size_t needed : {3, 2})
+    for (const std::string candidate : {"\t", "::", ";", ",", "|", " "}) {
+      const auto fitting = std::ranges::count_if(sample, [&](const Line& line) {
+        const Fields fields = split(line, candidate);
+        return fields.size() >= needed &&
+               (candidate != " " || needed == 2 || starts_like_number(fields[2]));
+      });
       if (2 * fitting > std::ssize(sample))
         return candidate;
     }
@@ -73,8 +86,7 @@ bool is_one_of(std::string_view field, std::initializer_list<std::string_view> w
 
 /// Whether `field` could name a column, and is no mistyped or missing value.
 bool is_name(std::string_view field) {
-  return !field.empty() && !to_number(field) &&
-         std::string_view("0123456789+-.").find(field[0]) == std::string_view::npos &&
+  return !field.empty() && !to_number(field) && !starts_like_number(field) &&
          !is_one_of(field, {"na", "n/a", "#n/a", "null", "none", "?"});
 }
 
@@ -94,7 +106,8 @@ bool detect_header(const Fields& first, const Fields& second, const ReadOptions&
   if ((options.columns.empty() ? first.size() : options.columns.size()) >= 3)
     return is_name(field(first, 2));
   return (to_number(field(second, 0)) && to_number(field(second, 1))) ||
-         is_one_of(row, {"row", "rowid", "user", "userid", "uid", "customer", "customerid"});
+         is_one_of(row, {"row", "user", "uid", "customer"}) || row.ends_with("ID") ||
+         row.ends_with("Id") || row.ends_with("_id");
 }
 
 std::size_t locate_column(const TextFile& file, const TableLayout& layout,
@@ -110,6 +123,49 @@ std::size_t locate_column(const TextFile& file, const TableLayout& layout,
                           fmt::join(layout.header, ", ")));
 }
 
+/// Throws if the header suggests that the first three columns are not the right ones.
+void require_plain_order(const TextFile& file, const Line& first, const Fields& header) {
+  if (header.empty())
+    return;
+  if (is_one_of(header[0], {"", "unnamed:0"}))
+    file.fail(first.number(), "the first column has no name, so it may be a line counter; "
+                              "choose the columns, as in --columns 2,3,4");
+  const auto names_value = [](const std::string& name) {
+    return is_one_of(name, {"rating", "ratings", "score", "stars", "value", "overall"});
+  };
+  const auto value = std::ranges::find_if(header, names_value);
+  if (value != header.end() && header.size() > 2 && !names_value(header[2]))
+    file.fail(first.number(),
+              fmt::format("the values seem to be in {}, which is not the third column; choose the "
+                          "columns, as in --columns user,item,{}",
+                          shown(*value), *value));
+}
+
+/// What stands above the first entry of a file that has no plain header.
+struct Preamble {
+  TextPosition end;
+  Fields header; ///< from its last comment, if that has the right number of fields
+};
+
+/// Up here, any line that starts with a comment sign and is not built like an entry is skipped.
+Preamble read_preamble(const TextFile& file, const Line& first, const TableLayout& layout) {
+  Preamble preamble;
+  scan_head(file, [&](std::string_view text, TextPosition position) {
+    preamble.end = position;
+    if (!starts_with_comment_sign(text))
+      return position.offset < first.position.offset;
+    const std::size_t start = std::min(text.find_first_not_of("#% \t"), text.size());
+    const Fields fields = split({std::string(text.substr(start)), position}, layout.delimiter);
+    const bool fits = fields.size() == layout.fields;
+    if (fits && !is_comment(text) &&
+        (fields.size() < 3 || !std::all_of(fields.begin() + 2, fields.end(), is_name)))
+      return false;
+    preamble.header = fits ? fields : Fields{};
+    return true;
+  });
+  return preamble;
+}
+
 void choose_columns(const TextFile& file, const Line& first, const ReadOptions& options,
                     TableLayout& layout) {
   const std::size_t needed = options.require_values ? 3 : 2;
@@ -119,9 +175,7 @@ void choose_columns(const TextFile& file, const Line& first, const ReadOptions& 
                           needed == 3 ? " and a value" : "", layout.fields,
                           layout.fields == 1 ? "" : "s", shown(first.text)));
   if (options.columns.empty()) {
-    if (!layout.header.empty() && is_one_of(layout.header[0], {"", "unnamed:0"}))
-      file.fail(first.number(), "the first column has no name, so it may be a line counter; "
-                                "choose the columns, as in --columns 2,3,4");
+    require_plain_order(file, first, layout.header);
     layout.chosen = {0, 1, 2};
     layout.chosen.resize(std::min<std::size_t>(3, layout.fields));
     return;
@@ -138,9 +192,10 @@ void choose_columns(const TextFile& file, const Line& first, const ReadOptions& 
 
 } // namespace
 
-bool looks_like_comment(std::string_view line) {
+bool is_comment(std::string_view line) {
   line = skip_blanks(line);
-  return line.starts_with('#') || line.starts_with('%');
+  return starts_with_comment_sign(line) &&
+         (line.size() == 1 || line[1] == ' ' || line[1] == line[0]);
 }
 
 bool is_empty_row(std::span<const std::string_view> fields) {
@@ -152,8 +207,7 @@ TableLayout detect_layout(const TextFile& file, const ReadOptions& options) {
   if (sample.empty())
     throw Error(fmt::format("{}: the file has no entries", file.path()));
   TableLayout layout;
-  layout.delimiter = options.delimiter.empty() ? detect_delimiter(sample, options.require_values)
-                                               : options.delimiter;
+  layout.delimiter = options.delimiter.empty() ? detect_delimiter(sample) : options.delimiter;
   const Line& first = sample.front();
   Fields fields;
   layout.body = scan_head(file, [&](std::string_view text, TextPosition position) {
@@ -166,10 +220,15 @@ TableLayout detect_layout(const TextFile& file, const ReadOptions& options) {
   });
   layout.fields = fields.size();
   const Fields second = sample.size() > 1 ? split(sample[1], layout.delimiter) : Fields{};
-  if (options.header.value_or(detect_header(fields, second, options)))
-    layout.header = fields;
-  else
-    layout.body = file.start();
+  const bool has_header = options.header.value_or(detect_header(fields, second, options));
+  const Preamble preamble = read_preamble(file, first, layout);
+  // NumPy writes its header as a comment. The first plain line is then an entry.
+  const bool in_comment =
+      has_header && !preamble.header.empty() && !std::ranges::all_of(fields, is_name);
+  if (has_header)
+    layout.header = in_comment ? preamble.header : fields;
+  if (!has_header || in_comment)
+    layout.body = preamble.end;
   choose_columns(file, first, options, layout);
   return layout;
 }

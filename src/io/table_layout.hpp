@@ -25,8 +25,9 @@ struct TableLayout {
 /// Works out the layout from the first lines and from `options`. On this rank alone.
 TableLayout detect_layout(const TextFile& file, const ReadOptions& options);
 
-/// Whether `line` starts as a comment does. An id may start so too.
-bool looks_like_comment(std::string_view line);
+/// Whether `line` starts with # or %, and then a space or the same sign. An id may start with
+/// either.
+bool is_comment(std::string_view line);
 
 /// Whether there are only empty fields, as in a spreadsheet's empty row.
 bool is_empty_row(std::span<const std::string_view> fields);

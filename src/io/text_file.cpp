@@ -30,7 +30,8 @@ void require_text(const std::string& path, std::string_view head) {
     if (head.starts_with(signature))
       throw Error(fmt::format("{}: the file is {}", path, advice));
   if (head.find('\0') != std::string_view::npos)
-    throw Error(fmt::format("{}: the file holds zero bytes, so it is not UTF-8 text", path));
+    throw Error(
+        fmt::format("{}: the file has NUL bytes, so it is compressed, binary, or not UTF-8", path));
 }
 
 } // namespace

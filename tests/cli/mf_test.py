@@ -42,8 +42,9 @@ class MfTest(CliTest):
         expected = list(csv.DictReader((PARITY / "expected.tsv").read_text().splitlines(), delimiter="\t"))
         flags = (
             "--grid 1 --init_parameters 1 --num_rows 60 --num_cols=40 -t 1 --algorithm dsgd --bold_driver 1 "
-            "--signal_intent_rows 1 --signal_intent_cols 0 --sync_push 0 --enforce_random_keys 0 --early_stop 0 "
-            "--enforce_full_replication 0 --prevent_full_model_pull 0 --sys.techniques all --max_runtime 100"
+            "--signal_intent_rows 1 --signal_intent_cols 0 --sync_push 0 --enforce_random_keys 0 "
+            "--enforce_full_replication 0 --prevent_full_model_pull 0 --sys.techniques all "
+            "--early_stop 0 --max_runtime 100"
         )
         for ranks in (None, 3):
             epochs = self.events(f"{ADAPM} {flags} -d", f"{PARITY}/", ranks=ranks)["epoch"]
@@ -135,6 +136,17 @@ class MfTest(CliTest):
             self.fails(words, message, status=2)
         self.fails("mf train --precision half", "half", ranks=2, status=2)
         self.assertEqual(self.talus("mf train --help", ranks=2).stdout.count("Usage"), 1)
+
+    def test_integers_are_decimal(self):
+        start = self.events("mf train --train train.csv -e 0 --seed 08 -r 010")["start"][0]
+        self.assertEqual((start["seed"], start["rank"]), (8, 10))
+        self.fails(f"mf train --train train.csv --seed {2**64}", "--seed", status=2)
+
+    def test_bad_input_leaves_the_old_log(self):
+        self.write("log", "old")
+        self.write("bad", "1 2 x")
+        self.fails("mf train --train bad --log log", "bad:1")
+        self.assertEqual((self.folder / "log").read_text(), "old")
 
     def test_divergence_keeps_the_old_model(self):
         self.write("m", "good")

@@ -49,6 +49,21 @@ TEST_F(Delimited, ColumnsAreChosenByNameOrNumber) {
               HasSubstr("no column 'film'"));
 }
 
+TEST_F(Delimited, AHeaderInACommentCostsNoEntry) {
+  const std::vector<Triple> expected{{"1", "2", 3}, {"2", "3", 4}};
+  EXPECT_EQ(triples_of(ratings_from("#u,i,r\n1,2,3\n2,3,4", {.header = true})), expected);
+  EXPECT_EQ(triples_of(ratings_from("# r u i\n3 1 2\n4 2 3", {.columns = {"u", "i", "r"}})),
+            expected);
+}
+
+TEST_F(Delimited, TrainingAndPredictingReadAFileAlike) {
+  for (const char* text :
+       {"u1,movie::1,4\nu2,movie::2,3\n", "alice 52.5,13.4 4\n", "#a,b,1\nc,d,2\n"})
+    EXPECT_EQ(triples_of(ratings_from(text, {.require_values = false})),
+              triples_of(ratings_from(text)));
+  EXPECT_EQ(ratings_from("#a,b,1\nc,d,2\n").summary().entries, 2);
+}
+
 TEST_F(Delimited, PairsNeedNoValues) {
   const ReadOptions pairs{.require_values = false};
   EXPECT_EQ(ratings_from("who,what\n1,2\n3,4\n", pairs).summary().entries, 2);
@@ -71,6 +86,8 @@ TEST_F(Delimited, FaultsAreNamedWithTheirLine) {
            {"1,2,3\n1,2,3\n\"1,3,4\n", "ratings:3: a quote is not closed"},
            {"1,2\n3,4\n", "ratings:1: expected a row id, a column id and a value"},
            {"1,2,3\n" + std::string(3 << 20, 'x'), "ratings:2: the line is longer"},
+           {"id,user,film,rating\n1,2,3,4\n", "ratings:1: the values seem to be in 'rating'"},
+           {"#ai,x,1\nweb,x,2\n#ml,y,NA\n", "ratings:3: the value 'NA'"},
            {"\n\n", "no entries"},
            {"\x1f\x8b\x08", "compressed"},
            {"\xff\xfe"

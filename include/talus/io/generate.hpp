@@ -20,8 +20,8 @@ struct SyntheticRatings {
 };
 
 /// Writes the ratings as Matrix Market if a path ends in .mtx or .mmc, as bare triples if it ends
-/// in .txt, and otherwise as CSV. Without a `test_path`, nothing is held out. The files do not
-/// depend on the number of ranks.
+/// in .txt, and otherwise as CSV or TSV. Without a `test_path`, nothing is held out. The files do
+/// not depend on the number of ranks.
 void generate_ratings(const Context& context, const SyntheticRatings& ratings,
                       const std::string& train_path, const std::string& test_path = {});
 
