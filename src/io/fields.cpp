@@ -105,7 +105,9 @@ void FieldSplitter::split_at_delimiter(const char* at, const char* end) {
 const char* FieldSplitter::take_quoted(const char* at, const char* end) {
   const std::size_t begin = unquoted_.size();
   for (++at; at != end; ++at) {
-    if (*at == '"' && (++at == end || *at != '"')) {
+    const bool quote = *at == '"';
+    at += quote ? 1 : 0; // a doubled quote stands for one
+    if (quote && (at == end || *at != '"')) {
       fields_.push_back(std::string_view(unquoted_).substr(begin));
       return at;
     }

@@ -31,7 +31,7 @@ public:
   /// Calls `emit(row, column, value)` for the test or training entries of the n-th busiest row.
   template <class Emit>
   void make_row(std::int64_t n, bool test, Emit emit) const {
-    const std::int64_t row = static_cast<std::int64_t>(row_order_(n));
+    const auto row = static_cast<std::int64_t>(row_order_(n));
     const std::int64_t first = entries_before(n);
     const std::int64_t count = entries_before(n + 1) - first;
     const Random stream = random_.at(2).at(row);
@@ -48,7 +48,7 @@ private:
   /// Rows get shares like (n + head)^-1/2, flattened as far as it takes to fit the columns.
   std::int64_t entries_before(std::int64_t n) const {
     const std::int64_t even = spec_.entries / spec_.rows;
-    const double room = static_cast<double>(spec_.columns - even - 2);
+    const auto room = static_cast<double>(spec_.columns - even - 2);
     const auto skewed_per_row = static_cast<std::int64_t>(
         std::clamp(room / steepest, 0.0, 0.8 * static_cast<double>(even)));
     const std::int64_t skewed = skewed_per_row * spec_.rows;

@@ -235,10 +235,10 @@ TableLayout detect_layout(const TextFile& file, const ReadOptions& options) {
 
 std::string TableLayout::describe() const {
   constexpr std::array roles{"rows", "columns", "values"};
-  std::string text = fmt::format("{} fields separated by {}, {} header", fields,
-                                 delimiter == " "    ? "blanks"
-                                 : delimiter == "\t" ? "tabs"
-                                                     : shown(delimiter),
+  std::string separator = delimiter == " " ? "blanks" : shown(delimiter);
+  if (delimiter == "\t")
+    separator = "tabs";
+  std::string text = fmt::format("{} fields separated by {}, {} header", fields, separator,
                                  header.empty() ? "no" : "with a");
   for (std::size_t role = 0; role < chosen.size(); ++role)
     text += fmt::format("{} {} in {}", role == 0 ? ";" : ",", roles[role],

@@ -68,10 +68,12 @@ Grid::Grid(const Communicator& comm, const RatingsData& ratings, int size)
 int default_grid(std::int64_t rows, std::int64_t columns, std::int64_t entries, int ranks,
                  std::int64_t workers) {
   constexpr double smallest_block = 1000;
-  const auto by_entries = std::llround(std::sqrt(static_cast<double>(entries) / smallest_block));
+  const std::int64_t by_entries =
+      std::llround(std::sqrt(static_cast<double>(entries) / smallest_block));
   const std::int64_t wanted = workers == 1 ? 1 : 2 * workers;
-  const auto size = static_cast<int>(std::clamp<std::int64_t>(
-      std::min<std::int64_t>({wanted, rows, columns, by_entries}), 1, largest_grid));
+  const std::int64_t most =
+      std::min({wanted, rows, columns, by_entries, std::int64_t{largest_grid}});
+  const int size = std::max(1, static_cast<int>(most));
   return size < ranks ? size : size / ranks * ranks;
 }
 

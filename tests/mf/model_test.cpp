@@ -54,7 +54,8 @@ TEST_F(MfModel, TrainingAndPredictingAgreeOnTheTestError) {
 }
 
 TEST_F(MfModel, MatrixMarketRowsKeepTheirNumbersAndEmptyOnesCountAsUnseen) {
-  const auto matrix = "%%MatrixMarket matrix coordinate real general\n4 2 3\n1 1 1\n4 1 5\n4 2 4\n";
+  const std::string matrix =
+      "%%MatrixMarket matrix coordinate real general\n4 2 3\n1 1 1\n4 1 5\n4 2 4\n";
   mf::train(context, ratings_from(matrix), {.grid = 2}).save(path("model"));
   EXPECT_THAT(mf::Model::load(Context(MPI_COMM_SELF), path("model")).factors(mf::Side::rows).ids,
               testing::ElementsAre("1", "2", "3", "4"));

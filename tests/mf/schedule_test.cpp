@@ -1,3 +1,4 @@
+#include "core/allocate.hpp"
 #include "mf/column_ring.hpp"
 #include "mf/grid.hpp"
 #include "support/fixtures.hpp"
@@ -60,7 +61,7 @@ TEST(MfWavefront, ARowBlockRunsAheadWithoutWaitingForTheStratum) {
 
 // Each column block carries its own number and counts its visits, as the tasks see them.
 TEST_F(Schedule, EveryTaskGetsTheRightColumnsInTheRightOrder) {
-  if (!Kokkos::SpaceAccessibility<Kokkos::HostSpace, MemorySpace>::accessible)
+  if (!host_backend)
     GTEST_SKIP() << "the tasks touch the records from the host";
   std::string text;
   for (int j = 0; j < 40; ++j)

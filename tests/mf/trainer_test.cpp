@@ -200,7 +200,8 @@ TEST_F(MfTrainer, BadInputIsRefusedOnAllRanks) {
       error_of([&] { const Ratings r(context, 2, 3, index, index, to_device<double>({1})); }),
       HasSubstr("outside the 2 x 3 matrix"));
   if (host_backend) {
-    const auto huge = "%%MatrixMarket matrix coordinate real general\n4000000000 9 1\n1 1 1\n";
+    const std::string huge =
+        "%%MatrixMarket matrix coordinate real general\n4000000000 9 1\n1 1 1\n";
     EXPECT_THAT(error_of([&] { mf::train(context, ratings_from(huge), {.rank = 65'536}); }),
                 HasSubstr("lower the rank"));
   }
