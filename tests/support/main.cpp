@@ -29,6 +29,12 @@ private:
 
 } // namespace
 
+#ifdef __SANITIZE_ADDRESS__
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:libpmix";
+}
+#endif
+
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   std::optional<talus::Runtime> runtime;
