@@ -1,4 +1,6 @@
 add_executable(talus_program
+  bench_allreduce.cpp
+  bench_mlp.cpp
   command.cpp
   event_log.cpp
   generate.cpp
@@ -7,8 +9,12 @@ add_executable(talus_program
   mf_predict.cpp
   mf_train.cpp
   mf_train_options.cpp
+  mlp_predict.cpp
+  mlp_train.cpp
   outputs.cpp
-  progress.cpp)
+  progress.cpp
+  reductions.cpp
+  topo.cpp)
 target_link_libraries(talus_program PRIVATE talus_internal CLI11::CLI11)
 set_target_properties(talus_program PROPERTIES
   OUTPUT_NAME talus

@@ -1,8 +1,14 @@
 #include "event_log.hpp"
 
+#include "outputs.hpp"
+#include "progress.hpp"
+
 #include "comm/communicator.hpp"
 
 #include <talus/core/error.hpp>
+#include <talus/runtime/runtime.hpp>
+
+#include <fmt/core.h>
 
 #include <fcntl.h>
 
@@ -28,6 +34,15 @@ EventLog::EventLog(const Context& context, const std::string& path) : context_(c
   });
 }
 
+void EventLog::start(const std::string& command, const Json& settings) {
+  write("start", {{{"command", command},
+                   {"version", version()},
+                   {"ranks", context_.size()},
+                   {"threads", context_.threads()}},
+                  settings});
+  check();
+}
+
 void EventLog::write(const std::string& event, std::initializer_list<Json> parts) {
   if (!file_ || failure_)
     return;
@@ -46,6 +61,21 @@ void EventLog::check() const {
     if (failure_)
       std::rethrow_exception(failure_);
   });
+}
+
+void finish_training(const Context& context, EventLog& log, const Outcome& outcome,
+                     const Json& metrics, const std::string& metrics_text) {
+  log.write(
+      "done",
+      {{{"epochs", outcome.epochs}, {"seconds", outcome.seconds}, {"checksum", outcome.checksum}},
+       metrics});
+  if (outcome.epochs < outcome.planned_epochs)
+    say(context, fmt::format("stopped after epoch {} by --max-runtime", outcome.epochs));
+  say(context, fmt::format("done in {}: {}  checksum {}", duration_text(outcome.seconds),
+                           metrics_text, outcome.checksum));
+  say(context, outcome.model_path.empty() ? "no --model was given, so none is saved"
+                                          : "saved " + outcome.model_path);
+  log.check();
 }
 
 } // namespace talus::app

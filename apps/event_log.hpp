@@ -26,6 +26,9 @@ public:
   /// Writes nothing if `path` is empty. Collective.
   EventLog(const Context& context, const std::string& path);
 
+  /// Writes the first event, and checks that it could. Collective.
+  void start(const std::string& command, const Json& settings);
+
   /// Joins the objects in `parts` into one event. Never throws, so that a full disk under the
   /// log does not cost the model.
   void write(const std::string& event, std::initializer_list<Json> parts);
@@ -38,5 +41,17 @@ private:
   std::optional<detail::Descriptor> file_;
   std::exception_ptr failure_;
 };
+
+struct Outcome {
+  int epochs;
+  int planned_epochs;
+  double seconds;
+  std::string checksum;
+  std::string model_path;
+};
+
+/// Ends the log and the messages of a `train` command. Collective.
+void finish_training(const Context& context, EventLog& log, const Outcome& outcome,
+                     const Json& metrics, const std::string& metrics_text);
 
 } // namespace talus::app

@@ -1,4 +1,5 @@
 #include "command.hpp"
+#include "outputs.hpp"
 
 #include "comm/communicator.hpp"
 #include "comm/session.hpp"
@@ -71,6 +72,13 @@ Invocation parse(int argc, char** argv) {
   CLI::App& mf = *program.add_subcommand("mf", "Sparse matrix factorization");
   add_mf_train(mf, invocation);
   add_mf_predict(mf, invocation);
+  CLI::App& mlp = *program.add_subcommand("mlp", "Multilayer perceptrons");
+  add_mlp_train(mlp, invocation);
+  add_mlp_predict(mlp, invocation);
+  CLI::App& bench = *program.add_subcommand("bench", "Benchmarks");
+  add_bench_mlp(bench, invocation);
+  add_bench_allreduce(bench, invocation);
+  add_topo(program, invocation);
   add_generate(program, invocation);
   add_inspect(program, invocation);
   require_decimal_integers(program);
@@ -97,8 +105,10 @@ Invocation parse(int argc, char** argv) {
   return {1, [usage_error](const Context&) { throw OptionError(usage_error); }};
 }
 
-int run(const Invocation& invocation) {
+int run(const Invocation& invocation, const Runtime& runtime) {
   const Context context;
+  for (const std::string& note : runtime.notes())
+    say(context, "note: " + note);
   try {
     invocation.run(context);
     return 0;
@@ -121,8 +131,9 @@ int run(const Invocation& invocation) {
 int main(int argc, char** argv) try {
   std::signal(SIGXFSZ, SIG_IGN); // a file size limit then fails a write, which is reported
   const talus::app::Invocation invocation = talus::app::parse(argc, argv);
-  const talus::Runtime runtime(argc, argv, {.threads = invocation.threads});
-  return talus::app::run(invocation);
+  const talus::Runtime runtime(argc, argv,
+                               {.threads = invocation.threads, .bind = invocation.bind});
+  return talus::app::run(invocation, runtime);
 } catch (const std::exception& error) {
   std::cerr << "talus: error: " << error.what() << '\n';
   return talus::app::run_failed;

@@ -1,8 +1,6 @@
 #include "command.hpp"
 #include "outputs.hpp"
 
-#include "io/file.hpp"
-
 #include <talus/mf/model.hpp>
 
 #include <CLI/CLI.hpp>
@@ -19,9 +17,7 @@ struct Arguments {
 };
 
 void run(const Context& context, const Arguments& arguments) {
-  require_distinct(context, {arguments.model, arguments.input}, {arguments.output});
-  if (!detail::is_stream(arguments.output))
-    require_writable(context, arguments.output);
+  check_run_files(context, {arguments.model, arguments.input}, {}, arguments.output);
   const auto model = mf::Model::load(context, arguments.model);
   const Ratings pairs = read_ratings(context, arguments.input, arguments.reading);
   const mf::Predictions predictions = model.predict(pairs);

@@ -50,7 +50,6 @@ void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
     arguments.train = prefix + "train.mmc";
 }
 
-/// Finds out now what would otherwise fail after hours of training.
 void check_files(const Context& context, const Arguments& arguments) {
   std::vector inputs{arguments.train, arguments.test};
   std::vector outputs{arguments.model};
@@ -60,17 +59,7 @@ void check_files(const Context& context, const Arguments& arguments) {
     if (!arguments.start_factors_output.empty())
       outputs.push_back(arguments.start_factors_output + file.name);
   }
-  communicator_of(context).agree([&] {
-    for (const std::string& input : inputs)
-      if (!input.empty())
-        detail::open_input(input);
-  });
-  for (const std::string& output : outputs)
-    require_writable(context, output);
-  if (!detail::is_stream(arguments.log))
-    require_writable(context, arguments.log);
-  outputs.push_back(arguments.log);
-  require_distinct(context, inputs, outputs);
+  check_run_files(context, inputs, outputs, arguments.log);
 }
 
 Ratings read_and_describe(const Context& context, const std::string& path,
@@ -131,22 +120,17 @@ void announce(const Context& context, const RatingsSummary& data, const mf::Trai
   say(context, fmt::format("rank {}, {}, seed {}, grid {}, on {} x {} (ranks x threads)",
                            options.rank, words.at("precision"), options.seed, options.grid,
                            context.size(), context.threads()));
-  log.write("start", {{{"command", "mf train"},
-                       {"version", version()},
-                       {"ranks", context.size()},
-                       {"threads", context.threads()},
-                       {"rows", data.rows},
-                       {"columns", data.columns},
-                       {"entries", data.entries},
-                       {"method", words.at("method")},
-                       {"precision", words.at("precision")},
-                       {"rank", options.rank},
-                       {"epochs", options.epochs},
-                       {"step", options.step},
-                       {"lambda", options.lambda},
-                       {"grid", options.grid},
-                       {"seed", options.seed}}});
-  log.check();
+  log.start("mf train", {{"rows", data.rows},
+                         {"columns", data.columns},
+                         {"entries", data.entries},
+                         {"method", words.at("method")},
+                         {"precision", words.at("precision")},
+                         {"rank", options.rank},
+                         {"epochs", options.epochs},
+                         {"step", options.step},
+                         {"lambda", options.lambda},
+                         {"grid", options.grid},
+                         {"seed", options.seed}});
 }
 
 mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLog& log) {
@@ -186,22 +170,15 @@ void run_mf_train(const Context& context, Arguments arguments) {
   const mf::Metrics metrics = trainer.evaluate();
   if (metrics.train_loss > start_loss)
     say(context, "warning: the loss is higher than before training; try a smaller --step");
-  if (trainer.epoch() < arguments.options.epochs)
-    say(context, fmt::format("stopped after epoch {} by --max-runtime", trainer.epoch()));
   if (!arguments.model.empty())
     model.save(arguments.model);
 
-  const std::string checksum = model.checksum();
-  log.write("done", {{{"epochs", trainer.epoch()},
-                      {"grid", trainer.options().grid},
-                      {"seconds", timer.seconds()},
-                      {"checksum", checksum}},
-                     to_json(metrics)});
-  say(context, fmt::format("done in {}: {}  checksum {}\n{}", duration_text(timer.seconds()),
-                           to_text(metrics), checksum,
-                           arguments.model.empty() ? "no --model was given, so none is saved"
-                                                   : "saved " + arguments.model));
-  log.check();
+  Json facts = to_json(metrics);
+  facts["grid"] = trainer.options().grid;
+  finish_training(context, log,
+                  {trainer.epoch(), arguments.options.epochs, timer.seconds(), model.checksum(),
+                   arguments.model},
+                  facts, to_text(metrics));
 }
 
 } // namespace talus::app

@@ -10,15 +10,6 @@ namespace {
 
 using Arguments = MfTrainArguments;
 
-/// Adds an option that takes one of `words`, and passes it to `choose`.
-CLI::Option* add_choice(CLI::App& command, const std::string& name,
-                        const std::vector<std::string>& words, const std::string& description,
-                        const std::function<void(const std::string&)>& choose) {
-  return command.add_option_function<std::string>(name, choose, description)
-      ->check(CLI::IsMember(words))
-      ->type_name("");
-}
-
 void add_files(CLI::App& command, Arguments& arguments) {
   command.add_option("--train", arguments.train, "Ratings: Matrix Market, or delimited text");
   command.add_option("--test", arguments.test, "Ratings to measure after each epoch");
@@ -30,7 +21,7 @@ void add_training(CLI::App& command, mf::Options& options) {
   command.option_defaults()->group("Training");
   // CLI11 applies options in the order they are declared, so the others override the preset.
   add_choice(command, "--preset", {"adapm"}, "AdaPM's objective, AdaGrad and defaults",
-             [&](const std::string&) { options = mf::adapm_options(); });
+             [&](std::size_t) { options = mf::adapm_options(); });
   command.add_option("-r,--rank", options.rank, "Factors of each row and column [64]");
   command.add_option("-e,--epochs", options.epochs, "Passes over the ratings [30]");
   command.add_option("--step,--eps", options.step, "Step size [0.6; adapm: 0.001]");
@@ -38,12 +29,9 @@ void add_training(CLI::App& command, mf::Options& options) {
   command.add_option("--grid", options.grid, "Blocks along each side [from data and workers]")
       ->check(CLI::Range(1, 4096).description(""));
   command.add_option("--seed,--model-seed", options.seed, "With --grid, fixes every bit [1]");
-  add_choice(command, "--precision", {"float", "double"}, "[float; adapm: double]",
-             [&](const std::string& word) {
-               options.precision =
-                   word == "float" ? mf::Precision::float32 : mf::Precision::float64;
-             });
-  add_choice(command, "--algorithm", {"dsgd"}, "[dsgd]", [](const std::string&) {});
+  add_enum(command, "--precision", std::array{"float", "double"}, options.precision,
+           "[float; adapm: double]");
+  add_choice(command, "--algorithm", {"dsgd"}, "[dsgd]", [](std::size_t) {});
   command.add_option("--max-runtime", options.max_seconds,
                      "Seconds of training to stop after [0: never]");
   command.add_option("--wor-blocks", options.shuffle_blocks, "Shuffle the blocks [1]");
@@ -69,9 +57,9 @@ void add_adapm(CLI::App& command, Arguments& arguments) {
   command.add_option("--num-rows", arguments.expected_rows, "Checked against the ratings");
   command.add_option("--num-cols", arguments.expected_columns, "Checked against the ratings");
   add_choice(command, "--init-parameters", {"0", "1", "2"}, "Zeros, W.mma and H.mma, random [2]",
-             [&](const std::string& word) {
-               arguments.options.start = word == "2" ? mf::Start::random : mf::Start::zeros;
-               arguments.read_start_factors = word == "1";
+             [&](std::size_t choice) {
+               arguments.options.start = choice == 2 ? mf::Start::random : mf::Start::zeros;
+               arguments.read_start_factors = choice == 1;
              });
   command.add_option("--write-generated-factors", arguments.start_factors_output,
                      "Prefix under which to write the start factors");
@@ -86,7 +74,7 @@ void add_adapm(CLI::App& command, Arguments& arguments) {
     command.add_option_function<bool>(name, [](bool) {}, no_effect);
   command.add_option_function<std::size_t>("--early-stop", [](std::size_t) {}, no_effect);
   add_choice(command, "--sys.techniques", {"all", "replication_only", "relocation_only"}, no_effect,
-             [](const std::string&) {});
+             [](std::size_t) {});
 }
 
 } // namespace

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <iostream>
 
 namespace talus::app {
@@ -20,23 +21,30 @@ void print(const Context& context, const std::string& text) {
   communicator_of(context).on_root([&] { detail::Descriptor::standard_output().write(text); });
 }
 
-void require_distinct(const Context& context, std::vector<std::string> inputs,
-                      const std::vector<std::string>& outputs) {
-  communicator_of(context).on_root([&] {
+void check_run_files(const Context& context, std::vector<std::string> inputs,
+                     std::vector<std::string> files, const std::string& text_output) {
+  std::erase(inputs, "");
+  std::erase(files, "");
+  const detail::Communicator& comm = communicator_of(context);
+  comm.on_root([&] {
+    std::vector<std::string> outputs = files;
+    outputs.push_back(text_output);
+    std::vector<std::string> taken = inputs;
     for (const std::string& output : outputs) {
-      for (const std::string& other : inputs)
-        if (detail::same_file(output, other))
-          throw OptionError(
-              fmt::format("{}: this output would overwrite another file of the same run", output));
-      inputs.push_back(output);
+      if (std::ranges::any_of(taken,
+                              [&](const auto& other) { return detail::same_file(output, other); }))
+        throw OptionError(
+            fmt::format("{}: this output would overwrite another file of the same run", output));
+      taken.push_back(output);
     }
+    if (!text_output.empty() && !detail::is_stream(text_output))
+      detail::require_replaceable(text_output);
   });
-}
-
-void require_writable(const Context& context, const std::string& path) {
-  communicator_of(context).agree([&] {
-    if (!path.empty())
-      detail::require_replaceable(path); // every rank writes its part
+  comm.agree([&] { // every rank reads, and writes, its own part of these
+    for (const std::string& input : inputs)
+      detail::open_input(input);
+    for (const std::string& file : files)
+      detail::require_replaceable(file);
   });
 }
 

@@ -13,12 +13,10 @@ void say(const Context& context, const std::string& line);
 /// Prints a result from rank 0 to standard output. Collective.
 void print(const Context& context, const std::string& text);
 
-/// Throws unless each output is a file of its own, and none is an input. Empty paths are
-/// skipped. Collective.
-void require_distinct(const Context& context, std::vector<std::string> inputs,
-                      const std::vector<std::string>& outputs);
-
-/// Throws unless a regular file could be written at `path`, if that is not empty. Collective.
-void require_writable(const Context& context, const std::string& path);
+/// Finds out now what would otherwise fail after hours: every input must be readable, every one of
+/// `files` writable, and `text_output` too unless it is a stream. No output may be another file of
+/// the run. Empty paths are skipped. Collective.
+void check_run_files(const Context& context, std::vector<std::string> inputs,
+                     std::vector<std::string> files, const std::string& text_output);
 
 } // namespace talus::app

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 # Tests keep their rank counts however few cores there are.
@@ -44,7 +45,7 @@ function(talus_add_example name expected)
 endfunction()
 
 talus_add_unit_tests(core SOURCES numbers_test.cpp SHAPES 1x1)
-talus_add_unit_tests(machine SOURCES resources_test.cpp SHAPES 1x1)
+talus_add_unit_tests(machine SOURCES placement_test.cpp SHAPES 1x1)
 talus_add_unit_tests(comm SOURCES exchange_test.cpp SHAPES 1x1 2x1 3x1)
 talus_add_unit_tests(runtime SOURCES runtime_test.cpp SHAPES 2x1)
 talus_add_unit_tests(io
@@ -54,7 +55,14 @@ talus_add_unit_tests(mf
   SOURCES kernels_test.cpp model_test.cpp schedule_test.cpp trainer_test.cpp
   SHAPES 1x3 2x2 3x1 4x1)
 
+talus_add_unit_tests(collectives SOURCES ring_test.cpp SHAPES 1x1 2x1 3x1 4x1 5x1 8x1)
+talus_add_unit_tests(mlp SOURCES trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
+target_link_libraries(mlp_tests PRIVATE Eigen3::Eigen)
+
 talus_add_cli_tests(mf)
+talus_add_cli_tests(mlp)
+talus_add_cli_tests(fashion_mnist)
 talus_add_cli_tests(public_data)
 
 talus_add_example(mf_train "test RMSE 0\\.[56]")
+talus_add_example(ring_update "last weight -0\\.5")

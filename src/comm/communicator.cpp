@@ -43,8 +43,21 @@ Communicator Communicator::node() const {
   return result;
 }
 
+Communicator Communicator::split(int colour) const {
+  MPI_Comm part = MPI_COMM_NULL;
+  MPI_Comm_split(handle_, colour, rank_, &part);
+  Communicator result;
+  result.adopt(part);
+  return result;
+}
+
 void Communicator::barrier() const {
   MPI_Barrier(handle_);
+}
+
+void Communicator::sum_each(std::span<float> values) const {
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM,
+                handle_);
 }
 
 void Communicator::sum_each(std::span<double> values) const {

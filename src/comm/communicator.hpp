@@ -38,10 +38,14 @@ public:
   /// The ranks that share this one's memory.
   Communicator node() const;
 
+  /// The ranks that give the same `colour`, in the same order.
+  Communicator split(int colour) const;
+
   void barrier() const;
 
   /// Element-wise sums, in place. The order of a floating-point sum depends on the rank count,
   /// so it is reproducible only if at most one rank's element is not zero.
+  void sum_each(std::span<float> values) const;
   void sum_each(std::span<double> values) const;
   void sum_each(std::span<std::int64_t> values) const;
 

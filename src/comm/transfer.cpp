@@ -18,6 +18,23 @@ void Transfers::receive(std::span<std::byte> bytes, int peer, Tag tag) {
               peer, static_cast<int>(tag), comm_, &requests_.emplace_back());
 }
 
+void Transfers::max_each(std::span<std::int64_t> values) {
+  MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MAX,
+                 comm_, &requests_.emplace_back());
+}
+
+void Transfers::sum_each(std::span<float> values) {
+  MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM,
+                 comm_, &requests_.emplace_back());
+}
+
+void Transfers::allgather(std::span<const std::byte> own, std::byte* all) {
+  const auto bytes = static_cast<int>(own.size());
+  if (bytes > 0)
+    MPI_Iallgather(own.data(), bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm_,
+                   &requests_.emplace_back());
+}
+
 bool Transfers::done() {
   int complete = 1;
   if (!requests_.empty())

@@ -9,7 +9,15 @@
 namespace talus::detail {
 
 /// Keeps apart the kinds of message that can be under way between two ranks at once.
-enum class Tag : std::uint8_t { exchange, ordered_output, column_ring, column_swap };
+enum class Tag : std::uint8_t {
+  exchange,
+  ordered_output,
+  column_ring,
+  column_swap,
+  ring_forward,
+  ring_backward,
+  naive_reduction
+};
 
 /// Sends and receives that are under way. Their buffers must outlive them, and both ends must
 /// name the same length.
@@ -28,6 +36,11 @@ public:
 
   void send(std::span<const std::byte> bytes, int peer, Tag tag);
   void receive(std::span<std::byte> bytes, int peer, Tag tag);
+
+  // Collectives that do not wait.
+  void max_each(std::span<std::int64_t> values);
+  void sum_each(std::span<float> values);
+  void allgather(std::span<const std::byte> own, std::byte* all);
 
   /// Lets MPI make progress, and tells whether everything has completed.
   bool done();

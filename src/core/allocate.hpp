@@ -6,6 +6,7 @@
 
 #include <string>
 #include <type_traits>
+#include <vector>
 
 namespace talus::detail {
 
@@ -20,6 +21,13 @@ View allocate(const std::string& label, Extents... extents) {
   if constexpr (std::is_same_v<typename View::memory_space, Kokkos::HostSpace>)
     prefer_huge_pages(view.data(), view.span() * sizeof(typename View::value_type));
   return view;
+}
+
+template <class T>
+Vector<const T> copy_to_device(const std::string& label, const std::vector<T>& values) {
+  const auto device = allocate<Vector<T>>(label, values.size());
+  Kokkos::deep_copy(device, HostVector<const T>(values.data(), values.size()));
+  return device;
 }
 
 } // namespace talus::detail

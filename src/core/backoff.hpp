@@ -5,12 +5,14 @@
 
 namespace talus::detail {
 
-/// Paces a polling loop: it yields at first and sleeps later, so that a waiting worker leaves
-/// the core to the one it waits for.
+/// Paces a polling loop: it spins briefly, then yields, then sleeps, so that a waiting worker
+/// leaves the core to the one it waits for.
 class Backoff {
 public:
   void pause() {
-    if (polls_ < polls_before_sleep) {
+    if (polls_ < polls_before_yield) {
+      ++polls_;
+    } else if (polls_ < polls_before_sleep) {
       ++polls_;
       std::this_thread::yield();
     } else {
@@ -21,6 +23,7 @@ public:
   void reset() { polls_ = 0; }
 
 private:
+  static constexpr int polls_before_yield = 64;
   static constexpr int polls_before_sleep = 2000;
   int polls_ = 0;
 };

@@ -18,4 +18,14 @@ inline void initialize_kokkos(int threads) {
 #endif
 }
 
+/// Calls `kernel(space)`, or `kernel()` where KokkosKernels takes no execution space yet.
+template <class Space, class Kernel>
+void call_kernels([[maybe_unused]] const Space& space, Kernel kernel) {
+#if KOKKOS_VERSION >= 40100
+  kernel(space);
+#else
+  kernel();
+#endif
+}
+
 } // namespace talus::detail

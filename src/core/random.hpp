@@ -14,6 +14,8 @@ enum class Purpose : std::uint8_t {
   block_order,
   entry_order,
   generated_ratings,
+  network_weights,
+  batch_order,
 };
 
 /// A stream that is a function of (seed, purpose, indices), never of the thread that draws it.

@@ -63,9 +63,7 @@ private:
 
 void add_entry(std::span<const std::string_view> fields, const TableLayout& layout,
                PartBuilder& part) {
-  if (fields.size() != layout.fields)
-    throw LineError(fmt::format("expected {} fields, as on the first line, but found {}",
-                                layout.fields, fields.size()));
+  layout.require_fields(fields.size());
   const std::string_view row = fields[layout.chosen[0]];
   const std::string_view column = fields[layout.chosen[1]];
   if (row.empty() || column.empty())

@@ -110,19 +110,6 @@ bool detect_header(const Fields& first, const Fields& second, const ReadOptions&
          row.ends_with("Id") || row.ends_with("_id");
 }
 
-std::size_t locate_column(const TextFile& file, const TableLayout& layout,
-                          const std::string& column) {
-  const auto number = to_integer(column);
-  if (number && *number >= 1 && std::cmp_less_equal(*number, layout.fields))
-    return *number - 1;
-  const auto named = std::ranges::find(layout.header, lowercase(column), lowercase);
-  if (named != layout.header.end())
-    return named - layout.header.begin();
-  throw Error(fmt::format("{}: there is no column {}; the file has {} columns{}{}", file.path(),
-                          shown(column), layout.fields, layout.header.empty() ? "" : ": ",
-                          fmt::join(layout.header, ", ")));
-}
-
 /// Throws if the header suggests that the first three columns are not the right ones.
 void require_plain_order(const TextFile& file, const Line& first, const Fields& header) {
   if (header.empty())
@@ -202,24 +189,51 @@ bool is_empty_row(std::span<const std::string_view> fields) {
   return std::ranges::all_of(fields, &std::string_view::empty);
 }
 
-TableLayout detect_layout(const TextFile& file, const ReadOptions& options) {
+std::size_t locate_column(const TextFile& file, const TableLayout& layout,
+                          const std::string& column) {
+  const auto number = to_integer(column);
+  if (number && *number >= 1 && std::cmp_less_equal(*number, layout.fields))
+    return *number - 1;
+  const auto named = std::ranges::find(layout.header, lowercase(column), lowercase);
+  if (named != layout.header.end())
+    return named - layout.header.begin();
+  throw Error(fmt::format("{}: there is no column {}; the file has {} columns{}{}", file.path(),
+                          shown(column), layout.fields, layout.header.empty() ? "" : ": ",
+                          fmt::join(layout.header, ", ")));
+}
+
+TableHead read_table_head(const TextFile& file, const std::string& delimiter) {
   const std::vector<Line> sample = sample_lines(file);
   if (sample.empty())
     throw Error(fmt::format("{}: the file has no entries", file.path()));
-  TableLayout layout;
-  layout.delimiter = options.delimiter.empty() ? detect_delimiter(sample) : options.delimiter;
-  const Line& first = sample.front();
-  Fields fields;
-  layout.body = scan_head(file, [&](std::string_view text, TextPosition position) {
-    if (position.offset != first.position.offset)
+  TableHead head{delimiter.empty() ? detect_delimiter(sample) : delimiter,
+                 {},
+                 sample.size() > 1 ? sample[1].text : "",
+                 sample[0].position,
+                 {}};
+  head.after_first_line = scan_head(file, [&](std::string_view text, TextPosition position) {
+    if (position.offset != head.first_line.offset)
       return true;
-    FieldSplitter splitter(layout.delimiter);
-    const auto views = splitter.split(text);
-    fields.assign(views.begin(), views.end());
+    FieldSplitter splitter(head.delimiter);
+    const auto fields = splitter.split(text);
+    head.fields.assign(fields.begin(), fields.end());
     return false;
   });
-  layout.fields = fields.size();
-  const Fields second = sample.size() > 1 ? split(sample[1], layout.delimiter) : Fields{};
+  return head;
+}
+
+void TableLayout::require_fields(std::size_t count) const {
+  if (count != fields)
+    throw LineError(
+        fmt::format("expected {} fields, as on the first line, but found {}", fields, count));
+}
+
+TableLayout detect_layout(const TextFile& file, const ReadOptions& options) {
+  const TableHead head = read_table_head(file, options.delimiter);
+  const Fields& fields = head.fields;
+  const Line first{fmt::to_string(fmt::join(fields, head.delimiter)), head.first_line};
+  const Fields second = split({head.second_line, {}}, head.delimiter);
+  TableLayout layout{head.delimiter, {}, fields.size(), {}, head.after_first_line};
   const bool has_header = options.header.value_or(detect_header(fields, second, options));
   const Preamble preamble = read_preamble(file, first, layout);
   // NumPy writes its header as a comment. The first plain line is then an entry.

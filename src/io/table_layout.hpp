@@ -20,7 +20,25 @@ struct TableLayout {
 
   bool has_values() const { return chosen.size() == 3; }
   std::string describe() const;
+  /// Throws a LineError unless a line with `count` fields fits.
+  void require_fields(std::size_t count) const;
 };
+
+/// The first line of delimited text that is neither empty nor a comment.
+struct TableHead {
+  std::string delimiter;
+  std::vector<std::string> fields;
+  std::string second_line;
+  TextPosition first_line;
+  TextPosition after_first_line;
+};
+
+/// Detects the delimiter, unless one is given. On this rank alone.
+TableHead read_table_head(const TextFile& file, const std::string& delimiter);
+
+/// The field that `column` means: a number from 1, or a name in the header, in any letter case.
+std::size_t locate_column(const TextFile& file, const TableLayout& layout,
+                          const std::string& column);
 
 /// Works out the layout from the first lines and from `options`. On this rank alone.
 TableLayout detect_layout(const TextFile& file, const ReadOptions& options);

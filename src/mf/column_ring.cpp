@@ -13,7 +13,7 @@ namespace talus::detail {
 
 template <class Scalar>
 ColumnRing<Scalar>::ColumnRing(const Context& context, const Grid& grid, int width,
-                               RingOptions options)
+                               SweepOptions options)
     : context_(context), grid_(grid), options_(options), own_(grid.blocks_of(context.rank())),
       width_(width), order_(grid.size) {
   const bool travels = own_.size() > 0 && grid.active_ranks > 1;

@@ -16,7 +16,7 @@ namespace talus::detail {
 /// Lets messages move on. Cheap; a long task should call it every so often.
 using Poll = std::function<void()>;
 
-struct RingOptions {
+struct SweepOptions {
   int workers = 1;      ///< threads that run tasks; with 1, a task may launch kernels
   bool prefetch = true; ///< ask for a block before a task waits for it
   bool staged = false;  ///< pass messages through host buffers
@@ -40,7 +40,7 @@ public:
   using Task = std::function<void(int row_block, int column_block, Records<Scalar>, const Poll&)>;
 
   /// Starts in ascending order, with uninitialised records. `grid` must outlive the ring.
-  ColumnRing(const Context& context, const Grid& grid, int width, RingOptions options);
+  ColumnRing(const Context& context, const Grid& grid, int width, SweepOptions options);
 
   /// Runs `task` on each block of this rank's rows. Collective.
   SweepTime sweep(const Task& task);
@@ -73,7 +73,7 @@ private:
 
   Context context_;
   const Grid& grid_;
-  RingOptions options_;
+  SweepOptions options_;
   Range own_;
   int width_;
   std::vector<int> order_;

@@ -5,6 +5,7 @@
 #include "mf/blocked_entries.hpp"
 #include "mf/factor_tables.hpp"
 #include "mf/kernels.hpp"
+#include "train/average_timing.hpp"
 
 #include <numeric>
 #include <utility>
@@ -59,7 +60,7 @@ public:
     if (test != nullptr)
       add_test_entries(train, *test, scaling);
     // The factors come last, into the memory that the ratings have left.
-    const RingOptions ring{kernels_->workers(), options.prefetch_columns, shape.staged};
+    const SweepOptions ring{kernels_->workers(), options.prefetch_columns, shape.staged};
     comm_.agree(
         [&] { tables_ = std::make_unique<FactorTables<Scalar>>(context, grid_, layout_, ring); });
     for (const mf::Side side : both_sides)
@@ -83,7 +84,8 @@ public:
         });
     time.comm += arranging * kernels_->workers();
     const double total = sum_blocks(errors);
-    return {total, timing(timer.seconds(), time)};
+    return {total,
+            average_timing(comm_, timer.seconds(), time.compute, time.comm, kernels_->workers())};
   }
 
   Errors squared_errors(bool on_train) override {
@@ -184,15 +186,6 @@ private:
     for (std::size_t at = 0; at < values.size(); ++at)
       rows[own_.begin + at / grid_.size] += values[at];
     return sum_in_order(rows);
-  }
-
-  Timing timing(double seconds, SweepTime time) const {
-    std::array<double, 3> sums{time.compute, time.comm, static_cast<double>(kernels_->workers())};
-    comm_.sum_each(sums);
-    Timing result{comm_.max(seconds), sums[0] / sums[2], sums[1] / sums[2]};
-    result.wait_seconds =
-        std::max(0.0, result.seconds - result.compute_seconds - result.comm_seconds);
-    return result;
   }
 
   Context context_;

@@ -11,7 +11,7 @@ namespace talus::detail {
 
 template <class Scalar>
 FactorTables<Scalar>::FactorTables(const Context& context, const Grid& grid, RowLayout layout,
-                                   RingOptions ring)
+                                   SweepOptions ring)
     : context_(context), grid_(grid), layout_(layout), columns_(context, grid, layout.width, ring) {
   const Range own = grid.blocks_of(context.rank());
   rows_ = allocate<Matrix<Scalar>>(

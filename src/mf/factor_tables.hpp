@@ -18,7 +18,7 @@ public:
   };
 
   /// Allocates, on this rank alone. `grid` must outlive the tables.
-  FactorTables(const Context& context, const Grid& grid, RowLayout layout, RingOptions ring);
+  FactorTables(const Context& context, const Grid& grid, RowLayout layout, SweepOptions ring);
 
   Scalar* rows() const { return rows_.data(); }
   ColumnRing<Scalar>& columns() { return columns_; }

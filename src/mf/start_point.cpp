@@ -1,28 +1,17 @@
 #include "mf/start_point.hpp"
 
+#include "core/allocate.hpp"
 #include "core/random.hpp"
 
 #include <cmath>
 
 namespace talus::detail {
-namespace {
-
-template <class T>
-Vector<const T> on_device(const std::vector<T>& values) {
-  const HostVector<const T> host(values.data(), values.size());
-  const Vector<T> device("talus::mf::start_point", values.size());
-  Kokkos::deep_copy(device, host);
-  return device;
-}
-
-} // namespace
-
 template <class Scalar>
 void set_start_point(const ExecutionSpace& space, Records<Scalar> records, RowLayout layout,
                      const std::vector<Index>& indices, const std::vector<std::int64_t>& entries,
                      mf::Side side, const mf::Options& options) {
-  const Vector<const Index> index = on_device(indices);
-  const Vector<const std::int64_t> count = on_device(entries);
+  const Vector<const Index> index = copy_to_device("talus::mf::start_point", indices);
+  const Vector<const std::int64_t> count = copy_to_device("talus::mf::start_point", entries);
   const Random stream(options.seed,
                       side == mf::Side::rows ? Purpose::row_factors : Purpose::column_factors);
   const bool zeros = options.start == mf::Start::zeros;

@@ -1,5 +1,7 @@
 #include <talus/mf/trainer.hpp>
 
+#include "train/time_limit.hpp"
+
 namespace talus::mf {
 
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
@@ -7,14 +9,10 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const EpochReport start{trainer.epoch(), 0, options.step, {}, trainer.evaluate()};
   if (on_epoch)
     on_epoch(start);
-  double seconds = 0; // the same on all ranks, so they stop together
+  detail::TimeLimit limit(options.max_seconds);
   for (bool last = trainer.epoch() >= options.epochs; !last;) {
     EpochReport report = trainer.step();
-    seconds += report.timing.seconds;
-    const bool out_of_time =
-        options.max_seconds > 0 && (seconds > options.max_seconds ||
-                                    seconds + report.timing.seconds > 1.05 * options.max_seconds);
-    last = out_of_time || report.epoch == options.epochs;
+    last = limit.reached_after(report.timing.seconds) || report.epoch == options.epochs;
     if (last)
       report.metrics = trainer.evaluate();
     if (on_epoch)

@@ -1,6 +1,6 @@
 #include <talus/mf/trainer.hpp>
 
-#include "machine/resources.hpp"
+#include "machine/topology.hpp"
 #include "mf/dsgd.hpp"
 #include "mf/grid.hpp"
 #include "mf/options.hpp"

@@ -2,8 +2,10 @@
 
 #include "comm/communicator.hpp"
 #include "comm/session.hpp"
+#include "core/host_threads.hpp"
 #include "core/kokkos_compat.hpp"
-#include "machine/resources.hpp"
+#include "machine/binding.hpp"
+#include "runtime/seating.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -15,6 +17,8 @@
 namespace talus {
 namespace {
 
+using namespace detail;
+
 int requested_threads(const RuntimeOptions& options) {
   if (options.threads > 0)
     return options.threads;
@@ -22,9 +26,29 @@ int requested_threads(const RuntimeOptions& options) {
   return variable == nullptr ? 0 : static_cast<int>(std::strtol(variable, nullptr, 10));
 }
 
-int available_threads() {
-  const detail::CpuSet own = detail::allowed_cpus();
-  return detail::fair_thread_count(own, detail::Communicator(MPI_COMM_WORLD).node().allgather(own));
+/// With a thread for each core, each is pinned. Fewer threads move freely within the rank's
+/// cores, since other programs may be there too; more are left alone.
+std::vector<std::string> bind(const Topology& topology, const Placement& placement, bool narrowed) {
+  const int threads = host_threads();
+  const bool pins = placement.exclusive && threads <= std::ssize(placement.cores) &&
+                    (narrowed || !openmp_pins_threads());
+  std::vector<std::error_code> cpu_errors(threads);
+  std::vector<std::error_code> memory_errors(threads);
+  run_on_host("talus::runtime::bind", threads, [&](int t) {
+    if (pins)
+      cpu_errors[t] = bind_thread(threads == std::ssize(placement.cores) ? placement.cores[t]
+                                                                         : placement.cpus());
+    if (!placement.spans_domains && (pins || !narrowed))
+      memory_errors[t] = prefer_domain(topology.domains[placement.domain].id);
+  });
+  std::vector<std::string> notes;
+  if (cpu_errors[0])
+    notes.push_back(fmt::format("threads cannot be pinned here ({})", cpu_errors[0].message()));
+  if (memory_errors[0] && topology.domains.size() > 1)
+    notes.push_back(
+        fmt::format("memory cannot be bound here ({}), so it goes where it is first used",
+                    memory_errors[0].message()));
+  return notes;
 }
 
 } // namespace
@@ -32,20 +56,29 @@ int available_threads() {
 Runtime::Runtime(int& argc, char**& argv, const RuntimeOptions& options) {
   if (options.threads < 0)
     throw OptionError(fmt::format("threads must not be negative, but is {}", options.threads));
-  owns_mpi_ = detail::start_mpi(argc, argv);
+  owns_mpi_ = start_mpi(argc, argv);
   owns_kokkos_ = !Kokkos::is_initialized();
-  if (owns_kokkos_) {
-    const int available = available_threads(); // collective, whatever this rank asked for
-    const int requested = requested_threads(options);
-    detail::initialize_kokkos(requested > 0 ? requested : available);
-  }
+  if (!owns_kokkos_)
+    return;
+  const Communicator world(MPI_COMM_WORLD);
+  Topology topology;
+  world.agree([&] { topology = discover_topology(); });
+  const CpuSet given = launcher_cpus();
+  const Placement placement = place_on_node(world.node(), topology, given);
+  // A pretended machine may have far more cores than there are.
+  const auto cores = static_cast<int>(std::min(placement.cores.size(), given.count()));
+  const int requested = requested_threads(options);
+  initialize_kokkos(requested > 0 ? requested : cores);
+  set_blas_threads(host_threads());
+  if (options.bind && topology.this_system)
+    notes_ = bind(topology, placement, placement.cpus() != given);
 }
 
 Runtime::~Runtime() {
   if (owns_kokkos_)
     Kokkos::finalize();
   if (owns_mpi_ && std::uncaught_exceptions() == 0)
-    detail::stop_mpi();
+    stop_mpi();
 }
 
 std::string version() {

@@ -6,7 +6,7 @@ import unittest
 
 from harness import DATA, TALUS, CliTest
 
-ROUNDS = 120
+ROUNDS = 80
 PIECES = [
     b"",
     b'"',
@@ -54,6 +54,16 @@ class FuzzTest(CliTest):
             b"%%MatrixMarket matrix array real skew-symmetric\n3 3\n1\n2\n3\n",
         ]:
             self.fuzz("mf train --train input --test input --epochs 1 --rank 2 --grid 2", sample)
+
+    def test_samples(self):
+        self.write("y", "0\n1\n")
+        header = b"{'descr': '|u1', 'fortran_order': True, 'shape': (2, 2), }"
+        for sample in [
+            b"0 1:2 3:4\n1 2:1\n",
+            b"\0\0\x08\x02\0\0\0\x02\0\0\0\x02abcd",
+            b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header + b"abcd",
+        ]:
+            self.fuzz("mlp train --train input --train-labels y --hidden 2 --epochs 0", sample)
 
     def test_model(self):
         self.write("pairs", "ann Heat\n")

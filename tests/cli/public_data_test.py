@@ -1,6 +1,8 @@
 import json
+import os
 import re
 import unittest
+from unittest import mock
 
 from harness import CliTest, public_data
 
@@ -23,6 +25,21 @@ class PublicDataTest(CliTest):
         plain = self.movielens_rmse(1, 0)
         self.assertLessEqual(plain, 0.870)
         self.assertAlmostEqual(self.movielens_rmse(20, 100) / plain, 20, delta=0.2)
+
+    def test_real_topologies(self):
+        for name, domains, with_cores in [
+            ("2-sockets", 2, 2),
+            ("4-sockets", 4, 4),
+            ("8-sockets", 8, 8),
+            ("restricted-cpuset", 5, 3),
+        ]:
+            with mock.patch.dict(os.environ, HWLOC_XMLFILE=str(PUBLIC / f"topologies/{name}.xml")):
+                facts = json.loads(self.talus("topo --json", ranks=domains).stdout)
+            self.assertEqual(facts["domains"], domains)
+            forward, backward = facts["rings"]
+            self.assertEqual((len(set(forward)), backward[1:]), (with_cores, forward[:0:-1]))
+            if domains == with_cores:
+                self.assertEqual([facts["ranks"][rank]["domain"] for rank in facts["rank_rings"][0]], forward)
 
     def test_matrix_market_samples(self):
         folder = PUBLIC / "matrix-market"

@@ -1,16 +1,20 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace talus {
 
 struct RuntimeOptions {
   /// Host threads of this rank. 0 takes OMP_NUM_THREADS, or else the rank's share of the cores.
   int threads = 0;
+  /// Whether to pin the threads to that share, and to keep memory in its NUMA domain.
+  bool bind = true;
 };
 
 /// Starts MPI and Kokkos, unless the caller already has, and stops only what it started.
-/// It must outlive every other Talus object.
+/// If it starts Kokkos, it also places the rank on its node. It must outlive every other Talus
+/// object.
 class Runtime {
 public:
   Runtime(int& argc, char**& argv, const RuntimeOptions& options = {});
@@ -20,7 +24,11 @@ public:
   /// Leaves MPI running while an exception unwinds, since the other ranks may never join.
   ~Runtime();
 
+  /// What the system would not allow on this rank, such as pinning. None of it is an error.
+  const std::vector<std::string>& notes() const { return notes_; }
+
 private:
+  std::vector<std::string> notes_;
   bool owns_mpi_ = false;
   bool owns_kokkos_ = false;
 };

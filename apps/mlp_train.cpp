@@ -1,0 +1,153 @@
+#include "command.hpp"
+#include "event_log.hpp"
+#include "outputs.hpp"
+#include "progress.hpp"
+
+#include "comm/communicator.hpp"
+#include "mlp/model_data.hpp"
+
+#include <talus/mlp/trainer.hpp>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+namespace talus::app {
+namespace {
+
+struct Arguments {
+  std::string train, train_labels, test, test_labels, model, log;
+  SampleOptions reading;
+  mlp::Options options;
+};
+
+Samples read_and_describe(const Context& context, const std::string& path,
+                          const std::string& labels, SampleOptions options) {
+  const detail::Timer timer;
+  options.labels_path = labels;
+  Samples samples = read_samples(context, path, options);
+  say(context,
+      fmt::format(
+          "{}: {} samples of {} features{}, read in {}", path,
+          communicator_of(context).sum(static_cast<std::int64_t>(samples.features.extent(0))),
+          samples.features.extent(1),
+          samples.label_column.empty() ? "" : " and a label in column " + samples.label_column,
+          duration_text(timer.seconds())));
+  return samples;
+}
+
+Json metrics_json(const mlp::Metrics& train, const std::optional<mlp::Metrics>& test) {
+  return {{"train_loss", train.loss},
+          {"train_accuracy", train.accuracy ? Json(*train.accuracy) : Json()},
+          {"test_loss", test ? Json(test->loss) : Json()},
+          {"test_accuracy", test && test->accuracy ? Json(*test->accuracy) : Json()}};
+}
+
+std::string metrics_text(const mlp::Metrics& train, const std::optional<mlp::Metrics>& test) {
+  std::string text;
+  if (test)
+    text = test->accuracy ? fmt::format("test accuracy {:.4f}  ", *test->accuracy)
+                          : fmt::format("test loss {:#.5g}  ", test->loss);
+  return text + fmt::format("train loss {:#.5g}", train.loss);
+}
+
+void run(const Context& context, const Arguments& arguments) {
+  const detail::Timer timer;
+  check_run_files(context,
+                  {arguments.train, arguments.train_labels, arguments.test, arguments.test_labels},
+                  {arguments.model}, arguments.log);
+  Samples train =
+      read_and_describe(context, arguments.train, arguments.train_labels, arguments.reading);
+  std::optional<Samples> test;
+  if (!arguments.test.empty())
+    test = read_and_describe(context, arguments.test, arguments.test_labels, arguments.reading);
+  mlp::Trainer trainer(context, std::move(train), arguments.options, test);
+
+  const mlp::Options& options = trainer.options();
+  const char* loss =
+      detail::loss_names.at(static_cast<std::size_t>(options.loss.value_or(mlp::Loss::squared)));
+  say(context, fmt::format("{} loss, batch {}, seed {}, on {} x {} (ranks x threads)", loss,
+                           options.batch, options.seed, context.size(), context.threads()));
+  EventLog log(context, arguments.log);
+  log.start("mlp train", {{"hidden", options.hidden},
+                          {"loss", loss},
+                          {"epochs", options.epochs},
+                          {"batch", options.batch},
+                          {"step", options.optimizer.step},
+                          {"seed", options.seed}});
+  mlp::EpochReport last;
+  const mlp::Model model = [&] {
+    Progress progress(context.rank() == 0, options.epochs);
+    return mlp::train(trainer, [&](const mlp::EpochReport& report) {
+      last = report;
+      log.write("epoch",
+                {{{"epoch", report.epoch}, {"samples", report.samples}, {"step", report.step}},
+                 to_json(report.timing),
+                 metrics_json(report.train, report.test)});
+      progress.show(report.epoch, metrics_text(report.train, report.test),
+                    static_cast<double>(report.samples) / report.timing.seconds, "samples");
+    });
+  }();
+  if (!arguments.model.empty())
+    model.save(arguments.model);
+  if (last.epoch == 0)
+    last.train = trainer.evaluate();
+  finish_training(
+      context, log,
+      {trainer.epoch(), options.epochs, timer.seconds(), model.checksum(), arguments.model},
+      metrics_json(last.train, last.test), metrics_text(last.train, last.test));
+}
+
+void add_network(CLI::App& command, mlp::Options& options) {
+  command.option_defaults()->group("Network");
+  add_widths(command, "--hidden", options.hidden,
+             "Widths of the hidden layers, or 'none' [256,128]");
+  add_enum(command, "--activation", detail::activation_names, options.activation, "[relu]");
+  add_choice(command, "--loss", {detail::loss_names.begin(), detail::loss_names.end()},
+             "[from the labels]",
+             [&](std::size_t choice) { options.loss = static_cast<mlp::Loss>(choice); });
+  command.add_flag("--standardize,--standardise", options.standardize,
+                   "Give each feature mean 0 and deviation 1");
+}
+
+void add_training(CLI::App& command, mlp::Options& options) {
+  optim::Options& optimizer = options.optimizer;
+  command.option_defaults()->group("Training");
+  command.add_option("-e,--epochs", options.epochs, "Passes over the samples [10]");
+  command.add_option("--batch", options.batch, "Samples in a step, over all ranks [128]");
+  add_enum(command, "--optimizer", std::array{"sgd", "adam"}, optimizer.rule, "[adam]");
+  command.add_option("--step", optimizer.step, "[0.001; sgd: 0.01]");
+  command.add_option("--momentum", optimizer.momentum, "Also Adam's beta 1 [0.9]");
+  command.add_option("--beta2", optimizer.beta2, "[0.999]");
+  command.add_option("--weight-decay", optimizer.weight_decay, "As in PyTorch's SGD and AdamW [0]");
+  add_enum(command, "--schedule", std::array{"constant", "step", "cosine"}, optimizer.schedule,
+           "[constant]");
+  command.add_option("--decay-epochs", optimizer.decay_epochs, "Of the step schedule [10]");
+  command.add_option("--decay-factor", optimizer.decay_factor, "Of the step schedule [0.1]");
+  command.add_option("--seed", options.seed, "[1]");
+  command.add_option("--max-runtime", options.max_seconds,
+                     "Seconds of training to stop after [0: never]");
+  command.add_option("--overlap", options.overlap, "Reduce during the backward pass [1]");
+}
+
+} // namespace
+
+void add_mlp_train(CLI::App& parent, Invocation& invocation) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command =
+      add_command(parent, "train", "Train a multilayer perceptron", invocation,
+                  [arguments](const Context& context) { run(context, *arguments); });
+  command.add_option("--train", arguments->train, "Samples: IDX, .npy, CSV or LIBSVM")->required();
+  command.add_option("--train-labels", arguments->train_labels,
+                     "If they are in a file of their own");
+  CLI::Option* test =
+      command.add_option("--test", arguments->test, "Samples to measure after each epoch");
+  command.add_option("--test-labels", arguments->test_labels, "Likewise")->needs(test);
+  command.add_option("--model", arguments->model, "Where to write the model (safetensors)");
+  command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
+  add_network(command, arguments->options);
+  add_training(command, arguments->options);
+  add_sample_options(command, arguments->reading);
+  add_ring_options(command, arguments->options.ring);
+}
+
+} // namespace talus::app

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <talus/core/views.hpp>
+#include <talus/runtime/context.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace talus {
+
+/// One rank's rows of a table of dense features. The table is the ranks' rows in rank order.
+struct Samples {
+  HostMatrix<float> features;
+  /// A row for each sample; no columns if the labels are not known.
+  HostMatrix<double> labels = {};
+  /// If the labels are words: those of all ranks, sorted. `labels` then holds indices into them.
+  std::vector<std::string> label_names = {};
+  /// Whether features beyond the last column are zeros, as in a LIBSVM file.
+  bool open_ended = false;
+  std::string source = "the samples"; ///< for messages
+  /// From a header, if there was one. A model refuses samples whose names differ from its own.
+  std::vector<std::string> feature_names = {};
+  /// Where delimited text had the label: a name, a number from 1, or empty for the usual place.
+  std::string label_column = {};
+};
+
+struct SampleOptions {
+  /// A file of labels, in any of the formats but LIBSVM. The samples then hold only features.
+  std::string labels_path = {};
+  /// The label's column in delimited text: a header name, or a number from 1. By default the one
+  /// named label, target, class or y, or else the last.
+  std::string label_column = {};
+  /// Delimited text with just this many columns has no labels.
+  int unlabelled_columns = 0;
+  std::string delimiter = {};
+  std::optional<bool> header = std::nullopt;
+};
+
+/// Reads IDX or .npy, gzipped or not; LIBSVM; or delimited text. The format is told from the
+/// contents. IDX bytes are scaled to [0, 1].
+Samples read_samples(const Context& context, const std::string& path,
+                     const SampleOptions& options = {});
+
+} // namespace talus

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <talus/io/samples.hpp>
+#include <talus/mlp/options.hpp>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace talus::detail {
+struct MlpModelData;
+}
+
+namespace talus::mlp {
+
+/// Means over the samples of all ranks.
+struct Metrics {
+  double loss = 0;
+  std::optional<double> accuracy; ///< for classes
+};
+
+struct Predictions {
+  /// For each of this rank's samples: the probability of each class, or the predicted values.
+  HostMatrix<float> outputs;
+  std::optional<Metrics> metrics; ///< if the samples have labels
+};
+
+/// A trained network, of which every rank has a copy. It never changes.
+class Model {
+public:
+  explicit Model(std::shared_ptr<const detail::MlpModelData> data);
+
+  static Model load(const Context& context, const std::string& path);
+  /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
+  void save(const std::string& path) const;
+
+  Predictions predict(const Samples& samples) const;
+
+  /// From the features to the outputs.
+  const std::vector<int>& widths() const;
+  /// Empty for the squared loss.
+  const std::vector<std::string>& classes() const;
+  /// `Samples::label_column` of the training samples.
+  const std::string& label_column() const;
+  /// Outputs x inputs.
+  HostMatrix<const float> weights(int layer) const;
+  HostVector<const float> biases(int layer) const;
+
+  /// Of the parameters.
+  std::string checksum() const;
+
+private:
+  std::shared_ptr<const detail::MlpModelData> data_;
+};
+
+} // namespace talus::mlp

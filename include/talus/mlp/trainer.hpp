@@ -1,0 +1,66 @@
+#pragma once
+
+#include <talus/mlp/model.hpp>
+#include <talus/mlp/options.hpp>
+#include <talus/train/timing.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+namespace talus::mlp {
+
+struct EpochReport {
+  int epoch = 0;
+  std::int64_t samples = 0;
+  double step = 0; ///< at the epoch's start
+  Timing timing;
+  Metrics train; ///< as the batches were met
+  std::optional<Metrics> test;
+};
+
+/// Trains a multilayer perceptron, with each batch spread over the ranks.
+class Trainer {
+public:
+  /// A copy of everything that `step` changes, for as many ranks as made it.
+  struct State;
+
+  /// The samples' Views may be shared, and must not change while the trainer lives.
+  Trainer(const Context& context, Samples train, const Options& options = {},
+          const std::optional<Samples>& test = std::nullopt);
+  Trainer(Trainer&&) noexcept;
+  Trainer& operator=(Trainer&&) noexcept;
+  ~Trainer();
+
+  /// Runs one epoch. Throws an Error if it diverges.
+  EpochReport step();
+
+  /// Measures the parameters as they are now, on the training samples.
+  Metrics evaluate();
+
+  /// A copy of the parameters. Throws an Error if training has made them far worse than none.
+  Model model() const;
+
+  std::shared_ptr<const State> state() const;
+  void restore(const State& state);
+
+  /// With the loss and the step that were chosen.
+  const Options& options() const;
+  /// Epochs done.
+  int epoch() const;
+
+private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Called on every rank after each epoch.
+using EpochCallback = std::function<void(const EpochReport&)>;
+
+/// Steps until `Options::epochs` or `Options::max_seconds` is reached.
+Model train(Trainer& trainer, const EpochCallback& on_epoch = {});
+
+Model train(const Context& context, Samples samples, const Options& options = {},
+            const EpochCallback& on_epoch = {});
+
+} // namespace talus::mlp

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+namespace talus::optim {
+
+enum class Rule : std::uint8_t { sgd, adam };
+
+enum class Schedule : std::uint8_t {
+  constant,
+  step,   ///< times `decay_factor` after every `decay_epochs`
+  cosine, ///< half a cosine, down to zero at the end of the last epoch
+};
+
+/// The updates are those of PyTorch's SGD and AdamW.
+struct Options {
+  Rule rule = Rule::adam;
+  /// 0 takes 0.001 for Adam, and 0.01 for SGD.
+  double step = 0;
+  double momentum = 0.9; ///< Adam's beta 1
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0;
+  Schedule schedule = Schedule::constant;
+  int decay_epochs = 10;
+  double decay_factor = 0.1;
+};
+
+} // namespace talus::optim

@@ -1,0 +1,146 @@
+#include "collectives/sequencer.hpp"
+
+#include "core/backoff.hpp"
+#include "machine/binding.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace talus::detail {
+
+Sequencer::Sequencer(const RingNetwork& network)
+    : network_(network), opening_(network), lanes_{Lane(network, 0), Lane(network, 1)} {
+  stages_.reserve(3);
+  if (network.has_boards())
+    helper_ = std::thread([this] { help(); });
+}
+
+void Sequencer::stop_helper() {
+  stopping_ = true;
+  helper_wanted_ = true;
+  helper_wanted_.notify_one();
+  if (helper_.joinable())
+    helper_.join();
+}
+
+std::int64_t Sequencer::enqueue(const Operation& operation) {
+  queue_[started_ % capacity] = operation;
+  if (network_.comm().size() == 1)
+    ++finished_;
+  return started_++;
+}
+
+void Sequencer::hand_over() {
+  if (finished_ < started_ && !helper_wanted_.exchange(true))
+    helper_wanted_.notify_one();
+}
+
+// On two levels, the node reduces first, and each rank then reduces its chunk across the nodes.
+void Sequencer::plan(const Operation& operation) {
+  const Circle& inner = network_.inner();
+  const Circle& outer = network_.outer();
+  const Range whole{0, operation.length};
+  stages_.clear();
+  if (inner.size() == 1 || outer.size() == 1) {
+    stages_.push_back({operation.kind, outer.size() == 1 ? &inner : &outer, whole});
+    return;
+  }
+  if (operation.kind != Collective::allgather)
+    stages_.push_back({Collective::reduce_scatter, &inner, whole});
+  stages_.push_back(
+      {operation.kind, &outer, RingNetwork::chunk(whole, inner.position, inner.size())});
+  if (operation.kind != Collective::reduce_scatter)
+    stages_.push_back({Collective::allgather, &inner, whole});
+}
+
+void Sequencer::next_stage() {
+  if (++stage_ < std::ssize(stages_)) {
+    const auto& [kind, circle, range] = stages_[stage_];
+    for (Lane& lane : lanes_)
+      lane.begin(queue_[finished_ % capacity], kind, *circle, range);
+  } else {
+    begun_ = false;
+    ++finished_;
+  }
+}
+
+/// Does a bounded amount of work, and tells whether there was any.
+bool Sequencer::advance(bool may_message) {
+  const std::scoped_lock lock(advancing_);
+  if (finished_ >= started_)
+    return false;
+  const Operation& operation = queue_[finished_ % capacity];
+  if (!std::exchange(begun_, true)) {
+    stage_ = -1;
+    opening_.begin(operation);
+  }
+  if (stage_ < 0) {
+    if (const Advance outcome = opening_.advance(may_message); outcome != Advance::finished)
+      return outcome == Advance::moved;
+    failure(finished_) = opening_.disagreement();
+    stages_.clear();
+    if (failure(finished_).empty() && !opening_.completed_operation())
+      plan(operation);
+  } else {
+    const Advance forward = lanes_[0].advance(may_message);
+    const Advance backward = lanes_[1].advance(may_message);
+    if (forward != Advance::finished || backward != Advance::finished)
+      return forward == Advance::moved || backward == Advance::moved;
+  }
+  next_stage();
+  return true;
+}
+
+void Sequencer::poll() {
+  while (advance(true)) {
+  }
+}
+
+void Sequencer::wait_for(std::int64_t count) {
+  if (finished_ >= count)
+    return;
+  helper_wanted_ = false;
+  while (finished_ < count) {
+    if (advance(true))
+      continue;
+    const Timer stalled;
+    double seconds = 0;
+    for (Backoff backoff; finished_ < count && !advance(true); seconds = stalled.seconds()) {
+      if (seconds > network_.options().timeout_seconds)
+        give_up(seconds);
+      backoff.pause();
+    }
+    idle_seconds_ += seconds;
+  }
+  hand_over();
+}
+
+void Sequencer::give_up(double seconds) const {
+  const int first = stage_ < 0 ? opening_.awaited() : lanes_[0].awaited();
+  const int second = stage_ < 0 ? first : lanes_[1].awaited();
+  std::string peer = first < 0 ? "some rank" : fmt::format("rank {}", first);
+  if (second != first)
+    peer += fmt::format(" or rank {}", second);
+  throw PeerTimeout(fmt::format("a collective has waited {:.3g} s for {}, which may have stopped; "
+                                "if it is only slow, raise the timeout",
+                                seconds, peer));
+}
+
+// The helper shares cores with the computation, so when it is stalled it sleeps and never spins.
+void Sequencer::help() {
+  // It may use all of the rank's cores, not only that of the thread that made it.
+  [[maybe_unused]] const auto refused = bind_thread(network_.seating().usable);
+  while (!stopping_) {
+    helper_wanted_.wait(false);
+    if (finished_ >= started_) {
+      helper_wanted_ = false;
+      if (finished_ < started_ || stopping_) // enqueued just now, and saw no need to wake anyone
+        helper_wanted_ = true;
+    } else if (!advance(false)) {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  }
+}
+
+} // namespace talus::detail

@@ -1,0 +1,77 @@
+#include "mlp/gemm.hpp"
+
+#include "core/allocate.hpp"
+#include "core/host_threads.hpp"
+#include "core/kokkos_compat.hpp"
+#include "core/range.hpp"
+#include "machine/binding.hpp"
+
+#include <KokkosBlas3_gemm.hpp>
+
+namespace talus::detail {
+namespace {
+
+using Part = Kokkos::View<float**, Kokkos::LayoutRight, MemorySpace, Kokkos::MemoryUnmanaged>;
+
+// KokkosKernels reaches the vendor's BLAS only if all three Views have one scalar type and layout.
+void gemm(const ExecutionSpace& space, const char* op_a, const Part& a, const char* op_b,
+          const Part& b, const Part& c) {
+  call_kernels(
+      space, [&](const auto&... on) { KokkosBlas::gemm(on..., op_a, op_b, 1.0F, a, b, 0.0F, c); });
+}
+
+/// Whether each thread can call the BLAS for itself. Kokkos Tools are not made for that.
+bool threads_can_call_blas() {
+#ifdef KOKKOSKERNELS_ENABLE_TPL_BLAS
+  static const bool nests = blas_nests_in_openmp();
+  return host_backend && nests && !Kokkos::Tools::profileLibraryLoaded();
+#else
+  return false;
+#endif
+}
+
+Part rows(const Part& matrix, std::pair<std::int64_t, std::int64_t> range) {
+  return Kokkos::subview(matrix, range, Kokkos::ALL);
+}
+
+Part columns(const Part& matrix, std::pair<std::int64_t, std::int64_t> range) {
+  return Kokkos::subview(matrix, Kokkos::ALL, range);
+}
+
+} // namespace
+
+// A threaded BLAS shares packed panels between cores, and cuts each product its own way. Where
+// the parts are wide enough, each thread rather takes the same units of a layer in every product,
+// so that their weights, gradients and optimiser state stay in its cache.
+void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>& a,
+              const char* op_b, const Matrix<float>& b, const Matrix<float>& c) {
+  constexpr std::int64_t line = 16;
+  constexpr std::int64_t narrowest_part = 64;
+  if (c.size() == 0)
+    return;
+  if (a.size() == 0) {
+    Kokkos::deep_copy(space, c, 0.0F);
+    return;
+  }
+  const bool by_rows = *op_a == 'T';
+  const auto units = static_cast<std::int64_t>(c.extent(by_rows ? 0 : 1));
+  const int threads = host_threads();
+  if (threads == 1 || units < narrowest_part * threads || c.extent(1) == 1 ||
+      !threads_can_call_blas()) {
+    gemm(space, op_a, a, op_b, b, c);
+    return;
+  }
+  const auto task = [&](int thread) {
+    const Range lines = share(divide_up(units, line), thread, threads);
+    const std::pair part{lines.begin * line, std::min(units, lines.end * line)};
+    if (by_rows)
+      gemm(space, op_a, columns(a, part), op_b, b, rows(c, part));
+    else
+      gemm(space, op_a, a, op_b, *op_b == 'T' ? rows(b, part) : columns(b, part), columns(c, part));
+  };
+  static const std::string label = "talus::mlp::gemm";
+  using Host = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
+  Kokkos::parallel_for(label, Host(0, threads).set_chunk_size(1), task);
+}
+
+} // namespace talus::detail

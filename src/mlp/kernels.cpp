@@ -1,0 +1,224 @@
+#include "mlp/kernels.hpp"
+
+#include "core/spans.hpp"
+
+#include <cmath>
+
+namespace talus::detail {
+namespace {
+
+using mlp::Activation;
+
+struct GatherRow {
+  DeviceSamples samples;
+  BatchPlan plan;
+  Standardization standardization;
+  Matrix<float> inputs;
+  Matrix<float> targets;
+
+  KOKKOS_FUNCTION std::int64_t stratum_start(std::int64_t stratum) const {
+    const std::int64_t longer = plan.samples % plan.strata;
+    return stratum * (plan.samples / plan.strata) + (stratum < longer ? stratum : longer);
+  }
+
+  KOKKOS_FUNCTION std::int64_t sample_of(std::int64_t row) const {
+    if (plan.strata == 0)
+      return plan.position + row;
+    const std::int64_t stratum = plan.first_stratum + row;
+    const Permutation order(stratum_start(stratum + 1) - stratum_start(stratum),
+                            plan.random.at(stratum).bits());
+    return stratum_start(stratum) - stratum_start(plan.first_stratum) +
+           static_cast<std::int64_t>(order(plan.position));
+  }
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row, std::int64_t /*end*/) const {
+    const std::int64_t sample = sample_of(row);
+    const std::size_t width = inputs.extent(1);
+    const std::size_t stored = samples.features.extent(1);
+    const std::size_t given = stored < width ? stored : width;
+    const float* __restrict from = samples.features.data() + sample * stored;
+    const float* __restrict mean = standardization.mean.data();
+    const float* __restrict factor = standardization.factor.data();
+    float* __restrict to = &inputs(row, 0);
+    for (std::size_t f = 0; f < given; ++f)
+      to[f] = (from[f] - mean[f]) * factor[f];
+    for (std::size_t f = given; f < width; ++f)
+      to[f] = -mean[f] * factor[f];
+    for (std::size_t k = 0; k < samples.targets.extent(1); ++k)
+      targets(row, k) = samples.targets(sample, k);
+  }
+};
+
+template <Activation Kind>
+struct ActivateColumns {
+  const float* biases;
+  float* values;
+  float* slopes;
+  std::int64_t rows;
+  std::int64_t width;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    for (std::int64_t row = 0; row < rows; ++row) {
+      float* __restrict out = values + row * width;
+      for (std::int64_t j = begin; j < end; ++j) {
+        const float z = out[j] + biases[j];
+        if constexpr (Kind == Activation::relu) {
+          out[j] = z < 0 ? 0 : z; // keeps a NaN
+        } else if constexpr (Kind == Activation::tanh) {
+          out[j] = std::tanh(z);
+        } else if constexpr (Kind == Activation::gelu) {
+          constexpr float root_half = 0.70710678F;
+          constexpr float density_at_zero = 0.39894228F;
+          const float below = 0.5F * std::erfc(-z * root_half);
+          slopes[row * width + j] = below + z * density_at_zero * std::exp(-0.5F * z * z);
+          out[j] = z * below;
+        } else {
+          out[j] = z;
+        }
+      }
+    }
+  }
+};
+
+/// Goes down some columns, so that each bias's sum has one owner and a fixed order.
+template <Activation Kind>
+struct DeactivateColumns {
+  const float* values;
+  const float* slopes;
+  float* deltas;
+  float* bias_gradient;
+  std::int64_t rows;
+  std::int64_t width;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    float* __restrict sums = bias_gradient;
+    for (std::int64_t j = begin; j < end; ++j)
+      sums[j] = 0;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const float* __restrict value = values + row * width;
+      float* __restrict delta = deltas + row * width;
+      for (std::int64_t j = begin; j < end; ++j) {
+        float d = delta[j];
+        if constexpr (Kind == Activation::relu)
+          d = value[j] > 0 ? d : 0;
+        else if constexpr (Kind == Activation::tanh)
+          d *= 1 - value[j] * value[j];
+        else if constexpr (Kind == Activation::gelu)
+          d *= slopes[row * width + j];
+        delta[j] = d;
+        sums[j] += d;
+      }
+    }
+  }
+};
+
+struct RowLoss {
+  mlp::Loss loss;
+  Matrix<float> outputs;
+  Matrix<float> targets;
+  float weight;
+  Matrix<float> deltas;
+  Matrix<double> totals;
+
+  KOKKOS_FUNCTION void cross_entropy(std::int64_t row) const {
+    const auto label = static_cast<std::size_t>(targets(row, 0));
+    std::size_t best = 0;
+    for (std::size_t k = 1; k < outputs.extent(1); ++k)
+      best = outputs(row, k) > outputs(row, best) ? k : best;
+    float sum = 0;
+    for (std::size_t k = 0; k < outputs.extent(1); ++k)
+      sum += deltas(row, k) = negligible_to_zero(std::exp(outputs(row, k) - outputs(row, best)));
+    for (std::size_t k = 0; k < outputs.extent(1); ++k)
+      deltas(row, k) = weight * (deltas(row, k) / sum - (k == label ? 1.0F : 0.0F));
+    totals(row, 0) += std::log(sum) + (outputs(row, best) - outputs(row, label));
+    totals(row, 1) += best == label ? 1 : 0;
+  }
+
+  KOKKOS_FUNCTION void binary(std::int64_t row) const {
+    const float sign = targets(row, 0) > 0 ? 1 : -1;
+    const float margin = sign * outputs(row, 0);
+    const float small = negligible_to_zero(std::exp(-std::fabs(margin)));
+    deltas(row, 0) = -weight * sign * (margin > 0 ? small : 1) / (1 + small);
+    totals(row, 0) += std::log1p(small) + (margin < 0 ? -margin : 0);
+    totals(row, 1) += (outputs(row, 0) > 0) == (sign > 0) ? 1 : 0;
+  }
+
+  KOKKOS_FUNCTION void squared(std::int64_t row) const {
+    for (std::size_t k = 0; k < outputs.extent(1); ++k) {
+      const float error = outputs(row, k) - targets(row, k);
+      deltas(row, k) = 2 * weight * error;
+      totals(row, 0) += static_cast<double>(error) * error;
+    }
+  }
+
+  /// Tiny probabilities would become subnormal in the GEMMs, which slows some processors.
+  static KOKKOS_FUNCTION float negligible_to_zero(float x) { return x < 1e-20F ? 0 : x; }
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row, std::int64_t /*end*/) const {
+    if (loss == mlp::Loss::cross_entropy)
+      cross_entropy(row);
+    else if (loss == mlp::Loss::binary)
+      binary(row);
+    else
+      squared(row);
+  }
+};
+
+template <template <Activation> class Kernel, class Launch, class... Members>
+void dispatch(Activation activation, Launch launch, Members... members) {
+  switch (activation) {
+  case Activation::relu:
+    return launch(Kernel<Activation::relu>{members...});
+  case Activation::tanh:
+    return launch(Kernel<Activation::tanh>{members...});
+  case Activation::gelu:
+    return launch(Kernel<Activation::gelu>{members...});
+  case Activation::identity:
+    return launch(Kernel<Activation::identity>{members...});
+  }
+}
+
+std::int64_t rows_of(const Matrix<float>& matrix) {
+  return static_cast<std::int64_t>(matrix.extent(0));
+}
+
+std::int64_t width_of(const Matrix<float>& matrix) {
+  return static_cast<std::int64_t>(matrix.extent(1));
+}
+
+} // namespace
+
+// Labels are static, since Kokkos takes a std::string and making one would allocate.
+void gather_batch(const ExecutionSpace& space, const DeviceSamples& samples, const BatchPlan& plan,
+                  const Standardization& standardization, const Matrix<float>& inputs,
+                  const Matrix<float>& targets) {
+  static const std::string label = "talus::mlp::gather_batch";
+  for_each_span(label, space, rows_of(inputs), 1,
+                GatherRow{samples, plan, standardization, inputs, targets});
+}
+
+void activate(const ExecutionSpace& space, Activation activation, const float* biases,
+              const Matrix<float>& values, float* slopes) {
+  static const std::string label = "talus::mlp::activate";
+  dispatch<ActivateColumns>(
+      activation, [&](auto kernel) { for_each_span(label, space, width_of(values), 64, kernel); },
+      biases, values.data(), slopes, rows_of(values), width_of(values));
+}
+
+void deactivate(const ExecutionSpace& space, Activation activation, const Matrix<float>& values,
+                const float* slopes, const Matrix<float>& deltas, float* bias_gradient) {
+  static const std::string label = "talus::mlp::deactivate";
+  dispatch<DeactivateColumns>(
+      activation, [&](auto kernel) { for_each_span(label, space, width_of(values), 64, kernel); },
+      values.data(), slopes, deltas.data(), bias_gradient, rows_of(values), width_of(values));
+}
+
+void apply_loss(const ExecutionSpace& space, mlp::Loss loss, const Matrix<float>& outputs,
+                const Matrix<float>& targets, float weight, const Matrix<float>& deltas,
+                const Matrix<double>& totals) {
+  static const std::string label = "talus::mlp::loss";
+  for_each_span(label, space, rows_of(outputs), 1,
+                RowLoss{loss, outputs, targets, weight, deltas, totals});
+}
+
+} // namespace talus::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/random.hpp"
+
+#include <talus/core/views.hpp>
+#include <talus/mlp/options.hpp>
+
+// The passes between the GEMMs. Each launches one kernel, and does not wait for it.
+namespace talus::detail {
+
+/// Samples where kernels can reach them. A class is its number.
+struct DeviceSamples {
+  Matrix<const float> features;
+  Matrix<const float> targets;
+};
+
+/// A feature becomes (x - mean) * factor.
+struct Standardization {
+  Vector<const float> mean;
+  Vector<const float> factor;
+};
+
+/// Which sample each row of a batch takes.
+///
+/// The samples are cut into as many consecutive strata as a batch has rows, and row k always draws
+/// from stratum k, in an order that is new each epoch. So batches do not depend on the number of
+/// ranks, and a rank needs only the strata of its own rows.
+struct BatchPlan {
+  std::int64_t samples = 0; ///< on all ranks
+  std::int64_t strata = 0;  ///< 0 takes this rank's samples in order, from `position` on
+  std::int64_t first_stratum = 0;
+  std::int64_t position = 0; ///< in each stratum's order
+  Random random{0, Purpose::batch_order};
+};
+
+/// Fills `inputs` and `targets`. Features that the samples lack are zeros.
+void gather_batch(const ExecutionSpace& space, const DeviceSamples& samples, const BatchPlan& plan,
+                  const Standardization& standardization, const Matrix<float>& inputs,
+                  const Matrix<float>& targets);
+
+/// Adds the biases and applies the activation. For GELU, `slopes` gets its derivatives.
+void activate(const ExecutionSpace& space, mlp::Activation activation, const float* biases,
+              const Matrix<float>& values, float* slopes);
+
+/// Takes `deltas` back through the activation that gave `values`, and sums its rows.
+void deactivate(const ExecutionSpace& space, mlp::Activation activation,
+                const Matrix<float>& values, const float* slopes, const Matrix<float>& deltas,
+                float* bias_gradient);
+
+/// Sets `deltas` to `weight` times the gradient of each row's loss. Adds the loss to column 0 of
+/// `totals`, and 1 to column 1 if the class is right.
+void apply_loss(const ExecutionSpace& space, mlp::Loss loss, const Matrix<float>& outputs,
+                const Matrix<float>& targets, float weight, const Matrix<float>& deltas,
+                const Matrix<double>& totals);
+
+} // namespace talus::detail

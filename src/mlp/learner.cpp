@@ -1,0 +1,74 @@
+#include "mlp/learner.hpp"
+
+#include "core/allocate.hpp"
+
+namespace talus::detail {
+
+Learner::Learner(const ExecutionSpace& space, Task task, std::int64_t batch_rows,
+                 const Network::Allocator& allocator)
+    : space_(space), task_(std::move(task)), capacity_(std::max(batch_rows, least_capacity)),
+      network_(space, task_.architecture, capacity_, allocator),
+      standardization_{copy_to_device("talus::mlp::input_mean", task_.input_mean),
+                       copy_to_device("talus::mlp::input_factor", task_.input_factor)},
+      targets_("talus::mlp::batch_targets", capacity_, task_.target_width()),
+      totals_("talus::mlp::totals", capacity_, 2),
+      host_totals_("talus::mlp::totals", capacity_, 2) {}
+
+void Learner::set_parameters(const std::vector<HostVector<float>>& layers) const {
+  for (int layer = 0; layer < network_.layers(); ++layer)
+    Kokkos::deep_copy(network_.parameters(layer), layers[layer]);
+}
+
+std::vector<HostVector<float>> Learner::copy_parameters() const {
+  std::vector<HostVector<float>> layers;
+  for (int layer = 0; layer < network_.layers(); ++layer) {
+    layers.push_back(
+        allocate<HostVector<float>>("talus::mlp::layer", network_.parameters(layer).size()));
+    Kokkos::deep_copy(layers.back(), network_.parameters(layer));
+  }
+  return layers;
+}
+
+void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows) {
+  network_.set_rows(rows);
+  gather_batch(space_, samples, plan, standardization_, network_.values(0), targets_);
+}
+
+void Learner::apply_loss(float weight) const {
+  const int last = network_.layers();
+  detail::apply_loss(space_, task_.loss, network_.values(last), targets_, weight,
+                     network_.deltas(last), totals_);
+}
+
+void Learner::infer(const DeviceSamples& samples, std::int64_t rows,
+                    const HostMatrix<float>& outputs) {
+  for (std::int64_t first = 0; first < rows; first += capacity_) {
+    const std::int64_t end = std::min(rows, first + capacity_);
+    load_batch(samples, {.position = first}, end - first);
+    for (int layer = 0; layer < network_.layers(); ++layer)
+      network_.forward(layer);
+    if (samples.targets.extent(1) > 0)
+      apply_loss(0);
+    if (outputs.size() > 0)
+      Kokkos::deep_copy(HostMatrix<float>(&outputs(first, 0), end - first, outputs.extent(1)),
+                        network_.values(network_.layers()));
+  }
+}
+
+std::array<double, 2> Learner::take_score() const {
+  Kokkos::deep_copy(host_totals_, totals_);
+  Kokkos::deep_copy(totals_, 0.0);
+  std::array<double, 2> score{};
+  for (std::int64_t row = 0; row < capacity_; ++row) {
+    score[0] += host_totals_(row, 0);
+    score[1] += host_totals_(row, 1);
+  }
+  return score;
+}
+
+mlp::Metrics Learner::metrics(std::array<double, 2> score, std::int64_t samples) const {
+  const auto count = static_cast<double>(samples);
+  return {score[0] / count, task_.classes.empty() ? std::nullopt : std::optional(score[1] / count)};
+}
+
+} // namespace talus::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "mlp/kernels.hpp"
+#include "mlp/model_data.hpp"
+
+#include <talus/mlp/model.hpp>
+
+namespace talus::detail {
+
+/// A Network joined to a Task: it loads batches, applies the loss, and keeps the score.
+class Learner {
+public:
+  /// Evaluation takes this many rows at a time, or a batch if that is more.
+  static constexpr std::int64_t least_capacity = 512;
+
+  Learner(const ExecutionSpace& space, Task task, std::int64_t batch_rows,
+          const Network::Allocator& allocator);
+
+  const Task& task() const { return task_; }
+  const Network& network() const { return network_; }
+
+  void set_parameters(const std::vector<HostVector<float>>& layers) const;
+  std::vector<HostVector<float>> copy_parameters() const;
+
+  void load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows);
+  /// After a forward pass: adds to the score, and sets the last deltas.
+  void apply_loss(float weight) const;
+
+  /// Runs forward over the first `rows` samples, and scores them if they have targets. Their
+  /// outputs go to `outputs`, unless that is empty.
+  void infer(const DeviceSamples& samples, std::int64_t rows,
+             const HostMatrix<float>& outputs = {});
+
+  /// This rank's sums of the loss and of right answers, since they were last taken.
+  std::array<double, 2> take_score() const;
+  mlp::Metrics metrics(std::array<double, 2> score, std::int64_t samples) const;
+
+private:
+  ExecutionSpace space_;
+  Task task_;
+  std::int64_t capacity_;
+  Network network_;
+  Standardization standardization_;
+  Matrix<float> targets_;
+  Matrix<double> totals_;
+  HostMatrix<double> host_totals_;
+};
+
+} // namespace talus::detail

@@ -1,0 +1,190 @@
+#include <talus/mlp/model.hpp>
+
+#include "io/id_tensors.hpp"
+#include "mlp/learner.hpp"
+#include "mlp/task.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+namespace talus::mlp {
+
+using namespace detail;
+
+namespace {
+
+constexpr FileFormat model_format{"mlp-model", 1};
+
+std::string tensor_name(int layer, const char* part) {
+  return fmt::format("layers.{}.{}", layer, part);
+}
+
+/// Every rank has all the values, and brings an even share of them.
+TensorPart shared_out(const Communicator& comm, std::string name, std::vector<std::int64_t> shape,
+                      const float* values) {
+  const Range own = comm.share(TensorInfo{"", "", shape}.elements());
+  return tensor_part<float>(std::move(name), std::move(shape), own.begin,
+                            {values + own.begin, values + own.end});
+}
+
+std::vector<TensorPart> tensors_of(const MlpModelData& model) {
+  const Communicator& comm = communicator_of(model.context);
+  const Architecture& architecture = model.task.architecture;
+  const auto& widths = architecture.widths;
+  std::vector parts{shared_out(comm, "input_mean", {widths[0]}, model.task.input_mean.data()),
+                    shared_out(comm, "input_factor", {widths[0]}, model.task.input_factor.data())};
+  for (int layer = 0; layer < architecture.layers(); ++layer) {
+    const float* values = model.layers[layer].data();
+    parts.push_back(
+        shared_out(comm, tensor_name(layer, "weight"), {widths[layer + 1], widths[layer]}, values));
+    parts.push_back(shared_out(comm, tensor_name(layer, "bias"), {widths[layer + 1]},
+                               values + architecture.weights(layer)));
+  }
+  return parts;
+}
+
+void write_model(const MlpModelData& model, const std::string& path) {
+  const Communicator& comm = communicator_of(model.context);
+  const auto as_tensors = [&](const std::vector<std::string>& names, const char* side) {
+    const Range own = comm.share(std::ssize(names));
+    return IdTensors(
+        comm, Ids::named(std::ssize(names), {names.begin() + own.begin, names.begin() + own.end}),
+        side);
+  };
+  const IdTensors classes = as_tensors(model.task.classes, "class");
+  const IdTensors features = as_tensors(model.task.feature_names, "feature");
+  const IdTensors label = as_tensors({model.task.label_column}, "label_column");
+  std::vector<TensorPart> parts = tensors_of(model);
+  Metadata metadata = model.metadata;
+  for (const IdTensors* names : {&classes, &features, &label})
+    names->add_to(parts, metadata);
+  metadata["layers"] = std::to_string(model.layers.size());
+  metadata["activation"] =
+      activation_names.at(static_cast<std::size_t>(model.task.architecture.activation));
+  metadata["loss"] = loss_names.at(static_cast<std::size_t>(model.task.loss));
+  write_tensor_file(comm, path, model_format, parts, metadata);
+}
+
+template <class Enum, class Names>
+Enum stored_choice(const TensorFile& file, const std::string& stored, const Names& names) {
+  const auto found = std::ranges::find(names, stored);
+  if (found == names.end())
+    file.fail_as_damaged("its activation or its loss is unknown");
+  return static_cast<Enum>(found - names.begin());
+}
+
+void read_model(const TensorFile& file, const Communicator& self, MlpModelData& model) {
+  Task& task = model.task;
+  task.architecture.activation =
+      stored_choice<Activation>(file, model.metadata["activation"], activation_names);
+  task.loss = stored_choice<Loss>(file, model.metadata["loss"], loss_names);
+  const auto length_of = [&](const std::string& name) {
+    return static_cast<int>(file.info(name).elements());
+  };
+  auto& widths = task.architecture.widths = {length_of("input_mean")};
+  for (auto [name, values] :
+       {std::pair{"input_mean", &task.input_mean}, {"input_factor", &task.input_factor}}) {
+    values->resize(widths[0]);
+    file.read(name, {widths[0]}, 0, std::span(*values));
+  }
+  for (int layer = 0; layer == 0 || std::to_string(layer) != model.metadata["layers"]; ++layer) {
+    widths.push_back(length_of(tensor_name(layer, "bias")));
+    const auto& values =
+        model.layers.emplace_back("talus::mlp::layer", task.architecture.parameters(layer));
+    const std::span all(values.data(), values.size());
+    file.read(tensor_name(layer, "weight"), {widths[layer + 1], widths[layer]}, 0,
+              all.first(all.size() - widths.back()));
+    file.read(tensor_name(layer, "bias"), {widths[layer + 1]}, 0, all.last(widths.back()));
+  }
+  task.feature_names =
+      read_ids(self, file, "feature", length_of("feature_id_offsets") > 1 ? widths[0] : 0)
+          .own_names(self);
+  task.label_column = read_ids(self, file, "label_column", 1).own_names(self)[0];
+  const std::array classes_by_loss{widths.back(), 2, 0};
+  task.classes =
+      read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(task.loss)))
+          .own_names(self);
+}
+
+/// Softmax. The binary loss's one output is the second class's score, against 0 for the first.
+HostMatrix<float> probabilities(const HostMatrix<float>& scores, std::size_t classes) {
+  const HostMatrix<float> result("talus::mlp::probabilities", scores.extent(0), classes);
+  for (std::size_t i = 0; i < scores.extent(0); ++i) {
+    const std::span row(&result(i, 0), classes);
+    std::copy_n(&scores(i, 0), scores.extent(1), row.last(scores.extent(1)).begin());
+    const float top = std::ranges::max(row);
+    std::ranges::transform(row, row.begin(), [&](float score) { return std::exp(score - top); });
+    const float sum = std::accumulate(row.begin(), row.end(), 0.0F);
+    std::ranges::transform(row, row.begin(), [&](float weight) { return weight / sum; });
+  }
+  return result;
+}
+
+} // namespace
+
+Model::Model(std::shared_ptr<const MlpModelData> data) : data_(std::move(data)) {}
+
+Model Model::load(const Context& context, const std::string& path) {
+  const Communicator& comm = communicator_of(context);
+  const TensorFile file(comm, path, model_format);
+  auto model = std::make_shared<MlpModelData>(MlpModelData{context, {}, {}, file.metadata()});
+  const Communicator self(MPI_COMM_SELF);
+  comm.agree([&] { read_model(file, self, *model); });
+  return Model(std::move(model));
+}
+
+void Model::save(const std::string& path) const {
+  write_model(*data_, path);
+}
+
+std::string Model::checksum() const {
+  return checksum_of(communicator_of(data_->context), tensors_of(*data_));
+}
+
+Predictions Model::predict(const Samples& samples) const {
+  const Communicator& comm = communicator_of(data_->context);
+  const DeviceSamples prepared = prepare(comm, samples, data_->task);
+  Learner learner(data_->context.space(), data_->task, 0, [](std::int64_t length) {
+    return Vector<float>("talus::mlp::parameters", length);
+  });
+  learner.set_parameters(data_->layers);
+  const auto rows = static_cast<std::int64_t>(samples.features.extent(0));
+  Predictions result{HostMatrix<float>("talus::mlp::outputs", rows, widths().back()), std::nullopt};
+  learner.infer(prepared, rows, result.outputs);
+  if (!classes().empty())
+    result.outputs = probabilities(result.outputs, classes().size());
+  if (samples.labels.extent(1) > 0) {
+    std::array<double, 2> score = learner.take_score();
+    comm.sum_each(score);
+    result.metrics = learner.metrics(score, comm.sum(rows));
+  }
+  return result;
+}
+
+const std::vector<int>& Model::widths() const {
+  return data_->task.architecture.widths;
+}
+
+const std::vector<std::string>& Model::classes() const {
+  return data_->task.classes;
+}
+
+const std::string& Model::label_column() const {
+  return data_->task.label_column;
+}
+
+HostMatrix<const float> Model::weights(int layer) const {
+  const HostMatrix<float> copy("talus::mlp::weights", widths().at(layer + 1), widths().at(layer));
+  std::copy_n(data_->layers[layer].data(), copy.size(), copy.data());
+  return copy;
+}
+
+HostVector<const float> Model::biases(int layer) const {
+  const Architecture& architecture = data_->task.architecture;
+  return Kokkos::subview(data_->layers.at(layer),
+                         std::pair(architecture.weights(layer), architecture.parameters(layer)));
+}
+
+} // namespace talus::mlp

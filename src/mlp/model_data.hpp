@@ -1,0 +1,37 @@
+#pragma once
+
+#include "io/tensor.hpp"
+#include "mlp/network.hpp"
+
+#include <talus/runtime/context.hpp>
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace talus::detail {
+
+inline constexpr std::array<const char*, 4> activation_names{"relu", "tanh", "gelu", "identity"};
+inline constexpr std::array<const char*, 3> loss_names{"cross-entropy", "binary", "squared"};
+
+/// What a model knows apart from its parameters: how samples become inputs and targets.
+struct Task {
+  Architecture architecture;
+  mlp::Loss loss = mlp::Loss::cross_entropy;
+  std::vector<std::string> classes;
+  std::vector<float> input_mean;
+  std::vector<float> input_factor;
+  std::vector<std::string> feature_names; ///< may be empty
+  std::string label_column;
+
+  int target_width() const { return classes.empty() ? architecture.widths.back() : 1; }
+};
+
+struct MlpModelData {
+  Context context;
+  Task task;
+  std::vector<HostVector<float>> layers;
+  Metadata metadata; ///< how it was trained
+};
+
+} // namespace talus::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <talus/core/views.hpp>
+#include <talus/mlp/options.hpp>
+
+#include <functional>
+#include <vector>
+
+namespace talus::detail {
+
+struct Architecture {
+  std::vector<int> widths;                            ///< from the inputs to the outputs
+  mlp::Activation activation = mlp::Activation::relu; ///< after every layer but the last
+  bool biases = true; ///< without them there is no activation either
+
+  int layers() const { return static_cast<int>(widths.size()) - 1; }
+  std::int64_t weights(int layer) const { return std::int64_t{widths[layer]} * widths[layer + 1]; }
+  /// A layer's weights, outputs x inputs, are followed by its biases.
+  std::int64_t parameters(int layer) const {
+    return weights(layer) + (biases ? widths[layer + 1] : 0);
+  }
+};
+
+/// One rank's copy of the parameters, and the buffers of a pass over up to `capacity` rows.
+/// Level 0 is the input, and level l + 1 is the output of layer l.
+class Network {
+public:
+  using Allocator = std::function<Vector<float>(std::int64_t)>;
+
+  /// Parameters and gradients come from `allocator`, layer by layer.
+  Network(const ExecutionSpace& space, Architecture architecture, std::int64_t capacity,
+          const Allocator& allocator);
+
+  const Architecture& architecture() const { return architecture_; }
+  int layers() const { return architecture_.layers(); }
+  const Vector<float>& parameters(int layer) const { return parameters_[layer]; }
+  const Vector<float>& gradient(int layer) const { return gradients_[layer]; }
+
+  /// The number of rows that the following calls work on.
+  void set_rows(std::int64_t rows) { rows_ = rows; }
+  Matrix<float> values(int level) const { return rows_of(values_[level], level); }
+  /// The gradient of the loss by `values(level)`.
+  Matrix<float> deltas(int level) const { return rows_of(deltas_[level], level); }
+
+  void forward(int layer) const;
+  /// Needs `deltas(layer + 1)`, and takes them back through the activation.
+  void parameter_gradient(int layer) const;
+  /// Follows `parameter_gradient`, and is the last use of the layer's weights.
+  void input_gradient(int layer) const;
+
+private:
+  Matrix<float> rows_of(const Vector<float>& buffer, int level) const;
+  Matrix<float> weights_in(const Vector<float>& buffer, int layer) const;
+  mlp::Activation activation(int layer) const;
+
+  ExecutionSpace space_;
+  Architecture architecture_;
+  std::int64_t rows_;
+  std::vector<Vector<float>> parameters_;
+  std::vector<Vector<float>> gradients_;
+  std::vector<Vector<float>> values_;
+  std::vector<Vector<float>> slopes_;
+  std::vector<Vector<float>> deltas_;
+};
+
+} // namespace talus::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "mlp/network.hpp"
+
+#include <talus/collectives/ring.hpp>
+
+#include <functional>
+#include <vector>
+
+namespace talus::detail {
+
+/// Changes a range of a layer's parameters, given that its gradient holds the sums of all ranks.
+using Update = std::function<void(int layer, Ring::Chunk)>;
+
+/// Turns the ranks' gradients of a layer into new parameters on all of them, in three moves.
+class Reduction {
+public:
+  virtual ~Reduction() = default;
+  /// Starts to sum the gradients.
+  virtual void begin(int layer) = 0;
+  /// Waits for the sums, updates, and starts to spread the result.
+  virtual void update(int layer) = 0;
+  /// Waits until this rank has the layer's latest parameters.
+  virtual void await(int layer) = 0;
+};
+
+/// Reduce-scatter, an update of this rank's own chunk, and allgather.
+class RingReduction final : public Reduction {
+public:
+  RingReduction(Ring& ring, const Network& network, Update update)
+      : ring_(ring), network_(network), update_(std::move(update)), requests_(network.layers()) {}
+
+  void begin(int layer) override {
+    start(layer, Collective::reduce_scatter, network_.gradient(layer));
+  }
+
+  void update(int layer) override {
+    await(layer);
+    update_(layer, ring_.own_chunk(network_.architecture().parameters(layer)));
+    start(layer, Collective::allgather, network_.parameters(layer));
+  }
+
+  void await(int layer) override { ring_.wait(requests_[layer]); }
+
+private:
+  void start(int layer, Collective kind, const Vector<float>& values) {
+    requests_[layer] = ring_.start(kind, values);
+  }
+
+  Ring& ring_;
+  const Network& network_;
+  Update update_;
+  std::vector<Ring::Request> requests_;
+};
+
+enum class Phase : std::uint8_t { forward, parameter_gradient, input_gradient, reduction };
+
+struct StepOptions {
+  bool overlap = true;
+  bool first_input_gradient = false; ///< training has no use for it
+};
+
+/// One step on the rows in `network.values(0)`. `set_output_deltas()` applies the loss, and
+/// `timed(layer, phase, work)` must call `work()`.
+///
+/// With overlap, a layer's sums travel during its input gradient and both GEMMs of the next layer,
+/// and its new parameters until the next forward pass needs them.
+template <class SetOutputDeltas, class Timed>
+void train_step(const Network& network, Reduction& reduction, StepOptions options,
+                SetOutputDeltas set_output_deltas, Timed timed) {
+  for (int layer = 0; layer < network.layers(); ++layer) {
+    timed(layer, Phase::reduction, [&] { reduction.await(layer); });
+    timed(layer, Phase::forward, [&] { network.forward(layer); });
+  }
+  set_output_deltas();
+  for (int layer = network.layers() - 1; layer >= 0; --layer) {
+    timed(layer, Phase::parameter_gradient, [&] { network.parameter_gradient(layer); });
+    if (options.overlap)
+      timed(layer, Phase::reduction, [&] { reduction.begin(layer); });
+    if (layer > 0 || options.first_input_gradient)
+      timed(layer, Phase::input_gradient, [&] { network.input_gradient(layer); });
+    if (!options.overlap)
+      timed(layer, Phase::reduction, [&] {
+        reduction.begin(layer);
+        reduction.update(layer);
+        reduction.await(layer);
+      });
+    else if (layer + 1 < network.layers())
+      timed(layer + 1, Phase::reduction, [&] { reduction.update(layer + 1); });
+  }
+  if (options.overlap)
+    timed(0, Phase::reduction, [&] { reduction.update(0); });
+}
+
+} // namespace talus::detail

@@ -1,0 +1,314 @@
+#include <talus/mlp/trainer.hpp>
+
+#include "comm/slices.hpp"
+#include "core/require.hpp"
+#include "core/timer.hpp"
+#include "machine/topology.hpp"
+#include "mlp/learner.hpp"
+#include "mlp/step.hpp"
+#include "mlp/task.hpp"
+#include "optim/update.hpp"
+
+#include "train/time_limit.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+namespace talus::mlp {
+
+using namespace detail;
+
+namespace {
+
+Options checked(const Communicator& comm, Options options) {
+  constexpr int most = std::numeric_limits<int>::max();
+  comm.agree([&] {
+    for (const int width : options.hidden)
+      require_between("a hidden width", width, 1, most);
+    require_between("epochs", options.epochs, 0, most);
+    require_between("batch", options.batch, 1, most);
+    require_not_negative("the maximum runtime", options.max_seconds);
+    options.optimizer = completed(options.optimizer);
+  });
+  comm.require_same("the options",
+                    fmt::format("{} {} {} {} {} {} {} {} {} {}", options.hidden, options.epochs,
+                                options.batch, static_cast<int>(options.activation),
+                                options.loss ? static_cast<int>(*options.loss) : -1,
+                                describe(options.optimizer), options.standardize, options.seed,
+                                options.overlap, options.max_seconds));
+  return options;
+}
+
+Task fitting_memory(const Communicator& comm, Task task, std::int64_t rows) {
+  double floats = 0;
+  for (int layer = 0; layer < task.architecture.layers(); ++layer)
+    floats += 3 * static_cast<double>(task.architecture.parameters(layer)) +
+              2 * static_cast<double>(std::max(rows, Learner::least_capacity)) *
+                  task.architecture.widths[layer + 1];
+  const double bytes = floats * sizeof(float) * comm.node().size();
+  comm.agree([&] {
+    if (bytes > static_cast<double>(physical_memory()))
+      throw Error(fmt::format("this network and batch need {:.0f} GB on a node; make them smaller",
+                              bytes / 1e9));
+  });
+  return task;
+}
+
+/// He's uniform start for rectifiers, and LeCun's otherwise. Biases are zero.
+std::vector<HostVector<float>> start_point(const Architecture& architecture, std::uint64_t seed) {
+  const bool rectifies =
+      architecture.activation == Activation::relu || architecture.activation == Activation::gelu;
+  std::vector<HostVector<float>> layers;
+  for (int layer = 0; layer < architecture.layers(); ++layer) {
+    const auto& values = layers.emplace_back("talus::mlp::layer", architecture.parameters(layer));
+    const double gain = rectifies && layer + 1 < architecture.layers() ? 6 : 3;
+    const double bound = std::sqrt(gain / architecture.widths[layer]);
+    Random random = Random(seed, Purpose::network_weights).at(layer);
+    std::generate_n(values.data(), architecture.weights(layer),
+                    [&] { return bound * (2 * random.uniform() - 1); });
+  }
+  return layers;
+}
+
+struct Progress {
+  int epoch = 0;
+  std::int64_t updates = 0;
+  double loss = 0;
+  double start_loss = 0;
+};
+
+} // namespace
+
+struct Trainer::State {
+  Progress progress;
+  std::vector<HostVector<float>> layers;
+  std::vector<HostVector<float>> optimizer;
+};
+
+class Trainer::Impl {
+public:
+  Impl(const Context& context, Samples train, const Options& given,
+       const std::optional<Samples>& test)
+      : context(context), comm(communicator_of(context)), options(checked(comm, given)),
+        samples(comm.sum(static_cast<std::int64_t>(train.features.extent(0)))),
+        batch(std::clamp<std::int64_t>(samples, 1, options.batch)), strata(comm.share(batch)),
+        ring(context, options.ring), sums(ring.allocate<double>(2 + comm.size())),
+        learner(context.space(),
+                fitting_memory(comm, make_task(comm, train, options), strata.size()), strata.size(),
+                [this](std::int64_t length) { return ring.allocate<float>(length); }),
+        reduction(ring, learner.network(),
+                  [this](int layer, Ring::Chunk chunk) { update(layer, chunk); }) {
+    options.loss = learner.task().loss;
+    const Range own{share(samples, strata.begin, batch).begin,
+                    share(samples, strata.end, batch).begin};
+    train.features = take_rows(comm, train.features, own);
+    train.labels = take_rows(comm, train.labels, own);
+    train_samples = prepare(comm, train, learner.task());
+    if (test) {
+      test_samples = prepare(comm, *test, learner.task());
+      require_labels(*test);
+      test_count_ = comm.sum(static_cast<std::int64_t>(test->features.extent(0)));
+    }
+    learner.set_parameters(start_point(learner.task().architecture, options.seed));
+    for (int layer = 0; layer < learner.network().layers(); ++layer) {
+      const Ring::Chunk chunk = ring.own_chunk(learner.task().architecture.parameters(layer));
+      optimizer.emplace_back("talus::mlp::optimizer",
+                             (chunk.end - chunk.begin) * state_per_parameter(options.optimizer));
+    }
+    progress.loss = progress.start_loss = measure(train_samples, samples).loss;
+  }
+
+  EpochReport run_epoch() {
+    const Timer timer;
+    const double idle_before = ring.idle_seconds();
+    double reducing = 0;
+    const auto timed = [&](int, Phase phase, const auto& work) {
+      const Timer part;
+      work();
+      reducing += phase == Phase::reduction ? part.seconds() : 0;
+    };
+    updating_ = 0;
+    const std::int64_t steps = divide_up(samples, batch);
+    BatchPlan plan{samples, batch, strata.begin, 0,
+                   Random(options.seed, Purpose::batch_order).at(progress.epoch)};
+    for (; plan.position < steps; ++plan.position) {
+      // The last batch has only the first strata, so some ranks may have no rows in it.
+      const std::int64_t rows = std::min(batch, samples - plan.position * batch);
+      learner.load_batch(train_samples, plan,
+                         std::clamp<std::int64_t>(rows - strata.begin, 0, strata.size()));
+      step_size_ = scheduled_step(options.optimizer,
+                                  progress.epoch + static_cast<double>(plan.position) /
+                                                       static_cast<double>(steps),
+                                  options.epochs);
+      ++progress.updates;
+      train_step(
+          learner.network(), reduction, {.overlap = options.overlap && comm.size() > 1},
+          [&] { learner.apply_loss(1 / static_cast<float>(rows)); }, timed);
+    }
+    Metrics metrics;
+    timed(0, Phase::reduction, [&] { metrics = total(samples); }); // also ends the last allgathers
+    const double seconds = timer.seconds();
+    const double idle = ring.idle_seconds() - idle_before;
+    const Timing timing =
+        join_times(seconds, seconds - reducing + updating_, reducing - updating_ - idle);
+
+    const double step = scheduled_step(options.optimizer, progress.epoch++, options.epochs);
+    progress.loss = metrics.loss;
+    require_loss_below(INFINITY);
+    return {progress.epoch,
+            samples,
+            step,
+            timing,
+            metrics,
+            test_samples ? std::optional(measure(*test_samples, test_count_)) : std::nullopt};
+  }
+
+  /// `count` is over all ranks.
+  Metrics measure(const DeviceSamples& on, std::int64_t count) {
+    learner.infer(on, static_cast<std::int64_t>(on.features.extent(0)));
+    return total(count);
+  }
+
+  void require_loss_below(double factor) const {
+    if (!std::isfinite(progress.loss) || progress.loss > factor * progress.start_loss + 1e-6)
+      throw Error(fmt::format("training diverged in epoch {}: the loss went from {:.3g} to {:.3g}; "
+                              "try a step smaller than {:g}{}",
+                              progress.epoch, progress.start_loss, progress.loss,
+                              options.optimizer.step,
+                              options.standardize ? "" : ", or --standardize"));
+  }
+
+  Context context;
+  const Communicator& comm;
+  Options options;
+  std::int64_t samples;
+  std::int64_t batch;
+  Range strata; // this rank's rows of each batch
+  Ring ring;
+  Vector<double> sums;
+  Learner learner;
+  RingReduction reduction;
+  DeviceSamples train_samples;
+  std::optional<DeviceSamples> test_samples;
+  std::vector<Vector<float>> optimizer; // for this rank's chunk of each layer
+  Progress progress;
+
+private:
+  void update(int layer, Ring::Chunk chunk) {
+    const Timer timer;
+    const std::pair range{chunk.begin, chunk.end};
+    detail::update(context.space(), options.optimizer, step_size_, progress.updates,
+                   Kokkos::subview(learner.network().parameters(layer), range),
+                   Kokkos::subview(learner.network().gradient(layer), range), optimizer[layer]);
+    updating_ += timer.seconds();
+  }
+
+  /// Through the ring like everything else in an epoch, since only its waits have a deadline.
+  void sum_over_ranks(std::span<double> values) {
+    const HostVector<double> host(values.data(), values.size());
+    const Vector<double> part(sums.data(), values.size());
+    Kokkos::deep_copy(part, host);
+    ring.run(Collective::allreduce, part);
+    Kokkos::deep_copy(host, part);
+  }
+
+  Metrics total(std::int64_t count) {
+    std::array<double, 2> score = learner.take_score();
+    sum_over_ranks(score);
+    return learner.metrics(score, count);
+  }
+
+  Timing join_times(double seconds, double compute, double communicate) {
+    std::vector<double> times{compute / comm.size(), communicate / comm.size()};
+    times.resize(2 + comm.size());
+    times[2 + comm.rank()] = seconds;
+    sum_over_ranks(times);
+    const double slowest = *std::max_element(times.begin() + 2, times.end());
+    return {slowest, times[0], times[1], std::max(0.0, slowest - times[0] - times[1])};
+  }
+
+  std::int64_t test_count_ = 0;
+  double step_size_ = 0;
+  double updating_ = 0; // seconds
+};
+
+Trainer::Trainer(const Context& context, Samples train, const Options& options,
+                 const std::optional<Samples>& test)
+    : impl_(std::make_unique<Impl>(context, std::move(train), options, test)) {}
+Trainer::Trainer(Trainer&&) noexcept = default;
+Trainer& Trainer::operator=(Trainer&&) noexcept = default;
+Trainer::~Trainer() = default;
+
+EpochReport Trainer::step() {
+  return impl_->run_epoch();
+}
+
+Metrics Trainer::evaluate() {
+  return impl_->measure(impl_->train_samples, impl_->samples);
+}
+
+Model Trainer::model() const {
+  // An epoch's own loss has not seen its last update.
+  impl_->progress.loss = impl_->measure(impl_->train_samples, impl_->samples).loss;
+  impl_->require_loss_below(2);
+  const Options& options = impl_->options;
+  const Metadata metadata{{"epochs", std::to_string(epoch())},
+                          {"batch", std::to_string(options.batch)},
+                          {"seed", std::to_string(options.seed)},
+                          {"optimizer", describe(options.optimizer)}};
+  return Model(std::make_shared<MlpModelData>(MlpModelData{
+      impl_->context, impl_->learner.task(), impl_->learner.copy_parameters(), metadata}));
+}
+
+std::shared_ptr<const Trainer::State> Trainer::state() const {
+  auto state =
+      std::make_shared<State>(State{impl_->progress, impl_->learner.copy_parameters(), {}});
+  for (const Vector<float>& chunk : impl_->optimizer)
+    Kokkos::deep_copy(state->optimizer.emplace_back("talus::mlp::state", chunk.size()), chunk);
+  return state;
+}
+
+void Trainer::restore(const State& state) {
+  impl_->comm.agree([&] {
+    bool fits = state.layers.size() == impl_->optimizer.size();
+    for (int layer = 0; fits && layer < std::ssize(state.layers); ++layer)
+      fits = state.layers[layer].size() == impl_->learner.network().parameters(layer).size() &&
+             state.optimizer[layer].size() == impl_->optimizer[layer].size();
+    if (!fits)
+      throw Error("this state is of another network, optimizer or number of ranks");
+  });
+  impl_->learner.set_parameters(state.layers);
+  for (std::size_t layer = 0; layer < state.optimizer.size(); ++layer)
+    Kokkos::deep_copy(impl_->optimizer[layer], state.optimizer[layer]);
+  impl_->progress = state.progress;
+}
+
+const Options& Trainer::options() const {
+  return impl_->options;
+}
+
+int Trainer::epoch() const {
+  return impl_->progress.epoch;
+}
+
+Model train(Trainer& trainer, const EpochCallback& on_epoch) {
+  TimeLimit limit(trainer.options().max_seconds);
+  while (trainer.epoch() < trainer.options().epochs) {
+    const EpochReport report = trainer.step();
+    if (on_epoch)
+      on_epoch(report);
+    if (limit.reached_after(report.timing.seconds))
+      break;
+  }
+  return trainer.model();
+}
+
+Model train(const Context& context, Samples samples, const Options& options,
+            const EpochCallback& on_epoch) {
+  Trainer trainer(context, std::move(samples), options);
+  return train(trainer, on_epoch);
+}
+
+} // namespace talus::mlp

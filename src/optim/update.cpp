@@ -1,0 +1,125 @@
+#include "optim/update.hpp"
+
+#include "core/require.hpp"
+#include "core/spans.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numbers>
+
+namespace talus::detail {
+namespace {
+
+constexpr std::int64_t span_length = 1024;
+
+/// The averages of a dead unit decay towards subnormal numbers, which are slow on some processors.
+KOKKOS_INLINE_FUNCTION float flushed(float x) {
+  return std::fabs(x) < 1e-30F ? 0 : x;
+}
+
+struct Sgd {
+  float* __restrict parameters;
+  const float* __restrict gradient;
+  float* __restrict velocity; // null without momentum
+  float step, momentum, decay;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    const Sgd s = *this; // a local copy cannot alias the arrays
+    if (s.velocity == nullptr) {
+      for (std::int64_t i = begin; i < end; ++i)
+        s.parameters[i] -= s.step * (s.gradient[i] + s.decay * s.parameters[i]);
+      return;
+    }
+    for (std::int64_t i = begin; i < end; ++i) {
+      s.velocity[i] =
+          flushed(s.momentum * s.velocity[i] + s.gradient[i] + s.decay * s.parameters[i]);
+      s.parameters[i] -= s.step * s.velocity[i];
+    }
+  }
+};
+
+struct Adam {
+  float* __restrict parameters;
+  const float* __restrict gradient;
+  float* __restrict mean;
+  float* __restrict square;
+  float keep, step, mean_rate, square_rate, epsilon; // step and epsilon carry the bias corrections
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    const Adam a = *this;
+    for (std::int64_t i = begin; i < end; ++i) {
+      const float g = a.gradient[i];
+      const float m = flushed(a.mean[i] + a.mean_rate * (g - a.mean[i]));
+      const float v = flushed(a.square[i] + a.square_rate * (g * g - a.square[i]));
+      a.mean[i] = m;
+      a.square[i] = v;
+      a.parameters[i] = a.keep * a.parameters[i] - a.step * m / (std::sqrt(v) + a.epsilon);
+    }
+  }
+};
+
+} // namespace
+
+optim::Options completed(optim::Options options) {
+  require_not_negative("step", options.step);
+  require_between("momentum", options.momentum, 0.0, 0.999999);
+  require_between("beta2", options.beta2, 0.0, 0.999999);
+  require_positive("epsilon", options.epsilon);
+  require_not_negative("weight decay", options.weight_decay);
+  require_between("decay epochs", options.decay_epochs, 1, std::numeric_limits<int>::max());
+  require_positive("decay factor", options.decay_factor);
+  if (options.step == 0)
+    options.step = options.rule == optim::Rule::adam ? 0.001 : 0.01;
+  return options;
+}
+
+std::string describe(const optim::Options& options) {
+  constexpr std::array schedules{"constant", "step", "cosine"};
+  return fmt::format("{} step={} momentum={} beta2={} epsilon={} weight_decay={} schedule={} "
+                     "decay_epochs={} decay_factor={}",
+                     options.rule == optim::Rule::adam ? "adam" : "sgd", options.step,
+                     options.momentum, options.beta2, options.epsilon, options.weight_decay,
+                     schedules.at(static_cast<std::size_t>(options.schedule)), options.decay_epochs,
+                     options.decay_factor);
+}
+
+double scheduled_step(const optim::Options& options, double epochs_done, int epochs) {
+  if (options.schedule == optim::Schedule::step)
+    return options.step *
+           std::pow(options.decay_factor, std::floor(epochs_done / options.decay_epochs));
+  if (options.schedule == optim::Schedule::cosine)
+    return options.step *
+           (1 + std::cos(std::numbers::pi * std::min(1.0, epochs_done / std::max(epochs, 1)))) / 2;
+  return options.step;
+}
+
+int state_per_parameter(const optim::Options& options) {
+  if (options.rule == optim::Rule::adam)
+    return 2;
+  return options.momentum > 0 ? 1 : 0;
+}
+
+void update(const ExecutionSpace& space, const optim::Options& options, double step,
+            std::int64_t count, const Vector<float>& parameters,
+            const Vector<const float>& gradient, const Vector<float>& state) {
+  static const std::string label = "talus::optim::update";
+  const auto length = static_cast<std::int64_t>(parameters.size());
+  const auto narrow = [](double x) { return static_cast<float>(x); };
+  if (options.rule == optim::Rule::sgd) {
+    for_each_span(label, space, length, span_length,
+                  Sgd{parameters.data(), gradient.data(),
+                      options.momentum > 0 ? state.data() : nullptr, narrow(step),
+                      narrow(options.momentum), narrow(options.weight_decay)});
+    return;
+  }
+  const double root = std::sqrt(1 - std::pow(options.beta2, count));
+  for_each_span(label, space, length, span_length,
+                Adam{parameters.data(), gradient.data(), state.data(), state.data() + length,
+                     narrow(1 - step * options.weight_decay),
+                     narrow(step * root / (1 - std::pow(options.momentum, count))),
+                     narrow(1 - options.momentum), narrow(1 - options.beta2),
+                     narrow(options.epsilon * root)});
+}
+
+} // namespace talus::detail

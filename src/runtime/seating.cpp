@@ -1,0 +1,65 @@
+#include "runtime/seating.hpp"
+
+#include "core/host_threads.hpp"
+#include "machine/binding.hpp"
+#include "machine/ring_order.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <tuple>
+
+namespace talus::detail {
+namespace {
+
+CpuSet cpus_of_all_threads() {
+  std::vector<CpuSet> sets(host_threads());
+  run_on_host("talus::runtime::survey", host_threads(), [&](int t) { sets[t] = thread_cpus(); });
+  return std::accumulate(sets.begin(), sets.end(), CpuSet(), std::bit_or());
+}
+
+/// Ranks in containers or cgroups of their own may each see other domains, so they go by id.
+int turn_of_domain(const Communicator& node, const Topology& topology, int own) {
+  const auto ids = node.allgather(topology.domains[own].id);
+  std::vector<int> used;
+  for (std::size_t domain = 0; domain < topology.domains.size(); ++domain)
+    if (std::ranges::count(ids, topology.domains[domain].id) > 0)
+      used.push_back(static_cast<int>(domain));
+  const bool sees_all = used.size() == std::set(ids.begin(), ids.end()).size();
+  if (node.sum(sees_all ? 0 : 1) > 0)
+    return topology.domains[own].id;
+  const auto ring = shortest_ring(topology.distances, used);
+  return static_cast<int>(std::ranges::find(ring, own) - ring.begin());
+}
+
+} // namespace
+
+Placement place_on_node(const Communicator& node, const Topology& topology, const CpuSet& own) {
+  return place_rank(topology, node.allgather(topology.this_system ? own : topology.cpus()),
+                    node.rank());
+}
+
+Seating survey(const Communicator& comm, const Communicator& node, Devices devices) {
+  Seating seating;
+  comm.agree([&] { seating.topology = discover_topology(devices); });
+  seating.usable = cpus_of_all_threads();
+  const Placement& placement = seating.placement =
+      place_on_node(node, seating.topology, seating.usable);
+  const std::int64_t nodes_before = comm.sum_before(node.is_root() ? 1 : 0);
+  seating.seats =
+      comm.allgather(Seat{.node = static_cast<int>(node.sum(node.is_root() ? nodes_before : 0)),
+                          .domain_id = seating.topology.domains[placement.domain].id,
+                          .turn = turn_of_domain(node, seating.topology, placement.domain),
+                          .cores = static_cast<int>(placement.cores.size()),
+                          .threads = host_threads(),
+                          .exclusive = placement.exclusive,
+                          .spans_domains = placement.spans_domains});
+  seating.ring.resize(comm.size());
+  std::iota(seating.ring.begin(), seating.ring.end(), 0);
+  std::ranges::sort(seating.ring, {}, [&](int rank) {
+    return std::tuple(seating.seats[rank].node, seating.seats[rank].turn, rank);
+  });
+  return seating;
+}
+
+} // namespace talus::detail

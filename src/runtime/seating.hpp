@@ -1,0 +1,36 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+#include "machine/placement.hpp"
+
+namespace talus::detail {
+
+/// Where one rank sits.
+struct Seat {
+  int node = 0;      ///< counted in the order of the nodes' lowest ranks
+  int domain_id = 0; ///< the operating system's number
+  int turn = 0;      ///< of its domain in the node's ring
+  int cores = 0;
+  int threads = 0;
+  bool exclusive = true;
+  bool spans_domains = false;
+};
+
+struct Seating {
+  Topology topology; ///< of this rank's node
+  CpuSet usable;     ///< by any of this rank's threads
+  Placement placement;
+  std::vector<Seat> seats; ///< by rank
+  /// All ranks, node after node, and within a node along the shortest ring of its domains.
+  std::vector<int> ring;
+};
+
+/// Reports where the ranks are, and moves nothing. `node` is the part of `comm` that is on, or
+/// is pretended to be on, this rank's node. Collective.
+Seating survey(const Communicator& comm, const Communicator& node, Devices devices = Devices::skip);
+
+/// This rank's place, if `own` is what it may use. On a pretended machine it may use all.
+/// Collective.
+Placement place_on_node(const Communicator& node, const Topology& topology, const CpuSet& own);
+
+} // namespace talus::detail

@@ -1,0 +1,192 @@
+import csv
+import gzip
+import json
+import math
+import os
+import random
+import signal
+import struct
+import subprocess
+import time
+import unittest
+from pathlib import Path
+from unittest import mock
+
+from harness import DATA, LAUNCHER, TALUS, CliTest, read_safetensors
+
+DRAW = random.Random(1)
+ROWS = [[DRAW.choice([0, DRAW.randrange(256)]) for _ in range(4)] for _ in range(61)]
+LABELS = [3 * (row[0] > row[1]) + 4 * (row[2] > 0) for row in ROWS]
+TRAIN = "mlp train --hidden 9 --batch 8 -e 2"
+
+
+def as_float(x):
+    return struct.unpack("f", struct.pack("f", x))[0]
+
+
+SCALED = [[as_float(x / 255) for x in row] for row in ROWS]
+
+
+def idx(shape, values):
+    return bytes([0, 0, 8, len(shape)]) + struct.pack(f">{len(shape)}I", *shape) + bytes(values)
+
+
+def npy(descr, shape, values, fortran=False):
+    header = f"{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n".encode()
+    code = {"f4": "f", "f8": "d", "i8": "q"}[descr[1:]]
+    data = struct.pack(f"{descr[0]}{len(values)}{code}", *values)
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + data
+
+
+def lines(rows, delimiter=","):
+    return "".join(delimiter.join(map(str, row)) + "\n" for row in rows)
+
+
+def probabilities_by_hand(path, x):
+    metadata, tensors = read_safetensors(path)
+    x = [(a - m) * f for a, m, f in zip(x, tensors["input_mean"], tensors["input_factor"], strict=True)]
+    for layer in range(int(metadata["layers"])):
+        x = [max(a, 0) for a in x] if layer else x
+        w, biases = tensors[f"layers.{layer}.weight"], tensors[f"layers.{layer}.bias"]
+        x = [b + sum(w[i * len(x) + j] * a for j, a in enumerate(x)) for i, b in enumerate(biases)]
+    return [math.exp(a) / sum(map(math.exp, x)) for a in x]
+
+
+class MlpTest(CliTest):
+    def setUp(self):
+        super().setUp()
+        pairs = list(zip(SCALED, LABELS, strict=True))
+        flat = [x for row in SCALED for x in row]
+        sparse = [[y, *(f"{j}:{x}" for j, x in enumerate(row, 1) if x)] for row, y in pairs]
+        for name, data in {
+            "plain.csv": lines([*row, y] for row, y in pairs).encode(),
+            "named.csv": lines([["Label", *"abcd"]] + [[y, *row] for row, y in pairs], ";").encode(),
+            "x.csv": lines(SCALED).encode(),
+            "y.txt": lines([y] for y in LABELS).encode(),
+            "svm": lines(sparse, " ").encode(),
+            "x.gz": gzip.compress(idx((61, 2, 2), [x for row in ROWS for x in row])),
+            "y.idx": idx((61,), LABELS),
+            "x.npy": npy("<f4", (61, 4), flat),
+            "f.npy": npy(">f8", (61, 4), [row[j] for j in range(4) for row in SCALED], fortran=True),
+            "y.npy": npy("<i8", (61,), LABELS),
+        }.items():
+            (self.folder / name).write_bytes(data)
+
+    def test_every_format_gives_the_same_model(self):
+        inputs = ["plain.csv", "named.csv", "svm", "x.gz --train-labels y.idx", "x.npy --train-labels y.txt"]
+        inputs += ["f.npy --train-labels y.npy", "x.csv --train-labels y.idx"]
+        for ranks in (None, 3):
+            runs = [self.events(f"{TRAIN} --train {files}", ranks=ranks) for files in inputs]
+            self.assertEqual(len({run["done"][0]["checksum"] for run in runs}), 1)
+
+    def expect_predictions(self, model, ranks):
+        output = self.talus("mlp predict --input x.csv --probabilities --model", model, ranks=ranks).stdout
+        for line, row in zip(csv.DictReader(output.splitlines()), SCALED, strict=True):
+            names = [name for name in line if name != "prediction"]
+            expected = probabilities_by_hand(self.folder / model, row)
+            self.assertEqual("p_" + line["prediction"], max(zip(expected, names, strict=True))[1])
+            for name, probability in zip(names, expected, strict=True):
+                self.assertAlmostEqual(float(line[name]), probability, places=5)
+
+    def test_predictions_follow_from_the_tensors(self):
+        events = self.events(f"{TRAIN} --train plain.csv --test svm --standardize --model m", ranks=2)
+        self.expect_predictions("m", ranks=3)
+        found = self.talus("mlp predict --model m --input named.csv").stdout.split()[1:]
+        right = sum(int(a) == b for a, b in zip(found, LABELS, strict=True))
+        self.assertAlmostEqual(events["epoch"][-1]["test_accuracy"], right / 61)
+
+    def test_the_model_remembers_its_columns(self):
+        self.write("first.csv", lines([y, *row] for row, y in zip(SCALED, LABELS, strict=True)))
+        self.talus(f"{TRAIN} --train first.csv --label 1 --loss squared --model m")
+        outputs = {
+            self.talus("mlp predict --model m --input", name).stdout for name in ("first.csv", "x.csv")
+        }
+        self.assertEqual(len(outputs), 1)
+        self.talus(f"{TRAIN} --train named.csv --model m")
+        self.write("swapped.csv", "b,a,c,d\n1,2,3,4\n")
+        self.fails(
+            "mlp predict --model m --input swapped.csv", "a column 'b' where training had 'a'", ranks=2
+        )
+
+    def test_a_file_sorted_by_class_is_not_taken_for_divergence(self):
+        self.write("sorted.csv", "0,rare\n" * 4200 + "0,common\n" * 36000)
+        self.assertLess(
+            self.events("mlp train --train sorted.csv --hidden none --step 0.1 -e 1")["done"][0][
+                "train_loss"
+            ],
+            0.4,
+        )
+
+    def test_a_model_of_format_version_1_opens(self):
+        self.expect_predictions(DATA / "mlp-model-v1.safetensors", None)
+
+    def test_faults_are_named(self):
+        self.write("bad.csv", "1,2,a\n3,x,b\n")
+        self.write("bad.svm", "1 1:2\n0 0:1\n")
+        self.write("few.txt", "1\n2\n")
+        (self.folder / "cut.gz").write_bytes((self.folder / "x.gz").read_bytes()[:-20])
+        (self.folder / "nan.npy").write_bytes(npy("<f4", (2, 1), [1, math.nan]))
+        for files, message in [
+            ("bad.csv", "bad.csv:2: the value 'x' is not a number"),
+            ("named.csv --train-labels y.txt", "'Label' would be a feature"),
+            ("bad.svm", "bad.svm:2: expected index:value"),
+            ("x.npy", "x.npy: there are no labels"),
+            ("x.npy --train-labels few.txt", "2 labels for the 61 samples"),
+            ("cut.gz --train-labels y.idx", "cut.gz: the file is truncated"),
+            ("nan.npy --train-labels few.txt", "sample 2 has a value that is not finite"),
+            ("plain.csv --test x.csv", "x.csv: there are 3 features, but the model takes 4"),
+        ]:
+            self.fails(f"{TRAIN} --train {files}", message, ranks=3)
+
+    def test_a_stopped_rank_ends_the_job_with_its_name(self):
+        command = f"{TRAIN} --train plain.csv -e 1 --batch 1 --link-latency 50 --timeout 2 --log log"
+        with subprocess.Popen(
+            [*LAUNCHER, "2", TALUS, *command.split()], cwd=self.folder, stderr=subprocess.PIPE, text=True
+        ) as job:
+            log = self.folder / "log"
+            while job.poll() is None and not (log.exists() and log.read_text()):
+                time.sleep(0.01)
+            children = [
+                p
+                for t in Path(f"/proc/{job.pid}/task").iterdir()
+                for p in (t / "children").read_text().split()
+            ]
+            os.kill(int(children[-1]), signal.SIGSTOP)
+            self.assertRegex(job.communicate(timeout=100)[1], r"waited .* s for rank \d")
+            self.assertEqual(job.returncode, 1)
+
+    def test_the_variants_of_the_benchmark_agree(self):
+        command = "bench mlp --layers 70,50,3,1 --batch-per-rank 9 --warmup 1 --iterations 3 --step 1e-3"
+        norms = {}
+        for variant in ("ring", "naive", "mpi", "none"):
+            for overlap in (0, 1):
+                events = self.events(f"{command} --reduction {variant} --overlap {overlap}", ranks=3)
+                norms[variant, overlap] = events["layer"][-1]["trace"]
+                self.assertLessEqual({"seconds", "gflops", "gemm_gflops"}, events["done"][0].keys())
+        for (variant, _), norm in norms.items():
+            self.assertEqual(math.isclose(norm, norms["ring", 1], rel_tol=2e-6), variant != "none", norms)
+
+    def test_the_allreduce_benchmark_logs_each_size(self):
+        sizes = self.events("bench allreduce --min-bytes 16384 --max-bytes 65536 --rounds 1", ranks=2)["size"]
+        self.assertEqual([size["bytes"] for size in sizes], [16384, 65536])
+
+
+class TopoTest(CliTest):
+    def test_unbound_ranks_divide_the_cores(self):
+        facts = json.loads(self.talus("topo --json", ranks=2).stdout)
+        cores = min(facts["cores"], len(os.sched_getaffinity(0)))
+        self.assertLessEqual(sum(rank["threads"] for rank in facts["ranks"]), max(cores, 2))
+        self.assertEqual(facts["ranks"][0]["cpus"] != facts["ranks"][1]["cpus"], cores > 1)
+
+    def test_a_pretended_machine_and_its_warnings(self):
+        with mock.patch.dict(os.environ, HWLOC_SYNTHETIC="pack:4 numa:1 core:1 pu:1"):
+            facts = json.loads(self.talus("topo --json", ranks=4).stdout)
+            self.assertEqual((facts["domains"], facts["warnings"]), (4, []))
+            self.assertEqual([rank["domain"] for rank in facts["ranks"]], [0, 1, 2, 3])
+            self.assertEqual(facts["rings"], [[0, 1, 2, 3], [0, 3, 2, 1]])
+            self.assertIn("span several NUMA domains", self.talus("topo").stdout)
+            self.assertIn("share cores", self.talus("topo", ranks=5).stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
