@@ -66,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--target", type=float, default=0.667, help="the test RMSE to reach")
     parser.add_argument("--talus", default=DEFAULT_TALUS)
     parser.add_argument("--talus-options", default="--step 0.9 --lambda 0.02")
-    parser.add_argument("--libmf-options", default="-l2 0.04")
+    parser.add_argument("--libmf-options", default="-l2 0.03")
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
     return parser.parse_args()

@@ -16,6 +16,8 @@ ColumnRing<Scalar>::ColumnRing(const Context& context, const Grid& grid, int wid
                                SweepOptions options)
     : context_(context), grid_(grid), options_(options), own_(grid.blocks_of(context.rank())),
       width_(width), order_(grid.size) {
+  if (options.staged) // Kokkos 4 deadlocks if a copy is started inside a parallel region
+    options_.workers = 1;
   const bool travels = own_.size() > 0 && grid.active_ranks > 1;
   slots_.resize(own_.size() + (travels ? 1 : 0));
   std::iota(order_.begin(), order_.end(), 0);
