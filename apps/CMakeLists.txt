@@ -2,6 +2,7 @@ add_executable(talus_program
   bench_allreduce.cpp
   bench_mlp.cpp
   command.cpp
+  common_options.cpp
   event_log.cpp
   generate.cpp
   inspect.cpp

@@ -1,7 +1,8 @@
-#include "command.hpp"
+#include "common_options.hpp"
 #include "event_log.hpp"
 #include "median.hpp"
 #include "outputs.hpp"
+#include "subcommands.hpp"
 
 #include "comm/communicator.hpp"
 #include "core/allocate.hpp"
@@ -10,7 +11,6 @@
 
 #include <talus/collectives/ring.hpp>
 
-#include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 namespace talus::app {
@@ -86,11 +86,11 @@ void run(const Context& context, const Arguments& arguments) {
 
 } // namespace
 
-void add_bench_allreduce(CLI::App& parent, Invocation& invocation) {
+void add_bench_allreduce(Command parent) {
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App& command =
-      add_command(parent, "allreduce", "Time the ring beside MPI_Allreduce", invocation,
-                  [arguments](const Context& context) { run(context, *arguments); });
+  Command command =
+      parent.add_command("allreduce", "Time the ring beside MPI_Allreduce",
+                         [arguments](const Context& context) { run(context, *arguments); });
   command.add_option("--min-bytes", arguments->min_bytes, "Sizes grow fourfold from here [4]");
   command.add_option("--max-bytes", arguments->max_bytes, "[67108864]");
   command.add_option("--rounds", arguments->rounds,

@@ -1,8 +1,9 @@
-#include "command.hpp"
+#include "common_options.hpp"
 #include "event_log.hpp"
 #include "median.hpp"
 #include "outputs.hpp"
 #include "reductions.hpp"
+#include "subcommands.hpp"
 
 #include "comm/communicator.hpp"
 #include "core/allocate.hpp"
@@ -12,7 +13,6 @@
 #include "mlp/gemm.hpp"
 #include "optim/update.hpp"
 
-#include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 namespace talus::app {
@@ -288,18 +288,18 @@ void run(const Context& context, const Arguments& arguments) {
 
 } // namespace
 
-void add_bench_mlp(CLI::App& parent, Invocation& invocation) {
+void add_bench_mlp(Command parent) {
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App& command =
-      add_command(parent, "mlp", "Time a data-parallel linear network", invocation,
-                  [arguments](const Context& context) { run(context, *arguments); });
-  add_widths(command, "--layers", arguments->widths,
-             "Widths, from input to output [1024 seven times, then 1]");
+  Command command =
+      parent.add_command("mlp", "Time a data-parallel linear network",
+                         [arguments](const Context& context) { run(context, *arguments); });
+  command.add_widths("--layers", arguments->widths,
+                     "Widths, from input to output [1024 seven times, then 1]");
   command.add_option("--batch-per-rank", arguments->rows, "[1024]");
   command.add_option("--warmup", arguments->warmup, "[16]");
   command.add_option("--iterations", arguments->iterations, "[256]");
   command.add_option("--step", arguments->step, "[1e-10]");
-  add_enum(command, "--reduction", variant_names, arguments->variant, "[ring]");
+  command.add_enum("--reduction", variant_names, arguments->variant, "[ring]");
   command.add_option("--overlap", arguments->overlap, "Reduce during the backward pass [1]");
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
   add_ring_options(command, arguments->ring);

@@ -1,21 +1,19 @@
 #pragma once
 
-#include <talus/io/read_options.hpp>
-
 #include <functional>
 #include <string>
 #include <vector>
 
 namespace CLI { // NOLINT(readability-identifier-naming): CLI11's name
 class App;
-}
+class Option;
+} // namespace CLI
 
 namespace talus {
 class Context;
-struct RingOptions;
-struct SampleOptions;
-} // namespace talus
+}
 
+// The command line. Only command.cpp includes CLI11, which takes 20 s to compile.
 namespace talus::app {
 
 /// What the command line asks for. Parsing fills it in before MPI and Kokkos start.
@@ -25,39 +23,75 @@ struct Invocation {
   bool bind = true;
 };
 
-void add_mf_train(CLI::App& parent, Invocation& invocation);
-void add_mf_predict(CLI::App& parent, Invocation& invocation);
-void add_mlp_train(CLI::App& parent, Invocation& invocation);
-void add_mlp_predict(CLI::App& parent, Invocation& invocation);
-void add_bench_mlp(CLI::App& parent, Invocation& invocation);
-void add_bench_allreduce(CLI::App& parent, Invocation& invocation);
-void add_topo(CLI::App& parent, Invocation& invocation);
-void add_generate(CLI::App& parent, Invocation& invocation);
-void add_inspect(CLI::App& parent, Invocation& invocation);
+class Option {
+public:
+  explicit Option(CLI::Option* option) : option_(option) {}
 
-/// Adds a subcommand with the options --threads and --bind. If it is chosen, `run` becomes the
-/// invocation.
-CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& description,
-                      Invocation& invocation, std::function<void(const Context&)> run);
+  Option required() const;
+  Option needs(Option other) const;
+  Option within(int low, int high) const;
 
-void add_read_options(CLI::App& command, ReadOptions& options);
-void add_sample_options(CLI::App& command, SampleOptions& options);
-void add_ring_options(CLI::App& command, RingOptions& options);
+private:
+  CLI::Option* option_;
+};
 
-/// Adds an option that takes one of `words`, and passes its position to `choose`.
-void add_choice(CLI::App& command, const std::string& name, const std::vector<std::string>& words,
-                const std::string& description, const std::function<void(std::size_t)>& choose);
+/// Refers to the program or to one of its subcommands. Options take effect in the order in which
+/// they were added, whatever their order on the command line.
+class Command {
+public:
+  Command(CLI::App& app, Invocation& invocation) : app_(&app), invocation_(&invocation) {}
 
-/// `words` name the enumerators in order.
-template <class Words, class Enum>
-void add_enum(CLI::App& command, const std::string& name, const Words& words, Enum& value,
-              const std::string& description) {
-  add_choice(command, name, {words.begin(), words.end()}, description,
-             [&value](std::size_t choice) { value = static_cast<Enum>(choice); });
-}
+  /// A subcommand that only holds others.
+  Command add_group(const std::string& name, const std::string& description);
 
-/// Adds an option that takes whole numbers with commas between, or "none".
-void add_widths(CLI::App& command, const std::string& name, std::vector<int>& widths,
-                const std::string& description);
+  /// A subcommand with the options --threads and --bind. If it is chosen, `run` becomes the
+  /// invocation.
+  Command add_command(const std::string& name, const std::string& description,
+                      std::function<void(const Context&)> run);
+
+  /// Starts a section of the help.
+  void add_heading(const std::string& heading);
+
+  /// T is a string, a bool, a double or an integer.
+  template <class T>
+  Option add_option_function(const std::string& name, const std::function<void(const T&)>& take,
+                             const std::string& description);
+
+  template <class T>
+  Option add_option(const std::string& name, T& value, const std::string& description) {
+    return add_option_function<T>(name, [&value](const T& given) { value = given; }, description);
+  }
+
+  Option add_flag(const std::string& name, bool& value, const std::string& description);
+
+  /// An option that may be repeated, and takes items with commas between. `take` gets them all,
+  /// and returns whether they have the `form`.
+  Option add_list(const std::string& name, const std::string& form, const std::string& description,
+                  const std::function<bool(const std::vector<std::string>&)>& take);
+
+  /// An option that takes one of `words`, and passes its position to `choose`.
+  Option add_choice(const std::string& name, const std::vector<std::string>& words,
+                    const std::string& description, const std::function<void(std::size_t)>& choose);
+
+  /// `words` name the enumerators in order.
+  template <class Words, class Enum>
+  Option add_enum(const std::string& name, const Words& words, Enum& value,
+                  const std::string& description) {
+    return add_choice(name, {words.begin(), words.end()}, description,
+                      [&value](std::size_t choice) { value = static_cast<Enum>(choice); });
+  }
+
+  /// An option that takes whole numbers with commas between, or "none".
+  Option add_widths(const std::string& name, std::vector<int>& widths,
+                    const std::string& description);
+
+private:
+  CLI::App* app_;
+  Invocation* invocation_;
+};
+
+/// `declare` adds the subcommands. Help and bad usage become invocations too, so that only one
+/// rank prints them.
+Invocation parse_command_line(int argc, char** argv, const std::function<void(Command)>& declare);
 
 } // namespace talus::app

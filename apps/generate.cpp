@@ -1,10 +1,11 @@
-#include "command.hpp"
 #include "outputs.hpp"
+#include "subcommands.hpp"
 
 #include <talus/io/generate.hpp>
 
-#include <CLI/CLI.hpp>
 #include <fmt/core.h>
+
+#include <optional>
 
 namespace talus::app {
 namespace {
@@ -28,16 +29,16 @@ void run(const Context& context, Arguments arguments) {
 
 } // namespace
 
-void add_generate(CLI::App& parent, Invocation& invocation) {
+void add_generate(Command parent) {
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App& generate = *parent.add_subcommand("generate", "Write synthetic data");
-  CLI::App& command =
-      add_command(generate, "ratings", "Skewed ratings with planted factors", invocation,
-                  [arguments](const Context& context) { run(context, *arguments); });
+  Command generate = parent.add_group("generate", "Write synthetic data");
+  Command command =
+      generate.add_command("ratings", "Skewed ratings with planted factors",
+                           [arguments](const Context& context) { run(context, *arguments); });
   SyntheticRatings& ratings = arguments->ratings;
   command
       .add_option("--train,--output", arguments->train, "CSV; .mtx is Matrix Market, .txt triples")
-      ->required();
+      .required();
   command.add_option("--test", arguments->test, "Where to write held-out ratings");
   command.add_option("--test-fraction", ratings.test_fraction, "With --test [0.1]");
   command.add_option("--rows", ratings.rows, "[10000]");

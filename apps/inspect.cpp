@@ -1,10 +1,10 @@
-#include "command.hpp"
+#include "common_options.hpp"
 #include "event_log.hpp"
 #include "outputs.hpp"
+#include "subcommands.hpp"
 
 #include <talus/io/ratings.hpp>
 
-#include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 namespace talus::app {
@@ -39,12 +39,12 @@ void run(const Context& context, const Arguments& arguments) {
 
 } // namespace
 
-void add_inspect(CLI::App& parent, Invocation& invocation) {
+void add_inspect(Command parent) {
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App& command =
-      add_command(parent, "inspect", "Say what a file of ratings holds", invocation,
-                  [arguments](const Context& context) { run(context, *arguments); });
-  command.add_option("file", arguments->path, "Matrix Market, or delimited text")->required();
+  Command command =
+      parent.add_command("inspect", "Say what a file of ratings holds",
+                         [arguments](const Context& context) { run(context, *arguments); });
+  command.add_option("file", arguments->path, "Matrix Market, or delimited text").required();
   command.add_flag("--json", arguments->json, "Print one JSON object");
   add_read_options(command, arguments->reading);
 }

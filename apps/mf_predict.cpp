@@ -1,9 +1,9 @@
-#include "command.hpp"
+#include "common_options.hpp"
 #include "outputs.hpp"
+#include "subcommands.hpp"
 
 #include <talus/mf/model.hpp>
 
-#include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 namespace talus::app {
@@ -33,14 +33,14 @@ void run(const Context& context, const Arguments& arguments) {
 
 } // namespace
 
-void add_mf_predict(CLI::App& parent, Invocation& invocation) {
+void add_mf_predict(Command parent) {
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App& command =
-      add_command(parent, "predict", "Predict values for pairs of ids", invocation,
-                  [arguments](const Context& context) { run(context, *arguments); });
-  command.add_option("--model", arguments->model, "From `talus mf train`")->required();
+  Command command =
+      parent.add_command("predict", "Predict values for pairs of ids",
+                         [arguments](const Context& context) { run(context, *arguments); });
+  command.add_option("--model", arguments->model, "From `talus mf train`").required();
   command.add_option("--input", arguments->input, "Pairs of ids, with or without values")
-      ->required();
+      .required();
   command.add_option("--output", arguments->output, "CSV, in the input's order [standard output]");
   add_read_options(command, arguments->reading);
 }

@@ -1,12 +1,12 @@
-#include "command.hpp"
+#include "common_options.hpp"
 #include "outputs.hpp"
+#include "subcommands.hpp"
 
 #include "io/fields.hpp"
 #include "io/text_output.hpp"
 
 #include <talus/mlp/model.hpp>
 
-#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -63,13 +63,13 @@ void run(const Context& context, Arguments arguments) {
 
 } // namespace
 
-void add_mlp_predict(CLI::App& parent, Invocation& invocation) {
+void add_mlp_predict(Command parent) {
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App& command =
-      add_command(parent, "predict", "Predict classes or values", invocation,
-                  [arguments](const Context& context) { run(context, *arguments); });
-  command.add_option("--model", arguments->model, "From `talus mlp train`")->required();
-  command.add_option("--input", arguments->input, "Samples, with or without labels")->required();
+  Command command =
+      parent.add_command("predict", "Predict classes or values",
+                         [arguments](const Context& context) { run(context, *arguments); });
+  command.add_option("--model", arguments->model, "From `talus mlp train`").required();
+  command.add_option("--input", arguments->input, "Samples, with or without labels").required();
   command.add_option("--labels", arguments->reading.labels_path,
                      "A file of labels to measure against");
   command.add_option("--output", arguments->output, "CSV, in the input's order [standard output]");

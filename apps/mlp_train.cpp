@@ -1,14 +1,14 @@
-#include "command.hpp"
+#include "common_options.hpp"
 #include "event_log.hpp"
 #include "outputs.hpp"
 #include "progress.hpp"
+#include "subcommands.hpp"
 
 #include "comm/communicator.hpp"
 #include "mlp/model_data.hpp"
 
 #include <talus/mlp/trainer.hpp>
 
-#include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 namespace talus::app {
@@ -97,30 +97,30 @@ void run(const Context& context, const Arguments& arguments) {
       metrics_json(last.train, last.test), metrics_text(last.train, last.test));
 }
 
-void add_network(CLI::App& command, mlp::Options& options) {
-  command.option_defaults()->group("Network");
-  add_widths(command, "--hidden", options.hidden,
-             "Widths of the hidden layers, or 'none' [256,128]");
-  add_enum(command, "--activation", detail::activation_names, options.activation, "[relu]");
-  add_choice(command, "--loss", {detail::loss_names.begin(), detail::loss_names.end()},
-             "[from the labels]",
-             [&](std::size_t choice) { options.loss = static_cast<mlp::Loss>(choice); });
+void add_network(Command command, mlp::Options& options) {
+  command.add_heading("Network");
+  command.add_widths("--hidden", options.hidden,
+                     "Widths of the hidden layers, or 'none' [256,128]");
+  command.add_enum("--activation", detail::activation_names, options.activation, "[relu]");
+  command.add_choice("--loss", {detail::loss_names.begin(), detail::loss_names.end()},
+                     "[from the labels]",
+                     [&](std::size_t choice) { options.loss = static_cast<mlp::Loss>(choice); });
   command.add_flag("--standardize,--standardise", options.standardize,
                    "Give each feature mean 0 and deviation 1");
 }
 
-void add_training(CLI::App& command, mlp::Options& options) {
+void add_training(Command command, mlp::Options& options) {
   optim::Options& optimizer = options.optimizer;
-  command.option_defaults()->group("Training");
+  command.add_heading("Training");
   command.add_option("-e,--epochs", options.epochs, "Passes over the samples [10]");
   command.add_option("--batch", options.batch, "Samples in a step, over all ranks [128]");
-  add_enum(command, "--optimizer", std::array{"sgd", "adam"}, optimizer.rule, "[adam]");
+  command.add_enum("--optimizer", std::array{"sgd", "adam"}, optimizer.rule, "[adam]");
   command.add_option("--step", optimizer.step, "[0.001; sgd: 0.01]");
   command.add_option("--momentum", optimizer.momentum, "Also Adam's beta 1 [0.9]");
   command.add_option("--beta2", optimizer.beta2, "[0.999]");
   command.add_option("--weight-decay", optimizer.weight_decay, "As in PyTorch's SGD and AdamW [0]");
-  add_enum(command, "--schedule", std::array{"constant", "step", "cosine"}, optimizer.schedule,
-           "[constant]");
+  command.add_enum("--schedule", std::array{"constant", "step", "cosine"}, optimizer.schedule,
+                   "[constant]");
   command.add_option("--decay-epochs", optimizer.decay_epochs, "Of the step schedule [10]");
   command.add_option("--decay-factor", optimizer.decay_factor, "Of the step schedule [0.1]");
   command.add_option("--seed", options.seed, "[1]");
@@ -131,17 +131,17 @@ void add_training(CLI::App& command, mlp::Options& options) {
 
 } // namespace
 
-void add_mlp_train(CLI::App& parent, Invocation& invocation) {
+void add_mlp_train(Command parent) {
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App& command =
-      add_command(parent, "train", "Train a multilayer perceptron", invocation,
-                  [arguments](const Context& context) { run(context, *arguments); });
-  command.add_option("--train", arguments->train, "Samples: IDX, .npy, CSV or LIBSVM")->required();
+  Command command =
+      parent.add_command("train", "Train a multilayer perceptron",
+                         [arguments](const Context& context) { run(context, *arguments); });
+  command.add_option("--train", arguments->train, "Samples: IDX, .npy, CSV or LIBSVM").required();
   command.add_option("--train-labels", arguments->train_labels,
                      "If they are in a file of their own");
-  CLI::Option* test =
+  const Option test =
       command.add_option("--test", arguments->test, "Samples to measure after each epoch");
-  command.add_option("--test-labels", arguments->test_labels, "Likewise")->needs(test);
+  command.add_option("--test-labels", arguments->test_labels, "Likewise").needs(test);
   command.add_option("--model", arguments->model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
   add_network(command, arguments->options);

@@ -4,6 +4,7 @@
 #include "io/file.hpp"
 
 #include <talus/core/error.hpp>
+#include <talus/runtime/context.hpp>
 
 #include <fmt/core.h>
 

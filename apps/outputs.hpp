@@ -1,9 +1,11 @@
 #pragma once
 
-#include <talus/runtime/context.hpp>
-
 #include <string>
 #include <vector>
+
+namespace talus {
+class Context;
+}
 
 namespace talus::app {
 

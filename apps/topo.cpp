@@ -1,12 +1,11 @@
-#include "command.hpp"
 #include "event_log.hpp"
 #include "outputs.hpp"
+#include "subcommands.hpp"
 
 #include "comm/exchange.hpp"
 #include "machine/ring_order.hpp"
 #include "runtime/seating.hpp"
 
-#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -131,10 +130,11 @@ void run(const Context& context, bool json) {
 
 } // namespace
 
-void add_topo(CLI::App& parent, Invocation& invocation) {
+void add_topo(Command parent) {
   const auto json = std::make_shared<bool>(false);
-  add_command(parent, "topo", "Show the machine, the ranks' places and the rings", invocation,
-              [json](const Context& context) { run(context, *json); })
+  parent
+      .add_command("topo", "Show the machine, the ranks' places and the rings",
+                   [json](const Context& context) { run(context, *json); })
       .add_flag("--json", *json, "Print one JSON object");
 }
 

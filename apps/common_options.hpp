@@ -1,0 +1,18 @@
+#pragma once
+
+#include "command.hpp"
+
+namespace talus {
+struct ReadOptions;
+struct RingOptions;
+struct SampleOptions;
+} // namespace talus
+
+// Options that several subcommands share.
+namespace talus::app {
+
+void add_read_options(Command command, ReadOptions& options);
+void add_sample_options(Command command, SampleOptions& options);
+void add_ring_options(Command command, RingOptions& options);
+
+} // namespace talus::app
