@@ -1,11 +1,17 @@
 add_executable(talus_program
   bench_allreduce.cpp
   bench_mlp.cpp
+  bench_stragglers.cpp
   command.cpp
   common_options.cpp
+  convert.cpp
+  dataset_input.cpp
   event_log.cpp
   generate.cpp
   inspect.cpp
+  logreg_options.cpp
+  logreg_predict.cpp
+  logreg_train.cpp
   main.cpp
   mf_predict.cpp
   mf_train.cpp

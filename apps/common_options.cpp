@@ -1,6 +1,7 @@
 #include "common_options.hpp"
 
 #include <talus/collectives/ring.hpp>
+#include <talus/io/dataset.hpp>
 #include <talus/io/read_options.hpp>
 #include <talus/io/samples.hpp>
 
@@ -45,6 +46,19 @@ void add_read_options(Command command, ReadOptions& options) {
 void add_sample_options(Command command, SampleOptions& options) {
   add_text_options(command, options.delimiter, options.header);
   add_label(command, options.label_column);
+}
+
+void add_dataset_options(Command command, DatasetOptions& options) {
+  add_text_options(command, options.delimiter, options.header);
+  add_label(command, options.label_column);
+}
+
+void add_encoding_options(Command command, DatasetOptions& options) {
+  add_dataset_options(command, options);
+  command.add_flag("--one-hot", options.one_hot, "Make a feature of each value of each column");
+  add_columns(command, "--numeric", options.numeric_columns,
+              "Columns that stay numbers under --one-hot");
+  command.add_option("--interactions", options.interactions, "2 adds the pairs of categories [1]");
 }
 
 void add_ring_options(Command command, RingOptions& options) {

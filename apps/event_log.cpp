@@ -25,6 +25,10 @@ Json to_json(const Timing& timing) {
           {"wait_seconds", timing.wait_seconds}};
 }
 
+Json to_json(std::optional<double> value) {
+  return value ? Json(*value) : Json();
+}
+
 EventLog::EventLog(const Context& context, const std::string& path) : context_(context) {
   communicator_of(context).on_root([&] {
     if (path == "-" || path == "/dev/stdout")
@@ -65,17 +69,16 @@ void EventLog::check() const {
 
 void finish_training(const Context& context, EventLog& log, const Outcome& outcome,
                      const Json& metrics, const std::string& metrics_text) {
-  log.write(
-      "done",
-      {{{"epochs", outcome.epochs}, {"seconds", outcome.seconds}, {"checksum", outcome.checksum}},
-       metrics});
+  log.write("done", {{{outcome.unit + "s", outcome.epochs},
+                      {"seconds", outcome.seconds},
+                      {"checksum", outcome.checksum}},
+                     metrics});
   if (outcome.epochs < outcome.planned_epochs)
-    say(context, fmt::format("stopped after epoch {} by --max-runtime", outcome.epochs));
+    say(context, fmt::format("stopped after {} {} by --max-runtime", outcome.unit, outcome.epochs));
   say(context, fmt::format("done in {}: {}  checksum {}", duration_text(outcome.seconds),
                            metrics_text, outcome.checksum));
   say(context, outcome.model_path.empty() ? "no --model was given, so none is saved"
                                           : "saved " + outcome.model_path);
-  log.check();
 }
 
 } // namespace talus::app

@@ -19,6 +19,7 @@ using Json = nlohmann::ordered_json;
 std::string json_line(const Json& value);
 
 Json to_json(const Timing& timing);
+Json to_json(std::optional<double> value);
 
 /// The file of --log: JSON Lines that rank 0 writes as things happen.
 class EventLog {
@@ -48,9 +49,10 @@ struct Outcome {
   double seconds;
   std::string checksum;
   std::string model_path;
+  std::string unit = "epoch";
 };
 
-/// Ends the log and the messages of a `train` command. Collective.
+/// Ends the log and the messages of a `train` command. Only rank 0 need call it.
 void finish_training(const Context& context, EventLog& log, const Outcome& outcome,
                      const Json& metrics, const std::string& metrics_text);
 

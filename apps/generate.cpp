@@ -27,11 +27,9 @@ void run(const Context& context, Arguments arguments) {
                   arguments.test.empty() ? "" : " and ", arguments.test, ratings.noise));
 }
 
-} // namespace
-
-void add_generate(Command parent) {
+void add_ratings(Command generate) {
   const auto arguments = std::make_shared<Arguments>();
-  Command generate = parent.add_group("generate", "Write synthetic data");
+
   Command command =
       generate.add_command("ratings", "Skewed ratings with planted factors",
                            [arguments](const Context& context) { run(context, *arguments); });
@@ -49,6 +47,43 @@ void add_generate(Command parent) {
   command.add_option("--rank", ratings.rank, "Of the planted factors [8]");
   command.add_option("--noise", ratings.noise, "Its standard deviation [0.5]");
   command.add_option("--seed", ratings.seed, "[1]");
+}
+
+struct ClassArguments {
+  SyntheticClasses classes;
+  std::string output;
+  int parts = 1;
+};
+
+void write_classes(const Context& context, const ClassArguments& arguments) {
+  const Dataset train = generate_classes(context, arguments.classes);
+  SyntheticClasses test = arguments.classes;
+  test.first_row = std::exchange(test.rows, std::max<std::int64_t>(1, test.rows / 5));
+  write_partitions(context, arguments.output, arguments.parts, train,
+                   generate_classes(context, test));
+  say(context, fmt::format("wrote {} training and {} test samples to {}", arguments.classes.rows,
+                           test.rows, arguments.output));
+}
+
+void add_classes(Command generate) {
+  const auto arguments = std::make_shared<ClassArguments>();
+  Command command = generate.add_command(
+      "logreg", "Dense samples of two classes, as a folder of partitions",
+      [arguments](const Context& context) { write_classes(context, *arguments); });
+  command.add_option("--output", arguments->output, "A new folder").required();
+  command.add_option("--parts", arguments->parts, "How many files to cut the samples into [1]");
+  command.add_option("--rows", arguments->classes.rows,
+                     "For training; a fifth as many are for testing [10000]");
+  command.add_option("--columns", arguments->classes.columns, "[100]");
+  command.add_option("--seed", arguments->classes.seed, "[1]");
+}
+
+} // namespace
+
+void add_generate(Command parent) {
+  const Command generate = parent.add_group("generate", "Write synthetic data");
+  add_ratings(generate);
+  add_classes(generate);
 }
 
 } // namespace talus::app

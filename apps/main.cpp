@@ -4,6 +4,7 @@
 #include "comm/communicator.hpp"
 #include "comm/session.hpp"
 
+#include <talus/coding/reducer.hpp>
 #include <talus/core/error.hpp>
 #include <talus/runtime/context.hpp>
 #include <talus/runtime/runtime.hpp>
@@ -18,19 +19,25 @@ namespace {
 
 constexpr int run_failed = 1;
 constexpr int bad_usage = 2;
+constexpr int worker_left_behind = 3;
 
 void add_subcommands(Command program) {
   const Command mf = program.add_group("mf", "Sparse matrix factorization");
   add_mf_train(mf);
   add_mf_predict(mf);
+  const Command logreg = program.add_group("logreg", "Logistic regression by gradient coding");
+  add_logreg_train(logreg);
+  add_logreg_predict(logreg);
   const Command mlp = program.add_group("mlp", "Multilayer perceptrons");
   add_mlp_train(mlp);
   add_mlp_predict(mlp);
   const Command bench = program.add_group("bench", "Benchmarks");
   add_bench_mlp(bench);
   add_bench_allreduce(bench);
+  add_bench_stragglers(bench);
   add_topo(program);
   add_generate(program);
+  add_convert(program);
   add_inspect(program);
 }
 
@@ -46,6 +53,9 @@ int run(const Invocation& invocation, const Runtime& runtime) {
       std::cerr << fmt::format("talus: error: {}\n", error.what());
     communicator_of(context).barrier(); // the launcher kills the job when one rank exits
     return dynamic_cast<const OptionError*>(&error) != nullptr ? bad_usage : run_failed;
+  } catch (const coding::ShutdownTimeout& error) {
+    std::cerr << fmt::format("talus: error: training is complete, but {}\n", error.what());
+    detail::abort_job(worker_left_behind);
   } catch (const std::exception& error) {
     const bool memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
     std::cerr << fmt::format("talus: error on rank {}: {}\n", context.rank(),

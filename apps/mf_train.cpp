@@ -179,6 +179,7 @@ void run_mf_train(const Context& context, Arguments arguments) {
                   {trainer.epoch(), arguments.options.epochs, timer.seconds(), model.checksum(),
                    arguments.model},
                   facts, to_text(metrics));
+  log.check();
 }
 
 } // namespace talus::app

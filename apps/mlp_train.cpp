@@ -6,6 +6,7 @@
 
 #include "comm/communicator.hpp"
 #include "mlp/model_data.hpp"
+#include "optim/update.hpp"
 
 #include <talus/mlp/trainer.hpp>
 
@@ -37,9 +38,9 @@ Samples read_and_describe(const Context& context, const std::string& path,
 
 Json metrics_json(const mlp::Metrics& train, const std::optional<mlp::Metrics>& test) {
   return {{"train_loss", train.loss},
-          {"train_accuracy", train.accuracy ? Json(*train.accuracy) : Json()},
+          {"train_accuracy", to_json(train.accuracy)},
           {"test_loss", test ? Json(test->loss) : Json()},
-          {"test_accuracy", test && test->accuracy ? Json(*test->accuracy) : Json()}};
+          {"test_accuracy", test ? to_json(test->accuracy) : Json()}};
 }
 
 std::string metrics_text(const mlp::Metrics& train, const std::optional<mlp::Metrics>& test) {
@@ -95,6 +96,7 @@ void run(const Context& context, const Arguments& arguments) {
       context, log,
       {trainer.epoch(), options.epochs, timer.seconds(), model.checksum(), arguments.model},
       metrics_json(last.train, last.test), metrics_text(last.train, last.test));
+  log.check();
 }
 
 void add_network(Command command, mlp::Options& options) {
@@ -119,9 +121,9 @@ void add_training(Command command, mlp::Options& options) {
   command.add_option("--momentum", optimizer.momentum, "Also Adam's beta 1 [0.9]");
   command.add_option("--beta2", optimizer.beta2, "[0.999]");
   command.add_option("--weight-decay", optimizer.weight_decay, "As in PyTorch's SGD and AdamW [0]");
-  command.add_enum("--schedule", std::array{"constant", "step", "cosine"}, optimizer.schedule,
-                   "[constant]");
-  command.add_option("--decay-epochs", optimizer.decay_epochs, "Of the step schedule [10]");
+  command.add_enum("--schedule", detail::schedule_names, optimizer.schedule, "[constant]");
+  command.add_option("--decay-epochs", optimizer.decay_epochs,
+                     "Of the step and inverse schedules [10]");
   command.add_option("--decay-factor", optimizer.decay_factor, "Of the step schedule [0.1]");
   command.add_option("--seed", options.seed, "[1]");
   command.add_option("--max-runtime", options.max_seconds,

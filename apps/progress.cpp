@@ -40,8 +40,8 @@ std::string duration_text(double seconds) {
   return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
 }
 
-Progress::Progress(bool visible, int epochs)
-    : visible_(visible), terminal_(on_terminal()), epochs_(epochs) {}
+Progress::Progress(bool visible, int epochs, std::string noun)
+    : visible_(visible), terminal_(on_terminal()), epochs_(epochs), noun_(std::move(noun)) {}
 
 Progress::~Progress() {
   if (drawn_)
@@ -60,7 +60,7 @@ void Progress::show(int epoch, const std::string& metrics, double rate, const st
     pace = fmt::format("  {} {}/s  {} left", rate_text(rate), unit,
                        duration_text(timer_.seconds() / epoch * (epochs_ - epoch)));
   if (!terminal_) {
-    std::cerr << fmt::format("epoch {}  {}{}\n", count, metrics, pace);
+    std::cerr << fmt::format("{} {}  {}{}\n", noun_, count, metrics, pace);
     return;
   }
   // A line that wraps could not be redrawn, so it is cut, with the metrics last.

@@ -11,7 +11,7 @@ namespace talus::app {
 class Progress {
 public:
   /// Shows nothing unless `visible`, which should hold on one rank only.
-  Progress(bool visible, int epochs);
+  Progress(bool visible, int epochs, std::string noun = "epoch");
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   /// Ends the bar's line.
@@ -25,6 +25,7 @@ private:
   bool terminal_;
   bool drawn_ = false;
   int epochs_;
+  std::string noun_;
   detail::Timer timer_;
 };
 

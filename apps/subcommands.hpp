@@ -6,10 +6,14 @@ namespace talus::app {
 
 void add_mf_train(Command parent);
 void add_mf_predict(Command parent);
+void add_logreg_train(Command parent);
+void add_logreg_predict(Command parent);
 void add_mlp_train(Command parent);
 void add_mlp_predict(Command parent);
 void add_bench_mlp(Command parent);
 void add_bench_allreduce(Command parent);
+void add_bench_stragglers(Command parent);
+void add_convert(Command parent);
 void add_topo(Command parent);
 void add_generate(Command parent);
 void add_inspect(Command parent);

@@ -1,4 +1,13 @@
 add_library(talus
+  coding/code.cpp
+  coding/coordinator.cpp
+  coding/cyclic.cpp
+  coding/encoder.cpp
+  coding/link.cpp
+  coding/plain_sums.cpp
+  coding/random_cyclic.cpp
+  coding/reducer.cpp
+  coding/worker.cpp
   collectives/arithmetic.cpp
   collectives/lane.cpp
   collectives/network.cpp
@@ -12,19 +21,33 @@ add_library(talus
   comm/transfer.cpp
   core/host_threads.cpp
   core/pages.cpp
+  core/vectors.cpp
   io/array_file.cpp
+  io/array_format.cpp
+  io/dataset.cpp
+  io/dataset_rows.cpp
   io/delimited.cpp
   io/dense_matrix.cpp
+  io/encoding.cpp
   io/fields.cpp
   io/file.cpp
   io/generate.cpp
+  io/generate_classes.cpp
   io/id_tensors.cpp
   io/ids.cpp
+  io/label_list.cpp
+  io/libsvm.cpp
   io/matrix_market.cpp
   io/matrix_market_header.cpp
+  io/npz.cpp
+  io/partition_folder.cpp
+  io/partition_output.cpp
   io/ratings.cpp
   io/ratings_data.cpp
+  io/row_list.cpp
+  io/sample_table.cpp
   io/samples.cpp
+  io/table_dataset.cpp
   io/table_layout.cpp
   io/tensor.cpp
   io/tensor_file.cpp
@@ -32,6 +55,12 @@ add_library(talus
   io/text_output.cpp
   io/text_samples.cpp
   io/value_statistics.cpp
+  logreg/metrics.cpp
+  logreg/model.cpp
+  logreg/rows.cpp
+  logreg/setup.cpp
+  logreg/team_gradient.cpp
+  logreg/trainer.cpp
   machine/binding.cpp
   machine/placement.cpp
   machine/ring_order.cpp
@@ -56,12 +85,14 @@ add_library(talus
   mlp/network.cpp
   mlp/task.cpp
   mlp/trainer.cpp
+  optim/descent.cpp
+  optim/lbfgs.cpp
   optim/update.cpp
   runtime/context.cpp
   runtime/runtime.cpp
   runtime/seating.cpp)
 if(NOT TALUS_DEVICE_BACKEND)
-  target_sources(talus PRIVATE mf/simd_kernels.cpp)
+  target_sources(talus PRIVATE logreg/simd_gradient.cpp mf/simd_kernels.cpp)
 endif()
 add_library(talus::talus ALIAS talus)
 
@@ -69,8 +100,10 @@ target_compile_features(talus PUBLIC cxx_std_20)
 target_include_directories(talus PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(talus
   PUBLIC Kokkos::kokkos MPI::MPI_CXX
-  PRIVATE Kokkos::kokkoskernels PkgConfig::hwloc PkgConfig::numa ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE Kokkos::kokkoskernels PkgConfig::hwloc PkgConfig::numa ZLIB::ZLIB PkgConfig::libzip Eigen3::Eigen Threads::Threads ${CMAKE_DL_LIBS}
     fmt::fmt nlohmann_json::nlohmann_json $<BUILD_INTERFACE:talus_options>)
+# Eigen serves the host alone.
+set_property(SOURCE coding/code.cpp coding/random_cyclic.cpp PROPERTY COMPILE_DEFINITIONS EIGEN_NO_CUDA EIGEN_NO_HIP EIGEN_DONT_PARALLELIZE)
 set_property(SOURCE runtime/runtime.cpp PROPERTY COMPILE_DEFINITIONS TALUS_VERSION="${PROJECT_VERSION}")
 
 # The library with its private headers, for the program and the tests.

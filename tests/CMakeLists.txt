@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 # Tests keep their rank counts however few cores there are.
@@ -36,10 +35,10 @@ function(talus_add_cli_tests name)
 endfunction()
 
 # Examples see only the public headers. Each must print what EXPECTED matches.
-function(talus_add_example name expected)
+function(talus_add_example name ranks expected)
   add_executable(example_${name} ${PROJECT_SOURCE_DIR}/docs/examples/${name}.cpp)
   target_link_libraries(example_${name} PRIVATE talus::talus talus_options)
-  add_test(NAME example.${name} COMMAND ${launcher} 2 $<TARGET_FILE:example_${name}>)
+  add_test(NAME example.${name} COMMAND ${launcher} ${ranks} $<TARGET_FILE:example_${name}>)
   set_tests_properties(example.${name} PROPERTIES
     TIMEOUT 600 ENVIRONMENT "${environment}" PASS_REGULAR_EXPRESSION "${expected}")
 endfunction()
@@ -49,20 +48,26 @@ talus_add_unit_tests(machine SOURCES placement_test.cpp SHAPES 1x1)
 talus_add_unit_tests(comm SOURCES exchange_test.cpp SHAPES 1x1 2x1 3x1)
 talus_add_unit_tests(runtime SOURCES runtime_test.cpp SHAPES 2x1)
 talus_add_unit_tests(io
-  SOURCES delimited_test.cpp matrix_market_test.cpp tensor_file_test.cpp
+  SOURCES dataset_test.cpp delimited_test.cpp matrix_market_test.cpp tensor_file_test.cpp
   SHAPES 1x1 2x3 4x1)
 talus_add_unit_tests(mf
   SOURCES kernels_test.cpp model_test.cpp schedule_test.cpp trainer_test.cpp
   SHAPES 1x3 2x2 3x1 4x1)
 
 talus_add_unit_tests(collectives SOURCES ring_test.cpp SHAPES 1x1 2x1 3x1 4x1 5x1 8x1)
+talus_add_unit_tests(coding SOURCES code_test.cpp reducer_test.cpp SHAPES 1x1 2x2 5x1 6x1)
+talus_add_unit_tests(logreg SOURCES gradient_test.cpp trainer_test.cpp SHAPES 1x3 2x1 5x1)
+target_link_libraries(logreg_tests PRIVATE Eigen3::Eigen)
 talus_add_unit_tests(mlp SOURCES trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
 target_link_libraries(mlp_tests PRIVATE Eigen3::Eigen)
 
 talus_add_cli_tests(mf)
+talus_add_cli_tests(logreg)
+talus_add_cli_tests(stragglers)
 talus_add_cli_tests(mlp)
 talus_add_cli_tests(fashion_mnist)
 talus_add_cli_tests(public_data)
 
-talus_add_example(mf_train "test RMSE 0\\.[56]")
-talus_add_example(ring_update "last weight -0\\.5")
+talus_add_example(coded_least_squares 5 "y = 2 \\+ 3 x")
+talus_add_example(mf_train 2 "test RMSE 0\\.[56]")
+talus_add_example(ring_update 2 "last weight -0\\.5")

@@ -1,12 +1,18 @@
 #pragma once
 
+#include <talus/coding/code.hpp>
+#include <talus/coding/reducer.hpp>
 #include <talus/collectives/ring.hpp>
 #include <talus/core/error.hpp>
 #include <talus/core/views.hpp>
+#include <talus/io/dataset.hpp>
 #include <talus/io/dense_matrix.hpp>
 #include <talus/io/generate.hpp>
 #include <talus/io/ratings.hpp>
 #include <talus/io/samples.hpp>
+#include <talus/logreg/model.hpp>
+#include <talus/logreg/options.hpp>
+#include <talus/logreg/trainer.hpp>
 #include <talus/mf/model.hpp>
 #include <talus/mf/options.hpp>
 #include <talus/mf/trainer.hpp>

@@ -108,6 +108,10 @@ void Communicator::broadcast(std::string& text, int root) const {
   MPI_Bcast(text.data(), length, MPI_CHAR, root, handle_);
 }
 
+void Communicator::broadcast(std::span<double> values) const {
+  MPI_Bcast(values.data(), static_cast<int>(values.size()), MPI_DOUBLE, 0, handle_);
+}
+
 void Communicator::agree(const std::function<void()>& local_work) const {
   std::optional<std::string> failure;
   std::int64_t bad_option = 0;

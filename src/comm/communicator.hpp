@@ -68,6 +68,7 @@ public:
   std::vector<std::int64_t> alltoall(const std::vector<std::int64_t>& values) const;
 
   void broadcast(std::string& text, int root = 0) const;
+  void broadcast(std::span<double> values) const;
 
   /// Runs `local_work`, which must not communicate. If it throws on any rank, every rank throws
   /// an Error with the message of the lowest such rank.

@@ -6,8 +6,6 @@
 #include <talus/core/error.hpp>
 #include <talus/core/views.hpp>
 
-#include <numeric>
-
 namespace talus::detail {
 
 /// Throws unless the ranks' slices, in rank order, make up one whole matrix. Collective.
@@ -22,25 +20,44 @@ inline void require_consecutive(const Communicator& comm, const MatrixSlice& sli
   });
 }
 
-/// The rows `wanted` of the matrix that the ranks' `own` rows make up, in rank order. Collective.
-template <class T>
-HostMatrix<T> take_rows(const Communicator& comm, const HostMatrix<T>& own, Range wanted) {
+/// Uninitialised, as wide as a host vector or matrix.
+template <class View>
+View allocate_rows_like(const View& like, std::int64_t rows) {
+  constexpr const char* label = "talus::comm::rows";
+  if constexpr (std::is_same_v<View, HostVector<typename View::value_type>>)
+    return allocate<View>(label, rows);
+  else
+    return allocate<View>(label, rows, like.extent(1));
+}
+
+/// The rows `wanted` of the host vector or matrix that the ranks' `own` rows make up, in rank
+/// order. Nothing is copied if every rank wants what it has. Collective.
+template <class View>
+View take_rows(const Communicator& comm, const View& own, Range wanted) {
+  struct Request {
+    Range held, wanted;
+  };
   const auto count = static_cast<std::int64_t>(own.extent(0));
   const std::int64_t first = comm.sum_before(count);
   if (comm.sum(wanted.begin == first && wanted.size() == count ? 0 : 1) == 0)
     return own;
-  const std::size_t width = own.extent(1);
-  const auto firsts = comm.allgather(first);
-  std::vector<std::int64_t> rows(wanted.size());
-  std::iota(rows.begin(), rows.end(), wanted.begin);
-  HostMatrix<T> result;
-  comm.agree([&] { result = allocate<HostMatrix<T>>("talus::comm::rows", rows.size(), width); });
-  fetch<T>(
-      comm, rows, width, [&](std::int64_t row) { return interval_of(firsts, row); },
-      [&](std::int64_t row, T* out) {
-        std::copy_n(own.data() + (row - first) * width, width, out);
-      },
-      [&](std::int64_t i, const T* row) { std::copy_n(row, width, result.data() + i * width); });
+  const Range held{first, first + count};
+  const auto requests = comm.allgather(Request{held, wanted});
+  View result;
+  comm.agree([&] { result = allocate_rows_like(own, wanted.size()); });
+  const auto overlap = [](const View& view, Range rows, Range other) {
+    const std::int64_t begin = std::clamp(other.begin, rows.begin, rows.end);
+    const std::int64_t end = std::clamp(other.end, begin, rows.end);
+    return std::span(view.data() + (begin - rows.begin) * view.extent(1),
+                     (end - begin) * view.extent(1));
+  };
+  Transfers transfers(comm);
+  for (int peer = 0; peer < comm.size(); ++peer) {
+    transfers.receive(std::as_writable_bytes(overlap(result, wanted, requests[peer].held)), peer,
+                      Tag::exchange);
+    transfers.send(std::as_bytes(overlap(own, held, requests[peer].wanted)), peer, Tag::exchange);
+  }
+  transfers.wait();
   return result;
 }
 

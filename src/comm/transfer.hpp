@@ -16,7 +16,8 @@ enum class Tag : std::uint8_t {
   column_swap,
   ring_forward,
   ring_backward,
-  naive_reduction
+  naive_reduction,
+  coded,
 };
 
 /// Sends and receives that are under way. Their buffers must outlive them, and both ends must

@@ -16,6 +16,9 @@ enum class Purpose : std::uint8_t {
   generated_ratings,
   network_weights,
   batch_order,
+  gradient_code,
+  stragglers,
+  generated_classes,
 };
 
 /// A stream that is a function of (seed, purpose, indices), never of the thread that draws it.

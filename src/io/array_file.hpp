@@ -17,6 +17,7 @@ template <class T>
 HostMatrix<T> read_array(const Communicator& comm, const std::string& path);
 
 /// Throws unless a dense matrix of this size fits the node's memory.
-void require_room(const std::string& path, std::int64_t rows, std::int64_t columns);
+void require_room(const std::string& path, std::int64_t rows, std::int64_t columns,
+                  std::size_t element_bytes);
 
 } // namespace talus::detail

@@ -111,9 +111,13 @@ bool is_stream(const std::string& path) {
   return is_standard_output(path) || fs::is_other(path, ignored);
 }
 
-Descriptor open_input(const std::string& path) {
+bool is_folder(const std::string& path) {
   std::error_code ignored;
-  if (fs::is_directory(path, ignored))
+  return fs::is_directory(path, ignored);
+}
+
+Descriptor open_input(const std::string& path) {
+  if (is_folder(path))
     fail(path, "read", EISDIR);
   if (is_stream(path))
     throw Error(fmt::format("{}: cannot read a pipe or a device; save it as a file first", path));

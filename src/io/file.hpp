@@ -42,6 +42,8 @@ private:
 /// Whether `path` is a device, a pipe, or "-" for standard output.
 bool is_stream(const std::string& path);
 
+bool is_folder(const std::string& path);
+
 /// Opens a regular file for reading.
 Descriptor open_input(const std::string& path);
 

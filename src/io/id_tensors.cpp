@@ -19,6 +19,13 @@ IdTensors::IdTensors(const Communicator& comm, const Ids& ids, std::string side)
     offset += first_byte_;
 }
 
+IdTensors::IdTensors(const Communicator& comm, const std::vector<std::string>& names,
+                     std::string side)
+    : IdTensors(comm,
+                Ids::named(std::ssize(names), {names.begin() + comm.share(std::ssize(names)).begin,
+                                               names.begin() + comm.share(std::ssize(names)).end}),
+                std::move(side)) {}
+
 void IdTensors::add_to(std::vector<TensorPart>& parts, Metadata& metadata) const {
   parts.push_back(tensor_part<char>(side_ + "_id_bytes", {total_bytes_}, first_byte_, bytes_));
   parts.push_back(
@@ -46,6 +53,13 @@ Ids read_ids(const Communicator& comm, const TensorFile& file, const std::string
   for (std::size_t i = 0; i < names.size(); ++i)
     names[i] = bytes.substr(offsets[i] - offsets.front(), offsets[i + 1] - offsets[i]);
   return Ids::named(count, std::move(names));
+}
+
+std::vector<std::string> read_names(const TensorFile& file, const std::string& side) {
+  const Communicator self(MPI_COMM_SELF);
+  const std::int64_t count =
+      std::max<std::int64_t>(0, file.info(side + "_id_offsets").elements() - 1);
+  return read_ids(self, file, side, count).own_names(self);
 }
 
 } // namespace talus::detail

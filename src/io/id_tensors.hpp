@@ -12,6 +12,9 @@ public:
   /// Collective.
   IdTensors(const Communicator& comm, const Ids& ids, std::string side);
 
+  /// For `names` that every rank has whole.
+  IdTensors(const Communicator& comm, const std::vector<std::string>& names, std::string side);
+
   /// The parts point into this object.
   void add_to(std::vector<TensorPart>& parts, Metadata& metadata) const;
 
@@ -29,5 +32,8 @@ private:
 /// Reads this rank's share of `count` ids. On this rank alone.
 Ids read_ids(const Communicator& comm, const TensorFile& file, const std::string& side,
              std::int64_t count);
+
+/// Reads all the names of a list. On this rank alone.
+std::vector<std::string> read_names(const TensorFile& file, const std::string& side);
 
 } // namespace talus::detail

@@ -47,15 +47,9 @@ std::vector<TensorPart> tensors_of(const MlpModelData& model) {
 
 void write_model(const MlpModelData& model, const std::string& path) {
   const Communicator& comm = communicator_of(model.context);
-  const auto as_tensors = [&](const std::vector<std::string>& names, const char* side) {
-    const Range own = comm.share(std::ssize(names));
-    return IdTensors(
-        comm, Ids::named(std::ssize(names), {names.begin() + own.begin, names.begin() + own.end}),
-        side);
-  };
-  const IdTensors classes = as_tensors(model.task.classes, "class");
-  const IdTensors features = as_tensors(model.task.feature_names, "feature");
-  const IdTensors label = as_tensors({model.task.label_column}, "label_column");
+  const IdTensors classes(comm, model.task.classes, "class");
+  const IdTensors features(comm, model.task.feature_names, "feature");
+  const IdTensors label(comm, std::vector{model.task.label_column}, "label_column");
   std::vector<TensorPart> parts = tensors_of(model);
   Metadata metadata = model.metadata;
   for (const IdTensors* names : {&classes, &features, &label})

@@ -75,13 +75,13 @@ optim::Options completed(optim::Options options) {
 }
 
 std::string describe(const optim::Options& options) {
-  constexpr std::array schedules{"constant", "step", "cosine"};
+
   return fmt::format("{} step={} momentum={} beta2={} epsilon={} weight_decay={} schedule={} "
                      "decay_epochs={} decay_factor={}",
                      options.rule == optim::Rule::adam ? "adam" : "sgd", options.step,
                      options.momentum, options.beta2, options.epsilon, options.weight_decay,
-                     schedules.at(static_cast<std::size_t>(options.schedule)), options.decay_epochs,
-                     options.decay_factor);
+                     schedule_names.at(static_cast<std::size_t>(options.schedule)),
+                     options.decay_epochs, options.decay_factor);
 }
 
 double scheduled_step(const optim::Options& options, double epochs_done, int epochs) {
@@ -91,6 +91,8 @@ double scheduled_step(const optim::Options& options, double epochs_done, int epo
   if (options.schedule == optim::Schedule::cosine)
     return options.step *
            (1 + std::cos(std::numbers::pi * std::min(1.0, epochs_done / std::max(epochs, 1)))) / 2;
+  if (options.schedule == optim::Schedule::inverse)
+    return options.step / (1 + epochs_done / options.decay_epochs);
   return options.step;
 }
 

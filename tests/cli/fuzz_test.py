@@ -65,6 +65,20 @@ class FuzzTest(CliTest):
         ]:
             self.fuzz("mlp train --train input --train-labels y --hidden 2 --epochs 0", sample)
 
+    def test_two_classes(self):
+        self.fuzz("logreg train --train input --test input --iterations 2", b"0 1:2 3:4\n1 2:1\n")
+        words = "logreg train --train input --test input --one-hot --interactions 2"
+        self.fuzz(words, b'a,b,label\nx,"y,z",no\nx,,yes\n')
+
+    def test_npz(self):
+        self.write("source", "0 1:2 3:4\n1 2:1\n")
+        self.talus("convert --train source --output parts")
+        path = self.folder / "parts/1.npz"
+        sample = path.read_bytes()
+        path.unlink()
+        path.symlink_to("../input")
+        self.fuzz("logreg train --train parts", sample)
+
     def test_model(self):
         self.write("pairs", "ann Heat\n")
         self.fuzz("mf predict --model input --input pairs", (DATA / "mf-model-v1.safetensors").read_bytes())

@@ -26,6 +26,19 @@ class PublicDataTest(CliTest):
         self.assertLessEqual(plain, 0.870)
         self.assertAlmostEqual(self.movielens_rmse(20, 100) / plain, 20, delta=0.2)
 
+    def test_a9a_reaches_the_reference_values_past_a_slow_worker(self):
+        data = ["--train", PUBLIC / "libsvm/a9a", "--test", PUBLIC / "libsvm/a9a.t", "--evaluate-every", 0]
+        for scheme in "naive", "cyclic", "fractional", "partial-cyclic", "partial-fractional":
+            with self.subTest(scheme):
+                delay = 10000 if scheme in ("cyclic", "fractional") else 2
+                words = f"logreg train --scheme {scheme} --delay 2:{delay}"
+                steps = self.events(f"{words} --optimizer nesterov --step 0.5", *data, ranks=5)["iteration"]
+                for count, objective in (1, 0.544767686181), (10, 0.390445266186), (100, 0.324982200053):
+                    self.assertAlmostEqual(steps[count - 1]["objective"], objective, delta=1e-9)
+                (done,) = self.events(words, *data, ranks=5)["done"]
+                self.assertAlmostEqual(done["objective"], 0.3239203909, delta=1e-9)
+                self.assertAlmostEqual(done["test_auc"], 0.9023, delta=1e-4)
+
     def test_real_topologies(self):
         for name, domains, with_cores in [
             ("2-sockets", 2, 2),

@@ -250,6 +250,7 @@ TEST(Optimizer, UpdatesFollowTheTextbook) {
           5.5, 9),
       2);
   EXPECT_DOUBLE_EQ(scheduled_step({.step = 8, .schedule = optim::Schedule::cosine}, 3, 9), 6);
+  EXPECT_DOUBLE_EQ(scheduled_step({.step = 8, .schedule = optim::Schedule::inverse}, 30, 99), 2);
 }
 
 } // namespace

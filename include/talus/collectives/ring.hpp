@@ -1,12 +1,12 @@
 #pragma once
 
+#include <talus/core/error.hpp>
 #include <talus/core/views.hpp>
 #include <talus/runtime/context.hpp>
 
 #include <cstdint>
 #include <limits>
 #include <memory>
-#include <stdexcept>
 
 namespace talus {
 
@@ -18,7 +18,8 @@ enum class Collective : std::uint8_t {
 
 /// All ranks must give the same options.
 struct RingOptions {
-  /// How long a wait may see no progress before it throws a PeerTimeout.
+  /// How long a wait may see no progress before it throws a PeerTimeout, after which
+  /// the Ring is unusable.
   double timeout_seconds = 600;
   /// The most shared memory for one rank's buffers. Beyond it, they are reduced by messages.
   std::size_t shared_bytes = std::numeric_limits<std::size_t>::max();
@@ -28,13 +29,6 @@ struct RingOptions {
   double link_latency_seconds = 0;
   /// For tests: copy Views to the host and back, as a GPU backend always does.
   bool stage_through_host = false;
-};
-
-/// A peer has stopped answering. Unlike an Error, this is thrown only on the ranks that waited.
-/// The Ring is unusable afterwards; end the job with MPI_Abort.
-class PeerTimeout : public std::runtime_error {
-public:
-  using std::runtime_error::runtime_error;
 };
 
 /// In-place collectives on Views of float or double, round two opposite rings.

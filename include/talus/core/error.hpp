@@ -17,4 +17,10 @@ public:
   using Error::Error;
 };
 
+/// A peer has stopped answering. Unlike an Error, this is thrown only on the ranks that waited.
+class PeerTimeout : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
 } // namespace talus

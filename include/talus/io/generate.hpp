@@ -1,5 +1,6 @@
 #pragma once
 
+#include <talus/io/dataset.hpp>
 #include <talus/runtime/context.hpp>
 
 #include <cstdint>
@@ -24,5 +25,19 @@ struct SyntheticRatings {
 /// not depend on the number of ranks.
 void generate_ratings(const Context& context, const SyntheticRatings& ratings,
                       const std::string& train_path, const std::string& test_path = {});
+
+/// The data of Tandon et al. With d columns and b drawn from {-1, 1}^d, rows come from an even mix
+/// of N(+-1.5 b / d, 100 I / d), and have the label 1 with probability sigmoid(x . b), and
+/// otherwise -1.
+struct SyntheticClasses {
+  std::int64_t rows = 10'000;
+  std::int64_t columns = 100;
+  std::uint64_t seed = 1;
+  /// A seed gives an endless series of rows, so a test set can start after the training set.
+  std::int64_t first_row = 0;
+};
+
+/// The rows do not depend on the number of ranks.
+Dataset generate_classes(const Context& context, const SyntheticClasses& spec);
 
 } // namespace talus

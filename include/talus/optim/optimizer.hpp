@@ -8,8 +8,9 @@ enum class Rule : std::uint8_t { sgd, adam };
 
 enum class Schedule : std::uint8_t {
   constant,
-  step,   ///< times `decay_factor` after every `decay_epochs`
-  cosine, ///< half a cosine, down to zero at the end of the last epoch
+  step,    ///< times `decay_factor` after every `decay_epochs`
+  cosine,  ///< half a cosine, down to zero at the end of the last epoch
+  inverse, ///< over 1 + epochs done / `decay_epochs`
 };
 
 /// The updates are those of PyTorch's SGD and AdamW.

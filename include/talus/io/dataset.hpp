@@ -1,0 +1,76 @@
+#pragma once
+
+#include <talus/core/views.hpp>
+#include <talus/runtime/context.hpp>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace talus {
+
+/// How the columns of a file became features. Opaque.
+struct Encoding;
+
+/// Row i has the entries from `offsets(i)` up to `offsets(i + 1)`, in any order.
+struct SparseRows {
+  std::int64_t columns = 0;
+  HostVector<std::int64_t> offsets;
+  HostVector<std::int32_t> indices;
+  HostVector<double> values;
+};
+
+/// One rank's rows of features in double precision, with a label each. The whole set is the ranks'
+/// rows in rank order. All ranks have the same kind of features, and as many columns.
+struct Dataset {
+  std::variant<HostMatrix<double>, SparseRows> features;
+  std::optional<HostVector<double>> labels = std::nullopt;
+  /// If the labels are words: those of all ranks, sorted. `labels` then holds indices into them.
+  std::vector<std::string> label_names = {};
+  /// Whether features beyond the last column are zeros, as in a LIBSVM file.
+  bool open_ended = false;
+  std::string source = "the samples"; ///< for messages
+  std::shared_ptr<const Encoding> encoding = {};
+  /// How many fields, on all ranks, held a category that a given encoding lacks.
+  std::int64_t unknown_categories = 0;
+
+  std::int64_t rows() const;
+  std::int64_t columns() const;
+};
+
+/// How to read delimited text. LIBSVM and folders take only the `encoding`.
+struct DatasetOptions {
+  /// A header name, or a number from 1. By default as in `SampleOptions`.
+  std::string label_column = {};
+  /// Whether each value of a column is a feature of its own.
+  bool one_hot = false;
+  /// The columns that stay numbers under `one_hot`.
+  std::vector<std::string> numeric_columns = {};
+  /// 2 also makes a feature of each pair of values from two `one_hot` columns.
+  int interactions = 1;
+  std::string delimiter = {};
+  std::optional<bool> header = std::nullopt;
+  /// That of the training set or of a model, to get the same features. It overrides the choices of
+  /// features above, and labels may then be absent.
+  std::shared_ptr<const Encoding> encoding = {};
+};
+
+/// Reads LIBSVM, delimited text, or the training part of a folder of partitions.
+Dataset read_dataset(const Context& context, const std::string& path,
+                     const DatasetOptions& options = {});
+
+/// Nothing unless `path` is a folder of partitions that has a test part.
+std::optional<Dataset> read_test_part(const Context& context, const std::string& path);
+
+/// Moves rows `period`, 2 `period`, ..., counted from 1, out of `data` and into the result.
+Dataset hold_out(const Context& context, Dataset& data, std::int64_t period);
+
+/// Writes a folder of `parts` partitions: .dat files if the features are dense, and .npz if sparse.
+/// The two labels become -1 and 1. The folder must be new or empty, and appears whole or not at
+/// all.
+void write_partitions(const Context& context, const std::string& folder, int parts,
+                      const Dataset& train, const std::optional<Dataset>& test = std::nullopt);
+
+} // namespace talus

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <talus/coding/reducer.hpp>
+#include <talus/optim/optimizer.hpp>
+
+#include <cstdint>
+#include <optional>
+
+namespace talus::logreg {
+
+enum class Optimizer : std::uint8_t { gd, nesterov, lbfgs };
+
+/// The objective is the mean log loss plus `lambda` times the sum of the squared weights.
+/// All ranks must give the same options.
+struct Options {
+  Optimizer optimizer = Optimizer::lbfgs;
+  /// By default at most 1000 for L-BFGS, and 100 for the others.
+  std::optional<int> iterations = std::nullopt;
+  /// By default 1 over the number of rows.
+  std::optional<double> lambda = std::nullopt;
+  /// It has no penalty.
+  bool intercept = false;
+  /// L-BFGS stops once the gradient is this share of the first one.
+  double tolerance = 1e-7;
+  /// For gd and Nesterov. 0 takes one that is sure to converge, and often slow.
+  double step = 0;
+  optim::Schedule schedule = optim::Schedule::constant;
+  int decay_iterations = 10; ///< as `optim::Options::decay_epochs`
+  double decay_factor = 0.1;
+  /// Iterations between measurements on the test set. 0 for none.
+  int evaluate_every = 1;
+  coding::CodeOptions code = {};
+  coding::ReducerOptions reducer = {};
+  /// For studies: a worker sleeps until each row has taken this long.
+  double row_seconds = 0;
+  /// Stop after this many seconds of training, or before an iteration that would pass 1.05 times
+  /// as many. 0 for no limit.
+  double max_seconds = 0;
+};
+
+/// The settings of Tandon et al.
+inline Options tandon_options() {
+  return {.optimizer = Optimizer::nesterov, .iterations = 100, .step = 10};
+}
+
+} // namespace talus::logreg

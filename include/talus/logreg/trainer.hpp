@@ -1,0 +1,84 @@
+#pragma once
+
+#include <talus/logreg/model.hpp>
+#include <talus/logreg/options.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace talus::logreg {
+
+struct Evaluation {
+  double objective = 0;
+  double log_loss = 0; ///< the objective without the penalty
+  std::optional<Metrics> test;
+};
+
+struct IterationReport {
+  int iteration = 0;
+  double step = 0; ///< for L-BFGS, what the line search took of its direction
+  int rounds = 0;  ///< of the reducer; one, but for the start point and for line searches
+  Timing timing;
+  std::vector<std::optional<double>> reply_seconds; ///< of each worker, in the last round
+  Evaluation evaluation;
+};
+
+/// Trains logistic regression by gradient coding. Rank 0 coordinates and holds the test set, and
+/// the other ranks keep only their partitions. A rank that is alone does it all.
+class Trainer {
+public:
+  /// A copy of everything that `step` changes.
+  struct State;
+
+  /// The Views may be shared, and must not change while the trainer lives.
+  Trainer(const Context& context, Dataset train, const Options& options = {},
+          const std::optional<Dataset>& test = std::nullopt);
+  Trainer(Trainer&&) noexcept;
+  Trainer& operator=(Trainer&&) noexcept;
+  ~Trainer();
+
+  /// Rank 0 calls `coordinate` while the others work for it, as in `coding::Reducer::run`.
+  void run(const std::function<void()>& coordinate);
+
+  /// A copy of the parameters. Inside `run` it is rank 0's alone, which can save it without waiting
+  /// for anyone. Outside, the call is collective, and so is the model.
+  Model model() const;
+
+  /// With the defaults that were chosen.
+  const Options& options() const;
+  const coding::Code& code() const;
+
+  // The rest is for `coordinate`.
+
+  /// Runs one iteration. Throws an Error if it diverges.
+  IterationReport step();
+  Evaluation evaluate();
+  /// Iterations done.
+  int iteration() const;
+  /// Whether L-BFGS has reached its tolerance, or can find no lower point.
+  bool converged() const;
+
+  std::shared_ptr<const State> state() const;
+  void restore(const State& state);
+
+private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Both are called on rank 0 alone, inside `Trainer::run`.
+struct Callbacks {
+  std::function<void(const IterationReport&)> on_iteration = {};
+  /// Comes before anything waits for a straggler, so save the model here.
+  std::function<void(const Model&)> on_finish = {};
+};
+
+/// Steps until it has converged, or has reached `Options::iterations` or `Options::max_seconds`.
+Model train(Trainer& trainer, const Callbacks& callbacks = {});
+
+Model train(const Context& context, Dataset data, const Options& options = {},
+            const Callbacks& callbacks = {});
+
+} // namespace talus::logreg

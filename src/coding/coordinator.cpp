@@ -1,0 +1,185 @@
+#include "coding/coordinator.hpp"
+
+#include "coding/construction.hpp"
+#include "core/doze.hpp"
+#include "core/host_threads.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace talus::detail {
+namespace {
+
+std::string name_ranks(const std::vector<int>& ranks) {
+  return fmt::format("rank{} {}", ranks.size() == 1 ? "" : "s", fmt::join(ranks, ", "));
+}
+
+} // namespace
+
+Coordinator::Coordinator(const Context& context, coding::Code code, std::int64_t length,
+                         coding::ReducerOptions options)
+    : context_(context), code_(std::move(code)), options_(std::move(options)),
+      links_(std::make_unique<std::vector<Link>>()), total_(length) {
+  for (int rank = 1; rank < context.size(); ++rank)
+    links_->emplace_back(communicator_of(context), rank, code_.messages(), length);
+}
+
+Coordinator::~Coordinator() {
+  if (!std::ranges::all_of(*links_, &Link::idle))
+    std::ignore = links_.release();
+}
+
+coding::Round Coordinator::reduce(const Vector<const double>& parameters,
+                                  const Vector<double>& gradient) {
+  const Timer timer;
+  const Link::Parameters newest = snapshot(parameters);
+  ++round_;
+  coding::Round round;
+  round.reply_seconds.resize(code_.workers());
+  std::vector<int> arrived(code_.workers());
+  std::optional<Weights> weights;
+  const auto visit = [&](int worker) {
+    Link& link = (*links_)[worker];
+    if (weights || !attend(link, Order::Kind::job, newest))
+      return false;
+    if (const auto cause = link.take_failure())
+      throw Error(fmt::format("the gradient failed on rank {}: {}", worker + 1, *cause));
+    if (link.round() == round_ && link.arrived() > arrived[worker]) {
+      arrived[worker] = link.arrived();
+      round.reply_seconds[worker] = timer.seconds();
+      weights = code_.decode(arrived);
+    }
+    return true;
+  };
+  const auto missing = poll(
+      visit,
+      [&](const Link& link) {
+        return !weights && (link.round() < round_ || link.arrived() < code_.messages());
+      },
+      options_.timeout_seconds);
+  for (Link& link : *links_)
+    link.give_notice();
+  if (!weights)
+    throw PeerTimeout(fmt::format("{} did not reply within {} s, and the scheme {} {}",
+                                  name_ranks(missing), options_.timeout_seconds,
+                                  name_of(code_.scheme()),
+                                  code_.stragglers() == 0 || code_.messages() > 1
+                                      ? "needs a reply from every worker"
+                                      : fmt::format("can spare only {}", code_.stragglers())));
+  add_up(*weights, gradient, round);
+  Timing& timing = round.timing;
+  timing.seconds = timer.seconds();
+  timing.wait_seconds =
+      std::max(0.0, timing.seconds - timing.compute_seconds - timing.comm_seconds);
+  return round;
+}
+
+std::optional<std::string> Coordinator::dismiss() {
+  for (Link& link : *links_)
+    link.give_notice();
+  for (const Order::Kind kind : {Order::Kind::roll_call, Order::Kind::release}) {
+    ++round_;
+    const auto missing =
+        poll([&](int worker) { return attend((*links_)[worker], kind); },
+             [&](const Link& link) { return link.round() < round_ || !link.idle(); },
+             options_.shutdown_seconds);
+    if (!missing.empty())
+      return fmt::format("{} did not answer within {} s of the end", name_ranks(missing),
+                         options_.shutdown_seconds);
+  }
+  for (Link& link : *links_)
+    link.take_failure(); // of a job whose result was never needed
+  return std::nullopt;
+}
+
+Link::Parameters Coordinator::snapshot(const Vector<const double>& parameters) {
+  auto unused =
+      std::ranges::find_if(snapshots_, [](const auto& held) { return held.use_count() == 1; });
+  if (unused == snapshots_.end())
+    unused = snapshots_.insert(unused, std::make_shared<std::vector<double>>());
+  std::vector<double>& values = **unused;
+  values.resize(parameters.size());
+  Kokkos::deep_copy(context_.space(), HostVector<double>(values.data(), values.size()), parameters);
+  context_.space().fence();
+  return *unused;
+}
+
+bool Coordinator::attend(Link& link, Order::Kind kind, const Link::Parameters& parameters) const {
+  bool moved = false;
+  while (link.advance())
+    moved = true;
+  if (!link.idle() || link.round() == round_)
+    return moved;
+  link.give(kind, round_, parameters);
+  return true;
+}
+
+std::vector<int> Coordinator::poll(const std::function<bool(int)>& visit, const Missing& missing,
+                                   double limit_seconds) {
+  const auto missing_ranks = [&] {
+    std::vector<int> ranks;
+    for (int worker = 0; worker < code_.workers(); ++worker)
+      if (missing((*links_)[worker]))
+        ranks.push_back(worker + 1);
+    return ranks;
+  };
+  constexpr double shortest_long_wait = 5;
+  constexpr double longest_lap = 1; // time in which the job was suspended is nobody's fault
+  double warn_after = std::min(limit_seconds / 2, std::max(shortest_long_wait, 4 * longest_wait_));
+  double waited = 0;
+  Timer lap;
+  for (Doze doze;; doze.pause()) {
+    waited += std::min(std::exchange(lap, {}).seconds(), longest_lap);
+    for (int worker = 0; worker < code_.workers(); ++worker)
+      if (visit(worker))
+        doze.reset();
+    if (waited > limit_seconds || std::ranges::none_of(*links_, missing))
+      break;
+    if (waited > warn_after && options_.on_long_wait) {
+      options_.on_long_wait(missing_ranks());
+      warn_after = limit_seconds;
+    }
+  }
+  longest_wait_ = std::max(longest_wait_, waited);
+  return missing_ranks();
+}
+
+// Messages are added in a fixed order, whichever came first.
+void Coordinator::add_up(const Weights& weights, const Vector<double>& gradient,
+                         coding::Round& round) {
+  std::vector<std::pair<double, const double*>> terms;
+  std::vector<bool> used(code_.workers());
+  for (int i = 0; i < std::ssize(weights); ++i) {
+    if (weights[i] == 0)
+      continue;
+    const Link::Message& message = (*links_)[i % code_.workers()].message(i / code_.workers());
+    terms.emplace_back(weights[i], message.sum.data());
+    round.loss += weights[i] * message.header.loss;
+    used[i % code_.workers()] = true;
+  }
+  const auto count = static_cast<double>(std::ranges::count(used, true));
+  for (int worker = 0; worker < code_.workers(); ++worker) {
+    if (!used[worker])
+      continue;
+    const Link& link = (*links_)[worker];
+    const double busy = link.message(link.arrived() - 1).header.busy_seconds;
+    round.timing.compute_seconds += busy / count;
+    round.timing.comm_seconds += (round.reply_seconds[worker].value_or(busy) - busy) / count;
+  }
+
+  constexpr std::int64_t span_length = 4096;
+  const auto spans = static_cast<int>(divide_up(std::ssize(total_), span_length));
+  run_on_workers("talus::coding::decode", spans, spans, [&](int span) {
+    const std::int64_t begin = span * span_length;
+    const std::int64_t end = std::min(begin + span_length, std::ssize(total_));
+    std::fill(total_.begin() + begin, total_.begin() + end, 0);
+    for (const auto& [weight, sum] : terms)
+      for (std::int64_t i = begin; i < end; ++i)
+        total_[i] += weight * sum[i];
+  });
+  Kokkos::deep_copy(context_.space(), gradient,
+                    HostVector<const double>(total_.data(), total_.size()));
+  context_.space().fence();
+}
+
+} // namespace talus::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "coding/encoder.hpp"
+#include "coding/protocol.hpp"
+
+namespace talus::detail {
+
+/// A worker's side of the protocol.
+class Worker {
+public:
+  Worker(const Context& context, Encoder encoder, int messages, std::int64_t length);
+
+  /// Does jobs until the coordinator releases it. Failures of `gradient` go to the coordinator.
+  void serve(const coding::GradientFunction& gradient);
+
+private:
+  void listen();
+  void receive_parameters(std::int64_t length);
+  void work(const coding::GradientFunction& gradient, std::int64_t round);
+  /// Returns once it has been delivered.
+  void reply(const Reply& header, std::span<const std::byte> body = {});
+
+  Context context_;
+  Encoder encoder_;
+  int messages_;
+  Order order_;
+  Transfers incoming_;
+  Transfers outgoing_;
+  Vector<double> parameters_;
+  Vector<double> sum_;
+  HostVector<double> host_parameters_; ///< on a CPU, the same memory
+  HostVector<double> host_sum_;
+};
+
+} // namespace talus::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <talus/core/views.hpp>
+
+// Arithmetic on vectors of one length. Unlike a BLAS's, it gives the same bits on any number of
+// threads, and launches nothing on a CPU for a short vector. A result may be one of the operands.
+namespace talus::detail {
+
+template <class T>
+Vector<T> part_of(const Vector<T>& whole, std::size_t first, std::size_t count) {
+  return Kokkos::subview(whole, std::pair(first, first + count));
+}
+
+/// result = a x + b y
+void combine(const ExecutionSpace& space, const Vector<double>& result, double a,
+             const Vector<const double>& x, double b, const Vector<const double>& y);
+
+/// result = a x
+inline void scale(const ExecutionSpace& space, const Vector<double>& result, double a,
+                  const Vector<const double>& x) {
+  combine(space, result, a, x, 0, x);
+}
+
+/// result = x y, element by element
+void multiply(const ExecutionSpace& space, const Vector<double>& result,
+              const Vector<const double>& x, const Vector<const double>& y);
+
+double dot(const ExecutionSpace& space, const Vector<const double>& x,
+           const Vector<const double>& y);
+
+} // namespace talus::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The headers and the values of IDX and .npy arrays, wherever their bytes come from.
+namespace talus::detail {
+
+class ByteStream {
+public:
+  /// `name` is for messages.
+  explicit ByteStream(std::string name) : name_(std::move(name)) {}
+  ByteStream(const ByteStream&) = delete;
+  ByteStream& operator=(const ByteStream&) = delete;
+  virtual ~ByteStream() = default;
+
+  /// Fewer only at the end.
+  virtual std::string read_up_to(std::size_t count) = 0;
+  std::string read(std::size_t count);
+
+  [[noreturn]] void fail(std::string_view cause) const;
+
+private:
+  std::string name_;
+};
+
+struct ArrayHeader {
+  std::string type; ///< NumPy's kind and size, as in "f4"
+  bool big_endian = false;
+  bool column_major = false;
+  double divisor = 1;
+  std::vector<std::int64_t> shape;
+
+  std::int64_t element_bytes() const { return type[1] - '0'; }
+};
+
+/// Reads the first bytes, and tells whether they are those of an array.
+bool starts_as_array(ByteStream& stream);
+
+/// Refuses a type that cannot be read.
+ArrayHeader read_array_header(ByteStream& stream);
+
+/// Reads `count` values into every `stride`-th element of `out`. If T is float, IDX bytes are
+/// scaled to [0, 1].
+template <class T>
+void read_array_values(ByteStream& stream, const ArrayHeader& header, std::int64_t count, T* out,
+                       std::int64_t stride);
+
+/// `type` and `shape` are in NumPy's notation, as in "<f8" and "(3,)".
+std::string npy_header(std::string_view type, std::string_view shape);
+
+} // namespace talus::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+
+#include <talus/io/dataset.hpp>
+
+#include <array>
+
+// What can be done with the rows of a Dataset. All of it is collective.
+namespace talus::detail {
+
+/// Throws unless the Views fit together, on each rank and between the ranks.
+void require_consistent(const Communicator& comm, const Dataset& data);
+
+/// The rows `wanted` of the whole set.
+Dataset take_rows(const Communicator& comm, const Dataset& data, Range wanted);
+
+/// The names of the negative and of the positive class.
+using ClassNames = std::array<std::string, 2>;
+
+/// The smaller number, or the earlier word, comes first. Throws unless there are just two labels.
+ClassNames two_classes(const Communicator& comm, const Dataset& data);
+
+/// A copy whose labels are -1 and 1 for the `classes`. Throws on any other label.
+Dataset with_signs(const Communicator& comm, Dataset data, const ClassNames& classes);
+
+} // namespace talus::detail

@@ -1,0 +1,164 @@
+#include <talus/io/dataset.hpp>
+
+#include "core/require.hpp"
+#include "io/dataset_rows.hpp"
+#include "io/file.hpp"
+#include "io/npz.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fcntl.h>
+
+#include <random>
+
+namespace talus {
+
+using namespace detail;
+namespace fs = std::filesystem;
+
+namespace {
+
+/// A folder under a temporary name, which takes the place of an absent or empty one on `commit`.
+class OutputFolder {
+public:
+  explicit OutputFolder(const std::string& path) : name_(path) {
+    std::error_code error;
+    target_ = (fs::weakly_canonical(fs::absolute(path, error), error) / "").parent_path();
+    if (fs::exists(target_, error) &&
+        !(fs::is_directory(target_, error) && fs::is_empty(target_, error)))
+      throw Error(fmt::format("{}: this exists already; remove it, or name a new folder", path));
+    const fs::path temporary =
+        target_.parent_path() / fmt::format(".talus-{:08x}.tmp", std::random_device()());
+    fs::create_directories(temporary, error);
+    require_written(error);
+    temporary_ = temporary;
+  }
+  OutputFolder(const OutputFolder&) = delete;
+  OutputFolder& operator=(const OutputFolder&) = delete;
+  ~OutputFolder() {
+    std::error_code ignored;
+    fs::remove_all(temporary_, ignored);
+  }
+
+  const fs::path& temporary_path() const { return temporary_; }
+
+  void commit() {
+    std::error_code error;
+    fs::rename(temporary_, target_, error);
+    require_written(error);
+  }
+
+private:
+  void require_written(std::error_code error) const {
+    if (error)
+      throw Error(fmt::format("{}: cannot write: {}", name_, error.message()));
+  }
+
+  std::string name_;
+  fs::path target_;
+  fs::path temporary_;
+};
+
+/// Writes the files of a folder. Each member is collective.
+struct PartitionWriter {
+  const Communicator& comm;
+  fs::path folder;
+  fs::path temporary;
+
+  void write_dense(const std::string& name, const HostMatrix<double>& rows) const {
+    constexpr std::size_t chunk_bytes = 1 << 20;
+    const Descriptor file(temporary / name, O_WRONLY | O_CREAT, folder / name);
+    std::string text;
+    for (std::size_t i = 0; i < rows.extent(0); ++i) {
+      fmt::format_to(std::back_inserter(text), "{}\n",
+                     fmt::join(std::span(rows.data() + i * rows.extent(1), rows.extent(1)), " "));
+      if (text.size() >= chunk_bytes)
+        file.write(std::exchange(text, {}));
+    }
+    file.write(text);
+    file.flush();
+  }
+
+  /// Ranks take the files in turns, so that each holds one at a time.
+  void write_features(const Dataset& data, const std::vector<std::string>& stems) const {
+    const std::int64_t rows = comm.sum(data.rows());
+    for (std::int64_t first = 0; first < std::ssize(stems); first += comm.size()) {
+      const std::int64_t part = first + comm.rank();
+      const bool writes = part < std::ssize(stems);
+      const Dataset own =
+          take_rows(comm, data, writes ? share(rows, part, std::ssize(stems)) : Range{});
+      comm.agree([&] {
+        const auto* sparse = std::get_if<SparseRows>(&own.features);
+        if (writes && sparse != nullptr)
+          write_npz(temporary / (stems[part] + ".npz"), folder / (stems[part] + ".npz"), *sparse);
+        else if (writes)
+          write_dense(stems[part] + ".dat", std::get<HostMatrix<double>>(own.features));
+      });
+    }
+  }
+
+  void write_signs(const Dataset& data, const std::string& name) const {
+    std::string text;
+    for (const HostVector<double> signs = data.labels.value_or(HostVector<double>());
+         const double sign : std::span(signs.data(), signs.size()))
+      text += sign > 0 ? "1\n" : "-1\n";
+    const std::int64_t offset = comm.sum_before(std::ssize(text));
+    comm.agree([&] {
+      const Descriptor file(temporary / name, O_WRONLY | O_CREAT, folder / name);
+      file.write_at(offset, std::as_bytes(std::span(text)));
+      file.flush();
+    });
+  }
+};
+
+/// LIBSVM files end at their last feature, but the parts of a folder must be equally wide.
+void equalise_widths(Dataset& train, Dataset& test) {
+  const std::int64_t width = std::max(train.columns(), test.columns());
+  for (Dataset* data : {&train, &test})
+    if (auto* sparse = std::get_if<SparseRows>(&data->features);
+        sparse != nullptr && data->open_ended)
+      sparse->columns = width;
+  if (train.columns() != test.columns())
+    throw Error(fmt::format("{}: there are {} features, but {} has {}", test.source, test.columns(),
+                            train.source, train.columns()));
+}
+
+} // namespace
+
+void write_partitions(const Context& context, const std::string& folder, int parts,
+                      const Dataset& train, const std::optional<Dataset>& test) {
+  const Communicator& comm = communicator_of(context);
+  require_consistent(comm, train);
+  const ClassNames classes = two_classes(comm, train);
+  Dataset signed_train = with_signs(comm, train, classes);
+  Dataset signed_test;
+  if (test) {
+    require_consistent(comm, *test);
+    signed_test = test->labels ? with_signs(comm, *test, classes) : *test;
+    equalise_widths(signed_train, signed_test);
+  }
+  comm.require_same("the number of parts", std::to_string(parts));
+  require_between<std::int64_t>("parts", parts, 1, comm.sum(train.rows()));
+
+  std::unique_ptr<OutputFolder> output;
+  std::string temporary;
+  comm.on_root([&] {
+    output = std::make_unique<OutputFolder>(folder);
+    temporary = output->temporary_path();
+  });
+  comm.broadcast(temporary);
+  const PartitionWriter writer{comm, folder, temporary};
+  std::vector<std::string> stems(parts);
+  for (int part = 0; part < parts; ++part)
+    stems[part] = std::to_string(part + 1);
+  writer.write_features(signed_train, stems);
+  writer.write_signs(signed_train, "label.dat");
+  if (test)
+    writer.write_features(signed_test, {"test_data"});
+  if (signed_test.labels)
+    writer.write_signs(signed_test, "label_test.dat");
+  comm.on_root([&] { output->commit(); });
+}
+
+} // namespace talus

@@ -1,0 +1,62 @@
+#include "io/sample_table.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace talus::detail {
+namespace {
+
+bool names_label(const std::string& name) {
+  const std::string word = lowercase(name);
+  return word == "label" || word == "target" || word == "class" || word == "y";
+}
+
+} // namespace
+
+bool looks_like_header(const TableHead& head) {
+  const auto is_number = [](const std::string& field) { return to_number(field).has_value(); };
+  const bool lone_word = head.fields.size() == 1 && !is_number(head.second_line);
+  const bool named_label =
+      std::ranges::any_of(head.fields, [](const auto& f) { return f != "y" && names_label(f); });
+  return named_label || (!lone_word && std::ranges::none_of(head.fields, is_number));
+}
+
+TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Contents contents) {
+  const TableHead head = read_table_head(file, options.delimiter);
+  TableLayout layout{head.delimiter, {}, head.fields.size(), {}, head.first_line};
+  if (options.header.value_or(looks_like_header(head))) {
+    layout.header = head.fields;
+    layout.body = head.after_first_line;
+    if (head.fields[0].empty())
+      file.fail(layout.body.lines_before,
+                "the first column has no name, so it may be a line counter; remove it");
+  }
+  for (const std::string& name : layout.header) {
+    if (contents == Contents::labels && lowercase(name) == "id")
+      file.fail(layout.body.lines_before,
+                "every column of a file of labels is a label, so remove 'id'");
+    if (contents == Contents::features && name != "y" && names_label(name))
+      file.fail(layout.body.lines_before,
+                fmt::format("{} would be a feature, since the labels come from another file",
+                            shown(name)));
+  }
+  if (contents == Contents::labels) {
+    for (std::size_t field = 0; field < layout.fields; ++field)
+      layout.chosen.push_back(field);
+  } else if (contents == Contents::features_and_label &&
+             std::cmp_not_equal(layout.fields, options.unlabelled_columns)) {
+    // A y after the first column may be a coordinate.
+    const auto named =
+        std::find_if(layout.header.rbegin(), layout.header.rend(), [&](const auto& name) {
+          return names_label(name) && (lowercase(name) != "y" || &name == layout.header.data());
+        });
+    const bool has_name = named != layout.header.rend();
+    const std::size_t usual = has_name ? layout.header.rend() - named - 1 : layout.fields - 1;
+    layout.chosen = {
+        options.label_column.empty() ? usual : locate_column(file, layout, options.label_column)};
+  }
+  return layout;
+}
+
+} // namespace talus::detail

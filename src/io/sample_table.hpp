@@ -1,0 +1,35 @@
+#pragma once
+
+#include "io/fields.hpp"
+#include "io/table_layout.hpp"
+
+#include <talus/io/samples.hpp>
+
+// Delimited text with a sample on each line.
+namespace talus::detail {
+
+/// What the text holds.
+enum class Contents : std::uint8_t { features_and_label, features, labels };
+
+/// Whether the first line looks like a header, judged by itself.
+bool looks_like_header(const TableHead& head);
+
+/// `chosen` holds the fields that are labels. On this rank alone.
+TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Contents contents);
+
+/// Calls `visit(fields)` for each line that holds a sample.
+template <class Visit>
+void for_each_sample(LineReader& reader, const TableLayout& layout, Visit visit) {
+  FieldSplitter splitter(layout.delimiter);
+  for (std::string_view line; reader.next(line);) {
+    if (is_comment(line))
+      continue;
+    const auto fields = splitter.split(line);
+    if (is_empty_row(fields))
+      continue;
+    layout.require_fields(fields.size());
+    visit(fields);
+  }
+}
+
+} // namespace talus::detail

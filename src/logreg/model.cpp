@@ -1,0 +1,148 @@
+#include <talus/logreg/model.hpp>
+
+#include "io/encoding.hpp"
+#include "io/id_tensors.hpp"
+#include "logreg/metrics.hpp"
+#include "logreg/model_data.hpp"
+#include "logreg/rows.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/core.h>
+
+namespace talus::detail {
+
+Dataset Schema::admit(const Communicator& comm, const Dataset& data) const {
+  require_consistent(comm, data);
+  if (const Encoding* other = data.encoding.get(); other != nullptr && other != encoding.get()) {
+    const bool both_named = !other->names.empty() && !encoding->names.empty();
+    if (other->features != encoding->features ||
+        (both_named && (other->names != encoding->names || other->roles != encoding->roles)))
+      throw Error(fmt::format(
+          "{}: the features are not those of training; read it with that encoding", data.source));
+  }
+  if (!data.open_ended && data.columns() != encoding->width)
+    throw Error(fmt::format("{}: there are {} features, but training had {}", data.source,
+                            data.columns(), encoding->width));
+  return data.labels ? with_signs(comm, data, classes) : data;
+}
+
+void require_finite_scores(const HostVector<const double>& scores, const std::string& source) {
+  if (!std::all_of(scores.data(), scores.data() + scores.size(),
+                   [](double x) { return std::isfinite(x); }))
+    throw Error(
+        fmt::format("{}: a score is not finite, so a feature is not, or is far too large", source));
+}
+
+} // namespace talus::detail
+
+namespace talus::logreg {
+
+using namespace detail;
+
+namespace {
+
+constexpr FileFormat model_format{"logreg-model", 1};
+
+std::vector<TensorPart> tensors_of(const LogregModelData& model) {
+  const std::span<const double> point(model.point.data(), model.point.size());
+  return {tensor_part("weights", {std::ssize(point) - 1}, 0, point.first(point.size() - 1)),
+          tensor_part("intercept", {1}, 0, point.last(1))};
+}
+
+void write_model(const LogregModelData& model, const std::string& path) {
+  const Communicator self(MPI_COMM_SELF);
+  const Encoding& encoding = *model.schema.encoding;
+  const IdTensors classes(
+      self, std::vector(model.schema.classes.begin(), model.schema.classes.end()), "class");
+  const IdTensors columns(self, encoding.names, "column");
+  const IdTensors features(self, encoding.features, "feature");
+  std::vector<TensorPart> parts = tensors_of(model);
+  parts.push_back(
+      tensor_part<char>("column_roles", {std::ssize(encoding.roles)}, 0, encoding.roles));
+  Metadata metadata = model.metadata;
+  metadata["interactions"] = std::to_string(encoding.interactions);
+  for (const IdTensors* names : {&classes, &columns, &features})
+    names->add_to(parts, metadata);
+  write_tensor_file(self, path, model_format, parts, metadata);
+}
+
+bool is_coherent(const Encoding& encoding) {
+  if (encoding.roles.empty())
+    return encoding.names.empty() && encoding.features.empty();
+  return encoding.roles.find_first_not_of(
+             {Encoding::label, Encoding::number, Encoding::category}) == std::string::npos &&
+         std::ranges::count(encoding.roles, Encoding::label) == 1 &&
+         (encoding.names.empty() || encoding.names.size() == encoding.roles.size()) &&
+         encoding.width == (encoding.has_categories() ? std::ssize(encoding.features)
+                                                      : std::ssize(encoding.roles) - 1);
+}
+
+void read_model(const TensorFile& file, LogregModelData& model) {
+  Encoding encoding{file.info("weights").elements(),
+                    std::string(file.info("column_roles").elements(), ' '),
+                    read_names(file, "column"), model.metadata["interactions"] == "2" ? 2 : 1,
+                    read_names(file, "feature")};
+  file.read("column_roles", {std::ssize(encoding.roles)}, 0, std::span(encoding.roles));
+  model.point = HostVector<double>("talus::logreg::point", encoding.width + 1);
+  const std::span point(model.point.data(), model.point.size());
+  file.read("weights", {encoding.width}, 0, point.first(encoding.width));
+  file.read("intercept", {1}, 0, point.last(1));
+  const std::vector<std::string> classes = read_names(file, "class");
+  if (classes.size() != 2 || !is_coherent(encoding))
+    file.fail_as_damaged("its classes or its columns do not fit its weights");
+  model.schema = {{classes[0], classes[1]}, std::make_shared<const Encoding>(std::move(encoding))};
+}
+
+} // namespace
+
+Model::Model(std::shared_ptr<const LogregModelData> data) : data_(std::move(data)) {}
+
+Model Model::load(const Context& context, const std::string& path) {
+  const Communicator& comm = communicator_of(context);
+  const TensorFile file(comm, path, model_format);
+  auto model = std::make_shared<LogregModelData>(LogregModelData{context, {}, {}, file.metadata()});
+  comm.agree([&] { read_model(file, *model); });
+  return Model(std::move(model));
+}
+
+void Model::save(const std::string& path) const {
+  communicator_of(data_->context).on_root([&] { write_model(*data_, path); });
+}
+
+std::string Model::checksum() const {
+  return checksum_of(Communicator(MPI_COMM_SELF), tensors_of(*data_));
+}
+
+Predictions Model::predict(const Dataset& data) const {
+  const Communicator& comm = communicator_of(data_->context);
+  const Dataset admitted = data_->schema.admit(comm, data);
+  Predictions result;
+  comm.agree([&] {
+    result.scores = scores_of(data_->context.space(), DeviceRows::of(admitted),
+                              Kokkos::create_mirror_view_and_copy(MemorySpace(), data_->point));
+    require_finite_scores(result.scores, data.source);
+  });
+  if (admitted.labels)
+    result.metrics = measure_scores(comm, result.scores, *admitted.labels);
+  return result;
+}
+
+HostVector<const double> Model::weights() const {
+  return Kokkos::subview(data_->point,
+                         std::pair<std::size_t, std::size_t>(0, data_->point.size() - 1));
+}
+
+double Model::intercept() const {
+  return data_->point(data_->point.size() - 1);
+}
+
+const std::array<std::string, 2>& Model::classes() const {
+  return data_->schema.classes;
+}
+
+std::shared_ptr<const Encoding> Model::encoding() const {
+  return data_->schema.encoding;
+}
+
+} // namespace talus::logreg

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "io/dataset_rows.hpp"
+#include "io/tensor.hpp"
+
+namespace talus::detail {
+
+inline constexpr std::array<const char*, 3> logreg_optimizer_names{"gd", "nesterov", "lbfgs"};
+
+/// What a model knows apart from its parameters.
+struct Schema {
+  ClassNames classes;
+  std::shared_ptr<const Encoding> encoding;
+
+  /// `data` with labels of -1 and 1, if it has any. Throws unless it has the same features and
+  /// classes as the training set. Collective.
+  Dataset admit(const Communicator& comm, const Dataset& data) const;
+};
+
+struct LogregModelData {
+  Context context;
+  Schema schema;
+  HostVector<double> point; ///< the weights, and then the intercept
+  Metadata metadata;        ///< how it was trained
+};
+
+/// Throws an Error about `source` unless all are finite. On this rank alone.
+void require_finite_scores(const HostVector<const double>& scores, const std::string& source);
+
+} // namespace talus::detail

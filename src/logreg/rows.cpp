@@ -1,0 +1,62 @@
+#include "logreg/rows.hpp"
+
+#include "core/spans.hpp"
+
+#include <span>
+
+namespace talus::detail {
+namespace {
+
+template <class View>
+auto on_device(const View& host) {
+  return Kokkos::create_mirror_view_and_copy(MemorySpace(), host);
+}
+
+struct Score {
+  DeviceRows rows;
+  Vector<const double> point;
+  Vector<double> scores;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    const auto weights = static_cast<std::int64_t>(point.size()) - 1;
+    for (std::int64_t row = begin; row < end; ++row) {
+      double score = point(weights);
+      for (std::int64_t k = 0; k < rows.length(row); ++k)
+        if (const std::int64_t column = rows.column(row, k); column < weights)
+          score += rows.value(row, k) * point(column);
+      scores(row) = score;
+    }
+  }
+};
+
+} // namespace
+
+DeviceRows DeviceRows::of(const Dataset& data) {
+  DeviceRows rows;
+  rows.count = data.rows();
+  rows.columns = data.columns();
+  if (data.labels)
+    rows.signs = on_device(*data.labels);
+  if (const auto* sparse = std::get_if<SparseRows>(&data.features)) {
+    rows.sparse = true;
+    rows.offsets = on_device(sparse->offsets);
+    rows.indices = on_device(sparse->indices);
+    if (std::ranges::any_of(std::span(sparse->values.data(), sparse->values.size()),
+                            [](double x) { return x != 1; }))
+      rows.values = on_device(sparse->values);
+  } else {
+    rows.dense = on_device(std::get<HostMatrix<double>>(data.features));
+  }
+  return rows;
+}
+
+HostVector<double> scores_of(const ExecutionSpace& space, const DeviceRows& rows,
+                             const Vector<const double>& point) {
+  constexpr std::int64_t span_length = 256;
+  const auto scores = allocate<Vector<double>>("talus::logreg::scores", rows.count);
+  for_each_span("talus::logreg::score", space, rows.count, span_length, Score{rows, point, scores});
+  space.fence();
+  return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), scores);
+}
+
+} // namespace talus::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <talus/io/dataset.hpp>
+
+#include <cmath>
+
+namespace talus::detail {
+
+/// Rows as the kernels see them. A point has a weight for each column, and then the intercept.
+struct DeviceRows {
+  std::int64_t count = 0;
+  std::int64_t columns = 0;
+  bool sparse = false;
+  Matrix<const double> dense;
+  Vector<const std::int64_t> offsets;
+  Vector<const std::int32_t> indices;
+  Vector<const double> values; ///< empty if they are all 1
+  Vector<const double> signs;  ///< the labels, as -1 and 1
+
+  /// On a CPU, it shares the Views of `data`.
+  static DeviceRows of(const Dataset& data);
+
+  std::int64_t entries() const {
+    return static_cast<std::int64_t>(sparse ? indices.size() : dense.size());
+  }
+
+  KOKKOS_FUNCTION std::int64_t length(std::int64_t row) const {
+    return sparse ? offsets(row + 1) - offsets(row) : columns;
+  }
+  KOKKOS_FUNCTION std::int64_t column(std::int64_t row, std::int64_t k) const {
+    return sparse ? indices(offsets(row) + k) : k;
+  }
+  KOKKOS_FUNCTION double value(std::int64_t row, std::int64_t k) const {
+    if (!sparse)
+      return dense(row, k);
+    return values.size() == 0 ? 1 : values(offsets(row) + k);
+  }
+};
+
+/// One row's log loss is `hinge` + log(1 + `tail`), and `slope` is its derivative by the score.
+/// Nothing overflows, whatever the score.
+struct RowLoss {
+  double hinge;
+  double tail;
+  double slope;
+
+  KOKKOS_FUNCTION RowLoss(double sign, double score)
+      : hinge(0.5 * (std::fabs(score) - sign * score)), tail(std::exp(-std::fabs(score))),
+        slope(-sign * (sign * score > 0 ? tail : 1) / (1 + tail)) {}
+
+  KOKKOS_FUNCTION double value() const { return hinge + std::log1p(tail); }
+};
+
+/// The log odds of each row. Columns that `point` lacks count as zeros.
+HostVector<double> scores_of(const ExecutionSpace& space, const DeviceRows& rows,
+                             const Vector<const double>& point);
+
+} // namespace talus::detail

@@ -1,0 +1,289 @@
+#include <talus/logreg/trainer.hpp>
+
+#include "coding/construction.hpp"
+#include "core/allocate.hpp"
+#include "core/scoped_value.hpp"
+#include "core/timer.hpp"
+#include "core/vectors.hpp"
+#include "io/encoding.hpp"
+#include "logreg/gradient.hpp"
+#include "logreg/metrics.hpp"
+#include "logreg/model_data.hpp"
+#include "logreg/setup.hpp"
+#include "train/time_limit.hpp"
+
+#include <fmt/core.h>
+
+namespace talus::logreg {
+
+using namespace detail;
+
+namespace {
+
+GradientKernel make_gradient_kernel(const ExecutionSpace& space) {
+  if constexpr (host_backend)
+    return make_simd_gradient(space);
+  else
+    return make_team_gradient(space);
+}
+
+Schema schema_of(const Communicator& comm, const Dataset& train) {
+  require_consistent(comm, train);
+  if (train.encoding && train.encoding->width != train.columns())
+    throw Error(fmt::format("{}: there are {} features, but its encoding has {}", train.source,
+                            train.columns(), train.encoding->width));
+  return {two_classes(comm, train),
+          train.encoding ? train.encoding
+                         : std::make_shared<const Encoding>(Encoding{train.columns()})};
+}
+
+coding::Reducer make_reducer(const Context& context, const Options& options,
+                             const FeatureSizes& sizes) {
+  coding::ReducerOptions reducing = options.reducer;
+  if (options.row_seconds > 0)
+    communicator_of(context).agree([&] {
+      const coding::Code code(std::max(1, context.size() - 1), options.code);
+      reducing.simulation.partition_seconds +=
+          options.row_seconds * static_cast<double>(sizes.rows) / code.partitions();
+    });
+  return {context, options.code, std::ssize(sizes.squares), reducing};
+}
+
+} // namespace
+
+struct Trainer::State {
+  DescentState descent;
+};
+
+class Trainer::Impl {
+public:
+  Impl(const Context& context, Dataset train, const Options& given, const FeatureSizes& sizes,
+       Schema schema)
+      : options(completed(given, sizes)), reducer(make_reducer(context, options, sizes)),
+        context_(context), schema_(std::move(schema)), rows_(sizes.rows), columns_(train.columns()),
+        kernel_(make_gradient_kernel(context.space())) {
+    take_partitions(with_signs(comm(), std::move(train), schema_.classes));
+    comm().on_root([&] { descent_ = make_descent(context.space(), options, sizes); });
+  }
+
+  void take_test_set(const Dataset& test) {
+    const std::int64_t rows = comm().sum(test.rows());
+    const Dataset admitted = schema_.admit(comm(), test);
+    if (!admitted.labels || rows == 0)
+      throw Error(
+          fmt::format("{}: a test set needs samples with labels; see also --label", test.source));
+    const Dataset all = take_rows(comm(), admitted, {0, comm().is_root() ? rows : 0});
+    comm().on_root([&] {
+      test_ = TestSet{DeviceRows::of(all), all.labels.value_or(HostVector<double>()), all.source};
+    });
+  }
+
+  void run(const std::function<void()>& coordinate) {
+    const auto gradient = [this](const Vector<const double>& points, int partition,
+                                 const Vector<double>& sum) {
+      return kernel_(partitions_.at(partition), points, sum);
+    };
+    reducer.run(gradient, [&] {
+      const ScopedValue scope(coordinating_, true);
+      coordinate();
+    });
+  }
+
+  Descent& descent() const {
+    if (!coordinating_)
+      throw Error("this is for the coordinator, inside `Trainer::run`");
+    return *descent_;
+  }
+
+  IterationReport step() {
+    const Timer timer;
+    IterationReport report;
+    report.step = descent().step(objective(report));
+    report.iteration = descent().state().iteration;
+    Timing& timing = report.timing;
+    timing.seconds = timer.seconds();
+    timing.compute_seconds = timing.seconds - timing.comm_seconds - timing.wait_seconds;
+    if (!std::isfinite(descent().state().value))
+      throw Error(fmt::format(
+          "training diverged in iteration {}; use a smaller --step than {}, or --optimizer lbfgs",
+          report.iteration, options.step));
+    report.evaluation =
+        evaluate(options.evaluate_every > 0 && report.iteration % options.evaluate_every == 0);
+    return report;
+  }
+
+  Evaluation evaluate(bool with_test) {
+    IterationReport unused;
+    descent().start(objective(unused));
+    const double value = descent().state().value;
+    Evaluation evaluation{value, value - penalty(descent().point()), std::nullopt};
+    if (test_ && with_test) {
+      const HostVector<double> scores = scores_of(context_.space(), test_->rows, descent().point());
+      require_finite_scores(scores, test_->source);
+      evaluation.test = measure_scores(communicator_of(alone_), scores, test_->signs);
+    }
+    return evaluation;
+  }
+
+  Model model() const {
+    const HostVector<double> point("talus::logreg::point", columns_ + 1);
+    std::string iterations;
+    if (descent_) {
+      Kokkos::deep_copy(point, descent_->point());
+      iterations = std::to_string(descent_->state().iteration);
+    }
+    const Context& owners = coordinating_ ? alone_ : context_;
+    communicator_of(owners).broadcast({point.data(), point.size()});
+    communicator_of(owners).broadcast(iterations);
+    Metadata metadata = describe(options);
+    metadata["iterations"] = iterations;
+    metadata["scheme"] = name_of(reducer.code().scheme());
+    return Model(std::make_shared<LogregModelData>(
+        LogregModelData{owners, schema_, point, std::move(metadata)}));
+  }
+
+  const Options options;
+  coding::Reducer reducer;
+
+private:
+  struct TestSet {
+    DeviceRows rows;
+    HostVector<const double> signs;
+    std::string source;
+  };
+
+  const Communicator& comm() const { return communicator_of(context_); }
+
+  void take_partitions(const Dataset& train) {
+    const std::vector<int>& own = reducer.own_partitions();
+    const std::int64_t most = comm().max(std::ssize(own));
+    for (std::int64_t i = 0; i < most; ++i) {
+      const bool wants = i < std::ssize(own);
+      const Dataset part = take_rows(
+          comm(), train, wants ? share(rows_, own[i], reducer.code().partitions()) : Range{});
+      comm().agree([&] {
+        if (wants)
+          partitions_.emplace(own[i], DeviceRows::of(part));
+      });
+    }
+  }
+
+  Vector<const double> weights_in(const Vector<const double>& point) const {
+    return part_of(point, 0, columns_);
+  }
+
+  double penalty(const Vector<const double>& point) const {
+    return options.lambda.value_or(0) * dot(context_.space(), weights_in(point), weights_in(point));
+  }
+
+  /// Each evaluation is a round, and is counted in `report`.
+  Objective objective(IterationReport& report) {
+    return [this, &report](const Vector<const double>& points, const Vector<double>& gradient) {
+      coding::Round round = reducer.reduce(points, gradient);
+      ++report.rounds;
+      report.timing.comm_seconds += round.timing.comm_seconds;
+      report.timing.wait_seconds += round.timing.wait_seconds;
+      report.reply_seconds = std::move(round.reply_seconds);
+
+      const double mean = 1 / static_cast<double>(rows_);
+      const Vector<double> by_weights = part_of(gradient, 0, columns_);
+      const Vector<double> by_intercept = part_of(gradient, columns_, 1);
+      combine(context_.space(), by_weights, mean, by_weights, 2 * options.lambda.value_or(0),
+              weights_in(points));
+      scale(context_.space(), by_intercept, options.intercept ? mean : 0, by_intercept);
+      return mean * round.loss +
+             penalty(part_of(points, points.size() - gradient.size(), gradient.size()));
+    };
+  }
+
+  Context context_;
+  Context alone_{MPI_COMM_SELF, context_.space()};
+  Schema schema_;
+  std::int64_t rows_;
+  std::int64_t columns_;
+  GradientKernel kernel_;
+  std::map<int, DeviceRows> partitions_;
+  // These are rank 0's.
+  std::unique_ptr<Descent> descent_;
+  std::optional<TestSet> test_;
+  bool coordinating_ = false;
+};
+
+Trainer::Trainer(const Context& context, Dataset train, const Options& options,
+                 const std::optional<Dataset>& test) {
+  const Communicator& comm = communicator_of(context);
+  require_valid(comm, options);
+  Schema schema = schema_of(comm, train);
+  const FeatureSizes sizes = measure_features(comm, train);
+  impl_ = std::make_unique<Impl>(context, std::move(train), options, sizes, std::move(schema));
+  if (test)
+    impl_->take_test_set(*test);
+}
+
+Trainer::Trainer(Trainer&&) noexcept = default;
+Trainer& Trainer::operator=(Trainer&&) noexcept = default;
+Trainer::~Trainer() = default;
+
+void Trainer::run(const std::function<void()>& coordinate) {
+  impl_->run(coordinate);
+}
+
+Model Trainer::model() const {
+  return impl_->model();
+}
+
+const Options& Trainer::options() const {
+  return impl_->options;
+}
+
+const coding::Code& Trainer::code() const {
+  return impl_->reducer.code();
+}
+
+IterationReport Trainer::step() {
+  return impl_->step();
+}
+
+Evaluation Trainer::evaluate() {
+  return impl_->evaluate(true);
+}
+
+int Trainer::iteration() const {
+  return impl_->descent().state().iteration;
+}
+
+bool Trainer::converged() const {
+  return impl_->descent().state().converged;
+}
+
+std::shared_ptr<const Trainer::State> Trainer::state() const {
+  return std::make_shared<State>(State{impl_->descent().state().copy()});
+}
+
+void Trainer::restore(const State& state) {
+  impl_->descent().restore(state.descent);
+}
+
+Model train(Trainer& trainer, const Callbacks& callbacks) {
+  trainer.run([&] {
+    TimeLimit limit(trainer.options().max_seconds);
+    while (!trainer.converged() && trainer.iteration() < trainer.options().iterations) {
+      const IterationReport report = trainer.step();
+      if (callbacks.on_iteration)
+        callbacks.on_iteration(report);
+      if (limit.reached_after(report.timing.seconds))
+        break;
+    }
+    if (callbacks.on_finish)
+      callbacks.on_finish(trainer.model());
+  });
+  return trainer.model();
+}
+
+Model train(const Context& context, Dataset data, const Options& options,
+            const Callbacks& callbacks) {
+  Trainer trainer(context, std::move(data), options);
+  return train(trainer, callbacks);
+}
+
+} // namespace talus::logreg

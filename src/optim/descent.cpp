@@ -1,0 +1,104 @@
+#include "optim/descent.hpp"
+
+#include "core/allocate.hpp"
+#include "core/vectors.hpp"
+
+#include <talus/core/error.hpp>
+
+namespace talus::detail {
+namespace {
+
+class GradientDescent final : public Descent {
+public:
+  GradientDescent(const ExecutionSpace& space, std::int64_t length, StepSizes steps)
+      : Descent(space, length, common_slots, 0), steps_(std::move(steps)) {}
+
+private:
+  double advance(const Objective& objective) override {
+    const double step = steps_(now.iteration);
+    combine(space, vector(point_slot), 1, point(), -step, vector(gradient_slot));
+    now.value = objective(point(), vector(gradient_slot));
+    return step;
+  }
+
+  StepSizes steps_;
+};
+
+/// With theta = 2 / (t + 2): z = (1 - theta) b + theta u; b' = z - step grad f(z); and
+/// u' = b + (b' - b) / theta. One evaluation gives f(b') and the gradient at the next z.
+class Nesterov final : public Descent {
+public:
+  Nesterov(const ExecutionSpace& space, std::int64_t length, StepSizes steps)
+      : Descent(space, length, common_slots + 1, 0), steps_(std::move(steps)) {}
+
+private:
+  double advance(const Objective& objective) override {
+    const Vector<double> z = vector(spare_slot);
+    const Vector<double> b = vector(point_slot);
+    const Vector<double> u = vector(common_slots);
+    const double step = steps_(now.iteration);
+    const double theta = 2 / (now.iteration + 2.0);
+    const double next_theta = 2 / (now.iteration + 3.0);
+    combine(space, z, 1, z, -step, vector(gradient_slot));
+    combine(space, u, 1 - 1 / theta, b, 1 / theta, z);
+    scale(space, b, 1, z);
+    combine(space, z, 1 - next_theta, b, next_theta, u);
+    now.value = objective(vector(spare_slot, 2), vector(gradient_slot));
+    return step;
+  }
+
+  StepSizes steps_;
+};
+
+} // namespace
+
+DescentState DescentState::copy() const {
+  DescentState result = *this;
+  result.vectors = allocate<Vector<double>>("talus::optim::vectors", vectors.size());
+  Kokkos::deep_copy(result.vectors, vectors);
+  return result;
+}
+
+Descent::Descent(const ExecutionSpace& space, std::int64_t length, int slots, int scalars)
+    : space(space), now{allocate<Vector<double>>("talus::optim::vectors", slots * length),
+                        std::vector<double>(scalars)},
+      length_(length) {
+  Kokkos::deep_copy(space, now.vectors, 0.0);
+}
+
+Vector<double> Descent::vector(int slot, int count) const {
+  return part_of(now.vectors, slot * length_, count * length_);
+}
+
+void Descent::start(const Objective& objective) {
+  if (now.started)
+    return;
+  now.value = objective(point(), vector(gradient_slot));
+  now.started = true;
+  begin();
+}
+
+double Descent::step(const Objective& objective) {
+  start(objective);
+  const double step = advance(objective);
+  ++now.iteration;
+  return step;
+}
+
+void Descent::restore(const DescentState& state) {
+  if (state.vectors.size() != now.vectors.size() || state.scalars.size() != now.scalars.size())
+    throw Error("the state is that of another optimiser, or of other data");
+  now = state.copy();
+}
+
+std::unique_ptr<Descent> make_gradient_descent(const ExecutionSpace& space, std::int64_t length,
+                                               StepSizes steps) {
+  return std::make_unique<GradientDescent>(space, length, std::move(steps));
+}
+
+std::unique_ptr<Descent> make_nesterov(const ExecutionSpace& space, std::int64_t length,
+                                       StepSizes steps) {
+  return std::make_unique<Nesterov>(space, length, std::move(steps));
+}
+
+} // namespace talus::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <talus/core/views.hpp>
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace talus::detail {
+
+/// `points` holds one point, or two end to end. Writes the gradient at the first, and returns the
+/// value at the last.
+using Objective =
+    std::function<double(const Vector<const double>& points, const Vector<double>& gradient)>;
+
+struct DescentState {
+  Vector<double> vectors; ///< end to end
+  std::vector<double> scalars;
+  double value = 0;
+  int iteration = 0;
+  bool started = false;
+  bool converged = false;
+
+  /// One that shares no memory.
+  DescentState copy() const;
+};
+
+/// Minimises a smooth convex function by its full gradients, starting from zero. Once started, it
+/// always knows the value at its point, so reports cost no evaluation.
+class Descent {
+public:
+  Descent(const Descent&) = delete;
+  Descent& operator=(const Descent&) = delete;
+  virtual ~Descent() = default;
+
+  /// Evaluates the start point, unless that is done.
+  void start(const Objective& objective);
+  /// Returns the step that it took.
+  double step(const Objective& objective);
+
+  Vector<const double> point() const { return vector(point_slot); }
+  const DescentState& state() const { return now; }
+  /// Throws an Error unless `state` has this method's shape.
+  void restore(const DescentState& state);
+
+protected:
+  // The slot before the point can hold a second one for the same evaluation.
+  static constexpr int gradient_slot = 0;
+  static constexpr int spare_slot = 1;
+  static constexpr int point_slot = 2;
+  static constexpr int common_slots = 3;
+
+  Descent(const ExecutionSpace& space, std::int64_t length, int slots, int scalars);
+
+  /// `count` consecutive vectors.
+  Vector<double> vector(int slot, int count = 1) const;
+  virtual void begin() {}
+  virtual double advance(const Objective& objective) = 0;
+
+  ExecutionSpace space;
+  DescentState now;
+
+private:
+  std::int64_t length_;
+};
+
+/// The step of an iteration, counted from 0.
+using StepSizes = std::function<double(int)>;
+
+std::unique_ptr<Descent> make_gradient_descent(const ExecutionSpace& space, std::int64_t length,
+                                               StepSizes steps);
+std::unique_ptr<Descent> make_nesterov(const ExecutionSpace& space, std::int64_t length,
+                                       StepSizes steps);
+
+/// `metric` is a guess at the diagonal of the inverse Hessian, up to a factor. It has converged
+/// once the gradient is `tolerance` times the first, measured in that metric.
+std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, const Vector<const double>& metric,
+                                    double tolerance);
+
+} // namespace talus::detail

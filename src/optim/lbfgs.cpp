@@ -1,0 +1,136 @@
+#include "optim/descent.hpp"
+
+#include "core/vectors.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace talus::detail {
+namespace {
+
+/// A long history saves many evaluations, and costs little while it fits the cache.
+int history_for(std::size_t length) {
+  return static_cast<int>(std::clamp<std::size_t>((std::size_t{1} << 17) / length, 10, 100));
+}
+
+/// Keeps the last pairs of a move s and the change y of the gradient that it brought.
+class Lbfgs final : public Descent {
+public:
+  Lbfgs(const ExecutionSpace& space, const Vector<const double>& metric, double tolerance,
+        int history)
+      : Descent(space, static_cast<std::int64_t>(metric.size()), pair_slots + 2 * history,
+                curvatures + history),
+        metric_(metric), tolerance_(tolerance), history_(history) {}
+
+private:
+  static constexpr int direction_slot = common_slots;
+  static constexpr int trial_gradient_slot = common_slots + 1;
+  static constexpr int pair_slots = common_slots + 2;
+  // Places among the scalars.
+  static constexpr int first_norm = 0;
+  static constexpr int hessian_scale = 1;
+  static constexpr int pairs_made = 2;
+  static constexpr int curvatures = 3;
+
+  Vector<double> move(int pair) const { return vector(pair_slots + 2 * (pair % history_)); }
+  Vector<double> change(int pair) const { return vector(pair_slots + 2 * (pair % history_) + 1); }
+  double& curvature(int pair) { return now.scalars[curvatures + pair % history_]; }
+
+  /// Overwrites the spare vector.
+  double squared_norm(const Vector<const double>& gradient) const {
+    multiply(space, vector(spare_slot), metric_, gradient);
+    return dot(space, vector(spare_slot), gradient);
+  }
+
+  void begin() override {
+    const double norm = now.scalars[first_norm] = std::sqrt(squared_norm(vector(gradient_slot)));
+    now.converged = norm == 0;
+    now.scalars[hessian_scale] = now.converged ? 0 : 1 / norm;
+  }
+
+  double advance(const Objective& objective) override {
+    find_direction();
+    double step = search_line(objective);
+    if (step == 0 && std::exchange(now.scalars[pairs_made], 0) > 0) { // the history may mislead
+      find_direction();
+      step = search_line(objective);
+    }
+    if (step > 0)
+      accept(step);
+    now.converged = step == 0 || std::sqrt(squared_norm(vector(gradient_slot))) <=
+                                     tolerance_ * now.scalars[first_norm];
+    return step;
+  }
+
+  void find_direction() {
+    const Vector<double> direction = vector(direction_slot);
+    const auto made = static_cast<int>(now.scalars[pairs_made]);
+    const int oldest = std::max(0, made - history_);
+    std::vector<double> shares(history_);
+    scale(space, direction, -1, vector(gradient_slot));
+    for (int pair = made - 1; pair >= oldest; --pair) {
+      shares[pair - oldest] = dot(space, move(pair), direction) / curvature(pair);
+      combine(space, direction, 1, direction, -shares[pair - oldest], change(pair));
+    }
+    multiply(space, direction, metric_, direction);
+    scale(space, direction, now.scalars[hessian_scale], direction);
+    for (int pair = oldest; pair < made; ++pair) {
+      const double excess = dot(space, change(pair), direction) / curvature(pair);
+      combine(space, direction, 1, direction, shares[pair - oldest] - excess, move(pair));
+    }
+  }
+
+  /// Backtracks to a lower point, and leaves it in the spare vector. 0 if there is none.
+  double search_line(const Objective& objective) {
+    constexpr int most_trials = 20;
+    const Vector<double> direction = vector(direction_slot);
+    const Vector<double> trial_gradient = vector(trial_gradient_slot);
+    const double slope = dot(space, vector(gradient_slot), direction);
+    double step = 1;
+    for (int trial = 0; trial < most_trials && slope < 0; ++trial) {
+      combine(space, vector(spare_slot), 1, point(), step, direction);
+      const double value = objective(vector(spare_slot), trial_gradient);
+      const double gain = now.value - value;
+      // Near the optimum, rounding hides the gain, but a convex function that still falls has
+      // fallen.
+      if (std::isfinite(value) &&
+          (gain >= -1e-4 * step * slope || dot(space, trial_gradient, direction) <= 0)) {
+        now.value = value;
+        return step;
+      }
+      const double parabola_minimum = step * slope / (2 * (gain + step * slope));
+      step *= std::isfinite(parabola_minimum) ? std::clamp(parabola_minimum, 0.1, 0.5) : 0.1;
+    }
+    return 0;
+  }
+
+  void accept(double step) {
+    const Vector<double> gradient = vector(gradient_slot);
+    const Vector<double> direction = vector(direction_slot);
+    scale(space, vector(point_slot), 1, vector(spare_slot));
+    combine(space, gradient, 1, vector(trial_gradient_slot), -1, gradient); // y, for now
+    const double product = step * dot(space, direction, gradient);
+    if (const double norm = squared_norm(gradient);
+        std::isnormal(product) && product > 0 && std::isnormal(norm)) {
+      const auto pair = static_cast<int>(now.scalars[pairs_made]++);
+      scale(space, move(pair), step, direction);
+      scale(space, change(pair), 1, gradient);
+      curvature(pair) = product;
+      now.scalars[hessian_scale] = product / norm;
+    }
+    scale(space, gradient, 1, vector(trial_gradient_slot));
+  }
+
+  Vector<const double> metric_;
+  double tolerance_;
+  int history_;
+};
+
+} // namespace
+
+std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, const Vector<const double>& metric,
+                                    double tolerance) {
+  return std::make_unique<Lbfgs>(space, metric, tolerance, history_for(metric.size()));
+}
+
+} // namespace talus::detail
