@@ -13,12 +13,15 @@ add_library(talus_test_support STATIC support/fixtures.cpp support/main.cpp)
 target_include_directories(talus_test_support PUBLIC .)
 target_link_libraries(talus_test_support PUBLIC talus_internal GTest::gtest GTest::gmock)
 
+add_custom_target(unit_tests)
+
 # Runs the tests of a module once for each of SHAPES, which are written <ranks>x<threads>.
 function(talus_add_unit_tests module)
   cmake_parse_arguments(ARG "" "" "SOURCES;SHAPES" ${ARGN})
   list(TRANSFORM ARG_SOURCES PREPEND ${module}/)
   add_executable(${module}_tests ${ARG_SOURCES})
   target_link_libraries(${module}_tests PRIVATE talus_test_support)
+  add_dependencies(unit_tests ${module}_tests)
   foreach(shape IN LISTS ARG_SHAPES)
     string(REGEX MATCH "([0-9]+)x([0-9]+)" _ ${shape})
     add_test(NAME ${module}.${shape} COMMAND ${launcher} ${CMAKE_MATCH_1} $<TARGET_FILE:${module}_tests> --gtest_color=no --gtest_brief=1)

@@ -2,7 +2,7 @@
 
 #include "core/allocate.hpp"
 #include "core/host_threads.hpp"
-#include "core/prefetch.hpp"
+
 #include "core/range.hpp"
 #include "core/simd.hpp"
 #include "core/vectors.hpp"
@@ -68,53 +68,50 @@ private:
     return first.slope;
   }
 
+  // Rows taken together share each load of the weights and of the gradient. They come from four
+  // quarters of the slab, since hardware prefetchers then run twice as fast as on one stream.
   void add_dense(Range range) {
-    constexpr int together = 4; // these share each load of the weights and of the gradient
-    std::int64_t row = range.begin;
-    for (; row + together <= range.end; row += together)
-      add_dense_rows<together>(row);
-    for (; row < range.end; ++row)
-      add_dense_rows<1>(row);
+    constexpr int together = 4;
+    const std::int64_t apart = range.size() / together;
+    for (std::int64_t row = range.begin; row < range.begin + apart; ++row)
+      add_dense_rows<together>(row, apart);
+    for (std::int64_t row = range.begin + together * apart; row < range.end; ++row)
+      add_dense_rows<1>(row, 0);
   }
 
   template <int Rows>
-  void add_dense_rows(std::int64_t first) {
+  void add_dense_rows(std::int64_t first, std::int64_t apart) {
     const std::int64_t width = columns_;
     const std::int64_t whole = width / lanes * lanes;
     const double* x = rows_->dense.data() + first * width;
-    // Both loops fetch half of some later rows, so that memory never idles.
-    const double* later = x + std::max<std::int64_t>(Rows * width, 1024);
-    const auto fetch = [&](std::int64_t done) {
-      for (int at = 0; at < Rows * lanes / 2; at += line_doubles)
-        prefetch(later + Rows * done / 2 + at);
-    };
+    const std::int64_t stride = apart * width;
 
     std::array<std::array<Register<double>, Points>, Rows> sums{};
     for (std::int64_t j = 0; j < whole; j += lanes) {
-      fetch(j);
+
       for (int r = 0; r < Rows; ++r)
         for (int p = 0; p < Points; ++p)
-          sums[r][p] += load(x + r * width + j) * load(point(p) + j);
+          sums[r][p] += load(x + r * stride + j) * load(point(p) + j);
     }
     std::array<double, Rows> slopes{};
     for (int r = 0; r < Rows; ++r) {
       Scores scores;
       for (int p = 0; p < Points; ++p)
-        scores[p] = std::inner_product(point(p) + whole, point(p) + width, x + r * width + whole,
+        scores[p] = std::inner_product(point(p) + whole, point(p) + width, x + r * stride + whole,
                                        sum_lanes<double>(sums[r][p]));
-      slopes[r] = settle(first + r, scores);
+      slopes[r] = settle(first + r * apart, scores);
     }
 
     for (std::int64_t j = 0; j < whole; j += lanes) {
-      fetch(width + j);
+
       Register<double> sum = load(gradient_ + j);
       for (int r = 0; r < Rows; ++r)
-        sum += slopes[r] * load(x + r * width + j);
+        sum += slopes[r] * load(x + r * stride + j);
       store(gradient_ + j, sum);
     }
     for (std::int64_t j = whole; j < width; ++j)
       for (int r = 0; r < Rows; ++r)
-        gradient_[j] += slopes[r] * x[r * width + j];
+        gradient_[j] += slopes[r] * x[r * stride + j];
   }
 
   // A loop for each stage lets the processor overlap the rows.
