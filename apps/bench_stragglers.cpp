@@ -197,7 +197,8 @@ void run(const Context& context, const Arguments& arguments) {
     say(context, line);
   }
   if (context.rank() == 0)
-    say(context, auc_table(curves, conditions[longest_delay]));
+    say(context, curves[0].auc[0] ? auc_table(curves, conditions[longest_delay])
+                                  : "for the AUC against time, give --test or --test-every");
 }
 
 } // namespace

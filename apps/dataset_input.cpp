@@ -28,10 +28,8 @@ void describe(const Context& context, const Dataset& data, const std::string& mo
   say(context, fmt::format("{}: {} samples of {} features{}, read in {}", data.source,
                            communicator_of(context).sum(data.rows()), data.columns(), more,
                            duration_text(timer.seconds())));
-  if (data.unknown_categories > 0)
-    say(context, fmt::format("note: {} of its fields hold a category that training did not see, "
-                             "and count for nothing",
-                             data.unknown_categories));
+  for (const std::string& note : data.notes)
+    say(context, "note: " + note);
 }
 
 } // namespace

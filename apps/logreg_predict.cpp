@@ -56,7 +56,8 @@ void add_logreg_predict(Command parent) {
       parent.add_command("predict", "Predict classes and their probabilities",
                          [arguments](const Context& context) { run(context, *arguments); });
   command.add_option("--model", arguments->model, "From `talus logreg train`").required();
-  command.add_option("--input", arguments->input, "Samples, with or without labels").required();
+  command.add_option("--input", arguments->input, "Samples; delimited text needs no labels")
+      .required();
   command.add_option("--output", arguments->output, "CSV, in the input's order [standard output]");
   add_dataset_options(command, arguments->reading);
 }

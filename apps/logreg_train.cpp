@@ -87,8 +87,11 @@ void finish(const Context& context, const Arguments& arguments, logreg::Trainer&
   const logreg::Evaluation evaluation = trainer.evaluate();
   const int limit = trainer.options().iterations.value_or(0);
   const bool lbfgs = trainer.options().optimizer == logreg::Optimizer::lbfgs;
+  const bool inexact = trainer.code().scheme() == coding::Scheme::ignore;
   if (lbfgs && !trainer.converged() && trainer.iteration() == limit)
-    say(context, "note: L-BFGS has not converged; raise --iterations or --lambda");
+    say(context, inexact ? "note: L-BFGS has not converged, since under the scheme ignore each "
+                           "round sees other rows; use --optimizer nesterov, or an exact scheme"
+                         : "note: L-BFGS has not converged; raise --iterations or --lambda");
   if (!lbfgs && evaluation.objective > std::numbers::ln2 + 1e-9)
     say(context, "note: the objective is above that of zero weights; use a smaller --step");
   Json metrics = evaluation_json(evaluation);

@@ -42,7 +42,8 @@ Dataset read_dataset(const Context& context, const std::string& path,
     const bool may_be_libsvm = options.delimiter.empty() || options.delimiter == " ";
     table = file && !(may_be_libsvm && is_libsvm(*file));
     if (!table)
-      require_no_columns(path, file ? "LIBSVM" : "a folder of partitions", options);
+      require_no_columns(
+          path, file ? "LIBSVM (if not, give --delimiter)" : "a folder of partitions", options);
   });
   if (table)
     return read_table_dataset(comm, *file, options);

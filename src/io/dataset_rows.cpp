@@ -119,6 +119,7 @@ Dataset hold_out(const Context& context, Dataset& data, std::int64_t period) {
     parts = {gather(data, rows[0]), gather(data, rows[1])};
   });
   data = parts[0];
+  parts[1].notes.clear();
   parts[1].source = "the rows held out of " + data.source;
   return parts[1];
 }

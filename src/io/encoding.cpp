@@ -76,6 +76,17 @@ void match_positions(const TextFile& file, const Encoding& encoding, EncodedLayo
   }
 }
 
+/// A category like "# of items" must not make its line a comment, not even at the top.
+EncodedLayout with_comment_like_samples(EncodedLayout layout, const TableHead& head,
+                                        const Encoding& encoding) {
+  for (std::size_t column = 0; column < encoding.roles.size(); ++column)
+    if (encoding.roles[column] == Encoding::category && layout.sources[column] == 0)
+      layout.starts_with_category = true;
+  if (layout.starts_with_category && layout.table.header.empty())
+    layout.table.body = head.first_fitting_line;
+  return layout;
+}
+
 } // namespace
 
 EncodedLayout choose_encoding(const TextFile& file, const DatasetOptions& options,
@@ -91,9 +102,9 @@ EncodedLayout choose_encoding(const TextFile& file, const DatasetOptions& option
     table = sample_layout(file, reading, Contents::features_and_label);
   }
   if (table.fields < 2)
-    throw Error(
-        fmt::format("{}: expected features and a label, but found one column; see also --delimiter",
-                    file.path()));
+    throw Error(fmt::format("{}: expected features and a label, but the first line has one column; "
+                            "remove any title, or give --delimiter",
+                            file.path()));
   encoding.roles.assign(table.fields, options.one_hot ? Encoding::category : Encoding::number);
   for (const std::string& column : options.numeric_columns)
     encoding.roles[locate_column(file, table, column)] = Encoding::number;
@@ -102,25 +113,22 @@ EncodedLayout choose_encoding(const TextFile& file, const DatasetOptions& option
   encoding.interactions = options.interactions;
   std::vector<std::size_t> sources(table.fields);
   std::iota(sources.begin(), sources.end(), 0);
-  return {std::move(table), std::move(sources)};
+  return with_comment_like_samples({std::move(table), std::move(sources)},
+                                   read_table_head(file, options.delimiter), encoding);
 }
 
 EncodedLayout match_encoding(const TextFile& file, const DatasetOptions& options,
                              const Encoding& encoding) {
   const TableHead head = read_table_head(file, options.delimiter);
-  EncodedLayout layout{{head.delimiter, {}, head.fields.size(), {}, head.first_line}, {}};
+  EncodedLayout layout{locate_header(head, options.header, starts_with_header(head, encoding)), {}};
   TableLayout& table = layout.table;
-  if (options.header.value_or(starts_with_header(head, encoding))) {
-    table.header = head.fields;
-    table.body = head.after_first_line;
-  }
   if (!options.label_column.empty())
     table.chosen = {locate_column(file, table, options.label_column)};
   if (!table.header.empty() && !encoding.names.empty() && table.header != encoding.names)
     match_names(file, encoding, layout);
   else
     match_positions(file, encoding, layout);
-  return layout;
+  return with_comment_like_samples(std::move(layout), head, encoding);
 }
 
 } // namespace talus::detail

@@ -34,6 +34,7 @@ struct EncodedLayout {
   TableLayout table; ///< `chosen` holds the label's field, if there is one
   /// For each column of the encoding, its field here. The label's element means nothing.
   std::vector<std::size_t> sources;
+  bool starts_with_category = false;
 };
 
 /// Lays out a training file, and fills in all of `encoding` but its width and its features.

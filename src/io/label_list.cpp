@@ -13,7 +13,9 @@
 namespace talus::detail {
 
 void LabelList::add(std::string_view field) {
-  if (field.empty() || to_number(field)) {
+  if (field.empty())
+    throw LineError("the label is missing; a file to predict on may leave out the whole column");
+  if (to_number(field)) {
     add(to_finite(field));
     return;
   }

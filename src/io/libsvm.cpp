@@ -43,9 +43,10 @@ bool is_libsvm(const TextFile& file) {
     line = skip_blanks(line);
     const std::size_t blank = line.find_first_of(" \t");
     const std::size_t colon = line.find(':', blank);
-    found = colon != std::string_view::npos && to_number(line.substr(0, blank)) &&
-            line.find(',') > colon;
-    return !found && position.lines_before < 100;
+    const bool labelled = to_number(line.substr(0, blank)).has_value();
+    found = labelled && colon != std::string_view::npos && line.find(',') > colon;
+    return !found && (labelled || line.empty() || line.starts_with('#')) &&
+           position.lines_before < 100;
   });
   return found;
 }

@@ -76,6 +76,10 @@ void attach_labels(const Communicator& comm, Dataset& data, const std::string& p
   const bool equal_files = std::ranges::min(file_rows) == std::ranges::max(file_rows);
   if (surplus < 0 || surplus >= (equal_files ? std::ssize(file_rows) : 1))
     throw Error(fmt::format("{}: there are {} labels for {} rows", path, rows + surplus, rows));
+  if (surplus > 0)
+    data.notes.push_back(fmt::format("{} has {} labels for {} rows, so the last {} are ignored; if "
+                                     "its first line is a header, remove that",
+                                     path, rows + surplus, rows, surplus));
   const std::int64_t first = comm.sum_before(data.rows());
   const HostMatrix<double> own = take_rows(comm, samples.labels, {first, first + data.rows()});
   const auto labels = allocate<HostVector<double>>("talus::io::labels", own.size());

@@ -4,6 +4,7 @@
 #include "io/dataset_rows.hpp"
 #include "io/file.hpp"
 #include "io/npz.hpp"
+#include "io/text_file.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -71,8 +72,13 @@ struct PartitionWriter {
     const Descriptor file(temporary / name, O_WRONLY | O_CREAT, folder / name);
     std::string text;
     for (std::size_t i = 0; i < rows.extent(0); ++i) {
+      const std::size_t start = text.size();
       fmt::format_to(std::back_inserter(text), "{}\n",
                      fmt::join(std::span(rows.data() + i * rows.extent(1), rows.extent(1)), " "));
+      if (std::cmp_greater(text.size() - start, LineReader::longest_line))
+        throw Error(fmt::format(
+            "{}: {} dense columns make lines of more than {} bytes, which could not be read back",
+            file.name(), rows.extent(1), LineReader::longest_line));
       if (text.size() >= chunk_bytes)
         file.write(std::exchange(text, {}));
     }

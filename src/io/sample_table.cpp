@@ -7,6 +7,10 @@
 namespace talus::detail {
 namespace {
 
+bool is_number(const std::string& field) {
+  return to_number(field).has_value();
+}
+
 bool names_label(const std::string& name) {
   const std::string word = lowercase(name);
   return word == "label" || word == "target" || word == "class" || word == "y";
@@ -15,23 +19,32 @@ bool names_label(const std::string& name) {
 } // namespace
 
 bool looks_like_header(const TableHead& head) {
-  const auto is_number = [](const std::string& field) { return to_number(field).has_value(); };
+
   const bool lone_word = head.fields.size() == 1 && !is_number(head.second_line);
   const bool named_label =
       std::ranges::any_of(head.fields, [](const auto& f) { return f != "y" && names_label(f); });
   return named_label || (!lone_word && std::ranges::none_of(head.fields, is_number));
 }
 
+TableLayout locate_header(const TableHead& head, std::optional<bool> header, bool guess) {
+  const auto& commented = head.commented_fields;
+  const bool could_name =
+      !guess && !commented.empty() && std::ranges::none_of(commented, is_number);
+  // Any comment is words with blanks between.
+  const bool likely = head.delimiter != " " || std::ranges::any_of(commented, names_label);
+  if (could_name && header.value_or(likely))
+    return {head.delimiter, commented, head.fields.size(), {}, head.first_line};
+  if (header.value_or(guess))
+    return {head.delimiter, head.fields, head.fields.size(), {}, head.after_first_line};
+  return {head.delimiter, {}, head.fields.size(), {}, head.first_line};
+}
+
 TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Contents contents) {
   const TableHead head = read_table_head(file, options.delimiter);
-  TableLayout layout{head.delimiter, {}, head.fields.size(), {}, head.first_line};
-  if (options.header.value_or(looks_like_header(head))) {
-    layout.header = head.fields;
-    layout.body = head.after_first_line;
-    if (head.fields[0].empty())
-      file.fail(layout.body.lines_before,
-                "the first column has no name, so it may be a line counter; remove it");
-  }
+  TableLayout layout = locate_header(head, options.header, looks_like_header(head));
+  if (!layout.header.empty() && layout.header[0].empty())
+    file.fail(layout.body.lines_before,
+              "the first column has no name, so it may be a line counter; remove it");
   for (const std::string& name : layout.header) {
     if (contents == Contents::labels && lowercase(name) == "id")
       file.fail(layout.body.lines_before,

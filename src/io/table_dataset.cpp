@@ -18,12 +18,13 @@ namespace {
 
 using Line = std::span<const std::string_view>;
 
-double to_numeric_feature(std::string_view field, std::size_t source) {
+double to_numeric_feature(std::string_view field, std::size_t source, bool suggest_one_hot) {
   try {
     return to_finite(field);
   } catch (const LineError& error) {
-    throw LineError(fmt::format("in column {}, {}; for categories, train with --one-hot",
-                                source + 1, error.what()));
+    const bool word = suggest_one_hot && !field.empty() && !to_number(field);
+    throw LineError(fmt::format("in column {}, {}{}", source + 1, error.what(),
+                                word ? "; for categories, train with --one-hot" : ""));
   }
 }
 
@@ -58,7 +59,7 @@ private:
     for (std::size_t column = 0; column < encoding_->roles.size(); ++column)
       if (const std::size_t source = layout_->sources[column];
           encoding_->roles[column] == Encoding::number)
-        list.values.push_back(to_numeric_feature(fields[source], source));
+        list.values.push_back(to_numeric_feature(fields[source], source, true));
     ++list.rows;
   }
 
@@ -67,7 +68,7 @@ private:
     for (std::size_t column = 0; column < encoding_->roles.size(); ++column) {
       const std::string_view field = fields[layout_->sources[column]];
       if (encoding_->roles[column] == Encoding::number) {
-        add_feature(prefixes_[column], to_finite(field));
+        add_feature(prefixes_[column], to_numeric_feature(field, layout_->sources[column], false));
       } else if (encoding_->roles[column] == Encoding::category) {
         names_[column].assign(prefixes_[column]).append(field);
         if (add_feature(names_[column], 1))
@@ -166,7 +167,9 @@ Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
   std::vector<std::int64_t> unknown(host_threads());
   parse_in_parallel(comm, file, layout.table.body, [&](int thread, LineReader& reader) {
     RowEncoder encoder(encoding, layout, options.encoding ? &known : nullptr);
-    for_each_sample(reader, layout.table, [&](Line fields) { encoder.add(fields); });
+    for_each_sample(
+        reader, layout.table, [&](Line fields) { encoder.add(fields); },
+        layout.starts_with_category);
     lists[thread] = std::move(encoder.list);
     met[thread] = std::move(encoder.met);
     unknown[thread] = encoder.unknown;
@@ -177,7 +180,10 @@ Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
   Dataset data = join_rows(comm, file.path(), std::move(lists),
                            encoding.has_categories() ? Storage::sparse : Storage::dense,
                            !layout.table.chosen.empty());
-  data.unknown_categories = comm.sum(std::reduce(unknown.begin(), unknown.end()));
+  if (const std::int64_t count = comm.sum(std::reduce(unknown.begin(), unknown.end())); count > 0)
+    data.notes.push_back(fmt::format(
+        "fields with a category that training did not see, which count for nothing: {}{}", count,
+        layout.table.header.empty() ? "; if the first line is a header, give --header 1" : ""));
   own.width = data.columns();
   data.encoding =
       options.encoding ? options.encoding : std::make_shared<const Encoding>(std::move(own));

@@ -39,6 +39,11 @@ bool starts_with_comment_sign(std::string_view line) {
   return line.starts_with('#') || line.starts_with('%');
 }
 
+Fields split_comment(std::string_view text, const std::string& delimiter) {
+  const std::size_t start = std::min(text.find_first_not_of("#% \t"), text.size());
+  return split({std::string(text.substr(start)), {}}, delimiter);
+}
+
 bool starts_like_number(std::string_view field) {
   return !field.empty() &&
          std::string_view("0123456789+-.").find(field[0]) != std::string_view::npos;
@@ -141,8 +146,7 @@ Preamble read_preamble(const TextFile& file, const Line& first, const TableLayou
     preamble.end = position;
     if (!starts_with_comment_sign(text))
       return position.offset < first.position.offset;
-    const std::size_t start = std::min(text.find_first_not_of("#% \t"), text.size());
-    const Fields fields = split({std::string(text.substr(start)), position}, layout.delimiter);
+    const Fields fields = split_comment(text, layout.delimiter);
     const bool fits = fields.size() == layout.fields;
     if (fits && !is_comment(text) &&
         (fields.size() < 3 || !std::all_of(fields.begin() + 2, fields.end(), is_name)))
@@ -218,6 +222,14 @@ TableHead read_table_head(const TextFile& file, const std::string& delimiter) {
     const auto fields = splitter.split(text);
     head.fields.assign(fields.begin(), fields.end());
     return false;
+  });
+  head.first_fitting_line = head.first_line;
+  scan_head(file, [&](std::string_view text, TextPosition position) {
+    if (position.offset < head.first_line.offset && starts_with_comment_sign(text))
+      if (Fields fields = split_comment(text, head.delimiter); fields.size() == head.fields.size())
+        if (std::exchange(head.commented_fields, std::move(fields)).empty())
+          head.first_fitting_line = position;
+    return position.offset < head.first_line.offset;
   });
   return head;
 }

@@ -31,6 +31,11 @@ struct TableHead {
   std::string second_line;
   TextPosition first_line;
   TextPosition after_first_line;
+  /// The last line above it that starts with a comment sign and has as many fields, without the
+  /// sign.
+  std::vector<std::string> commented_fields = {};
+  /// The first such line, or else `first_line`.
+  TextPosition first_fitting_line = {};
 };
 
 /// Detects the delimiter, unless one is given. On this rank alone.

@@ -86,7 +86,7 @@ class StragglersTest(CliTest):
         self.assertFalse((self.folder / "model").exists())
 
     def test_simulated_slowness_is_real(self):
-        words = "logreg train --train data --optimizer gd --iterations 2 --row-cost 50 --delay 1:40 --slowdown 2:4"
+        words = "logreg train --train data --iterations 2 --row-cost 50 --delay 1:40 --slowdown 2:4"
         for event in self.events(words, ranks=4)["iteration"]:
             for seconds, least in zip(event["reply_seconds"], [0.05, 0.04, 0.01], strict=True):
                 self.assertGreaterEqual(seconds, least)

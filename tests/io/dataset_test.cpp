@@ -77,7 +77,7 @@ TEST_F(Datasets, CategoriesAndTheirPairsBecomeFeatures) {
        {"id,Size,age,colour\n1,07,2,red\n2,7,3,blue\n", "red,2,07\nblue,3,7\n"}) {
     const Dataset later = from(text, {.encoding = train.encoding});
     EXPECT_EQ(rows_of(later), expected);
-    EXPECT_EQ(later.unknown_categories, 1);
+    EXPECT_THAT(later.notes, testing::ElementsAre(HasSubstr("count for nothing: 1")));
     EXPECT_EQ(later.columns(), 9);
   }
   EXPECT_THAT(refusal("colour,size,label\nred,7,no\n", {.encoding = train.encoding}),
@@ -90,6 +90,30 @@ TEST_F(Datasets, CategoriesAndTheirPairsBecomeFeatures) {
 TEST_F(Datasets, AFirstLineOfCategoriesIsNoHeader) {
   EXPECT_EQ(rows_of(from("x,s,edible\nb,y,poison\nx,y,edible\n", {.one_hot = true})).size(), 3);
   EXPECT_EQ(rows_of(from("cap,stem,kind\nb,y,poison\nx,y,edible\n", {.one_hot = true})).size(), 2);
+}
+
+TEST_F(Datasets, CategoriesMayLookLikeCommentsOrLikeLibsvm) {
+  const std::string rows = "# of items,1,no\nkg,2,yes\n# a remark\n% of total,3,no\n";
+  for (const std::string& text : {rows, "unit,n,label\n" + rows})
+    EXPECT_EQ(rows_of(from(text, {.one_hot = true})).size(), 3);
+  EXPECT_EQ(rows_of(from("id\ttime\tlabel\n0\t1:30\t0\n", {.one_hot = true})).size(), 1);
+}
+
+TEST_F(Datasets, AHeaderMayStandInAComment) {
+  const std::string text = "# made today\n# label,a,b\n1,2,3\n# 9,9,9\n";
+  const Rows expected{{{"y", 1}, {"0", 2}, {"1", 3}}};
+  EXPECT_EQ(rows_of(from(text)), expected);
+  EXPECT_EQ(rows_of(from(text, {.header = true})), expected);
+  EXPECT_EQ(rows_of(from("# b,a,label\n3,2,1\n", {.encoding = from(text).encoding})), expected);
+  EXPECT_EQ(rows_of(from("# just three words\n2 3 1\n")), expected);
+}
+
+TEST_F(Datasets, RowsTooLongToReadBackAreNotWritten) {
+  const Dataset wide = generate_classes(context, {.rows = 12, .columns = 60'000});
+  EXPECT_THAT(error_of([&] { write_partitions(context, path("wide"), 1, wide); }),
+              HasSubstr("could not be read back"));
+  comm.barrier();
+  EXPECT_TRUE(std::filesystem::is_empty(folder));
 }
 
 TEST_F(Datasets, EveryNthRowIsHeldOut) {
@@ -131,6 +155,8 @@ TEST_F(Datasets, AFolderMustBeWhole) {
   EXPECT_THAT(failure(), HasSubstr("2 labels for 3 rows"));
   write("label.dat", "1.000 \n-1.000 \n1.000 \n1.000 \n1.000 \n"); // as the reference leaves it
   EXPECT_EQ(rows_of(read_dataset(context, folder)).at(1), (Row{{"y", -1}, {"0", 3}, {"1", 4}}));
+  EXPECT_THAT(read_dataset(context, folder).notes,
+              testing::ElementsAre(HasSubstr("the last 2 are ignored")));
   write("label.dat", "1\n-1\n1\n1\n1\n1\n");
   EXPECT_THAT(failure(), HasSubstr("6 labels for 3 rows"));
   EXPECT_FALSE(read_test_part(context, folder));

@@ -33,8 +33,8 @@ struct Dataset {
   bool open_ended = false;
   std::string source = "the samples"; ///< for messages
   std::shared_ptr<const Encoding> encoding = {};
-  /// How many fields, on all ranks, held a category that a given encoding lacks.
-  std::int64_t unknown_categories = 0;
+  /// What reading has passed over, for the user to see.
+  std::vector<std::string> notes = {};
 
   std::int64_t rows() const;
   std::int64_t columns() const;
