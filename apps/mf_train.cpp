@@ -105,6 +105,16 @@ Json to_json(const mf::Metrics& metrics) {
           {"test_rmse", metrics.test_rmse ? Json(*metrics.test_rmse) : Json()}};
 }
 
+Json to_json(const std::optional<store::Statistics>& traffic) {
+  if (!traffic)
+    return Json::object();
+  return {{"local_accesses", traffic->local_accesses},
+          {"remote_accesses", traffic->remote_accesses},
+          {"relocations", traffic->relocations},
+          {"replicas", traffic->replicas},
+          {"bytes", traffic->bytes}};
+}
+
 std::string to_text(const mf::Metrics& metrics) {
   const std::string loss = fmt::format("train loss {:#.6g}", metrics.train_loss);
   return metrics.test_rmse ? fmt::format("test RMSE {:#.5g}  {}", *metrics.test_rmse, loss) : loss;
@@ -117,12 +127,18 @@ void announce(const Context& context, const RatingsSummary& data, const mf::Trai
   if (trainer.unseen_test_entries() > 0)
     say(context, fmt::format("{} test entries have a row or a column that training lacks",
                              trainer.unseen_test_entries()));
-  say(context, fmt::format("rank {}, {}, seed {}, grid {}, on {} x {} (ranks x threads)",
-                           options.rank, words.at("precision"), options.seed, options.grid,
+  const char* algorithm = detail::algorithm_names.at(static_cast<std::size_t>(options.algorithm));
+  const bool dsgd = options.algorithm == mf::Algorithm::dsgd;
+  say(context, fmt::format("rank {}, {}, seed {}, {}, on {} x {} (ranks x threads)", options.rank,
+                           words.at("precision"), options.seed,
+                           dsgd ? fmt::format("grid {}", options.grid)
+                                : fmt::format("{} in {} windows", algorithm, options.windows),
                            context.size(), context.threads()));
   log.start("mf train", {{"rows", data.rows},
                          {"columns", data.columns},
                          {"entries", data.entries},
+                         {"algorithm", algorithm},
+                         {"windows", dsgd ? Json() : Json(options.windows)},
                          {"method", words.at("method")},
                          {"precision", words.at("precision")},
                          {"rank", options.rank},
@@ -139,7 +155,8 @@ mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLo
     log.write("epoch",
               {{{"epoch", report.epoch}, {"updates", report.updates}, {"step", report.step}},
                app::to_json(report.timing),
-               to_json(report.metrics)});
+               to_json(report.metrics),
+               to_json(report.traffic)});
     progress.show(report.epoch, to_text(report.metrics),
                   static_cast<double>(report.updates) / report.timing.seconds, "updates");
   });

@@ -2,6 +2,8 @@
 #include "mf_train.hpp"
 #include "subcommands.hpp"
 
+#include "mf/options.hpp"
+
 #include <memory>
 
 namespace talus::app {
@@ -25,12 +27,13 @@ void add_training(Command command, mf::Options& options) {
   command.add_option("-e,--epochs", options.epochs, "Passes over the ratings [30]");
   command.add_option("--step,--eps", options.step, "Step size [0.6; adapm: 0.001]");
   command.add_option("-l,--lambda", options.lambda, "Regularisation [0.025; adapm: 0.05]");
-  command.add_option("--grid", options.grid, "Blocks along each side [from data and workers]")
+  command
+      .add_option("--grid", options.grid, "DSGD's blocks along each side [from data and workers]")
       .within(1, 4096);
   command.add_option("--seed,--model-seed", options.seed, "With --grid, fixes every bit [1]");
   command.add_enum("--precision", std::array{"float", "double"}, options.precision,
                    "[float; adapm: double]");
-  command.add_choice("--algorithm", {"dsgd"}, "[dsgd]", [](std::size_t) {});
+  command.add_enum("--algorithm", detail::algorithm_names, options.algorithm, "[dsgd]");
   command.add_option("--max-runtime", options.max_seconds,
                      "Seconds of training to stop after [0: never]");
   command.add_option("--wor-blocks", options.shuffle_blocks, "Shuffle the blocks [1]");
@@ -62,18 +65,36 @@ void add_adapm(Command command, Arguments& arguments) {
                      });
   command.add_option("--write-generated-factors", arguments.start_factors_output,
                      "Prefix under which to write the start factors");
-  command.add_option_function<std::uint64_t>(
-      "--signal-intent-cols",
-      [&](std::size_t ahead) { arguments.options.prefetch_columns = ahead > 0; },
-      "0 asks for a column block only when it is needed");
+  command.add_option_function<bool>(
+      "--prevent-full-model-pull", [](bool) {}, "Accepted; evaluation never pulls the full model");
+}
 
-  const std::string no_effect = "Accepted; changes nothing under DSGD";
-  for (const char* name : {"--signal-intent-rows", "--sync-push", "--enforce-full-replication",
-                           "--enforce-random-keys", "--prevent-full-model-pull"})
-    command.add_option_function<bool>(name, [](bool) {}, no_effect);
-  command.add_option_function<std::uint64_t>("--early-stop", [](std::size_t) {}, no_effect);
-  command.add_choice("--sys.techniques", {"all", "replication_only", "relocation_only"}, no_effect,
-                     [](std::size_t) {});
+void add_store(Command command, mf::Options& options) {
+  command.add_heading("The parameter store of columnwise and plain_sgd");
+  command
+      .add_option("--windows", options.windows, "Ticks of its clock in an epoch [from the ranks]")
+      .within(1, detail::largest_grid);
+  command.add_option("--signal-intent-rows", options.announce_rows,
+                     "Announce a rank's rows once [1]");
+  command.add_option("--signal-intent-cols", options.column_lookahead,
+                     "Announce columns at least so far ahead [1000; 0: never]");
+  command.add_option("--sync-push", options.synchronous,
+                     "Wait for each window's updates to arrive [0]");
+  command.add_enum("--sys.techniques", std::array{"all", "replication_only", "relocation_only"},
+                   options.store.technique, "[all]");
+  command.add_option_function<bool>(
+      "--enforce-full-replication",
+      [&](bool full) {
+        if (full)
+          options.store.technique = store::Technique::full_replication;
+      },
+      "Keep every key on every rank [0]");
+  command.add_option("--enforce-random-keys", options.store.random_homes,
+                     "Give keys random home ranks [0]");
+  command.add_option("--early-stop", options.early_stop,
+                     "End each worker's epoch after N entries [0: never]");
+  command.add_option("--timeout", options.store.timeout_seconds,
+                     "Seconds to wait for a silent rank [600]");
 }
 
 } // namespace
@@ -88,6 +109,7 @@ void add_mf_train(Command parent) {
   add_training(command, arguments->options);
   add_read_options(command, arguments->reading);
   add_adapm(command, *arguments);
+  add_store(command, arguments->options);
 }
 
 } // namespace talus::app

@@ -16,6 +16,7 @@ add_library(talus
   collectives/sequencer.cpp
   comm/communicator.cpp
   comm/exchange.cpp
+  comm/mailbox.cpp
   comm/session.cpp
   comm/shared_window.cpp
   comm/transfer.cpp
@@ -67,9 +68,11 @@ add_library(talus
   machine/topology.cpp
   mf/blocked_entries.cpp
   mf/column_ring.cpp
+  mf/damping.cpp
   mf/dsgd.cpp
-  mf/factor_tables.cpp
+  mf/factor_share.cpp
   mf/grid.cpp
+  mf/grid_engine.cpp
   mf/model.cpp
   mf/model_file.cpp
   mf/options.cpp
@@ -78,6 +81,8 @@ add_library(talus
   mf/team_kernels.cpp
   mf/train.cpp
   mf/trainer.cpp
+  mf/windowed_entries.cpp
+  mf/windowed_sgd.cpp
   mlp/gemm.cpp
   mlp/kernels.cpp
   mlp/learner.cpp
@@ -90,7 +95,13 @@ add_library(talus
   optim/update.cpp
   runtime/context.cpp
   runtime/runtime.cpp
-  runtime/seating.cpp)
+  runtime/seating.cpp
+  store/ledger.cpp
+  store/merge.cpp
+  store/remote.cpp
+  store/row_mover.cpp
+  store/service.cpp
+  store/store.cpp)
 if(NOT TALUS_DEVICE_BACKEND)
   target_sources(talus PRIVATE logreg/simd_gradient.cpp mf/simd_kernels.cpp)
 endif()

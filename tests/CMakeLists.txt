@@ -54,9 +54,10 @@ talus_add_unit_tests(io
   SOURCES dataset_test.cpp delimited_test.cpp matrix_market_test.cpp tensor_file_test.cpp
   SHAPES 1x1 2x3 4x1)
 talus_add_unit_tests(mf
-  SOURCES kernels_test.cpp model_test.cpp schedule_test.cpp trainer_test.cpp
+  SOURCES kernels_test.cpp model_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
   SHAPES 1x3 2x2 3x1 4x1)
 
+talus_add_unit_tests(store SOURCES store_test.cpp SHAPES 1x1 2x2 3x1 4x1)
 talus_add_unit_tests(collectives SOURCES ring_test.cpp SHAPES 1x1 2x1 3x1 4x1 5x1 8x1)
 talus_add_unit_tests(coding SOURCES code_test.cpp reducer_test.cpp SHAPES 1x1 2x2 5x1 6x1)
 talus_add_unit_tests(logreg SOURCES gradient_test.cpp trainer_test.cpp SHAPES 1x3 2x1 5x1)
@@ -73,4 +74,5 @@ talus_add_cli_tests(public_data)
 
 talus_add_example(coded_least_squares 5 "y = 2 \\+ 3 x")
 talus_add_example(mf_train 2 "test RMSE 0\\.[56]")
+talus_add_example(store_embeddings 3 "neighbours (1\\.0|0\\.9)[0-9]*, strangers -?0\\.[0-2]")
 talus_add_example(ring_update 2 "last weight -0\\.5")

@@ -22,3 +22,5 @@
 #include <talus/optim/optimizer.hpp>
 #include <talus/runtime/context.hpp>
 #include <talus/runtime/runtime.hpp>
+#include <talus/store/options.hpp>
+#include <talus/store/store.hpp>

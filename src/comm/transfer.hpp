@@ -18,6 +18,9 @@ enum class Tag : std::uint8_t {
   ring_backward,
   naive_reduction,
   coded,
+  store_changes,
+  store_totals,
+  mail,
 };
 
 /// Sends and receives that are under way. Their buffers must outlive them, and both ends must

@@ -19,6 +19,7 @@ enum class Purpose : std::uint8_t {
   gradient_code,
   stragglers,
   generated_classes,
+  entry_windows,
 };
 
 /// A stream that is a function of (seed, purpose, indices), never of the thread that draws it.

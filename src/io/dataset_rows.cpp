@@ -59,7 +59,7 @@ SparseRows take_sparse_rows(const Communicator& comm, const SparseRows& own, std
 
 template <class View>
 View gather(const View& from, const std::vector<std::int64_t>& rows) {
-  const View result = allocate_rows_like(from, std::ssize(rows));
+  View result = allocate_rows_like(from, std::ssize(rows));
   const std::size_t width = from.extent(1);
   for (std::size_t i = 0; i < rows.size(); ++i)
     std::copy_n(from.data() + rows[i] * width, width, result.data() + i * width);
@@ -171,7 +171,7 @@ ClassNames detail::two_classes(const Communicator& comm, const Dataset& data) {
   const std::int64_t first = comm.sum_before(data.rows());
   std::array<Sighting, 3> earliest;
   const auto note = [&](Sighting sighting) {
-    const auto place = std::ranges::find_if(
+    Sighting* place = std::ranges::find_if(
         earliest, [&](const Sighting& s) { return s.row < 0 || s.label == sighting.label; });
     if (place != earliest.end() && place->row < 0)
       *place = sighting;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/random.hpp"
 #include "io/entries.hpp"
 #include "mf/row_layout.hpp"
 
@@ -23,7 +24,10 @@ struct Run {
   std::uint32_t length;
 };
 
-/// All that a kernel needs of one block, in the memory of the backend.
+inline constexpr std::int64_t no_limit = std::numeric_limits<std::int64_t>::max();
+
+/// All that a kernel needs of one block, in the memory of the backend. The update rules are
+/// symmetric, so a block of the transposed matrix will do as well.
 template <class Scalar>
 struct Block {
   RowLayout layout;
@@ -33,6 +37,25 @@ struct Block {
   const Cell<Scalar>* cells = nullptr;
   const Run* runs = nullptr; ///< by ascending row
   std::int64_t run_count = 0;
+  /// Unless null, these turn the runs' rows, and the cells' columns, into numbers of records.
+  const Index* row_slots = nullptr;
+  const Index* column_slots = nullptr;
+  /// A pass ends after so many entries.
+  std::int64_t limit = no_limit;
+
+  KOKKOS_FUNCTION Index record_of(const Run& run) const {
+    return row_slots != nullptr ? row_slots[run.row] : run.row;
+  }
+  KOKKOS_FUNCTION Index record_of(const Cell<Scalar>& cell) const {
+    return column_slots != nullptr ? column_slots[cell.column] : cell.column - first_column;
+  }
+};
+
+/// What is drawn at random in a pass over a block.
+struct Shuffle {
+  Random random;
+  bool runs = true;
+  bool cells = true; ///< within a run
 };
 
 } // namespace talus::detail

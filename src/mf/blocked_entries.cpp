@@ -133,17 +133,16 @@ void for_each_run(const Cell<Scalar>* cells, const std::vector<std::int64_t>& st
 } // namespace
 
 template <class Scalar>
-BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, EntryList entries,
+SortedEntries<Scalar> sort_entries(const Communicator& comm, const Grid& grid, EntryList entries,
                                    const PerSide<std::vector<Index>>& positions, Scaling scaling) {
   PlacedEntries<Scalar> placed;
   comm.agree([&] { placed = place<Scalar>(std::move(entries), positions, scaling); });
   placed = send_to_row_owners(comm, grid, std::move(placed));
-  BlockedEntries<Scalar> result;
+  SortedEntries<Scalar> sorted;
   comm.agree([&] {
-    const Range blocks = grid.blocks_of(comm.rank());
-    const Range rows{grid.rows.start(blocks.begin), grid.rows.start(blocks.end)};
+    const Range rows = grid.positions_of(mf::Side::rows, comm.rank());
     const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", placed.size());
-    const auto starts = group_by_row(std::move(placed), rows, cells.data());
+    auto starts = group_by_row(std::move(placed), rows, cells.data());
 
     const int column_bits = std::bit_width(grid.columns.start(grid.size));
     run_on_host("talus::mf::sort_rows", host_threads(), [&](int thread) {
@@ -154,11 +153,25 @@ BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, E
                  scratch);
     });
 
+    sorted = {cells, std::move(starts)};
+  });
+  return sorted;
+}
+
+template <class Scalar>
+BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, EntryList entries,
+                                   const PerSide<std::vector<Index>>& positions, Scaling scaling) {
+  const SortedEntries<Scalar> sorted =
+      sort_entries<Scalar>(comm, grid, std::move(entries), positions, scaling);
+  BlockedEntries<Scalar> result;
+  comm.agree([&] {
+    const Range blocks = grid.blocks_of(comm.rank());
+    const Range rows = grid.positions_of(mf::Side::rows, comm.rank());
     const auto visit_runs = [&](const auto& visit) {
       run_on_host("talus::mf::find_runs", static_cast<int>(blocks.size()), [&](int i) {
         const Range own{grid.rows.start(blocks.begin + i) - rows.begin,
                         grid.rows.start(blocks.begin + i + 1) - rows.begin};
-        for_each_run(cells.data(), starts, own, grid.columns,
+        for_each_run(sorted.cells.data(), sorted.starts, own, grid.columns,
                      [&](int j, const Run& run) { visit(i * grid.size + j, run); });
       });
     };
@@ -169,12 +182,16 @@ BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, E
     const auto runs = allocate<HostVector<Run>>("talus::mf::runs", next.back());
     visit_runs([&](int block, const Run& run) { runs(next[block]++) = run; });
 
-    result.cells = Kokkos::create_mirror_view_and_copy(MemorySpace(), cells);
+    result.cells = Kokkos::create_mirror_view_and_copy(MemorySpace(), sorted.cells);
     result.runs = Kokkos::create_mirror_view_and_copy(MemorySpace(), runs);
   });
   return result;
 }
 
+template SortedEntries<float> sort_entries(const Communicator&, const Grid&, EntryList,
+                                           const PerSide<std::vector<Index>>&, Scaling);
+template SortedEntries<double> sort_entries(const Communicator&, const Grid&, EntryList,
+                                            const PerSide<std::vector<Index>>&, Scaling);
 template BlockedEntries<float> make_blocks(const Communicator&, const Grid&, EntryList,
                                            const PerSide<std::vector<Index>>&, Scaling);
 template BlockedEntries<double> make_blocks(const Communicator&, const Grid&, EntryList,

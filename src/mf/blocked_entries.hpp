@@ -20,8 +20,20 @@ struct BlockedEntries {
   std::vector<std::int64_t> first_run;
 };
 
+/// The entries of this rank's row blocks, by row and then by column.
+template <class Scalar>
+struct SortedEntries {
+  HostVector<Cell<Scalar>> cells;
+  std::vector<std::int64_t> starts; ///< of each of this rank's records, and then the end
+};
+
 /// Turns the slots in `entries` into the given positions, sends each entry to the rank of its row
 /// block, and sorts them there. Collective.
+template <class Scalar>
+SortedEntries<Scalar> sort_entries(const Communicator& comm, const Grid& grid, EntryList entries,
+                                   const PerSide<std::vector<Index>>& positions, Scaling scaling);
+
+/// `sort_entries`, cut into the blocks of the grid.
 template <class Scalar>
 BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, EntryList entries,
                                    const PerSide<std::vector<Index>>& positions, Scaling scaling);

@@ -6,6 +6,7 @@
 #include <talus/train/timing.hpp>
 
 #include <memory>
+#include <optional>
 
 namespace talus::detail {
 
@@ -22,6 +23,8 @@ public:
   struct Epoch {
     double squared_error = 0; ///< as the entries were met
     Timing timing;
+    std::optional<std::int64_t> updates = std::nullopt; ///< unless there was one for each entry
+    std::optional<store::Statistics> traffic = std::nullopt;
   };
   struct Errors {
     double train = 0;

@@ -4,6 +4,8 @@
 #include "core/random.hpp"
 #include "io/ratings_data.hpp"
 
+#include <talus/mf/model.hpp>
+
 #include <vector>
 
 namespace talus::detail {
@@ -50,6 +52,14 @@ struct Grid {
 
   Range blocks_of(int rank) const {
     return rank < active_ranks ? share(size, rank, active_ranks) : Range{size, size};
+  }
+  const Partition& partition(mf::Side side) const {
+    return side == mf::Side::rows ? rows : columns;
+  }
+  /// Those of `blocks_of(rank)`.
+  Range positions_of(mf::Side side, int rank) const {
+    return {partition(side).start(blocks_of(rank).begin),
+            partition(side).start(blocks_of(rank).end)};
   }
   int owner(std::int64_t block) const { return share_owner(size, block, active_ranks); }
 

@@ -24,7 +24,7 @@ public:
   /// Updates for each entry once: by row, then by column, or else in an order drawn from
   /// `shuffle`. Returns the sum of the squared errors as they were met.
   virtual double train(const Block<Scalar>& block, const UpdateRule<Scalar>& rule,
-                       std::optional<Random> shuffle, const std::function<void()>& poll) const = 0;
+                       std::optional<Shuffle> shuffle, const std::function<void()>& poll) const = 0;
 
   virtual double squared_error(const Block<Scalar>& block,
                                const std::function<void()>& poll) const = 0;

@@ -22,6 +22,9 @@ void detail::validate(const mf::Options& options) {
   require_between("rank", options.rank, 1, largest_rank);
   require_between("epochs", options.epochs, 0, std::numeric_limits<int>::max());
   require_between("grid", options.grid, 0, largest_grid);
+  require_between("windows", options.windows, 0, largest_grid);
+  require_not_negative("the look-ahead", static_cast<double>(options.column_lookahead));
+  require_not_negative("early stop", static_cast<double>(options.early_stop));
   require_positive("step", options.step);
   require_not_negative("lambda", options.lambda);
   require_positive("the factor that increases the step", options.increase_step_factor);
@@ -30,19 +33,27 @@ void detail::validate(const mf::Options& options) {
 }
 
 std::map<std::string, std::string> detail::describe(const mf::Options& options) {
-  return {{"rank", fmt::to_string(options.rank)},
-          {"step", fmt::to_string(options.step)},
-          {"lambda", fmt::to_string(options.lambda)},
-          {"grid", fmt::to_string(options.grid)},
-          {"seed", fmt::to_string(options.seed)},
-          {"precision", options.precision == mf::Precision::float32 ? "float" : "double"},
-          {"method", options.method == mf::Method::adapm ? "adapm" : "recommender"},
-          {"start", options.start == mf::Start::random ? "random" : "zeros"},
-          {"shuffle_blocks", fmt::to_string(options.shuffle_blocks)},
-          {"shuffle_entries", fmt::to_string(options.shuffle_entries)},
-          {"bold_driver", options.bold_driver ? fmt::format("{} {}", options.increase_step_factor,
-                                                            options.decrease_step_factor)
-                                              : "false"}};
+  std::map<std::string, std::string> words{
+      {"rank", fmt::to_string(options.rank)},
+      {"step", fmt::to_string(options.step)},
+      {"lambda", fmt::to_string(options.lambda)},
+      {"grid", fmt::to_string(options.grid)},
+      {"seed", fmt::to_string(options.seed)},
+      {"precision", options.precision == mf::Precision::float32 ? "float" : "double"},
+      {"method", options.method == mf::Method::adapm ? "adapm" : "recommender"},
+      {"start", options.start == mf::Start::random ? "random" : "zeros"},
+      {"shuffle_blocks", fmt::to_string(options.shuffle_blocks)},
+      {"shuffle_entries", fmt::to_string(options.shuffle_entries)},
+      {"bold_driver", options.bold_driver ? fmt::format("{} {}", options.increase_step_factor,
+                                                        options.decrease_step_factor)
+                                          : "false"}};
+  if (options.algorithm != mf::Algorithm::dsgd) {
+    words["algorithm"] = algorithm_names.at(static_cast<std::size_t>(options.algorithm));
+    words["windows"] = fmt::to_string(options.windows);
+    words["synchronous"] = fmt::to_string(options.synchronous);
+    words["early_stop"] = fmt::to_string(options.early_stop);
+  }
+  return words;
 }
 
 } // namespace talus

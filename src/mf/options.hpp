@@ -2,10 +2,13 @@
 
 #include <talus/mf/options.hpp>
 
+#include <array>
 #include <map>
 #include <string>
 
 namespace talus::detail {
+
+inline constexpr std::array<const char*, 3> algorithm_names{"dsgd", "columnwise", "plain_sgd"};
 
 inline constexpr int largest_rank = 65'536;
 inline constexpr int largest_grid = 4'096;

@@ -178,7 +178,7 @@ private:
 
 /// Sums `process(loops, items, count)` over the windows of a block.
 template <class Scalar, class Process>
-double sum_over_windows(const Block<Scalar>& block, std::optional<Random> shuffle,
+double sum_over_windows(const Block<Scalar>& block, std::optional<Shuffle> shuffle,
                         const std::function<void()>& poll, Process process) {
   const auto run = [&](auto loops) {
     double sum = 0;
@@ -207,7 +207,7 @@ public:
   int workers() const override { return host_threads(); }
 
   double train(const Block<Scalar>& block, const UpdateRule<Scalar>& any_rule,
-               std::optional<Random> shuffle, const std::function<void()>& poll) const override {
+               std::optional<Shuffle> shuffle, const std::function<void()>& poll) const override {
     const auto with_rule = [&](auto rule) {
       return sum_over_windows(block, shuffle, poll, [&](auto loops, auto* items, int count) {
         return shuffle ? loops.train_interleaved(items, count, rule)

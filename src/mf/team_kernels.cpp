@@ -32,17 +32,21 @@ template <class Scalar, class Rule>
 struct VisitRuns {
   Block<Scalar> block;
   Rule rule;
-  bool shuffled = false;
+  bool shuffles_runs = false;
+  bool shuffles_cells = false;
   std::uint64_t key = 0;
 
   KOKKOS_FUNCTION void operator()(const Team& team, double& total) const {
-    const Permutation runs = shuffled ? Permutation(block.run_count, key) : Permutation();
+    const Permutation runs = shuffles_runs ? Permutation(block.run_count, key) : Permutation();
     double squares = 0;
+    std::int64_t left = block.limit;
     for (std::int64_t n = team.league_rank(); n < block.run_count; n += team.league_size()) {
       const Run run = block.runs[runs(n)];
-      const Permutation cells = shuffled ? Permutation(run.length, mix(key + n)) : Permutation();
-      for (std::uint32_t i = 0; i < run.length; ++i) {
-        const double error = visit(team, run.row, block.cells[run.first_cell + cells(i)]);
+      const Permutation cells =
+          shuffles_cells ? Permutation(run.length, mix(key + n)) : Permutation();
+      for (std::uint32_t i = 0; i < run.length && left > 0; ++i, --left) {
+        const double error =
+            visit(team, block.record_of(run), block.cells[run.first_cell + cells(i)]);
         squares += error * error;
       }
     }
@@ -52,7 +56,7 @@ struct VisitRuns {
   KOKKOS_FUNCTION Scalar visit(const Team& team, std::int64_t row, Cell<Scalar> cell) const {
     const RowLayout layout = block.layout;
     Scalar* w = block.rows + row * layout.width;
-    Scalar* h = block.columns.data + std::int64_t{cell.column - block.first_column} * layout.width;
+    Scalar* h = block.columns.data + std::int64_t{block.record_of(cell)} * layout.width;
     // The reduction joins the lanes, so all have read these before one writes them.
     RowScalars<Scalar> w_scalars = scalars_of(w, layout);
     RowScalars<Scalar> h_scalars = scalars_of(h, layout);
@@ -101,13 +105,16 @@ public:
   int workers() const override { return 1; }
 
   double train(const Block<Scalar>& block, const UpdateRule<Scalar>& any_rule,
-               std::optional<Random> shuffle, const std::function<void()>&) const override {
-    // Few groups for each column keep lost updates rare. Without shuffling, order is promised.
-    const std::int64_t groups = shuffle ? std::min(block.run_count, block.columns.count / 8) : 1;
-    const std::uint64_t key = shuffle ? shuffle->bits() : 0;
+               std::optional<Shuffle> shuffle, const std::function<void()>&) const override {
+    // Few groups for each column keep lost updates rare. One keeps the order, or the limit,
+    // exactly.
+    const bool spreads = shuffle && block.limit == no_limit;
+    const std::int64_t groups = spreads ? std::min(block.run_count, block.columns.count / 8) : 1;
+    const std::uint64_t key = shuffle ? shuffle->random.bits() : 0;
     const auto with_rule = [&](auto rule) {
       return sum("talus::mf::update", groups, block.layout,
-                 VisitRuns<Scalar, decltype(rule)>{block, rule, shuffle.has_value(), key});
+                 VisitRuns<Scalar, decltype(rule)>{block, rule, shuffle && shuffle->runs,
+                                                   shuffle && shuffle->cells, key});
     };
     return std::visit(with_rule, any_rule);
   }

@@ -5,6 +5,7 @@
 #include "mf/grid.hpp"
 #include "mf/options.hpp"
 #include "mf/row_layout.hpp"
+#include "mf/windowed_sgd.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -71,7 +72,9 @@ Options complete(const Context& context, const RatingsData& ratings, Options opt
   comm.require_same("the options", fmt::format("{} {} {} {}", describe(options), options.epochs,
                                                options.exact_loss, options.max_seconds));
   const std::int64_t workers = comm.sum(host_backend ? context.threads() : 1);
-  if (options.grid == 0)
+  if (options.algorithm != Algorithm::dsgd)
+    options = with_windows(options, comm.size());
+  else if (options.grid == 0)
     options.grid = options.method == Method::adapm
                        ? static_cast<int>(std::min<std::int64_t>(workers, largest_grid))
                        : default_grid(ratings.rows.ids.count(), ratings.columns.ids.count(),
@@ -165,7 +168,8 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
   Scaling scaling;
   if (chosen.method == Method::recommender)
     scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
-  auto engine = make_dsgd(context, data, test_data, scaling, chosen);
+  const auto make_engine = chosen.algorithm == Algorithm::dsgd ? make_dsgd : make_windowed_sgd;
+  auto engine = make_engine(context, data, test_data, scaling, chosen, {});
   impl_ = std::make_unique<Impl>(Impl{context,
                                       chosen,
                                       scaling,
@@ -194,7 +198,12 @@ EpochReport Trainer::step() {
   if (options.bold_driver)
     progress.step *=
         loss.total() < before ? options.increase_step_factor : options.decrease_step_factor;
-  return {progress.epoch, impl_->values.count, step, epoch.timing, impl_->metrics(loss)};
+  return {progress.epoch,
+          epoch.updates.value_or(impl_->values.count),
+          step,
+          epoch.timing,
+          impl_->metrics(loss),
+          epoch.traffic};
 }
 
 Metrics Trainer::evaluate() {

@@ -26,11 +26,12 @@ public:
   /// How far past `size()` it is safe to read, for prefetching.
   static constexpr int slack = 16;
 
-  Window(const Block<Scalar>& block, std::optional<Random> shuffle)
-      : block_(block), shuffled_(shuffle.has_value()) {
+  Window(const Block<Scalar>& block, std::optional<Shuffle> shuffle)
+      : block_(block), shuffled_(shuffle && shuffle->cells), left_(block.limit) {
     if (shuffle) {
-      run_order_ = Permutation(block.run_count, shuffle->bits());
-      state_ = shuffle->bits();
+      const std::uint64_t key = shuffle->random.bits();
+      run_order_ = shuffle->runs ? Permutation(block.run_count, key) : Permutation();
+      state_ = shuffle->random.bits();
     }
     for (std::int64_t n = 0; n < lookahead; ++n)
       locate_run(n);
@@ -44,6 +45,8 @@ public:
       prefetch_cells(next_ + lookahead / 2);
       append(run);
     }
+    size_ = static_cast<int>(std::min<std::int64_t>(size_, left_));
+    left_ -= size_;
     std::fill_n(items_.begin() + size_, slack, Item{});
     return size_ > 0;
   }
@@ -74,7 +77,8 @@ private:
   void append(const Run& run) {
     Item* out = items_.data() + size_;
     const Cell<Scalar>* cells = block_.cells + run.first_cell;
-    const Index first_column = block_.first_column;
+    const Block<Scalar> block = block_; // a local copy cannot alias the items
+    const Index row = block.record_of(run);
     std::uint64_t state = state_;
     for (std::uint64_t i = 0; i < run.length; ++i) {
       std::uint64_t place = i;
@@ -83,7 +87,7 @@ private:
         place = ((state >> 32) * (i + 1)) >> 32;
         out[i] = out[place];
       }
-      out[place] = {run.row, cells[i].column - first_column, cells[i].value};
+      out[place] = {row, block.record_of(cells[i]), cells[i].value};
     }
     state_ = state;
     size_ += static_cast<int>(run.length);
@@ -91,6 +95,7 @@ private:
 
   const Block<Scalar>& block_;
   bool shuffled_;
+  std::int64_t left_;
   Permutation run_order_;
   std::uint64_t state_ = 0;
   std::int64_t next_ = 0;

@@ -41,16 +41,33 @@ class MfTest(CliTest):
     def test_adapm_parity(self):
         expected = list(csv.DictReader((PARITY / "expected.tsv").read_text().splitlines(), delimiter="\t"))
         flags = (
-            "--grid 1 --init_parameters 1 --num_rows 60 --num_cols=40 -t 1 --algorithm dsgd --bold_driver 1 "
+            "--grid 1 --init_parameters 1 --num_rows 60 --num_cols=40 -t 1 --bold_driver 1 "
             "--signal_intent_rows 1 --signal_intent_cols 0 --sync_push 0 --enforce_random_keys 0 "
             "--enforce_full_replication 0 --prevent_full_model_pull 0 --sys.techniques all "
             "--early_stop 0 --max_runtime 100"
         )
-        for ranks in (None, 3):
-            epochs = self.events(f"{ADAPM} {flags} -d", f"{PARITY}/", ranks=ranks)["epoch"]
+        for algorithm, ranks in ("dsgd", None), ("dsgd", 3), ("columnwise", None), ("plain_sgd", None):
+            epochs = self.events(f"{ADAPM} {flags} --algorithm {algorithm} -d", f"{PARITY}/", ranks=ranks)[
+                "epoch"
+            ]
             for found, row in zip(epochs, expected, strict=True):
                 for key in ("train_loss", "test_loss"):
                     self.assertAlmostEqual(found[key] / float(row[key]), 1, delta=1e-3)
+
+    def test_the_flags_of_the_store(self):
+        def epoch(flags):
+            words = f"mf train --train train.csv -e 1 -r 3 -t 1 --algorithm plain_sgd --windows 4 {flags}"
+            return self.events(words, ranks=2)["epoch"][1]
+
+        usual = epoch("")
+        self.assertEqual((usual["remote_accesses"], usual["updates"]), (0, 3000))
+        self.assertEqual(epoch("--early_stop 7")["updates"], 14)
+        self.assertEqual(epoch("--sys.techniques relocation_only")["replicas"], 0)
+        self.assertEqual(epoch("--sys.techniques replication_only")["relocations"], 0)
+        self.assertGreater(epoch("--signal_intent_cols 0")["remote_accesses"], 0)
+        self.assertGreater(epoch("--signal_intent_rows 0 --enforce_random_keys 1")["remote_accesses"], 20)
+        self.assertEqual(epoch("--signal_intent_cols 0 --enforce_full_replication 1")["remote_accesses"], 0)
+        self.assertGreater(epoch("--sync_push 1")["bytes"], 1.5 * usual["bytes"])
 
     def test_without_the_loss_there_is_no_bold_driver(self):
         epochs = self.events(f"{ADAPM} --compute_loss 0 -d", PARITY)["epoch"]

@@ -10,7 +10,7 @@ PUBLIC = public_data()
 
 
 class PublicDataTest(CliTest):
-    def movielens_rmse(self, scale, shift):
+    def movielens_rmse(self, scale, shift, options="", ranks=None):
         header, *lines = (PUBLIC / "movielens-small/ratings.csv").read_text().splitlines()
         parts = {"train.csv": [header], "test.csv": [header]}
         for number, line in enumerate(lines, 1):
@@ -19,12 +19,21 @@ class PublicDataTest(CliTest):
             part.append(f"{user},{film},{float(rating) * scale + shift},{time}")
         for name, part in parts.items():
             self.write(name, "\n".join(part))
-        return self.events("mf train --train train.csv --test test.csv")["done"][0]["test_rmse"]
+        return self.events(f"mf train --train train.csv --test test.csv {options}", ranks=ranks)["done"][0][
+            "test_rmse"
+        ]
 
     def test_movielens_with_no_options_at_two_scales(self):
         plain = self.movielens_rmse(1, 0)
         self.assertLessEqual(plain, 0.870)
         self.assertAlmostEqual(self.movielens_rmse(20, 100) / plain, 20, delta=0.2)
+
+    def test_movielens_under_the_store_is_within_a_percent_of_dsgd(self):
+        expected = self.movielens_rmse(1, 0, "--epochs 10")
+        for algorithm in "columnwise", "plain_sgd":
+            for ranks in 2, 4, 8:
+                found = self.movielens_rmse(1, 0, f"--epochs 10 --algorithm {algorithm}", ranks)
+                self.assertAlmostEqual(found / expected, 1, delta=0.01, msg=(algorithm, ranks))
 
     def test_a9a_reaches_the_reference_values_past_a_slow_worker(self):
         data = ["--train", PUBLIC / "libsvm/a9a", "--test", PUBLIC / "libsvm/a9a.t", "--evaluate-every", 0]

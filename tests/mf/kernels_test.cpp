@@ -58,7 +58,7 @@ struct Problem {
     return records;
   }
 
-  std::vector<std::vector<Visit>> windows(Random shuffle) const {
+  std::vector<std::vector<Visit>> windows(Shuffle shuffle) const {
     const Block<Scalar> block{layout,      nullptr,         {}, first_column, cells.data(),
                               runs.data(), std::ssize(runs)};
     std::vector<std::vector<Visit>> result;
@@ -71,7 +71,7 @@ struct Problem {
   }
 
   /// Trains with `kernels`, and with the reference in `order`, and compares all they hold.
-  void expect_agreement(const Kernels<Scalar>& kernels, std::optional<Random> shuffle,
+  void expect_agreement(const Kernels<Scalar>& kernels, std::optional<Shuffle> shuffle,
                         const std::vector<Visit>& order) {
     const double tolerance = std::is_same_v<Scalar, float> ? 2e-3 : 1e-10;
     const auto w = to_device(pack(rows));
@@ -156,7 +156,7 @@ TYPED_TEST(MfKernels, SimdMatchesTheReferenceInOrderAndInterleaved) {
       for (const int columns : {5, options.rank == 32 ? 250 : 40}) {
         Problem<TypeParam> problem(options, 41, columns);
         problem.expect_agreement(*kernels, std::nullopt, problem.in_order);
-        const Random shuffle(1, Purpose::entry_order);
+        const Shuffle shuffle{Random(1, Purpose::entry_order)};
         std::vector<Visit> order;
         for (const auto& window : problem.windows(shuffle)) {
           const std::size_t stride = window.size() / 4;
@@ -171,7 +171,7 @@ TYPED_TEST(MfKernels, SimdMatchesTheReferenceInOrderAndInterleaved) {
 TEST(MfWindow, ShufflesRowsAndTheirEntriesAndLosesNone) {
   const Problem<float> problem({.rank = 1}, 100, 200);
   std::vector<Visit> all;
-  for (const auto& window : problem.windows(Random(1, Purpose::entry_order)))
+  for (const auto& window : problem.windows({Random(1, Purpose::entry_order)}))
     all.insert(all.end(), window.begin(), window.end());
   int row_descents = 0;
   int column_descents = 0;

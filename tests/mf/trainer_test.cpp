@@ -50,7 +50,7 @@ TEST_F(MfTrainer, AnyNumberOfRanksGivesTheBitsOfOne) {
       options.rank = 5;
       options.epochs = 3;
       options.grid = grid;
-      options.prefetch_columns = grid != 3;
+      options.column_lookahead = grid == 3 ? 0 : 1;
       mf::Trainer spread = trainer(options);
       mf::Trainer alone = trainer(options, self);
       EXPECT_EQ(mf::train(spread).checksum(), mf::train(alone).checksum());

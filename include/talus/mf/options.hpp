@@ -1,5 +1,7 @@
 #pragma once
 
+#include <talus/store/options.hpp>
+
 #include <cstdint>
 
 namespace talus::mf {
@@ -12,6 +14,13 @@ enum class Method : std::uint8_t {
   adapm,       ///< a bare product, with AdaGrad on each element
 };
 
+/// The order of the entries, and how ranks share the columns.
+enum class Algorithm : std::uint8_t {
+  dsgd,       ///< blocks of a grid that share no row or column
+  columnwise, ///< column after column, through a parameter store
+  plain_sgd,  ///< entries at random, through a parameter store
+};
+
 enum class Start : std::uint8_t { random, zeros };
 
 /// The defaults make a good recommender whatever the scale of the values.
@@ -22,8 +31,9 @@ struct Options {
   double step = 0.6;
   double lambda = 0.025;
   /// Blocks along each side of the matrix. 0 chooses from the data and the number of workers.
+  /// Only DSGD takes it.
   int grid = 0;
-  /// On a CPU, the same seed and grid give the same bits on any number of ranks and threads.
+  /// Under DSGD on a CPU, the same seed and grid give the same bits on any ranks and threads.
   std::uint64_t seed = 1;
   Precision precision = Precision::float32;
   Method method = Method::recommender;
@@ -37,8 +47,20 @@ struct Options {
   bool bold_driver = false;
   double increase_step_factor = 1.05;
   double decrease_step_factor = 0.5;
-  /// Whether a rank asks for its next column block while it still works on others.
-  bool prefetch_columns = true;
+  Algorithm algorithm = Algorithm::dsgd;
+  /// Columns are announced at least this far ahead: so many columns under `columnwise`, and so many
+  /// entries under `plain_sgd`. 0 for never; DSGD then asks for a block only when it needs it.
+  std::int64_t column_lookahead = 1000;
+  // The next five mean nothing to DSGD.
+  /// How many windows an epoch has. 0 chooses from the number of ranks.
+  int windows = 0;
+  /// Whether a rank announces its rows, once.
+  bool announce_rows = true;
+  /// Whether each window waits until its updates have reached all ranks.
+  bool synchronous = false;
+  /// Ends each worker's epoch after so many entries. 0 for no limit.
+  std::int64_t early_stop = 0;
+  store::Options store = {};
   /// Stop after this many seconds of training, or before an epoch that would pass 1.05 times
   /// as many. 0 for no limit.
   double max_seconds = 0;

@@ -25,9 +25,11 @@ struct EpochReport {
   double step = 0;
   Timing timing;
   Metrics metrics;
+  /// Of the parameter store, if there is one: what happened in this epoch, summed over the ranks.
+  std::optional<store::Statistics> traffic = std::nullopt;
 };
 
-/// Trains by DSGD, an epoch at a time.
+/// Trains an epoch at a time.
 class Trainer {
 public:
   /// A copy of everything that `step` changes. Each rank holds a share.
@@ -54,9 +56,10 @@ public:
 
   std::shared_ptr<const State> state() const;
   /// Continues as the trainer that gave `state` would, given the same ratings and options.
+  /// Under `plain_sgd` on several ranks, that holds up to rounding.
   void restore(const State& state);
 
-  /// With the grid that was chosen.
+  /// With the grid and the windows that were chosen.
   const Options& options() const;
   /// Epochs done.
   int epoch() const;

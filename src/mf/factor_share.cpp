@@ -1,4 +1,4 @@
-#include "mf/factor_tables.hpp"
+#include "mf/factor_share.hpp"
 
 #include "comm/exchange.hpp"
 #include "comm/slices.hpp"
@@ -10,52 +10,34 @@
 namespace talus::detail {
 
 template <class Scalar>
-FactorTables<Scalar>::FactorTables(const Context& context, const Grid& grid, RowLayout layout,
-                                   SweepOptions ring)
-    : context_(context), grid_(grid), layout_(layout), columns_(context, grid, layout.width, ring) {
+FactorShare<Scalar>::FactorShare(const Context& context, const Grid& grid, mf::Side side,
+                                 RowLayout layout, Scalar* records)
+    : FactorShare(context, grid, side, layout, std::vector<Resident>()) {
   const Range own = grid.blocks_of(context.rank());
-  rows_ = allocate<Matrix<Scalar>>(
-      "talus::mf::rows", grid.rows.start(own.end) - grid.rows.start(own.begin), layout.width);
-}
-
-template <class Scalar>
-const Partition& FactorTables<Scalar>::partition(mf::Side side) const {
-  return side == mf::Side::rows ? grid_.rows : grid_.columns;
-}
-
-template <class Scalar>
-auto FactorTables<Scalar>::resident(mf::Side side) const -> std::vector<Resident> {
-  const Range own = grid_.blocks_of(context_.rank());
-  std::vector<Resident> blocks;
-  for (int offset = 0; offset < own.size(); ++offset) {
-    const auto block = static_cast<int>(own.begin + offset);
-    const std::int64_t first = grid_.rows.start(block) - grid_.rows.start(own.begin);
-    if (side == mf::Side::rows)
-      blocks.push_back({block, {rows() + first * layout_.width, grid_.rows.size(block) + 1}});
-    else
-      blocks.push_back({columns_.block(offset), columns_.records(offset)});
+  for (auto block = static_cast<int>(own.begin); block < own.end; ++block) {
+    const std::int64_t first = partition_.start(block) - partition_.start(own.begin);
+    blocks_.push_back({block, {records + first * layout.width, partition_.size(block) + 1}});
   }
-  return blocks;
 }
 
 template <class Scalar>
-std::vector<Index> FactorTables<Scalar>::indices_of(mf::Side side, int block, Range records) const {
+std::vector<Index> FactorShare<Scalar>::indices_of(int block, Range records) const {
   std::vector<Index> indices(records.size());
   for (std::int64_t i = 0; i < records.size(); ++i)
-    indices[i] = partition(side).index_of(block, records.begin + i);
+    indices[i] = partition_.index_of(block, records.begin + i);
   return indices;
 }
 
 template <class Scalar>
-void FactorTables<Scalar>::initialize(mf::Side side, const mf::Options& options) {
-  const auto blocks = resident(side);
-  for (std::int64_t n = 0; n < grid_.blocks_of(0).size(); ++n) { // rank 0 has the most
-    const bool any = n < std::ssize(blocks);
-    const auto indices = any ? indices_of(side, blocks[n].block, {0, blocks[n].records.count - 1})
+void FactorShare<Scalar>::initialize(const mf::Options& options) const {
+  const std::int64_t most = communicator_of(context_).max(std::ssize(blocks_));
+  for (std::int64_t n = 0; n < most; ++n) {
+    const bool any = n < std::ssize(blocks_);
+    const auto indices = any ? indices_of(blocks_[n].block, {0, blocks_[n].records.count - 1})
                              : std::vector<Index>();
-    const auto entries = partition(side).entries_of(communicator_of(context_), indices);
+    const auto entries = partition_.entries_of(communicator_of(context_), indices);
     if (any)
-      set_start_point(context_.space(), blocks[n].records, layout_, indices, entries, side,
+      set_start_point(context_.space(), blocks_[n].records, layout_, indices, entries, side_,
                       options);
   }
 }
@@ -63,23 +45,22 @@ void FactorTables<Scalar>::initialize(mf::Side side, const mf::Options& options)
 /// Calls `visit(indices, records)` on host copies of bounded pieces, equally often on all ranks.
 template <class Scalar>
 template <class Visit>
-void FactorTables<Scalar>::visit_on_host(mf::Side side, bool write_back, Visit visit) const {
+void FactorShare<Scalar>::visit_on_host(bool write_back, Visit visit) const {
   const std::int64_t piece = divide_up(std::int64_t{1} << 16, layout_.width);
   const auto buffer = allocate<HostVector<Scalar>>("talus::mf::piece", piece * layout_.width);
   std::int64_t pieces = 0;
-  const auto blocks = resident(side);
-  for (const Resident& block : blocks)
+  for (const Resident& block : blocks_)
     pieces += divide_up(block.records.count - 1, piece);
   const std::int64_t most_pieces = communicator_of(context_).max(pieces);
 
-  for (const auto& [block, records] : blocks)
+  for (const auto& [block, records] : blocks_)
     for (std::int64_t first = 0; first < records.count - 1; first += piece) {
       const Range range{first, std::min(first + piece, records.count - 1)};
       const Vector<Scalar> device(records.data + first * layout_.width,
                                   range.size() * layout_.width);
       const HostVector<Scalar> host(buffer.data(), device.size());
       Kokkos::deep_copy(host, device);
-      visit(indices_of(side, block, range), host.data());
+      visit(indices_of(block, range), host.data());
       if (write_back)
         Kokkos::deep_copy(device, host);
     }
@@ -90,12 +71,12 @@ void FactorTables<Scalar>::visit_on_host(mf::Side side, bool write_back, Visit v
 /// Calls `accept(i, record)` for the i-th index of this rank's even share.
 template <class Scalar>
 template <class Accept>
-void FactorTables<Scalar>::collect(mf::Side side, Accept accept) const {
+void FactorShare<Scalar>::collect(Accept accept) const {
   const Communicator& comm = communicator_of(context_);
-  const std::int64_t total = partition(side).indices();
+  const std::int64_t total = partition_.indices();
   const std::int64_t first = comm.share(total).begin;
   const int width = layout_.width;
-  visit_on_host(side, false, [&](const std::vector<Index>& indices, const Scalar* records) {
+  visit_on_host(false, [&](const std::vector<Index>& indices, const Scalar* records) {
     deliver<Scalar>(
         comm, indices, width, [&](Index index) { return comm.owner(total, index); },
         [&](std::int64_t i, Scalar* record) { std::copy_n(records + i * width, width, record); },
@@ -104,15 +85,15 @@ void FactorTables<Scalar>::collect(mf::Side side, Accept accept) const {
 }
 
 template <class Scalar>
-SideParameters<Scalar> FactorTables<Scalar>::parameters(mf::Side side) const {
+SideParameters<Scalar> FactorShare<Scalar>::parameters() const {
   const Communicator& comm = communicator_of(context_);
-  const std::int64_t count = comm.share(partition(side).indices()).size();
+  const std::int64_t count = comm.share(partition_.indices()).size();
   SideParameters<Scalar> result;
   comm.agree([&] {
     result = {allocate<HostMatrix<Scalar>>("talus::mf::vectors", count, layout_.rank),
               allocate<HostVector<Scalar>>("talus::mf::biases", count)};
   });
-  collect(side, [&](std::int64_t i, const Scalar* record) {
+  collect([&](std::int64_t i, const Scalar* record) {
     std::copy_n(record, layout_.rank, &result.vectors(i, 0));
     result.biases(i) = record[layout_.bias];
   });
@@ -121,7 +102,7 @@ SideParameters<Scalar> FactorTables<Scalar>::parameters(mf::Side side) const {
 
 /// Where the values of `extent` are in a record.
 template <class Scalar>
-std::vector<int> FactorTables<Scalar>::fields_of(Engine::Extent extent) const {
+std::vector<int> FactorShare<Scalar>::fields_of(Engine::Extent extent) const {
   std::vector<int> fields;
   const auto add = [&](int first, int count) {
     for (int field = first; field < first + count; ++field)
@@ -136,12 +117,12 @@ std::vector<int> FactorTables<Scalar>::fields_of(Engine::Extent extent) const {
 }
 
 template <class Scalar>
-MatrixSlice FactorTables<Scalar>::everything(mf::Side side) const {
-  const std::int64_t total = partition(side).indices();
+MatrixSlice FactorShare<Scalar>::everything() const {
+  const std::int64_t total = partition_.indices();
   const Range own = communicator_of(context_).share(total);
   const std::vector<int> fields = fields_of(Engine::Extent::everything);
   const auto values = allocate<HostMatrix<double>>("talus::mf::state", own.size(), fields.size());
-  collect(side, [&](std::int64_t i, const Scalar* record) {
+  collect([&](std::int64_t i, const Scalar* record) {
     for (std::size_t f = 0; f < fields.size(); ++f)
       values(i, f) = record[fields[f]];
   });
@@ -149,17 +130,17 @@ MatrixSlice FactorTables<Scalar>::everything(mf::Side side) const {
 }
 
 template <class Scalar>
-void FactorTables<Scalar>::assign(mf::Side side, Engine::Extent extent, const MatrixSlice& slice) {
+void FactorShare<Scalar>::assign(Engine::Extent extent, const MatrixSlice& slice) const {
   const Communicator& comm = communicator_of(context_);
   require_consecutive(comm, slice);
   const std::vector<int> fields = fields_of(extent);
-  if (slice.total_rows != partition(side).indices() || slice.values.extent(1) != fields.size())
+  if (slice.total_rows != partition_.indices() || slice.values.extent(1) != fields.size())
     throw Error(fmt::format("expected {} values for each of {} {}, but got {} for each of {}",
-                            fields.size(), partition(side).indices(),
-                            side == mf::Side::rows ? "rows" : "columns", slice.values.extent(1),
+                            fields.size(), partition_.indices(),
+                            side_ == mf::Side::rows ? "rows" : "columns", slice.values.extent(1),
                             slice.total_rows));
   const auto first_rows = comm.allgather(slice.first_row);
-  visit_on_host(side, true, [&](const std::vector<Index>& indices, Scalar* records) {
+  visit_on_host(true, [&](const std::vector<Index>& indices, Scalar* records) {
     fetch<double>(
         comm, indices, fields.size(), [&](Index index) { return interval_of(first_rows, index); },
         [&](Index index, double* values) {
@@ -172,7 +153,7 @@ void FactorTables<Scalar>::assign(mf::Side side, Engine::Extent extent, const Ma
   });
 }
 
-template class FactorTables<float>;
-template class FactorTables<double>;
+template class FactorShare<float>;
+template class FactorShare<double>;
 
 } // namespace talus::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/allocate.hpp"
+#include "mf/factor_share.hpp"
+#include "mf/kernels.hpp"
+
+namespace talus::detail {
+
+/// How the work is laid on the hardware. Tests choose the GPU's shape on a CPU too.
+struct Shape {
+  bool teams = !host_backend;
+  bool staged = !host_backend;
+};
+
+/// What the algorithms have in common: a grid that gives each index a position and each row a rank,
+/// and the kernels.
+template <class Scalar>
+class GridEngine : public Engine {
+public:
+  double penalty() override;
+  std::int64_t unseen_test_entries() const override { return unseen_test_entries_; }
+  Parameters parameters() override;
+  MatrixSlice everything(mf::Side side) override { return share(side).everything(); }
+  void assign(mf::Side side, Extent extent, const MatrixSlice& values) override;
+
+protected:
+  GridEngine(const Context& context, const RatingsData& train, const mf::Options& options,
+             Shape shape);
+
+  /// Valid until the next call. Collective.
+  virtual FactorShare<Scalar> share(mf::Side side) = 0;
+  /// Makes changes to the last `share` count. Collective.
+  virtual void keep_share(mf::Side /*side*/) {}
+
+  /// Sets the start point. Collective.
+  void initialize();
+  /// The position of each slot of the training ratings.
+  PerSide<std::vector<Index>> training_positions(const RatingsData& train) const;
+  /// The same for test ratings, whose unseen ids go to spare records. Collective.
+  PerSide<std::vector<Index>> test_positions(const RatingsData& train, const RatingsData& test);
+
+  UpdateRule<Scalar> make_rule(double step) const;
+  /// 0 .. count - 1, in the order that `options` gives the blocks in this epoch.
+  std::vector<int> block_order(int epoch, int count) const;
+  /// Sums `values`, each of which only one rank has set, in their order. Collective.
+  double sum_in_order(std::vector<double>& values) const;
+
+  Context context;
+  const Communicator& comm;
+  mf::Options options;
+  RowLayout layout;
+  Grid grid;
+  std::unique_ptr<Kernels<Scalar>> kernels;
+
+private:
+  std::int64_t unseen_test_entries_ = 0;
+};
+
+} // namespace talus::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "comm/mailbox.hpp"
+#include "store/merge.hpp"
+
+#include <map>
+
+namespace talus::detail {
+
+/// A key, and its row in the caller's matrix.
+struct Access {
+  store::Key key;
+  std::int64_t row;
+};
+
+/// Pulls and pushes of keys that are not here. They go to the key's home, on to its owner, and
+/// back. No key moves during a window, so a rank's accesses to one key take one path, and stay in
+/// order.
+template <class Scalar>
+class Remote {
+public:
+  /// All five must outlive it.
+  Remote(const Communicator& comm, const Ledger& ledger, Table<Scalar>& table,
+         const Merge<Scalar>& merge, store::Statistics& statistics);
+
+  store::Request pull(const std::vector<Access>& accesses, const Matrix<Scalar>& values);
+  /// `updates` are on the host, a row for each access.
+  store::Request push(const std::vector<Access>& accesses, const std::vector<Scalar>& updates);
+
+  bool finished(store::Request request) const { return !open_.contains(request.number); }
+  bool all_finished() const { return open_.empty(); }
+  bool flushed() { return mailbox_.flushed(); }
+
+  /// Answers what has come. Only once the merge is complete. It does not write to the table.
+  void serve();
+  /// Adds the pushes that were served to the table.
+  void apply_pushes();
+
+private:
+  enum class Stop : std::int32_t {
+    home,
+    owner,
+    origin
+  }; // NOLINT(performance-enum-size): leaves no padding to send
+
+  struct Header {
+    Stop stop;
+    std::int32_t origin;
+    std::int64_t request;
+    std::int64_t accesses = 0;
+  };
+
+  /// It has a row for each access on the way out if it is a push, and on the way back if it is a
+  /// pull.
+  struct Letter {
+    Header header;
+    std::vector<Access> accesses = {};
+    std::vector<Scalar> rows = {};
+  };
+
+  struct Open {
+    std::int64_t missing;
+    Matrix<Scalar> values;
+  };
+
+  store::Request open(const std::vector<Access>& accesses, const std::vector<Scalar>& updates,
+                      const Matrix<Scalar>& values);
+  /// Sends each access on to the rank `address(key)`.
+  template <class Address>
+  void route(Header header, const std::vector<Access>& accesses, const std::vector<Scalar>& rows,
+             Address address);
+  void post(int peer, const Letter& letter);
+  Letter unpack(const Mailbox::Bytes& bytes) const;
+  void answer(Letter letter);
+  void accept(const Letter& letter);
+  void hold_push(store::Key key, const Scalar* update);
+
+  const Communicator& comm_;
+  const Ledger& ledger_;
+  Table<Scalar>& table_;
+  const Merge<Scalar>& merge_;
+  store::Statistics& statistics_;
+  Mailbox mailbox_;
+  std::int64_t next_request_ = 0;
+  std::map<std::int64_t, Open> open_;
+  // Pushes wait here for the tick, since a kernel may be writing to the same rows.
+  KeyMap held_;
+  std::vector<Slot> held_slots_;
+  std::vector<Scalar> held_sums_;
+};
+
+} // namespace talus::detail

@@ -1,0 +1,44 @@
+#include "store/service.hpp"
+
+#include "core/backoff.hpp"
+#include "core/timer.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/core.h>
+
+#include <vector>
+
+namespace talus::detail {
+namespace {
+
+/// Only the thread that calls MPI comes here.
+std::vector<const Service*>& live_services() {
+  static std::vector<const Service*> services;
+  return services;
+}
+
+} // namespace
+
+Service::Service(std::function<void()> duty) : duty_(std::move(duty)) {
+  live_services().push_back(this);
+}
+
+Service::~Service() {
+  std::erase(live_services(), this);
+}
+
+double Service::wait_until(const std::function<bool()>& done, double timeout_seconds) {
+  const Timer timer;
+  for (Backoff backoff; !done(); backoff.pause()) {
+    if (timer.seconds() > timeout_seconds)
+      throw PeerTimeout(fmt::format("a store has waited {} s for another rank, which has stopped, "
+                                    "or blocks outside the store",
+                                    timeout_seconds));
+    for (const Service* service : live_services())
+      service->duty_();
+  }
+  return timer.seconds();
+}
+
+} // namespace talus::detail

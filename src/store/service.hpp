@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+namespace talus::detail {
+
+/// A duty to other ranks, which this process does whenever it waits in any store. Otherwise two
+/// ranks that wait in different stores would starve each other.
+class Service {
+public:
+  explicit Service(std::function<void()> duty);
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  ~Service();
+
+  /// Does all duties until `done`, and returns the seconds that took. Throws a PeerTimeout.
+  static double wait_until(const std::function<bool()>& done, double timeout_seconds);
+
+private:
+  std::function<void()> duty_;
+};
+
+} // namespace talus::detail

@@ -1,0 +1,447 @@
+#include <talus/store/store.hpp>
+
+#include "core/require.hpp"
+#include "machine/topology.hpp"
+#include "store/remote.hpp"
+#include "store/service.hpp"
+
+#include <numeric>
+
+namespace talus::store {
+
+using namespace detail;
+
+namespace {
+
+/// The collective calls, which the ranks compare.
+enum class Meeting : std::uint8_t { advance, synchronize, assign, close };
+
+void require_feasible(const Communicator& comm, Key keys, int width, std::size_t scalar_bytes,
+                      const Options& options) {
+  constexpr int widest = 1 << 24;
+  constexpr double bookkeeping_bytes = 80;
+  comm.require_same("the store",
+                    fmt::format("keys={} width={} scalar_bytes={} technique={} random_homes={}",
+                                keys, width, scalar_bytes, static_cast<int>(options.technique),
+                                options.random_homes));
+  comm.agree([&] {
+    require_between<Key>("the number of keys", keys, 0, Key{no_slot / 2} * comm.size());
+    require_between("the width", width, 1, widest);
+    require_positive("timeout", options.timeout_seconds);
+    const Key rows =
+        options.technique == Technique::full_replication ? keys : comm.share(keys).size();
+    const double bytes =
+        static_cast<double>(rows) *
+        (bookkeeping_bytes + (host_backend ? static_cast<double>(width * scalar_bytes) : 0));
+    if (bytes > static_cast<double>(physical_memory()))
+      throw Error(fmt::format("a rank's {} rows of the store need {:.0f} GB; use more nodes", rows,
+                              bytes / 1e9));
+  });
+}
+
+std::vector<Slot> rows_of(const std::vector<Access>& accesses) {
+  std::vector<Slot> rows(accesses.size());
+  std::ranges::transform(accesses, rows.begin(),
+                         [](const Access& access) { return static_cast<Slot>(access.row); });
+  return rows;
+}
+
+} // namespace
+
+template <class Scalar>
+class Store<Scalar>::Impl {
+public:
+  Impl(const Context& context, Communicator comm, Key keys, int width, const Options& options)
+      : space_(context.space()), comm_(std::move(comm)), keys_(keys),
+        timeout_seconds_(options.timeout_seconds), ledger_(comm_, keys, options, statistics_),
+        table_(space_, ledger_.capacity(), width, options.stage_through_host || !host_backend),
+        merge_(comm_, table_, statistics_), remote_(comm_, ledger_, table_, merge_, statistics_),
+        meeting_(comm_) {}
+
+  Request start_pull(Keys keys, const Matrix<Scalar>& values) {
+    require_rows(keys, values);
+    const Sorted sorted = sort_out(keys);
+    space_.fence();
+    table_.mover.copy({table_.rows().data(), sorted.slots}, {values.data(), sorted.rows});
+    return remote_.pull(sorted.remote, values);
+  }
+
+  Request start_push(Keys keys, const Matrix<const Scalar>& updates) {
+    require_rows(keys, updates);
+    const Sorted sorted = sort_out(keys);
+    space_.fence();
+    table_.mover.add({updates.data(), sorted.rows}, {table_.rows().data(), sorted.slots});
+    std::vector<Scalar> outgoing(sorted.remote.size() * table_.width());
+    table_.mover.copy_to_host({updates.data(), rows_of(sorted.remote)}, outgoing.data());
+    return remote_.push(sorted.remote, outgoing);
+  }
+
+  bool test(Request request) {
+    progress();
+    return remote_.finished(request);
+  }
+
+  void wait(Request request) {
+    wait_until([&] { return remote_.finished(request); });
+  }
+
+  void intend(Keys keys, Clock begin, Clock end) {
+    require_known(keys);
+    if (end < begin)
+      throw std::invalid_argument(
+          fmt::format("an intent cannot end at {}, before it begins at {}", end, begin));
+    ledger_.intend(keys, begin, end);
+  }
+
+  Vector<const std::uint32_t> slots(Keys keys) {
+    require_known(keys);
+    std::vector<Slot> slots(keys.size());
+    std::vector<Access> absent;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      slots[i] = usable_slot(keys[i]);
+      if (slots[i] != no_slot)
+        continue;
+      slots[i] = ledger_.take_slot();
+      borrowed_.slot_of.insert(keys[i], slots[i]);
+      absent.push_back({keys[i], slots[i]});
+    }
+    count_accesses(keys.size(), absent.size());
+    if (!absent.empty())
+      borrow(absent);
+    return copy_to_device("talus::store::slots", slots);
+  }
+
+  const Matrix<Scalar>& rows() const { return table_.rows(); }
+
+  void progress() {
+    if (merge_.advance())
+      remote_.serve();
+  }
+
+  /// Rows change hands only here, when no access is under way on any rank. `overwrite` is called
+  /// when the table is up to date.
+  void tick(Meeting kind, const std::function<void()>& overwrite = {}) {
+    meet(kind);
+    clock += kind == Meeting::advance ? 1 : 0;
+    merge_.fold();
+    remote_.apply_pushes();
+    ledger_.mark_ready();
+    if (overwrite)
+      overwrite();
+    ledger_.mark_wants(clock);
+    send_surplus_home();
+    MergePlan plan = ledger_.plan();
+    const bool waits = plan.urgent || kind != Meeting::advance;
+    merge_.start(std::move(plan));
+    if (!waits)
+      return;
+    wait_until([&] { return merge_.advance(); });
+    merge_.fold_early();
+    ledger_.mark_ready();
+  }
+
+  void assign(Keys keys, const Matrix<const Scalar>& values) {
+    tick(Meeting::assign); // so that no copy has changes left to send
+    comm_.agree([&] { require_rows(keys, values); });
+    tick(Meeting::assign, [&] {
+      const std::vector<Key> given(keys.begin(), keys.end());
+      const std::vector<int> owners = ledger_.look_up_owners(given);
+      send_rows(
+          given, owners, [&](std::int64_t i) { return static_cast<Slot>(i); }, values.data(),
+          [&](Key key) { return ledger_.find(key); });
+    });
+  }
+
+  /// False if MPI may still touch the buffers.
+  bool close() noexcept {
+    try {
+      if (std::uncaught_exceptions() == 0 && !broken_)
+        meet(Meeting::close);
+      return !broken_ && merge_.advance() && remote_.all_finished() && remote_.flushed();
+    } catch (const std::exception&) {
+      return false;
+    }
+  }
+
+  void abandon() { service_.reset(); }
+
+  Statistics statistics() const {
+    Statistics result = statistics_;
+    result.resident_rows = static_cast<std::int64_t>(ledger_.in_use());
+    return result;
+  }
+
+  Clock clock = 0;
+
+private:
+  /// A batch of keys: those that are here, with their rows in the caller's matrix, and the others.
+  struct Sorted {
+    std::vector<Slot> slots;
+    std::vector<Slot> rows;
+    std::vector<Access> remote;
+  };
+
+  /// Keys that got a slot without intent. They are pulled into it, and pushed back at the tick.
+  struct Borrowed {
+    KeyMap slot_of;
+    std::vector<Access> accesses;
+    std::vector<Scalar> as_pulled;
+  };
+
+  void require_known(Keys keys) const {
+    for (const Key key : keys)
+      if (key < 0 || key >= keys_)
+        throw std::invalid_argument(
+            fmt::format("the key {} is unknown: the store has {} keys, from 0", key, keys_));
+  }
+
+  void require_rows(Keys keys, const Matrix<const Scalar>& rows) const {
+    require_known(keys);
+    if (rows.extent(0) != keys.size() || (!keys.empty() && rows.extent(1) != table_.width()))
+      throw std::invalid_argument(
+          fmt::format("expected {} rows of length {}, but got {} of length {}", keys.size(),
+                      table_.width(), rows.extent(0), rows.extent(1)));
+    if (!rows.span_is_contiguous() || keys.size() >= no_slot)
+      throw std::invalid_argument("the rows of a batch must be contiguous, and fewer than 2^32");
+  }
+
+  Slot usable_slot(Key key) const {
+    const Slot slot = ledger_.find(key);
+    return slot != no_slot && ledger_.at(slot).ready ? slot : borrowed_.slot_of.find(key);
+  }
+
+  void count_accesses(std::size_t all, std::size_t remote) {
+    statistics_.local_accesses += static_cast<std::int64_t>(all - remote);
+    statistics_.remote_accesses += static_cast<std::int64_t>(remote);
+  }
+
+  Sorted sort_out(Keys keys) {
+    Sorted sorted;
+    for (Slot row = 0; row < keys.size(); ++row) {
+      if (const Slot slot = usable_slot(keys[row]); slot != no_slot) {
+        sorted.slots.push_back(slot);
+        sorted.rows.push_back(row);
+      } else {
+        sorted.remote.push_back({keys[row], row});
+      }
+    }
+    count_accesses(keys.size(), sorted.remote.size());
+    return sorted;
+  }
+
+  void wait_until(const std::function<bool()>& done) {
+    broken_ = true; // unless the wait ends
+    statistics_.idle_seconds += Service::wait_until(done, timeout_seconds_);
+    broken_ = false;
+  }
+
+  void borrow(const std::vector<Access>& accesses) {
+    table_.reserve(ledger_.capacity());
+    wait(remote_.pull(accesses, table_.rows()));
+    std::vector<Scalar> pulled;
+    table_.read(rows_of(accesses), pulled);
+    borrowed_.accesses.insert(borrowed_.accesses.end(), accesses.begin(), accesses.end());
+    borrowed_.as_pulled.insert(borrowed_.as_pulled.end(), pulled.begin(), pulled.end());
+  }
+
+  void return_borrowed() {
+    const Borrowed borrowed = std::exchange(borrowed_, {});
+    const std::vector<Slot> slots = rows_of(borrowed.accesses);
+    std::vector<Scalar> changes;
+    table_.read(slots, changes);
+    std::ranges::transform(changes, borrowed.as_pulled, changes.begin(), std::minus());
+    remote_.push(borrowed.accesses, changes);
+    for (const Slot slot : slots)
+      ledger_.free_slot(slot);
+  }
+
+  /// Serves until every rank has finished its accesses and its merge.
+  void meet(Meeting kind) {
+    space_.fence();
+    return_borrowed();
+    wait_until([&] { return merge_.advance() && remote_.all_finished(); });
+    kinds_ = {static_cast<std::int64_t>(kind), -static_cast<std::int64_t>(kind)};
+    meeting_.max_each(kinds_);
+    wait_until([&] { return meeting_.done() && remote_.flushed(); });
+    if (kinds_[0] != -kinds_[1]) {
+      broken_ = std::ranges::count(kinds_, static_cast<std::int64_t>(Meeting::close)) >
+                0; // some rank has gone
+      throw Error("the ranks disagree on their calls to a store: all must advance, synchronize, "
+                  "assign and destroy it in the same order");
+    }
+  }
+
+  /// Takes row `row_of(i)` of `matrix` to rank `ranks[i]`, into the slot `slot_of(keys[i])`.
+  /// Collective.
+  template <class RowOf, class SlotOf>
+  void send_rows(const std::vector<Key>& keys, const std::vector<int>& ranks, RowOf row_of,
+                 const Scalar* matrix, SlotOf slot_of) {
+    struct Label {
+      Key key;
+      std::int64_t rank;
+    };
+    const std::size_t width = table_.width();
+    std::vector<Label> labels;
+    std::vector<Slot> rows;
+    for (std::int64_t i = 0; i < std::ssize(keys); ++i) {
+      labels.push_back({keys[i], ranks[i]});
+      rows.push_back(row_of(i));
+      statistics_.bytes += ranks[i] == comm_.rank()
+                               ? 0
+                               : static_cast<std::int64_t>(sizeof(Label) + width * sizeof(Scalar));
+    }
+    std::vector<Scalar> outgoing(rows.size() * width);
+    table_.mover.copy_to_host({matrix, rows}, outgoing.data());
+    std::vector<Slot> slots;
+    std::vector<Scalar> incoming;
+    deliver<Scalar>(
+        comm_, labels, width, [](const Label& label) { return static_cast<int>(label.rank); },
+        [&](std::int64_t i, Scalar* row) { std::copy_n(&outgoing[i * width], width, row); },
+        [&](const Label& label, const Scalar* row) {
+          slots.push_back(slot_of(label.key));
+          incoming.insert(incoming.end(), row, row + width);
+        });
+    table_.reserve(ledger_.capacity());
+    table_.write(slots, incoming.data());
+  }
+
+  void send_surplus_home() {
+    const auto shed = ledger_.shed_surplus();
+    std::vector<Key> keys;
+    std::vector<int> homes;
+    for (const auto& [key, slot] : shed) {
+      keys.push_back(key);
+      homes.push_back(ledger_.home_of(key));
+    }
+    send_rows(
+        keys, homes, [&](std::int64_t i) { return shed[i].second; }, table_.rows().data(),
+        [&](Key key) {
+          ++statistics_.relocations;
+          return ledger_.take_back(key);
+        });
+  }
+
+  ExecutionSpace space_;
+  Communicator comm_;
+  Key keys_;
+  double timeout_seconds_;
+  Statistics statistics_;
+  Ledger ledger_;
+  Table<Scalar> table_;
+  Merge<Scalar> merge_;
+  Remote<Scalar> remote_;
+  Borrowed borrowed_;
+  Transfers meeting_;
+  std::array<std::int64_t, 2> kinds_{};
+  bool broken_ = false;
+  std::optional<Service> service_{[this] { progress(); }};
+};
+
+template <class Scalar>
+Store<Scalar>::Store(const Context& context, Key keys, int width, const Options& options) {
+  const Communicator& comm = communicator_of(context);
+  require_feasible(comm, keys, width, sizeof(Scalar), options);
+  Communicator own(comm.handle());
+  comm.agree(
+      [&] { impl_ = std::make_unique<Impl>(context, std::move(own), keys, width, options); });
+  synchronize();
+}
+
+template <class Scalar>
+Store<Scalar>::Store(Store&&) noexcept = default;
+
+template <class Scalar>
+Store<Scalar>& Store<Scalar>::operator=(Store&& other) noexcept {
+  const Store old(std::move(*this));
+  impl_ = std::move(other.impl_);
+  return *this;
+}
+
+template <class Scalar>
+Store<Scalar>::~Store() {
+  if (impl_ && !impl_->close())
+    impl_.release()->abandon();
+}
+
+template <class Scalar>
+void Store<Scalar>::pull(Keys keys, const Matrix<Scalar>& values) {
+  wait(start_pull(keys, values));
+}
+
+template <class Scalar>
+void Store<Scalar>::push(Keys keys, const Matrix<const Scalar>& updates) {
+  wait(start_push(keys, updates));
+}
+
+template <class Scalar>
+Request Store<Scalar>::start_pull(Keys keys, const Matrix<Scalar>& values) {
+  progress();
+  return impl_->start_pull(keys, values);
+}
+
+template <class Scalar>
+Request Store<Scalar>::start_push(Keys keys, const Matrix<const Scalar>& updates) {
+  progress();
+  return impl_->start_push(keys, updates);
+}
+
+template <class Scalar>
+bool Store<Scalar>::test(Request request) {
+  return impl_->test(request);
+}
+
+template <class Scalar>
+void Store<Scalar>::wait(Request request) {
+  impl_->wait(request);
+}
+
+template <class Scalar>
+void Store<Scalar>::intend(Keys keys, Clock begin, Clock end) {
+  impl_->intend(keys, begin, end);
+}
+
+template <class Scalar>
+Vector<const std::uint32_t> Store<Scalar>::slots(Keys keys) {
+  progress();
+  return impl_->slots(keys);
+}
+
+template <class Scalar>
+Matrix<Scalar> Store<Scalar>::rows() const {
+  return impl_->rows();
+}
+
+template <class Scalar>
+void Store<Scalar>::progress() {
+  impl_->progress();
+}
+
+template <class Scalar>
+void Store<Scalar>::advance() {
+  impl_->tick(Meeting::advance);
+}
+
+template <class Scalar>
+void Store<Scalar>::synchronize() {
+  impl_->tick(Meeting::synchronize);
+}
+
+template <class Scalar>
+void Store<Scalar>::assign(Keys keys, const Matrix<const Scalar>& values) {
+  impl_->assign(keys, values);
+}
+
+template <class Scalar>
+Clock Store<Scalar>::clock() const {
+  return impl_->clock;
+}
+
+template <class Scalar>
+Statistics Store<Scalar>::statistics() const {
+  return impl_->statistics();
+}
+
+template class Store<float>;
+template class Store<double>;
+
+} // namespace talus::store

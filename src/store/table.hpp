@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/allocate.hpp"
+#include "store/row_mover.hpp"
+
+namespace talus::detail {
+
+/// A rank's rows, by slot.
+template <class Scalar>
+class Table {
+public:
+  /// Starts with `count` rows of zeros.
+  Table(const ExecutionSpace& space, std::size_t count, int width, bool staged)
+      : mover(space, width, staged), rows_(allocate<Matrix<Scalar>>(label, count, width)) {
+    Kokkos::deep_copy(rows_, Scalar{0});
+  }
+
+  const Matrix<Scalar>& rows() const { return rows_; }
+  std::size_t width() const { return mover.width(); }
+
+  /// Keeps the rows that there are.
+  void reserve(std::size_t count) {
+    const std::size_t old = rows_.extent(0);
+    if (count <= old)
+      return;
+    const auto larger = allocate<Matrix<Scalar>>(label, std::max(count, old + old / 4), width());
+    Kokkos::deep_copy(Vector<Scalar>(larger.data(), rows_.size()),
+                      Vector<const Scalar>(rows_.data(), rows_.size()));
+    rows_ = larger;
+  }
+
+  /// `values` are consecutive rows on the host.
+  void read(std::span<const Slot> slots, std::vector<Scalar>& values) {
+    values.resize(slots.size() * width());
+    mover.copy_to_host({rows_.data(), slots}, values.data());
+  }
+  void write(std::span<const Slot> slots, const Scalar* values) {
+    mover.copy_from_host(values, {rows_.data(), slots});
+  }
+  void add(std::span<const Slot> slots, const Scalar* values) {
+    mover.add_from_host(values, {rows_.data(), slots});
+  }
+
+  RowMover<Scalar> mover;
+
+private:
+  static constexpr const char* label = "talus::store::rows";
+  Matrix<Scalar> rows_;
+};
+
+template <class Scalar>
+void add_row(Scalar* to, const Scalar* from, std::size_t width) {
+  for (std::size_t at = 0; at < width; ++at)
+    to[at] += from[at];
+}
+
+} // namespace talus::detail
