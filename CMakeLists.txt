@@ -13,11 +13,13 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/CompileOptions.cmake)
 
 add_subdirectory(src)
 add_subdirectory(apps)
+include(cmake/Install.cmake)
 if(TALUS_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -2,6 +2,7 @@ add_executable(talus_program
   bench_allreduce.cpp
   bench_mlp.cpp
   bench_stragglers.cpp
+  checkpoints.cpp
   command.cpp
   common_options.cpp
   convert.cpp

@@ -29,12 +29,13 @@ Json to_json(std::optional<double> value) {
   return value ? Json(*value) : Json();
 }
 
-EventLog::EventLog(const Context& context, const std::string& path) : context_(context) {
+EventLog::EventLog(const Context& context, const std::string& path, bool continues)
+    : context_(context) {
   communicator_of(context).on_root([&] {
     if (path == "-" || path == "/dev/stdout")
       file_ = detail::Descriptor::standard_output();
     else if (!path.empty())
-      file_.emplace(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, path);
+      file_.emplace(path, O_WRONLY | O_CREAT | O_APPEND | (continues ? 0 : O_TRUNC), path);
   });
 }
 

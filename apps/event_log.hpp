@@ -24,8 +24,9 @@ Json to_json(std::optional<double> value);
 /// The file of --log: JSON Lines that rank 0 writes as things happen.
 class EventLog {
 public:
-  /// Writes nothing if `path` is empty. Collective.
-  EventLog(const Context& context, const std::string& path);
+  /// Writes nothing if `path` is empty. A run that `continues` another keeps its events.
+  /// Collective.
+  EventLog(const Context& context, const std::string& path, bool continues = false);
 
   /// Writes the first event, and checks that it could. Collective.
   void start(const std::string& command, const Json& settings);

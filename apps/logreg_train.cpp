@@ -1,3 +1,4 @@
+#include "checkpoints.hpp"
 #include "common_options.hpp"
 #include "dataset_input.hpp"
 #include "event_log.hpp"
@@ -7,6 +8,7 @@
 #include "subcommands.hpp"
 
 #include "coding/construction.hpp"
+#include "comm/session.hpp"
 #include "io/fields.hpp"
 #include "logreg/model_data.hpp"
 
@@ -104,13 +106,20 @@ void finish(const Context& context, const Arguments& arguments, logreg::Trainer&
 
 void run(const Context& context, Arguments arguments) {
   const detail::Timer timer;
-  check_run_files(context, arguments.data.files(), {arguments.model}, arguments.log);
+  check_run_files(context, arguments.data.files(),
+                  {arguments.model, arguments.options.checkpoint.path}, arguments.log);
   Datasets sets = read_datasets(context, arguments.data);
   const auto rows = static_cast<double>(communicator_of(context).sum(sets.train.rows()));
   arguments.options.reducer.on_long_wait = report_long_wait;
+  EventLog log(context, arguments.log, resumes(context, arguments.options.checkpoint));
+  bool suspended = false;
+  arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
+    log_checkpoint(log, "iteration", done, suspends);
+    suspended = suspends;
+  };
   logreg::Trainer trainer(context, std::move(sets.train), arguments.options, sets.test);
   sets = {};
-  EventLog log(context, arguments.log);
+
   announce(context, trainer, log);
 
   auto progress = std::make_unique<Progress>(context.rank() == 0,
@@ -125,10 +134,18 @@ void run(const Context& context, Arguments arguments) {
                    rows * report.rounds / report.timing.seconds, "samples");
     shown = {};
   };
-  logreg::train(trainer, {on_iteration, [&](const logreg::Model& model) {
-                            progress.reset();
-                            finish(context, arguments, trainer, model, log, timer);
-                          }});
+  const auto on_finish = [&](const logreg::Model& model) {
+    progress.reset();
+    finish(context, arguments, trainer, model, log, timer);
+  };
+  try {
+    logreg::train(trainer, {on_iteration, on_finish});
+  } catch (const coding::ShutdownTimeout& error) {
+    if (!suspended)
+      throw;
+    say(context, fmt::format("the checkpoint is in place, though {}", error.what()));
+    detail::abort_job(stopped_with_checkpoint);
+  }
   log.check();
 }
 
@@ -197,6 +214,7 @@ void add_logreg_train(Command parent) {
   command.add_option("--model", arguments->model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
   add_training(command, arguments->options);
+  add_checkpoint_options(command, arguments->options.checkpoint);
   add_simulation(command, arguments->options);
   add_encoding_options(command, arguments->data.reading);
 }

@@ -1,3 +1,4 @@
+#include "checkpoints.hpp"
 #include "outputs.hpp"
 #include "subcommands.hpp"
 
@@ -48,6 +49,10 @@ int run(const Invocation& invocation, const Runtime& runtime) {
   try {
     invocation.run(context);
     return 0;
+  } catch (const Suspended& suspended) {
+    say(context, suspended.what());
+    communicator_of(context).barrier();
+    return stopped_with_checkpoint;
   } catch (const Error& error) {
     if (context.rank() == 0)
       std::cerr << fmt::format("talus: error: {}\n", error.what());

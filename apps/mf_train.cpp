@@ -1,5 +1,6 @@
 #include "mf_train.hpp"
 
+#include "checkpoints.hpp"
 #include "event_log.hpp"
 #include "outputs.hpp"
 #include "progress.hpp"
@@ -52,7 +53,7 @@ void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
 
 void check_files(const Context& context, const Arguments& arguments) {
   std::vector inputs{arguments.train, arguments.test};
-  std::vector outputs{arguments.model};
+  std::vector outputs{arguments.model, arguments.options.checkpoint.path};
   for (const FactorFile& file : factor_files) {
     if (arguments.read_start_factors)
       inputs.push_back(arguments.dataset + file.name);
@@ -178,14 +179,20 @@ void run_mf_train(const Context& context, Arguments arguments) {
   if (!arguments.test.empty())
     test = read_and_describe(context, arguments.test, arguments.reading);
 
-  EventLog log(context, arguments.log); // only now, so that bad input leaves an old log whole
+  const bool resumed = resumes(context, arguments.options.checkpoint);
+  // Only now, so that bad input leaves an old log whole.
+  EventLog log(context, arguments.log, resumed);
+  arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
+    log_checkpoint(log, "epoch", done, suspends);
+  };
   mf::Trainer trainer(context, std::move(ratings), arguments.options, std::move(test));
-  exchange_start_factors(context, arguments, trainer);
+  if (!resumed)
+    exchange_start_factors(context, arguments, trainer);
   announce(context, data, trainer, log);
   const double start_loss = trainer.evaluate().train_loss;
   const mf::Model model = train_and_report(context, trainer, log);
   const mf::Metrics metrics = trainer.evaluate();
-  if (metrics.train_loss > start_loss)
+  if (!resumed && metrics.train_loss > start_loss)
     say(context, "warning: the loss is higher than before training; try a smaller --step");
   if (!arguments.model.empty())
     model.save(arguments.model);

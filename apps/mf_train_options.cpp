@@ -1,3 +1,4 @@
+#include "checkpoints.hpp"
 #include "common_options.hpp"
 #include "mf_train.hpp"
 #include "subcommands.hpp"
@@ -107,6 +108,7 @@ void add_mf_train(Command parent) {
       });
   add_files(command, *arguments);
   add_training(command, arguments->options);
+  add_checkpoint_options(command, arguments->options.checkpoint);
   add_read_options(command, arguments->reading);
   add_adapm(command, *arguments);
   add_store(command, arguments->options);

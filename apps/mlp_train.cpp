@@ -1,3 +1,4 @@
+#include "checkpoints.hpp"
 #include "common_options.hpp"
 #include "event_log.hpp"
 #include "outputs.hpp"
@@ -51,16 +52,20 @@ std::string metrics_text(const mlp::Metrics& train, const std::optional<mlp::Met
   return text + fmt::format("train loss {:#.5g}", train.loss);
 }
 
-void run(const Context& context, const Arguments& arguments) {
+void run(const Context& context, Arguments arguments) {
   const detail::Timer timer;
   check_run_files(context,
                   {arguments.train, arguments.train_labels, arguments.test, arguments.test_labels},
-                  {arguments.model}, arguments.log);
+                  {arguments.model, arguments.options.checkpoint.path}, arguments.log);
   Samples train =
       read_and_describe(context, arguments.train, arguments.train_labels, arguments.reading);
   std::optional<Samples> test;
   if (!arguments.test.empty())
     test = read_and_describe(context, arguments.test, arguments.test_labels, arguments.reading);
+  EventLog log(context, arguments.log, resumes(context, arguments.options.checkpoint));
+  arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
+    log_checkpoint(log, "epoch", done, suspends);
+  };
   mlp::Trainer trainer(context, std::move(train), arguments.options, test);
 
   const mlp::Options& options = trainer.options();
@@ -68,7 +73,7 @@ void run(const Context& context, const Arguments& arguments) {
       detail::loss_names.at(static_cast<std::size_t>(options.loss.value_or(mlp::Loss::squared)));
   say(context, fmt::format("{} loss, batch {}, seed {}, on {} x {} (ranks x threads)", loss,
                            options.batch, options.seed, context.size(), context.threads()));
-  EventLog log(context, arguments.log);
+
   log.start("mlp train", {{"hidden", options.hidden},
                           {"loss", loss},
                           {"epochs", options.epochs},
@@ -90,8 +95,10 @@ void run(const Context& context, const Arguments& arguments) {
   }();
   if (!arguments.model.empty())
     model.save(arguments.model);
-  if (last.epoch == 0)
+  if (last.epoch == 0) { // this run had no epoch left
     last.train = trainer.evaluate();
+    last.test = test ? model.predict(*test).metrics : std::nullopt;
+  }
   finish_training(
       context, log,
       {trainer.epoch(), options.epochs, timer.seconds(), model.checksum(), arguments.model},
@@ -148,6 +155,7 @@ void add_mlp_train(Command parent) {
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
   add_network(command, arguments->options);
   add_training(command, arguments->options);
+  add_checkpoint_options(command, arguments->options.checkpoint);
   add_sample_options(command, arguments->reading);
   add_ring_options(command, arguments->options.ring);
 }

@@ -54,11 +54,15 @@ void Progress::show(int epoch, const std::string& metrics, double rate, const st
   const std::string count =
       fmt::format("{:>{}}/{}", epoch, std::to_string(epochs_).size(), epochs_);
   std::string pace;
-  if (epoch == 0)
+  if (first_ < 0) {
+    first_ = epoch;
     timer_ = {};
-  else
-    pace = fmt::format("  {} {}/s  {} left", rate_text(rate), unit,
-                       duration_text(timer_.seconds() / epoch * (epochs_ - epoch)));
+  }
+  if (rate > 0)
+    pace = fmt::format("  {} {}/s", rate_text(rate), unit);
+  if (epoch > first_)
+    pace += fmt::format("  {} left",
+                        duration_text(timer_.seconds() / (epoch - first_) * (epochs_ - epoch)));
   if (!terminal_) {
     std::cerr << fmt::format("{} {}  {}{}\n", noun_, count, metrics, pace);
     return;

@@ -17,7 +17,7 @@ public:
   /// Ends the bar's line.
   ~Progress();
 
-  /// `rate` is in `unit`s a second, and is ignored at epoch 0.
+  /// `rate` is in `unit`s a second, and is shown only if it is above 0.
   void show(int epoch, const std::string& metrics, double rate, const std::string& unit);
 
 private:
@@ -25,6 +25,7 @@ private:
   bool terminal_;
   bool drawn_ = false;
   int epochs_;
+  int first_ = -1; ///< the epoch at which the timer started
   std::string noun_;
   detail::Timer timer_;
 };

@@ -56,6 +56,7 @@ add_library(talus
   io/text_output.cpp
   io/text_samples.cpp
   io/value_statistics.cpp
+  logreg/checkpoint.cpp
   logreg/metrics.cpp
   logreg/model.cpp
   logreg/rows.cpp
@@ -67,6 +68,7 @@ add_library(talus
   machine/ring_order.cpp
   machine/topology.cpp
   mf/blocked_entries.cpp
+  mf/checkpoint.cpp
   mf/column_ring.cpp
   mf/damping.cpp
   mf/dsgd.cpp
@@ -83,6 +85,7 @@ add_library(talus
   mf/trainer.cpp
   mf/windowed_entries.cpp
   mf/windowed_sgd.cpp
+  mlp/checkpoint.cpp
   mlp/gemm.cpp
   mlp/kernels.cpp
   mlp/learner.cpp
@@ -96,12 +99,16 @@ add_library(talus
   runtime/context.cpp
   runtime/runtime.cpp
   runtime/seating.cpp
+  runtime/version.cpp
   store/ledger.cpp
   store/merge.cpp
   store/remote.cpp
   store/row_mover.cpp
   store/service.cpp
-  store/store.cpp)
+  store/store.cpp
+  train/checkpoint_file.cpp
+  train/supervisor.cpp
+  train/suspension.cpp)
 if(NOT TALUS_DEVICE_BACKEND)
   target_sources(talus PRIVATE logreg/simd_gradient.cpp mf/simd_kernels.cpp)
 endif()
@@ -111,11 +118,11 @@ target_compile_features(talus PUBLIC cxx_std_20)
 target_include_directories(talus PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(talus
   PUBLIC Kokkos::kokkos MPI::MPI_CXX
-  PRIVATE Kokkos::kokkoskernels PkgConfig::hwloc PkgConfig::numa ZLIB::ZLIB PkgConfig::libzip Eigen3::Eigen Threads::Threads ${CMAKE_DL_LIBS}
-    fmt::fmt nlohmann_json::nlohmann_json $<BUILD_INTERFACE:talus_options>)
+  PRIVATE Kokkos::kokkoskernels PkgConfig::hwloc PkgConfig::numa ZLIB::ZLIB PkgConfig::libzip Threads::Threads ${CMAKE_DL_LIBS}
+    fmt::fmt $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:talus_options>)
 # Eigen serves the host alone.
 set_property(SOURCE coding/code.cpp coding/random_cyclic.cpp PROPERTY COMPILE_DEFINITIONS EIGEN_NO_CUDA EIGEN_NO_HIP EIGEN_DONT_PARALLELIZE)
-set_property(SOURCE runtime/runtime.cpp PROPERTY COMPILE_DEFINITIONS TALUS_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE runtime/version.cpp PROPERTY COMPILE_DEFINITIONS TALUS_VERSION="${PROJECT_VERSION}")
 
 # The library with its private headers, for the program and the tests.
 add_library(talus_internal INTERFACE)

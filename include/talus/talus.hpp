@@ -24,3 +24,4 @@
 #include <talus/runtime/runtime.hpp>
 #include <talus/store/options.hpp>
 #include <talus/store/store.hpp>
+#include <talus/train/checkpoint.hpp>

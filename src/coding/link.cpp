@@ -1,5 +1,7 @@
 #include "coding/link.hpp"
 
+#include <talus/train/checkpoint.hpp>
+
 namespace talus::detail {
 
 Link::Link(const Communicator& comm, int rank, int messages, std::int64_t length)
@@ -47,6 +49,8 @@ void Link::await_header() {
 }
 
 void Link::accept_header() {
+  if (header_.asks_to_suspend != 0)
+    request_suspension();
   if (header_.kind == Reply::Kind::sum) {
     receive_coded(incoming_, std::span(messages_[arrived_].sum), rank_);
   } else {

@@ -36,7 +36,8 @@ struct Reply {
   Kind kind = Kind::sum;
   std::int64_t length = 0;
   double loss = 0;
-  double busy_seconds = 0; ///< since the job came
+  double busy_seconds = 0;          ///< since the job came
+  std::int64_t asks_to_suspend = 0; ///< passes on a request that reached this worker
 };
 
 template <class T, std::size_t N>

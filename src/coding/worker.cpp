@@ -1,6 +1,7 @@
 #include "coding/worker.hpp"
 
 #include "core/doze.hpp"
+#include "train/suspension.hpp"
 
 namespace talus::detail {
 namespace {
@@ -70,7 +71,8 @@ void Worker::work(const coding::GradientFunction& gradient, std::int64_t round) 
 }
 
 // MPI may move a message only while it is called, so computing on would hold this one up.
-void Worker::reply(const Reply& header, std::span<const std::byte> body) {
+void Worker::reply(Reply header, std::span<const std::byte> body) {
+  header.asks_to_suspend = take_suspension_request() ? 1 : 0;
   send_coded(outgoing_, std::span(&header, 1), coordinator_rank);
   send_coded(outgoing_, body, coordinator_rank);
   await(outgoing_);

@@ -18,7 +18,7 @@ private:
   void receive_parameters(std::int64_t length);
   void work(const coding::GradientFunction& gradient, std::int64_t round);
   /// Returns once it has been delivered.
-  void reply(const Reply& header, std::span<const std::byte> body = {});
+  void reply(Reply header, std::span<const std::byte> body = {});
 
   Context context_;
   Encoder encoder_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <cstring>
 
 namespace talus::detail {
 namespace {
@@ -16,6 +17,15 @@ bool started_by_launcher() {
 }
 
 } // namespace
+
+std::string mpi_name() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  std::string name(text.data(), std::strcspn(text.data(), ",\n"));
+  std::ranges::replace(name, '\t', ' ');
+  return name;
+}
 
 bool mpi_running() {
   int initialized = 0;

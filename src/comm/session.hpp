@@ -1,6 +1,11 @@
 #pragma once
 
+#include <string>
+
 namespace talus::detail {
+
+/// The library and its version. MPI need not be running.
+std::string mpi_name();
 
 bool mpi_running();
 

@@ -1,5 +1,7 @@
 #include "io/file.hpp"
 
+#include "core/hash.hpp"
+
 #include <talus/core/error.hpp>
 
 #include <fmt/core.h>
@@ -32,6 +34,11 @@ fs::path resolved(const std::string& path) {
   std::error_code error;
   const fs::path result = fs::weakly_canonical(fs::absolute(path, error), error);
   return error ? fs::path(path) : result;
+}
+
+/// How the temporary names of `target` begin. Its own name may be too long to add to.
+std::string temporary_prefix(const fs::path& target) {
+  return fmt::format(".talus-{:016x}-", hash_text(target.filename().string()));
 }
 
 /// Calls `transfer(done)`, a read or write of the bytes after `done`, until `total` are done.
@@ -139,7 +146,7 @@ OutputFile::OutputFile(const std::string& path) {
     fail(path, "write");
   std::random_device entropy;
   const fs::path temporary =
-      target_.parent_path() / fmt::format(".talus-{:08x}{:08x}.tmp", entropy(), entropy());
+      target_.parent_path() / fmt::format("{}{:08x}.tmp", temporary_prefix(target_), entropy());
   descriptor_ = Descriptor(temporary, O_WRONLY | O_CREAT | O_EXCL, path);
   temporary_ = temporary;
   if (fs::exists(old))
@@ -158,6 +165,20 @@ void OutputFile::commit() {
   if (rename(temporary_.c_str(), target_.c_str()) != 0)
     fail(descriptor_.name(), "write");
   temporary_.clear();
+  // Makes the new name last through a crash. Not every file system can, and either file is whole.
+  if (const int folder = open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
+    fsync(folder);
+    close(folder);
+  }
+}
+
+void remove_abandoned_outputs(const std::string& path) {
+  const fs::path target = resolved(path);
+  const std::string prefix = temporary_prefix(target);
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(target.parent_path(), ignored))
+    if (entry.path().filename().string().starts_with(prefix))
+      fs::remove(entry.path(), ignored);
 }
 
 void require_replaceable(const std::string& path) {

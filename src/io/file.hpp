@@ -67,6 +67,9 @@ private:
   Descriptor descriptor_;
 };
 
+/// Removes the temporary files that killed writers of `path` have left.
+void remove_abandoned_outputs(const std::string& path);
+
 /// Throws unless a regular file can be put at `path`. Leaves nothing behind.
 void require_replaceable(const std::string& path);
 

@@ -69,6 +69,7 @@ void require_valid(const Communicator& comm, const logreg::Options& options) {
     require_not_negative("row cost", options.row_seconds);
     require_not_negative("max runtime", options.max_seconds);
   });
+  comm.require_same("checkpoints", options.checkpoint.path);
   comm.require_same("the options", fmt::to_string(fmt::join(describe(options), " ")));
 }
 

@@ -6,11 +6,13 @@
 #include "core/timer.hpp"
 #include "core/vectors.hpp"
 #include "io/encoding.hpp"
+#include "logreg/checkpoint.hpp"
 #include "logreg/gradient.hpp"
 #include "logreg/metrics.hpp"
 #include "logreg/model_data.hpp"
 #include "logreg/setup.hpp"
-#include "train/time_limit.hpp"
+#include "train/supervisor.hpp"
+#include "train/suspension.hpp"
 
 #include <fmt/core.h>
 
@@ -62,8 +64,27 @@ public:
       : options(completed(given, sizes)), reducer(make_reducer(context, options, sizes)),
         context_(context), schema_(std::move(schema)), rows_(sizes.rows), columns_(train.columns()),
         kernel_(make_gradient_kernel(context.space())) {
+    if (!options.checkpoint.path.empty()) {
+      Options identifying = options;
+      identifying.step = given.step;
+      identity_ = identity_of(comm(), train, identifying);
+    }
+    comm().on_root([&] {
+      descent_ = make_descent(context.space(), options, sizes);
+      if (const auto earlier =
+              CheckpointFile::open(communicator_of(alone_), options.checkpoint, "logreg")) {
+        earlier->require_identity(identity_);
+        descent_->restore(
+            read_descent(*earlier, options.iterations.value_or(0), descent_->state()));
+      }
+    });
     take_partitions(with_signs(comm(), std::move(train), schema_.classes));
-    comm().on_root([&] { descent_ = make_descent(context.space(), options, sizes); });
+  }
+
+  const Context& context() const { return context_; }
+
+  void checkpoint() const {
+    write_descent(communicator_of(alone_), options.checkpoint.path, identity_, descent().state());
   }
 
   void take_test_set(const Dataset& test) {
@@ -199,6 +220,7 @@ private:
   Context context_;
   Context alone_{MPI_COMM_SELF, context_.space()};
   Schema schema_;
+  RunIdentity identity_;
   std::int64_t rows_;
   std::int64_t columns_;
   GradientKernel kernel_;
@@ -240,6 +262,10 @@ const coding::Code& Trainer::code() const {
   return impl_->reducer.code();
 }
 
+const Context& Trainer::context() const {
+  return impl_->context();
+}
+
 IterationReport Trainer::step() {
   return impl_->step();
 }
@@ -264,19 +290,32 @@ void Trainer::restore(const State& state) {
   impl_->descent().restore(state.descent);
 }
 
+void Trainer::checkpoint() const {
+  impl_->checkpoint();
+}
+
 Model train(Trainer& trainer, const Callbacks& callbacks) {
+  const Options& options = trainer.options();
+  std::int64_t suspended = 0;
   trainer.run([&] {
-    TimeLimit limit(trainer.options().max_seconds);
-    while (!trainer.converged() && trainer.iteration() < trainer.options().iterations) {
+    const Communicator alone(MPI_COMM_SELF);
+    Supervisor supervisor(alone, options.checkpoint, options.max_seconds,
+                          [&] { trainer.checkpoint(); });
+    while (supervisor.goes_on(trainer.iteration(),
+                              trainer.converged() || trainer.iteration() >= options.iterations)) {
       const IterationReport report = trainer.step();
+      supervisor.out_of_time_after(report.timing.seconds);
       if (callbacks.on_iteration)
         callbacks.on_iteration(report);
-      if (limit.reached_after(report.timing.seconds))
-        break;
     }
-    if (callbacks.on_finish)
+    suspended = supervisor.suspended() ? 1 : 0;
+    if (suspended == 0 && callbacks.on_finish)
       callbacks.on_finish(trainer.model());
   });
+  if (communicator_of(trainer.context()).sum(suspended) > 0) {
+    take_suspension_request(); // one signal reaches many ranks, and some report it late
+    throw_suspended(options.checkpoint);
+  }
   return trainer.model();
 }
 

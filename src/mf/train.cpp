@@ -1,6 +1,6 @@
 #include <talus/mf/trainer.hpp>
 
-#include "train/time_limit.hpp"
+#include "train/supervisor.hpp"
 
 namespace talus::mf {
 
@@ -9,15 +9,17 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const EpochReport start{trainer.epoch(), 0, options.step, {}, trainer.evaluate()};
   if (on_epoch)
     on_epoch(start);
-  detail::TimeLimit limit(options.max_seconds);
-  for (bool last = trainer.epoch() >= options.epochs; !last;) {
+  detail::Supervisor supervisor(communicator_of(trainer.context()), options.checkpoint,
+                                options.max_seconds, [&] { trainer.checkpoint(); });
+  while (supervisor.goes_on(trainer.epoch(), trainer.epoch() >= options.epochs)) {
     EpochReport report = trainer.step();
-    last = limit.reached_after(report.timing.seconds) || report.epoch == options.epochs;
-    if (last)
+    if (supervisor.out_of_time_after(report.timing.seconds) || report.epoch == options.epochs)
       report.metrics = trainer.evaluate();
     if (on_epoch)
       on_epoch(report);
   }
+  if (supervisor.suspended())
+    detail::throw_suspended(options.checkpoint);
   return trainer.model();
 }
 

@@ -1,6 +1,7 @@
 #include <talus/mf/trainer.hpp>
 
 #include "machine/topology.hpp"
+#include "mf/checkpoint.hpp"
 #include "mf/dsgd.hpp"
 #include "mf/grid.hpp"
 #include "mf/options.hpp"
@@ -66,7 +67,8 @@ void require_memory(const Communicator& comm, const RatingsData& ratings, const 
   });
 }
 
-Options complete(const Context& context, const RatingsData& ratings, Options options) {
+Options complete(const Context& context, const RatingsData& ratings, Options options,
+                 const CheckpointFile* earlier) {
   const Communicator& comm = communicator_of(context);
   comm.agree([&] { validate(options); });
   comm.require_same("the options", fmt::format("{} {} {} {}", describe(options), options.epochs,
@@ -74,6 +76,9 @@ Options complete(const Context& context, const RatingsData& ratings, Options opt
   const std::int64_t workers = comm.sum(host_backend ? context.threads() : 1);
   if (options.algorithm != Algorithm::dsgd)
     options = with_windows(options, comm.size());
+  else if (options.grid == 0 && earlier != nullptr)
+    options.grid =
+        static_cast<int>(std::clamp<double>(earlier->numeric_option("grid"), 1, largest_grid));
   else if (options.grid == 0)
     options.grid = options.method == Method::adapm
                        ? static_cast<int>(std::min<std::int64_t>(workers, largest_grid))
@@ -101,6 +106,7 @@ struct Trainer::Impl {
   PerSide<Ids> ids;
   std::unique_ptr<Engine> engine;
   Progress progress;
+  RunIdentity identity;
 
   /// The training error is measured unless it is given.
   Loss measure(std::optional<double> running_error) const {
@@ -117,6 +123,15 @@ struct Trainer::Impl {
       throw Error("the loss is not finite before training: the values, lambda or the start factors "
                   "are too large for this precision");
     return loss;
+  }
+
+  void resume(const CheckpointFile& file) {
+    progress = {file.steps_done("epochs", options.epochs), file.counter("step"), std::nullopt,
+                file.counter("tolerable_loss")};
+    for (const Side side : both_sides)
+      engine->assign(side, Engine::Extent::everything,
+                     read_records(communicator_of(context), file, side));
+    progress.loss = measure(std::nullopt);
   }
 
   Loss latest_loss() {
@@ -158,11 +173,17 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
                  std::optional<Ratings> test) {
   RatingsData& data = data_of(train);
   RatingsData* test_data = test ? &data_of(*test) : nullptr;
-  const Options chosen = complete(context, data, options);
+  const Communicator& comm = communicator_of(context);
+  const auto earlier = CheckpointFile::open(comm, options.checkpoint, "mf");
+  const Options chosen = complete(context, data, options, earlier.get());
   require_entries(data);
   if (test_data != nullptr)
     require_entries(*test_data);
-  require_memory(communicator_of(context), data, chosen);
+  require_memory(comm, data, chosen);
+  RunIdentity identity =
+      options.checkpoint.path.empty() ? RunIdentity{} : identity_of(comm, data, chosen);
+  if (earlier)
+    earlier->require_identity(identity);
 
   const ValueStatistics& values = data.statistics;
   Scaling scaling;
@@ -177,7 +198,10 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
                                       test_data != nullptr ? test_data->statistics.count : 0,
                                       {std::move(data.rows.ids), std::move(data.columns.ids)},
                                       std::move(engine),
-                                      {0, chosen.step, std::nullopt}});
+                                      {0, chosen.step, std::nullopt},
+                                      std::move(identity)});
+  if (earlier)
+    impl_->resume(*earlier);
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -238,8 +262,23 @@ void Trainer::restore(const State& state) {
   impl_->progress = state.progress;
 }
 
+void Trainer::checkpoint() const {
+  impl_->latest_loss();
+  const auto now = state();
+  const Progress& progress = now->progress;
+  write_checkpoint(communicator_of(impl_->context), impl_->options.checkpoint.path, impl_->identity,
+                   {{"epochs", progress.epoch},
+                    {"step", progress.step},
+                    {"tolerable_loss", progress.tolerable_loss}},
+                   record_tensors(now->records));
+}
+
 const Options& Trainer::options() const {
   return impl_->options;
+}
+
+const Context& Trainer::context() const {
+  return impl_->context;
 }
 
 int Trainer::epoch() const {

@@ -4,12 +4,13 @@
 #include "core/require.hpp"
 #include "core/timer.hpp"
 #include "machine/topology.hpp"
+#include "mlp/checkpoint.hpp"
 #include "mlp/learner.hpp"
 #include "mlp/step.hpp"
 #include "mlp/task.hpp"
 #include "optim/update.hpp"
 
-#include "train/time_limit.hpp"
+#include "train/supervisor.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -72,20 +73,9 @@ std::vector<HostVector<float>> start_point(const Architecture& architecture, std
   return layers;
 }
 
-struct Progress {
-  int epoch = 0;
-  std::int64_t updates = 0;
-  double loss = 0;
-  double start_loss = 0;
-};
-
 } // namespace
 
-struct Trainer::State {
-  Progress progress;
-  std::vector<HostVector<float>> layers;
-  std::vector<HostVector<float>> optimizer;
-};
+struct Trainer::State : MlpState {};
 
 class Trainer::Impl {
 public:
@@ -101,6 +91,8 @@ public:
         reduction(ring, learner.network(),
                   [this](int layer, Ring::Chunk chunk) { update(layer, chunk); }) {
     options.loss = learner.task().loss;
+    if (!options.checkpoint.path.empty())
+      identity = identity_of(comm, train, options);
     const Range own{share(samples, strata.begin, batch).begin,
                     share(samples, strata.end, batch).begin};
     train.features = take_rows(comm, train.features, own);
@@ -193,7 +185,8 @@ public:
   DeviceSamples train_samples;
   std::optional<DeviceSamples> test_samples;
   std::vector<Vector<float>> optimizer; // for this rank's chunk of each layer
-  Progress progress;
+  MlpProgress progress;
+  RunIdentity identity;
 
 private:
   void update(int layer, Ring::Chunk chunk) {
@@ -235,8 +228,17 @@ private:
 };
 
 Trainer::Trainer(const Context& context, Samples train, const Options& options,
-                 const std::optional<Samples>& test)
-    : impl_(std::make_unique<Impl>(context, std::move(train), options, test)) {}
+                 const std::optional<Samples>& test) {
+  const auto earlier = CheckpointFile::open(communicator_of(context), options.checkpoint, "mlp");
+  impl_ = std::make_unique<Impl>(context, std::move(train), options, test);
+  if (!earlier)
+    return;
+  earlier->require_identity(impl_->identity);
+  State stored = *state();
+  read_mlp_checkpoint(impl_->comm, impl_->ring, impl_->options, *earlier, stored);
+  restore(stored);
+}
+
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
@@ -264,7 +266,7 @@ Model Trainer::model() const {
 
 std::shared_ptr<const Trainer::State> Trainer::state() const {
   auto state =
-      std::make_shared<State>(State{impl_->progress, impl_->learner.copy_parameters(), {}});
+      std::make_shared<State>(State{{impl_->progress, impl_->learner.copy_parameters(), {}}});
   for (const Vector<float>& chunk : impl_->optimizer)
     Kokkos::deep_copy(state->optimizer.emplace_back("talus::mlp::state", chunk.size()), chunk);
   return state;
@@ -285,8 +287,16 @@ void Trainer::restore(const State& state) {
   impl_->progress = state.progress;
 }
 
+void Trainer::checkpoint() const {
+  write_mlp_checkpoint(impl_->comm, impl_->ring, impl_->options, impl_->identity, *state());
+}
+
 const Options& Trainer::options() const {
   return impl_->options;
+}
+
+const Context& Trainer::context() const {
+  return impl_->context;
 }
 
 int Trainer::epoch() const {
@@ -294,14 +304,17 @@ int Trainer::epoch() const {
 }
 
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
-  TimeLimit limit(trainer.options().max_seconds);
-  while (trainer.epoch() < trainer.options().epochs) {
+  const Options& options = trainer.options();
+  Supervisor supervisor(communicator_of(trainer.context()), options.checkpoint, options.max_seconds,
+                        [&] { trainer.checkpoint(); });
+  while (supervisor.goes_on(trainer.epoch(), trainer.epoch() >= options.epochs)) {
     const EpochReport report = trainer.step();
+    supervisor.out_of_time_after(report.timing.seconds);
     if (on_epoch)
       on_epoch(report);
-    if (limit.reached_after(report.timing.seconds))
-      break;
   }
+  if (supervisor.suspended())
+    throw_suspended(options.checkpoint);
   return trainer.model();
 }
 

@@ -81,10 +81,4 @@ Runtime::~Runtime() {
     stop_mpi();
 }
 
-std::string version() {
-  return fmt::format("talus {} ({} backend, Kokkos {}.{}.{})", TALUS_VERSION,
-                     Kokkos::DefaultExecutionSpace::name(), KOKKOS_VERSION / 10000,
-                     KOKKOS_VERSION / 100 % 100, KOKKOS_VERSION % 100);
-}
-
 } // namespace talus

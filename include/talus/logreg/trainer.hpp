@@ -49,6 +49,7 @@ public:
   /// With the defaults that were chosen.
   const Options& options() const;
   const coding::Code& code() const;
+  const Context& context() const;
 
   // The rest is for `coordinate`.
 
@@ -62,6 +63,8 @@ public:
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);
+  /// Writes the state to the file of `Options::checkpoint`.
+  void checkpoint() const;
 
 private:
   class Impl;
@@ -76,6 +79,7 @@ struct Callbacks {
 };
 
 /// Steps until it has converged, or has reached `Options::iterations` or `Options::max_seconds`.
+/// With checkpoints, it may throw Suspended.
 Model train(Trainer& trainer, const Callbacks& callbacks = {});
 
 Model train(const Context& context, Dataset data, const Options& options = {},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <talus/store/options.hpp>
+#include <talus/train/checkpoint.hpp>
 
 #include <cstdint>
 
@@ -64,6 +65,7 @@ struct Options {
   /// Stop after this many seconds of training, or before an epoch that would pass 1.05 times
   /// as many. 0 for no limit.
   double max_seconds = 0;
+  Checkpointing checkpoint = {};
 };
 
 /// The defaults of AdaPM's matrix factorization.

@@ -58,9 +58,12 @@ public:
   /// Continues as the trainer that gave `state` would, given the same ratings and options.
   /// Under `plain_sgd` on several ranks, that holds up to rounding.
   void restore(const State& state);
+  /// Writes the state to the file of `Options::checkpoint`.
+  void checkpoint() const;
 
   /// With the grid and the windows that were chosen.
   const Options& options() const;
+  const Context& context() const;
   /// Epochs done.
   int epoch() const;
   /// Test entries with a row or a column whose id is not among the training ratings'.
@@ -75,7 +78,7 @@ private:
 using EpochCallback = std::function<void(const EpochReport&)>;
 
 /// Steps until `Options::epochs` or `Options::max_seconds` is reached. The first and the last
-/// report have exact metrics.
+/// report have exact metrics. With checkpoints, it may throw Suspended.
 Model train(Trainer& trainer, const EpochCallback& on_epoch = {});
 
 Model train(const Context& context, Ratings ratings, const Options& options = {},

@@ -2,6 +2,7 @@
 
 #include <talus/collectives/ring.hpp>
 #include <talus/optim/optimizer.hpp>
+#include <talus/train/checkpoint.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -36,6 +37,7 @@ struct Options {
   /// Stop after this many seconds of training, or before an epoch that would pass 1.05 times
   /// as many. 0 for no limit.
   double max_seconds = 0;
+  Checkpointing checkpoint = {};
 };
 
 } // namespace talus::mlp

@@ -43,9 +43,12 @@ public:
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);
+  /// Writes the state to the file of `Options::checkpoint`.
+  void checkpoint() const;
 
   /// With the loss and the step that were chosen.
   const Options& options() const;
+  const Context& context() const;
   /// Epochs done.
   int epoch() const;
 
@@ -57,7 +60,8 @@ private:
 /// Called on every rank after each epoch.
 using EpochCallback = std::function<void(const EpochReport&)>;
 
-/// Steps until `Options::epochs` or `Options::max_seconds` is reached.
+/// Steps until `Options::epochs` or `Options::max_seconds` is reached. With checkpoints, it may
+/// throw Suspended.
 Model train(Trainer& trainer, const EpochCallback& on_epoch = {});
 
 Model train(const Context& context, Samples samples, const Options& options = {},

@@ -33,7 +33,7 @@ private:
   bool owns_kokkos_ = false;
 };
 
-/// The release, and the backend it was built for.
+/// The release, with its backend, Kokkos, BLAS and MPI.
 std::string version();
 
 } // namespace talus

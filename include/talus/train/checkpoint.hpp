@@ -1,0 +1,32 @@
+#pragma once
+
+#include <talus/core/error.hpp>
+
+#include <functional>
+#include <string>
+
+namespace talus {
+
+/// `train` writes checkpoints between epochs or iterations: at intervals, when it stops early, and
+/// at the end. The file is always a whole one. All ranks must give the same settings.
+struct Checkpointing {
+  std::string path = {}; ///< empty for no checkpoints
+  /// Whether a new Trainer goes on from the file, if there is one. That may have been written by
+  /// another number of ranks, but must be for the same data and options.
+  bool resume = false;
+  double interval_seconds = 600;
+  /// Told the epochs or iterations done, once a file is in place, and whether training stops early.
+  std::function<void(int done, bool suspends)> on_written = {};
+};
+
+/// Training has stopped early, at its time limit or on request, and its checkpoint is in place.
+class Suspended : public Error {
+public:
+  using Error::Error;
+};
+
+/// Asks a `train` that writes checkpoints to stop after the current epoch or iteration, and to
+/// throw Suspended. One rank's request is enough. Safe in a signal handler.
+void request_suspension() noexcept;
+
+} // namespace talus

@@ -1,0 +1,62 @@
+#include "logreg/checkpoint.hpp"
+
+#include "logreg/setup.hpp"
+
+#include <fmt/core.h>
+
+namespace talus::detail {
+
+RunIdentity identity_of(const Communicator& comm, const Dataset& train,
+                        const logreg::Options& options) {
+  const auto part = [&](const char* name, const auto& view) {
+    return concatenated_part(comm, name, view.data(), view.size());
+  };
+  std::vector parts{part("labels", train.labels.value_or(HostVector<double>()))};
+  std::vector<std::int64_t> lengths;
+  if (const auto* sparse = std::get_if<SparseRows>(&train.features)) {
+    for (std::int64_t i = 0; i < train.rows(); ++i)
+      lengths.push_back(sparse->offsets(i + 1) - sparse->offsets(i));
+    parts.insert(parts.end(), {part("lengths", lengths), part("indices", sparse->indices),
+                               part("values", sparse->values)});
+  } else {
+    parts.push_back(part("features", std::get<HostMatrix<double>>(train.features)));
+  }
+  Metadata words = describe(options);
+  if (options.schedule == optim::Schedule::cosine) // otherwise a run can be extended
+    words["iterations"] = std::to_string(options.iterations.value_or(0));
+  return {"logreg", fmt::format("{} columns {}", train.columns(), checksum_of(comm, parts)),
+          std::move(words)};
+}
+
+void write_descent(const Communicator& alone, const std::string& path, const RunIdentity& identity,
+                   const DescentState& state) {
+  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), state.vectors);
+  const auto whole = [](const char* name, std::span<const double> values) {
+    return tensor_part(name, {std::ssize(values)}, 0, values);
+  };
+  write_checkpoint(alone, path, identity,
+                   {{"iterations", state.iteration},
+                    {"objective", state.value},
+                    {"started", state.started ? 1 : 0},
+                    {"converged", state.converged ? 1 : 0}},
+                   {whole("vectors", {host.data(), host.size()}), whole("scalars", state.scalars)});
+}
+
+DescentState read_descent(const CheckpointFile& file, int planned_iterations,
+                          const DescentState& state) {
+  const HostVector<double> host("talus::logreg::state", state.vectors.size());
+  std::vector<double> scalars = state.scalars;
+  const auto read = [&](const char* name, std::span<double> values) {
+    file.tensors().read(name, {std::ssize(values)}, 0, values);
+  };
+  read("vectors", {host.data(), host.size()});
+  read("scalars", scalars);
+  return {Kokkos::create_mirror_view_and_copy(MemorySpace(), host),
+          std::move(scalars),
+          file.counter("objective"),
+          file.steps_done("iterations", planned_iterations),
+          file.counter("started") != 0,
+          file.counter("converged") != 0};
+}
+
+} // namespace talus::detail

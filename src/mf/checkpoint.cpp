@@ -1,0 +1,65 @@
+#include "mf/checkpoint.hpp"
+
+#include "core/allocate.hpp"
+#include "core/hash.hpp"
+#include "mf/options.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <numeric>
+
+namespace talus::detail {
+namespace {
+
+const char* tensor_of(mf::Side side) {
+  return side == mf::Side::rows ? "row_records" : "column_records";
+}
+
+} // namespace
+
+RunIdentity identity_of(const Communicator& comm, const RatingsData& train,
+                        const mf::Options& options) {
+  std::uint64_t sum = 0;
+  train.entries.for_each([&](const Entry& entry) {
+    const std::uint64_t place = std::uint64_t{train.rows.index_of_slot[entry.row]} << 32 |
+                                train.columns.index_of_slot[entry.column];
+    sum += mix(mix(place + golden_ratio) + std::bit_cast<std::uint64_t>(entry.value + 0.0));
+  });
+  const auto sums = comm.allgather(sum);
+  Metadata words = describe(options);
+  if (options.algorithm != mf::Algorithm::dsgd) // these follow the ranks
+    for (const char* name : {"grid", "windows"})
+      words.erase(name);
+  return {"mf",
+          fmt::format("{} x {} {:016x}", train.rows.ids.count(), train.columns.ids.count(),
+                      std::reduce(sums.begin(), sums.end())),
+          std::move(words)};
+}
+
+std::vector<TensorPart> record_tensors(const PerSide<MatrixSlice>& records) {
+  std::vector<TensorPart> parts;
+  for (const mf::Side side : both_sides) {
+    const auto& [total_rows, first_row, values] = records[side];
+    const auto width = static_cast<std::int64_t>(values.extent(1));
+    parts.push_back(tensor_part<double>(tensor_of(side), {total_rows, width}, first_row * width,
+                                        {values.data(), values.size()}));
+  }
+  return parts;
+}
+
+MatrixSlice read_records(const Communicator& comm, const CheckpointFile& file, mf::Side side) {
+  MatrixSlice slice;
+  comm.agree([&] {
+    std::vector<std::int64_t> shape = file.tensors().info(tensor_of(side)).shape;
+    shape.resize(2);
+    const Range own = comm.share(shape[0]);
+    slice = {shape[0], own.begin,
+             allocate<HostMatrix<double>>("talus::mf::state", own.size(), shape[1])};
+    file.tensors().read(tensor_of(side), shape, own.begin * shape[1],
+                        std::span(slice.values.data(), slice.values.size()));
+  });
+  return slice;
+}
+
+} // namespace talus::detail

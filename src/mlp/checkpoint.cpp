@@ -1,0 +1,90 @@
+#include "mlp/checkpoint.hpp"
+
+#include "mlp/model_data.hpp"
+#include "optim/update.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace talus::detail {
+namespace {
+
+std::string parameters_name(std::size_t layer) {
+  return fmt::format("layers.{}.parameters", layer);
+}
+
+/// Calls `visit(name, length, first, values)` for this rank's part of each tensor of the optimiser.
+template <class Visit>
+void for_each_optimizer_part(const Ring& ring, const mlp::Options& options, const MlpState& state,
+                             Visit visit) {
+  for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
+    const auto length = static_cast<std::int64_t>(state.layers[layer].size());
+    const auto [begin, end] = ring.own_chunk(length);
+    for (int kind = 0; kind < state_per_parameter(options.optimizer); ++kind)
+      visit(fmt::format("layers.{}.optimizer.{}", layer, kind), length, begin,
+            std::span(state.optimizer[layer].data() + kind * (end - begin), end - begin));
+  }
+}
+
+} // namespace
+
+RunIdentity identity_of(const Communicator& comm, const Samples& train,
+                        const mlp::Options& options) {
+  const std::string checksum = checksum_of(
+      comm, {concatenated_part(comm, "features", train.features.data(), train.features.size()),
+             concatenated_part(comm, "labels", train.labels.data(), train.labels.size())});
+  Metadata words{
+      {"hidden", fmt::to_string(fmt::join(options.hidden, ","))},
+      {"batch", fmt::to_string(options.batch)},
+      {"activation", activation_names.at(static_cast<std::size_t>(options.activation))},
+      {"loss", loss_names.at(static_cast<std::size_t>(options.loss.value_or(mlp::Loss::squared)))},
+      {"optimizer", describe(options.optimizer)},
+      {"standardize", fmt::to_string(options.standardize)},
+      {"seed", fmt::to_string(options.seed)}};
+  if (options.optimizer.schedule == optim::Schedule::cosine) // otherwise a run can be extended
+    words["epochs"] = fmt::to_string(options.epochs);
+  return {"mlp", checksum, std::move(words)};
+}
+
+void write_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp::Options& options,
+                          const RunIdentity& identity, const MlpState& state) {
+  std::vector<TensorPart> parts;
+  const auto add = [&](std::string name, std::int64_t length, std::int64_t first,
+                       std::span<const float> values) {
+    parts.push_back(tensor_part(std::move(name), {length}, first, values));
+  };
+  for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
+    const std::span values(state.layers[layer].data(), state.layers[layer].size());
+    const Range own = comm.share(std::ssize(values));
+    add(parameters_name(layer), std::ssize(values), own.begin,
+        values.subspan(own.begin, own.size()));
+  }
+  for_each_optimizer_part(ring, options, state, add);
+  const MlpProgress& progress = state.progress;
+  write_checkpoint(comm, options.checkpoint.path, identity,
+                   {{"epochs", progress.epoch},
+                    {"updates", static_cast<double>(progress.updates)},
+                    {"loss", progress.loss},
+                    {"start_loss", progress.start_loss}},
+                   std::move(parts));
+}
+
+void read_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp::Options& options,
+                         const CheckpointFile& file, MlpState& state) {
+  state.progress = {file.steps_done("epochs", options.epochs),
+                    static_cast<std::int64_t>(file.counter("updates")), file.counter("loss"),
+                    file.counter("start_loss")};
+  const auto read = [&](const std::string& name, std::int64_t length, std::int64_t first,
+                        std::span<float> values) {
+    file.tensors().read(name, {length}, first, values);
+  };
+  comm.agree([&] {
+    for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
+      const std::span values(state.layers[layer].data(), state.layers[layer].size());
+      read(parameters_name(layer), std::ssize(values), 0, values);
+    }
+    for_each_optimizer_part(ring, options, state, read);
+  });
+}
+
+} // namespace talus::detail

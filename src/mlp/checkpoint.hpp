@@ -1,0 +1,36 @@
+#pragma once
+
+#include "train/checkpoint_file.hpp"
+
+#include <talus/mlp/trainer.hpp>
+
+// What a checkpoint of an MLP holds.
+namespace talus::detail {
+
+struct MlpProgress {
+  int epoch = 0;
+  std::int64_t updates = 0;
+  double loss = 0;
+  double start_loss = 0;
+};
+
+struct MlpState {
+  MlpProgress progress;
+  std::vector<HostVector<float>> layers;
+  /// For each layer, the optimiser's values for this rank's chunk: all of one kind, then the next.
+  std::vector<HostVector<float>> optimizer;
+};
+
+/// `options` have their defaults filled in. Collective.
+RunIdentity identity_of(const Communicator& comm, const Samples& train,
+                        const mlp::Options& options);
+
+/// The file has whole layers, whatever the chunks of `ring`. Collective.
+void write_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp::Options& options,
+                          const RunIdentity& identity, const MlpState& state);
+
+/// Overwrites `state`, which must have its sizes. Collective.
+void read_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp::Options& options,
+                         const CheckpointFile& file, MlpState& state);
+
+} // namespace talus::detail

@@ -1,0 +1,112 @@
+#include "train/checkpoint_file.hpp"
+
+#include "core/require.hpp"
+#include "io/fields.hpp"
+
+#include <fmt/format.h>
+
+namespace talus::detail {
+namespace {
+
+constexpr FileFormat checkpoint_format{"checkpoint", 1};
+constexpr std::string_view option_prefix = "option.";
+constexpr std::string_view counter_prefix = "counter.";
+
+std::string key_of(std::string_view prefix, const std::string& name) {
+  return fmt::format("{}{}", prefix, name);
+}
+
+} // namespace
+
+void write_checkpoint(const Communicator& comm, const std::string& path,
+                      const RunIdentity& identity, const Counters& counters,
+                      std::vector<TensorPart> parts) {
+  if (path.empty())
+    throw OptionError("the options name no file for checkpoints");
+  Metadata metadata{{"workload", identity.workload}, {"data", identity.data}};
+  for (const auto& [name, value] : identity.options)
+    metadata[key_of(option_prefix, name)] = value;
+  for (const auto& [name, value] : counters)
+    metadata[key_of(counter_prefix, name)] = fmt::to_string(value);
+  write_tensor_file(comm, path, checkpoint_format, std::move(parts), std::move(metadata));
+}
+
+CheckpointFile::CheckpointFile(const Communicator& comm, const std::string& path)
+    : path_(path), file_(comm, path, checkpoint_format) {}
+
+std::unique_ptr<CheckpointFile> CheckpointFile::open(const Communicator& comm,
+                                                     const Checkpointing& checkpointing,
+                                                     const std::string& workload) {
+  const std::string& path = checkpointing.path;
+  comm.require_same("checkpoints", fmt::format("{} resume={}", path, checkpointing.resume));
+  comm.agree([&] {
+    require_not_negative("the interval between checkpoints", checkpointing.interval_seconds);
+  });
+  if (path.empty() && checkpointing.resume)
+    throw OptionError("--resume needs --checkpoint");
+  if (path.empty())
+    return nullptr;
+  std::int64_t present = 0;
+  comm.on_root([&] {
+    remove_abandoned_outputs(path);
+    require_replaceable(path);
+    present = std::filesystem::exists(path) ? 1 : 0;
+  });
+  if (comm.sum(present) == 0 || !checkpointing.resume)
+    return nullptr;
+  std::unique_ptr<CheckpointFile> file(new CheckpointFile(comm, path));
+  if (file->text_at("workload") != workload)
+    file->refuse(fmt::format("is of {}, not of {}", file->text_at("workload"), workload));
+  return file;
+}
+
+void CheckpointFile::require_identity(const RunIdentity& identity) const {
+  if (text_at("data") != identity.data)
+    refuse("was made for other training data");
+  const auto require_option = [&](const std::string& name) {
+    const auto own = identity.options.find(name);
+    const std::string now = own == identity.options.end() ? "" : own->second;
+    if (const std::string then = text_at(key_of(option_prefix, name)); then != now)
+      refuse(fmt::format("was made with other options: {} was '{}', and is now '{}'", name, then,
+                         now));
+  };
+  for (const auto& [name, value] : identity.options)
+    require_option(name);
+  for (const auto& [key, value] : file_.metadata())
+    if (key.starts_with(option_prefix))
+      require_option(key.substr(option_prefix.size()));
+}
+
+int CheckpointFile::steps_done(const std::string& name, int planned) const {
+  const double done = counter(name);
+  if (done < 0 || done > planned)
+    refuse(fmt::format("has {} {} behind it, and this run is for {}", done, name, planned));
+  return static_cast<int>(done);
+}
+
+double CheckpointFile::counter(const std::string& name) const {
+  return number_at(key_of(counter_prefix, name));
+}
+
+double CheckpointFile::numeric_option(const std::string& name) const {
+  return number_at(key_of(option_prefix, name));
+}
+
+std::string CheckpointFile::text_at(const std::string& key) const {
+  const auto found = file_.metadata().find(key);
+  return found == file_.metadata().end() ? "" : found->second;
+}
+
+double CheckpointFile::number_at(const std::string& key) const {
+  const auto number = to_number(text_at(key));
+  if (!number || std::isnan(*number))
+    refuse(
+        fmt::format("was made with other options, and has no {}", key.substr(key.find('.') + 1)));
+  return *number;
+}
+
+void CheckpointFile::refuse(const std::string& cause) const {
+  throw Error(fmt::format("{}: the checkpoint {}; to start afresh, remove it", path_, cause));
+}
+
+} // namespace talus::detail

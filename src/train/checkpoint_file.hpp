@@ -1,0 +1,63 @@
+#pragma once
+
+#include "io/tensor_file.hpp"
+
+#include <talus/train/checkpoint.hpp>
+
+#include <memory>
+
+namespace talus::detail {
+
+/// What a run must share with a checkpoint to go on from it.
+struct RunIdentity {
+  std::string workload;
+  std::string data; ///< a checksum of the training set
+  Metadata options;
+};
+
+/// A run's position, by name. They are stored to the last bit.
+using Counters = std::map<std::string, double>;
+
+/// The file appears whole or not at all. Collective.
+void write_checkpoint(const Communicator& comm, const std::string& path,
+                      const RunIdentity& identity, const Counters& counters,
+                      std::vector<TensorPart> parts);
+
+class CheckpointFile {
+public:
+  /// Checks the settings, and clears away what killed runs have left. Null unless the run is to
+  /// resume, and there is a file. Refuses one that is damaged, or of another workload. Collective.
+  static std::unique_ptr<CheckpointFile>
+  open(const Communicator& comm, const Checkpointing& checkpointing, const std::string& workload);
+
+  // The rest throws alike on all ranks, but for reads of the tensors.
+
+  void require_identity(const RunIdentity& identity) const;
+  /// Throws unless the steps in the counter `name` are at most `planned`.
+  int steps_done(const std::string& name, int planned) const;
+  double counter(const std::string& name) const;
+  double numeric_option(const std::string& name) const;
+  const TensorFile& tensors() const { return file_; }
+
+private:
+  CheckpointFile(const Communicator& comm, const std::string& path);
+  std::string text_at(const std::string& key) const;
+  double number_at(const std::string& key) const;
+  [[noreturn]] void refuse(const std::string& cause) const;
+
+  std::string path_;
+  TensorFile file_;
+};
+
+/// A part of a one-dimensional tensor that is the ranks' `values` in rank order, for checksums of
+/// data. Collective.
+template <class T>
+TensorPart concatenated_part(const Communicator& comm, std::string name, const T* values,
+                             std::size_t count) {
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8);
+  return {{std::move(name), sizeof(T) == 4 ? "F32" : "F64", {}},
+          comm.sum_before(static_cast<std::int64_t>(count)),
+          std::as_bytes(std::span(values, count))};
+}
+
+} // namespace talus::detail

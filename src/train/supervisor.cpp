@@ -1,0 +1,43 @@
+#include "train/supervisor.hpp"
+
+#include "train/suspension.hpp"
+
+#include <fmt/core.h>
+
+namespace talus::detail {
+
+Supervisor::Supervisor(const Communicator& comm, Checkpointing checkpointing, double max_seconds,
+                       std::function<void()> write)
+    : comm_(comm), checkpointing_(std::move(checkpointing)), max_seconds_(max_seconds),
+      write_(std::move(write)) {}
+
+bool Supervisor::out_of_time_after(double seconds) {
+  stepped_ = true;
+  spent_seconds_ += seconds;
+  out_of_time_ = max_seconds_ > 0 &&
+                 (spent_seconds_ > max_seconds_ || spent_seconds_ + seconds > 1.05 * max_seconds_);
+  return out_of_time_;
+}
+
+bool Supervisor::goes_on(int done, bool complete) {
+  if (checkpointing_.path.empty())
+    return !complete && !out_of_time_;
+  const bool due = stepped_ && since_written_.seconds() >= checkpointing_.interval_seconds;
+  std::array<std::int64_t, 2> votes{take_suspension_request() ? 1 : 0, due ? 1 : 0};
+  comm_.sum_each(votes);
+  suspended_ = !complete && (out_of_time_ || votes[0] > 0);
+  if (complete || suspended_ || votes[1] > 0) {
+    write_();
+    since_written_ = {};
+    if (checkpointing_.on_written)
+      checkpointing_.on_written(done, suspended_);
+  }
+  return !complete && !suspended_;
+}
+
+void throw_suspended(const Checkpointing& checkpointing) {
+  throw Suspended(
+      fmt::format("training has stopped early, and can resume from {}", checkpointing.path));
+}
+
+} // namespace talus::detail

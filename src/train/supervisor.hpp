@@ -1,0 +1,42 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+#include "core/timer.hpp"
+
+#include <talus/train/checkpoint.hpp>
+
+namespace talus::detail {
+
+/// Decides between steps, which are epochs or iterations, whether training goes on, and when to
+/// write a checkpoint. All ranks of `comm` decide alike.
+class Supervisor {
+public:
+  /// `write` is collective over `comm`. A `max_seconds` of 0 is no limit.
+  Supervisor(const Communicator& comm, Checkpointing checkpointing, double max_seconds,
+             std::function<void()> write);
+
+  /// Counts a step's time, which must be the same on all ranks. Tells whether `max_seconds` are
+  /// spent, or whether a further step would pass 1.05 times as many.
+  bool out_of_time_after(double seconds);
+
+  /// Call it before each step, with the steps `done`. Collective.
+  bool goes_on(int done, bool complete);
+
+  /// Whether it has ended training early, with a checkpoint.
+  bool suspended() const { return suspended_; }
+
+private:
+  const Communicator& comm_;
+  Checkpointing checkpointing_;
+  double max_seconds_;
+  std::function<void()> write_;
+  double spent_seconds_ = 0;
+  Timer since_written_;
+  bool stepped_ = false;
+  bool out_of_time_ = false;
+  bool suspended_ = false;
+};
+
+[[noreturn]] void throw_suspended(const Checkpointing& checkpointing);
+
+} // namespace talus::detail

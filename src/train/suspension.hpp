@@ -1,0 +1,8 @@
+#pragma once
+
+namespace talus::detail {
+
+/// Whether `request_suspension` has been called in this process since the last time.
+bool take_suspension_request() noexcept;
+
+} // namespace talus::detail
