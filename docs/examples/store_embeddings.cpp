@@ -74,7 +74,7 @@ int main(int argc, char** argv) {
   for (int window = 0; window < windows; ++window) {
     store.intend(edges_of(context.rank(), window + 2), window + 2, window + 3);
     const auto slots = store.slots(edges_of(context.rank(), window));
-    attract(store.rows(), slots);
+    attract(slots.rows, slots.indices);
     store.advance();
   }
   store.synchronize();

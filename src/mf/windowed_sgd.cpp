@@ -22,12 +22,9 @@ std::vector<store::Key> keys_in(Range range) {
   return keys;
 }
 
-/// Where the records of some keys are. Without slots, they are consecutive.
+/// Without indices, the records are consecutive.
 template <class Scalar>
-struct Located {
-  Matrix<Scalar> records;
-  Vector<const Index> slots = {};
-};
+using Located = store::Slots<Scalar>;
 
 template <class Scalar>
 class WindowedSgd final : public GridEngine<Scalar> {
@@ -67,8 +64,8 @@ public:
     announce_from(0);
     columns.synchronize();
 
-    Pass pass{epoch, step, {{}, stores_.rows.slots(own_keys_.rows)}, std::vector<Worker>(workers_)};
-    pass.rows.records = stores_.rows.rows();
+    Pass pass{epoch, step, stores_.rows.slots(own_keys_.rows), std::vector<Worker>(workers_)};
+
     for (int turn = 0; turn < options.windows; ++turn) {
       announce_from(turn);
       train_window(pass, turn, order[turn]);
@@ -84,7 +81,7 @@ public:
   Engine::Errors squared_errors(bool on_train) override {
     if (!on_train && test_.windows() == 0)
       return {};
-    const Located<Scalar> rows{pull(Side::rows, own_keys_.rows)};
+    const Located<Scalar> rows{pull(Side::rows, own_keys_.rows), {}};
     std::array sums{on_train ? squared_error(train_, rows) : 0, squared_error(test_, rows)};
     stores_.columns.synchronize();
     Engine::Errors errors;
@@ -168,15 +165,15 @@ private:
     const Located<Scalar>& of_runs = entries.by_column ? columns : rows;
     const Located<Scalar>& of_cells = entries.by_column ? rows : columns;
     const std::size_t count =
-        of_cells.slots.size() > 0 ? of_cells.slots.size() : of_cells.records.extent(0);
+        of_cells.indices.size() > 0 ? of_cells.indices.size() : of_cells.rows.extent(0);
     return {.layout = layout,
-            .rows = of_runs.records.data(),
-            .columns = {of_cells.records.data(), static_cast<std::int64_t>(count)},
+            .rows = of_runs.rows.data(),
+            .columns = {of_cells.rows.data(), static_cast<std::int64_t>(count)},
             .cells = entries.cells.data(),
             .runs = entries.runs.data() + entries.first_run[part],
             .run_count = entries.first_run[part + 1] - entries.first_run[part],
-            .row_slots = of_runs.slots.data(),
-            .column_slots = of_cells.slots.data()};
+            .row_slots = of_runs.indices.data(),
+            .column_slots = of_cells.indices.data()};
   }
 
   /// Lets the stores move on, if it is called on the thread that made it. Counts its `seconds`.
@@ -201,11 +198,10 @@ private:
 
   // Threads share the records of one side without locks.
   void train_window(Pass& pass, int turn, int window) {
-    Located<Scalar> columns{{}, stores_.columns.slots(train_.keys[window])};
-    columns.records = stores_.columns.rows();
+    const Located<Scalar> columns = stores_.columns.slots(train_.keys[window]);
     const bool damped = comm.size() > 1 && !columnwise();
     if (damped)
-      damping_.remember(columns.records, columns.slots);
+      damping_.remember(columns.rows, columns.indices);
     const UpdateRule<Scalar> rule = this->make_rule(pass.step);
     double polling = 0;
     const std::function<void()> poll = poller(polling);
@@ -222,7 +218,7 @@ private:
     });
     pass.workers[0].seconds -= polling;
     if (damped)
-      damping_.shorten_moves(columns.records, columns.slots,
+      damping_.shorten_moves(columns.rows, columns.indices,
                              std::int64_t{pass.epoch - 1} * options.windows + turn, pass.step);
   }
 
@@ -280,7 +276,7 @@ private:
     double polling = 0;
     const std::function<void()> poll = poller(polling);
     for (int window = 0; window < entries.windows(); ++window) {
-      const Located<Scalar> columns{pull(Side::columns, entries.keys[window])};
+      const Located<Scalar> columns{pull(Side::columns, entries.keys[window]), {}};
       run_on_workers("talus::mf::squared_error", workers_, workers_, [&](int worker) {
         sums[worker] +=
             kernels->squared_error(block(entries, window * workers_ + worker, rows, columns), poll);

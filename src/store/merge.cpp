@@ -58,7 +58,8 @@ template <class Scalar>
 void Merge<Scalar>::preview(Slot row, Scalar* values) const {
   const std::size_t first = row * table_.width();
   for (std::size_t at = 0; at < table_.width(); ++at)
-    values[at] = total_[first + at] + (is_fresh(row) ? 0 : values[at] - base_[first + at]);
+    values[at] =
+        total_[first + at] + (is_fresh(row) ? 0 : change_since(values[at], base_[first + at]));
 }
 
 template <class Scalar>
@@ -70,7 +71,7 @@ void Merge<Scalar>::fold() {
       for (std::vector<Scalar>* rows : {&folded_, &base_})
         std::fill_n(&(*rows)[row * width], width, 0);
   for (std::size_t at = 0; at < folded_.size(); ++at) {
-    base_[at] = folded_[at] - base_[at];
+    base_[at] = change_since(folded_[at], base_[at]);
     folded_[at] = total_[at] + base_[at];
   }
   table_.write(staying_slots(), folded_.data());

@@ -29,6 +29,8 @@ public:
   void fold();
   /// The same, where the window goes on, and nothing has changed since `start`.
   void fold_early();
+  /// After `fold`: the copies send zeros.
+  void forget_changes() { std::ranges::fill(base_, 0); }
 
 private:
   enum class Stage : std::uint8_t { gathering, spreading, complete };

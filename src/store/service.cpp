@@ -1,5 +1,6 @@
 #include "store/service.hpp"
 
+#include "comm/transfer.hpp"
 #include "core/backoff.hpp"
 #include "core/timer.hpp"
 
@@ -39,6 +40,13 @@ double Service::wait_until(const std::function<bool()>& done, double timeout_sec
       service->duty_();
   }
   return timer.seconds();
+}
+
+void Service::serve_until_all_arrive(const Communicator& comm, double timeout_seconds) {
+  static std::int64_t token = 0; // MPI may still touch it after a timeout
+  Transfers arrivals(comm);
+  arrivals.max_each({&token, 1});
+  wait_until([&] { return arrivals.done(); }, timeout_seconds);
 }
 
 } // namespace talus::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "comm/communicator.hpp"
+
 #include <functional>
 
 namespace talus::detail {
@@ -15,6 +17,9 @@ public:
 
   /// Does all duties until `done`, and returns the seconds that took. Throws a PeerTimeout.
   static double wait_until(const std::function<bool()>& done, double timeout_seconds);
+
+  /// A barrier. Collective.
+  static void serve_until_all_arrive(const Communicator& comm, double timeout_seconds);
 
 private:
   std::function<void()> duty_;

@@ -93,7 +93,7 @@ public:
     ledger_.intend(keys, begin, end);
   }
 
-  Vector<const std::uint32_t> slots(Keys keys) {
+  Slots<Scalar> slots(Keys keys) {
     require_known(keys);
     std::vector<Slot> slots(keys.size());
     std::vector<Access> absent;
@@ -108,10 +108,8 @@ public:
     count_accesses(keys.size(), absent.size());
     if (!absent.empty())
       borrow(absent);
-    return copy_to_device("talus::store::slots", slots);
+    return {table_.rows(), copy_to_device("talus::store::slots", slots)};
   }
-
-  const Matrix<Scalar>& rows() const { return table_.rows(); }
 
   void progress() {
     if (merge_.advance())
@@ -144,6 +142,7 @@ public:
     tick(Meeting::assign); // so that no copy has changes left to send
     comm_.agree([&] { require_rows(keys, values); });
     tick(Meeting::assign, [&] {
+      merge_.forget_changes(); // only NaNs are left, which would spoil the new rows
       const std::vector<Key> given(keys.begin(), keys.end());
       const std::vector<int> owners = ledger_.look_up_owners(given);
       send_rows(
@@ -230,7 +229,9 @@ private:
   }
 
   void wait_until(const std::function<bool()>& done) {
-    broken_ = true; // unless the wait ends
+    if (std::exchange(broken_, true)) // it stays so unless the wait ends
+      throw std::logic_error(
+          "a store cannot be used after a timeout, or after another rank has destroyed it");
     statistics_.idle_seconds += Service::wait_until(done, timeout_seconds_);
     broken_ = false;
   }
@@ -249,7 +250,7 @@ private:
     const std::vector<Slot> slots = rows_of(borrowed.accesses);
     std::vector<Scalar> changes;
     table_.read(slots, changes);
-    std::ranges::transform(changes, borrowed.as_pulled, changes.begin(), std::minus());
+    std::ranges::transform(changes, borrowed.as_pulled, changes.begin(), change_since<Scalar>);
     remote_.push(borrowed.accesses, changes);
     for (const Slot slot : slots)
       ledger_.free_slot(slot);
@@ -340,6 +341,7 @@ private:
 template <class Scalar>
 Store<Scalar>::Store(const Context& context, Key keys, int width, const Options& options) {
   const Communicator& comm = communicator_of(context);
+  Service::serve_until_all_arrive(comm, Options().timeout_seconds);
   require_feasible(comm, keys, width, sizeof(Scalar), options);
   Communicator own(comm.handle());
   comm.agree(
@@ -401,14 +403,9 @@ void Store<Scalar>::intend(Keys keys, Clock begin, Clock end) {
 }
 
 template <class Scalar>
-Vector<const std::uint32_t> Store<Scalar>::slots(Keys keys) {
+Slots<Scalar> Store<Scalar>::slots(Keys keys) {
   progress();
   return impl_->slots(keys);
-}
-
-template <class Scalar>
-Matrix<Scalar> Store<Scalar>::rows() const {
-  return impl_->rows();
 }
 
 template <class Scalar>

@@ -48,6 +48,12 @@ private:
   Matrix<Scalar> rows_;
 };
 
+/// An infinity that was only read has not changed.
+template <class Scalar>
+Scalar change_since(Scalar now, Scalar before) {
+  return now == before ? 0 : now - before;
+}
+
 template <class Scalar>
 void add_row(Scalar* to, const Scalar* from, std::size_t width) {
   for (std::size_t at = 0; at < width; ++at)

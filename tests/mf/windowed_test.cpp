@@ -151,8 +151,7 @@ TEST_F(Windowed, TheSettingsShowInTheTraffic) {
     EXPECT_EQ(traffic(settings[0]).remote_accesses > 0, several);
     EXPECT_EQ(traffic(settings[1]).remote_accesses > 0, several);
     EXPECT_EQ(traffic(settings[2]).relocations, 0);
-    EXPECT_GE(traffic(settings[3]).bytes,
-              usual.bytes + (several && algorithm == Algorithm::plain_sgd ? 1 : 0));
+    EXPECT_EQ(traffic(settings[3]).bytes > usual.bytes, several);
   }
 }
 

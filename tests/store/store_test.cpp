@@ -2,9 +2,11 @@
 
 #include "comm/exchange.hpp"
 #include "store/key_map.hpp"
+#include "store/service.hpp"
 
 #include <talus/store/store.hpp>
 
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <random>
@@ -42,18 +44,18 @@ std::vector<double> pulled(Store& store, const KeyList& keys, std::size_t width 
 /// Adds through the slots, as a kernel would, and returns what it saw first.
 std::vector<double> add_in_place(Store& store, const KeyList& keys,
                                  const std::vector<double>& updates) {
-  const auto device_slots = store.slots(keys);
+  const auto [table, device_slots] = store.slots(keys);
   std::vector<std::uint32_t> slots(keys.size());
   Kokkos::deep_copy(HostVector<std::uint32_t>(slots.data(), slots.size()), device_slots);
-  std::vector<double> rows = values_of(store.rows());
+  std::vector<double> rows = values_of(table);
   store.progress(); // must leave the rows alone
-  const std::size_t width = store.rows().extent(1);
+  const std::size_t width = table.extent(1);
   std::vector<double> seen;
   for (const std::uint32_t slot : slots)
     seen.insert(seen.end(), rows.data() + slot * width, rows.data() + (slot + 1) * width);
   for (std::size_t at = 0; at < updates.size(); ++at)
     rows[slots[at / width] * width + at % width] += updates[at];
-  Kokkos::deep_copy(store.rows(), matrix_of(rows, width));
+  Kokkos::deep_copy(table, matrix_of(rows, width));
   return seen;
 }
 
@@ -73,7 +75,8 @@ public:
       for (auto actions = random_() % 6; actions > 0; --actions)
         act();
       for (const Pending& pending : std::exchange(pending_, {})) {
-        store_.wait(pending.request);
+        if (!store_.test(pending.request))
+          store_.wait(pending.request);
         note_read(pending.keys, values_of(pending.values), pending.own);
       }
       history_.insert(history_.end(), own_.begin(), own_.end());
@@ -293,7 +296,13 @@ TEST_F(Stores, AssignOverwritesExactlyWhereverTheKeysAre) {
   Store store(context, keys, 1);
   store.intend(keys_from(30, keys), 0, store::forever);
   store.advance();
-  store.push(keys_from(0, keys), matrix_of(std::vector<double>(keys, 1e9), 1));
+  store.push(keys_from(0, keys), matrix_of(std::vector<double>(keys, INFINITY), 1));
+  for (int round = 0; round < 2;
+       ++round) { // reading through replicas and borrowed slots changes nothing
+    store.synchronize();
+    EXPECT_EQ(add_in_place(store, keys_from(0, keys), {}), std::vector<double>(keys, INFINITY));
+  }
+  store.push(keys_from(0, keys), matrix_of(std::vector<double>(keys, NAN), 1));
   store.assign(block(1), matrix_of(std::vector<double>(40, 0.1), 1));
   EXPECT_EQ(pulled(store, keys_from(0, keys)), std::vector<double>(keys, 0.1));
 }
@@ -301,13 +310,17 @@ TEST_F(Stores, AssignOverwritesExactlyWhereverTheKeysAre) {
 TEST_F(Stores, LongBatchesAndTwoStoresAtOnce) {
   constexpr int width = 1000;
   Store first(context, keys, width);
-  Store second(context, 0, 1);
   const KeyList batch(300, keys - 1);
-  if (comm.is_root()) // the others wait in the other store
-    first.push(batch, matrix_of(std::vector<double>(batch.size() * width, 1), width));
+  const auto push_from_root = [&] { // while the others wait in the other store
+    if (comm.is_root())
+      first.push(batch, matrix_of(std::vector<double>(batch.size() * width, 1), width));
+  };
+  push_from_root();
+  Store second(context, 0, 1);
+  push_from_root();
   second.advance();
   first.synchronize();
-  EXPECT_EQ(pulled(first, batch, width), std::vector<double>(batch.size() * width, 300));
+  EXPECT_EQ(pulled(first, batch, width), std::vector<double>(batch.size() * width, 600));
 }
 
 TEST_F(Stores, MistakesAreErrorsThatChangeNothing) {
@@ -337,6 +350,21 @@ TEST_F(Stores, MistakesAreErrorsThatChangeNothing) {
     EXPECT_THAT(error_of([&] { comm.is_root() ? store.advance() : store.synchronize(); }),
                 HasSubstr("disagree on their calls"));
   }
+}
+
+TEST_F(Stores, IndicesOutlastFurtherSlots) {
+  Store store(context, keys, 1);
+  const auto first = store.slots(block(1));
+  const auto latest = store.slots(keys_from(0, keys));
+  std::uint32_t index = 0;
+  Kokkos::deep_copy(index, Kokkos::subview(first.indices, 0));
+  Kokkos::deep_copy(Kokkos::subview(latest.rows, index, 0), 7.0);
+  store.synchronize();
+  EXPECT_EQ(pulled(store, {0, 1}), (std::vector<double>{7, 0}));
+}
+
+TEST(Services, AWaitHasADeadline) {
+  EXPECT_THROW(Service::wait_until([] { return false; }, 0.01), PeerTimeout);
 }
 
 TEST(KeyMaps, BehaveLikeAStandardMap) {

@@ -20,6 +20,15 @@ struct Request {
   std::int64_t number = -1; ///< by default, one that has finished
 };
 
+/// Key i of a batch is in `rows(indices(i), ...)`.
+template <class Scalar>
+struct Slots {
+  /// Of all keys on this rank. Asking for further slots may move it, so use the latest with all
+  /// indices.
+  Matrix<Scalar> rows;
+  Vector<const std::uint32_t> indices;
+};
+
 /// A row of float or double for each key, spread over the ranks, which move and replicate the rows
 /// that they announce. A window is the time between two ticks of the clock.
 ///
@@ -58,11 +67,9 @@ public:
   /// the window before, and nothing waits for them.
   void intend(Keys keys, Clock begin, Clock end);
 
-  /// Where the keys are in `rows()` during this window. Kernels may read them there, and what they
+  /// Where the keys are, until the next collective call. Kernels may read them there, and what they
   /// change counts as pushed. Keys that intent has not brought here are fetched now.
-  Vector<const std::uint32_t> slots(Keys keys);
-  /// Ask again after `slots` and after any collective member.
-  Matrix<Scalar> rows() const;
+  Slots<Scalar> slots(Keys keys);
 
   /// Moves messages on. Call it now and then during long work; kernels may be using their slots.
   void progress();
