@@ -1,51 +1,21 @@
 """Stops real workers with signals."""
 
 import contextlib
-import json
-import os
 import signal
-import subprocess
-import time
 import unittest
 
-from harness import LAUNCHER, TALUS, CliTest
+from workloads import WorkloadTest
 
 TRAIN = "logreg train --train data --optimizer nesterov --iterations 120"
-# Each rank notes its process id, and then becomes the program.
-NOTE_PID = 'echo $$ > "pid.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"; exec "$@"'
 
 
-class StragglersTest(CliTest):
-    def setUp(self):
-        super().setUp()
-        self.talus("generate logreg --output data --rows 600 --columns 300")
-
+class StragglersTest(WorkloadTest):
     @contextlib.contextmanager
     def job(self, words):
         """Four workers, some way into training."""
-        command = [*LAUNCHER, "5", "sh", "-c", NOTE_PID, "sh", TALUS, *f"{TRAIN} {words}".split()]
-        command += ["--row-cost", "30", "--log", "live.jsonl", "--model", "model"]
-        self.write("live.jsonl", "")
-        with subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                self.wait_for(process, "iteration", 5)
-                yield process
-            finally:
-                process.terminate()
-
-    def logged(self, kind):
-        lines = (self.folder / "live.jsonl").read_text().split("\n")[:-1]
-        return [event for event in map(json.loads, lines) if event["event"] == kind]
-
-    def wait_for(self, process, kind, count):
-        deadline = time.monotonic() + 100
-        while len(self.logged(kind)) < count:
-            self.assertIsNone(process.poll())
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.005)
-
-    def send(self, rank, number):
-        os.kill(int((self.folder / f"pid.{rank}").read_text()), number)
+        with self.start(f"{TRAIN} {words} --row-cost 30 --model model", ranks=5) as process:
+            self.wait_for(process, 5, "iteration")
+            yield process
 
     def assert_same_result(self):
         (expected,), (found,) = self.events(TRAIN)["done"], self.logged("done")
@@ -65,10 +35,10 @@ class StragglersTest(CliTest):
     def test_a_stopped_worker_rejoins_and_stands_in_for_another(self):
         with self.job("--scheme fractional") as process:
             self.send(1, signal.SIGSTOP)
-            self.wait_for(process, "iteration", len(self.logged("iteration")) + 20)
+            self.wait_for(process, len(self.logged("iteration")) + 20, "iteration")
             self.send(2, signal.SIGSTOP)
             self.send(1, signal.SIGCONT)
-            self.wait_for(process, "done", 1)
+            self.wait_for(process, 1, "done")
             self.send(2, signal.SIGCONT)
             _, messages = process.communicate(timeout=100)
         self.assertEqual(process.returncode, 0, messages)

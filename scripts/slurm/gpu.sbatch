@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Trains with a rank for each GPU, and goes on in a new run if time runs out.
+# Usage: sbatch gpu.sbatch mlp train --train samples.csv --model model.safetensors
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-task=1
+#SBATCH --cpus-per-task=8
+#SBATCH --time=4:00:00
+#SBATCH --signal=USR1@300
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -u
+
+# srun does not inherit --cpus-per-task. --wait ends the other ranks after one has failed.
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --gpus-per-task=1 --wait=60 talus "$@" \
+  --checkpoint "talus-$SLURM_JOB_ID.checkpoint" --resume
+status=$?
+if ((status == 75)); then scontrol requeue "$SLURM_JOB_ID"; fi
+exit "$status"

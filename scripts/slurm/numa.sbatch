@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Trains with a rank for each NUMA domain, and goes on in a new run if time runs out.
+# Usage: sbatch numa.sbatch mf train --train ratings.csv --model model.safetensors
+#SBATCH --nodes=2
+#SBATCH --exclusive
+#SBATCH --time=4:00:00
+#SBATCH --signal=USR1@300
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -u
+
+domains=$(srun --nodes=1 --ntasks=1 --cpu-bind=none talus topo --json | grep -Eo '"domains":[0-9]+' | cut -d: -f2)
+
+# Talus divides each node's cores among its ranks. --wait ends the others after one has failed.
+srun --ntasks-per-node="${domains:?talus topo failed}" --cpu-bind=none --wait=60 talus "$@" \
+  --checkpoint "talus-$SLURM_JOB_ID.checkpoint" --resume
+status=$?
+if ((status == 75)); then scontrol requeue "$SLURM_JOB_ID"; fi
+exit "$status"

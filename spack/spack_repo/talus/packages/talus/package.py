@@ -1,0 +1,95 @@
+import contextlib
+from pathlib import Path
+
+from spack.package import *
+
+with contextlib.suppress(ImportError):  # before Spack 1.0, these come with spack.package
+    from spack_repo.builtin.build_systems.cmake import CMakePackage
+    from spack_repo.builtin.build_systems.cuda import CudaPackage
+    from spack_repo.builtin.build_systems.rocm import ROCmPackage
+
+SOURCES = Path(__file__).resolve().parents[5]
+
+
+class Talus(CMakePackage, CudaPackage, ROCmPackage):
+    """Gradient-descent training on HPC clusters: sparse matrix factorization,
+    logistic regression by gradient coding, and multilayer perceptrons."""
+
+    license("Apache-2.0")
+
+    # Nothing is fetched: the sources are the tree that holds this repository.
+    has_code = False
+    root_cmakelists_dir = str(SOURCES)
+    version("0.1.0")
+
+    variant("openmp", default=True, description="Run host threads with OpenMP")
+    variant("shared", default=True, description="Build a shared library")
+
+    depends_on("cxx", type="build")
+    depends_on("cmake@3.25:", type="build")
+    depends_on("pkgconfig", type="build")
+    depends_on("cli11@2.1:", type="build")
+    depends_on("eigen@3.4:3", type="build")
+    depends_on("nlohmann-json@3.10:", type="build")
+    depends_on("fmt@9:12.1")
+    depends_on("hwloc@2.1:")
+    depends_on("libzip@1.7:")
+    depends_on("mpi")
+    depends_on("numactl")
+    depends_on("zlib-api")
+    depends_on("kokkos@4: +serial")
+    depends_on("kokkos-kernels@4:")
+
+    for choice in ("+openmp", "~openmp", "+cuda", "~cuda", "+rocm", "~rocm", "+shared", "~shared"):
+        depends_on(f"kokkos {choice}", when=choice)
+        if "rocm" not in choice:
+            depends_on(f"kokkos-kernels {choice}", when=choice)
+    for arch in CudaPackage.cuda_arch_values:
+        for name in ("kokkos", "kokkos-kernels"):
+            depends_on(f"{name} +cuda cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
+    for target in ROCmPackage.amdgpu_targets:
+        depends_on(f"kokkos +rocm amdgpu_target={target}", when=f"+rocm amdgpu_target={target}")
+    depends_on("kokkos +wrapper +cuda_constexpr", when="+cuda")
+    requires("^kokkos +cuda_lambda", when="+cuda ^kokkos@:4")
+
+    # KokkosKernels calls no vendor library unless it is told to, and its own GEMM is far slower.
+    depends_on("kokkos-kernels +cublas +cusparse", when="+cuda")
+    depends_on("kokkos-kernels +rocblas +rocsparse", when="+rocm")
+    with when("~cuda ~rocm"):
+        depends_on("kokkos-kernels +blas")
+        depends_on("blas")
+        for blas in ("openblas", "blis", "amdblis", "intel-oneapi-mkl"):
+            requires(f"^{blas} threads=openmp", when=f"+openmp ^[virtuals=blas] {blas}")
+
+    conflicts("%gcc@:11", msg="Talus needs GCC 12 or later")
+    conflicts("+cuda", when="+rocm")
+    conflicts("+cuda", when="cuda_arch=none", msg="give the GPU's cuda_arch, as in cuda_arch=90")
+    conflicts("+rocm", when="amdgpu_target=none", msg="give the GPU's amdgpu_target")
+
+    def cmake_args(self) -> list[str]:
+        arguments = [
+            self.define("Kokkos_ROOT", self.spec["kokkos"].prefix),
+            self.define_from_variant("BUILD_SHARED_LIBS", "shared"),
+            self.define("TALUS_BUILD_TESTS", False),
+            self.define("TALUS_NATIVE", False),  # Spack's target decides the instructions
+        ]
+        if self.spec.satisfies("+cuda"):
+            wrapper = self.spec["kokkos-nvcc-wrapper"].prefix.bin.nvcc_wrapper
+            arguments.append(self.define("CMAKE_CXX_COMPILER", wrapper))
+        if self.spec.satisfies("+rocm"):
+            arguments.append(self.define("CMAKE_CXX_COMPILER", self.spec["hip"].hipcc))
+        return arguments
+
+    def test_training(self) -> None:
+        """train each kind of model on generated data"""
+        talus = Executable(self.prefix.bin.talus)
+        talus("generate", "ratings", "--train", "ratings.csv", "--entries", "50000")
+        talus("generate", "logreg", "--output", "classes", "--rows", "1000")
+        samples = ["--train", "classes/1.dat", "--train-labels", "classes/label.dat"]
+        for workload, *data in (
+            ["mf", "--train", "ratings.csv"],
+            ["logreg", "--train", "classes"],
+            ["mlp", *samples],
+        ):
+            events = talus(workload, "train", *data, "--log", "-", output=str)
+            check_outputs(['"event":"done"'], events)

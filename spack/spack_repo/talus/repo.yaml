@@ -1,0 +1,3 @@
+repo:
+  namespace: talus
+  api: v2.0

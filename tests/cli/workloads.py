@@ -1,0 +1,61 @@
+"""Small runs of the three workloads, and jobs to send signals to."""
+
+import contextlib
+import json
+import os
+import subprocess
+import time
+
+from harness import LAUNCHER, TALUS, CliTest
+
+# Each takes a number of epochs or iterations next.
+WORKLOADS = {
+    "mf": "mf train --train ratings.csv --rank 8 --threads 1 --epochs",
+    "mlp": "mlp train --train data/1.dat --train-labels data/label.dat --hidden 20 --threads 1 --epochs",
+    "logreg": "logreg train --train data --optimizer nesterov --threads 1 --iterations",
+}
+# Each rank notes its process id, and then becomes the program.
+NOTE_PID = 'echo $$ > "pid.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"; exec "$@"'
+
+
+class WorkloadTest(CliTest):
+    def setUp(self):
+        super().setUp()
+        self.talus("generate ratings --train ratings.csv --rows 400 --columns 300 --entries 20000")
+        self.talus("generate logreg --output data --rows 600 --columns 300")
+
+    def done(self, words, ranks=None):
+        return self.events(words, ranks=ranks)["done"][0]
+
+    @contextlib.contextmanager
+    def start(self, words, ranks=None):
+        """A run in the background, with the log that `logged` reads."""
+        launcher = [*LAUNCHER, str(ranks), "sh", "-c", NOTE_PID, "sh"] if ranks else []
+        command = [*launcher, TALUS, *words.split(), "--log", "live.jsonl"]
+        self.write("live.jsonl", "")
+        with subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+    def logged(self, *kinds):
+        lines = (self.folder / "live.jsonl").read_text().split("\n")[:-1]
+        return [event for event in map(json.loads, lines) if event["event"] in kinds]
+
+    def wait_until(self, condition, explain=str):
+        deadline = time.monotonic() + 100
+        while not condition():
+            if time.monotonic() > deadline:
+                self.fail(f"waited too long\n{explain()}")
+            time.sleep(0.005)
+
+    def wait_for(self, process, count, *kinds):
+        self.wait_until(lambda: len(self.logged(*kinds)) >= count or process.poll() is not None)
+        self.assertGreaterEqual(len(self.logged(*kinds)), count)
+
+    def pid_of(self, rank):
+        return int((self.folder / f"pid.{rank}").read_text())
+
+    def send(self, rank, number):
+        os.kill(self.pid_of(rank), number)

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Installs Talus with a real Spack, with Debian's packages and the given Kokkos as externals, and
+# runs its stand-alone test. Usage: spack_test.sh SPACK KOKKOS_PREFIX
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/../../scripts/common.sh"
+spack=${1:?usage: spack_test.sh SPACK KOKKOS_PREFIX}
+kokkos=${2:?usage: spack_test.sh SPACK KOKKOS_PREFIX}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export SPACK_USER_CONFIG_PATH=$scratch/config SPACK_USER_CACHE_PATH=${SPACK_USER_CACHE_PATH:-$cache/spack}
+mkdir -p "$SPACK_USER_CONFIG_PATH" "$scratch/environment"
+
+# Declares the package $1 at the version and variants $2, in the prefix $3.
+external() { echo "    $1: {buildable: false, externals: [{spec: '$1@$2', prefix: '${3:-/usr}'}]}"; }
+debian_version() { dpkg-query -W -f '${Version}' "$1" | sed -E 's/^[0-9]+://; s/[^0-9.].*//; s/\.$//'; }
+kokkos_version=$(sed -nE 's/^set\(PACKAGE_VERSION "([0-9.]+)"\)/\1/p' "$kokkos"/lib*/cmake/Kokkos/KokkosConfigVersion.cmake)
+linking=$(compgen -G "$kokkos/lib*/libkokkoscore.so" >/dev/null && echo +shared || echo '~shared')
+
+{
+  echo "spack:"
+  echo "  repos: ['$root/spack/spack_repo/talus']"
+  echo "  specs: ['talus $linking']"
+  echo "  view: false"
+  echo "  config: {install_tree: {root: '$scratch/store'}, build_stage: ['$scratch/stage']}"
+  echo "  packages:"
+  external kokkos "$kokkos_version +openmp +serial ~cuda ~rocm $linking" "$kokkos"
+  external kokkos-kernels "$kokkos_version +openmp +blas ~cuda $linking" "$kokkos"
+  external openblas "$(debian_version libopenblas-openmp-dev) threads=openmp"
+  for pair in cli11:libcli11-dev cmake:cmake eigen:libeigen3-dev fmt:libfmt-dev gmake:make hwloc:libhwloc-dev \
+    libzip:libzip-dev nlohmann-json:nlohmann-json3-dev numactl:libnuma-dev openmpi:libopenmpi-dev pkgconf:pkgconf \
+    zlib:zlib1g-dev; do
+    external "${pair%:*}" "$(debian_version "${pair#*:}")"
+  done
+  echo "    all: {providers: {blas: [openblas], mpi: [openmpi], zlib-api: [zlib], pkgconfig: [pkgconf]}}"
+} >"$scratch/environment/spack.yaml"
+
+quietly "$spack" bootstrap disable
+quietly "$spack" compiler find /usr/bin
+
+say "The environments concretise, and pass their choices on"
+require_in() {
+  local plan=$1 wanted
+  shift
+  for wanted; do grep -Eq -- "$wanted" <<<"$plan" || die "expected $wanted in: $plan"; done
+}
+cp -r "$root/spack" "$scratch/spack"
+require_in "$("$spack" -e "$scratch/spack/environments/cpu" concretize)" \
+  '\^kokkos@.*\+openmp' '\^kokkos-kernels@.*\+blas' '\^openblas@.*threads=openmp'
+require_in "$("$spack" -e "$scratch/spack/environments/gpu" concretize)" \
+  '\^kokkos@.*\+cuda.*cuda_arch=90' '\^kokkos-kernels@.*\+cublas.*cuda_arch=90'
+
+say "It installs with Spack $("$spack" --version), and passes its test"
+"$spack" -e "$scratch/environment" install --jobs "$jobs"
+"$spack" -e "$scratch/environment" test run --fail-fast talus | tee "$scratch/results"
+grep -q '1 passed' "$scratch/results" || die "the stand-alone test did not pass"
+"$("$spack" -e "$scratch/environment" location --install-dir talus)/bin/talus" --version
