@@ -22,12 +22,13 @@ class CheckpointTest(WorkloadTest):
 
     def forget(self):
         (self.folder / "kept").unlink(missing_ok=True)
+        self.write("log.jsonl", "")
 
     def assert_resumes_exactly(self, words, ranks=None):
         """Goes on for three steps, and no more."""
         words = f"{words} {self.steps_kept() + 3}"
-        resumed = self.events(f"{words} {KEEP}", ranks=ranks)
-        self.assertEqual(resumed["done"][0]["checksum"], self.done(words, ranks)["checksum"])
+        self.assertEqual(self.done(f"{words} {KEEP}", ranks)["checksum"], self.done(words, ranks)["checksum"])
+        self.assertEqual(self.steps_kept(), int(words.split()[-1]))
 
     def test_a_signal_to_any_rank_or_to_the_launcher_suspends(self):
         for (name, words), (target, number) in zip(
@@ -59,7 +60,8 @@ class CheckpointTest(WorkloadTest):
                 for steps in 1, 2, 3:
                     self.talus(command, "--log", "log.jsonl", status=75)
                     self.assertEqual(self.steps_kept(), steps)
-                self.assertEqual([len(self.events(command)[kind]) for kind in ("start", "done")], [4, 1])
+                events = self.events(command)
+                self.assertEqual((len(events["start"]), len(events["done"])), (4, 1))
                 self.talus(command)  # nothing is left to do
                 self.talus(f"{words} --model whole")
                 self.assertEqual((self.folder / "pieces").read_bytes(), (self.folder / "whole").read_bytes())
@@ -75,7 +77,7 @@ class CheckpointTest(WorkloadTest):
                 self.forget()
                 expected = self.done(f"{words} 6", ranks=2)[key]
                 for steps, ranks in (2, 2), (4, 3), (6, None):
-                    found = self.events(f"{words} {steps} {KEEP}", ranks=ranks)["done"][-1][key]
+                    found = self.done(f"{words} {steps} {KEEP}", ranks)[key]
                 tolerance = {"plain": 0.03, "mlp": 1e-4, "logreg": 1e-12}.get(name)
                 self.assertAlmostEqual(found, expected, delta=tolerance and tolerance * expected)
 
@@ -145,7 +147,7 @@ class CheckpointTest(WorkloadTest):
             data = self.folder / ("ratings.csv" if name == "mf" else "data/1.dat")
             data.write_text(
                 data.read_text().rstrip()[:-3] + "123\n"
-                if name != "logreg"
+                if name == "mf"
                 else data.read_text().replace("-", "", 1)
             )
             self.fails(f"{words} 3 {KEEP}", "made for other training data")
@@ -155,7 +157,7 @@ class CheckpointTest(WorkloadTest):
         self.write("tiny.csv", "1,2,0\n2,1,1\n2,2,0\n3,1,1\n")
         for name, options in (
             ("mf", "--rank 2 --epochs"),
-            ("mlp", "--hidden 2 --epochs"),
+            ("mlp", "--hidden 2 --activation tanh --step 0.1 --epochs"),
             ("logreg", "--optimizer nesterov --iterations"),
         ):
             with self.subTest(name):

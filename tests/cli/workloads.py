@@ -25,7 +25,7 @@ class WorkloadTest(CliTest):
         self.talus("generate logreg --output data --rows 600 --columns 300")
 
     def done(self, words, ranks=None):
-        return self.events(words, ranks=ranks)["done"][0]
+        return self.events(words, ranks=ranks)["done"][-1]  # a resumed run adds to its log
 
     @contextlib.contextmanager
     def start(self, words, ranks=None):
