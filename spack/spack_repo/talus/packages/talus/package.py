@@ -45,10 +45,10 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
         if "rocm" not in choice:
             depends_on(f"kokkos-kernels {choice}", when=choice)
     for arch in CudaPackage.cuda_arch_values:
-        for name in ("kokkos", "kokkos-kernels"):
-            depends_on(f"{name} +cuda cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
-    for target in ROCmPackage.amdgpu_targets:
-        depends_on(f"kokkos +rocm amdgpu_target={target}", when=f"+rocm amdgpu_target={target}")
+        for library in ("kokkos", "kokkos-kernels"):
+            depends_on(f"{library} +cuda cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
+    for gpu in ROCmPackage.amdgpu_targets:
+        depends_on(f"kokkos +rocm amdgpu_target={gpu}", when=f"+rocm amdgpu_target={gpu}")
     depends_on("kokkos +wrapper +cuda_constexpr", when="+cuda")
     requires("^kokkos +cuda_lambda", when="+cuda ^kokkos@:4")
 
