@@ -43,10 +43,11 @@ bool resumes(const Context& context, const Checkpointing& checkpointing) {
   const bool seen = context.rank() == 0 && std::filesystem::exists(checkpointing.path, ignored);
   if (communicator_of(context).sum(seen ? 1 : 0) == 0)
     return false;
-  say(context, checkpointing.resume
-                   ? fmt::format("resuming from {}", checkpointing.path)
-                   : fmt::format("note: {} will be replaced; to go on from it, give --resume",
-                                 checkpointing.path));
+  say(context,
+      checkpointing.resume
+          ? fmt::format("resuming from {}", checkpointing.path)
+          : fmt::format("note: starting afresh though {} exists, since there is no --resume",
+                        checkpointing.path));
   return checkpointing.resume;
 }
 

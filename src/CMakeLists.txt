@@ -114,6 +114,15 @@ if(NOT TALUS_DEVICE_BACKEND)
 endif()
 add_library(talus::talus ALIAS talus)
 
+# Under TALUS_UNITY_BUILD, a module is one unit, so private names must differ within it.
+get_target_property(sources talus SOURCES)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH module)
+  set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${module})
+endforeach()
+set_property(TARGET talus PROPERTY UNITY_BUILD_MODE GROUP)
+set_property(TARGET talus PROPERTY UNITY_BUILD ${TALUS_UNITY_BUILD})
+
 target_compile_features(talus PUBLIC cxx_std_20)
 target_include_directories(talus PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(talus

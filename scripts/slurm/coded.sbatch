@@ -12,8 +12,8 @@
 set -u
 
 # --wait ends the other ranks after one has failed.
-srun --cpu-bind=none --wait=60 talus logreg train "$@" \
-  --checkpoint "talus-$SLURM_JOB_ID.checkpoint" --resume
+srun --cpu-bind=none --wait=60 talus logreg train \
+  --checkpoint "talus-$SLURM_JOB_ID.checkpoint" --resume "$@"
 status=$?
 if ((status == 75)); then scontrol requeue "$SLURM_JOB_ID"; fi
 exit "$status"

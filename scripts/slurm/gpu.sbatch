@@ -12,8 +12,8 @@
 set -u
 
 # srun does not inherit --cpus-per-task. --wait ends the other ranks after one has failed.
-srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --gpus-per-task=1 --wait=60 talus "$@" \
-  --checkpoint "talus-$SLURM_JOB_ID.checkpoint" --resume
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --gpus-per-task=1 --wait=60 talus "${@:1:2}" \
+  --checkpoint "talus-$SLURM_JOB_ID.checkpoint" --resume "${@:3}"
 status=$?
 if ((status == 75)); then scontrol requeue "$SLURM_JOB_ID"; fi
 exit "$status"

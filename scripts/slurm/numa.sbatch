@@ -12,8 +12,8 @@ set -u
 domains=$(srun --nodes=1 --ntasks=1 --cpu-bind=none talus topo --json | grep -Eo '"domains":[0-9]+' | cut -d: -f2)
 
 # Talus divides each node's cores among its ranks. --wait ends the others after one has failed.
-srun --ntasks-per-node="${domains:?talus topo failed}" --cpu-bind=none --wait=60 talus "$@" \
-  --checkpoint "talus-$SLURM_JOB_ID.checkpoint" --resume
+srun --ntasks-per-node="${domains:?talus topo failed}" --cpu-bind=none --wait=60 talus "${@:1:2}" \
+  --checkpoint "talus-$SLURM_JOB_ID.checkpoint" --resume "${@:3}"
 status=$?
 if ((status == 75)); then scontrol requeue "$SLURM_JOB_ID"; fi
 exit "$status"

@@ -16,7 +16,7 @@
 namespace talus::detail {
 namespace {
 
-using Line = std::span<const std::string_view>;
+using LineFields = std::span<const std::string_view>;
 
 double to_numeric_feature(std::string_view field, std::size_t source, bool suggest_one_hot) {
   try {
@@ -41,7 +41,7 @@ public:
     list.width = sparse_ ? encoding.width : std::ssize(encoding.roles) - 1;
   }
 
-  void add(Line fields) {
+  void add(LineFields fields) {
     for (const std::size_t label : layout_->table.chosen)
       list.labels.add(fields[label]);
     if (sparse_)
@@ -55,7 +55,7 @@ public:
   std::int64_t unknown = 0;
 
 private:
-  void add_dense(Line fields) {
+  void add_dense(LineFields fields) {
     for (std::size_t column = 0; column < encoding_->roles.size(); ++column)
       if (const std::size_t source = layout_->sources[column];
           encoding_->roles[column] == Encoding::number)
@@ -63,7 +63,7 @@ private:
     ++list.rows;
   }
 
-  void add_sparse(Line fields) {
+  void add_sparse(LineFields fields) {
     categories_.clear();
     for (std::size_t column = 0; column < encoding_->roles.size(); ++column) {
       const std::string_view field = fields[layout_->sources[column]];
@@ -168,7 +168,7 @@ Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
   parse_in_parallel(comm, file, layout.table.body, [&](int thread, LineReader& reader) {
     RowEncoder encoder(encoding, layout, options.encoding ? &known : nullptr);
     for_each_sample(
-        reader, layout.table, [&](Line fields) { encoder.add(fields); },
+        reader, layout.table, [&](LineFields fields) { encoder.add(fields); },
         layout.starts_with_category);
     lists[thread] = std::move(encoder.list);
     met[thread] = std::move(encoder.met);

@@ -7,7 +7,7 @@
 namespace talus::detail {
 namespace {
 
-constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
+constexpr std::size_t message_bytes = std::size_t{1} << 20;
 
 void send_to_root(const Communicator& comm, std::string_view text) {
   const std::size_t length = text.size();
@@ -51,7 +51,7 @@ void TextOutput::append_items(std::int64_t count,
     if (rank != comm_.rank())
       return receive_from(comm_, rank);
     std::string text;
-    while (item < count && text.size() < chunk_bytes)
+    while (item < count && text.size() < message_bytes)
       format(item++, text);
     return text;
   };

@@ -22,6 +22,7 @@ RunIdentity identity_of(const Communicator& comm, const Dataset& train,
     parts.push_back(part("features", std::get<HostMatrix<double>>(train.features)));
   }
   Metadata words = describe(options);
+  words["gradient"] = options.code.scheme == coding::Scheme::ignore ? "estimated" : "exact";
   if (options.schedule == optim::Schedule::cosine) // otherwise a run can be extended
     words["iterations"] = std::to_string(options.iterations.value_or(0));
   return {"logreg", fmt::format("{} columns {}", train.columns(), checksum_of(comm, parts)),

@@ -9,8 +9,8 @@
 // What a checkpoint of logistic regression holds. The coordinator writes and reads it alone.
 namespace talus::detail {
 
-/// Leaves out the scheme and the workers. `options` have their defaults filled in, but for the
-/// step, whose last bits depend on the ranks. Collective.
+/// Is the same for all exact schemes and any workers. `options` have their defaults filled in, but
+/// for the step, whose last bits depend on the ranks. Collective.
 RunIdentity identity_of(const Communicator& comm, const Dataset& train,
                         const logreg::Options& options);
 

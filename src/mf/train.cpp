@@ -7,7 +7,7 @@ namespace talus::mf {
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
   const EpochReport start{trainer.epoch(), 0, options.step, {}, trainer.evaluate()};
-  if (on_epoch)
+  if (on_epoch && start.epoch == 0)
     on_epoch(start);
   detail::Supervisor supervisor(communicator_of(trainer.context()), options.checkpoint,
                                 options.max_seconds, [&] { trainer.checkpoint(); });

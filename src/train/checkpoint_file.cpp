@@ -16,6 +16,16 @@ std::string key_of(std::string_view prefix, const std::string& name) {
   return fmt::format("{}{}", prefix, name);
 }
 
+/// A checkpoint may be replaced even if it is damaged, so this looks only for its mark.
+void require_no_other_file(const std::string& path) {
+  const Descriptor file = open_input(path);
+  std::string head(std::min<std::int64_t>(file.size(), 1 << 16), ' ');
+  file.read_at(0, std::as_writable_bytes(std::span(head)));
+  if (!head.empty() &&
+      head.find(fmt::format(R"("talus_format":"{}")", checkpoint_format.name)) == std::string::npos)
+    throw Error(fmt::format("{}: this is not a checkpoint, so it is not replaced by one", path));
+}
+
 } // namespace
 
 void write_checkpoint(const Communicator& comm, const std::string& path,
@@ -51,6 +61,8 @@ std::unique_ptr<CheckpointFile> CheckpointFile::open(const Communicator& comm,
     remove_abandoned_outputs(path);
     require_replaceable(path);
     present = std::filesystem::exists(path) ? 1 : 0;
+    if (present != 0 && !checkpointing.resume)
+      require_no_other_file(path);
   });
   if (comm.sum(present) == 0 || !checkpointing.resume)
     return nullptr;

@@ -22,8 +22,9 @@ bool Supervisor::out_of_time_after(double seconds) {
 bool Supervisor::goes_on(int done, bool complete) {
   if (checkpointing_.path.empty())
     return !complete && !out_of_time_;
+  const bool asked = stepped_ && take_suspension_request(); // or a job might requeue for ever
   const bool due = stepped_ && since_written_.seconds() >= checkpointing_.interval_seconds;
-  std::array<std::int64_t, 2> votes{take_suspension_request() ? 1 : 0, due ? 1 : 0};
+  std::array<std::int64_t, 2> votes{asked ? 1 : 0, due ? 1 : 0};
   comm_.sum_each(votes);
   suspended_ = !complete && (out_of_time_ || votes[0] > 0);
   if (complete || suspended_ || votes[1] > 0) {

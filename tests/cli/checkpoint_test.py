@@ -1,3 +1,4 @@
+import itertools
 import os
 import random
 import resource
@@ -62,6 +63,10 @@ class CheckpointTest(WorkloadTest):
                     self.assertEqual(self.steps_kept(), steps)
                 events = self.events(command)
                 self.assertEqual((len(events["start"]), len(events["done"])), (4, 1))
+                steps = [
+                    e.get("epoch", e.get("iteration")) for e in events.get("epoch", events.get("iteration"))
+                ]
+                self.assertEqual(steps[-5:], [0, 1, 2, 3, 4] if "mf" in words.split() else [1, 2, 3, 4])
                 self.talus(command)  # nothing is left to do
                 self.talus(f"{words} --model whole")
                 self.assertEqual((self.folder / "pieces").read_bytes(), (self.folder / "whole").read_bytes())
@@ -83,19 +88,19 @@ class CheckpointTest(WorkloadTest):
 
     def test_sigkill_at_many_moments_leaves_a_whole_checkpoint(self):
         draw = random.Random(1)
-        for name, words in WORKLOADS.items():
-            with self.subTest(name):
+        for (name, words), ranks in itertools.product(WORKLOADS.items(), [None, 2]):
+            with self.subTest(name, ranks=ranks):
                 self.forget()
                 reached = 0
-                for _ in range(15):
-                    with self.start(f"{words} {ENDLESS} {KEEP} --checkpoint-interval 0") as process:
+                for _ in range(4 if ranks else 15):
+                    with self.start(f"{words} {ENDLESS} {KEEP} --checkpoint-interval 0", ranks) as process:
                         self.wait_for(process, 1, "checkpoint")
                         time.sleep(draw.uniform(0, 0.01))
-                        process.kill()
+                        os.kill(self.pid_of(draw.randrange(2)) if ranks else process.pid, signal.SIGKILL)
                         process.communicate()
                     self.assertGreater(self.steps_kept(), reached)
                     reached = self.steps_kept()
-                self.assert_resumes_exactly(words)
+                self.assert_resumes_exactly(words, ranks)
                 self.assertEqual(list(self.folder.glob(".talus-*")), [])
 
     def test_a_failed_write_leaves_the_last_checkpoint(self):
@@ -151,6 +156,9 @@ class CheckpointTest(WorkloadTest):
                 else data.read_text().replace("-", "", 1)
             )
             self.fails(f"{words} 3 {KEEP}", "made for other training data")
+        self.talus(f"{words} 1 --checkpoint kept --model model")
+        self.fails(f"{words} 3 {KEEP} --scheme ignore --stragglers 0", "gradient was 'exact'")
+        self.fails(f"{words} 1 --checkpoint model", "not a checkpoint")
         self.fails(f"{WORKLOADS['mf']} 1 --resume", "--resume requires --checkpoint", status=2)
 
     def test_checkpoints_of_format_1_resume(self):

@@ -70,6 +70,9 @@ class HostsTest(WorkloadTest):
                 for earlier, later in zip(before, bytes_sent(), strict=True):
                     self.assertGreater(later - earlier, 300_000)
                 self.assertAlmostEqual(found[key], self.done(words, ranks=5)[key], delta=tolerance)
+                self.assertEqual(
+                    self.done(f"{words} --checkpoint kept --resume", ranks=5)["checksum"], found["checksum"]
+                )
 
 
 if __name__ == "__main__":

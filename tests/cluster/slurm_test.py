@@ -94,6 +94,15 @@ class SlurmTest(WorkloadTest):
             self.assertNotIn(process.wait(timeout=60), (0, 75))
         self.wait_until(lambda: not os.listdir("/dev/shm"), lambda: os.listdir("/dev/shm"))
 
+    def test_the_coded_script_takes_the_users_checkpoint(self):
+        options = "--wait --nodes=1 --ntasks-per-node=2"
+        shell(
+            f"sbatch {options} {SCRIPTS}/coded.sbatch --train data --checkpoint own --log live.jsonl",
+            cwd=self.folder,
+        )
+        self.assertEqual(self.logged("start")[0]["ranks"], 2)
+        self.assertTrue((self.folder / "own").exists())
+
     def test_a_batch_job_is_warned_requeued_and_finished(self):
         words = f"{WORKLOADS['mf']} 2000 --grid 2"
         self.write("live.jsonl", "")

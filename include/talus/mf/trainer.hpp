@@ -74,7 +74,7 @@ private:
   std::unique_ptr<Impl> impl_;
 };
 
-/// Called on every rank at the start point and after each epoch.
+/// Called on every rank at the start point, unless that lies behind, and after each epoch.
 using EpochCallback = std::function<void(const EpochReport&)>;
 
 /// Steps until `Options::epochs` or `Options::max_seconds` is reached. The first and the last
