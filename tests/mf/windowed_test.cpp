@@ -151,7 +151,8 @@ TEST_F(Windowed, TheSettingsShowInTheTraffic) {
     EXPECT_EQ(traffic(settings[0]).remote_accesses > 0, several);
     EXPECT_EQ(traffic(settings[1]).remote_accesses > 0, several);
     EXPECT_EQ(traffic(settings[2]).relocations, 0);
-    EXPECT_EQ(traffic(settings[3]).bytes > usual.bytes, several);
+    // Only replicas have anything to send when a window waits.
+    EXPECT_EQ(traffic(settings[3]).bytes > usual.bytes, usual.replicas > 0);
   }
 }
 

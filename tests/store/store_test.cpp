@@ -302,6 +302,7 @@ TEST_F(Stores, AssignOverwritesExactlyWhereverTheKeysAre) {
     store.synchronize();
     EXPECT_EQ(add_in_place(store, keys_from(0, keys), {}), std::vector<double>(keys, INFINITY));
   }
+  store.synchronize();
   store.push(keys_from(0, keys), matrix_of(std::vector<double>(keys, NAN), 1));
   store.assign(block(1), matrix_of(std::vector<double>(40, 0.1), 1));
   EXPECT_EQ(pulled(store, keys_from(0, keys)), std::vector<double>(keys, 0.1));
