@@ -71,7 +71,7 @@ SparseRows gather(const SparseRows& from, const std::vector<std::int64_t>& rows)
   for (std::size_t i = 0; i < rows.size(); ++i)
     offsets(i + 1) = offsets(i) + from.offsets(rows[i] + 1) - from.offsets(rows[i]);
   const auto entries_of = [&](const auto& all) {
-    const auto result = allocate_rows_like(all, offsets(rows.size()));
+    auto result = allocate_rows_like(all, offsets(rows.size()));
     for (std::size_t i = 0; i < rows.size(); ++i)
       std::copy_n(all.data() + from.offsets(rows[i]), offsets(i + 1) - offsets(i),
                   result.data() + offsets(i));

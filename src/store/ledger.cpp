@@ -164,7 +164,8 @@ MergePlan Ledger::plan() {
   for (int owner = 0; owner < comm_.size(); ++owner)
     for (const Slot slot : askers[owner]) {
       const Resident& copy = residents_[slot];
-      questions[owner].push_back({static_cast<std::uint64_t>(copy.key), copy.wants, copy.ready});
+      questions[owner].push_back(
+          {static_cast<std::uint64_t>(copy.key), copy.wants, copy.ready ? 1U : 0U});
       if (copy.ready)
         plan.gives[owner].push_back(copy.merge_row);
       statistics_.bytes += sizeof(Question) + sizeof(int);

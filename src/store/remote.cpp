@@ -106,9 +106,9 @@ template <class Scalar>
 void Remote<Scalar>::answer(Letter letter) {
   const std::size_t width = table_.width();
   if (letter.rows.empty()) {
-    std::vector<Slot> slots;
-    for (const Access& access : letter.accesses)
-      slots.push_back(ledger_.find(access.key));
+    std::vector<Slot> slots(letter.accesses.size());
+    std::ranges::transform(letter.accesses, slots.begin(),
+                           [&](const Access& access) { return ledger_.find(access.key); });
     table_.read(slots, letter.rows);
     for (std::size_t i = 0; i < slots.size(); ++i) {
       const Resident& resident = ledger_.at(slots[i]);
@@ -129,12 +129,9 @@ void Remote<Scalar>::answer(Letter letter) {
 template <class Scalar>
 void Remote<Scalar>::accept(const Letter& letter) {
   Open& request = open_.at(letter.header.request);
-  if (!letter.rows.empty()) {
-    std::vector<Slot> rows;
-    for (const Access& access : letter.accesses)
-      rows.push_back(static_cast<Slot>(access.row));
-    table_.mover.copy_from_host(letter.rows.data(), {request.values.data(), rows});
-  }
+  if (!letter.rows.empty())
+    table_.mover.copy_from_host(letter.rows.data(),
+                                {request.values.data(), rows_of(letter.accesses)});
   request.missing -= std::ssize(letter.accesses);
   if (request.missing == 0)
     open_.erase(letter.header.request);

@@ -13,6 +13,13 @@ struct Access {
   std::int64_t row;
 };
 
+inline std::vector<Slot> rows_of(const std::vector<Access>& accesses) {
+  std::vector<Slot> rows(accesses.size());
+  std::ranges::transform(accesses, rows.begin(),
+                         [](const Access& access) { return static_cast<Slot>(access.row); });
+  return rows;
+}
+
 /// Pulls and pushes of keys that are not here. They go to the key's home, on to its owner, and
 /// back. No key moves during a window, so a rank's accesses to one key take one path, and stay in
 /// order.
@@ -37,11 +44,8 @@ public:
   void apply_pushes();
 
 private:
-  enum class Stop : std::int32_t {
-    home,
-    owner,
-    origin
-  }; // NOLINT(performance-enum-size): leaves no padding to send
+  // NOLINTNEXTLINE(performance-enum-size): leaves no padding to send
+  enum class Stop : std::int32_t { home, owner, origin };
 
   struct Header {
     Stop stop;

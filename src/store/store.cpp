@@ -39,13 +39,6 @@ void require_feasible(const Communicator& comm, Key keys, int width, std::size_t
   });
 }
 
-std::vector<Slot> rows_of(const std::vector<Access>& accesses) {
-  std::vector<Slot> rows(accesses.size());
-  std::ranges::transform(accesses, rows.begin(),
-                         [](const Access& access) { return static_cast<Slot>(access.row); });
-  return rows;
-}
-
 } // namespace
 
 template <class Scalar>
