@@ -122,6 +122,8 @@ foreach(source IN LISTS sources)
 endforeach()
 set_property(TARGET talus PROPERTY UNITY_BUILD_MODE GROUP)
 set_property(TARGET talus PROPERTY UNITY_BUILD ${TALUS_UNITY_BUILD})
+# GCC takes an included source for a header, whose private types it warns of.
+target_compile_options(talus PRIVATE $<$<AND:$<BOOL:${TALUS_UNITY_BUILD}>,$<CXX_COMPILER_ID:GNU>>:-Wno-subobject-linkage>)
 
 target_compile_features(talus PUBLIC cxx_std_20)
 target_include_directories(talus PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
