@@ -1,5 +1,7 @@
 add_executable(talus_program
   bench_allreduce.cpp
+  bench_logreg.cpp
+  bench_mf.cpp
   bench_mlp.cpp
   bench_stragglers.cpp
   checkpoints.cpp

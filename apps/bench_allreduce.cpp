@@ -87,10 +87,8 @@ void run(const Context& context, const Arguments& arguments) {
 } // namespace
 
 void add_bench_allreduce(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command =
-      parent.add_command("allreduce", "Time the ring beside MPI_Allreduce",
-                         [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] =
+      parent.add_command("allreduce", "Time the ring beside MPI_Allreduce", run);
   command.add_option("--min-bytes", arguments->min_bytes, "Sizes grow fourfold from here [4]");
   command.add_option("--max-bytes", arguments->max_bytes, "[67108864]");
   command.add_option("--rounds", arguments->rounds,

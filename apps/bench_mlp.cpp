@@ -49,8 +49,7 @@ public:
   Benchmark(const Context& context, const Arguments& arguments)
       : context_(context), comm_(communicator_of(context)), arguments_(arguments),
         ring_(context, arguments.ring),
-        network_(context.space(), {arguments.widths, mlp::Activation::identity, false},
-                 arguments.rows,
+        network_(context, {arguments.widths, mlp::Activation::identity, false}, arguments.rows,
                  [this](std::int64_t length) { return ring_.allocate<float>(length); }),
         reduction_(make_reduction(arguments.variant, context, ring_, network_, arguments.overlap,
                                   [this](int layer, Ring::Chunk chunk) { descend(layer, chunk); })),
@@ -107,9 +106,15 @@ public:
         seconds.clear();
         bare_seconds.clear();
       }
-      seconds.push_back(slowest([&] { iterate(); }));
+      seconds.push_back(slowest([&] { iterate(host_backend); }));
       bare_seconds.push_back(
           slowest([&] { multiply(context_.space(), "N", bare_[0], "N", bare_[1], bare_[2]); }));
+    }
+    if (!host_backend) {
+      step_ = 0;
+      std::ranges::fill(phases_, Phases{});
+      for (int iteration = 0; iteration < arguments_.iterations; ++iteration)
+        iterate(true);
     }
     double flops = 0;
     for (int layer = 0; layer < network_.layers(); ++layer)
@@ -183,7 +188,7 @@ private:
   double slowest(Work work) const {
     const Timer timer;
     work();
-    context_.space().fence();
+    fence(context_.space());
     return comm_.max(timer.seconds());
   }
 
@@ -194,17 +199,20 @@ private:
            Kokkos::subview(network_.gradient(layer), range), {});
   }
 
-  void iterate() {
+  /// A GPU's phases can be timed only by `fenced` iterations, which are slower.
+  void iterate(bool fenced) {
     const auto timed = [&](int layer, Phase phase, const auto& work) {
       const Timer timer;
       work();
-      context_.space().fence();
+      if (fenced)
+        fence(context_.space());
       phases_[layer][static_cast<std::size_t>(phase)] += timer.seconds();
     };
     const int last = network_.layers();
     train_step(
         network_, *reduction_, {.overlap = arguments_.overlap, .first_input_gradient = true},
-        [&] { Kokkos::deep_copy(network_.deltas(last), network_.values(last)); }, timed);
+        [&] { Kokkos::deep_copy(context_.space(), network_.deltas(last), network_.values(last)); },
+        timed);
     for (int layer = 0; layer < last; ++layer)
       timed(layer, Phase::reduction, [&] { reduction_->await(layer); });
   }
@@ -289,10 +297,7 @@ void run(const Context& context, const Arguments& arguments) {
 } // namespace
 
 void add_bench_mlp(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command =
-      parent.add_command("mlp", "Time a data-parallel linear network",
-                         [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] = parent.add_command("mlp", "Time a data-parallel linear network", run);
   command.add_widths("--layers", arguments->widths,
                      "Widths, from input to output [1024 seven times, then 1]");
   command.add_option("--batch-per-rank", arguments->rows, "[1024]");

@@ -204,10 +204,8 @@ void run(const Context& context, const Arguments& arguments) {
 } // namespace
 
 void add_bench_stragglers(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command = parent.add_command(
-      "stragglers", "Time the six schemes of gradient coding against slow workers",
-      [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] = parent.add_command(
+      "stragglers", "Time the six schemes of gradient coding against slow workers", run);
   add_dataset_files(command, arguments->data);
   command.add_option("--rows", arguments->synthetic.rows,
                      "Of generated data, without --train [12000]");

@@ -1,10 +1,7 @@
 #include "command.hpp"
 
-#include "outputs.hpp"
-
 #include "io/fields.hpp"
 
-#include <talus/core/error.hpp>
 #include <talus/runtime/runtime.hpp>
 
 #include <CLI/CLI.hpp>
@@ -167,12 +164,12 @@ Invocation parse_command_line(int argc, char** argv, const std::function<void(Co
   } catch (const CLI::Success& request) {
     std::ostringstream text;
     program.exit(request, text);
-    return {1, [text = text.str()](const Context& context) { print(context, text); }};
+    return {.help = text.str()};
   } catch (const CLI::ParseError& error) {
     usage_error = error.what();
   }
   usage_error += fmt::format(" (see `{} --help`)", chosen_command(program).second);
-  return {1, [usage_error](const Context&) { throw OptionError(usage_error); }};
+  return {.usage_error = usage_error};
 }
 
 } // namespace talus::app

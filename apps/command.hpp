@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,11 @@ namespace talus::app {
 /// What the command line asks for. Parsing fills it in before MPI and Kokkos start.
 struct Invocation {
   int threads = 0;
-  std::function<void(const Context&)> run;
   bool bind = true;
+  // One of these three is set.
+  std::function<void(const Context&)> run = {};
+  std::string help = {};
+  std::string usage_error = {};
 };
 
 class Option {
@@ -48,6 +52,16 @@ public:
   /// invocation.
   Command add_command(const std::string& name, const std::string& description,
                       std::function<void(const Context&)> run);
+
+  /// The same, and the arguments that `run` will get, for the options to fill in.
+  template <class Given>
+  auto add_command(const std::string& name, const std::string& description,
+                   void (*run)(const Context&, Given)) {
+    const auto arguments = std::make_shared<std::remove_cvref_t<Given>>();
+    return std::pair(
+        add_command(name, description, [=](const Context& context) { run(context, *arguments); }),
+        arguments);
+  }
 
   /// Starts a section of the help.
   void add_heading(const std::string& heading);

@@ -23,10 +23,8 @@ void run(const Context& context, const Arguments& arguments) {
 } // namespace
 
 void add_convert(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command =
-      parent.add_command("convert", "Write samples of two classes as a folder of partitions",
-                         [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] =
+      parent.add_command("convert", "Write samples of two classes as a folder of partitions", run);
   add_dataset_files(command, arguments->data).required();
   command.add_option("--output", arguments->output, "A new folder").required();
   command.add_option("--parts", arguments->parts, "How many files to cut the samples into [1]");

@@ -28,11 +28,8 @@ void run(const Context& context, Arguments arguments) {
 }
 
 void add_ratings(Command generate) {
-  const auto arguments = std::make_shared<Arguments>();
-
-  Command command =
-      generate.add_command("ratings", "Skewed ratings with planted factors",
-                           [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] =
+      generate.add_command("ratings", "Skewed ratings with planted factors", run);
   SyntheticRatings& ratings = arguments->ratings;
   command
       .add_option("--train,--output", arguments->train, "CSV; .mtx is Matrix Market, .txt triples")
@@ -66,10 +63,8 @@ void write_classes(const Context& context, const ClassArguments& arguments) {
 }
 
 void add_classes(Command generate) {
-  const auto arguments = std::make_shared<ClassArguments>();
-  Command command = generate.add_command(
-      "logreg", "Dense samples of two classes, as a folder of partitions",
-      [arguments](const Context& context) { write_classes(context, *arguments); });
+  auto [command, arguments] = generate.add_command(
+      "logreg", "Dense samples of two classes, as a folder of partitions", write_classes);
   command.add_option("--output", arguments->output, "A new folder").required();
   command.add_option("--parts", arguments->parts, "How many files to cut the samples into [1]");
   command.add_option("--rows", arguments->classes.rows,

@@ -40,10 +40,8 @@ void run(const Context& context, const Arguments& arguments) {
 } // namespace
 
 void add_inspect(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command =
-      parent.add_command("inspect", "Say what a file of ratings holds",
-                         [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] =
+      parent.add_command("inspect", "Say what a file of ratings holds", run);
   command.add_option("file", arguments->path, "Matrix Market, or delimited text").required();
   command.add_flag("--json", arguments->json, "Print one JSON object");
   add_read_options(command, arguments->reading);

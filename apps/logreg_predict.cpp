@@ -51,10 +51,8 @@ void run(const Context& context, Arguments arguments) {
 } // namespace
 
 void add_logreg_predict(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command =
-      parent.add_command("predict", "Predict classes and their probabilities",
-                         [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] =
+      parent.add_command("predict", "Predict classes and their probabilities", run);
   command.add_option("--model", arguments->model, "From `talus logreg train`").required();
   command.add_option("--input", arguments->input, "Samples; delimited text needs no labels")
       .required();

@@ -206,10 +206,8 @@ void add_simulation(Command command, logreg::Options& options) {
 } // namespace
 
 void add_logreg_train(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command =
-      parent.add_command("train", "Train logistic regression, without waiting for stragglers",
-                         [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] =
+      parent.add_command("train", "Train logistic regression, without waiting for stragglers", run);
   add_dataset_files(command, arguments->data).required();
   command.add_option("--model", arguments->model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");

@@ -4,6 +4,8 @@
 
 #include "comm/communicator.hpp"
 #include "comm/session.hpp"
+#include "core/failure.hpp"
+#include "io/file.hpp"
 
 #include <talus/coding/reducer.hpp>
 #include <talus/core/error.hpp>
@@ -33,6 +35,8 @@ void add_subcommands(Command program) {
   add_mlp_train(mlp);
   add_mlp_predict(mlp);
   const Command bench = program.add_group("bench", "Benchmarks");
+  add_bench_mf(bench);
+  add_bench_logreg(bench);
   add_bench_mlp(bench);
   add_bench_allreduce(bench);
   add_bench_stragglers(bench);
@@ -40,6 +44,14 @@ void add_subcommands(Command program) {
   add_generate(program);
   add_convert(program);
   add_inspect(program);
+}
+
+/// Reports what every rank has thrown, and returns the exit status.
+int fail_together(const detail::Communicator& comm, const Error& error) {
+  if (comm.is_root())
+    std::cerr << fmt::format("talus: error: {}\n", error.what());
+  comm.barrier(); // the launcher kills the job when one rank exits
+  return dynamic_cast<const OptionError*>(&error) != nullptr ? bad_usage : run_failed;
 }
 
 int run(const Invocation& invocation, const Runtime& runtime) {
@@ -54,18 +66,33 @@ int run(const Invocation& invocation, const Runtime& runtime) {
     communicator_of(context).barrier();
     return stopped_with_checkpoint;
   } catch (const Error& error) {
-    if (context.rank() == 0)
-      std::cerr << fmt::format("talus: error: {}\n", error.what());
-    communicator_of(context).barrier(); // the launcher kills the job when one rank exits
-    return dynamic_cast<const OptionError*>(&error) != nullptr ? bad_usage : run_failed;
+    return fail_together(communicator_of(context), error);
   } catch (const coding::ShutdownTimeout& error) {
     std::cerr << fmt::format("talus: error: training is complete, but {}\n", error.what());
     detail::abort_job(worker_left_behind);
   } catch (const std::exception& error) {
-    const bool memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
     std::cerr << fmt::format("talus: error on rank {}: {}\n", context.rank(),
-                             memory ? "out of memory; use more nodes" : error.what());
+                             detail::explain(error));
     detail::abort_job(run_failed);
+  }
+}
+
+/// Help needs no Kokkos, so a GPU build gives it on a login node too.
+int start(int argc, char** argv) {
+  const Invocation invocation = parse_command_line(argc, argv, add_subcommands);
+  detail::start_mpi(argc, argv);
+  const detail::Communicator world(MPI_COMM_WORLD);
+  try {
+    if (!invocation.usage_error.empty())
+      throw OptionError(invocation.usage_error);
+    if (!invocation.run) {
+      world.on_root([&] { detail::Descriptor::standard_output().write(invocation.help); });
+      return 0;
+    }
+    const Runtime runtime(argc, argv, {.threads = invocation.threads, .bind = invocation.bind});
+    return run(invocation, runtime);
+  } catch (const Error& error) {
+    return fail_together(world, error);
   }
 }
 
@@ -74,11 +101,9 @@ int run(const Invocation& invocation, const Runtime& runtime) {
 
 int main(int argc, char** argv) try {
   std::signal(SIGXFSZ, SIG_IGN); // a file size limit then fails a write, which is reported
-  const talus::app::Invocation invocation =
-      talus::app::parse_command_line(argc, argv, talus::app::add_subcommands);
-  const talus::Runtime runtime(argc, argv,
-                               {.threads = invocation.threads, .bind = invocation.bind});
-  return talus::app::run(invocation, runtime);
+  const int status = talus::app::start(argc, argv);
+  talus::detail::stop_mpi();
+  return status;
 } catch (const std::exception& error) {
   std::cerr << "talus: error: " << error.what() << '\n';
   return talus::app::run_failed;

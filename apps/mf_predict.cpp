@@ -34,10 +34,7 @@ void run(const Context& context, const Arguments& arguments) {
 } // namespace
 
 void add_mf_predict(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command =
-      parent.add_command("predict", "Predict values for pairs of ids",
-                         [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] = parent.add_command("predict", "Predict values for pairs of ids", run);
   command.add_option("--model", arguments->model, "From `talus mf train`").required();
   command.add_option("--input", arguments->input, "Pairs of ids, with or without values")
       .required();

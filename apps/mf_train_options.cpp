@@ -101,11 +101,7 @@ void add_store(Command command, mf::Options& options) {
 } // namespace
 
 void add_mf_train(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command =
-      parent.add_command("train", "Factorize ratings", [arguments](const Context& context) {
-        run_mf_train(context, *arguments);
-      });
+  auto [command, arguments] = parent.add_command("train", "Factorize ratings", run_mf_train);
   add_files(command, *arguments);
   add_training(command, arguments->options);
   add_checkpoint_options(command, arguments->options.checkpoint);

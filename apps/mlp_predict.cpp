@@ -64,10 +64,7 @@ void run(const Context& context, Arguments arguments) {
 } // namespace
 
 void add_mlp_predict(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command =
-      parent.add_command("predict", "Predict classes or values",
-                         [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] = parent.add_command("predict", "Predict classes or values", run);
   command.add_option("--model", arguments->model, "From `talus mlp train`").required();
   command.add_option("--input", arguments->input, "Samples, with or without labels").required();
   command.add_option("--labels", arguments->reading.labels_path,

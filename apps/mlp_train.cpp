@@ -141,10 +141,7 @@ void add_training(Command command, mlp::Options& options) {
 } // namespace
 
 void add_mlp_train(Command parent) {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command =
-      parent.add_command("train", "Train a multilayer perceptron",
-                         [arguments](const Context& context) { run(context, *arguments); });
+  auto [command, arguments] = parent.add_command("train", "Train a multilayer perceptron", run);
   command.add_option("--train", arguments->train, "Samples: IDX, .npy, CSV or LIBSVM").required();
   command.add_option("--train-labels", arguments->train_labels,
                      "If they are in a file of their own");

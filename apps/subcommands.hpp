@@ -10,6 +10,8 @@ void add_logreg_train(Command parent);
 void add_logreg_predict(Command parent);
 void add_mlp_train(Command parent);
 void add_mlp_predict(Command parent);
+void add_bench_mf(Command parent);
+void add_bench_logreg(Command parent);
 void add_bench_mlp(Command parent);
 void add_bench_allreduce(Command parent);
 void add_bench_stragglers(Command parent);

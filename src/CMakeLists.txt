@@ -9,6 +9,7 @@ add_library(talus
   coding/reducer.cpp
   coding/worker.cpp
   collectives/arithmetic.cpp
+  collectives/device_inbox.cpp
   collectives/lane.cpp
   collectives/network.cpp
   collectives/opening.cpp
@@ -17,9 +18,11 @@ add_library(talus
   comm/communicator.cpp
   comm/exchange.cpp
   comm/mailbox.cpp
+  comm/message_buffer.cpp
   comm/session.cpp
   comm/shared_window.cpp
   comm/transfer.cpp
+  core/failure.cpp
   core/host_threads.cpp
   core/pages.cpp
   core/vectors.cpp
@@ -57,13 +60,17 @@ add_library(talus
   io/text_samples.cpp
   io/value_statistics.cpp
   logreg/checkpoint.cpp
+  logreg/gradient.cpp
   logreg/metrics.cpp
   logreg/model.cpp
   logreg/rows.cpp
   logreg/setup.cpp
+  logreg/sparse_product.cpp
+  logreg/spmv_gradient.cpp
   logreg/team_gradient.cpp
   logreg/trainer.cpp
   machine/binding.cpp
+  machine/gpus.cpp
   machine/placement.cpp
   machine/ring_order.cpp
   machine/topology.cpp

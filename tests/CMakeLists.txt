@@ -54,7 +54,7 @@ talus_add_unit_tests(io
   SOURCES dataset_test.cpp delimited_test.cpp matrix_market_test.cpp tensor_file_test.cpp
   SHAPES 1x1 2x3 4x1)
 talus_add_unit_tests(mf
-  SOURCES kernels_test.cpp model_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
+  SOURCES concurrency_test.cpp kernels_test.cpp model_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
   SHAPES 1x3 2x2 3x1 4x1)
 
 talus_add_unit_tests(store SOURCES store_test.cpp SHAPES 1x1 2x2 3x1 4x1)
@@ -64,6 +64,8 @@ talus_add_unit_tests(logreg SOURCES gradient_test.cpp trainer_test.cpp SHAPES 1x
 target_link_libraries(logreg_tests PRIVATE Eigen3::Eigen)
 talus_add_unit_tests(mlp SOURCES trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
 target_link_libraries(mlp_tests PRIVATE Eigen3::Eigen)
+
+talus_add_unit_tests(device SOURCES portability_test.cpp setup_test.cpp traffic_test.cpp SHAPES 1x2 2x1 3x1)
 
 talus_add_cli_tests(mf)
 talus_add_cli_tests(logreg)

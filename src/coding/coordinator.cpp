@@ -3,6 +3,7 @@
 #include "coding/construction.hpp"
 #include "core/doze.hpp"
 #include "core/host_threads.hpp"
+#include "core/kokkos_compat.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -100,7 +101,7 @@ Link::Parameters Coordinator::snapshot(const Vector<const double>& parameters) {
   std::vector<double>& values = **unused;
   values.resize(parameters.size());
   Kokkos::deep_copy(context_.space(), HostVector<double>(values.data(), values.size()), parameters);
-  context_.space().fence();
+  fence(context_.space());
   return *unused;
 }
 
@@ -179,7 +180,7 @@ void Coordinator::add_up(const Weights& weights, const Vector<double>& gradient,
   });
   Kokkos::deep_copy(context_.space(), gradient,
                     HostVector<const double>(total_.data(), total_.size()));
-  context_.space().fence();
+  fence(context_.space());
 }
 
 } // namespace talus::detail

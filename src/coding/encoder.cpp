@@ -1,6 +1,7 @@
 #include "coding/encoder.hpp"
 
 #include "core/doze.hpp"
+#include "core/kokkos_compat.hpp"
 #include "core/random.hpp"
 #include "core/require.hpp"
 #include "core/vectors.hpp"
@@ -58,7 +59,7 @@ std::optional<double> Encoder::encode(const coding::GradientFunction& gradient, 
     else if (weight != 1)
       scale(space_, sum, weight, sum);
     first = false;
-    space_.fence();
+    fence(space_);
     due += value_or(simulation_.slowdown, worker_ + 1, 1) *
            std::max(work.seconds(), simulation_.partition_seconds);
     if (!sleep_until(timer, due, interrupted))

@@ -1,6 +1,7 @@
 #include "coding/worker.hpp"
 
 #include "core/doze.hpp"
+#include "core/kokkos_compat.hpp"
 #include "train/suspension.hpp"
 
 namespace talus::detail {
@@ -16,8 +17,10 @@ void await(Transfers& transfers) {
 Worker::Worker(const Context& context, Encoder encoder, int messages, std::int64_t length)
     : context_(context), encoder_(std::move(encoder)), messages_(messages),
       incoming_(communicator_of(context)), outgoing_(communicator_of(context)),
-      sum_("talus::coding::sum", length),
-      host_sum_(Kokkos::create_mirror_view(Kokkos::HostSpace(), sum_)) {}
+      sum_("talus::coding::sum", length), parameters_message_(shape_of(context)),
+      sum_message_(shape_of(context)) {
+  sum_message_.attach(sum_.data(), sum_.size());
+}
 
 void Worker::serve(const coding::GradientFunction& gradient) {
   for (listen();;) {
@@ -42,11 +45,12 @@ void Worker::listen() {
 void Worker::receive_parameters(std::int64_t length) {
   if (std::cmp_not_equal(parameters_.size(), length)) {
     parameters_ = Vector<double>("talus::coding::parameters", length);
-    host_parameters_ = Kokkos::create_mirror_view(Kokkos::HostSpace(), parameters_);
+    parameters_message_.attach(parameters_.data(), parameters_.size());
   }
-  receive_coded(incoming_, std::span(host_parameters_.data(), length), coordinator_rank);
+  fence(context_.space());
+  receive_coded(incoming_, parameters_message_.bytes(), coordinator_rank);
   await(incoming_);
-  Kokkos::deep_copy(context_.space(), parameters_, host_parameters_);
+  parameters_message_.upload();
 }
 
 void Worker::work(const coding::GradientFunction& gradient, std::int64_t round) {
@@ -59,10 +63,9 @@ void Worker::work(const coding::GradientFunction& gradient, std::int64_t round) 
         reply({.kind = Reply::Kind::idle});
         return;
       }
-      Kokkos::deep_copy(context_.space(), host_sum_, sum_);
-      context_.space().fence();
-      const std::span sum(host_sum_.data(), host_sum_.size());
-      reply({Reply::Kind::sum, std::ssize(sum), *loss, timer.seconds()}, std::as_bytes(sum));
+      sum_message_.download();
+      reply({Reply::Kind::sum, static_cast<std::int64_t>(sum_.size()), *loss, timer.seconds()},
+            sum_message_.bytes());
     }
   } catch (const std::exception& error) {
     const std::string_view cause = error.what();

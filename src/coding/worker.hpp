@@ -2,6 +2,7 @@
 
 #include "coding/encoder.hpp"
 #include "coding/protocol.hpp"
+#include "comm/message_buffer.hpp"
 
 namespace talus::detail {
 
@@ -28,8 +29,8 @@ private:
   Transfers outgoing_;
   Vector<double> parameters_;
   Vector<double> sum_;
-  HostVector<double> host_parameters_; ///< on a CPU, the same memory
-  HostVector<double> host_sum_;
+  MessageBuffer parameters_message_;
+  MessageBuffer sum_message_;
 };
 
 } // namespace talus::detail

@@ -9,13 +9,16 @@ namespace {
 
 constexpr std::int64_t shared_segment_bytes = std::int64_t{1} << 16;
 constexpr std::int64_t message_segment_bytes = std::int64_t{1} << 17;
+constexpr std::int64_t device_segment_bytes = std::int64_t{1} << 20; // each costs a launch
 constexpr std::size_t streaming_bytes = std::size_t{1} << 24;
 
 } // namespace
 
-Lane::Lane(const RingNetwork& network, int direction)
+Lane::Lane(const RingNetwork& network, const Shape& shape, int direction)
     : network_(network), direction_(direction),
-      inboxes_(network.comm().size() > 1 ? depth * message_segment_bytes : 0) {
+      inboxes_(network.comm().size() > 1 ? depth * message_segment_bytes : 0),
+      device_inboxes_(shape.side,
+                      shape.messages == MessagePath::direct ? depth * device_segment_bytes : 0) {
   for (int i = 0; i < depth; ++i) {
     sends_.emplace_back(network.comm());
     receives_.emplace_back(network.comm());
@@ -40,8 +43,9 @@ void Lane::begin(const Operation& operation, Collective kind, const Circle& circ
   steps_ = kind == Collective::allreduce ? 2 * phase : phase;
   const bool all_shared = uses_flags_ && circle.local;
   pushes_sums_ = kind == Collective::allreduce;
-  segment_length_ =
-      (all_shared ? shared_segment_bytes : message_segment_bytes) / operation.scalar_bytes;
+  const std::int64_t message_bytes =
+      operation.on_device ? device_segment_bytes : message_segment_bytes;
+  segment_length_ = (all_shared ? shared_segment_bytes : message_bytes) / operation.scalar_bytes;
   const Range longest = RingNetwork::chunk(RingNetwork::chunk(range, 0, circle.size()), 0, 2);
   segments_ = divide_up(longest.size(), segment_length_);
   items_ = segments_ * steps_;
@@ -76,7 +80,8 @@ std::int64_t Lane::needed_before(std::int64_t number) const {
 }
 
 std::byte* Lane::inbox(std::int64_t number) {
-  return &inboxes_[number % depth * message_segment_bytes];
+  return operation_.on_device ? device_inboxes_.data() + number % depth * device_segment_bytes
+                              : &inboxes_[number % depth * message_segment_bytes];
 }
 
 // A flag is `flag_base_` + 1 when its rank has begun, and rises with each item.
@@ -125,7 +130,11 @@ void Lane::consume(std::int64_t number) {
       pushes_sums_ && is_read_directly_ && next.step >= last_sum && next.step + 1 < steps_;
   if (to.empty())
     return;
-  if (next.step == last_sum && pushes) {
+  if (operation_.on_device && next.step <= last_sum) {
+    device_inboxes_.add(to, from, operation_.scalar_bytes);
+  } else if (operation_.on_device) {
+    device_inboxes_.copy(to, from);
+  } else if (next.step == last_sum && pushes) {
     add_into_both(to.data(), from, same_piece_of(successor_), to.size(), operation_.scalar_bytes);
   } else if (next.step <= last_sum) {
     add_into(to.data(), from, to.size(), operation_.scalar_bytes);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "collectives/device_inbox.hpp"
 #include "collectives/latency.hpp"
 #include "collectives/network.hpp"
 #include "comm/transfer.hpp"
+#include "core/shape.hpp"
 
 #include <array>
 #include <vector>
@@ -22,7 +24,7 @@ namespace talus::detail {
 class Lane {
 public:
   /// `direction` is 0 or 1.
-  Lane(const RingNetwork& network, int direction);
+  Lane(const RingNetwork& network, const Shape& shape, int direction);
 
   void begin(const Operation& operation, Collective kind, const Circle& circle, Range range);
 
@@ -58,6 +60,7 @@ private:
   std::vector<Transfers> sends_;
   std::vector<Transfers> receives_;
   std::vector<std::byte> inboxes_;
+  DeviceInbox device_inboxes_;
   std::array<Delay, depth> delays_;
   std::int64_t flag_base_ = 0;
 

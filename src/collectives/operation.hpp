@@ -10,12 +10,14 @@ namespace talus::detail {
 
 class SharedWindow;
 
-/// One collective on host memory.
+/// One collective.
 struct Operation {
   Collective kind = Collective::allreduce;
   std::byte* data = nullptr;
   std::int64_t length = 0;
   int scalar_bytes = 0;
+  /// Whether only MPI and kernels may touch the data. It is then too large for a Board.
+  bool on_device = false;
   /// If the data lies in a shared window: that, its number, and the offset in this rank's segment.
   const SharedWindow* window = nullptr;
   std::int64_t window_number = -1;

@@ -1,10 +1,13 @@
 #include <talus/collectives/ring.hpp>
 
 #include "collectives/sequencer.hpp"
-#include "core/allocate.hpp"
+#include "comm/message_buffer.hpp"
 #include "core/require.hpp"
 
+#include <deque>
 #include <exception>
+#include <map>
+#include <optional>
 #include <utility>
 
 namespace talus {
@@ -25,15 +28,20 @@ void keep_forever(std::unique_ptr<T> object) {
 class Ring::Impl {
 public:
   Impl(const Context& context, const RingOptions& options)
-      : network(communicator_of(context), options), sequencer(network), space_(context.space()),
-        staged_((options.stage_through_host || !host_backend) && context.size() > 1) {}
+      : network(communicator_of(context), options), sequencer(network, shape_of(context)),
+        space_(context.space()), shape_(shape_of(context)) {
+    if (context.size() == 1)
+      shape_.messages = MessagePath::host; // nothing will touch the data
+  }
 
   std::byte* allocate(std::int64_t length, int scalar_bytes) {
     const Communicator& comm = network.comm();
     comm.require_same("the length of a buffer", fmt::format("{} x {} bytes", length, scalar_bytes));
     require_between("the length of a buffer", length, std::int64_t{0}, std::int64_t{1} << 50);
     const std::size_t bytes = length * scalar_bytes;
-    if (const auto shared = network.allocate_shared(staged_ ? 0 : bytes); !shared.empty())
+    if (const auto shared =
+            network.allocate_shared(shape_.messages == MessagePath::host ? bytes : 0);
+        !shared.empty())
       return shared.data();
     comm.agree([&] {
       private_buffers_.push_back(detail::allocate<Bytes>("talus::ring::buffer", bytes));
@@ -43,30 +51,33 @@ public:
   }
 
   std::int64_t enqueue(Collective kind, void* data, std::size_t length, int scalar_bytes) {
+    release_download();
     wait_for(sequencer.started() - Sequencer::capacity + 1);
     Operation operation{kind, static_cast<std::byte*>(data), static_cast<std::int64_t>(length),
                         scalar_bytes};
-    if (staged_) {
-      Staging& staging = staging_[sequencer.started() % Sequencer::capacity];
-      staging.device = Bytes(static_cast<char*>(data), operation.bytes());
-      if (!spare_hosts_.empty()) {
-        staging.host = spare_hosts_.back();
-        spare_hosts_.pop_back();
-      }
-      if (staging.host.size() < operation.bytes())
-        staging.host =
-            detail::allocate<HostVector<char>>("talus::ring::staging", operation.bytes());
-      Kokkos::deep_copy(space_, staging.used(), staging.device);
-      space_.fence();
-      operation.data = reinterpret_cast<std::byte*>(staging.host.data());
+    if (shape_.messages != MessagePath::host) {
+      fence(space_);
+      operation.on_device = !shape_.staged() && operation.bytes() > Board::payload_bytes;
+      if (!operation.on_device)
+        return start_download(operation);
     }
     network.locate(operation);
     return sequencer.enqueue(operation);
   }
 
+  /// Hands the sequencer the operation whose data was on its way to the host.
+  void release_download() {
+    if (!downloading_)
+      return;
+    staged_.back().buffer.finish_download();
+    sequencer.enqueue(*downloading_);
+    downloading_.reset();
+  }
+
   void wait_for(std::int64_t count) {
     if (broken)
       throw PeerTimeout("this Ring is unusable, since a peer has stopped answering");
+    release_download();
     try {
       sequencer.wait_for(std::min(count, sequencer.started()));
     } catch (const PeerTimeout&) {
@@ -76,14 +87,14 @@ public:
     // Only up to `count`, so that all ranks throw in the same call, however far each has come.
     while (delivered_ < std::min(count, sequencer.started())) {
       const std::int64_t number = delivered_++;
-      if (staged_) {
-        Staging& staging = staging_[number % Sequencer::capacity];
-        Kokkos::deep_copy(space_, staging.device, staging.used());
-        space_.fence();
-        spare_hosts_.push_back(std::exchange(staging.host, {}));
+      const std::string& failure = sequencer.failure(number);
+      if (!staged_.empty() && staged_.front().number == number) {
+        staged_.front().buffer.upload(failure.empty() ? staged_.front().result : Range{});
+        spare_buffers_.emplace(staged_.front().buffer.capacity(), staged_.front().buffer);
+        staged_.pop_front();
       }
-      if (!sequencer.failure(number).empty())
-        throw Error(sequencer.failure(number));
+      if (!failure.empty())
+        throw Error(failure);
     }
   }
 
@@ -94,20 +105,37 @@ public:
 private:
   using Bytes = Vector<char>;
 
-  struct Staging {
-    Bytes device;
-    HostVector<char> host;
-
-    HostVector<char> used() const {
-      return Kokkos::subview(host, std::pair(std::size_t{0}, device.size()));
-    }
+  struct Staged {
+    std::int64_t number;
+    MessageBuffer buffer;
+    Range result; ///< in bytes
   };
 
+  /// Does not wait, so the caller can launch kernels to run beside the copy.
+  std::int64_t start_download(Operation operation) {
+    auto spare = spare_buffers_.lower_bound(operation.bytes());
+    if (spare == spare_buffers_.end()) // the largest, or a new one, will grow
+      spare = spare_buffers_.empty() ? spare_buffers_.emplace(0, MessageBuffer(shape_.side, true))
+                                     : std::prev(spare);
+    const Range chunk = network.chunk_of(network.comm().rank(), operation.length);
+    const Range own{chunk.begin * operation.scalar_bytes, chunk.end * operation.scalar_bytes};
+    const Range all{0, operation.length * operation.scalar_bytes};
+    Staged& staged =
+        staged_.emplace_back(Staged{sequencer.started(), std::move(spare->second),
+                                    operation.kind == Collective::reduce_scatter ? own : all});
+    spare_buffers_.erase(spare);
+    operation.data = staged.buffer.attach(operation.data, operation.bytes()).data();
+    staged.buffer.start_download(operation.kind == Collective::allgather ? own : all);
+    downloading_ = operation;
+    return staged.number;
+  }
+
   ExecutionSpace space_;
-  bool staged_;
+  Shape shape_;
   std::vector<Bytes> private_buffers_;
-  std::array<Staging, Sequencer::capacity> staging_;
-  std::vector<HostVector<char>> spare_hosts_;
+  std::deque<Staged> staged_;
+  std::multimap<std::size_t, MessageBuffer> spare_buffers_; // by capacity
+  std::optional<Operation> downloading_;
   std::int64_t delivered_ = 0;
 };
 
@@ -119,8 +147,8 @@ Ring::Ring(const Context& context, const RingOptions& options) {
     require_between("ranks per node", options.ranks_per_node, 0, std::numeric_limits<int>::max());
   });
   comm.require_same("the options of a ring",
-                    fmt::format("{} {} {} {}", options.shared_bytes, options.ranks_per_node,
-                                options.link_latency_seconds, options.stage_through_host));
+                    fmt::format("{} {} {}", options.shared_bytes, options.ranks_per_node,
+                                options.link_latency_seconds));
   impl_ = std::make_unique<Impl>(context, options);
 }
 
@@ -139,7 +167,7 @@ Ring::~Ring() {
   bool abandon = impl_->broken || std::uncaught_exceptions() > 0;
   while (!abandon) {
     try {
-      impl_->wait_for(impl_->sequencer.started());
+      impl_->wait_for(std::numeric_limits<std::int64_t>::max());
       return;
     } catch (const Error&) {
       continue; // a disagreement that nobody asked about
@@ -171,6 +199,7 @@ Ring::Request Ring::start(Collective kind, const Vector<Scalar>& values) {
 }
 
 bool Ring::test(Request request) {
+  impl_->release_download();
   impl_->sequencer.poll();
   if (impl_->sequencer.finished() <= request.number && !impl_->broken)
     return false;

@@ -9,10 +9,11 @@
 
 namespace talus::detail {
 
-Sequencer::Sequencer(const RingNetwork& network)
-    : network_(network), opening_(network), lanes_{Lane(network, 0), Lane(network, 1)} {
+Sequencer::Sequencer(const RingNetwork& network, const Shape& shape)
+    : network_(network), opening_(network),
+      lanes_{Lane(network, shape, 0), Lane(network, shape, 1)} {
   stages_.reserve(3);
-  if (network.has_boards())
+  if (network.has_boards() && shape.messages == MessagePath::host)
     helper_ = std::thread([this] { help(); });
 }
 

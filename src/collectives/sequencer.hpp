@@ -15,7 +15,7 @@ class Sequencer {
 public:
   static constexpr int capacity = 64;
 
-  explicit Sequencer(const RingNetwork& network);
+  Sequencer(const RingNetwork& network, const Shape& shape);
   Sequencer(const Sequencer&) = delete;
   Sequencer& operator=(const Sequencer&) = delete;
   ~Sequencer() { stop_helper(); }

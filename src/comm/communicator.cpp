@@ -1,12 +1,12 @@
 #include "comm/communicator.hpp"
 
 #include "comm/session.hpp"
+#include "core/failure.hpp"
 
 #include <talus/core/error.hpp>
 
 #include <fmt/core.h>
 
-#include <new>
 #include <optional>
 #include <utility>
 
@@ -120,10 +120,8 @@ void Communicator::agree(const std::function<void()>& local_work) const {
   } catch (const OptionError& error) {
     failure = error.what();
     bad_option = 1;
-  } catch (const std::bad_alloc&) {
-    failure = fmt::format("rank {} is out of memory; use more nodes", rank_);
   } catch (const std::exception& error) {
-    failure = error.what();
+    failure = explain(error);
   }
   const auto first = static_cast<int>(size_ - max(std::int64_t{failure ? size_ - rank_ : 0}));
   if (first == size_)

@@ -1,6 +1,9 @@
 #include "comm/session.hpp"
 
+#include <Kokkos_Macros.hpp>
 #include <mpi.h>
+
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
@@ -33,6 +36,22 @@ bool mpi_running() {
   MPI_Initialized(&initialized);
   MPI_Finalized(&finalized);
   return initialized != 0 && finalized == 0;
+}
+
+// Open MPI and MPICH have these functions if they know of GPUs at all. Cray's has the variable.
+bool mpi_takes_device_memory() {
+#ifdef KOKKOS_ENABLE_HIP
+  constexpr std::array queries{"MPIX_Query_rocm_support", "MPIX_Query_hip_support"};
+#else
+  constexpr std::array queries{"MPIX_Query_cuda_support"};
+#endif
+  const char* cray = std::getenv("MPICH_GPU_SUPPORT_ENABLED");
+  if (cray != nullptr && mpi_name().find("CRAY") != std::string::npos)
+    return std::string_view(cray) == "1";
+  return std::ranges::any_of(queries, [](const char* name) {
+    void* query = dlsym(RTLD_DEFAULT, name);
+    return query != nullptr && reinterpret_cast<int (*)()>(query)() == 1;
+  });
 }
 
 bool start_mpi(int& argc, char**& argv) {

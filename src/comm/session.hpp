@@ -9,6 +9,9 @@ std::string mpi_name();
 
 bool mpi_running();
 
+/// Whether MPI says that it takes pointers to a GPU's memory. It must be running.
+bool mpi_takes_device_memory();
+
 /// Starts MPI unless it is running. Returns whether it did.
 bool start_mpi(int& argc, char**& argv);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/kokkos_compat.hpp"
 #include "core/pages.hpp"
 
 #include <talus/core/views.hpp>
@@ -21,6 +22,14 @@ View allocate(const std::string& label, Extents... extents) {
   if constexpr (std::is_same_v<typename View::memory_space, Kokkos::HostSpace>)
     prefer_huge_pages(view.data(), view.span() * sizeof(typename View::value_type));
   return view;
+}
+
+/// The start of `buffer`, which is replaced by a longer one if it has fewer than `count` elements.
+template <class T>
+T* grown(Vector<T>& buffer, std::size_t count) {
+  if (buffer.size() < count)
+    buffer = allocate<Vector<T>>("talus::core::buffer", count + count / 4);
+  return buffer.data();
 }
 
 template <class T>

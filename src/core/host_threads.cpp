@@ -1,6 +1,6 @@
 #include "core/host_threads.hpp"
 
-#include <Kokkos_Core.hpp>
+#include "core/kokkos_compat.hpp"
 
 #include <exception>
 #include <vector>
@@ -9,8 +9,10 @@ namespace talus::detail {
 
 using HostExecution = Kokkos::DefaultHostExecutionSpace;
 
+// Tasks ask too, and Kokkos 5 allows no new instance inside a parallel region.
 int host_threads() {
-  return HostExecution().concurrency();
+  static const int threads = HostExecution().concurrency();
+  return threads;
 }
 
 void run_on_host(const char* label, int count, const std::function<void(int)>& task) {
@@ -24,7 +26,7 @@ void run_on_host(const char* label, int count, const std::function<void(int)>& t
       failures[i] = std::current_exception();
     }
   });
-  host.fence();
+  fence(host);
   for (const auto& failure : failures)
     if (failure)
       std::rethrow_exception(failure);

@@ -86,7 +86,7 @@ double dot(const ExecutionSpace& space, const Vector<const double>& x,
   if (host_backend) {
     std::vector<double> sums(count / span_length + 1);
     for_all(label, space, x.size(), DotOfSpan{sums.data(), x.data(), y.data()});
-    space.fence();
+    fence(space);
     return std::accumulate(sums.begin(), sums.end(), 0.0);
   }
   double total = 0;

@@ -1,8 +1,10 @@
 #include <talus/io/generate.hpp>
 
+#include "core/host_threads.hpp"
 #include "core/random.hpp"
 #include "core/require.hpp"
-#include "io/entries.hpp"
+#include "io/generated_ratings.hpp"
+#include "io/ratings_data.hpp"
 #include "io/text_output.hpp"
 
 #include <fmt/format.h>
@@ -40,7 +42,8 @@ public:
     for (std::int64_t i = 0; i < count; ++i)
       if ((held_out(first + i + 1) > held_out(first + i)) == test) {
         const std::int64_t column = columns[order(i)];
-        emit(row, column, value(stream.at(2), random_.at(3).at(column), stream.at(3).at(column)));
+        const double exact = value(stream.at(2), random_.at(3).at(column), stream.at(3).at(column));
+        emit(row, column, std::round(exact * 1e4) / 1e4);
       }
   }
 
@@ -118,13 +121,38 @@ void write_part(const Communicator& comm, TextOutput& output, const std::string&
   const Range own = comm.share(spec.rows);
   output.append_items(own.size(), [&](std::int64_t n, std::string& text) {
     generator.make_row(own.begin + n, test, [&](std::int64_t i, std::int64_t j, double value) {
-      fmt::format_to(std::back_inserter(text), "{1}{0}{2}{0}{3}\n", delimiter, i + 1, j + 1,
-                     std::round(value * 1e4) / 1e4);
+      fmt::format_to(std::back_inserter(text), "{1}{0}{2}{0}{3}\n", delimiter, i + 1, j + 1, value);
     });
   });
 }
 
 } // namespace
+
+Ratings detail::generated_ratings(const Context& context, const SyntheticRatings& spec, bool test) {
+  const Communicator& comm = communicator_of(context);
+  auto data = std::make_unique<RatingsData>();
+  comm.agree([&] {
+    validate(spec);
+    const Generator generator(spec);
+    std::vector<EntryList> parts(host_threads());
+    // Rows come by popularity, so the workers take them in turns.
+    run_on_host("talus::io::generate_ratings", host_threads(), [&](int thread) {
+      EntryList entries;
+      for (std::int64_t n = comm.rank() + std::int64_t{thread} * comm.size(); n < spec.rows;
+           n += std::ssize(parts) * comm.size())
+        generator.make_row(n, test, [&](std::int64_t i, std::int64_t j, double value) {
+          entries.push_back({static_cast<Index>(i), static_cast<Index>(j), value});
+        });
+      parts[thread] = std::move(entries);
+    });
+    for (EntryList& part : parts)
+      data->entries.splice(std::move(part));
+  });
+  data->source = "generated ratings";
+  number_axes(*data, spec.rows, spec.columns, 1);
+  data->statistics = describe_values(comm, data->entries);
+  return Ratings(std::move(data));
+}
 
 void generate_ratings(const Context& context, const SyntheticRatings& ratings,
                       const std::string& train_path, const std::string& test_path) {

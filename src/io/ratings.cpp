@@ -1,5 +1,6 @@
 #include <talus/io/ratings.hpp>
 
+#include "core/kokkos_compat.hpp"
 #include "io/delimited.hpp"
 #include "io/fields.hpp"
 #include "io/matrix_market.hpp"
@@ -22,7 +23,7 @@ template <class T>
 HostVector<T> copy_to_host(const ExecutionSpace& space, const Vector<const T>& view) {
   HostVector<T> copy("talus::io::given_entries", view.size());
   Kokkos::deep_copy(space, copy, view);
-  space.fence();
+  fence(space);
   return copy;
 }
 

@@ -55,7 +55,7 @@ HostVector<double> scores_of(const ExecutionSpace& space, const DeviceRows& rows
   constexpr std::int64_t span_length = 256;
   const auto scores = allocate<Vector<double>>("talus::logreg::scores", rows.count);
   for_each_span("talus::logreg::score", space, rows.count, span_length, Score{rows, point, scores});
-  space.fence();
+  fence(space);
   return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), scores);
 }
 

@@ -51,6 +51,25 @@ struct RowLoss {
   KOKKOS_FUNCTION double value() const { return hinge + std::log1p(tail); }
 };
 
+/// Sums log losses with one logarithm for hundreds of rows, as that of a product.
+class LossSum {
+public:
+  KOKKOS_FUNCTION void add(const RowLoss& loss) {
+    sum_ += loss.hinge;
+    product_ *= 1 + loss.tail;
+    if (product_ > 1e300) {
+      sum_ = total();
+      product_ = 1;
+    }
+  }
+
+  KOKKOS_FUNCTION double total() const { return sum_ + std::log(product_); }
+
+private:
+  double sum_ = 0;
+  double product_ = 1;
+};
+
 /// The log odds of each row. Columns that `point` lacks count as zeros.
 HostVector<double> scores_of(const ExecutionSpace& space, const DeviceRows& rows,
                              const Vector<const double>& point);

@@ -16,23 +16,6 @@ namespace {
 constexpr int lanes = register_lanes<double>;
 constexpr int line_doubles = 8;
 
-/// Sums log losses with one logarithm for hundreds of rows, as that of a product.
-class LossSum {
-public:
-  void add(const RowLoss& loss) {
-    sum_ += loss.hinge;
-    product_ *= 1 + loss.tail;
-    if (product_ > 1e300)
-      sum_ += std::log(std::exchange(product_, 1));
-  }
-
-  double total() const { return sum_ + std::log(product_); }
-
-private:
-  double sum_ = 0;
-  double product_ = 1;
-};
-
 /// One thread's pass over its rows.
 template <int Points>
 class Slab {
@@ -158,10 +141,11 @@ std::int64_t slab_start(const DeviceRows& rows, int slab, int slabs) {
 
 class SimdGradient {
 public:
-  explicit SimdGradient(const ExecutionSpace& space) : space_(space) {}
+  SimdGradient(const ExecutionSpace& space, DeviceRows rows)
+      : space_(space), rows_(std::move(rows)) {}
 
-  double operator()(const DeviceRows& rows, const Vector<const double>& points,
-                    const Vector<double>& gradient) {
+  double operator()(const Vector<const double>& points, const Vector<double>& gradient) {
+    const DeviceRows& rows = rows_;
     // A slab must be worth its thread, and its copy of the gradient.
     constexpr std::int64_t least_entries = 8192;
     const auto slabs = static_cast<int>(std::clamp<std::int64_t>(
@@ -175,7 +159,7 @@ public:
     };
 
     std::vector<double> losses(slabs);
-    space_.fence();
+    fence(space_);
     run_on_workers("talus::logreg::gradient", slabs, slabs, [&](int slab) {
       [[maybe_unused]] const FlushSubnormals flush;
       const Range range{slab_start(rows, slab, slabs), slab_start(rows, slab + 1, slabs)};
@@ -194,13 +178,14 @@ private:
   static constexpr std::int64_t page_doubles = 512;
 
   ExecutionSpace space_;
+  DeviceRows rows_;
   Vector<double> partial_;
 };
 
 } // namespace
 
-GradientKernel make_simd_gradient(const ExecutionSpace& space) {
-  return SimdGradient(space);
+Gradient make_simd_gradient(const ExecutionSpace& space, const Dataset& rows) {
+  return SimdGradient(space, DeviceRows::of(rows));
 }
 
 } // namespace talus::detail

@@ -1,63 +1,155 @@
 #include "logreg/gradient.hpp"
 
-#include "core/allocate.hpp"
-#include "core/range.hpp"
+#include "core/kokkos_compat.hpp"
+#include "core/lanes.hpp"
 
 namespace talus::detail {
 namespace {
 
-using Teams = Kokkos::TeamPolicy<ExecutionSpace>;
+/// A group of lanes goes through its rows, and sums the gradient, the intercept's slope and the
+/// loss into its own row of `partial`. Lane l has the columns l, l + Lanes, ... The first `Slices`
+/// of them stay in registers, and are loaded a row ahead.
+template <int Lanes, int Slices>
+struct DenseRowSums {
+  using Groups = LaneGroups<Lanes>;
+  using Registers = PerLane<double[Slices], Lanes>;
+  static constexpr int held = Lanes * Slices;
 
-struct GradientOfRows {
-  DeviceRows rows;
-  Vector<const double> points;
-  Vector<double> gradient;
+  const double* features;
+  const double* signs;
+  std::int64_t rows;
+  int columns;
+  const double* first_point;
+  const double* last_point;
+  int groups;
+  double* partial;
 
-  KOKKOS_FUNCTION double score(const Teams::member_type& team, std::int64_t row,
-                               const double* point) const {
-    double sum = 0;
-    Kokkos::parallel_reduce(
-        Kokkos::ThreadVectorRange(team, rows.length(row)),
-        [&](std::int64_t k, double& part) {
-          part += rows.value(row, k) * point[rows.column(row, k)];
-        },
-        sum);
-    return sum + point[rows.columns];
+  KOKKOS_FORCEINLINE_FUNCTION void load(const Team& team, std::int64_t row, Registers& x) const {
+    Groups::each(team, [&](int lane) {
+      for (int s = 0, j = lane; s < Slices; ++s, j += Lanes)
+        x[lane][s] = row < rows && j < columns ? features[row * columns + j] : 0;
+    });
   }
 
-  KOKKOS_FUNCTION void operator()(const Teams::member_type& team, double& loss) const {
-    const std::int64_t row = std::int64_t{team.league_rank()} * team.team_size() + team.team_rank();
-    if (row >= rows.count)
-      return;
-    const double* last = points.data() + points.size() - gradient.size();
-    const RowLoss at_first(rows.signs(row), score(team, row, points.data()));
-    const RowLoss at_last =
-        last == points.data() ? at_first : RowLoss(rows.signs(row), score(team, row, last));
-    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, rows.length(row)), [&](std::int64_t k) {
-      Kokkos::atomic_add(&gradient(rows.column(row, k)), at_first.slope * rows.value(row, k));
+  KOKKOS_FORCEINLINE_FUNCTION RowLoss loss_at(const Team& team, const double* point,
+                                              std::int64_t row, Registers& x) const {
+    const double sign = signs[row];
+    const auto product = Groups::template sum<double>(team, [&](int lane) {
+      double part = 0;
+      for (int s = 0, j = lane; s < Slices; ++s, j += Lanes)
+        part += j < columns ? x[lane][s] * point[j] : 0;
+      for (std::int64_t j = held + lane; j < columns; j += Lanes)
+        part += features[row * columns + j] * point[j];
+      return part;
     });
-    Kokkos::single(Kokkos::PerThread(team), [&] {
-      Kokkos::atomic_add(&gradient(rows.columns), at_first.slope);
-      loss += at_last.value();
+    return {sign, product + point[columns]};
+  }
+
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
+    const int group = Groups::group(team);
+    if (group >= groups)
+      return;
+    double* own = partial + group * (columns + std::int64_t{2});
+    Groups::each(team, [&](int lane) {
+      for (std::int64_t j = held + lane; j < columns; j += Lanes)
+        own[j] = 0;
+    });
+    Registers sums;
+    Registers next;
+    double slopes = 0;
+    LossSum loss;
+    load(team, group, next);
+    for (std::int64_t row = group; row < rows; row += groups) {
+      Registers x = next;
+      load(team, row + groups, next);
+      const RowLoss at_first = loss_at(team, first_point, row, x);
+      loss.add(last_point == first_point ? at_first : loss_at(team, last_point, row, x));
+      slopes += at_first.slope;
+      Groups::each(team, [&](int lane) {
+        for (int s = 0; s < Slices; ++s)
+          sums[lane][s] += at_first.slope * x[lane][s];
+        for (std::int64_t j = held + lane; j < columns; j += Lanes)
+          own[j] += at_first.slope * features[row * columns + j];
+      });
+    }
+    Groups::each(team, [&](int lane) {
+      for (int s = 0, j = lane; s < Slices; ++s, j += Lanes)
+        if (j < columns)
+          own[j] = sums[lane][s];
+      if (lane == 0) {
+        own[columns] = slopes;
+        own[columns + 1] = loss.total();
+      }
     });
   }
 };
 
+/// A warp adds up a column of `partial`, in a fixed order. The last is the loss.
+struct AddGroups {
+  Matrix<const double> partial;
+  double* gradient;
+  double* loss;
+
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
+    const std::size_t column = Warps::group(team);
+    if (column >= partial.extent(1))
+      return;
+    const auto total = Warps::sum<double>(team, [&](int lane) {
+      double part = 0;
+      for (std::size_t group = lane; group < partial.extent(0); group += warp_lanes)
+        part += partial(group, column);
+      return part;
+    });
+    Warps::once(team,
+                [&] { *(column + 1 < partial.extent(1) ? gradient + column : loss) = total; });
+  }
+};
+
+template <class Sums>
+class TeamGradient {
+public:
+  TeamGradient(const ExecutionSpace& space, DeviceRows rows)
+      : space_(space), rows_(std::move(rows)),
+        partial_(allocate<Matrix<double>>("talus::logreg::partial", groups(), rows_.columns + 2)),
+        loss_("talus::logreg::loss", 1) {}
+
+  double operator()(const Vector<const double>& points, const Vector<double>& gradient) const {
+    const int count = partial_.extent_int(0);
+    Kokkos::parallel_for("talus::logreg::gradient", Sums::Groups::policy(space_, count),
+                         Sums{rows_.dense.data(), rows_.signs.data(), rows_.count,
+                              static_cast<int>(rows_.columns), points.data(),
+                              points.data() + points.size() - gradient.size(), count,
+                              partial_.data()});
+    Kokkos::parallel_for("talus::logreg::add_groups", Warps::policy(space_, rows_.columns + 2),
+                         AddGroups{partial_, gradient.data(), loss_.data()});
+    fence(space_);
+    return loss_(0);
+  }
+
+private:
+  /// So many registers leave room for a quarter of a GPU's threads. And each group must read far
+  /// more than it writes.
+  std::int64_t groups() const {
+    constexpr std::int64_t least_rows = 16;
+    const int resident = Sums::Groups::resident(space_) / (host_backend ? 1 : 4);
+    return std::clamp<std::int64_t>(rows_.count / least_rows, 1, resident);
+  }
+
+  ExecutionSpace space_;
+  DeviceRows rows_;
+  Matrix<double> partial_;
+  PinnedVector<double> loss_;
+};
+
 } // namespace
 
-GradientKernel make_team_gradient(const ExecutionSpace& space) {
-  return [space](const DeviceRows& rows, const Vector<const double>& points,
-                 const Vector<double>& gradient) {
-    constexpr int team_size = host_backend ? 1 : 8;
-    constexpr int lanes = host_backend ? 1 : 32;
-    Kokkos::deep_copy(space, gradient, 0.0);
-    double loss = 0;
-    Kokkos::parallel_reduce(
-        "talus::logreg::gradient",
-        Teams(space, static_cast<int>(divide_up(rows.count, team_size)), team_size, lanes),
-        GradientOfRows{rows, points, gradient}, loss);
-    return loss;
-  };
+// Narrow rows go two to a warp, which halves the cost of their exponentials and reductions.
+Gradient make_team_gradient(const ExecutionSpace& space, const Dataset& rows) {
+  using Narrow = DenseRowSums<warp_lanes / 2, 8>;
+  using Wide = DenseRowSums<warp_lanes, 8>;
+  if (rows.columns() <= Narrow::held)
+    return TeamGradient<Narrow>(space, DeviceRows::of(rows));
+  return TeamGradient<Wide>(space, DeviceRows::of(rows));
 }
 
 } // namespace talus::detail

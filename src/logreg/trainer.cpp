@@ -1,7 +1,7 @@
 #include <talus/logreg/trainer.hpp>
 
 #include "coding/construction.hpp"
-#include "core/allocate.hpp"
+
 #include "core/scoped_value.hpp"
 #include "core/timer.hpp"
 #include "core/vectors.hpp"
@@ -21,13 +21,6 @@ namespace talus::logreg {
 using namespace detail;
 
 namespace {
-
-GradientKernel make_gradient_kernel(const ExecutionSpace& space) {
-  if constexpr (host_backend)
-    return make_simd_gradient(space);
-  else
-    return make_team_gradient(space);
-}
 
 Schema schema_of(const Communicator& comm, const Dataset& train) {
   require_consistent(comm, train);
@@ -62,8 +55,8 @@ public:
   Impl(const Context& context, Dataset train, const Options& given, const FeatureSizes& sizes,
        Schema schema)
       : options(completed(given, sizes)), reducer(make_reducer(context, options, sizes)),
-        context_(context), schema_(std::move(schema)), rows_(sizes.rows), columns_(train.columns()),
-        kernel_(make_gradient_kernel(context.space())) {
+        context_(context), schema_(std::move(schema)), rows_(sizes.rows),
+        columns_(train.columns()) {
     if (!options.checkpoint.path.empty()) {
       Options identifying = options;
       identifying.step = given.step;
@@ -102,7 +95,7 @@ public:
   void run(const std::function<void()>& coordinate) {
     const auto gradient = [this](const Vector<const double>& points, int partition,
                                  const Vector<double>& sum) {
-      return kernel_(partitions_.at(partition), points, sum);
+      return partitions_.at(partition)(points, sum);
     };
     reducer.run(gradient, [&] {
       const ScopedValue scope(coordinating_, true);
@@ -184,7 +177,7 @@ private:
           comm(), train, wants ? share(rows_, own[i], reducer.code().partitions()) : Range{});
       comm().agree([&] {
         if (wants)
-          partitions_.emplace(own[i], DeviceRows::of(part));
+          partitions_.emplace(own[i], make_gradient(context_, part));
       });
     }
   }
@@ -223,8 +216,7 @@ private:
   RunIdentity identity_;
   std::int64_t rows_;
   std::int64_t columns_;
-  GradientKernel kernel_;
-  std::map<int, DeviceRows> partitions_;
+  std::map<int, Gradient> partitions_;
   // These are rank 0's.
   std::unique_ptr<Descent> descent_;
   std::optional<TestSet> test_;

@@ -16,8 +16,6 @@ ColumnRing<Scalar>::ColumnRing(const Context& context, const Grid& grid, int wid
                                SweepOptions options)
     : context_(context), grid_(grid), options_(options), own_(grid.blocks_of(context.rank())),
       width_(width), order_(grid.size) {
-  if (options.staged) // Kokkos 4 deadlocks if a copy is started inside a parallel region
-    options_.workers = 1;
   const bool travels = own_.size() > 0 && grid.active_ranks > 1;
   slots_.resize(own_.size() + (travels ? 1 : 0));
   std::iota(order_.begin(), order_.end(), 0);
@@ -26,10 +24,10 @@ ColumnRing<Scalar>::ColumnRing(const Context& context, const Grid& grid, int wid
   for (int block = 0; block < grid.size; ++block)
     capacity = std::max<std::size_t>(capacity, grid.columns.size(block) + 1);
   storage_ = allocate<Matrix<Scalar>>("talus::mf::columns", slots_.size(), capacity * width);
-  if (options.staged && travels)
-    staging_ = allocate<HostMatrix<Scalar>>("talus::mf::staging", slots_.size(), capacity * width);
-  for (std::size_t slot = 0; slot < slots_.size(); ++slot)
+  for (std::size_t slot = 0; travels && slot < slots_.size(); ++slot) {
+    messages_.emplace_back(shape_of(context)).attach(storage_.data(), storage_.extent(1));
     transfers_.emplace_back(communicator_of(context));
+  }
 }
 
 template <class Scalar>
@@ -38,30 +36,16 @@ Records<Scalar> ColumnRing<Scalar>::records_in(int slot, int block) const {
 }
 
 template <class Scalar>
-std::span<std::byte> ColumnRing<Scalar>::message(int slot, int block) const {
+std::span<std::byte> ColumnRing<Scalar>::message(int slot, int block) {
   const Records<Scalar> records = records_in(slot, block);
-  Scalar* data = options_.staged ? staging_.data() + slot * staging_.extent(1) : records.data;
-  return std::as_writable_bytes(std::span(data, records.count * width_));
-}
-
-template <class Scalar>
-void ColumnRing<Scalar>::copy_staged(int slot, int block, bool to_host) const {
-  if (!options_.staged)
-    return;
-  const Records<Scalar> records = records_in(slot, block);
-  const Vector<Scalar> device(records.data, records.count * width_);
-  const HostVector<Scalar> host(&staging_(slot, 0), device.size());
-  if (to_host)
-    Kokkos::deep_copy(context_.space(), host, device);
-  else
-    Kokkos::deep_copy(context_.space(), device, host);
-  context_.space().fence();
+  return messages_[slot].attach(records.data, records.count * width_);
 }
 
 template <class Scalar>
 void ColumnRing<Scalar>::send(int slot, int block, int peer, Tag tag) {
-  copy_staged(slot, block, true);
-  transfers_[slot].send(message(slot, block), peer, tag);
+  const std::span<std::byte> bytes = message(slot, block);
+  messages_[slot].download();
+  transfers_[slot].send(bytes, peer, tag);
 }
 
 // The n-th block to leave is at offset n. The n-th to come is at offset n + row blocks, and
@@ -82,7 +66,7 @@ void ColumnRing<Scalar>::move_blocks(Wavefront& front, Traffic& traffic) {
     transfers_[slot(rows + n)].receive(message(slot(rows + n), block(rows + n)), next,
                                        Tag::column_ring);
   for (int& n = traffic.received; n < traffic.receiving && transfers_[slot(rows + n)].done(); ++n) {
-    copy_staged(slot(rows + n), block(rows + n), false);
+    messages_[slot(rows + n)].upload();
     front.arrive();
   }
 }
@@ -92,6 +76,7 @@ SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
   const int hops = grid_.size - 1;
   const bool travels = own_.size() > 0 && grid_.active_ranks > 1;
   Wavefront front(static_cast<int>(own_.size()), grid_.size, !travels);
+  const bool staged = shape_of(context_).staged();
   Traffic traffic;
   std::vector<SweepTime> times(options_.workers);
   const auto mpi_thread = std::this_thread::get_id();
@@ -108,8 +93,10 @@ SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
       time.comm += timer.seconds();
     };
     for (Backoff backoff; !front.finished() || (drives_messages && traffic.sent < hops);) {
-      poll();
-      if (const auto claimed = front.claim(share(own_.size(), worker, options_.workers))) {
+      const auto claimed = front.claim(share(own_.size(), worker, options_.workers));
+      if (!claimed || !staged) // a copy should wait until the task's kernel runs beside it
+        poll();
+      if (claimed) {
         const int offset = claimed->row_block + claimed->stratum;
         const double comm_before = time.comm;
         const Timer timer;
@@ -140,7 +127,7 @@ void ColumnRing<Scalar>::swap_with(int peer, int offset, int leaving, int coming
   send(slots_[offset], leaving, peer, Tag::column_swap);
   transfers_[spare].wait();
   transfers_[slots_[offset]].wait();
-  copy_staged(spare, coming, false);
+  messages_[spare].upload();
   std::swap(slots_[offset], slots_.back());
 }
 

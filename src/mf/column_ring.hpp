@@ -1,5 +1,6 @@
 #pragma once
 
+#include "comm/message_buffer.hpp"
 #include "comm/transfer.hpp"
 #include "mf/grid.hpp"
 #include "mf/row_layout.hpp"
@@ -19,7 +20,6 @@ using Poll = std::function<void()>;
 struct SweepOptions {
   int workers = 1;      ///< threads that run tasks; with 1, a task may launch kernels
   bool prefetch = true; ///< ask for a block before a task waits for it
-  bool staged = false;  ///< pass messages through host buffers
 };
 
 /// Seconds, summed over a rank's workers.
@@ -65,9 +65,9 @@ private:
 
   int slot(int offset) const { return slots_[offset % slots_.size()]; }
   Records<Scalar> records_in(int slot, int block) const;
-  std::span<std::byte> message(int slot, int block) const;
+  std::span<std::byte> message(int slot, int block);
   void send(int slot, int block, int peer, Tag tag);
-  void copy_staged(int slot, int block, bool to_host) const;
+
   void move_blocks(Wavefront& front, Traffic& traffic);
   void swap_with(int peer, int offset, int leaving, int coming);
 
@@ -79,8 +79,9 @@ private:
   std::vector<int> order_;
   std::vector<int> slots_;
   Matrix<Scalar> storage_; // a row for each slot
-  HostMatrix<Scalar> staging_;
-  std::vector<Transfers> transfers_; // for each slot
+  // For each slot, if blocks travel.
+  std::vector<MessageBuffer> messages_;
+  std::vector<Transfers> transfers_;
 };
 
 } // namespace talus::detail

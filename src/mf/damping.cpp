@@ -1,6 +1,7 @@
 #include "mf/damping.hpp"
 
-#include "core/spans.hpp"
+#include "core/rows.hpp"
+#include "core/shape.hpp"
 
 #include <cmath>
 
@@ -11,20 +12,22 @@ constexpr std::int64_t span_length = 256;
 
 template <class Scalar>
 struct Remember {
-  Matrix<Scalar> records;
-  Vector<const Index> slots;
-  Matrix<Scalar> before;
+  Scalar* records;
+  const Index* slots;
+  Scalar* before;
   RowLayout layout;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
-    const int rank = layout.rank;
-    for (std::int64_t i = begin; i < end; ++i) {
-      const Scalar* record = &records(slots(i), 0);
-      Scalar* old = &before(i, 0);
-      for (int f = 0; f < rank; ++f)
-        old[f] = record[f];
-      old[rank] = record[layout.bias];
-    }
+  KOKKOS_FUNCTION Scalar* record(std::int64_t i) const {
+    return records + std::int64_t{slots[i]} * layout.width;
+  }
+  KOKKOS_FUNCTION Scalar* old(std::int64_t i) const { return before + i * (layout.rank + 1); }
+
+  template <class Part>
+  KOKKOS_FUNCTION void operator()(std::int64_t i, Part part) const {
+    for (int f = part.first; f < layout.rank; f += Part::step)
+      old(i)[f] = record(i)[f];
+    if (part.first == 0)
+      old(i)[layout.rank] = record(i)[layout.bias];
   }
 };
 
@@ -34,17 +37,18 @@ struct Shorten {
   Scalar reach; ///< of a column with one entry, in one window on one rank
   Scalar others;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+  template <class Part>
+  KOKKOS_FUNCTION void operator()(std::int64_t i, Part part) const {
     const RowLayout layout = memory.layout;
-    for (std::int64_t i = begin; i < end; ++i) {
-      Scalar* record = &memory.records(memory.slots(i), 0);
-      const Scalar* old = &memory.before(i, 0);
-      const Scalar way = reach / (reach + std::sqrt(scalars_of(record, layout).inverse_count));
-      const Scalar kept = 1 / (1 + 2 * others * way);
-      for (int f = 0; f < layout.rank; ++f)
-        record[f] = old[f] + kept * (record[f] - old[f]);
+    Scalar* record = memory.record(i);
+    const Scalar* old = memory.old(i);
+    const Scalar way =
+        reach / (reach + std::sqrt(record[layout.bias + RowScalars<Scalar>::trained]));
+    const Scalar kept = 1 / (1 + 2 * others * way);
+    for (int f = part.first; f < layout.rank; f += Part::step)
+      record[f] = old[f] + kept * (record[f] - old[f]);
+    if (part.first == 0)
       record[layout.bias] = old[layout.rank] + kept * (record[layout.bias] - old[layout.rank]);
-    }
   }
 };
 
@@ -52,11 +56,10 @@ struct Shorten {
 
 template <class Scalar>
 void Damping<Scalar>::remember(const Matrix<Scalar>& records, const Vector<const Index>& slots) {
-  if (before_.extent(0) < slots.size())
-    before_ = allocate<Matrix<Scalar>>("talus::mf::before", slots.size() + slots.size() / 8,
-                                       layout_.rank + 1);
-  for_each_span("talus::mf::remember", space_, static_cast<std::int64_t>(slots.size()), span_length,
-                Remember<Scalar>{records, slots, before_, layout_});
+  for_each_row("talus::mf::remember", context_.space(), shape_of(context_).teams,
+               static_cast<std::int64_t>(slots.size()), span_length,
+               Remember<Scalar>{records.data(), slots.data(),
+                                grown(before_, slots.size() * (layout_.rank + 1)), layout_});
 }
 
 template <class Scalar>
@@ -68,11 +71,11 @@ void Damping<Scalar>::shorten_moves(const Matrix<Scalar>& records, const Vector<
   const auto done = static_cast<double>(windows_done);
   const double steps =
       2 * step * (std::sqrt(done + 1) - std::sqrt(done)) / std::sqrt(windows_) / ranks_;
-  for_each_span("talus::mf::shorten_moves", space_, static_cast<std::int64_t>(slots.size()),
-                span_length,
-                Shorten<Scalar>{{records, slots, before_, layout_},
-                                static_cast<Scalar>(curvature * steps),
-                                static_cast<Scalar>(ranks_ - 1)});
+  for_each_row("talus::mf::shorten_moves", context_.space(), shape_of(context_).teams,
+               static_cast<std::int64_t>(slots.size()), span_length,
+               Shorten<Scalar>{{records.data(), slots.data(), before_.data(), layout_},
+                               static_cast<Scalar>(curvature * steps),
+                               static_cast<Scalar>(ranks_ - 1)});
 }
 
 template class Damping<float>;

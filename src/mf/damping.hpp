@@ -3,7 +3,7 @@
 #include "io/entries.hpp"
 #include "mf/row_layout.hpp"
 
-#include <talus/core/views.hpp>
+#include <talus/runtime/context.hpp>
 
 namespace talus::detail {
 
@@ -16,8 +16,8 @@ namespace talus::detail {
 template <class Scalar>
 class Damping {
 public:
-  Damping(const ExecutionSpace& space, RowLayout layout, int ranks, int windows)
-      : space_(space), layout_(layout), ranks_(ranks), windows_(windows) {}
+  Damping(const Context& context, RowLayout layout, int ranks, int windows)
+      : context_(context), layout_(layout), ranks_(ranks), windows_(windows) {}
 
   /// Before a window.
   void remember(const Matrix<Scalar>& records, const Vector<const Index>& slots);
@@ -26,11 +26,12 @@ public:
                      std::int64_t windows_done, double step) const;
 
 private:
-  ExecutionSpace space_;
+  Context context_;
   RowLayout layout_;
+
   int ranks_;
   int windows_;
-  Matrix<Scalar> before_; ///< the factors, and then the bias
+  Vector<Scalar> before_; ///< for each slot, the factors and then the bias
 };
 
 } // namespace talus::detail

@@ -17,8 +17,8 @@ class Dsgd final : public GridEngine<Scalar> {
 
 public:
   Dsgd(const Context& on, RatingsData& train, RatingsData* test, Scaling scaling,
-       const mf::Options& chosen, Shape shape)
-      : Base(on, train, chosen, shape), own_(grid.blocks_of(comm.rank())) {
+       const mf::Options& chosen)
+      : Base(on, train, chosen), own_(grid.blocks_of(comm.rank())) {
     train_ = make_blocks<Scalar>(comm, grid, std::move(train.entries),
                                  this->training_positions(train), scaling);
     if (test != nullptr) {
@@ -26,7 +26,7 @@ public:
       test_ = make_blocks<Scalar>(comm, grid, std::move(test->entries), positions, scaling);
     }
     // The factors come last, into the memory that the ratings have left.
-    const SweepOptions ring{kernels->workers(), options.column_lookahead > 0, shape.staged};
+    const SweepOptions ring{kernels->workers(), options.column_lookahead > 0};
     comm.agree([&] {
       columns_ = std::make_unique<ColumnRing<Scalar>>(context, grid, layout.width, ring);
       rows_ = allocate<Matrix<Scalar>>(
@@ -110,10 +110,10 @@ private:
 } // namespace
 
 std::unique_ptr<Engine> make_dsgd(const Context& context, RatingsData& train, RatingsData* test,
-                                  Scaling scaling, const mf::Options& options, Shape shape) {
+                                  Scaling scaling, const mf::Options& options) {
   if (options.precision == mf::Precision::float32)
-    return std::make_unique<Dsgd<float>>(context, train, test, scaling, options, shape);
-  return std::make_unique<Dsgd<double>>(context, train, test, scaling, options, shape);
+    return std::make_unique<Dsgd<float>>(context, train, test, scaling, options);
+  return std::make_unique<Dsgd<double>>(context, train, test, scaling, options);
 }
 
 } // namespace talus::detail

@@ -1,6 +1,7 @@
 #include "mf/grid_engine.hpp"
 
 #include "core/host_threads.hpp"
+#include "core/lanes.hpp"
 
 #include <numeric>
 
@@ -8,12 +9,11 @@ namespace talus::detail {
 namespace {
 
 template <class Scalar>
-std::unique_ptr<Kernels<Scalar>> make_kernels(const ExecutionSpace& space, Shape shape) {
+std::unique_ptr<Kernels<Scalar>> make_kernels(const Context& context) {
   if constexpr (host_backend)
-    if (!shape.teams)
+    if (!shape_of(context).teams)
       return make_simd_kernels<Scalar>();
-  constexpr int warp = 32;
-  return make_team_kernels<Scalar>(space, std::max(1, space.concurrency() / warp));
+  return make_team_kernels<Scalar>(context.space(), Warps::resident(context.space()));
 }
 
 /// The position of each slot of `axis`, whose ids are matched with `known`. An unseen id goes to
@@ -42,10 +42,10 @@ std::vector<Index> own_positions(const Axis& axis, const Partition& partition) {
 
 template <class Scalar>
 GridEngine<Scalar>::GridEngine(const Context& context, const RatingsData& train,
-                               const mf::Options& options, Shape shape)
+                               const mf::Options& options)
     : context(context), comm(communicator_of(context)), options(options),
       layout(RowLayout::make<Scalar>(options.rank, options.method == mf::Method::adapm)),
-      grid(comm, train, options.grid), kernels(make_kernels<Scalar>(context.space(), shape)) {}
+      grid(comm, train, options.grid), kernels(make_kernels<Scalar>(context)) {}
 
 template <class Scalar>
 double GridEngine<Scalar>::penalty() {

@@ -1,16 +1,10 @@
 #pragma once
 
-#include "core/allocate.hpp"
+#include "core/shape.hpp"
 #include "mf/factor_share.hpp"
 #include "mf/kernels.hpp"
 
 namespace talus::detail {
-
-/// How the work is laid on the hardware. Tests choose the GPU's shape on a CPU too.
-struct Shape {
-  bool teams = !host_backend;
-  bool staged = !host_backend;
-};
 
 /// What the algorithms have in common: a grid that gives each index a position and each row a rank,
 /// and the kernels.
@@ -24,8 +18,7 @@ public:
   void assign(mf::Side side, Extent extent, const MatrixSlice& values) override;
 
 protected:
-  GridEngine(const Context& context, const RatingsData& train, const mf::Options& options,
-             Shape shape);
+  GridEngine(const Context& context, const RatingsData& train, const mf::Options& options);
 
   /// Valid until the next call. Collective.
   virtual FactorShare<Scalar> share(mf::Side side) = 0;

@@ -37,9 +37,15 @@ public:
 template <class Scalar>
 std::unique_ptr<Kernels<Scalar>> make_simd_kernels();
 
-/// The whole device for each block: a group of vector lanes takes a run of entries, and up to
-/// `concurrency` groups update without locks.
+/// The whole device for each block: a group of vector lanes takes a run of entries. Up to
+/// `concurrency` groups work at once, and update without locks as far as that is safe.
 template <class Scalar>
 std::unique_ptr<Kernels<Scalar>> make_team_kernels(const ExecutionSpace& space, int concurrency);
+
+/// How many groups, up to `most`, may update `block` at once. Of two that work on one row or
+/// column, only one counts. So it samples pairs of entries, and lets an update meet half a rival on
+/// average.
+template <class Scalar>
+int safe_concurrency(const ExecutionSpace& space, const Block<Scalar>& block, int most);
 
 } // namespace talus::detail

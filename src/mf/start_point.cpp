@@ -40,7 +40,7 @@ void set_start_point(const ExecutionSpace& space, Records<Scalar> records, RowLa
           for (int f = 0; f < layout.rank; ++f)
             record[f] = static_cast<Scalar>(spread * (random.uniform() - 0.5));
       });
-  space.fence();
+  fence(space);
 }
 
 template void set_start_point(const ExecutionSpace&, Records<float>, RowLayout,

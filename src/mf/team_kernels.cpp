@@ -1,98 +1,67 @@
 #include "mf/kernels.hpp"
 
-#include <algorithm>
+#include "core/kokkos_compat.hpp"
+#include "core/timer.hpp"
+#include "mf/run_visitor.hpp"
+
+#include <atomic>
+#include <map>
 
 namespace talus::detail {
 namespace {
 
-using Policy = Kokkos::TeamPolicy<ExecutionSpace>;
-using Team = Policy::member_type;
-
-/// Teams of one thread, whose vector lanes share the factors.
-Policy lane_groups(const ExecutionSpace& space, std::int64_t groups, int rank) {
-  int lanes = 1;
-  while (lanes < rank && 2 * lanes <= Policy::vector_length_max())
-    lanes *= 2;
-  return {space, static_cast<int>(groups), 1, lanes};
-}
-
-template <class Scalar>
-KOKKOS_INLINE_FUNCTION Scalar dot(const Team& team, const Scalar* a, const Scalar* b, int rank) {
-  Scalar sum = 0;
-  Kokkos::parallel_reduce(
-      Kokkos::ThreadVectorRange(team, rank), [&](int f, Scalar& part) { part += a[f] * b[f]; },
-      sum);
-  return sum;
-}
-
-/// Stands in for a rule where entries are only measured.
-struct NoUpdate {};
-
-template <class Scalar, class Rule>
-struct VisitRuns {
-  Block<Scalar> block;
-  Rule rule;
-  bool shuffles_runs = false;
-  bool shuffles_cells = false;
-  std::uint64_t key = 0;
-
-  KOKKOS_FUNCTION void operator()(const Team& team, double& total) const {
-    const Permutation runs = shuffles_runs ? Permutation(block.run_count, key) : Permutation();
-    double squares = 0;
-    std::int64_t left = block.limit;
-    for (std::int64_t n = team.league_rank(); n < block.run_count; n += team.league_size()) {
-      const Run run = block.runs[runs(n)];
-      const Permutation cells =
-          shuffles_cells ? Permutation(run.length, mix(key + n)) : Permutation();
-      for (std::uint32_t i = 0; i < run.length && left > 0; ++i, --left) {
-        const double error =
-            visit(team, block.record_of(run), block.cells[run.first_cell + cells(i)]);
-        squares += error * error;
-      }
-    }
-    Kokkos::single(Kokkos::PerTeam(team), [&] { total += squares; });
-  }
-
-  KOKKOS_FUNCTION Scalar visit(const Team& team, std::int64_t row, Cell<Scalar> cell) const {
-    const RowLayout layout = block.layout;
-    Scalar* w = block.rows + row * layout.width;
-    Scalar* h = block.columns.data + std::int64_t{block.record_of(cell)} * layout.width;
-    // The reduction joins the lanes, so all have read these before one writes them.
-    RowScalars<Scalar> w_scalars = scalars_of(w, layout);
-    RowScalars<Scalar> h_scalars = scalars_of(h, layout);
-    const Scalar error =
-        cell.value - w_scalars.bias - h_scalars.bias - dot(team, w, h, layout.rank);
-    if constexpr (!std::is_same_v<Rule, NoUpdate>) {
-      const Move<Scalar> w_move = rule.advance(w_scalars, error);
-      const Move<Scalar> h_move = rule.advance(h_scalars, error);
-      const int squares = Rule::with_squares ? layout.padded_rank : 0;
-      Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, layout.rank), [&](int f) {
-        const Scalar old_w = w[f];
-        w[f] = rule.apply(w_move, old_w, h[f], w[squares + f]);
-        h[f] = rule.apply(h_move, h[f], old_w, h[squares + f]);
-      });
-      Kokkos::single(Kokkos::PerThread(team), [&] {
-        set_scalars(w, layout, w_scalars.bias, w_scalars.squared_errors);
-        set_scalars(h, layout, h_scalars.bias, h_scalars.squared_errors);
-      });
-    }
-    return error;
-  }
-};
+using Items = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
 
 template <class Scalar, class Rule>
 struct SumPenalty {
   Records<Scalar> records;
   RowLayout layout;
   Rule rule;
+  int groups;
+  double* sums;
 
-  KOKKOS_FUNCTION void operator()(const Team& team, double& total) const {
-    for (std::int64_t i = team.league_rank(); i < records.count; i += team.league_size()) {
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
+    const int group = Warps::group(team);
+    if (group >= groups)
+      return;
+    double total = 0;
+    for (std::int64_t i = group; i < records.count; i += groups) {
       const Scalar* record = records.data + i * layout.width;
-      const Scalar norm = dot(team, record, record, layout.rank);
-      Kokkos::single(Kokkos::PerTeam(team),
-                     [&] { total += rule.penalty(norm, scalars_of(record, layout)); });
+      const auto norm = Warps::sum<Scalar>(team, [&](int lane) {
+        Scalar part = 0;
+        for (int f = lane; f < layout.rank; f += warp_lanes)
+          part += record[f] * record[f];
+        return part;
+      });
+      total += rule.penalty(norm, scalars_of(record, layout));
     }
+    Warps::once(team, [&] { sums[group] = total; });
+  }
+};
+
+struct SumOfGroups {
+  const double* sums;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t group, double& total) const { total += sums[group]; }
+};
+
+/// Draws two entries from different runs, and weighs the pair by the lengths of those runs.
+template <class Scalar>
+struct DrawPair {
+  Block<Scalar> block;
+  bool clashes_only;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t pair, double& weight) const {
+    Random random = Random(0, Purpose::entry_order).at(pair);
+    const auto count = static_cast<std::uint64_t>(block.run_count);
+    const std::uint64_t first = random.bits() % count;
+    const Run a = block.runs[first];
+    const Run b = block.runs[(first + 1 + random.bits() % (count - 1)) % count];
+    const auto column_in = [&](const Run& run) {
+      return block.cells[run.first_cell + random.below(run.length)].column;
+    };
+    if (!clashes_only || a.row == b.row || column_in(a) == column_in(b))
+      weight += a.length * b.length;
   }
 };
 
@@ -100,59 +69,115 @@ template <class Scalar>
 class TeamKernels final : public Kernels<Scalar> {
 public:
   TeamKernels(const ExecutionSpace& space, int concurrency)
-      : space_(space), concurrency_(concurrency) {}
+      : space_(space), concurrency_(concurrency),
+        sums_(allocate<Vector<double>>("talus::mf::group_sums", concurrency)),
+        total_("talus::mf::total", 1) {}
 
   int workers() const override { return 1; }
 
   double train(const Block<Scalar>& block, const UpdateRule<Scalar>& any_rule,
-               std::optional<Shuffle> shuffle, const std::function<void()>&) const override {
-    // Few groups for each column keep lost updates rare. One keeps the order, or the limit,
-    // exactly.
-    const bool spreads = shuffle && block.limit == no_limit;
-    const std::int64_t groups = spreads ? std::min(block.run_count, block.columns.count / 8) : 1;
-    const std::uint64_t key = shuffle ? shuffle->random.bits() : 0;
-    const auto with_rule = [&](auto rule) {
-      return sum("talus::mf::update", groups, block.layout,
-                 VisitRuns<Scalar, decltype(rule)>{block, rule, shuffle && shuffle->runs,
-                                                   shuffle && shuffle->cells, key});
-    };
-    return std::visit(with_rule, any_rule);
+               std::optional<Shuffle> shuffle, const std::function<void()>& poll) const override {
+    // One group keeps the order, or the limit, exactly.
+    const int groups = shuffle && block.limit == no_limit ? groups_for(block) : 1;
+    const RunOrder order =
+        shuffle ? RunOrder{shuffle->runs, shuffle->cells, shuffle->random.bits()} : RunOrder{};
+    return std::visit(
+        [&](auto rule) {
+          return visit_runs("talus::mf::update", block, rule, order, groups, poll);
+        },
+        any_rule);
   }
 
-  double squared_error(const Block<Scalar>& block, const std::function<void()>&) const override {
-    return sum("talus::mf::squared_error", block.run_count, block.layout,
-               VisitRuns<Scalar, NoUpdate>{block, {}});
+  double squared_error(const Block<Scalar>& block,
+                       const std::function<void()>& poll) const override {
+    return visit_runs("talus::mf::squared_error", block, NoUpdate{}, {}, at_most(block.run_count),
+                      poll);
   }
 
   double penalty(Records<Scalar> records, RowLayout layout,
                  const UpdateRule<Scalar>& any_rule) const override {
-    const auto with_rule = [&](auto rule) {
-      return sum("talus::mf::penalty", records.count, layout,
-                 SumPenalty<Scalar, decltype(rule)>{records, layout, rule});
+    const int groups = at_most(records.count);
+    const auto launch = [&](auto rule) {
+      Kokkos::parallel_for(
+          "talus::mf::penalty", Warps::policy(space_, groups),
+          SumPenalty<Scalar, decltype(rule)>{records, layout, rule, groups, sums_.data()});
     };
-    return std::visit(with_rule, any_rule);
+    std::visit(launch, any_rule);
+    return sum_groups(groups, [] {});
   }
 
 private:
-  template <class Functor>
-  double sum(const char* label, std::int64_t groups, RowLayout layout, Functor functor) const {
-    double total = 0;
-    groups = std::clamp<std::int64_t>(groups, 1, concurrency_);
-    Kokkos::parallel_reduce(label, lane_groups(space_, groups, layout.rank), functor, total);
-    return total;
+  int at_most(std::int64_t items) const {
+    return static_cast<int>(std::clamp<std::int64_t>(items, 1, concurrency_));
+  }
+
+  /// A block's entries never change, so it is measured once.
+  int groups_for(const Block<Scalar>& block) const {
+    const auto [known, is_new] = groups_.try_emplace({block.runs, block.run_count});
+    if (is_new)
+      known->second = safe_concurrency(space_, block, concurrency_);
+    return known->second;
+  }
+
+  template <class Rule>
+  double visit_runs(const char* label, const Block<Scalar>& block, Rule rule, RunOrder order,
+                    int groups, const std::function<void()>& poll) const {
+    using Visitor = VisitRuns<Scalar, Rule>;
+    TeamPolicy policy = Warps::policy(space_, groups);
+    policy.set_scratch_size(0, Kokkos::PerTeam(Visitor::scratch_bytes));
+    Kokkos::parallel_for(label, policy, Visitor{block, rule, order, groups, sums_.data()});
+    return sum_groups(groups, poll);
+  }
+
+  /// Polls while the device works. Kokkos cannot be asked whether a kernel has ended, so this
+  /// watches for its result, and leaves a kernel that has failed to the fence.
+  double sum_groups(int groups, const std::function<void()>& poll) const {
+    constexpr double pending = -1;
+    constexpr double longest_watch = 10;
+    total_(0) = pending;
+    Kokkos::parallel_reduce("talus::mf::sum_groups", Items(space_, 0, groups),
+                            SumOfGroups{sums_.data()}, Kokkos::subview(total_, 0));
+    const Timer timer;
+    do
+      poll();
+    while (std::atomic_ref(total_(0)).load() == pending && timer.seconds() < longest_watch);
+    fence(space_);
+    return total_(0);
   }
 
   ExecutionSpace space_;
   int concurrency_;
+  Vector<double> sums_;
+  PinnedVector<double> total_;
+  mutable std::map<std::pair<const Run*, std::int64_t>, int> groups_;
 };
 
 } // namespace
+
+template <class Scalar>
+int safe_concurrency(const ExecutionSpace& space, const Block<Scalar>& block, int most) {
+  constexpr double tolerated_clashes = 0.5;
+  constexpr std::int64_t pairs_per_group = 128;
+  if (block.run_count < 2)
+    return 1;
+  const auto weight = [&](bool clashes_only) {
+    double sum = 0;
+    Kokkos::parallel_reduce("talus::mf::sample_clashes", Items(space, 0, pairs_per_group * most),
+                            DrawPair<Scalar>{block, clashes_only}, sum);
+    return sum;
+  };
+  const double others = tolerated_clashes * weight(false) / std::max(1.0, weight(true));
+  return static_cast<int>(
+      std::min({1 + others, static_cast<double>(most), static_cast<double>(block.run_count)}));
+}
 
 template <class Scalar>
 std::unique_ptr<Kernels<Scalar>> make_team_kernels(const ExecutionSpace& space, int concurrency) {
   return std::make_unique<TeamKernels<Scalar>>(space, concurrency);
 }
 
+template int safe_concurrency(const ExecutionSpace&, const Block<float>&, int);
+template int safe_concurrency(const ExecutionSpace&, const Block<double>&, int);
 template std::unique_ptr<Kernels<float>> make_team_kernels(const ExecutionSpace&, int);
 template std::unique_ptr<Kernels<double>> make_team_kernels(const ExecutionSpace&, int);
 

@@ -73,7 +73,7 @@ Options complete(const Context& context, const RatingsData& ratings, Options opt
   comm.agree([&] { validate(options); });
   comm.require_same("the options", fmt::format("{} {} {} {}", describe(options), options.epochs,
                                                options.exact_loss, options.max_seconds));
-  const std::int64_t workers = comm.sum(host_backend ? context.threads() : 1);
+  const std::int64_t workers = comm.sum(shape_of(context).teams ? 1 : context.threads());
   if (options.algorithm != Algorithm::dsgd)
     options = with_windows(options, comm.size());
   else if (options.grid == 0 && earlier != nullptr)
@@ -190,7 +190,7 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
   if (chosen.method == Method::recommender)
     scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
   const auto make_engine = chosen.algorithm == Algorithm::dsgd ? make_dsgd : make_windowed_sgd;
-  auto engine = make_engine(context, data, test_data, scaling, chosen, {});
+  auto engine = make_engine(context, data, test_data, scaling, chosen);
   impl_ = std::make_unique<Impl>(Impl{context,
                                       chosen,
                                       scaling,

@@ -35,15 +35,15 @@ class WindowedSgd final : public GridEngine<Scalar> {
 
 public:
   WindowedSgd(const Context& on, RatingsData& train, RatingsData* test, Scaling scaling,
-              const mf::Options& chosen, Shape shape)
-      : Base(on, train, chosen, shape), workers_(shape.staged ? 1 : kernels->workers()),
+              const mf::Options& chosen)
+      : Base(on, train, chosen), workers_(kernels->workers()),
         train_(
             cut(std::move(train.entries), this->training_positions(train), scaling, columnwise())),
         test_(test != nullptr ? cut_test(train, *test, scaling) : Entries{}),
-        stores_{make_store(Side::rows, shape), make_store(Side::columns, shape)},
+        stores_{make_store(Side::rows), make_store(Side::columns)},
         own_keys_{keys_in(grid.positions_of(Side::rows, comm.rank())),
                   keys_in(grid.positions_of(Side::columns, comm.rank()))},
-        damping_(context.space(), layout, comm.size(), options.windows) {
+        damping_(context, layout, comm.size(), options.windows) {
     if (options.announce_rows)
       stores_.rows.intend(own_keys_.rows, 0, store::forever);
     stores_.rows.synchronize();
@@ -129,10 +129,8 @@ private:
     return cut(std::move(test.entries), positions, scaling, true);
   }
 
-  Store make_store(Side side, Shape shape) const {
-    store::Options chosen = options.store;
-    chosen.stage_through_host = shape.staged;
-    return {context, grid.partition(side).start(grid.size), layout.width, chosen};
+  Store make_store(Side side) const {
+    return {context, grid.partition(side).start(grid.size), layout.width, options.store};
   }
 
   /// Under `columnwise`, the ranks start evenly spread over one order of the column blocks. They
@@ -264,8 +262,10 @@ private:
             all.work.updates, all.traffic};
   }
 
+  /// Valid until the next pull of that side.
   Matrix<Scalar> pull(Side side, const std::vector<store::Key>& keys) {
-    const auto records = allocate<Matrix<Scalar>>("talus::mf::pulled", keys.size(), layout.width);
+    const Matrix<Scalar> records(grown(pulled_[side], keys.size() * layout.width), keys.size(),
+                                 layout.width);
     stores_[side].pull(keys, records);
     return records;
   }
@@ -286,7 +286,7 @@ private:
   }
 
   FactorShare<Scalar> share(Side side) override {
-    share_ = {};
+
     share_ = pull(side, own_keys_[side]);
     stores_.columns.synchronize();
     return {context, grid, side, layout, share_.data()};
@@ -302,6 +302,7 @@ private:
   PerSide<Store> stores_;
   PerSide<std::vector<store::Key>> own_keys_; ///< of this rank's blocks of the grid
   Damping<Scalar> damping_;
+  PerSide<Vector<Scalar>> pulled_;
   Matrix<Scalar> share_;
 };
 
@@ -324,10 +325,10 @@ mf::Options with_windows(mf::Options options, int ranks) {
 
 std::unique_ptr<Engine> make_windowed_sgd(const Context& context, RatingsData& train,
                                           RatingsData* test, Scaling scaling,
-                                          const mf::Options& options, Shape shape) {
+                                          const mf::Options& options) {
   if (options.precision == mf::Precision::float32)
-    return std::make_unique<WindowedSgd<float>>(context, train, test, scaling, options, shape);
-  return std::make_unique<WindowedSgd<double>>(context, train, test, scaling, options, shape);
+    return std::make_unique<WindowedSgd<float>>(context, train, test, scaling, options);
+  return std::make_unique<WindowedSgd<double>>(context, train, test, scaling, options);
 }
 
 } // namespace talus::detail

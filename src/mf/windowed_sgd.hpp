@@ -11,6 +11,6 @@ mf::Options with_windows(mf::Options options, int ranks);
 /// through a rank's entries in windows. Otherwise as `make_dsgd`.
 std::unique_ptr<Engine> make_windowed_sgd(const Context& context, RatingsData& train,
                                           RatingsData* test, Scaling scaling,
-                                          const mf::Options& options, Shape shape = {});
+                                          const mf::Options& options);
 
 } // namespace talus::detail

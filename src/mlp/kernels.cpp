@@ -1,6 +1,7 @@
 #include "mlp/kernels.hpp"
 
-#include "core/spans.hpp"
+#include "core/shape.hpp"
+#include "mlp/activations.hpp"
 
 #include <cmath>
 
@@ -8,6 +9,8 @@ namespace talus::detail {
 namespace {
 
 using mlp::Activation;
+
+constexpr std::int64_t host_columns = 64;
 
 struct GatherRow {
   DeviceSamples samples;
@@ -31,7 +34,8 @@ struct GatherRow {
            static_cast<std::int64_t>(order(plan.position));
   }
 
-  KOKKOS_FUNCTION void operator()(std::int64_t row, std::int64_t /*end*/) const {
+  template <class Part>
+  KOKKOS_FUNCTION void operator()(std::int64_t row, Part part) const {
     const std::int64_t sample = sample_of(row);
     const std::size_t width = inputs.extent(1);
     const std::size_t stored = samples.features.extent(1);
@@ -40,75 +44,13 @@ struct GatherRow {
     const float* __restrict mean = standardization.mean.data();
     const float* __restrict factor = standardization.factor.data();
     float* __restrict to = &inputs(row, 0);
-    for (std::size_t f = 0; f < given; ++f)
+    std::size_t f = part.first;
+    for (; f < given; f += Part::step)
       to[f] = (from[f] - mean[f]) * factor[f];
-    for (std::size_t f = given; f < width; ++f)
+    for (; f < width; f += Part::step)
       to[f] = -mean[f] * factor[f];
-    for (std::size_t k = 0; k < samples.targets.extent(1); ++k)
+    for (std::size_t k = part.first; k < samples.targets.extent(1); k += Part::step)
       targets(row, k) = samples.targets(sample, k);
-  }
-};
-
-template <Activation Kind>
-struct ActivateColumns {
-  const float* biases;
-  float* values;
-  float* slopes;
-  std::int64_t rows;
-  std::int64_t width;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
-    for (std::int64_t row = 0; row < rows; ++row) {
-      float* __restrict out = values + row * width;
-      for (std::int64_t j = begin; j < end; ++j) {
-        const float z = out[j] + biases[j];
-        if constexpr (Kind == Activation::relu) {
-          out[j] = z < 0 ? 0 : z; // keeps a NaN
-        } else if constexpr (Kind == Activation::tanh) {
-          out[j] = std::tanh(z);
-        } else if constexpr (Kind == Activation::gelu) {
-          constexpr float root_half = 0.70710678F;
-          constexpr float density_at_zero = 0.39894228F;
-          const float below = 0.5F * std::erfc(-z * root_half);
-          slopes[row * width + j] = below + z * density_at_zero * std::exp(-0.5F * z * z);
-          out[j] = z * below;
-        } else {
-          out[j] = z;
-        }
-      }
-    }
-  }
-};
-
-/// Goes down some columns, so that each bias's sum has one owner and a fixed order.
-template <Activation Kind>
-struct DeactivateColumns {
-  const float* values;
-  const float* slopes;
-  float* deltas;
-  float* bias_gradient;
-  std::int64_t rows;
-  std::int64_t width;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
-    float* __restrict sums = bias_gradient;
-    for (std::int64_t j = begin; j < end; ++j)
-      sums[j] = 0;
-    for (std::int64_t row = 0; row < rows; ++row) {
-      const float* __restrict value = values + row * width;
-      float* __restrict delta = deltas + row * width;
-      for (std::int64_t j = begin; j < end; ++j) {
-        float d = delta[j];
-        if constexpr (Kind == Activation::relu)
-          d = value[j] > 0 ? d : 0;
-        else if constexpr (Kind == Activation::tanh)
-          d *= 1 - value[j] * value[j];
-        else if constexpr (Kind == Activation::gelu)
-          d *= slopes[row * width + j];
-        delta[j] = d;
-        sums[j] += d;
-      }
-    }
   }
 };
 
@@ -189,28 +131,42 @@ std::int64_t width_of(const Matrix<float>& matrix) {
 } // namespace
 
 // Labels are static, since Kokkos takes a std::string and making one would allocate.
-void gather_batch(const ExecutionSpace& space, const DeviceSamples& samples, const BatchPlan& plan,
+void gather_batch(const Context& context, const DeviceSamples& samples, const BatchPlan& plan,
                   const Standardization& standardization, const Matrix<float>& inputs,
                   const Matrix<float>& targets) {
   static const std::string label = "talus::mlp::gather_batch";
-  for_each_span(label, space, rows_of(inputs), 1,
-                GatherRow{samples, plan, standardization, inputs, targets});
+  for_each_row(label, context.space(), shape_of(context).teams, rows_of(inputs), 8,
+               GatherRow{samples, plan, standardization, inputs, targets});
 }
 
-void activate(const ExecutionSpace& space, Activation activation, const float* biases,
+void activate(const Context& context, Activation activation, const float* biases,
               const Matrix<float>& values, float* slopes) {
   static const std::string label = "talus::mlp::activate";
-  dispatch<ActivateColumns>(
-      activation, [&](auto kernel) { for_each_span(label, space, width_of(values), 64, kernel); },
-      biases, values.data(), slopes, rows_of(values), width_of(values));
+  const auto launch = [&]<class Kernel>(const Kernel& kernel) {
+    if constexpr (host_backend)
+      if (!shape_of(context).teams)
+        return for_each_span(label, context.space(), kernel.width, host_columns, kernel);
+    for_each_span(label, context.space(), kernel.rows * warp_lanes, warp_lanes,
+                  RowLanes<Kernel>{kernel});
+  };
+  dispatch<Activate>(activation, launch, biases, values.data(), slopes, rows_of(values),
+                     width_of(values));
 }
 
-void deactivate(const ExecutionSpace& space, Activation activation, const Matrix<float>& values,
+void deactivate(const Context& context, Activation activation, const Matrix<float>& values,
                 const float* slopes, const Matrix<float>& deltas, float* bias_gradient) {
   static const std::string label = "talus::mlp::deactivate";
-  dispatch<DeactivateColumns>(
-      activation, [&](auto kernel) { for_each_span(label, space, width_of(values), 64, kernel); },
-      values.data(), slopes, deltas.data(), bias_gradient, rows_of(values), width_of(values));
+  const auto launch = [&]<class Kernel>(const Kernel& kernel) {
+    if constexpr (host_backend)
+      if (!shape_of(context).teams)
+        return for_each_span(label, context.space(), kernel.width, host_columns, kernel);
+    TeamPolicy policy(context.space(), static_cast<int>(divide_up(kernel.width, warp_lanes)),
+                      host_backend ? 1 : Kernel::bands, host_backend ? 1 : warp_lanes);
+    policy.set_scratch_size(0, Kokkos::PerTeam(Kernel::scratch_bytes));
+    Kokkos::parallel_for(label, policy, kernel);
+  };
+  dispatch<Deactivate>(activation, launch, values.data(), slopes, deltas.data(), bias_gradient,
+                       rows_of(values), width_of(values));
 }
 
 void apply_loss(const ExecutionSpace& space, mlp::Loss loss, const Matrix<float>& outputs,

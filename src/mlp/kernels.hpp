@@ -2,7 +2,6 @@
 
 #include "core/random.hpp"
 
-#include <talus/core/views.hpp>
 #include <talus/mlp/options.hpp>
 
 // The passes between the GEMMs. Each launches one kernel, and does not wait for it.
@@ -34,18 +33,17 @@ struct BatchPlan {
 };
 
 /// Fills `inputs` and `targets`. Features that the samples lack are zeros.
-void gather_batch(const ExecutionSpace& space, const DeviceSamples& samples, const BatchPlan& plan,
+void gather_batch(const Context& context, const DeviceSamples& samples, const BatchPlan& plan,
                   const Standardization& standardization, const Matrix<float>& inputs,
                   const Matrix<float>& targets);
 
 /// Adds the biases and applies the activation. For GELU, `slopes` gets its derivatives.
-void activate(const ExecutionSpace& space, mlp::Activation activation, const float* biases,
+void activate(const Context& context, mlp::Activation activation, const float* biases,
               const Matrix<float>& values, float* slopes);
 
 /// Takes `deltas` back through the activation that gave `values`, and sums its rows.
-void deactivate(const ExecutionSpace& space, mlp::Activation activation,
-                const Matrix<float>& values, const float* slopes, const Matrix<float>& deltas,
-                float* bias_gradient);
+void deactivate(const Context& context, mlp::Activation activation, const Matrix<float>& values,
+                const float* slopes, const Matrix<float>& deltas, float* bias_gradient);
 
 /// Sets `deltas` to `weight` times the gradient of each row's loss. Adds the loss to column 0 of
 /// `totals`, and 1 to column 1 if the class is right.

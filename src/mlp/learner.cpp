@@ -4,10 +4,10 @@
 
 namespace talus::detail {
 
-Learner::Learner(const ExecutionSpace& space, Task task, std::int64_t batch_rows,
+Learner::Learner(const Context& context, Task task, std::int64_t batch_rows,
                  const Network::Allocator& allocator)
-    : space_(space), task_(std::move(task)), capacity_(std::max(batch_rows, least_capacity)),
-      network_(space, task_.architecture, capacity_, allocator),
+    : context_(context), task_(std::move(task)), capacity_(std::max(batch_rows, least_capacity)),
+      network_(context, task_.architecture, capacity_, allocator),
       standardization_{copy_to_device("talus::mlp::input_mean", task_.input_mean),
                        copy_to_device("talus::mlp::input_factor", task_.input_factor)},
       targets_("talus::mlp::batch_targets", capacity_, task_.target_width()),
@@ -31,12 +31,12 @@ std::vector<HostVector<float>> Learner::copy_parameters() const {
 
 void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows) {
   network_.set_rows(rows);
-  gather_batch(space_, samples, plan, standardization_, network_.values(0), targets_);
+  gather_batch(context_, samples, plan, standardization_, network_.values(0), targets_);
 }
 
 void Learner::apply_loss(float weight) const {
   const int last = network_.layers();
-  detail::apply_loss(space_, task_.loss, network_.values(last), targets_, weight,
+  detail::apply_loss(context_.space(), task_.loss, network_.values(last), targets_, weight,
                      network_.deltas(last), totals_);
 }
 

@@ -13,7 +13,7 @@ public:
   /// Evaluation takes this many rows at a time, or a batch if that is more.
   static constexpr std::int64_t least_capacity = 512;
 
-  Learner(const ExecutionSpace& space, Task task, std::int64_t batch_rows,
+  Learner(const Context& context, Task task, std::int64_t batch_rows,
           const Network::Allocator& allocator);
 
   const Task& task() const { return task_; }
@@ -36,7 +36,7 @@ public:
   mlp::Metrics metrics(std::array<double, 2> score, std::int64_t samples) const;
 
 private:
-  ExecutionSpace space_;
+  Context context_;
   Task task_;
   std::int64_t capacity_;
   Network network_;

@@ -140,7 +140,7 @@ std::string Model::checksum() const {
 Predictions Model::predict(const Samples& samples) const {
   const Communicator& comm = communicator_of(data_->context);
   const DeviceSamples prepared = prepare(comm, samples, data_->task);
-  Learner learner(data_->context.space(), data_->task, 0, [](std::int64_t length) {
+  Learner learner(data_->context, data_->task, 0, [](std::int64_t length) {
     return Vector<float>("talus::mlp::parameters", length);
   });
   learner.set_parameters(data_->layers);

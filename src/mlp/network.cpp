@@ -6,9 +6,9 @@
 
 namespace talus::detail {
 
-Network::Network(const ExecutionSpace& space, Architecture architecture, std::int64_t capacity,
+Network::Network(const Context& context, Architecture architecture, std::int64_t capacity,
                  const Allocator& allocator)
-    : space_(space), architecture_(std::move(architecture)), rows_(capacity) {
+    : context_(context), architecture_(std::move(architecture)), rows_(capacity) {
   for (int layer = 0; layer < layers(); ++layer) {
     parameters_.push_back(allocator(architecture_.parameters(layer)));
     gradients_.push_back(allocator(architecture_.parameters(layer)));
@@ -38,23 +38,23 @@ mlp::Activation Network::activation(int layer) const {
 }
 
 void Network::forward(int layer) const {
-  multiply(space_, "N", values(layer), "T", weights_in(parameters_[layer], layer),
+  multiply(context_.space(), "N", values(layer), "T", weights_in(parameters_[layer], layer),
            values(layer + 1));
   if (architecture_.biases)
-    activate(space_, activation(layer), parameters_[layer].data() + architecture_.weights(layer),
+    activate(context_, activation(layer), parameters_[layer].data() + architecture_.weights(layer),
              values(layer + 1), slopes_[layer + 1].data());
 }
 
 void Network::parameter_gradient(int layer) const {
   if (architecture_.biases)
-    deactivate(space_, activation(layer), values(layer + 1), slopes_[layer + 1].data(),
+    deactivate(context_, activation(layer), values(layer + 1), slopes_[layer + 1].data(),
                deltas(layer + 1), gradients_[layer].data() + architecture_.weights(layer));
-  multiply(space_, "T", deltas(layer + 1), "N", values(layer),
+  multiply(context_.space(), "T", deltas(layer + 1), "N", values(layer),
            weights_in(gradients_[layer], layer));
 }
 
 void Network::input_gradient(int layer) const {
-  multiply(space_, "N", deltas(layer + 1), "N", weights_in(parameters_[layer], layer),
+  multiply(context_.space(), "N", deltas(layer + 1), "N", weights_in(parameters_[layer], layer),
            deltas(layer));
 }
 

@@ -28,7 +28,7 @@ public:
   using Allocator = std::function<Vector<float>(std::int64_t)>;
 
   /// Parameters and gradients come from `allocator`, layer by layer.
-  Network(const ExecutionSpace& space, Architecture architecture, std::int64_t capacity,
+  Network(const Context& context, Architecture architecture, std::int64_t capacity,
           const Allocator& allocator);
 
   const Architecture& architecture() const { return architecture_; }
@@ -53,7 +53,7 @@ private:
   Matrix<float> weights_in(const Vector<float>& buffer, int layer) const;
   mlp::Activation activation(int layer) const;
 
-  ExecutionSpace space_;
+  Context context_;
   Architecture architecture_;
   std::int64_t rows_;
   std::vector<Vector<float>> parameters_;

@@ -50,7 +50,7 @@ Task fitting_memory(const Communicator& comm, Task task, std::int64_t rows) {
                   task.architecture.widths[layer + 1];
   const double bytes = floats * sizeof(float) * comm.node().size();
   comm.agree([&] {
-    if (bytes > static_cast<double>(physical_memory()))
+    if (host_backend && bytes > static_cast<double>(physical_memory()))
       throw Error(fmt::format("this network and batch need {:.0f} GB on a node; make them smaller",
                               bytes / 1e9));
   });
@@ -85,8 +85,8 @@ public:
         samples(comm.sum(static_cast<std::int64_t>(train.features.extent(0)))),
         batch(std::clamp<std::int64_t>(samples, 1, options.batch)), strata(comm.share(batch)),
         ring(context, options.ring), sums(ring.allocate<double>(2 + comm.size())),
-        learner(context.space(),
-                fitting_memory(comm, make_task(comm, train, options), strata.size()), strata.size(),
+        learner(context, fitting_memory(comm, make_task(comm, train, options), strata.size()),
+                strata.size(),
                 [this](std::int64_t length) { return ring.allocate<float>(length); }),
         reduction(ring, learner.network(),
                   [this](int layer, Ring::Chunk chunk) { update(layer, chunk); }) {

@@ -1,6 +1,7 @@
 #include <talus/runtime/context.hpp>
 
 #include "comm/communicator.hpp"
+#include "comm/message_buffer.hpp"
 #include "comm/session.hpp"
 #include "core/host_threads.hpp"
 
@@ -15,13 +16,33 @@ ExecutionSpace default_space() {
   return {};
 }
 
+detail::Shape shape_for(const detail::Communicator& comm, const ExecutionSpace& space) {
+  using detail::MessagePath;
+  detail::Shape shape{.side = detail::side_queue(space)};
+  if constexpr (!detail::host_backend) {
+    comm.agree([&] {
+      shape.messages = detail::device_message_path(std::getenv("TALUS_GPU_AWARE_MPI"),
+                                                   detail::mpi_takes_device_memory());
+    });
+    if (comm.sum(shape.staged() ? 1 : 0) > 0)
+      shape.messages = MessagePath::staged;
+  }
+  return shape;
+}
+
 } // namespace
 
 Context::Context(MPI_Comm communicator) : Context(communicator, default_space()) {}
 
 Context::Context(MPI_Comm communicator, const ExecutionSpace& space)
-    : communicator_(std::make_shared<detail::Communicator>(communicator)), space_(space),
+    : communicator_(std::make_shared<detail::Communicator>(communicator)),
+      shape_(std::make_shared<detail::Shape>(shape_for(*communicator_, space))), space_(space),
       threads_(detail::host_threads()) {}
+
+Context reshaped(Context context, const detail::Shape& shape) {
+  context.shape_ = std::make_shared<detail::Shape>(shape);
+  return context;
+}
 
 int Context::rank() const {
   return communicator_->rank();

@@ -2,6 +2,7 @@
 
 #include "comm/communicator.hpp"
 #include "comm/session.hpp"
+#include "core/allocate.hpp"
 #include "core/host_threads.hpp"
 #include "core/kokkos_compat.hpp"
 #include "machine/binding.hpp"
@@ -51,6 +52,25 @@ std::vector<std::string> bind(const Topology& topology, const Placement& placeme
   return notes;
 }
 
+/// Negative if there is no choice to make, or if the user has made it through Kokkos. Collective.
+int take_gpu(const Communicator& world, const Topology& topology, int domain,
+             std::vector<std::string>& notes) {
+  std::vector<VisibleGpu> gpus;
+  world.agree([&] { gpus = visible_gpus(); });
+  if (gpus.empty())
+    return -1;
+  const int chosen = choose_gpu(world.node(), topology, domain, gpus);
+  const bool overruled = std::ranges::any_of(
+      std::array{"KOKKOS_DEVICE_ID", "KOKKOS_VISIBLE_DEVICES", "KOKKOS_MAP_DEVICE_ID_BY"},
+      [](const char* name) { return std::getenv(name) != nullptr; });
+  world.agree([&] {
+    if (std::string note = overruled ? "" : check_capability(gpus[chosen], compiled_capability());
+        !note.empty())
+      notes.push_back(std::move(note));
+  });
+  return overruled ? -1 : chosen;
+}
+
 } // namespace
 
 Runtime::Runtime(int& argc, char**& argv, const RuntimeOptions& options) {
@@ -62,16 +82,18 @@ Runtime::Runtime(int& argc, char**& argv, const RuntimeOptions& options) {
     return;
   const Communicator world(MPI_COMM_WORLD);
   Topology topology;
-  world.agree([&] { topology = discover_topology(); });
+  world.agree([&] { topology = discover_topology(host_backend ? Devices::skip : Devices::find); });
   const CpuSet given = launcher_cpus();
   const Placement placement = place_on_node(world.node(), topology, given);
   // A pretended machine may have far more cores than there are.
   const auto cores = static_cast<int>(std::min(placement.cores.size(), given.count()));
   const int requested = requested_threads(options);
-  initialize_kokkos(requested > 0 ? requested : cores);
+  initialize_kokkos(requested > 0 ? requested : cores,
+                    host_backend ? -1 : take_gpu(world, topology, placement.domain, notes_));
   set_blas_threads(host_threads());
   if (options.bind && topology.this_system)
-    notes_ = bind(topology, placement, placement.cpus() != given);
+    std::ranges::move(bind(topology, placement, placement.cpus() != given),
+                      std::back_inserter(notes_));
 }
 
 Runtime::~Runtime() {

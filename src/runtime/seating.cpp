@@ -1,5 +1,6 @@
 #include "runtime/seating.hpp"
 
+#include "core/hash.hpp"
 #include "core/host_threads.hpp"
 #include "machine/binding.hpp"
 #include "machine/ring_order.hpp"
@@ -37,6 +38,25 @@ int turn_of_domain(const Communicator& node, const Topology& topology, int own) 
 Placement place_on_node(const Communicator& node, const Topology& topology, const CpuSet& own) {
   return place_rank(topology, node.allgather(topology.this_system ? own : topology.cpus()),
                     node.rank());
+}
+
+// Ranks in cgroups of their own may each see other domains, so those travel by id.
+int choose_gpu(const Communicator& node, const Topology& topology, int domain,
+               std::span<const VisibleGpu> gpus) {
+  std::string seen;
+  for (const VisibleGpu& gpu : gpus)
+    seen += gpu.bus_id;
+  const Communicator sharers = node.split(static_cast<int>(hash_text(seen) >> 33));
+  std::vector<int> domains = sharers.allgather(topology.domains[domain].id);
+  for (int& id : domains) {
+    const auto found = std::ranges::find(topology.domains, id, &Domain::id);
+    id = found == topology.domains.end() ? 0 : static_cast<int>(found - topology.domains.begin());
+  }
+  std::vector<std::int64_t> chosen(sharers.size());
+  if (sharers.is_root())
+    std::ranges::copy(assign_gpus(topology, gpus, domains), chosen.begin());
+  sharers.sum_each(chosen);
+  return static_cast<int>(chosen[sharers.rank()]);
 }
 
 Seating survey(const Communicator& comm, const Communicator& node, Devices devices) {

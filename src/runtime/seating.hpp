@@ -1,6 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
+#include "machine/gpus.hpp"
 #include "machine/placement.hpp"
 
 namespace talus::detail {
@@ -32,5 +33,10 @@ Seating survey(const Communicator& comm, const Communicator& node, Devices devic
 /// This rank's place, if `own` is what it may use. On a pretended machine it may use all.
 /// Collective.
 Placement place_on_node(const Communicator& node, const Topology& topology, const CpuSet& own);
+
+/// The element of `gpus` that this rank, in its `domain`, should take. It shares them out with the
+/// node's ranks that see the same ones. Collective.
+int choose_gpu(const Communicator& node, const Topology& topology, int domain,
+               std::span<const VisibleGpu> gpus);
 
 } // namespace talus::detail

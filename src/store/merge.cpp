@@ -1,87 +1,152 @@
 #include "store/merge.hpp"
 
+#include <numeric>
+
 namespace talus::detail {
+namespace {
 
 template <class Scalar>
-Merge<Scalar>::Merge(const Communicator& comm, Table<Scalar>& table, store::Statistics& statistics)
-    : table_(table), statistics_(statistics), gathering_(comm), others_(comm),
-      changes_(comm.size()), relayed_(comm.size()) {}
+struct FoldRow {
+  Scalar* table;
+  const Slot* slots;
+  const Slot* fresh; ///< 1 where the slot has held nothing yet
+  const Scalar* total;
+  Scalar* base;
+  std::size_t width;
+
+  template <class Part>
+  KOKKOS_FUNCTION void operator()(std::int64_t row, Part part) const {
+    Scalar* now = table + slots[row] * width;
+    const bool is_fresh = fresh[row] != 0;
+    for (std::size_t at = part.first; at < width; at += Part::step) {
+      const Scalar change = is_fresh ? 0 : change_since(now[at], base[row * width + at]);
+      base[row * width + at] = change;
+      now[at] = total[row * width + at] + change;
+    }
+  }
+};
+
+} // namespace
 
 template <class Scalar>
-void Merge<Scalar>::send_rows(const std::vector<Scalar>& from, const std::vector<Slot>& rows,
-                              std::vector<Scalar>& buffer, int peer, Tag tag) {
-  const std::size_t width = table_.width();
-  buffer.resize(rows.size() * width);
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    std::copy_n(&from[rows[i] * width], width, &buffer[i * width]);
-  others_.send(std::as_bytes(std::span(buffer)), peer, tag);
-  statistics_.bytes += static_cast<std::int64_t>(buffer.size() * sizeof(Scalar));
+Merge<Scalar>::Merge(const Communicator& comm, const Shape& shape, Table<Scalar>& table,
+                     store::Statistics& statistics)
+    : table_(table), statistics_(statistics), mover_(shape.side, table.width(), shape),
+      gathering_(comm), others_(comm), total_{{}, MessageBuffer(shape)},
+      given_{{}, MessageBuffer(shape)}, gotten_{{}, MessageBuffer(shape)},
+      spread_{{}, MessageBuffer(shape)} {}
+
+template <class Scalar>
+void Merge<Scalar>::make_room(Parcel& parcel, const PerRank<Slot>& lists) {
+  std::size_t count = 0;
+  for (const std::vector<Slot>& rows : lists)
+    count += rows.size() * table_.width();
+  parcel.message.attach(grown(parcel.rows, count), count);
 }
 
+template <class Scalar>
+void Merge<Scalar>::send(const Vector<Scalar>& from, const PerRank<Slot>& lists, Parcel& parcel,
+                         Tag tag) {
+  std::vector<Slot> rows;
+  for (const std::vector<Slot>& list : lists)
+    rows.insert(rows.end(), list.begin(), list.end());
+  mover_.gather({from.data(), rows}, parcel.rows.data());
+  parcel.message.download();
+  std::span<std::byte> rest = parcel.message.bytes();
+  statistics_.bytes += std::ssize(rest);
+  for (int peer = 0; peer < std::ssize(lists); ++peer) {
+    const std::size_t bytes = lists[peer].size() * table_.width() * sizeof(Scalar);
+    others_.send(rest.first(bytes), peer, tag);
+    rest = rest.subspan(bytes);
+  }
+}
+
+// All memory is taken here, since `advance` may be called inside a parallel region.
 template <class Scalar>
 void Merge<Scalar>::start(MergePlan plan) {
   plan_ = std::move(plan);
   const std::size_t width = table_.width();
-  total_.resize(plan_.slots.size() * width);
-  for (int peer = 0; peer < std::ssize(changes_); ++peer) {
-    relayed_[peer].resize(plan_.gets[peer].size() * width);
-    gathering_.receive(std::as_writable_bytes(std::span(relayed_[peer])), peer, Tag::store_changes);
+  const std::size_t row_bytes = width * sizeof(Scalar);
+  const std::size_t copies = plan_.fresh.size();
+  make_room(given_, plan_.gives);
+  make_room(gotten_, plan_.gets);
+  make_room(spread_, plan_.sends);
+  const std::span<std::byte> totals =
+      total_.message.attach(grown(total_.rows, plan_.slots.size() * width), copies * width);
+  std::span<std::byte> changes = gotten_.message.bytes();
+  for (int peer = 0; peer < std::ssize(plan_.gets); ++peer) {
+    gathering_.receive(changes.first(plan_.gets[peer].size() * row_bytes), peer,
+                       Tag::store_changes);
+    changes = changes.subspan(plan_.gets[peer].size() * row_bytes);
     const Range taken = plan_.takes[peer];
-    others_.receive(std::as_writable_bytes(
-                        std::span(total_).subspan(taken.begin * width, taken.size() * width)),
-                    peer, Tag::store_totals);
-    send_rows(base_, plan_.gives[peer], changes_[peer], peer, Tag::store_changes);
+    others_.receive(totals.subspan(taken.begin * row_bytes, taken.size() * row_bytes), peer,
+                    Tag::store_totals);
   }
-  table_.read(plan_.slots, base_);
-  const auto first_owned = static_cast<std::int64_t>(plan_.fresh.size() * width);
-  std::copy(base_.begin() + first_owned, base_.end(), total_.begin() + first_owned);
+  send(base_, plan_.gives, given_, Tag::store_changes);
+  mover_.gather({table_.rows().data(), plan_.slots}, grown(base_, plan_.slots.size() * width));
+  mover_.gather({table_.rows().data(), std::span(plan_.slots).subspan(copies)},
+                total_.rows.data() + copies * width);
   stage_ = Stage::gathering;
+}
+
+template <class Scalar>
+void Merge<Scalar>::add_changes() {
+  gotten_.message.upload();
+  const Scalar* changes = gotten_.rows.data();
+  for (const std::vector<Slot>& rows : plan_.gets) {
+    mover_.add({changes, {}}, {total_.rows.data(), rows});
+    changes += rows.size() * table_.width();
+  }
 }
 
 template <class Scalar>
 bool Merge<Scalar>::advance() {
   if (stage_ == Stage::gathering && gathering_.done()) {
-    const std::size_t width = table_.width();
-    for (std::size_t peer = 0; peer < relayed_.size(); ++peer)
-      for (std::size_t i = 0; i < plan_.gets[peer].size(); ++i)
-        add_row(&total_[plan_.gets[peer][i] * width], &relayed_[peer][i * width], width);
-    for (int peer = 0; peer < std::ssize(relayed_); ++peer)
-      send_rows(total_, plan_.sends[peer], relayed_[peer], peer, Tag::store_totals);
+    add_changes();
+    send(total_.rows, plan_.sends, spread_, Tag::store_totals);
     stage_ = Stage::spreading;
   }
-  if (stage_ == Stage::spreading && others_.done())
+  if (stage_ == Stage::spreading && others_.done()) {
+    total_.message.upload();
     stage_ = Stage::complete;
+  }
   return stage_ == Stage::complete;
 }
 
 template <class Scalar>
-void Merge<Scalar>::preview(Slot row, Scalar* values) const {
-  const std::size_t first = row * table_.width();
-  for (std::size_t at = 0; at < table_.width(); ++at)
-    values[at] =
-        total_[first + at] + (is_fresh(row) ? 0 : change_since(values[at], base_[first + at]));
+void Merge<Scalar>::preview(const std::vector<Slot>& rows, std::vector<Scalar>& values) {
+  const std::size_t width = table_.width();
+  std::vector<Slot> merging = rows;
+  std::erase(merging, no_slot);
+  std::vector<Scalar> total(merging.size() * width);
+  std::vector<Scalar> base(total.size());
+  mover_.copy_to_host({total_.rows.data(), merging}, total.data());
+  mover_.copy_to_host({base_.data(), merging}, base.data());
+  for (std::size_t i = 0, from = 0; i < rows.size(); ++i)
+    for (std::size_t at = i * width; rows[i] != no_slot && at < (i + 1) * width; ++at, ++from)
+      values[at] = total[from] + (is_fresh(rows[i]) ? 0 : change_since(values[at], base[from]));
 }
 
 template <class Scalar>
 void Merge<Scalar>::fold() {
-  const std::size_t width = table_.width();
-  table_.read(staying_slots(), folded_);
-  for (std::size_t row = 0; row < plan_.fresh.size(); ++row)
-    if (plan_.fresh[row]) // whatever the slot held, it has not changed
-      for (std::vector<Scalar>* rows : {&folded_, &base_})
-        std::fill_n(&(*rows)[row * width], width, 0);
-  for (std::size_t at = 0; at < folded_.size(); ++at) {
-    base_[at] = change_since(folded_[at], base_[at]);
-    folded_[at] = total_[at] + base_[at];
-  }
-  table_.write(staying_slots(), folded_.data());
+  std::vector<Slot> fresh(plan_.fresh.begin(), plan_.fresh.end());
+  fresh.resize(plan_.staying);
+  const auto [slots, flags] = mover_.reachable(staying_slots(), fresh);
+  mover_.run("talus::store::fold", plan_.staying,
+             FoldRow<Scalar>{table_.rows().data(), slots, flags, total_.rows.data(), base_.data(),
+                             table_.width()});
 }
 
 template <class Scalar>
 void Merge<Scalar>::fold_early() {
-  table_.write(staying_slots(), total_.data());
-  base_ = total_;
+  mover_.copy({total_.rows.data(), {}}, {table_.rows().data(), staying_slots()});
+  mover_.gather({table_.rows().data(), staying_slots()}, base_.data());
   plan_.fresh.assign(plan_.fresh.size(), false);
+}
+
+template <class Scalar>
+void Merge<Scalar>::forget_changes() {
+  Kokkos::deep_copy(base_, Scalar{0});
 }
 
 template class Merge<float>;

@@ -4,7 +4,7 @@ namespace talus::detail {
 
 template <class Scalar>
 Remote<Scalar>::Remote(const Communicator& comm, const Ledger& ledger, Table<Scalar>& table,
-                       const Merge<Scalar>& merge, store::Statistics& statistics)
+                       Merge<Scalar>& merge, store::Statistics& statistics)
     : comm_(comm), ledger_(ledger), table_(table), merge_(merge), statistics_(statistics),
       mailbox_(comm) {}
 
@@ -110,13 +110,12 @@ void Remote<Scalar>::answer(Letter letter) {
     std::ranges::transform(letter.accesses, slots.begin(),
                            [&](const Access& access) { return ledger_.find(access.key); });
     table_.read(slots, letter.rows);
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      const Resident& resident = ledger_.at(slots[i]);
-      if (resident.merge_row != no_slot)
-        merge_.preview(resident.merge_row, &letter.rows[i * width]);
-      if (const Slot held = held_.find(resident.key); held != no_slot)
+    std::ranges::transform(slots, slots.begin(),
+                           [&](Slot slot) { return ledger_.at(slot).merge_row; });
+    merge_.preview(slots, letter.rows);
+    for (std::size_t i = 0; i < slots.size(); ++i)
+      if (const Slot held = held_.find(letter.accesses[i].key); held != no_slot)
         add_row(&letter.rows[i * width], &held_sums_[held * width], width);
-    }
   } else {
     for (std::size_t i = 0; i < letter.accesses.size(); ++i)
       hold_push(letter.accesses[i].key, &letter.rows[i * width]);

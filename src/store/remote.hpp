@@ -27,8 +27,8 @@ template <class Scalar>
 class Remote {
 public:
   /// All five must outlive it.
-  Remote(const Communicator& comm, const Ledger& ledger, Table<Scalar>& table,
-         const Merge<Scalar>& merge, store::Statistics& statistics);
+  Remote(const Communicator& comm, const Ledger& ledger, Table<Scalar>& table, Merge<Scalar>& merge,
+         store::Statistics& statistics);
 
   store::Request pull(const std::vector<Access>& accesses, const Matrix<Scalar>& values);
   /// `updates` are on the host, a row for each access.
@@ -82,7 +82,7 @@ private:
   const Communicator& comm_;
   const Ledger& ledger_;
   Table<Scalar>& table_;
-  const Merge<Scalar>& merge_;
+  Merge<Scalar>& merge_;
   store::Statistics& statistics_;
   Mailbox mailbox_;
   std::int64_t next_request_ = 0;

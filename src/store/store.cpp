@@ -1,11 +1,11 @@
 #include <talus/store/store.hpp>
 
 #include "core/require.hpp"
+#include "core/vectors.hpp"
 #include "machine/topology.hpp"
-#include "store/remote.hpp"
+#include "store/borrowed.hpp"
 #include "store/service.hpp"
-
-#include <numeric>
+#include "store/shipment.hpp"
 
 namespace talus::store {
 
@@ -47,14 +47,15 @@ public:
   Impl(const Context& context, Communicator comm, Key keys, int width, const Options& options)
       : space_(context.space()), comm_(std::move(comm)), keys_(keys),
         timeout_seconds_(options.timeout_seconds), ledger_(comm_, keys, options, statistics_),
-        table_(space_, ledger_.capacity(), width, options.stage_through_host || !host_backend),
-        merge_(comm_, table_, statistics_), remote_(comm_, ledger_, table_, merge_, statistics_),
+        table_(space_, ledger_.capacity(), width, shape_of(context)),
+        merge_(comm_, shape_of(context), table_, statistics_),
+        remote_(comm_, ledger_, table_, merge_, statistics_), borrowed_(ledger_, table_, remote_),
         meeting_(comm_) {}
 
   Request start_pull(Keys keys, const Matrix<Scalar>& values) {
     require_rows(keys, values);
     const Sorted sorted = sort_out(keys);
-    space_.fence();
+    fence(space_);
     table_.mover.copy({table_.rows().data(), sorted.slots}, {values.data(), sorted.rows});
     return remote_.pull(sorted.remote, values);
   }
@@ -62,7 +63,7 @@ public:
   Request start_push(Keys keys, const Matrix<const Scalar>& updates) {
     require_rows(keys, updates);
     const Sorted sorted = sort_out(keys);
-    space_.fence();
+    fence(space_);
     table_.mover.add({updates.data(), sorted.rows}, {table_.rows().data(), sorted.slots});
     std::vector<Scalar> outgoing(sorted.remote.size() * table_.width());
     table_.mover.copy_to_host({updates.data(), rows_of(sorted.remote)}, outgoing.data());
@@ -89,19 +90,12 @@ public:
   Slots<Scalar> slots(Keys keys) {
     require_known(keys);
     std::vector<Slot> slots(keys.size());
-    std::vector<Access> absent;
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      slots[i] = usable_slot(keys[i]);
-      if (slots[i] != no_slot)
-        continue;
-      slots[i] = ledger_.take_slot();
-      borrowed_.slot_of.insert(keys[i], slots[i]);
-      absent.push_back({keys[i], slots[i]});
-    }
-    count_accesses(keys.size(), absent.size());
-    if (!absent.empty())
-      borrow(absent);
-    return {table_.rows(), copy_to_device("talus::store::slots", slots)};
+    std::ranges::transform(keys, slots.begin(), [&](Key key) {
+      const Slot slot = usable_slot(key);
+      return slot != no_slot ? slot : borrowed_.add(key);
+    });
+    count_accesses(keys.size(), borrowed_.fetch([&](Request request) { wait(request); }));
+    return {table_.rows(), to_backend(slots)};
   }
 
   void progress() {
@@ -138,9 +132,11 @@ public:
       merge_.forget_changes(); // only NaNs are left, which would spoil the new rows
       const std::vector<Key> given(keys.begin(), keys.end());
       const std::vector<int> owners = ledger_.look_up_owners(given);
-      send_rows(
-          given, owners, [&](std::int64_t i) { return static_cast<Slot>(i); }, values.data(),
-          [&](Key key) { return ledger_.find(key); });
+      Shipment shipment;
+      for (Slot row = 0; row < given.size(); ++row)
+        shipment.add(given[row], row, owners[row]);
+      statistics_.bytes += shipment.deliver(comm_, values.data(), ledger_, table_,
+                                            [&](Key key) { return ledger_.find(key); });
     });
   }
 
@@ -173,13 +169,6 @@ private:
     std::vector<Access> remote;
   };
 
-  /// Keys that got a slot without intent. They are pulled into it, and pushed back at the tick.
-  struct Borrowed {
-    KeyMap slot_of;
-    std::vector<Access> accesses;
-    std::vector<Scalar> as_pulled;
-  };
-
   void require_known(Keys keys) const {
     for (const Key key : keys)
       if (key < 0 || key >= keys_)
@@ -199,7 +188,7 @@ private:
 
   Slot usable_slot(Key key) const {
     const Slot slot = ledger_.find(key);
-    return slot != no_slot && ledger_.at(slot).ready ? slot : borrowed_.slot_of.find(key);
+    return slot != no_slot && ledger_.at(slot).ready ? slot : borrowed_.find(key);
   }
 
   void count_accesses(std::size_t all, std::size_t remote) {
@@ -229,30 +218,23 @@ private:
     broken_ = false;
   }
 
-  void borrow(const std::vector<Access>& accesses) {
-    table_.reserve(ledger_.capacity());
-    wait(remote_.pull(accesses, table_.rows()));
-    std::vector<Scalar> pulled;
-    table_.read(rows_of(accesses), pulled);
-    borrowed_.accesses.insert(borrowed_.accesses.end(), accesses.begin(), accesses.end());
-    borrowed_.as_pulled.insert(borrowed_.as_pulled.end(), pulled.begin(), pulled.end());
-  }
-
-  void return_borrowed() {
-    const Borrowed borrowed = std::exchange(borrowed_, {});
-    const std::vector<Slot> slots = rows_of(borrowed.accesses);
-    std::vector<Scalar> changes;
-    table_.read(slots, changes);
-    std::ranges::transform(changes, borrowed.as_pulled, changes.begin(), change_since<Scalar>);
-    remote_.push(borrowed.accesses, changes);
-    for (const Slot slot : slots)
-      ledger_.free_slot(slot);
+  /// Reuses a buffer that the caller has let go of, since allocating stalls a GPU.
+  Vector<const Slot> to_backend(const std::vector<Slot>& slots) {
+    auto unused = std::ranges::find_if(index_buffers_,
+                                       [](const auto& view) { return view.use_count() <= 1; });
+    if (unused == index_buffers_.end())
+      unused = index_buffers_.emplace(unused);
+    grown(*unused, slots.size());
+    const Vector<Slot> indices = part_of(*unused, 0, slots.size());
+    Kokkos::deep_copy(space_, indices, HostVector<const Slot>(slots.data(), slots.size()));
+    fence(space_);
+    return indices;
   }
 
   /// Serves until every rank has finished its accesses and its merge.
   void meet(Meeting kind) {
-    space_.fence();
-    return_borrowed();
+    fence(space_);
+    borrowed_.give_back();
     wait_until([&] { return merge_.advance() && remote_.all_finished(); });
     kinds_ = {static_cast<std::int64_t>(kind), -static_cast<std::int64_t>(kind)};
     meeting_.max_each(kinds_);
@@ -265,51 +247,12 @@ private:
     }
   }
 
-  /// Takes row `row_of(i)` of `matrix` to rank `ranks[i]`, into the slot `slot_of(keys[i])`.
-  /// Collective.
-  template <class RowOf, class SlotOf>
-  void send_rows(const std::vector<Key>& keys, const std::vector<int>& ranks, RowOf row_of,
-                 const Scalar* matrix, SlotOf slot_of) {
-    struct Label {
-      Key key;
-      std::int64_t rank;
-    };
-    const std::size_t width = table_.width();
-    std::vector<Label> labels;
-    std::vector<Slot> rows;
-    for (std::int64_t i = 0; i < std::ssize(keys); ++i) {
-      labels.push_back({keys[i], ranks[i]});
-      rows.push_back(row_of(i));
-      statistics_.bytes += ranks[i] == comm_.rank()
-                               ? 0
-                               : static_cast<std::int64_t>(sizeof(Label) + width * sizeof(Scalar));
-    }
-    std::vector<Scalar> outgoing(rows.size() * width);
-    table_.mover.copy_to_host({matrix, rows}, outgoing.data());
-    std::vector<Slot> slots;
-    std::vector<Scalar> incoming;
-    deliver<Scalar>(
-        comm_, labels, width, [](const Label& label) { return static_cast<int>(label.rank); },
-        [&](std::int64_t i, Scalar* row) { std::copy_n(&outgoing[i * width], width, row); },
-        [&](const Label& label, const Scalar* row) {
-          slots.push_back(slot_of(label.key));
-          incoming.insert(incoming.end(), row, row + width);
-        });
-    table_.reserve(ledger_.capacity());
-    table_.write(slots, incoming.data());
-  }
-
   void send_surplus_home() {
-    const auto shed = ledger_.shed_surplus();
-    std::vector<Key> keys;
-    std::vector<int> homes;
-    for (const auto& [key, slot] : shed) {
-      keys.push_back(key);
-      homes.push_back(ledger_.home_of(key));
-    }
-    send_rows(
-        keys, homes, [&](std::int64_t i) { return shed[i].second; }, table_.rows().data(),
-        [&](Key key) {
+    Shipment shipment;
+    for (const auto& [key, slot] : ledger_.shed_surplus())
+      shipment.add(key, slot, ledger_.home_of(key));
+    statistics_.bytes +=
+        shipment.deliver(comm_, table_.rows().data(), ledger_, table_, [&](Key key) {
           ++statistics_.relocations;
           return ledger_.take_back(key);
         });
@@ -324,7 +267,8 @@ private:
   Table<Scalar> table_;
   Merge<Scalar> merge_;
   Remote<Scalar> remote_;
-  Borrowed borrowed_;
+  Borrowed<Scalar> borrowed_;
+  std::vector<Vector<Slot>> index_buffers_;
   Transfers meeting_;
   std::array<std::int64_t, 2> kinds_{};
   bool broken_ = false;

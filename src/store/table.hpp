@@ -10,8 +10,8 @@ template <class Scalar>
 class Table {
 public:
   /// Starts with `count` rows of zeros.
-  Table(const ExecutionSpace& space, std::size_t count, int width, bool staged)
-      : mover(space, width, staged), rows_(allocate<Matrix<Scalar>>(label, count, width)) {
+  Table(const ExecutionSpace& space, std::size_t count, int width, const Shape& shape)
+      : mover(space, width, shape), rows_(allocate<Matrix<Scalar>>(label, count, width)) {
     Kokkos::deep_copy(rows_, Scalar{0});
   }
 
@@ -50,7 +50,7 @@ private:
 
 /// An infinity that was only read has not changed.
 template <class Scalar>
-Scalar change_since(Scalar now, Scalar before) {
+KOKKOS_INLINE_FUNCTION Scalar change_since(Scalar now, Scalar before) {
   return now == before ? 0 : now - before;
 }
 

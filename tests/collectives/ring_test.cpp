@@ -10,12 +10,8 @@
 namespace talus::test {
 namespace {
 
-const std::vector<RingOptions> every_transport{{},
-                                               {.shared_bytes = 0},
-                                               {.ranks_per_node = 1},
-                                               {.ranks_per_node = 2},
-                                               {.ranks_per_node = 3},
-                                               {.stage_through_host = true}};
+const std::vector<RingOptions> every_transport{
+    {}, {.shared_bytes = 0}, {.ranks_per_node = 1}, {.ranks_per_node = 2}, {.ranks_per_node = 3}};
 
 class Collectives : public Parallel {
 public:
@@ -84,6 +80,29 @@ TEST_F(Collectives, AnyLengthTypeAndTransportGivesTheSums) {
     }
     check_all(ring, floats);
   }
+}
+
+TEST_F(Collectives, DeviceMemoryGivesTheSumsStagedOrDirect) {
+  for (const Context& gpu : gpu_shapes(context))
+    for (const RingOptions& options : {RingOptions{}, {.ranks_per_node = 2}}) {
+      Ring ring(gpu, options);
+      for (const std::int64_t length : {0, 17, 2049, comm.size() == 2 ? 1'100'003 : 70'001}) {
+        check_all(ring, ring.allocate<float>(length));
+        check_all(ring, ring.allocate<double>(length));
+      }
+      // More requests than the ring holds, of which some are small.
+      std::vector<std::pair<Vector<float>, Ring::Request>> started;
+      for (int n = 0; n < 70; ++n) {
+        const Vector<float> values("talus::test::plain", n % 3 * 1500);
+        fill(values, n);
+        started.emplace_back(values, ring.start(Collective::allreduce, values));
+      }
+      for (int n = 69; n >= 0; --n) {
+        while (!ring.test(started[n].second))
+          std::this_thread::yield();
+        EXPECT_EQ(wrong_sums(started[n].first, {0, n % 3 * 1500}, n), 0);
+      }
+    }
 }
 
 TEST_F(Collectives, LongBuffersAreStreamedAndShortMemoryFallsBackToMessages) {

@@ -11,21 +11,14 @@ namespace {
 using testing::DoubleNear;
 using testing::Pointwise;
 
-std::vector<GradientKernel> all_kernels() {
-  std::vector kernels{make_team_gradient({})};
-  if constexpr (host_backend)
-    kernels.push_back(make_simd_gradient({}));
-  return kernels;
-}
-
-void expect_plain_results(const GradientKernel& kernel, const Problem& problem, bool sparse,
-                          int count, double size) {
+void expect_plain_results(const Context& shape, const Problem& problem, bool sparse, int count,
+                          double size) {
   std::mt19937 random(count);
   std::vector<double> points(static_cast<std::size_t>(count) * (problem.columns + 1));
   std::ranges::generate(points, [&] { return std::normal_distribution<>(0, size)(random); });
   const Vector<double> gradient = to_device(std::vector<double>(problem.columns + 1, NAN));
   const double loss =
-      kernel(DeviceRows::of(problem.dataset(sparse, 0, problem.rows)), to_device(points), gradient);
+      make_gradient(shape, problem.dataset(sparse, 0, problem.rows))(to_device(points), gradient);
   const double expected = problem.summed_loss(&points[points.size() - gradient.size()]);
   EXPECT_NEAR(loss, expected, 1e-12 * (1 + expected));
   EXPECT_THAT(to_host(gradient),
@@ -33,22 +26,22 @@ void expect_plain_results(const GradientKernel& kernel, const Problem& problem, 
 }
 
 TEST(LogisticKernels, MatchThePlainFormulasAtAnyShape) {
-  for (const GradientKernel& kernel : all_kernels())
+  for (const Context& shape : {Context(), gpu_shaped(Context(), MessagePath::staged)})
     for (const auto& [rows, columns] :
-         {std::pair{0, 3}, {1, 1}, {7, 8}, {33, 5}, {2503, 37}, {5, 300}})
+         {std::pair{0, 3}, {1, 1}, {7, 8}, {33, 5}, {2503, 37}, {70, 128}, {40, 129}, {50, 300}})
       for (const int form : {0, 1, 2})
         for (const int points : {1, 2}) {
           SCOPED_TRACE(testing::Message()
                        << rows << " x " << columns << ", form " << form << ", points " << points);
-          expect_plain_results(kernel, Problem(rows, columns, form == 2), form > 0, points, 0.3);
+          expect_plain_results(shape, Problem(rows, columns, form == 2), form > 0, points, 0.3);
         }
 }
 
 TEST(LogisticKernels, DoNotOverflow) {
-  for (const GradientKernel& kernel : all_kernels()) {
-    expect_plain_results(kernel, Problem(50, 4), false, 1,
+  for (const Context& shape : {Context(), gpu_shaped(Context(), MessagePath::staged)}) {
+    expect_plain_results(shape, Problem(50, 4), false, 1,
                          1000); // exp of these needs a long double
-    expect_plain_results(kernel, Problem(5000, 1), false, 1, 1e-9); // 2^5000, as one product
+    expect_plain_results(shape, Problem(5000, 1), false, 1, 1e-9); // 2^5000, as one product
   }
 }
 

@@ -127,7 +127,7 @@ struct Problem {
 template <class Check>
 void for_each_setting(Check check) {
   for (const mf::Method method : {mf::Method::recommender, mf::Method::adapm})
-    for (const int rank : {1, 7, 16, 17, 32, 64, 100, 128, 2048}) {
+    for (const int rank : {1, 7, 16, 17, 32, 64, 100, 128, 129, 2048}) {
       SCOPED_TRACE(testing::Message()
                    << "method " << static_cast<int>(method) << ", rank " << rank);
       check(mf::Options{.rank = rank,
@@ -143,9 +143,23 @@ TYPED_TEST_SUITE(MfKernels, Scalars);
 
 TYPED_TEST(MfKernels, TeamsMatchTheReference) {
   for_each_setting([](const mf::Options& options) {
-    Problem<TypeParam> problem(options, 9, 20);
+    Problem<TypeParam> problem(options, 9, options.rank == 32 ? 250 : 20);
     problem.expect_agreement(*make_team_kernels<TypeParam>({}, 64), std::nullopt, problem.in_order);
   });
+}
+
+TYPED_TEST(MfKernels, ShuffledTeamsMeetEveryEntryOnce) {
+  // No two entries share a row or a column, so any order gives the same.
+  Problem<TypeParam> problem({.rank = 40}, 300, 300);
+  problem.cells.clear();
+  problem.in_order.clear();
+  for (Index i = 0; i < 300; ++i) {
+    problem.runs[i] = {i, i, 1};
+    problem.cells.push_back({problem.first_column + 299 - i, static_cast<TypeParam>(i % 3)});
+    problem.in_order.push_back({i, 299 - i, static_cast<double>(i % 3)});
+  }
+  problem.expect_agreement(*make_team_kernels<TypeParam>({}, 37),
+                           Shuffle{Random(1, Purpose::entry_order)}, problem.in_order);
 }
 
 TYPED_TEST(MfKernels, SimdMatchesTheReferenceInOrderAndInterleaved) {

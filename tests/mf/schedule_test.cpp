@@ -72,11 +72,23 @@ TEST_F(Schedule, EveryTaskGetsTheRightColumnsInTheRightOrder) {
     for (const int variant : {0, 1, 2}) {
       const Grid grid(comm, data_of(ratings), size);
       const Range own = grid.blocks_of(comm.rank());
-      ColumnRing<double> ring(context, grid, 1000, {context.threads(), variant != 1, variant == 2});
+      const bool as_gpu = !host_backend || variant == 2;
+      ColumnRing<double> ring(as_gpu ? gpu_shaped(context, MessagePath::staged) : context, grid,
+                              1000, {as_gpu ? 1 : context.threads(), variant != 1});
+      const auto exchange = [&](double* element, double value) {
+        if (!as_gpu)
+          return std::exchange(*element, value);
+        const Vector<double> device(element, 1);
+        const double old = to_host(device)[0];
+        Kokkos::deep_copy(device, value);
+        return old;
+      };
+      const auto last = [](Records<double> records) {
+        return records.data + records.count * 1000 - 1;
+      };
       for (int offset = 0; offset < own.size(); ++offset) {
-        const Records<double> records = ring.records(offset);
-        std::fill_n(records.data, records.count * 1000, 0);
-        records.data[records.count * 1000 - 1] = ring.block(offset);
+        exchange(ring.records(offset).data, 0);
+        exchange(last(ring.records(offset)), ring.block(offset));
       }
       std::vector<int> order(size);
       std::iota(order.begin(), order.end(), 0);
@@ -87,8 +99,8 @@ TEST_F(Schedule, EveryTaskGetsTheRightColumnsInTheRightOrder) {
         ring.sweep([&](int i, int j, Records<double> records, const Poll&) {
           const int stratum = strata[i]++;
           EXPECT_EQ(j, order[(own.begin + i + stratum) % size]);
-          EXPECT_EQ(records.data[records.count * 1000 - 1], j);
-          EXPECT_EQ(records.data[0]++, sweep * size + stratum);
+          EXPECT_EQ(exchange(last(records), j), j);
+          EXPECT_EQ(exchange(records.data, sweep * size + stratum + 1), sweep * size + stratum);
         });
         EXPECT_THAT(strata, testing::Each(size));
       }

@@ -164,15 +164,15 @@ TEST_F(MfTrainer, ARestoredStateContinuesExactly) {
 }
 
 TEST_F(MfTrainer, TheShapeOfAGpuLearnsAsWell) {
-  const auto train = [&](Shape shape) {
+  const auto train = [&](const Context& on) {
     Ratings ratings = read_ratings(context, path("train.csv"));
-    const auto engine =
-        make_dsgd(context, data_of(ratings), nullptr, {3.5, 1}, {.rank = 8, .grid = 4}, shape);
+    const auto engine = make_dsgd(on, data_of(ratings), nullptr, {3.5, 1}, {.rank = 8, .grid = 4});
     for (int epoch = 1; epoch <= 20; ++epoch)
       engine->train(epoch, 0.6);
     return engine->squared_errors(true).train + engine->penalty();
   };
-  EXPECT_NEAR(train({.teams = true, .staged = true}) / train({}), 1, 0.03);
+  for (const Context& gpu : gpu_shapes(context))
+    EXPECT_NEAR(train(gpu) / train(context), 1, 0.03);
 }
 
 TEST_F(MfTrainer, DivergenceGivesAdviceAndNoModel) {

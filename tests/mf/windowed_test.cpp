@@ -90,7 +90,7 @@ TEST(Damped, OnlyPopularColumnsLoseMuchOfTheirMoveAndNoneOfTheirState) {
     Kokkos::deep_copy(flat, to_device(values));
   };
   const auto slots = to_device<Index>({2, 0});
-  Damping<double> damping(ExecutionSpace(), layout, 8, 64);
+  Damping<double> damping(gpu_shaped(Context(), MessagePath::staged), layout, 8, 64);
   fill(1);
   damping.remember(records, slots);
   fill(16);
@@ -199,16 +199,17 @@ TEST_F(Windowed, OneThreadARankRepeatsItself) {
 
 TEST_F(Windowed, TheShapeOfAGpuLearnsAsWell) {
   for (const Algorithm algorithm : algorithms) {
-    const auto loss = [&](Shape shape) {
+    const auto loss = [&](const Context& on) {
       Ratings ratings = read_ratings(context, path("train.csv"));
       const auto engine = make_windowed_sgd(
-          context, data_of(ratings), nullptr, {3.5, 1},
-          with_windows({.rank = 8, .algorithm = algorithm, .windows = 8}, comm.size()), shape);
+          on, data_of(ratings), nullptr, {3.5, 1},
+          with_windows({.rank = 8, .algorithm = algorithm, .windows = 8}, comm.size()));
       for (int epoch = 1; epoch <= 12; ++epoch)
         engine->train(epoch, 0.6);
       return engine->squared_errors(true).train + engine->penalty();
     };
-    EXPECT_NEAR(loss({.teams = true, .staged = true}) / loss({}), 1, 0.03);
+    for (const Context& gpu : gpu_shapes(context))
+      EXPECT_NEAR(loss(gpu) / loss(context), 1, 0.03);
   }
 }
 

@@ -91,30 +91,32 @@ public:
 
 // A step of plain SGD on the whole set shows the gradient.
 TEST_F(MlpTrainer, GradientsAgreeWithFiniteDifferences) {
-  for (const Activation activation : {Activation::relu, Activation::tanh, Activation::gelu})
-    for (const Loss loss : {Loss::cross_entropy, Loss::binary, Loss::squared}) {
-      mlp::Trainer trainer(context, make_samples(context, 23, loss),
-                           {.hidden = {141, 130, 3},
-                            .activation = activation,
-                            .loss = loss,
-                            .optimizer = {.rule = optim::Rule::sgd, .step = 0.01, .momentum = 0}});
-      trainer.step(); // so that the biases are not zero
-      Layers before = layers_of(trainer.model());
-      const double reported = trainer.step().train.loss;
-      const Layers after = layers_of(trainer.model());
-      const Samples all = make_samples(self, 23, loss);
-      EXPECT_NEAR(reported, plain_loss(before, all, activation, loss), 1e-5);
-      for (std::size_t l = 0; l < before.size(); ++l)
-        for (Eigen::Index at = before[l].size() - 1; at >= 0; at -= 1 + before[l].size() / 20) {
-          const auto loss_at = [&](double shift) {
-            Layers moved = before;
-            moved[l](at) += shift;
-            return plain_loss(moved, all, activation, loss);
-          };
-          EXPECT_NEAR((before[l](at) - after[l](at)) / 0.01,
-                      (loss_at(1e-7) - loss_at(-1e-7)) / 2e-7, 1e-4);
-        }
-    }
+  for (const Context& shape : {context, gpu_shaped(context, MessagePath::staged)})
+    for (const Activation activation : {Activation::relu, Activation::tanh, Activation::gelu})
+      for (const Loss loss : {Loss::cross_entropy, Loss::binary, Loss::squared}) {
+        mlp::Trainer trainer(
+            shape, make_samples(context, 23, loss),
+            {.hidden = {141, 130, 3},
+             .activation = activation,
+             .loss = loss,
+             .optimizer = {.rule = optim::Rule::sgd, .step = 0.01, .momentum = 0}});
+        trainer.step(); // so that the biases are not zero
+        Layers before = layers_of(trainer.model());
+        const double reported = trainer.step().train.loss;
+        const Layers after = layers_of(trainer.model());
+        const Samples all = make_samples(self, 23, loss);
+        EXPECT_NEAR(reported, plain_loss(before, all, activation, loss), 1e-5);
+        for (std::size_t l = 0; l < before.size(); ++l)
+          for (Eigen::Index at = before[l].size() - 1; at >= 0; at -= 1 + before[l].size() / 20) {
+            const auto loss_at = [&](double shift) {
+              Layers moved = before;
+              moved[l](at) += shift;
+              return plain_loss(moved, all, activation, loss);
+            };
+            EXPECT_NEAR((before[l](at) - after[l](at)) / 0.01,
+                        (loss_at(1e-7) - loss_at(-1e-7)) / 2e-7, 1e-4);
+          }
+      }
 }
 
 // 20 steps, of which the last has one row: all ranks but the first have nothing in it.
@@ -135,6 +137,8 @@ TEST_F(MlpTrainer, AnyRankCountGivesTheWeightsOfOneAndARepeatGivesTheSameBits) {
       const mlp::Model spread = train(context);
       EXPECT_LT(largest_difference(layers_of(spread), layers_of(train(self))), 2e-5);
       EXPECT_EQ(spread.checksum(), train(context).checksum());
+      for (const Context& gpu : gpu_shapes(context))
+        EXPECT_LT(largest_difference(layers_of(spread), layers_of(train(gpu))), 2e-5);
     }
 }
 

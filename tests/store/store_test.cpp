@@ -192,15 +192,13 @@ public:
 };
 
 TEST_F(Stores, RandomUseKeepsEveryGuarantee) {
+  const std::vector<Context> shapes = all_shapes(context);
   for (const Technique technique : {Technique::all, Technique::replication_only,
                                     Technique::relocation_only, Technique::full_replication})
     for (unsigned seed = 0; seed < (technique == Technique::all ? 24 : 6); ++seed) {
       SCOPED_TRACE(testing::Message()
                    << "technique " << static_cast<int>(technique) << ", seed " << seed);
-      Workout(context,
-              {.technique = technique,
-               .random_homes = seed % 2 == 1,
-               .stage_through_host = seed % 3 == 1},
+      Workout(shapes[seed % shapes.size()], {.technique = technique, .random_homes = seed % 2 == 1},
               seed)
           .run();
     }

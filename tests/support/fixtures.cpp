@@ -63,6 +63,24 @@ std::vector<Triple> Parallel::triples_of(const Ratings& ratings) const {
   return triples;
 }
 
+Context gpu_shaped(const Context& context, MessagePath messages) {
+  return reshaped(context, {true, messages, shape_of(context).side});
+}
+
+std::vector<Context> gpu_shapes(const Context& context) {
+  std::vector shapes{gpu_shaped(context, MessagePath::staged)};
+  if (!shape_of(context).staged())
+    shapes.push_back(gpu_shaped(context, MessagePath::direct));
+  return shapes;
+}
+
+std::vector<Context> all_shapes(const Context& context) {
+  std::vector<Context> shapes = gpu_shapes(context);
+  if (host_backend)
+    shapes.insert(shapes.begin(), context);
+  return shapes;
+}
+
 std::string contents_of(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path, std::ios::binary).rdbuf();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
+#include "core/shape.hpp"
 
 #include <talus/core/error.hpp>
 #include <talus/io/ratings.hpp>
@@ -41,6 +42,13 @@ public:
   const Communicator& comm = communicator_of(context);
   std::filesystem::path folder;
 };
+
+/// `context` with a GPU's kernels, even on a CPU.
+Context gpu_shaped(const Context& context, MessagePath messages);
+/// One for each way that messages can go here.
+std::vector<Context> gpu_shapes(const Context& context);
+/// `context`, and then `gpu_shapes`.
+std::vector<Context> all_shapes(const Context& context);
 
 std::string contents_of(const std::string& path);
 

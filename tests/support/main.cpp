@@ -37,7 +37,7 @@ extern "C" const char* __lsan_default_suppressions() {
 // Up to GCC 13 the sanitizer misjudges a block of thread-local storage that happens to start 16
 // bytes into a page, and its leak check then crashes. Such blocks are still scanned without this.
 extern "C" const char* __asan_default_options() {
-  return "intercept_tls_get_addr=0";
+  return "intercept_tls_get_addr=0:allocator_may_return_null=1";
 }
 #endif
 

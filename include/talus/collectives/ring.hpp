@@ -27,8 +27,6 @@ struct RingOptions {
   int ranks_per_node = 0;
   /// For tests and studies: delay everything that crosses a link.
   double link_latency_seconds = 0;
-  /// For tests: copy Views to the host and back, as a GPU backend always does.
-  bool stage_through_host = false;
 };
 
 /// In-place collectives on Views of float or double, round two opposite rings.

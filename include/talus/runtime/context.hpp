@@ -9,7 +9,8 @@
 namespace talus {
 namespace detail {
 class Communicator;
-}
+struct Shape;
+} // namespace detail
 
 /// The ranks that work together, and where their kernels run. Copies share one communicator.
 ///
@@ -32,7 +33,11 @@ private:
     return *context.communicator_;
   }
 
+  friend const detail::Shape& shape_of(const Context& context) { return *context.shape_; }
+  friend Context reshaped(Context context, const detail::Shape& shape);
+
   std::shared_ptr<const detail::Communicator> communicator_;
+  std::shared_ptr<const detail::Shape> shape_;
   ExecutionSpace space_;
   int threads_;
 };

@@ -13,8 +13,8 @@ struct RuntimeOptions {
 };
 
 /// Starts MPI and Kokkos, unless the caller already has, and stops only what it started.
-/// If it starts Kokkos, it also places the rank on its node. It must outlive every other Talus
-/// object.
+/// If it starts Kokkos, it also places the rank on its node, and gives it the nearest free GPU.
+/// It must outlive every other Talus object.
 class Runtime {
 public:
   Runtime(int& argc, char**& argv, const RuntimeOptions& options = {});

@@ -19,8 +19,6 @@ struct Options {
   bool random_homes = false;
   /// How long a wait may last before it throws a PeerTimeout, after which the Store is unusable.
   double timeout_seconds = 600;
-  /// For tests: move rows by kernels and staging buffers, as a GPU backend always does.
-  bool stage_through_host = false;
 };
 
 /// An access is one key of a pull, a push or a request for slots.

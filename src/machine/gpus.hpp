@@ -1,0 +1,33 @@
+#pragma once
+
+#include "machine/topology.hpp"
+
+#include <span>
+
+namespace talus::detail {
+
+/// A GPU that the driver lets this process use.
+struct VisibleGpu {
+  std::string name;
+  std::string bus_id; ///< as in `Gpu`
+  int capability = 0; ///< 90 for compute capability 9.0
+};
+
+/// In the driver's order. Empty unless the backend is CUDA. Throws an Error, on this rank alone,
+/// if it is and there is none.
+std::vector<VisibleGpu> visible_gpus();
+
+/// The capability that the kernels were compiled for, or 0 if that is not known.
+int compiled_capability();
+
+/// Throws an Error if kernels for `compiled` cannot run on `gpu`. Returns a note if they can but
+/// were made for an older one, and otherwise nothing.
+std::string check_capability(const VisibleGpu& gpu, int compiled);
+
+/// The element of `gpus` for each of the ranks that share them, given those ranks' elements of
+/// `topology.domains`. No GPU gets a second rank while another has none, and within that rule the
+/// nearest pairs go first.
+std::vector<int> assign_gpus(const Topology& topology, std::span<const VisibleGpu> gpus,
+                             std::span<const int> domains);
+
+} // namespace talus::detail
