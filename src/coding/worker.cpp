@@ -1,6 +1,7 @@
 #include "coding/worker.hpp"
 
 #include "core/doze.hpp"
+#include "core/failure.hpp"
 #include "core/kokkos_compat.hpp"
 #include "train/suspension.hpp"
 
@@ -68,7 +69,7 @@ void Worker::work(const coding::GradientFunction& gradient, std::int64_t round) 
             sum_message_.bytes());
     }
   } catch (const std::exception& error) {
-    const std::string_view cause = error.what();
+    const std::string cause = explain(error);
     reply({Reply::Kind::failure, std::ssize(cause)}, std::as_bytes(std::span(cause)));
   }
 }

@@ -65,7 +65,8 @@ std::vector<Gpu> gpus_of(hwloc_topology_t machine) {
   for (hwloc_obj_t device : objects(machine, HWLOC_OBJ_PCI_DEVICE)) {
     const auto& pci = device->attr->pcidev;
     const char* vendor = nullptr; // other displays are a server's console
-    for (const auto& [id, name] : {std::pair{0x10de, "NVIDIA"}, {0x1002, "AMD"}, {0x8086, "Intel"}})
+    for (const auto& [id, name] :
+         {std::pair{0x10de, "NVIDIA"}, std::pair{0x1002, "AMD"}, std::pair{0x8086, "Intel"}})
       vendor = pci.vendor_id == id ? name : vendor;
     const unsigned kind = pci.class_id >> 8;
     if (vendor == nullptr || (kind != display_class && kind != accelerator_class))

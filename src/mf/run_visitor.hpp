@@ -37,8 +37,9 @@ struct VisitRuns {
     const int group = Warps::group(team);
     if (group >= groups)
       return;
-    auto* cells = static_cast<Cell<Scalar>*>(team.team_shmem().get_shmem(scratch_bytes)) +
-                  team.team_rank() * Run::longest;
+    auto* cells =
+        static_cast<Cell<Scalar>*>(team.team_shmem().get_shmem(std::size_t{scratch_bytes})) +
+        team.team_rank() * Run::longest;
     const Permutation runs =
         order.shuffles_runs ? Permutation(block.run_count, order.key) : Permutation();
     double squares = 0;

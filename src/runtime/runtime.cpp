@@ -63,8 +63,11 @@ int take_gpu(const Communicator& world, const Topology& topology, int domain,
   const bool overruled = std::ranges::any_of(
       std::array{"KOKKOS_DEVICE_ID", "KOKKOS_VISIBLE_DEVICES", "KOKKOS_MAP_DEVICE_ID_BY"},
       [](const char* name) { return std::getenv(name) != nullptr; });
+  const bool known = !overruled || std::ranges::all_of(gpus, [&](const VisibleGpu& gpu) {
+    return gpu.capability == gpus[chosen].capability;
+  });
   world.agree([&] {
-    if (std::string note = overruled ? "" : check_capability(gpus[chosen], compiled_capability());
+    if (std::string note = known ? check_capability(gpus[chosen], compiled_capability()) : "";
         !note.empty())
       notes.push_back(std::move(note));
   });

@@ -102,7 +102,7 @@ TEST_F(Codes, AreExactForEverySetOfStragglersUpToTwelveWorkers) {
 }
 
 TEST_F(Codes, AreExactForSampledAndConsecutiveSetsOfManyWorkers) {
-  for (const auto& [n, s] : {std::pair{20, 3}, {32, 5}, {128, 15}})
+  for (const auto& [n, s] : {std::pair{20, 3}, std::pair{32, 5}, std::pair{128, 15}})
     for (const Scheme scheme : exact_coded)
       if (my_turn())
         expect_exact_for_samples(Code(n, {scheme, s}));
@@ -124,7 +124,7 @@ TEST_F(Codes, AnyCyclicCodeThatIsAcceptedIsExact) {
 }
 
 TEST_F(Codes, TheRandomCodeIsSeededAndExactWhenSmall) {
-  for (const auto& [n, s] : {std::pair{2, 1}, {4, 1}, {7, 3}, {12, 2}})
+  for (const auto& [n, s] : {std::pair{2, 1}, std::pair{4, 1}, std::pair{7, 3}, std::pair{12, 2}})
     expect_exact_for_every_set(
         Code(n, {.scheme = Scheme::cyclic, .stragglers = s, .random = true}));
   const auto weight = [](std::uint64_t seed) {

@@ -33,8 +33,10 @@ Traffic traffic_of(const std::function<void()>& work) {
   });
   tools::set_begin_parallel_reduce_callback(
       [](const char*, std::uint32_t, std::uint64_t*) { ++seen.reductions; });
-  tools::set_allocate_data_callback(
-      [](SpaceHandle, const char*, const void*, std::uint64_t) { ++seen.allocations; });
+  // On CUDA, each launch of a team reports an allocation of no bytes.
+  tools::set_allocate_data_callback([](SpaceHandle, const char*, const void*, std::uint64_t bytes) {
+    seen.allocations += bytes > 0 ? 1 : 0;
+  });
   work();
   tools::set_begin_deep_copy_callback(nullptr);
   tools::set_begin_fence_callback(nullptr);

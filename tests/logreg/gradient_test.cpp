@@ -28,7 +28,8 @@ void expect_plain_results(const Context& shape, const Problem& problem, bool spa
 TEST(LogisticKernels, MatchThePlainFormulasAtAnyShape) {
   for (const Context& shape : {Context(), gpu_shaped(Context(), MessagePath::staged)})
     for (const auto& [rows, columns] :
-         {std::pair{0, 3}, {1, 1}, {7, 8}, {33, 5}, {2503, 37}, {70, 128}, {40, 129}, {50, 300}})
+         {std::pair{0, 3}, std::pair{1, 1}, std::pair{7, 8}, std::pair{33, 5}, std::pair{2503, 37},
+          std::pair{70, 128}, std::pair{40, 129}, std::pair{50, 300}})
       for (const int form : {0, 1, 2})
         for (const int points : {1, 2}) {
           SCOPED_TRACE(testing::Message()

@@ -69,18 +69,9 @@ TEST(RingOrder, UsesOnlyDirectLinksOfATwistedHypercubeHoweverItIsNumbered) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 30; ++trial, std::ranges::shuffle(names, random)) {
     Distances distances(8, std::vector<std::int64_t>(8, 31));
-    for (const auto& [a, b] : {std::pair{0, 1},
-                               {2, 3},
-                               {4, 5},
-                               {6, 7},
-                               {0, 3},
-                               {1, 2},
-                               {4, 7},
-                               {5, 6},
-                               {0, 7},
-                               {1, 6},
-                               {2, 4},
-                               {3, 5}})
+    for (const auto& [a, b] : {std::pair{0, 1}, std::pair{2, 3}, std::pair{4, 5}, std::pair{6, 7},
+                               std::pair{0, 3}, std::pair{1, 2}, std::pair{4, 7}, std::pair{5, 6},
+                               std::pair{0, 7}, std::pair{1, 6}, std::pair{2, 4}, std::pair{3, 5}})
       distances[names[a]][names[b]] = distances[names[b]][names[a]] = 21;
     const auto ring = shortest_ring(distances, members);
     EXPECT_TRUE(std::ranges::is_permutation(ring, members));

@@ -61,8 +61,7 @@ TEST(MfWavefront, ARowBlockRunsAheadWithoutWaitingForTheStratum) {
 
 // Each column block carries its own number and counts its visits, as the tasks see them.
 TEST_F(Schedule, EveryTaskGetsTheRightColumnsInTheRightOrder) {
-  if (!host_backend)
-    GTEST_SKIP() << "the tasks touch the records from the host";
+
   std::string text;
   for (int j = 0; j < 40; ++j)
     text += fmt::format("{0} {0} 1\n", j);

@@ -122,7 +122,7 @@ TEST_F(MlpTrainer, GradientsAgreeWithFiniteDifferences) {
 // 20 steps, of which the last has one row: all ranks but the first have nothing in it.
 TEST_F(MlpTrainer, AnyRankCountGivesTheWeightsOfOneAndARepeatGivesTheSameBits) {
   for (const optim::Rule rule : {optim::Rule::sgd, optim::Rule::adam})
-    for (const auto& [batch, nodes] : {std::pair{3, 0}, {10, 0}, {10, 2}}) {
+    for (const auto& [batch, nodes] : {std::pair{3, 0}, std::pair{10, 0}, std::pair{10, 2}}) {
       const mlp::Options options{.hidden = {64, 40},
                                  .epochs = 1,
                                  .batch = batch,
@@ -198,8 +198,8 @@ TEST_F(MlpTrainer, GemmsReachTheVendorsBlasAndAnEpochAllocatesNoView) {
   tools::set_push_region_callback([](const char* name) {
     vendor_calls += std::string_view(name).starts_with("KokkosBlas::gemm[TPL_") ? 1 : 0;
   });
-  tools::set_allocate_data_callback(
-      [](Kokkos::Tools::SpaceHandle, const char*, const void*, std::uint64_t) { ++allocations; });
+  tools::set_allocate_data_callback([](Kokkos::Tools::SpaceHandle, const char*, const void*,
+                                       std::uint64_t bytes) { allocations += bytes > 0 ? 1 : 0; });
   trainer.step();
   tools::set_push_region_callback(nullptr);
   tools::set_allocate_data_callback(nullptr);
