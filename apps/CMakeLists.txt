@@ -1,4 +1,5 @@
 add_executable(talus_program
+  any_input.cpp
   bench_allreduce.cpp
   bench_logreg.cpp
   bench_mf.cpp
@@ -8,15 +9,17 @@ add_executable(talus_program
   command.cpp
   common_options.cpp
   convert.cpp
-  dataset_input.cpp
   event_log.cpp
   generate.cpp
+  inputs.cpp
   inspect.cpp
   logreg_options.cpp
   logreg_predict.cpp
   logreg_train.cpp
   main.cpp
+  mf_export.cpp
   mf_predict.cpp
+  mf_recommend.cpp
   mf_train.cpp
   mf_train_options.cpp
   mlp_predict.cpp
@@ -24,7 +27,12 @@ add_executable(talus_program
   outputs.cpp
   progress.cpp
   reductions.cpp
+  report/report.cpp
+  report/run_log.cpp
+  report/sections.cpp
+  report/svg.cpp
   topo.cpp)
+target_include_directories(talus_program PRIVATE .)
 target_link_libraries(talus_program PRIVATE talus_internal CLI11::CLI11)
 set_target_properties(talus_program PROPERTIES
   OUTPUT_NAME talus

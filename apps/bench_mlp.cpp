@@ -10,7 +10,7 @@
 #include "core/random.hpp"
 #include "core/require.hpp"
 #include "core/timer.hpp"
-#include "mlp/gemm.hpp"
+#include "optim/gemm.hpp"
 #include "optim/update.hpp"
 
 #include <fmt/core.h>
@@ -107,8 +107,13 @@ public:
         bare_seconds.clear();
       }
       seconds.push_back(slowest([&] { iterate(host_backend); }));
-      bare_seconds.push_back(
-          slowest([&] { multiply(context_.space(), "N", bare_[0], "N", bare_[1], bare_[2]); }));
+      // On a GPU, as many products share one wait as in an iteration.
+      const int products = host_backend ? 1 : 3 * network_.layers();
+      const auto multiply_bare = [&] {
+        for (int n = 0; n < products; ++n)
+          multiply(context_.space(), "N", bare_[0], "N", bare_[1], bare_[2]);
+      };
+      bare_seconds.push_back(slowest(multiply_bare) / products);
     }
     if (!host_backend) {
       step_ = 0;
@@ -148,7 +153,7 @@ public:
           {"imbalance", comm_.max(own[gemm]) / arguments_.iterations / mean[gemm]}};
     facts["reduction_ms"] = mean.back() * 1e3;
     for (const auto& [name, kind] : {std::pair{"reduce_scatter_gbps", Collective::reduce_scatter},
-                                     {"allgather_gbps", Collective::allgather}})
+                                     std::pair{"allgather_gbps", Collective::allgather}})
       facts[name] = bytes / time_collective(kind, layers) / 1e9;
     return facts;
   }

@@ -1,6 +1,6 @@
 #include "common_options.hpp"
-#include "dataset_input.hpp"
 #include "event_log.hpp"
+#include "inputs.hpp"
 #include "logreg_options.hpp"
 #include "median.hpp"
 #include "outputs.hpp"
@@ -171,7 +171,7 @@ std::string auc_table(const std::vector<Curve>& curves, const Condition& conditi
 void run(const Context& context, const Arguments& arguments) {
   detail::require_positive("iterations", arguments.iterations);
   detail::require_between("slowdown", arguments.slowdown, 1.0, 1e6);
-  check_run_files(context, arguments.data.files(), {}, arguments.log);
+  check_run_files(context, {arguments.data.train, arguments.data.test}, {}, arguments.log);
   const std::vector<Scheme> schemes = possible_schemes(context, arguments);
   std::vector<Condition> conditions;
   for (const double delay : std::set(arguments.delays.begin(), arguments.delays.end()))

@@ -53,6 +53,10 @@ Option Option::needs(Option other) const {
   return Option(option_->needs(other.option_));
 }
 
+Option Option::excludes(Option other) const {
+  return Option(option_->excludes(other.option_));
+}
+
 Option Option::within(int low, int high) const {
   return Option(option_->check(CLI::Range(low, high).description("")));
 }
@@ -115,6 +119,12 @@ Option Command::add_list(const std::string& name, const std::string& form,
                     ->allow_extra_args(false)
                     ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
                     ->type_name(form));
+}
+
+Option Command::add_arguments(const std::string& name, std::vector<std::string>& values,
+                              const std::string& description) {
+  return Option(app_->add_option(name, values, description)
+                    ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll));
 }
 
 Option Command::add_choice(const std::string& name, const std::vector<std::string>& words,

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,7 @@ public:
 
   Option required() const;
   Option needs(Option other) const;
+  Option excludes(Option other) const;
   Option within(int low, int high) const;
 
 private:
@@ -76,12 +78,22 @@ public:
     return add_option_function<T>(name, [&value](const T& given) { value = given; }, description);
   }
 
+  template <class T>
+  Option add_option(const std::string& name, std::optional<T>& value,
+                    const std::string& description) {
+    return add_option_function<T>(name, [&value](const T& given) { value = given; }, description);
+  }
+
   Option add_flag(const std::string& name, bool& value, const std::string& description);
 
   /// An option that may be repeated, and takes items with commas between. `take` gets them all,
   /// and returns whether they have the `form`.
   Option add_list(const std::string& name, const std::string& form, const std::string& description,
                   const std::function<bool(const std::vector<std::string>&)>& take);
+
+  /// Any number of positional arguments.
+  Option add_arguments(const std::string& name, std::vector<std::string>& values,
+                       const std::string& description);
 
   /// An option that takes one of `words`, and passes its position to `choose`.
   Option add_choice(const std::string& name, const std::vector<std::string>& words,

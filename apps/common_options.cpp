@@ -1,5 +1,7 @@
 #include "common_options.hpp"
 
+#include "io/repeats.hpp"
+
 #include <talus/collectives/ring.hpp>
 #include <talus/io/dataset.hpp>
 #include <talus/io/read_options.hpp>
@@ -8,18 +10,31 @@
 namespace talus::app {
 namespace {
 
-void add_text_options(Command command, std::string& delimiter, std::optional<bool>& header) {
+void add_text_options(Command command, TextOptions& options) {
   const auto set_delimiter = [&](const std::string& text) {
-    delimiter = text;
+    options.delimiter = text;
     if (text == "space" || text == "tab" || text == "\\t")
-      delimiter.assign(1, text == "space" ? ' ' : '\t');
+      options.delimiter.assign(1, text == "space" ? ' ' : '\t');
   };
-  command.add_heading("Delimited text");
+  command.add_heading("Text files");
   command.add_option_function<std::string>("--delimiter", set_delimiter,
                                            "Between fields: any text, 'tab' or 'space' [detected]");
-  command.add_option_function<bool>(
-      "--header", [&](bool value) { header = value; },
-      "Whether the first line names the columns [detected]");
+  command.add_option("--header", options.header,
+                     "Whether the first line names the columns [detected]");
+  command.add_option("--skip-lines", options.skip_lines,
+                     "Lines of title above that one [detected]");
+  command.add_choice("--decimal", {"point", "comma"}, "The sign in numbers [detected]",
+                     [&](std::size_t choice) { options.decimal = static_cast<Decimal>(choice); });
+  command.add_option("--encoding", options.encoding,
+                     "As in latin1 or windows-1252 [UTF-8 or UTF-16]");
+}
+
+void add_sample_text_options(Command command, TextOptions& options, std::string& label) {
+  add_text_options(command, options);
+  command.add_option("--first-index", options.first_index, "Of LIBSVM features: 0 or 1 [detected]")
+      .within(0, 1);
+  command.add_option("--label", label,
+                     "Its column, by name or number [label, target, class, or the last]");
 }
 
 void add_columns(Command command, const std::string& name, std::vector<std::string>& columns,
@@ -30,27 +45,69 @@ void add_columns(Command command, const std::string& name, std::vector<std::stri
   });
 }
 
-void add_label(Command command, std::string& column) {
-  command.add_option("--label", column,
-                     "Its column, by name or number [label, target, class, or the last]");
-}
-
 } // namespace
 
-void add_read_options(Command command, ReadOptions& options) {
-  add_text_options(command, options.delimiter, options.header);
+void add_pair_options(Command command, ReadOptions& options) {
   add_columns(command, "--columns", options.columns,
               "Row id, column id and value, by name or number [1,2,3]");
+  command.add_enum("--duplicates", detail::repeats_names, options.repeats,
+                   "What counts of a repeated pair [keep]");
+}
+
+void add_read_options(Command command, ReadOptions& options) {
+  add_text_options(command, options.text);
+  add_pair_options(command, options);
 }
 
 void add_sample_options(Command command, SampleOptions& options) {
-  add_text_options(command, options.delimiter, options.header);
-  add_label(command, options.label_column);
+  add_sample_text_options(command, options.text, options.label_column);
 }
 
 void add_dataset_options(Command command, DatasetOptions& options) {
-  add_text_options(command, options.delimiter, options.header);
-  add_label(command, options.label_column);
+  add_sample_text_options(command, options.text, options.label_column);
+}
+
+void add_split_options(Command command, std::optional<Split>& split, Option test) {
+  const Option fraction =
+      command
+          .add_option_function<double>(
+              "--test-fraction", [&](double share) { split = Split{.fraction = share}; },
+              "Instead, hold out this share at random")
+          .excludes(test);
+  command
+      .add_option_function<std::int64_t>(
+          "--test-every", [&](std::int64_t period) { split = Split{.every = period}; },
+          "Instead, hold out every N-th")
+      .within(2, std::numeric_limits<int>::max())
+      .excludes(test)
+      .excludes(fraction);
+  command
+      .add_option_function<std::uint64_t>(
+          "--test-seed",
+          [&](std::uint64_t seed) {
+            if (split)
+              split->seed = seed;
+          },
+          "Of --test-fraction [1]")
+      .needs(fraction);
+}
+
+void add_patience(Command command, int& patience, const std::string& unit) {
+  command.add_option("--patience", patience,
+                     "Keep the best model; stop after N " + unit +
+                         " without a lower test loss [0: off]");
+}
+
+TableFormat TableOutput::format() const {
+  return chosen.value_or(path.ends_with(".jsonl") || path.ends_with(".ndjson")
+                             ? TableFormat::json_lines
+                             : TableFormat::csv);
+}
+
+void add_table_output(Command command, TableOutput& output) {
+  command.add_option("--output", output.path, "Where to write the results [standard output]");
+  command.add_choice("--format", {"csv", "jsonl"}, "[jsonl for a file of that name; otherwise csv]",
+                     [&](std::size_t choice) { output.chosen = static_cast<TableFormat>(choice); });
 }
 
 void add_encoding_options(Command command, DatasetOptions& options) {

@@ -1,7 +1,12 @@
+#include "any_input.hpp"
 #include "common_options.hpp"
-#include "dataset_input.hpp"
+#include "inputs.hpp"
 #include "outputs.hpp"
 #include "subcommands.hpp"
+
+#include "comm/communicator.hpp"
+
+#include <talus/core/error.hpp>
 
 #include <fmt/core.h>
 
@@ -9,26 +14,86 @@ namespace talus::app {
 namespace {
 
 struct Arguments {
-  DatasetArguments data;
+  DatasetArguments files; ///< its `reading` is filled in from the next
+  AnyOptions reading;
   std::string output;
-  int parts = 1;
+  std::string test_output;
+  int parts = 0;
 };
 
-void run(const Context& context, const Arguments& arguments) {
-  const Datasets sets = read_datasets(context, arguments.data);
-  write_partitions(context, arguments.output, arguments.parts, sets.train, sets.test);
-  say(context, fmt::format("wrote {}", arguments.output));
+void write(const Context& context, const std::string& path, const Ratings& ratings) {
+  write_ratings(context, path, ratings);
+  const RatingsSummary summary = ratings.summary();
+  say_notes(context, summary.notes);
+  say(context, fmt::format("wrote {} ratings to {} ({})", summary.entries, path, summary.layout));
+}
+
+void write(const Context& context, const std::string& path, const Dataset& data) {
+  write_dataset(context, path, data);
+  say(context,
+      fmt::format("wrote {} samples of {} features to {} ({})",
+                  communicator_of(context).sum(data.rows()), data.columns(), path, data.layout));
+}
+
+void convert(const Context& context, const Arguments& arguments, Ratings ratings) {
+  std::optional<Ratings> test;
+  if (arguments.files.split)
+    test = hold_out(context, ratings, *arguments.files.split);
+  else if (!arguments.files.test.empty())
+    throw OptionError("convert each file of ratings by itself; --test is for samples");
+  write(context, arguments.output, ratings);
+  if (test)
+    write(context, arguments.test_output, *test);
+}
+
+void convert(const Context& context, const Arguments& arguments, Dataset train) {
+  say_notes(context, train.notes);
+  const Datasets sets = with_test_set(context, std::move(train), arguments.files);
+  if (arguments.parts > 0) {
+    write_partitions(context, arguments.output, arguments.parts, sets.train, sets.test);
+    say(context, fmt::format("wrote {}", arguments.output));
+    return;
+  }
+  write(context, arguments.output, sets.train);
+  if (sets.test && !arguments.test_output.empty())
+    write(context, arguments.test_output, *sets.test);
+}
+
+void run(const Context& context, Arguments arguments) {
+  DatasetArguments& files = arguments.files;
+  files.reading = arguments.reading.samples;
+  if (arguments.parts > 0)
+    arguments.reading.kind = Kind::samples;
+  else if ((files.split || !files.test.empty()) == arguments.test_output.empty())
+    throw OptionError("a test set and --test-output need each other");
+  else
+    check_run_files(context, {files.train, files.test}, {arguments.output, arguments.test_output},
+                    "");
+  std::visit([&](auto data) { convert(context, arguments, std::move(data)); },
+             read_any(context, files.train, arguments.reading));
 }
 
 } // namespace
 
 void add_convert(Command parent) {
-  auto [command, arguments] =
-      parent.add_command("convert", "Write samples of two classes as a folder of partitions", run);
-  add_dataset_files(command, arguments->data).required();
-  command.add_option("--output", arguments->output, "A new folder").required();
-  command.add_option("--parts", arguments->parts, "How many files to cut the samples into [1]");
-  add_encoding_options(command, arguments->data.reading);
+  auto [command, arguments] = parent.add_command(
+      "convert", "Write a file in a binary form, or as a folder of partitions", run);
+  DatasetArguments& files = arguments->files;
+  command.add_option("input,--input", files.train, "Ratings or samples").required();
+  command
+      .add_option("output,--output", arguments->output,
+                  "A safetensors file, which every command reads")
+      .required();
+  add_split_options(command, files.split,
+                    command.add_option("--test", files.test, "Samples to give the same features"));
+  const Option test_output =
+      command.add_option("--test-output", arguments->test_output, "Where to write the test set");
+  command
+      .add_option("--parts", arguments->parts,
+                  "Instead, write samples of two classes as a new folder of N partitions")
+      .within(1, std::numeric_limits<int>::max())
+      .excludes(test_output);
+  add_any_options(command, arguments->reading);
 }
 
 } // namespace talus::app

@@ -71,11 +71,18 @@ void EventLog::check() const {
 void finish_training(const Context& context, EventLog& log, const Outcome& outcome,
                      const Json& metrics, const std::string& metrics_text) {
   log.write("done", {{{outcome.unit + "s", outcome.epochs},
+                      {"kept", outcome.kept},
                       {"seconds", outcome.seconds},
                       {"checksum", outcome.checksum}},
                      metrics});
+  const bool patience_spent =
+      outcome.patience > 0 && outcome.epochs - outcome.kept >= outcome.patience;
   if (outcome.epochs < outcome.planned_epochs)
-    say(context, fmt::format("stopped after {} {} by --max-runtime", outcome.unit, outcome.epochs));
+    say(context, fmt::format("stopped after {} {} by {}", outcome.unit, outcome.epochs,
+                             patience_spent ? "--patience" : "--max-runtime"));
+  if (outcome.patience > 0)
+    say(context,
+        fmt::format("kept {} {}, which had the lowest test loss", outcome.unit, outcome.kept));
   say(context, fmt::format("done in {}: {}  checksum {}", duration_text(outcome.seconds),
                            metrics_text, outcome.checksum));
   say(context, outcome.model_path.empty() ? "no --model was given, so none is saved"

@@ -51,6 +51,8 @@ struct Outcome {
   std::string checksum;
   std::string model_path;
   std::string unit = "epoch";
+  int patience = 0;
+  int kept = 0; ///< the epoch of the model
 };
 
 /// Ends the log and the messages of a `train` command. Only rank 0 need call it.

@@ -38,9 +38,8 @@ void add_ratings(Command generate) {
   command.add_option("--test-fraction", ratings.test_fraction, "With --test [0.1]");
   command.add_option("--rows", ratings.rows, "[10000]");
   command.add_option("--columns", ratings.columns, "[2000]");
-  command.add_option_function<std::int64_t>(
-      "--entries", [&own = *arguments](std::int64_t entries) { own.entries = entries; },
-      "Training and test together [5% of the cells, up to 1000000]");
+  command.add_option("--entries", arguments->entries,
+                     "Training and test together [5% of the cells, up to 1000000]");
   command.add_option("--rank", ratings.rank, "Of the planted factors [8]");
   command.add_option("--noise", ratings.noise, "Its standard deviation [0.5]");
   command.add_option("--seed", ratings.seed, "[1]");

@@ -1,9 +1,9 @@
-#include "common_options.hpp"
+#include "any_input.hpp"
 #include "event_log.hpp"
 #include "outputs.hpp"
 #include "subcommands.hpp"
 
-#include <talus/io/ratings.hpp>
+#include "io/repeats.hpp"
 
 #include <fmt/core.h>
 
@@ -13,25 +13,56 @@ namespace {
 struct Arguments {
   std::string path;
   bool json = false;
-  ReadOptions reading{.require_values = false};
+  AnyOptions reading;
 };
 
-void run(const Context& context, const Arguments& arguments) {
-  const RatingsSummary summary = read_ratings(context, arguments.path, arguments.reading).summary();
+Json facts_about(const Context& context, Ratings& ratings) {
+  const RatingsSummary summary = ratings.summary();
   const auto if_known = [&](double value) { return summary.has_values ? Json(value) : Json(); };
-  const Json facts{{"format", summary.format},
-                   {"layout", summary.layout},
-                   {"rows", summary.rows},
-                   {"columns", summary.columns},
-                   {"entries", summary.entries},
-                   {"sum", if_known(summary.sum)},
-                   {"mean", if_known(summary.mean)},
-                   {"deviation", if_known(summary.deviation)},
-                   {"minimum", if_known(summary.minimum)},
-                   {"maximum", if_known(summary.maximum)}};
+  return {{"kind", "ratings"},
+          {"format", summary.format},
+          {"layout", summary.layout},
+          {"rows", summary.rows},
+          {"columns", summary.columns},
+          {"entries", summary.entries},
+          {"repeats",
+           detail::resolve_repeats(communicator_of(context), data_of(ratings), Repeats::keep)},
+          {"sum", if_known(summary.sum)},
+          {"mean", if_known(summary.mean)},
+          {"deviation", if_known(summary.deviation)},
+          {"minimum", if_known(summary.minimum)},
+          {"maximum", if_known(summary.maximum)},
+          {"notes", summary.notes}};
+}
+
+Json facts_about(const Context& context, const Dataset& data) {
+  const detail::Communicator& comm = communicator_of(context);
+  const auto* sparse = std::get_if<SparseRows>(&data.features);
+  const std::int64_t entries = sparse != nullptr ? static_cast<std::int64_t>(sparse->values.size())
+                                                 : data.rows() * data.columns();
+  Json labels = "none";
+  if (!data.label_names.empty()) {
+    labels = fmt::format("{} words, from {} to {}", data.label_names.size(),
+                         data.label_names.front(), data.label_names.back());
+  } else if (data.labels) {
+    const std::span<const double> values(data.labels->data(), data.labels->size());
+    labels = fmt::format("numbers from {} to {}",
+                         -comm.max(values.empty() ? -HUGE_VAL : -std::ranges::min(values)),
+                         comm.max(values.empty() ? -HUGE_VAL : std::ranges::max(values)));
+  }
+  return {{"kind", "samples"},         {"format", data.format},
+          {"layout", data.layout},     {"rows", comm.sum(data.rows())},
+          {"columns", data.columns()}, {"entries", comm.sum(entries)},
+          {"labels", labels},          {"notes", data.notes}};
+}
+
+void run(const Context& context, const Arguments& arguments) {
+  auto contents = read_any(context, arguments.path, arguments.reading);
+  const Json facts = std::visit([&](auto& data) { return facts_about(context, data); }, contents);
   std::string table;
   for (const auto& fact : facts.items())
-    if (const Json& value = fact.value(); !value.is_null())
+    for (const Json& value :
+         fact.value()) // a list gives its items, a null nothing, and the rest itself
       table += fmt::format("{:<10} {}\n", fact.key(),
                            value.is_string() ? value.get<std::string>() : value.dump());
   print(context, arguments.json ? json_line(facts) : table);
@@ -40,11 +71,10 @@ void run(const Context& context, const Arguments& arguments) {
 } // namespace
 
 void add_inspect(Command parent) {
-  auto [command, arguments] =
-      parent.add_command("inspect", "Say what a file of ratings holds", run);
-  command.add_option("file", arguments->path, "Matrix Market, or delimited text").required();
+  auto [command, arguments] = parent.add_command("inspect", "Say how a file is understood", run);
+  command.add_option("file", arguments->path, "Ratings or samples").required();
   command.add_flag("--json", arguments->json, "Print one JSON object");
-  add_read_options(command, arguments->reading);
+  add_any_options(command, arguments->reading);
 }
 
 } // namespace talus::app

@@ -10,9 +10,7 @@
 namespace talus::app {
 
 void add_descent_options(Command command, logreg::Options& options) {
-  command.add_option_function<double>(
-      "--lambda", [&](double lambda) { options.lambda = lambda; },
-      "Weight of the squared weights [1 / rows]");
+  command.add_option("--lambda", options.lambda, "Weight of the squared weights [1 / rows]");
   command.add_flag("--intercept", options.intercept, "Fit a constant, with no penalty");
   command.add_option("--step", options.step, "For gd and nesterov [a safe, small one]");
   command.add_enum("--schedule", detail::schedule_names, options.schedule, "[constant]");
@@ -26,9 +24,7 @@ void add_descent_options(Command command, logreg::Options& options) {
 }
 
 void add_coding_options(Command command, logreg::Options& options) {
-  command.add_option_function<int>(
-      "--stragglers", [&](int count) { options.code.stragglers = count; },
-      "How many workers may be slow [1]");
+  command.add_option("--stragglers", options.code.stragglers, "How many workers may be slow [1]");
   command.add_option("--partitions", options.code.partitions,
                      "A worker's, in the partial schemes [2 (stragglers + 1)]");
   command.add_flag("--random-code", options.code.random, "The paper's code for the cyclic schemes");

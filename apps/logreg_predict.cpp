@@ -1,10 +1,9 @@
 #include "common_options.hpp"
-#include "dataset_input.hpp"
+#include "inputs.hpp"
 #include "outputs.hpp"
 #include "subcommands.hpp"
 
-#include "io/fields.hpp"
-#include "io/text_output.hpp"
+#include "io/record_output.hpp"
 
 #include <talus/logreg/model.hpp>
 
@@ -18,28 +17,24 @@ namespace {
 struct Arguments {
   std::string model;
   std::string input;
-  std::string output = "-";
+  TableOutput output;
   DatasetOptions reading;
 };
 
 void run(const Context& context, Arguments arguments) {
-  std::vector<std::string> inputs = files_at(arguments.input);
-  inputs.push_back(arguments.model);
-  check_run_files(context, inputs, {}, arguments.output);
+  check_run_files(context, {arguments.model, arguments.input}, {}, arguments.output.path);
   const auto model = logreg::Model::load(context, arguments.model);
   arguments.reading.encoding = model.encoding();
   const logreg::Predictions predictions =
       model.predict(read_further_dataset(context, arguments.input, arguments.reading));
 
-  std::string header = "prediction,";
-  detail::append_csv_field(header, "p_" + model.classes()[1]);
-  detail::TextOutput output(communicator_of(context), arguments.output);
-  output.append(header + '\n');
-  output.append_items(
-      static_cast<std::int64_t>(predictions.scores.size()), [&](std::int64_t i, std::string& text) {
+  detail::RecordOutput output(communicator_of(context), arguments.output.path,
+                              arguments.output.format(), {"prediction", "p_" + model.classes()[1]});
+  output.append(
+      static_cast<std::int64_t>(predictions.scores.size()),
+      [&](std::int64_t i, detail::RecordOutput::Line& line) {
         const double score = predictions.scores(i);
-        detail::append_csv_field(text, model.classes().at(score > 0 ? 1 : 0));
-        fmt::format_to(std::back_inserter(text), ",{}\n", 1 / (1 + std::exp(-score)));
+        line.text(model.classes().at(score > 0 ? 1 : 0)).number(1 / (1 + std::exp(-score)));
       });
   output.commit();
   if (const auto& metrics = predictions.metrics)
@@ -56,7 +51,7 @@ void add_logreg_predict(Command parent) {
   command.add_option("--model", arguments->model, "From `talus logreg train`").required();
   command.add_option("--input", arguments->input, "Samples; delimited text needs no labels")
       .required();
-  command.add_option("--output", arguments->output, "CSV, in the input's order [standard output]");
+  add_table_output(command, arguments->output);
   add_dataset_options(command, arguments->reading);
 }
 

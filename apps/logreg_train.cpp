@@ -1,7 +1,7 @@
 #include "checkpoints.hpp"
 #include "common_options.hpp"
-#include "dataset_input.hpp"
 #include "event_log.hpp"
+#include "inputs.hpp"
 #include "logreg_options.hpp"
 #include "outputs.hpp"
 #include "progress.hpp"
@@ -83,13 +83,18 @@ void log_iteration(EventLog& log, const logreg::IterationReport& report) {
 
 /// On the coordinator, before anything waits for a straggler.
 void finish(const Context& context, const Arguments& arguments, logreg::Trainer& trainer,
-            const logreg::Model& model, EventLog& log, const detail::Timer& timer) {
+            const logreg::Model& model, EventLog& log, const detail::Timer& timer,
+            int last_iteration) {
   if (!arguments.model.empty())
     model.save(arguments.model);
   const logreg::Evaluation evaluation = trainer.evaluate();
   const int limit = trainer.options().iterations.value_or(0);
   const bool lbfgs = trainer.options().optimizer == logreg::Optimizer::lbfgs;
   const bool inexact = trainer.code().scheme() == coding::Scheme::ignore;
+  const int done = std::max(last_iteration, trainer.iteration());
+  const int patience = trainer.options().patience;
+  const bool cut_short =
+      patience > 0 ? done - trainer.iteration() >= patience : !trainer.converged();
   if (lbfgs && !trainer.converged() && trainer.iteration() == limit)
     say(context, inexact ? "note: L-BFGS has not converged, since under the scheme ignore each "
                            "round sees other rows; use --optimizer nesterov, or an exact scheme"
@@ -99,14 +104,14 @@ void finish(const Context& context, const Arguments& arguments, logreg::Trainer&
   Json metrics = evaluation_json(evaluation);
   metrics["converged"] = lbfgs ? Json(trainer.converged()) : Json();
   finish_training(context, log,
-                  {trainer.iteration(), trainer.converged() ? trainer.iteration() : limit,
-                   timer.seconds(), model.checksum(), arguments.model, "iteration"},
+                  {done, cut_short ? limit : done, timer.seconds(), model.checksum(),
+                   arguments.model, "iteration", patience, trainer.iteration()},
                   metrics, evaluation_text(evaluation));
 }
 
 void run(const Context& context, Arguments arguments) {
   const detail::Timer timer;
-  check_run_files(context, arguments.data.files(),
+  check_run_files(context, {arguments.data.train, arguments.data.test},
                   {arguments.model, arguments.options.checkpoint.path}, arguments.log);
   Datasets sets = read_datasets(context, arguments.data);
   const auto rows = static_cast<double>(communicator_of(context).sum(sets.train.rows()));
@@ -125,9 +130,11 @@ void run(const Context& context, Arguments arguments) {
   auto progress = std::make_unique<Progress>(context.rank() == 0,
                                              trainer.options().iterations.value_or(0), "iteration");
   detail::Timer shown;
+  int last_iteration = 0;
   const auto on_iteration = [&](const logreg::IterationReport& report) {
     constexpr double seconds_between_lines = 0.25;
     log_iteration(log, report);
+    last_iteration = report.iteration;
     if (report.iteration > 1 && shown.seconds() < seconds_between_lines)
       return;
     progress->show(report.iteration, evaluation_text(report.evaluation),
@@ -136,7 +143,7 @@ void run(const Context& context, Arguments arguments) {
   };
   const auto on_finish = [&](const logreg::Model& model) {
     progress.reset();
-    finish(context, arguments, trainer, model, log, timer);
+    finish(context, arguments, trainer, model, log, timer, last_iteration);
   };
   try {
     logreg::train(trainer, {on_iteration, on_finish});
@@ -154,13 +161,13 @@ void add_training(Command command, logreg::Options& options) {
   command.add_choice("--preset", {"tandon"}, "Nesterov, step 10, 100 iterations",
                      [&](std::size_t) { options = logreg::tandon_options(); });
   command.add_enum("--optimizer", detail::logreg_optimizer_names, options.optimizer, "[lbfgs]");
-  command.add_option_function<int>(
-      "--iterations", [&](int count) { options.iterations = count; }, "[100; lbfgs: at most 1000]");
+  command.add_option("--iterations", options.iterations, "[100; lbfgs: at most 1000]");
   command.add_option("--tolerance", options.tolerance,
                      "L-BFGS stops at this share of the first gradient [1e-7]");
   add_descent_options(command, options);
   command.add_option("--evaluate-every", options.evaluate_every,
                      "Iterations between tests [1; 0: at the end]");
+  add_patience(command, options.patience, "iterations");
   command.add_option("--max-runtime", options.max_seconds,
                      "Seconds of training to stop after [0: never]");
 

@@ -28,6 +28,10 @@ void add_subcommands(Command program) {
   const Command mf = program.add_group("mf", "Sparse matrix factorization");
   add_mf_train(mf);
   add_mf_predict(mf);
+  add_mf_recommend(mf);
+  add_mf_similar(mf);
+  add_mf_fold_in(mf);
+  add_mf_export(mf);
   const Command logreg = program.add_group("logreg", "Logistic regression by gradient coding");
   add_logreg_train(logreg);
   add_logreg_predict(logreg);
@@ -44,6 +48,7 @@ void add_subcommands(Command program) {
   add_generate(program);
   add_convert(program);
   add_inspect(program);
+  add_report(program);
 }
 
 /// Reports what every rank has thrown, and returns the exit status.
@@ -56,8 +61,7 @@ int fail_together(const detail::Communicator& comm, const Error& error) {
 
 int run(const Invocation& invocation, const Runtime& runtime) {
   const Context context;
-  for (const std::string& note : runtime.notes())
-    say(context, "note: " + note);
+  say_notes(context, runtime.notes());
   try {
     invocation.run(context);
     return 0;

@@ -1,4 +1,5 @@
 #include "common_options.hpp"
+#include "inputs.hpp"
 #include "outputs.hpp"
 #include "subcommands.hpp"
 
@@ -6,29 +7,34 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 namespace talus::app {
 namespace {
 
 struct Arguments {
   std::string model;
   std::string input;
-  std::string output = "-";
+  TableOutput output;
   ReadOptions reading{.require_values = false};
 };
 
 void run(const Context& context, const Arguments& arguments) {
-  check_run_files(context, {arguments.model, arguments.input}, {}, arguments.output);
+  check_run_files(context, {arguments.model, arguments.input}, {}, arguments.output.path);
   const auto model = mf::Model::load(context, arguments.model);
-  const Ratings pairs = read_ratings(context, arguments.input, arguments.reading);
+  const Ratings pairs = read_and_describe(context, arguments.input, arguments.reading);
   const mf::Predictions predictions = model.predict(pairs);
-  write_predictions(context, arguments.output, pairs, predictions.values);
+  write_predictions(context, arguments.output.path, pairs, predictions.values,
+                    arguments.output.format());
 
   const RatingsSummary summary = pairs.summary();
-  say(context, fmt::format("{}: {}", arguments.input, summary.layout));
+
   say(context,
       fmt::format("{} predictions, {} of them with an id that the model lacks{}", summary.entries,
                   predictions.unseen_pairs,
-                  summary.has_values ? fmt::format("; RMSE {:#.6g}", predictions.rmse) : ""));
+                  !std::isnan(predictions.rmse) ? fmt::format("; RMSE {:#.6g}", predictions.rmse)
+                                                : ""));
+  warn_of_strangers(context, arguments.input, predictions.unseen_pairs, summary.entries);
 }
 
 } // namespace
@@ -38,7 +44,7 @@ void add_mf_predict(Command parent) {
   command.add_option("--model", arguments->model, "From `talus mf train`").required();
   command.add_option("--input", arguments->input, "Pairs of ids, with or without values")
       .required();
-  command.add_option("--output", arguments->output, "CSV, in the input's order [standard output]");
+  add_table_output(command, arguments->output);
   add_read_options(command, arguments->reading);
 }
 

@@ -2,10 +2,13 @@
 
 #include "checkpoints.hpp"
 #include "event_log.hpp"
+#include "inputs.hpp"
 #include "outputs.hpp"
 #include "progress.hpp"
+#include "ranking.hpp"
 
 #include "comm/communicator.hpp"
+#include "io/repeats.hpp"
 #include "mf/options.hpp"
 
 #include <talus/talus.hpp>
@@ -42,7 +45,7 @@ void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
     namespace fs = std::filesystem;
     if (fs::is_directory(prefix) && !prefix.ends_with('/') && !fs::exists(prefix + "train.mmc"))
       prefix += '/';
-    if (arguments.test.empty() && fs::exists(prefix + "test.mmc"))
+    if (arguments.test.empty() && !arguments.split && fs::exists(prefix + "test.mmc"))
       arguments.test = prefix + "test.mmc";
   });
   comm.broadcast(prefix);
@@ -61,17 +64,6 @@ void check_files(const Context& context, const Arguments& arguments) {
       outputs.push_back(arguments.start_factors_output + file.name);
   }
   check_run_files(context, inputs, outputs, arguments.log);
-}
-
-Ratings read_and_describe(const Context& context, const std::string& path,
-                          const ReadOptions& options) {
-  const detail::Timer timer;
-  Ratings ratings = read_ratings(context, path, options);
-  const RatingsSummary summary = ratings.summary();
-  say(context, fmt::format("{}: {} entries in {} rows and {} columns, read in {} ({})", path,
-                           summary.entries, summary.rows, summary.columns,
-                           duration_text(timer.seconds()), summary.layout));
-  return ratings;
 }
 
 void require_size(const std::string& path, const char* flag, std::int64_t expected,
@@ -101,9 +93,9 @@ void exchange_start_factors(const Context& context, const Arguments& arguments,
 
 Json to_json(const mf::Metrics& metrics) {
   return {{"train_loss", metrics.train_loss},
-          {"train_rmse", metrics.train_rmse},
-          {"test_loss", metrics.test_loss ? Json(*metrics.test_loss) : Json()},
-          {"test_rmse", metrics.test_rmse ? Json(*metrics.test_rmse) : Json()}};
+          {"train_rmse", app::to_json(metrics.train_rmse)},
+          {"test_loss", app::to_json(metrics.test_loss)},
+          {"test_rmse", app::to_json(metrics.test_rmse)}};
 }
 
 Json to_json(const std::optional<store::Statistics>& traffic) {
@@ -118,7 +110,9 @@ Json to_json(const std::optional<store::Statistics>& traffic) {
 
 std::string to_text(const mf::Metrics& metrics) {
   const std::string loss = fmt::format("train loss {:#.6g}", metrics.train_loss);
-  return metrics.test_rmse ? fmt::format("test RMSE {:#.5g}  {}", *metrics.test_rmse, loss) : loss;
+  if (metrics.test_rmse)
+    return fmt::format("test RMSE {:#.5g}  {}", *metrics.test_rmse, loss);
+  return metrics.test_loss ? fmt::format("test loss {:#.5g}  {}", *metrics.test_loss, loss) : loss;
 }
 
 void announce(const Context& context, const RatingsSummary& data, const mf::Trainer& trainer,
@@ -150,9 +144,17 @@ void announce(const Context& context, const RatingsSummary& data, const mf::Trai
                          {"seed", options.seed}});
 }
 
-mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLog& log) {
+/// Copies of the ratings, for --top.
+struct RankingSets {
+  Ratings seen;
+  Ratings test;
+};
+
+mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLog& log,
+                           int& last_epoch) {
   Progress progress(context.rank() == 0, trainer.options().epochs);
   return mf::train(trainer, [&](const mf::EpochReport& report) {
+    last_epoch = report.epoch;
     log.write("epoch",
               {{{"epoch", report.epoch}, {"updates", report.updates}, {"step", report.step}},
                app::to_json(report.timing),
@@ -171,13 +173,30 @@ void run_mf_train(const Context& context, Arguments arguments) {
   resolve_dataset(communicator_of(context), arguments);
   check_files(context, arguments);
 
+  const bool bpr = arguments.options.method == mf::Method::bpr;
+  const bool tests = arguments.split || !arguments.test.empty();
+  const int top = arguments.top.value_or(bpr && tests ? 10 : 0);
+  if (top > 0 && !tests)
+    throw OptionError("--top needs a test set; give --test or --test-fraction");
+  arguments.reading.require_values = !bpr;
+
   Ratings ratings = read_and_describe(context, arguments.train, arguments.reading);
+  std::optional<Ratings> test;
+  if (arguments.split) {
+    test = hold_out(context, ratings, *arguments.split);
+    say(context, fmt::format("{} of them are held out", test->summary().entries));
+  } else if (tests) {
+    test = read_and_describe(context, arguments.test, arguments.reading);
+  }
   const RatingsSummary data = ratings.summary();
   require_size(arguments.train, "--num-rows", arguments.expected_rows, data.rows);
   require_size(arguments.train, "--num-cols", arguments.expected_columns, data.columns);
-  std::optional<Ratings> test;
-  if (!arguments.test.empty())
-    test = read_and_describe(context, arguments.test, arguments.reading);
+  if (bpr && data.has_values && data.minimum <= 0)
+    say(context, "note: BPR counts every entry as liked, also those with a value of 0 or less");
+  const std::int64_t test_entries = test ? test->summary().entries : 0;
+  std::optional<RankingSets> ranking;
+  if (top > 0 && test)
+    ranking = RankingSets{ratings.copy(context), test->copy(context)};
 
   const bool resumed = resumes(context, arguments.options.checkpoint);
   // Only now, so that bad input leaves an old log whole.
@@ -188,9 +207,14 @@ void run_mf_train(const Context& context, Arguments arguments) {
   mf::Trainer trainer(context, std::move(ratings), arguments.options, std::move(test));
   if (!resumed)
     exchange_start_factors(context, arguments, trainer);
+  if (trainer.repeated_entries() > 0)
+    say(context, "warning: " + detail::describe_repeats(arguments.train, trainer.repeated_entries(),
+                                                        Repeats::keep));
+  warn_of_strangers(context, arguments.test, trainer.unseen_test_entries(), test_entries);
   announce(context, data, trainer, log);
   const double start_loss = trainer.evaluate().train_loss;
-  const mf::Model model = train_and_report(context, trainer, log);
+  int last_epoch = trainer.epoch();
+  const mf::Model model = train_and_report(context, trainer, log, last_epoch);
   const mf::Metrics metrics = trainer.evaluate();
   if (!resumed && metrics.train_loss > start_loss)
     say(context, "warning: the loss is higher than before training; try a smaller --step");
@@ -199,9 +223,15 @@ void run_mf_train(const Context& context, Arguments arguments) {
 
   Json facts = to_json(metrics);
   facts["grid"] = trainer.options().grid;
+  if (ranking) {
+    const mf::RankingMetrics quality =
+        mf::measure_ranking(model, top, ranking->test, &ranking->seen);
+    facts.update(ranking_json(quality, top));
+    say(context, ranking_text(quality, top));
+  }
   finish_training(context, log,
-                  {trainer.epoch(), arguments.options.epochs, timer.seconds(), model.checksum(),
-                   arguments.model},
+                  {last_epoch, arguments.options.epochs, timer.seconds(), model.checksum(),
+                   arguments.model, "epoch", arguments.options.patience, trainer.epoch()},
                   facts, to_text(metrics));
   log.check();
 }

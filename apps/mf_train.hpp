@@ -1,14 +1,10 @@
 #pragma once
 
-#include <talus/io/read_options.hpp>
+#include <talus/io/split.hpp>
 #include <talus/mf/options.hpp>
 
 #include <cstdint>
 #include <string>
-
-namespace talus {
-class Context;
-}
 
 namespace talus::app {
 
@@ -17,6 +13,8 @@ struct MfTrainArguments {
   std::string test;
   std::string model;
   std::string log;
+  std::optional<Split> split;
+  std::optional<int> top;
   ReadOptions reading;
   mf::Options options;
 

@@ -14,7 +14,11 @@ using Arguments = MfTrainArguments;
 
 void add_files(Command command, Arguments& arguments) {
   command.add_option("--train", arguments.train, "Ratings: Matrix Market, or delimited text");
-  command.add_option("--test", arguments.test, "Ratings to measure after each epoch");
+  add_split_options(
+      command, arguments.split,
+      command.add_option("--test", arguments.test, "Ratings to measure after each epoch"));
+  command.add_option("--top", arguments.top,
+                     "Measure precision, recall and NDCG at N at the end [0: no; bpr: 10]");
   command.add_option("--model", arguments.model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments.log, "Where to write events (JSON Lines)");
 }
@@ -22,8 +26,10 @@ void add_files(Command command, Arguments& arguments) {
 void add_training(Command command, mf::Options& options) {
   command.add_heading("Training");
   // CLI11 applies options in the order they are declared, so the others override the preset.
-  command.add_choice("--preset", {"adapm"}, "AdaPM's objective, AdaGrad and defaults",
-                     [&](std::size_t) { options = mf::adapm_options(); });
+  command.add_choice(
+      "--preset", {"adapm", "bpr"},
+      "AdaPM's objective and defaults, or ranking for implicit feedback",
+      [&](std::size_t choice) { options = choice == 0 ? mf::adapm_options() : mf::bpr_options(); });
   command.add_option("-r,--rank", options.rank, "Factors of each row and column [64]");
   command.add_option("-e,--epochs", options.epochs, "Passes over the ratings [30]");
   command.add_option("--step,--eps", options.step, "Step size [0.6; adapm: 0.001]");
@@ -35,6 +41,8 @@ void add_training(Command command, mf::Options& options) {
   command.add_enum("--precision", std::array{"float", "double"}, options.precision,
                    "[float; adapm: double]");
   command.add_enum("--algorithm", detail::algorithm_names, options.algorithm, "[dsgd]");
+  command.add_flag("--nonnegative", options.nonnegative, "Keep every factor at 0 or above");
+  add_patience(command, options.patience, "epochs");
   command.add_option("--max-runtime", options.max_seconds,
                      "Seconds of training to stop after [0: never]");
   command.add_option("--wor-blocks", options.shuffle_blocks, "Shuffle the blocks [1]");

@@ -18,6 +18,7 @@ namespace {
 
 struct Arguments {
   std::string train, train_labels, test, test_labels, model, log;
+  std::optional<Split> split;
   SampleOptions reading;
   mlp::Options options;
 };
@@ -34,6 +35,7 @@ Samples read_and_describe(const Context& context, const std::string& path,
           samples.features.extent(1),
           samples.label_column.empty() ? "" : " and a label in column " + samples.label_column,
           duration_text(timer.seconds())));
+  say_notes(context, samples.notes);
   return samples;
 }
 
@@ -60,7 +62,10 @@ void run(const Context& context, Arguments arguments) {
   Samples train =
       read_and_describe(context, arguments.train, arguments.train_labels, arguments.reading);
   std::optional<Samples> test;
-  if (!arguments.test.empty())
+  arguments.reading.trained_from = train.first_index;
+  if (arguments.split)
+    test = hold_out(context, train, *arguments.split);
+  else if (!arguments.test.empty())
     test = read_and_describe(context, arguments.test, arguments.test_labels, arguments.reading);
   EventLog log(context, arguments.log, resumes(context, arguments.options.checkpoint));
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
@@ -81,6 +86,8 @@ void run(const Context& context, Arguments arguments) {
                           {"step", options.optimizer.step},
                           {"seed", options.seed}});
   mlp::EpochReport last;
+  last.epoch = trainer.epoch();
+  const int first_epoch = trainer.epoch();
   const mlp::Model model = [&] {
     Progress progress(context.rank() == 0, options.epochs);
     return mlp::train(trainer, [&](const mlp::EpochReport& report) {
@@ -95,14 +102,14 @@ void run(const Context& context, Arguments arguments) {
   }();
   if (!arguments.model.empty())
     model.save(arguments.model);
-  if (last.epoch == 0) { // this run had no epoch left
+  if (last.epoch == first_epoch || last.epoch != trainer.epoch()) { // no report is of this model
     last.train = trainer.evaluate();
-    last.test = test ? model.predict(*test).metrics : std::nullopt;
+    last.test = trainer.evaluate_test();
   }
-  finish_training(
-      context, log,
-      {trainer.epoch(), options.epochs, timer.seconds(), model.checksum(), arguments.model},
-      metrics_json(last.train, last.test), metrics_text(last.train, last.test));
+  finish_training(context, log,
+                  {last.epoch, options.epochs, timer.seconds(), model.checksum(), arguments.model,
+                   "epoch", options.patience, trainer.epoch()},
+                  metrics_json(last.train, last.test), metrics_text(last.train, last.test));
   log.check();
 }
 
@@ -133,6 +140,7 @@ void add_training(Command command, mlp::Options& options) {
                      "Of the step and inverse schedules [10]");
   command.add_option("--decay-factor", optimizer.decay_factor, "Of the step schedule [0.1]");
   command.add_option("--seed", options.seed, "[1]");
+  add_patience(command, options.patience, "epochs");
   command.add_option("--max-runtime", options.max_seconds,
                      "Seconds of training to stop after [0: never]");
   command.add_option("--overlap", options.overlap, "Reduce during the backward pass [1]");
@@ -148,6 +156,7 @@ void add_mlp_train(Command parent) {
   const Option test =
       command.add_option("--test", arguments->test, "Samples to measure after each epoch");
   command.add_option("--test-labels", arguments->test_labels, "Likewise").needs(test);
+  add_split_options(command, arguments->split, test);
   command.add_option("--model", arguments->model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
   add_network(command, arguments->options);

@@ -13,9 +13,31 @@
 
 namespace talus::app {
 
+namespace {
+
+/// `path`, or the data in it.
+std::vector<std::string> files_at(const std::string& path) {
+  if (!detail::is_folder(path))
+    return {path};
+  std::vector<std::string> files;
+  std::error_code ignored;
+  const bool partitions = std::filesystem::exists(path + "/label.dat", ignored);
+  for (const auto& entry : std::filesystem::directory_iterator(path, ignored))
+    if (!partitions || entry.path().extension() == ".dat" || entry.path().extension() == ".npz")
+      files.push_back(entry.path());
+  return files;
+}
+
+} // namespace
+
 void say(const Context& context, const std::string& line) {
   if (context.rank() == 0)
     std::cerr << line + '\n';
+}
+
+void say_notes(const Context& context, const std::vector<std::string>& notes) {
+  for (const std::string& note : notes)
+    say(context, "note: " + note);
 }
 
 void print(const Context& context, const std::string& text) {
@@ -30,7 +52,13 @@ void check_run_files(const Context& context, std::vector<std::string> inputs,
   comm.on_root([&] {
     std::vector<std::string> outputs = files;
     outputs.push_back(text_output);
-    std::vector<std::string> taken = inputs;
+    std::vector<std::string> taken;
+    for (const std::string& input : inputs) {
+      if (detail::is_stream(input) && std::ranges::count(inputs, input) > 1)
+        throw OptionError(fmt::format("{}: a pipe can be read only once", input));
+      std::ranges::move(files_at(input), std::back_inserter(taken));
+    }
+
     for (const std::string& output : outputs) {
       if (std::ranges::any_of(taken,
                               [&](const auto& other) { return detail::same_file(output, other); }))
@@ -38,12 +66,13 @@ void check_run_files(const Context& context, std::vector<std::string> inputs,
             fmt::format("{}: this output would overwrite another file of the same run", output));
       taken.push_back(output);
     }
+    for (const std::string& input : inputs)
+      if (!detail::is_stream(input) && !detail::is_folder(input))
+        detail::open_input(input);
     if (!text_output.empty() && !detail::is_stream(text_output))
       detail::require_replaceable(text_output);
   });
-  comm.agree([&] { // every rank reads, and writes, its own part of these
-    for (const std::string& input : inputs)
-      detail::open_input(input);
+  comm.agree([&] { // every rank writes its own part of these
     for (const std::string& file : files)
       detail::require_replaceable(file);
   });

@@ -12,6 +12,8 @@ namespace talus::app {
 /// Prints a line from rank 0 to standard error.
 void say(const Context& context, const std::string& line);
 
+void say_notes(const Context& context, const std::vector<std::string>& notes);
+
 /// Prints a result from rank 0 to standard output. Collective.
 void print(const Context& context, const std::string& text);
 

@@ -6,6 +6,10 @@ namespace talus::app {
 
 void add_mf_train(Command parent);
 void add_mf_predict(Command parent);
+void add_mf_recommend(Command parent);
+void add_mf_similar(Command parent);
+void add_mf_fold_in(Command parent);
+void add_mf_export(Command parent);
 void add_logreg_train(Command parent);
 void add_logreg_predict(Command parent);
 void add_mlp_train(Command parent);
@@ -19,5 +23,6 @@ void add_convert(Command parent);
 void add_topo(Command parent);
 void add_generate(Command parent);
 void add_inspect(Command parent);
+void add_report(Command parent);
 
 } // namespace talus::app

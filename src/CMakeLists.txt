@@ -28,11 +28,14 @@ add_library(talus
   core/vectors.cpp
   io/array_file.cpp
   io/array_format.cpp
+  io/binary_dataset.cpp
+  io/binary_ratings.cpp
   io/dataset.cpp
   io/dataset_rows.cpp
   io/delimited.cpp
   io/dense_matrix.cpp
   io/encoding.cpp
+  io/encoding_tensors.cpp
   io/fields.cpp
   io/file.cpp
   io/generate.cpp
@@ -41,23 +44,31 @@ add_library(talus
   io/ids.cpp
   io/label_list.cpp
   io/libsvm.cpp
+  io/line_reader.cpp
   io/matrix_market.cpp
   io/matrix_market_header.cpp
   io/npz.cpp
+  io/numbers.cpp
   io/partition_folder.cpp
   io/partition_output.cpp
   io/ratings.cpp
   io/ratings_data.cpp
+  io/ratings_layout.cpp
+  io/record_output.cpp
+  io/repeats.cpp
   io/row_list.cpp
   io/sample_table.cpp
   io/samples.cpp
+  io/split.cpp
+  io/table.cpp
   io/table_dataset.cpp
-  io/table_layout.cpp
   io/tensor.cpp
   io/tensor_file.cpp
   io/text_file.cpp
   io/text_output.cpp
   io/text_samples.cpp
+  io/text_spool.cpp
+  io/text_stream.cpp
   io/value_statistics.cpp
   logreg/checkpoint.cpp
   logreg/gradient.cpp
@@ -79,21 +90,24 @@ add_library(talus
   mf/column_ring.cpp
   mf/damping.cpp
   mf/dsgd.cpp
+  mf/entries_by_row.cpp
   mf/factor_share.cpp
+  mf/fold_in.cpp
   mf/grid.cpp
   mf/grid_engine.cpp
   mf/model.cpp
   mf/model_file.cpp
   mf/options.cpp
   mf/predict.cpp
+  mf/recommend.cpp
   mf/start_point.cpp
   mf/team_kernels.cpp
+  mf/top_columns.cpp
   mf/train.cpp
   mf/trainer.cpp
   mf/windowed_entries.cpp
   mf/windowed_sgd.cpp
   mlp/checkpoint.cpp
-  mlp/gemm.cpp
   mlp/kernels.cpp
   mlp/learner.cpp
   mlp/model.cpp
@@ -101,6 +115,7 @@ add_library(talus
   mlp/task.cpp
   mlp/trainer.cpp
   optim/descent.cpp
+  optim/gemm.cpp
   optim/lbfgs.cpp
   optim/update.cpp
   runtime/context.cpp

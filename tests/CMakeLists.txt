@@ -51,12 +51,13 @@ talus_add_unit_tests(machine SOURCES placement_test.cpp SHAPES 1x1)
 talus_add_unit_tests(comm SOURCES exchange_test.cpp SHAPES 1x1 2x1 3x1)
 talus_add_unit_tests(runtime SOURCES runtime_test.cpp SHAPES 2x1)
 talus_add_unit_tests(io
-  SOURCES dataset_test.cpp delimited_test.cpp matrix_market_test.cpp tensor_file_test.cpp
+  SOURCES dataset_test.cpp delimited_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
   SHAPES 1x1 2x3 4x1)
 talus_add_unit_tests(mf
-  SOURCES concurrency_test.cpp kernels_test.cpp model_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
+  SOURCES concurrency_test.cpp kernels_test.cpp model_test.cpp recommend_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
   SHAPES 1x3 2x2 3x1 4x1)
 
+target_link_libraries(mf_tests PRIVATE Eigen3::Eigen)
 talus_add_unit_tests(store SOURCES store_test.cpp SHAPES 1x1 2x2 3x1 4x1)
 talus_add_unit_tests(collectives SOURCES ring_test.cpp SHAPES 1x1 2x1 3x1 4x1 5x1 8x1)
 talus_add_unit_tests(coding SOURCES code_test.cpp reducer_test.cpp SHAPES 1x1 2x2 5x1 6x1)
@@ -67,7 +68,14 @@ target_link_libraries(mlp_tests PRIVATE Eigen3::Eigen)
 
 talus_add_unit_tests(device SOURCES portability_test.cpp setup_test.cpp traffic_test.cpp SHAPES 1x2 2x1 3x1)
 
+add_subdirectory(fuzz)
+
 talus_add_cli_tests(mf)
+talus_add_cli_tests(recommend)
+talus_add_cli_tests(files)
+talus_add_cli_tests(early_stopping)
+talus_add_cli_tests(report)
+talus_add_cli_tests(manual)
 talus_add_cli_tests(logreg)
 talus_add_cli_tests(stragglers)
 talus_add_cli_tests(checkpoint)

@@ -10,11 +10,13 @@
 #include <talus/io/generate.hpp>
 #include <talus/io/ratings.hpp>
 #include <talus/io/samples.hpp>
+#include <talus/io/split.hpp>
 #include <talus/logreg/model.hpp>
 #include <talus/logreg/options.hpp>
 #include <talus/logreg/trainer.hpp>
 #include <talus/mf/model.hpp>
 #include <talus/mf/options.hpp>
+#include <talus/mf/recommend.hpp>
 #include <talus/mf/trainer.hpp>
 #include <talus/mlp/model.hpp>
 #include <talus/mlp/options.hpp>

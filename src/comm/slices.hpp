@@ -30,6 +30,16 @@ View allocate_rows_like(const View& like, std::int64_t rows) {
     return allocate<View>(label, rows, like.extent(1));
 }
 
+/// A copy of some rows of a host vector or matrix.
+template <class View>
+View gather_rows(const View& from, const std::vector<std::int64_t>& rows) {
+  View result = allocate_rows_like(from, std::ssize(rows));
+  const std::size_t width = from.extent(1);
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    std::copy_n(from.data() + rows[i] * width, width, result.data() + i * width);
+  return result;
+}
+
 /// The rows `wanted` of the host vector or matrix that the ranks' `own` rows make up, in rank
 /// order. Nothing is copied if every rank wants what it has. Collective.
 template <class View>

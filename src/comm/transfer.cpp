@@ -50,4 +50,23 @@ void Transfers::wait() {
     backoff.pause();
 }
 
+void send_text(const Communicator& comm, std::string_view text, int peer) {
+  const std::size_t length = text.size();
+  Transfers transfers(comm);
+  transfers.send(std::as_bytes(std::span(&length, 1)), peer, Tag::text);
+  transfers.send(std::as_bytes(std::span(text)), peer, Tag::text);
+  transfers.wait();
+}
+
+std::string receive_text(const Communicator& comm, int peer) {
+  std::size_t length = 0;
+  Transfers transfers(comm);
+  transfers.receive(std::as_writable_bytes(std::span(&length, 1)), peer, Tag::text);
+  transfers.wait();
+  std::string text(length, '\0');
+  transfers.receive(std::as_writable_bytes(std::span(text)), peer, Tag::text);
+  transfers.wait();
+  return text;
+}
+
 } // namespace talus::detail

@@ -11,7 +11,7 @@ namespace talus::detail {
 /// Keeps apart the kinds of message that can be under way between two ranks at once.
 enum class Tag : std::uint8_t {
   exchange,
-  ordered_output,
+  text,
   column_ring,
   column_swap,
   ring_forward,
@@ -55,5 +55,9 @@ private:
   std::size_t piece_bytes_;
   std::vector<MPI_Request> requests_;
 };
+
+// Text of any length, between two ranks. Both wait.
+void send_text(const Communicator& comm, std::string_view text, int peer);
+std::string receive_text(const Communicator& comm, int peer);
 
 } // namespace talus::detail

@@ -20,6 +20,8 @@ enum class Purpose : std::uint8_t {
   stragglers,
   generated_classes,
   entry_windows,
+  test_split,
+  negative_samples,
 };
 
 /// A stream that is a function of (seed, purpose, indices), never of the thread that draws it.

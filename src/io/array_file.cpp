@@ -1,55 +1,27 @@
 #include "io/array_file.hpp"
 
 #include "core/allocate.hpp"
-#include "io/array_format.hpp"
-#include "io/file.hpp"
+#include "io/gzip_stream.hpp"
 #include "machine/topology.hpp"
 
 #include <talus/core/error.hpp>
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include <memory>
-
 namespace talus::detail {
-namespace {
 
-/// A file that is unpacked as it is read, if it is gzipped.
-class Stream final : public ByteStream {
-public:
-  explicit Stream(const std::string& path) : ByteStream(path), file_(nullptr, gzclose) {
-    open_input(path); // for its messages
-    file_.reset(gzopen(path.c_str(), "rb"));
-    if (!file_)
-      fail("cannot read it");
-    gzbuffer(file_.get(), 1U << 17);
-  }
-
-  std::string read_up_to(std::size_t count) override {
-    std::string bytes(count, '\0');
-    bytes.resize(gzfread(bytes.data(), 1, count, file_.get()));
-    int code = Z_OK;
-    gzerror(file_.get(), &code);
-    if (code != Z_OK)
-      fail(code == Z_BUF_ERROR ? "the file is truncated" : "the file is damaged");
-    return bytes;
-  }
-
-  void skip(std::int64_t bytes) { gzseek(file_.get(), bytes, SEEK_CUR); }
-
-private:
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
-};
-
-} // namespace
-
-bool is_array_file(const std::string& path) {
-  Stream stream(path);
-  return starts_as_array(stream);
+bool is_array_file(const Communicator& comm, const std::string& path) {
+  std::int64_t array = 0;
+  comm.on_root([&] {
+    if (is_stream(path) || is_folder(path))
+      return;
+    GzipStream stream(path);
+    array = starts_as_array(stream) ? 1 : 0;
+  });
+  return comm.sum(array) > 0;
 }
 
 void require_room(const std::string& path, std::int64_t rows, std::int64_t columns,
@@ -64,7 +36,7 @@ void require_room(const std::string& path, std::int64_t rows, std::int64_t colum
 // Gzip cannot be entered in the middle, so each rank unpacks, and drops, what precedes its rows.
 template <class T>
 HostMatrix<T> read_array(const Communicator& comm, const std::string& path) {
-  Stream stream(path);
+  GzipStream stream(path);
   const ArrayHeader header = read_array_header(stream);
   const std::int64_t element_bytes = header.element_bytes();
   std::int64_t bytes = element_bytes;
@@ -77,6 +49,9 @@ HostMatrix<T> read_array(const Communicator& comm, const std::string& path) {
   const std::int64_t rows = header.shape[0];
   const std::int64_t columns = bytes / element_bytes / rows;
   const Range own = comm.share(rows);
+  constexpr std::int64_t best_compression = 1032; // of gzip
+  if (bytes / best_compression > open_input(path).size())
+    stream.fail("the file is truncated: it has fewer values than its header declares");
   require_room(path, own.size(), columns, sizeof(T));
   const auto values = allocate<HostMatrix<T>>("talus::io::array", own.size(), columns);
   const std::int64_t passes = header.column_major ? columns : 1;

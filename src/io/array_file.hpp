@@ -8,8 +8,8 @@
 
 namespace talus::detail {
 
-/// Whether the file is IDX or .npy, gzipped or not. On this rank alone.
-bool is_array_file(const std::string& path);
+/// Whether `path` is a regular file of IDX or .npy, gzipped or not. Collective.
+bool is_array_file(const Communicator& comm, const std::string& path);
 
 /// This rank's even share of the rows of an array, with all further dimensions flattened.
 /// If T is float, IDX bytes are scaled to [0, 1]. On this rank alone.

@@ -17,8 +17,8 @@ constexpr std::string_view npy_magic = "\x93NUMPY";
 /// Empty if `magic` is not that of an IDX file.
 std::string idx_type(std::string_view magic) {
   if (magic.size() >= 4 && magic[0] == 0 && magic[1] == 0)
-    for (const auto& [code, type] :
-         {std::pair{8, "u1"}, {9, "i1"}, {11, "i2"}, {12, "i4"}, {13, "f4"}, {14, "f8"}})
+    for (const auto& [code, type] : {std::pair{8, "u1"}, std::pair{9, "i1"}, std::pair{11, "i2"},
+                                     std::pair{12, "i4"}, std::pair{13, "f4"}, std::pair{14, "f8"}})
       if (magic[2] == code)
         return type;
   return {};
@@ -88,17 +88,13 @@ void convert(ByteStream& stream, const ArrayHeader& header, std::int64_t count, 
 
 template <class T>
 auto converter_for(const ByteStream& stream, const std::string& type) {
-  for (const auto& [name, function] : {std::pair{"f4", &convert<float, T>},
-                                       {"f8", &convert<double, T>},
-                                       {"b1", &convert<std::uint8_t, T>},
-                                       {"u1", &convert<std::uint8_t, T>},
-                                       {"i1", &convert<std::int8_t, T>},
-                                       {"u2", &convert<std::uint16_t, T>},
-                                       {"i2", &convert<std::int16_t, T>},
-                                       {"u4", &convert<std::uint32_t, T>},
-                                       {"i4", &convert<std::int32_t, T>},
-                                       {"u8", &convert<std::uint64_t, T>},
-                                       {"i8", &convert<std::int64_t, T>}})
+  for (const auto& [name, function] :
+       {std::pair{"f4", &convert<float, T>}, std::pair{"f8", &convert<double, T>},
+        std::pair{"b1", &convert<std::uint8_t, T>}, std::pair{"u1", &convert<std::uint8_t, T>},
+        std::pair{"i1", &convert<std::int8_t, T>}, std::pair{"u2", &convert<std::uint16_t, T>},
+        std::pair{"i2", &convert<std::int16_t, T>}, std::pair{"u4", &convert<std::uint32_t, T>},
+        std::pair{"i4", &convert<std::int32_t, T>}, std::pair{"u8", &convert<std::uint64_t, T>},
+        std::pair{"i8", &convert<std::int64_t, T>}})
     if (type == name)
       return function;
   stream.fail(fmt::format("the element type {} is not supported; save it as float32", shown(type)));

@@ -1,10 +1,11 @@
 #include <talus/io/dataset.hpp>
 
 #include "core/require.hpp"
+#include "io/binary_files.hpp"
 #include "io/encoding.hpp"
-#include "io/fields.hpp"
 #include "io/libsvm.hpp"
 #include "io/partition_folder.hpp"
+#include "io/readers.hpp"
 #include "io/table_dataset.hpp"
 
 namespace talus {
@@ -30,26 +31,32 @@ void require_no_columns(const std::string& path, const char* kind, const Dataset
 
 } // namespace
 
+Dataset detail::read_text_dataset(const Communicator& comm, const TextFile& file,
+                                  const DatasetOptions& options) {
+  bool libsvm = false;
+  comm.agree([&] {
+    validate_reading(options);
+    libsvm = is_libsvm(file);
+    if (libsvm)
+      require_no_columns(file.path(), "LIBSVM (if not, give --delimiter)", options);
+  });
+  if (!libsvm)
+    return read_table_dataset(comm, file, options);
+  return read_libsvm(comm, file, options.encoding ? options.encoding->first_index : std::nullopt);
+}
+
 Dataset read_dataset(const Context& context, const std::string& path,
                      const DatasetOptions& options) {
   const Communicator& comm = communicator_of(context);
-  std::unique_ptr<TextFile> file;
-  bool table = false;
+  const bool binary = !binary_format_of(comm, path).empty();
+  if (!binary && !is_partition_folder(comm, path))
+    return read_text_dataset(comm, TextFile(comm, path, options.text), options);
   comm.agree([&] {
     validate_reading(options);
-    if (!is_folder(path))
-      file = std::make_unique<TextFile>(path);
-    const bool may_be_libsvm = options.delimiter.empty() || options.delimiter == " ";
-    table = file && !(may_be_libsvm && is_libsvm(*file));
-    if (!table)
-      require_no_columns(
-          path, file ? "LIBSVM (if not, give --delimiter)" : "a folder of partitions", options);
+    if (!binary || !options.encoding) // a binary file may have the categories of training
+      require_no_columns(path, binary ? "a binary file" : "a folder of partitions", options);
   });
-  if (table)
-    return read_table_dataset(comm, *file, options);
-  Dataset data = file ? read_libsvm(comm, *file, to_finite) : read_partitions(comm, path);
-  data.encoding = std::make_shared<const Encoding>(Encoding{data.columns()});
-  return data;
+  return binary ? read_binary_dataset(comm, path) : read_partitions(comm, path);
 }
 
 } // namespace talus

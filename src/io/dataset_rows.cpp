@@ -57,16 +57,7 @@ SparseRows take_sparse_rows(const Communicator& comm, const SparseRows& own, std
           take_rows(comm, own.values, entries)};
 }
 
-template <class View>
-View gather(const View& from, const std::vector<std::int64_t>& rows) {
-  View result = allocate_rows_like(from, std::ssize(rows));
-  const std::size_t width = from.extent(1);
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    std::copy_n(from.data() + rows[i] * width, width, result.data() + i * width);
-  return result;
-}
-
-SparseRows gather(const SparseRows& from, const std::vector<std::int64_t>& rows) {
+SparseRows gather_sparse_rows(const SparseRows& from, const std::vector<std::int64_t>& rows) {
   const HostVector<std::int64_t> offsets("talus::io::offsets", rows.size() + 1);
   for (std::size_t i = 0; i < rows.size(); ++i)
     offsets(i + 1) = offsets(i) + from.offsets(rows[i] + 1) - from.offsets(rows[i]);
@@ -78,15 +69,6 @@ SparseRows gather(const SparseRows& from, const std::vector<std::int64_t>& rows)
     return result;
   };
   return {from.columns, offsets, entries_of(from.indices), entries_of(from.values)};
-}
-
-Dataset gather(const Dataset& from, const std::vector<std::int64_t>& rows) {
-  Dataset result = from;
-  std::visit([&](const auto& features) { result.features = gather(features, rows); },
-             from.features);
-  if (from.labels)
-    result.labels = gather(*from.labels, rows);
-  return result;
 }
 
 } // namespace
@@ -103,25 +85,15 @@ std::int64_t Dataset::columns() const {
   return static_cast<std::int64_t>(std::get<HostMatrix<double>>(features).extent(1));
 }
 
-Dataset hold_out(const Context& context, Dataset& data, std::int64_t period) {
-  const Communicator& comm = communicator_of(context);
-  require_consistent(comm, data);
-  const std::int64_t first = comm.sum_before(data.rows());
-  const std::int64_t total = comm.sum(data.rows());
-  std::array<Dataset, 2> parts;
-  comm.agree([&] {
-    if (period < 2 || period > total)
-      throw OptionError(
-          fmt::format("cannot hold out one row in {} of the {} in {}", period, total, data.source));
-    std::array<std::vector<std::int64_t>, 2> rows;
-    for (std::int64_t i = 0; i < data.rows(); ++i)
-      rows[(first + i + 1) % period == 0 ? 1 : 0].push_back(i);
-    parts = {gather(data, rows[0]), gather(data, rows[1])};
-  });
-  data = parts[0];
-  parts[1].notes.clear();
-  parts[1].source = "the rows held out of " + data.source;
-  return parts[1];
+Dataset detail::pick_rows(const Dataset& from, const std::vector<std::int64_t>& rows) {
+  Dataset result = from;
+  if (const auto* sparse = std::get_if<SparseRows>(&from.features))
+    result.features = gather_sparse_rows(*sparse, rows);
+  else
+    result.features = gather_rows(std::get<HostMatrix<double>>(from.features), rows);
+  if (from.labels)
+    result.labels = gather_rows(*from.labels, rows);
+  return result;
 }
 
 void detail::require_consistent(const Communicator& comm, const Dataset& data) {

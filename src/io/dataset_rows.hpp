@@ -1,6 +1,6 @@
 #pragma once
 
-#include "comm/communicator.hpp"
+#include "comm/slices.hpp"
 
 #include <talus/io/dataset.hpp>
 
@@ -14,6 +14,9 @@ void require_consistent(const Communicator& comm, const Dataset& data);
 
 /// The rows `wanted` of the whole set.
 Dataset take_rows(const Communicator& comm, const Dataset& data, Range wanted);
+
+/// A copy of some of this rank's rows. Not collective.
+Dataset pick_rows(const Dataset& from, const std::vector<std::int64_t>& rows);
 
 /// The names of the negative and of the positive class.
 using ClassNames = std::array<std::string, 2>;

@@ -2,8 +2,8 @@
 
 #include "core/host_threads.hpp"
 #include "io/dictionary.hpp"
-#include "io/fields.hpp"
-#include "io/table_layout.hpp"
+#include "io/ratings_layout.hpp"
+#include "io/record_output.hpp"
 
 #include <fmt/core.h>
 
@@ -63,23 +63,18 @@ private:
 
 void add_entry(std::span<const std::string_view> fields, const TableLayout& layout,
                PartBuilder& part) {
-  layout.require_fields(fields.size());
+
   const std::string_view row = fields[layout.chosen[0]];
   const std::string_view column = fields[layout.chosen[1]];
   if (row.empty() || column.empty())
     throw LineError(fmt::format("the {} id is missing", row.empty() ? "row" : "column"));
-  part.add(row, column, layout.has_values() ? to_finite(fields[layout.chosen[2]]) : 0);
+  part.add(row, column,
+           layout.chosen.size() == 3 ? to_finite(fields[layout.chosen[2]], layout.decimal) : 0);
 }
 
 Part parse(LineReader& reader, const TableLayout& layout) {
   PartBuilder part;
-  FieldSplitter splitter(layout.delimiter);
-  for (std::string_view line; reader.next(line);) {
-    if (is_comment(line))
-      continue;
-    if (const auto fields = splitter.split(line); !is_empty_row(fields))
-      add_entry(fields, layout, part);
-  }
+  for_each_record(reader, layout, [&](auto fields) { add_entry(fields, layout, part); });
   return std::move(part).finish();
 }
 
@@ -96,21 +91,43 @@ Axis named_axis(const Communicator& comm, const std::vector<std::string>& names)
   return {std::move(numbering.ids), std::move(numbering.indices)};
 }
 
+/// Points out ids that may be misread lines, or misread bytes. Collective.
+void remark_on_ids(const Communicator& comm, const std::string& path, RatingsData& data) {
+  const auto is_garbled = [](const std::string& name) {
+    return std::ranges::any_of(name, [](char c) { return (c & 0x80) != 0; }) &&
+           json_text(name).find("\xef\xbf\xbd") != std::string::npos;
+  };
+  const std::vector<std::string> rows = data.rows.ids.own_names(comm);
+  if (const std::int64_t count = comm.sum(std::ranges::count_if(rows, starts_with_comment_sign));
+      count > 0)
+    data.notes.push_back(fmt::format(
+        "{}: {} row ids start with # or %; a comment needs a space after its sign", path, count));
+  if (const std::int64_t count =
+          comm.sum(std::ranges::count_if(rows, is_garbled) +
+                   std::ranges::count_if(data.columns.ids.own_names(comm), is_garbled));
+      count > 0)
+    data.notes.push_back(fmt::format(
+        "{}: {} ids are not UTF-8; give the encoding, as in --encoding CP1252", path, count));
+}
+
 } // namespace
 
 RatingsData read_delimited(const Communicator& comm, const TextFile& file,
                            const ReadOptions& options) {
   TableLayout layout;
-  comm.agree([&] { layout = detect_layout(file, options); });
-  comm.require_same(fmt::format("the layout of {}", file.path()), layout.describe());
+  comm.agree([&] { layout = ratings_layout(file, options); });
+  comm.require_same(fmt::format("the layout of {}", file.path()), describe_ratings(layout));
   std::vector<Part> parts(host_threads());
-  parse_in_parallel(comm, file, layout.body,
-                    [&](int thread, LineReader& reader) { parts[thread] = parse(reader, layout); });
+  parse_in_parallel(
+      comm, file, layout.body,
+      [&](int thread, LineReader& reader) { parts[thread] = parse(reader, layout); },
+      layout.delimiter);
 
   RatingsData data;
   data.format = "delimited";
-  data.layout = layout.describe();
-  data.has_values = layout.has_values();
+  data.layout = describe_ratings(layout);
+  data.has_values = layout.chosen.size() == 3;
+  data.notes = layout.notes;
   std::vector<std::string> row_names;
   std::vector<std::string> column_names;
   for (Part& part : parts) {
@@ -127,6 +144,7 @@ RatingsData read_delimited(const Communicator& comm, const TextFile& file,
   }
   data.rows = named_axis(comm, row_names);
   data.columns = named_axis(comm, column_names);
+  remark_on_ids(comm, file.path(), data);
   return data;
 }
 

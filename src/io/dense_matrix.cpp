@@ -2,6 +2,7 @@
 
 #include "comm/exchange.hpp"
 #include "comm/slices.hpp"
+#include "io/array_format.hpp"
 #include "io/ratings_data.hpp"
 #include "io/text_output.hpp"
 
@@ -60,6 +61,20 @@ void write_dense_matrix(const Context& context, const std::string& path, const M
   else
     for (std::int64_t column = 0; column < columns; ++column)
       append(own_rows, column, columns);
+  output.commit();
+}
+
+void write_npy(const Context& context, const std::string& path, const MatrixSlice& matrix) {
+  const Communicator& comm = communicator_of(context);
+  const std::size_t width = matrix.values.extent(1);
+  require_consecutive(comm, matrix);
+  TextOutput output(comm, path);
+  output.append(npy_header("<f8", fmt::format("({}, {})", matrix.total_rows, width)));
+  output.append_items(
+      static_cast<std::int64_t>(matrix.values.extent(0)), [&](std::int64_t i, std::string& bytes) {
+        bytes.append(reinterpret_cast<const char*>(matrix.values.data() + i * width),
+                     width * sizeof(double));
+      });
   output.commit();
 }
 

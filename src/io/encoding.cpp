@@ -18,13 +18,17 @@ bool label_recurs(const TextFile& file, const TableLayout& layout) {
   const std::size_t label = layout.chosen[0];
   FieldSplitter splitter(layout.delimiter);
   bool recurs = false;
-  scan_head(file, [&](std::string_view line, TextPosition position) {
-    if (position.offset < layout.body.offset || is_comment(line))
-      return true;
-    const auto fields = splitter.split(line);
-    recurs = label < fields.size() && fields[label] == layout.header[label];
-    return !recurs && position.lines_before < layout.body.lines_before + most_lines;
-  });
+  scan_head(
+      file,
+      [&](std::string_view line, TextPosition position) {
+        if (position.offset < layout.body.offset || is_comment(line))
+          return true;
+        const auto fields = splitter.split(line);
+        recurs = label < fields.size() && fields[label] == layout.header[label] &&
+                 !std::ranges::equal(fields, layout.header);
+        return !recurs && position.lines_before < layout.body.lines_before + most_lines;
+      },
+      layout.delimiter);
   return recurs;
 }
 
@@ -33,7 +37,7 @@ bool starts_with_header(const TableHead& head, const Encoding& encoding) {
     return !to_number(field) && std::ranges::count(encoding.names, lowercase(field), lowercase) > 0;
   };
   const bool has_numbers = encoding.roles.find(Encoding::number) != std::string::npos;
-  return head.fields == encoding.names || std::ranges::any_of(head.fields, is_known_name) ||
+  return head.fields() == encoding.names || std::ranges::any_of(head.fields(), is_known_name) ||
          (has_numbers && looks_like_header(head));
 }
 
@@ -81,8 +85,8 @@ EncodedLayout with_comment_like_samples(EncodedLayout layout, const TableHead& h
                                         const Encoding& encoding) {
   for (std::size_t column = 0; column < encoding.roles.size(); ++column)
     if (encoding.roles[column] == Encoding::category && layout.sources[column] == 0)
-      layout.starts_with_category = true;
-  if (layout.starts_with_category && layout.table.header.empty())
+      layout.table.starts_with_text = true;
+  if (layout.table.starts_with_text && layout.table.header.empty())
     layout.table.body = head.first_fitting_line;
   return layout;
 }
@@ -91,19 +95,18 @@ EncodedLayout with_comment_like_samples(EncodedLayout layout, const TableHead& h
 
 EncodedLayout choose_encoding(const TextFile& file, const DatasetOptions& options,
                               Encoding& encoding) {
-  SampleOptions reading{.label_column = options.label_column,
-                        .delimiter = options.delimiter,
-                        .header = options.header};
+  SampleOptions reading{.label_column = options.label_column, .text = options.text};
+  std::optional<bool>& header = reading.text.header;
   if (!reading.label_column.empty() && !to_integer(reading.label_column))
-    reading.header = reading.header.value_or(true);
+    header = header.value_or(true);
   TableLayout table = sample_layout(file, reading, Contents::features_and_label);
-  if (!reading.header && !table.header.empty() && label_recurs(file, table)) {
-    reading.header = false;
+  if (!header && !table.header.empty() && label_recurs(file, table)) {
+    header = false;
     table = sample_layout(file, reading, Contents::features_and_label);
   }
   if (table.fields < 2)
     throw Error(fmt::format("{}: expected features and a label, but the first line has one column; "
-                            "remove any title, or give --delimiter",
+                            "see --skip-lines and --delimiter",
                             file.path()));
   encoding.roles.assign(table.fields, options.one_hot ? Encoding::category : Encoding::number);
   for (const std::string& column : options.numeric_columns)
@@ -113,14 +116,15 @@ EncodedLayout choose_encoding(const TextFile& file, const DatasetOptions& option
   encoding.interactions = options.interactions;
   std::vector<std::size_t> sources(table.fields);
   std::iota(sources.begin(), sources.end(), 0);
-  return with_comment_like_samples({std::move(table), std::move(sources)},
-                                   read_table_head(file, options.delimiter), encoding);
+  return with_comment_like_samples({std::move(table), std::move(sources)}, read_table_head(file),
+                                   encoding);
 }
 
 EncodedLayout match_encoding(const TextFile& file, const DatasetOptions& options,
                              const Encoding& encoding) {
-  const TableHead head = read_table_head(file, options.delimiter);
-  EncodedLayout layout{locate_header(head, options.header, starts_with_header(head, encoding)), {}};
+  const TableHead head = read_table_head(file);
+  EncodedLayout layout{locate_header(head, options.text.header, starts_with_header(head, encoding)),
+                       {}};
   TableLayout& table = layout.table;
   if (!options.label_column.empty())
     table.chosen = {locate_column(file, table, options.label_column)};

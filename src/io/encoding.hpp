@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/table_layout.hpp"
+#include "io/table.hpp"
 
 #include <talus/io/dataset.hpp>
 
@@ -23,6 +23,9 @@ struct Encoding {
   /// features are the numbers in their order.
   std::vector<std::string> features = {};
 
+  /// That of a LIBSVM file.
+  std::optional<int> first_index = std::nullopt;
+
   bool has_categories() const { return roles.find(category) != std::string::npos; }
   bool operator==(const Encoding&) const = default;
 };
@@ -34,7 +37,6 @@ struct EncodedLayout {
   TableLayout table; ///< `chosen` holds the label's field, if there is one
   /// For each column of the encoding, its field here. The label's element means nothing.
   std::vector<std::size_t> sources;
-  bool starts_with_category = false;
 };
 
 /// Lays out a training file, and fills in all of `encoding` but its width and its features.

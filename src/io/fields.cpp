@@ -1,46 +1,12 @@
 #include "io/fields.hpp"
 
-#include "io/text_file.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
-#include <limits>
+#include <clocale>
+#include <cwctype>
 
 namespace talus::detail {
-namespace {
-
-constexpr bool is_blank(char c) {
-  return c == ' ' || c == '\t';
-}
-
-std::string_view without_plus(std::string_view field) {
-  return field.size() > 1 && field[0] == '+' && field[1] != '-' ? field.substr(1) : field;
-}
-
-/// Reads forms like 4 and 3.75. Digits and power of ten are both exact in a double, so their
-/// quotient is the correctly rounded value.
-std::optional<double> to_short_decimal(std::string_view field) {
-  static constexpr std::array powers{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11};
-  if (field.empty() || field.size() > powers.size())
-    return std::nullopt;
-  std::int64_t digits = 0;
-  std::size_t decimals = 0;
-  for (std::size_t i = 0; i < field.size(); ++i) {
-    if (field[i] >= '0' && field[i] <= '9')
-      digits = digits * 10 + (field[i] - '0');
-    else if (field[i] == '.' && decimals == 0 && i + 1 < field.size())
-      decimals = field.size() - i - 1;
-    else
-      return std::nullopt;
-  }
-  return static_cast<double>(digits) / powers[decimals];
-}
-
-} // namespace
 
 std::span<const std::string_view> FieldSplitter::split(std::string_view line) {
   fields_.clear();
@@ -111,53 +77,30 @@ const char* FieldSplitter::take_quoted(const char* at, const char* end) {
       fields_.push_back(std::string_view(unquoted_).substr(begin));
       return at;
     }
-    unquoted_.push_back(*at);
+    if (*at != '\r') // only ever the first half of a line end
+      unquoted_.push_back(*at);
   }
-  throw LineError("a quote is not closed; a field cannot hold a line end");
+  throw LineError("a quote is not closed");
 }
 
-std::string_view skip_blanks(std::string_view line) {
-  while (!line.empty() && is_blank(line.front()))
-    line.remove_prefix(1);
-  return line;
-}
-
-std::optional<double> to_number(std::string_view field) {
-
-  field = without_plus(field);
-  double value = 0;
-  const char* end = field.data() + field.size();
-  const auto [stop, error] = std::from_chars(field.data(), end, value);
-  if (stop != end || error == std::errc::invalid_argument)
-    return std::nullopt;
-  if (error == std::errc::result_out_of_range)
-    return lowercase(field).find("e-") != std::string::npos
-               ? 0
-               : std::numeric_limits<double>::infinity();
-  return value;
-}
-
-std::optional<std::int64_t> to_integer(std::string_view field) {
-  field = without_plus(field);
-  std::int64_t value = 0;
-  const char* end = field.data() + field.size();
-  const auto [stop, error] = std::from_chars(field.data(), end, value);
-  return stop == end && error == std::errc() ? std::optional(value) : std::nullopt;
-}
-
-double to_finite(std::string_view field) {
-  if (const auto value = to_short_decimal(field))
-    return *value;
-  const auto value = to_number(field);
-  if (value && std::isfinite(*value))
-    return *value;
-  if (value)
-    throw LineError(fmt::format("the value {} is not finite", shown(field)));
-  if (field.empty())
-    throw LineError("the value is missing");
-  const bool comma = field.find(',') != std::string_view::npos;
-  throw LineError(fmt::format("the value {} is not a number{}", shown(field),
-                              comma ? "; write it with a decimal point and no commas" : ""));
+bool ends_inside_quotes(std::string_view line, std::string_view delimiter, bool starts_inside) {
+  if (!starts_inside && is_comment(line))
+    return false;
+  const auto starts_field = [&](std::string_view before) {
+    if (delimiter == " ")
+      return before.empty() || is_blank(before.back());
+    while (!before.empty() && !before.ends_with(delimiter) && is_blank(before.back()))
+      before.remove_suffix(1);
+    return before.empty() || before.ends_with(delimiter);
+  };
+  bool inside = starts_inside;
+  for (std::size_t at = line.find('"'); at != std::string_view::npos; at = line.find('"', at + 1)) {
+    if (inside && line.substr(at + 1).starts_with('"'))
+      ++at;
+    else
+      inside = !inside && starts_field(line.substr(0, at));
+  }
+  return inside;
 }
 
 std::string shown(std::string_view text) {
@@ -174,22 +117,27 @@ std::string shown(std::string_view text) {
 
 std::string lowercase(std::string_view text) {
   std::string result(text);
-  for (char& c : result)
-    if (c >= 'A' && c <= 'Z')
-      c = static_cast<char>(c - 'A' + 'a');
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    const auto lead = static_cast<unsigned char>(result[i]);
+    if (lead >= 'A' && lead <= 'Z')
+      result[i] = static_cast<char>(lead - 'A' + 'a');
+    if ((lead & 0xe0) != 0xc0 || i + 1 == result.size() || (result[i + 1] & 0xc0) != 0x80)
+      continue;
+    static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    const wint_t code = (lead & 0x1fU) << 6 | (result[++i] & 0x3fU);
+    if (const wint_t lower = unicode != nullptr ? towlower_l(code, unicode) : code;
+        lower >= 0x80 && lower < 0x800) {
+      result[i - 1] = static_cast<char>(0xc0 | lower >> 6);
+      result[i] = static_cast<char>(0x80 | (lower & 0x3f));
+    }
+  }
   return result;
 }
 
-void append_csv_field(std::string& line, std::string_view field) {
-  if (field.find_first_of(",\"\r\n") == std::string_view::npos &&
-      (field.empty() || (!is_blank(field.front()) && !is_blank(field.back())))) {
-    line += field;
-    return;
-  }
-  line += '"';
-  for (const char c : field)
-    line.append(c == '"' ? 2 : 1, c);
-  line += '"';
+bool is_one_of(std::string_view field, std::initializer_list<std::string_view> words) {
+  std::string word = lowercase(field);
+  std::erase_if(word, [](char c) { return c == '_' || c == ' ' || c == '-'; });
+  return std::ranges::find(words, word) != words.end();
 }
 
 } // namespace talus::detail

@@ -1,13 +1,24 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include "io/numbers.hpp"
+
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace talus::detail {
+
+/// A fault in the line that was read last. Whoever knows the line's number adds file and line.
+class LineError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+constexpr bool is_blank(char c) {
+  return c == ' ' || c == '\t';
+}
 
 /// Cuts lines into fields. Blanks around a field are dropped, and CSV quoting is undone.
 class FieldSplitter {
@@ -30,21 +41,35 @@ private:
 };
 
 /// `line` without leading spaces and tabs.
-std::string_view skip_blanks(std::string_view line);
+inline std::string_view skip_blanks(std::string_view line) {
+  while (!line.empty() && is_blank(line.front()))
+    line.remove_prefix(1);
+  return line;
+}
 
-/// Reads all of `field` as a number; infinities and NaNs count, and so does an overflow.
-std::optional<double> to_number(std::string_view field);
-std::optional<std::int64_t> to_integer(std::string_view field);
+inline bool starts_with_comment_sign(std::string_view line) {
+  line = skip_blanks(line);
+  return line.starts_with('#') || line.starts_with('%');
+}
 
-/// Throws a LineError unless `field` is a finite number.
-double to_finite(std::string_view field);
+/// Whether `line` starts with # or %, and then a space or the same sign. An id may start with
+/// either.
+inline bool is_comment(std::string_view line) {
+  line = skip_blanks(line);
+  return starts_with_comment_sign(line) &&
+         (line.size() == 1 || line[1] == ' ' || line[1] == line[0]);
+}
+
+/// Whether the line's end lies within a quoted field, given whether its start does.
+bool ends_inside_quotes(std::string_view line, std::string_view delimiter, bool starts_inside);
 
 /// `text` for a message: in quotes, shortened, with control characters escaped.
 std::string shown(std::string_view text);
 
+/// For Latin, Greek and Cyrillic letters in UTF-8, whatever the locale.
 std::string lowercase(std::string_view text);
 
-/// Appends `field` to a line of CSV, quoted if a reader would otherwise change it.
-void append_csv_field(std::string& line, std::string_view field);
+/// Whatever its letter case, and its dashes, underscores and spaces.
+bool is_one_of(std::string_view field, std::initializer_list<std::string_view> words);
 
 } // namespace talus::detail

@@ -91,6 +91,12 @@ std::int64_t Descriptor::size() const {
   return status.st_size;
 }
 
+std::string Descriptor::head(std::int64_t count) const {
+  std::string bytes(std::min(count, size()), '\0');
+  read_at(0, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
 void Descriptor::read_at(std::int64_t offset, std::span<std::byte> bytes) const {
   transfer_all(bytes.size(), name_, "read", [&](std::size_t done) {
     return pread(number_, &bytes[done], bytes.size() - done, offset + static_cast<off_t>(done));

@@ -27,6 +27,8 @@ public:
   const std::string& name() const { return name_; }
   std::int64_t size() const;
 
+  /// The first `count` bytes, or all if there are fewer.
+  std::string head(std::int64_t count) const;
   /// Fills all of `bytes`. Several threads may read at once.
   void read_at(std::int64_t offset, std::span<std::byte> bytes) const;
   void write_at(std::int64_t offset, std::span<const std::byte> bytes) const;
@@ -39,7 +41,7 @@ private:
   std::string name_;
 };
 
-/// Whether `path` is a device, a pipe, or "-" for standard output.
+/// Whether `path` is a device, a pipe, or "-" for standard input or output.
 bool is_stream(const std::string& path);
 
 bool is_folder(const std::string& path);

@@ -40,6 +40,8 @@ Ids read_ids(const Communicator& comm, const TensorFile& file, const std::string
       first != file.metadata().end())
     return Ids::numbered(count, first->second == "0" ? 0 : 1);
 
+  if (file.info(side + "_id_offsets").elements() != count + 1)
+    file.fail_as_damaged("its ids are malformed");
   const Range own = comm.share(count);
   std::vector<std::int64_t> offsets(own.size() + 1);
   file.read(side + "_id_offsets", {count + 1}, own.begin, std::span(offsets));

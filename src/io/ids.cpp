@@ -24,12 +24,6 @@ struct HashOwner {
   }
 };
 
-std::vector<Index> indices_in(Range range) {
-  std::vector<Index> indices(range.size());
-  std::iota(indices.begin(), indices.end(), static_cast<Index>(range.begin));
-  return indices;
-}
-
 void sort_by_hash(std::vector<std::string>& names) {
   std::vector<std::pair<std::uint64_t, std::string*>> order;
   order.reserve(names.size());
@@ -46,6 +40,12 @@ void sort_by_hash(std::vector<std::string>& names) {
 }
 
 } // namespace
+
+std::vector<Index> indices_in(Range range) {
+  std::vector<Index> indices(range.size());
+  std::iota(indices.begin(), indices.end(), static_cast<Index>(range.begin));
+  return indices;
+}
 
 Ids Ids::numbered(std::int64_t count, int first_number) {
   Ids ids;

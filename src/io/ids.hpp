@@ -33,13 +33,16 @@ public:
   std::vector<Index> translate(const Communicator& comm, const Ids& other,
                                std::vector<Index> indices) const;
 
-private:
+  /// `no_index` for what is unknown.
   std::vector<Index> find(const Communicator& comm, const std::vector<std::string>& names) const;
 
+private:
   std::int64_t count_ = 0;
   std::optional<int> first_number_;
   std::vector<std::string> own_;
 };
+
+std::vector<Index> indices_in(Range range);
 
 struct Numbering {
   Ids ids;

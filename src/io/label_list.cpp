@@ -2,7 +2,6 @@
 
 #include "comm/exchange.hpp"
 #include "io/fields.hpp"
-#include "io/text_file.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -12,11 +11,11 @@
 
 namespace talus::detail {
 
-void LabelList::add(std::string_view field) {
+void LabelList::add(std::string_view field, std::optional<Decimal> decimal) {
   if (field.empty())
     throw LineError("the label is missing; a file to predict on may leave out the whole column");
-  if (to_number(field)) {
-    add(to_finite(field));
+  if (is_numeric(field)) {
+    add(to_finite(field, decimal));
     return;
   }
   if (const std::string word = lowercase(field);

@@ -2,6 +2,7 @@
 
 #include "comm/communicator.hpp"
 #include "io/dictionary.hpp"
+#include "io/numbers.hpp"
 
 namespace talus::detail {
 
@@ -9,7 +10,7 @@ namespace talus::detail {
 class LabelList {
 public:
   /// Takes a number or a word. Throws a LineError if the label is missing or not finite.
-  void add(std::string_view field);
+  void add(std::string_view field, std::optional<Decimal> decimal);
   void add(double number) { values_.push_back(number); }
 
   /// Puts the labels of all `lists` into `values`. Labels are numbers unless all are words; then

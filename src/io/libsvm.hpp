@@ -9,9 +9,10 @@ namespace talus::detail {
 /// On this rank alone.
 bool is_libsvm(const TextFile& file);
 
-/// Each rank gets the lines that it parsed. `to_value` reads a field, or throws a LineError.
-/// Collective.
+/// Each rank gets the lines that it parsed. `trained_from` is the first index of the training set,
+/// if there is one; the file's options override it. The result's encoding has the one that was
+/// used. Collective.
 Dataset read_libsvm(const Communicator& comm, const TextFile& file,
-                    double (*to_value)(std::string_view));
+                    std::optional<int> trained_from);
 
 } // namespace talus::detail

@@ -19,6 +19,15 @@ Index parse_index(std::string_view field, std::string_view what, std::int64_t co
   return static_cast<Index>(number - 1);
 }
 
+/// Fortran writes 1.5D+03.
+double parse_value(std::string_view field) {
+  if (std::ranges::none_of(field, [](char c) { return c == 'D' || c == 'd'; }))
+    return to_finite(field);
+  std::string text = lowercase(field);
+  std::ranges::replace(text, 'd', 'e');
+  return to_finite(to_number(text) ? std::string_view(text) : field);
+}
+
 /// An array's entries get their places later, when it is known how many came before.
 Entry parse_entry(std::span<const std::string_view> fields, const Header& header) {
   const std::size_t expected = (header.array ? 0 : 2) + (header.pattern ? 0 : 1);
@@ -26,10 +35,10 @@ Entry parse_entry(std::span<const std::string_view> fields, const Header& header
     throw LineError(fmt::format("expected {} field{}, but found {}", expected,
                                 expected == 1 ? "" : "s", fields.size()));
   if (header.array)
-    return {0, 0, to_finite(fields[0])};
+    return {0, 0, parse_value(fields[0])};
   const Entry entry{parse_index(fields[0], "row", header.rows),
                     parse_index(fields[1], "column", header.columns),
-                    header.pattern ? 1 : to_finite(fields[2])};
+                    header.pattern ? 1 : parse_value(fields[2])};
   if (header.symmetry == Symmetry::skew && entry.row == entry.column && entry.value != 0)
     throw LineError("the diagonal of a skew-symmetric matrix must be zero");
   return entry;
@@ -75,7 +84,8 @@ bool is_matrix_market(const TextFile& file) {
     first = lowercase(skip_blanks(line));
     return first.empty();
   });
-  const std::string extension = lowercase(std::filesystem::path(file.path()).extension().string());
+  std::filesystem::path name = lowercase(file.path());
+  const std::string extension = (name.extension() == ".gz" ? name.stem() : name).extension();
   return (first.starts_with('%') && (first.find("matrixmarket") != std::string::npos ||
                                      first.find("matrix coordinate") != std::string::npos)) ||
          extension == ".mtx" || extension == ".mmc" || extension == ".mma";

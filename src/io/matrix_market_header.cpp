@@ -32,9 +32,12 @@ void parse_banner(std::string_view line, MatrixMarketHeader& header) {
                     shown(line)));
   choose("object", words[1], {"matrix"});
   header.array = choose("format", words[2], {"coordinate", "array"}) == 1;
-  header.pattern = choose("field", words[3], {"real", "double", "integer", "pattern"}) == 3;
-  header.symmetry = static_cast<Symmetry>(
-      choose("symmetry", words[4], {"general", "symmetric", "skew-symmetric"}));
+  header.pattern =
+      choose("field", words[3], {"pattern", "real", "double", "integer", "unsigned-integer"}) == 0;
+  constexpr std::array symmetries{Symmetry::general, Symmetry::symmetric, Symmetry::skew,
+                                  Symmetry::symmetric};
+  header.symmetry = symmetries.at(
+      choose("symmetry", words[4], {"general", "symmetric", "skew-symmetric", "hermitian"}));
   if (header.array && header.pattern)
     throw LineError("an array cannot have the field 'pattern'");
   header.kind = fmt::format("{}", fmt::join(words.subspan(2), " "));

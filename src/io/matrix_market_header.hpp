@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/text_file.hpp"
+#include "io/line_reader.hpp"
 
 #include <string>
 

@@ -48,15 +48,15 @@ std::vector<std::string> list_partitions(const std::string& folder) {
 
 /// A list for each thread. `self` has this rank alone.
 std::vector<RowList> read_dat(const Communicator& self, const std::string& path) {
-  const TextFile file(path);
-  const TableLayout layout{" ", {}, read_table_head(file, " ").fields.size(), {}, file.start()};
+  const TextFile file(self, path, {.delimiter = " ", .skip_lines = 0});
+  const TableLayout layout = read_table_head(file).layout;
   std::vector<RowList> lists(host_threads());
   parse_in_parallel(self, file, file.start(), [&](int thread, LineReader& reader) {
     RowList list;
     list.width = static_cast<std::int64_t>(layout.fields);
-    for_each_sample(reader, layout, [&](std::span<const std::string_view> fields) {
+    for_each_record(reader, layout, [&](std::span<const std::string_view> fields) {
       for (const std::string_view field : fields)
-        list.values.push_back(to_finite(field));
+        list.values.push_back(to_finite(field, layout.decimal));
       ++list.rows;
     });
     lists[thread] = std::move(list);
@@ -67,7 +67,7 @@ std::vector<RowList> read_dat(const Communicator& self, const std::string& path)
 /// The reference cuts its rows into equal files and drops the remainder, but writes every label.
 void attach_labels(const Communicator& comm, Dataset& data, const std::string& path,
                    const std::vector<std::int64_t>& file_rows) {
-  Samples samples = read_text_samples(comm, path, {.header = false}, Contents::labels);
+  Samples samples = read_text_samples(comm, path, {.text = {.header = false}}, Contents::labels);
   if (samples.labels.extent(1) != 1)
     throw Error(fmt::format("{}: expected one label on a line, but found {}", path,
                             samples.labels.extent(1)));
@@ -116,12 +116,26 @@ Dataset read_files(const Communicator& comm, const std::string& source,
       throw Error(fmt::format("{}: there are {} columns, but {} has {}", paths[file], widths[file],
                               paths[0], widths[0]));
   Dataset data = join_rows(comm, source, std::move(lists), storage, false);
+  data.format = "partitions";
+  data.layout =
+      fmt::format("{} of {} rows",
+                  paths.size() == 1 ? "a partition" : fmt::format("{} partitions", paths.size()),
+                  storage == Storage::sparse ? "sparse" : "dense");
+  data.encoding = std::make_shared<const Encoding>(Encoding{data.columns()});
   if (!labels.empty())
     attach_labels(comm, data, labels, rows);
   return data;
 }
 
 } // namespace
+
+bool detail::is_partition_folder(const Communicator& comm, const std::string& path) {
+  std::error_code ignored;
+  const auto has = [&](const char* name) {
+    return comm.is_root() && fs::exists(fs::path(path) / name, ignored);
+  };
+  return comm.sum(has("1.dat") || has("1.npz") || has("label.dat") ? 1 : 0) > 0;
+}
 
 Dataset detail::read_partitions(const Communicator& comm, const std::string& folder) {
   std::vector<std::string> paths;
@@ -146,9 +160,7 @@ std::optional<Dataset> read_test_part(const Context& context, const std::string&
   const std::string file = dense + sparse;
   if (file.empty())
     return std::nullopt;
-  Dataset data = read_files(comm, file, {file}, if_present("label_test.dat"));
-  data.encoding = std::make_shared<const Encoding>(Encoding{data.columns()});
-  return data;
+  return read_files(comm, file, {file}, if_present("label_test.dat"));
 }
 
 } // namespace talus

@@ -75,12 +75,14 @@ struct PartitionWriter {
       const std::size_t start = text.size();
       fmt::format_to(std::back_inserter(text), "{}\n",
                      fmt::join(std::span(rows.data() + i * rows.extent(1), rows.extent(1)), " "));
-      if (std::cmp_greater(text.size() - start, LineReader::longest_line))
+      if (std::cmp_greater(text.size() - start, longest_line))
         throw Error(fmt::format(
             "{}: {} dense columns make lines of more than {} bytes, which could not be read back",
-            file.name(), rows.extent(1), LineReader::longest_line));
-      if (text.size() >= chunk_bytes)
-        file.write(std::exchange(text, {}));
+            file.name(), rows.extent(1), longest_line));
+      if (text.size() >= chunk_bytes) {
+        file.write(text);
+        text.clear();
+      }
     }
     file.write(text);
     file.flush();

@@ -1,11 +1,13 @@
 #include <talus/io/ratings.hpp>
 
 #include "core/kokkos_compat.hpp"
+#include "io/binary_files.hpp"
 #include "io/delimited.hpp"
-#include "io/fields.hpp"
+#include "io/libsvm.hpp"
 #include "io/matrix_market.hpp"
-#include "io/ratings_data.hpp"
-#include "io/text_output.hpp"
+#include "io/readers.hpp"
+#include "io/record_output.hpp"
+#include "io/repeats.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -25,6 +27,16 @@ HostVector<T> copy_to_host(const ExecutionSpace& space, const Vector<const T>& v
   Kokkos::deep_copy(space, copy, view);
   fence(space);
   return copy;
+}
+
+Ratings finished(const Communicator& comm, RatingsData data, const std::string& path,
+                 Repeats rule) {
+  data.source = path;
+  if (const std::int64_t count = rule == Repeats::keep ? 0 : resolve_repeats(comm, data, rule);
+      count > 0)
+    data.notes.push_back(describe_repeats(path, count, rule));
+  data.statistics = describe_values(comm, data.entries);
+  return Ratings(std::make_unique<RatingsData>(std::move(data)));
 }
 
 } // namespace
@@ -84,27 +96,43 @@ RatingsSummary Ratings::summary() const {
           .mean = own.statistics.mean,
           .deviation = own.statistics.deviation,
           .minimum = own.statistics.minimum,
-          .maximum = own.statistics.maximum};
+          .maximum = own.statistics.maximum,
+          .notes = own.notes};
+}
+
+Ratings Ratings::copy(const Context& context) const {
+  const Communicator& comm = communicator_of(context);
+  EntryList entries;
+  comm.agree(
+      [&] { data().entries.for_each([&](const Entry& entry) { entries.push_back(entry); }); });
+  return Ratings(std::make_unique<RatingsData>(with_entries(comm, data(), std::move(entries))));
+}
+
+Ratings detail::read_text_ratings(const Communicator& comm, const TextFile& file,
+                                  const ReadOptions& options) {
+  bool matrix_market = false;
+  comm.agree([&] {
+    matrix_market = is_matrix_market(file);
+    if (!matrix_market && options.columns.empty() && is_libsvm(file) &&
+        options.text.delimiter.empty())
+      throw Error(fmt::format("{}: this looks like LIBSVM, which holds samples and not ratings; if "
+                              "it is not, give --delimiter",
+                              file.path()));
+  });
+  return finished(
+      comm, matrix_market ? read_matrix_market(comm, file) : read_delimited(comm, file, options),
+      file.path(), options.repeats);
 }
 
 Ratings read_ratings(const Context& context, const std::string& path, const ReadOptions& options) {
   const Communicator& comm = communicator_of(context);
-  std::unique_ptr<TextFile> file;
-  bool matrix_market = false;
-  comm.agree([&] {
-    file = std::make_unique<TextFile>(path);
-    matrix_market = is_matrix_market(*file);
-  });
-  comm.require_same(fmt::format("the size of {}", path), std::to_string(file->size()));
-  auto data = std::make_unique<RatingsData>(matrix_market ? read_matrix_market(comm, *file)
-                                                          : read_delimited(comm, *file, options));
-  data->source = path;
-  data->statistics = describe_values(comm, data->entries);
-  return Ratings(std::move(data));
+  if (binary_format_of(comm, path).empty())
+    return read_text_ratings(comm, TextFile(comm, path, options.text), options);
+  return finished(comm, read_binary_ratings(comm, path), path, options.repeats);
 }
 
 void write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
-                       const HostVector<const double>& predictions) {
+                       const HostVector<const double>& predictions, TableFormat format) {
   const Communicator& comm = communicator_of(context);
   const RatingsData& data = data_of(pairs);
   comm.agree([&] {
@@ -115,17 +143,13 @@ void write_predictions(const Context& context, const std::string& path, const Ra
   const auto rows = data.rows.ids.names_of(comm, data.rows.index_of_slot);
   const auto columns = data.columns.ids.names_of(comm, data.columns.index_of_slot);
 
-  TextOutput output(comm, path);
-  output.append("row,column,prediction\n");
+  RecordOutput output(comm, path, format, {"row", "column", "prediction"});
   int next_piece = 0;
   std::span<const Entry> rest;
-  output.append_items(data.entries.size(), [&](std::int64_t i, std::string& text) {
+  output.append(data.entries.size(), [&](std::int64_t i, RecordOutput::Line& line) {
     if (rest.empty())
       rest = data.entries.piece(next_piece++);
-    append_csv_field(text, rows[rest.front().row]);
-    text += ',';
-    append_csv_field(text, columns[rest.front().column]);
-    fmt::format_to(std::back_inserter(text), ",{}\n", predictions(i));
+    line.text(rows[rest.front().row]).text(columns[rest.front().column]).number(predictions(i));
     rest = rest.subspan(1);
   });
   output.commit();

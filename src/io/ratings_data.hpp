@@ -28,9 +28,21 @@ struct RatingsData {
   Axis columns;
   EntryList entries;
   ValueStatistics statistics;
+  std::vector<std::string> notes; ///< the same on all ranks
+
+  /// The indices of its row and of its column, in one number.
+  std::uint64_t pair_of(const Entry& entry) const {
+    return std::uint64_t{rows.index_of_slot[entry.row]} << 32 | columns.index_of_slot[entry.column];
+  }
 };
 
-/// Gives `data` numbered ids, and turns the indices in its entries into slots.
+/// Like `other`, with its slots, but with these `entries`. Collective.
+RatingsData with_entries(const Communicator& comm, const RatingsData& other, EntryList entries);
+
+/// Turns the indices in the entries of `data`, which has its ids, into slots.
+void make_slots(RatingsData& data);
+
+/// Gives `data` numbered ids, and slots.
 void number_axes(RatingsData& data, std::int64_t rows, std::int64_t columns, int first_number);
 
 } // namespace talus::detail

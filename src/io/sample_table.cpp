@@ -7,10 +7,6 @@
 namespace talus::detail {
 namespace {
 
-bool is_number(const std::string& field) {
-  return to_number(field).has_value();
-}
-
 bool names_label(const std::string& name) {
   const std::string word = lowercase(name);
   return word == "label" || word == "target" || word == "class" || word == "y";
@@ -20,28 +16,38 @@ bool names_label(const std::string& name) {
 
 bool looks_like_header(const TableHead& head) {
 
-  const bool lone_word = head.fields.size() == 1 && !is_number(head.second_line);
+  const bool lone_word =
+      head.fields().size() == 1 &&
+      !(head.lines.size() > 1 && head.lines[1].size() == 1 && is_numeric(head.lines[1][0]));
   const bool named_label =
-      std::ranges::any_of(head.fields, [](const auto& f) { return f != "y" && names_label(f); });
-  return named_label || (!lone_word && std::ranges::none_of(head.fields, is_number));
+      std::ranges::any_of(head.fields(), [](const auto& f) { return f != "y" && names_label(f); });
+  return named_label || (!lone_word && std::ranges::none_of(head.fields(), is_numeric));
 }
 
 TableLayout locate_header(const TableHead& head, std::optional<bool> header, bool guess) {
   const auto& commented = head.commented_fields;
   const bool could_name =
-      !guess && !commented.empty() && std::ranges::none_of(commented, is_number);
+      !guess && !commented.empty() && std::ranges::none_of(commented, is_numeric);
   // Any comment is words with blanks between.
-  const bool likely = head.delimiter != " " || std::ranges::any_of(commented, names_label);
-  if (could_name && header.value_or(likely))
-    return {head.delimiter, commented, head.fields.size(), {}, head.first_line};
-  if (header.value_or(guess))
-    return {head.delimiter, head.fields, head.fields.size(), {}, head.after_first_line};
-  return {head.delimiter, {}, head.fields.size(), {}, head.first_line};
+  const bool likely = head.layout.delimiter != " " || std::ranges::any_of(commented, names_label);
+  if (could_name && header.value_or(likely)) {
+    TableLayout layout = head.layout;
+    layout.header = commented;
+    return layout;
+  }
+  return header.value_or(guess) ? head.with_header() : head.layout;
 }
 
 TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Contents contents) {
-  const TableHead head = read_table_head(file, options.delimiter);
-  TableLayout layout = locate_header(head, options.header, looks_like_header(head));
+  const TableHead head = read_table_head(file);
+  TableLayout layout = locate_header(head, options.text.header, looks_like_header(head));
+  const auto counts_columns = [n = 0](const std::string& field) mutable {
+    return field == std::to_string(n++);
+  };
+  if (!options.text.header && layout.fields > 2 &&
+      std::ranges::all_of(head.fields(), counts_columns))
+    file.fail(head.line_number(), "the first line counts 0, 1, 2, ...; if it is a header, give "
+                                  "--header 1, and otherwise --header 0");
   if (!layout.header.empty() && layout.header[0].empty())
     file.fail(layout.body.lines_before,
               "the first column has no name, so it may be a line counter; remove it");

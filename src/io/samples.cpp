@@ -2,6 +2,8 @@
 
 #include "comm/slices.hpp"
 #include "io/array_file.hpp"
+#include "io/binary_files.hpp"
+#include "io/partition_folder.hpp"
 #include "io/text_samples.hpp"
 
 #include <fmt/core.h>
@@ -14,10 +16,13 @@ namespace {
 
 Samples read_any(const Communicator& comm, const std::string& path, const SampleOptions& options,
                  Contents contents) {
+  if (!binary_format_of(comm, path).empty())
+    return to_samples(comm, read_binary_dataset(comm, path));
+  if (is_partition_folder(comm, path))
+    return to_samples(comm, read_partitions(comm, path));
   Samples samples{.features = {}, .source = path};
-  bool array = false;
+  const bool array = is_array_file(comm, path);
   comm.agree([&] {
-    array = is_array_file(path);
     if (array && contents == Contents::labels)
       samples.labels = read_array<double>(comm, path);
     else if (array)
@@ -44,6 +49,7 @@ Samples read_samples(const Context& context, const std::string& path,
   const std::int64_t first = comm.sum_before(own);
   samples.labels = take_rows(comm, labels.labels, {first, first + own});
   samples.label_names = std::move(labels.label_names);
+  samples.notes.insert(samples.notes.end(), labels.notes.begin(), labels.notes.end());
   return samples;
 }
 

@@ -18,11 +18,12 @@ namespace {
 
 using LineFields = std::span<const std::string_view>;
 
-double to_numeric_feature(std::string_view field, std::size_t source, bool suggest_one_hot) {
+double to_numeric_feature(std::string_view field, std::optional<Decimal> decimal,
+                          std::size_t source, bool suggest_one_hot) {
   try {
-    return to_finite(field);
+    return to_finite(field, decimal);
   } catch (const LineError& error) {
-    const bool word = suggest_one_hot && !field.empty() && !to_number(field);
+    const bool word = suggest_one_hot && !field.empty() && !is_numeric(field);
     throw LineError(fmt::format("in column {}, {}{}", source + 1, error.what(),
                                 word ? "; for categories, train with --one-hot" : ""));
   }
@@ -43,7 +44,7 @@ public:
 
   void add(LineFields fields) {
     for (const std::size_t label : layout_->table.chosen)
-      list.labels.add(fields[label]);
+      list.labels.add(fields[label], layout_->table.decimal);
     if (sparse_)
       add_sparse(fields);
     else
@@ -59,7 +60,8 @@ private:
     for (std::size_t column = 0; column < encoding_->roles.size(); ++column)
       if (const std::size_t source = layout_->sources[column];
           encoding_->roles[column] == Encoding::number)
-        list.values.push_back(to_numeric_feature(fields[source], source, true));
+        list.values.push_back(
+            to_numeric_feature(fields[source], layout_->table.decimal, source, true));
     ++list.rows;
   }
 
@@ -68,9 +70,11 @@ private:
     for (std::size_t column = 0; column < encoding_->roles.size(); ++column) {
       const std::string_view field = fields[layout_->sources[column]];
       if (encoding_->roles[column] == Encoding::number) {
-        add_feature(prefixes_[column], to_numeric_feature(field, layout_->sources[column], false));
+        add_feature(prefixes_[column], to_numeric_feature(field, layout_->table.decimal,
+                                                          layout_->sources[column], false));
       } else if (encoding_->roles[column] == Encoding::category) {
         names_[column].assign(prefixes_[column]).append(field);
+        std::ranges::replace(names_[column], '\n', '\r'); // a line end joins a pair
         if (add_feature(names_[column], 1))
           categories_.push_back(names_[column]);
         else
@@ -165,21 +169,29 @@ Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
   std::vector<RowList> lists(host_threads());
   std::vector<Dictionary> met(host_threads());
   std::vector<std::int64_t> unknown(host_threads());
-  parse_in_parallel(comm, file, layout.table.body, [&](int thread, LineReader& reader) {
-    RowEncoder encoder(encoding, layout, options.encoding ? &known : nullptr);
-    for_each_sample(
-        reader, layout.table, [&](LineFields fields) { encoder.add(fields); },
-        layout.starts_with_category);
-    lists[thread] = std::move(encoder.list);
-    met[thread] = std::move(encoder.met);
-    unknown[thread] = encoder.unknown;
-  });
+  parse_in_parallel(
+      comm, file, layout.table.body,
+      [&](int thread, LineReader& reader) {
+        RowEncoder encoder(encoding, layout, options.encoding ? &known : nullptr);
+        for_each_record(reader, layout.table, [&](LineFields fields) { encoder.add(fields); });
+        lists[thread] = std::move(encoder.list);
+        met[thread] = std::move(encoder.met);
+        unknown[thread] = encoder.unknown;
+      },
+      layout.table.delimiter);
   if (!options.encoding && own.has_categories())
     own.features = unify_features(comm, std::move(met), lists);
 
   Dataset data = join_rows(comm, file.path(), std::move(lists),
                            encoding.has_categories() ? Storage::sparse : Storage::dense,
                            !layout.table.chosen.empty());
+  data.notes = layout.table.notes;
+  data.format = "delimited";
+  data.layout = layout.table.describe();
+  for (const std::size_t label : layout.table.chosen)
+    data.layout +=
+        "; the label in column " +
+        (layout.table.header.empty() ? std::to_string(label + 1) : layout.table.header[label]);
   if (const std::int64_t count = comm.sum(std::reduce(unknown.begin(), unknown.end())); count > 0)
     data.notes.push_back(fmt::format(
         "fields with a category that training did not see, which count for nothing: {}{}", count,

@@ -37,7 +37,7 @@ std::uint64_t sum_hashes(const TensorPart& part) {
 std::int64_t TensorInfo::element_bytes() const {
   if (dtype == "F64" || dtype == "I64")
     return 8;
-  if (dtype == "F32")
+  if (dtype == "F32" || dtype == "I32" || dtype == "U32")
     return 4;
   return dtype == "U8" ? 1 : 0;
 }

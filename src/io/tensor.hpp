@@ -23,6 +23,10 @@ constexpr const char* dtype_of() {
     return "F64";
   else if constexpr (std::is_same_v<T, std::int64_t>)
     return "I64";
+  else if constexpr (std::is_same_v<T, std::int32_t>)
+    return "I32";
+  else if constexpr (std::is_same_v<T, std::uint32_t>)
+    return "U32";
   else if constexpr (std::is_same_v<T, char>)
     return "U8";
 }

@@ -20,6 +20,13 @@ using Json = nlohmann::json;
 constexpr std::int64_t length_bytes = sizeof(std::int64_t);
 constexpr std::int64_t longest_header = std::int64_t{1} << 24;
 
+// A fuzzer could never guess a checksum, so it would not reach what lies behind them.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+constexpr bool verifies_checksums = false;
+#else
+constexpr bool verifies_checksums = true;
+#endif
+
 std::int64_t bytes_of(const TensorInfo& info) {
   return info.elements() * info.element_bytes();
 }
@@ -86,6 +93,15 @@ void write_tensor_file(const Communicator& comm, const std::string& path, FileFo
   comm.on_root([&] { output->commit(); });
 }
 
+std::string format_named_in(const Descriptor& file) {
+  constexpr std::string_view key = R"("talus_format":")";
+  const std::string head = file.head(1 << 16);
+  const std::size_t at = head.find(key);
+  if (at == std::string::npos || head[length_bytes - 1] != 0) // text might hold the same words
+    return {};
+  return head.substr(at + key.size(), head.find('"', at + key.size()) - at - key.size());
+}
+
 TensorFile::TensorFile(const Communicator& comm, const std::string& path, FileFormat format) {
   Checksum checksum;
   comm.agree([&] {
@@ -99,14 +115,16 @@ TensorFile::TensorFile(const Communicator& comm, const std::string& path, FileFo
   });
   const std::string found = checksum.total(comm);
   comm.agree([&] {
-    if (found != metadata_["checksum"])
+    if (verifies_checksums && found != metadata_["checksum"])
       fail_as_damaged("its contents do not match its checksum");
   });
 }
 
 void TensorFile::parse_header(FileFormat format) {
   const auto refuse = [&] {
-    throw Error(fmt::format("{}: this is not a Talus {} file", file_.name(), format.name));
+    const std::string& other = metadata_["talus_format"];
+    throw Error(fmt::format("{}: this is not a Talus {} file{}", file_.name(), format.name,
+                            other.empty() ? "" : ", but one of " + shown(other)));
   };
   const std::int64_t size = file_.size();
   std::int64_t length = 0;
@@ -144,7 +162,7 @@ void TensorFile::parse_header(FileFormat format) {
     infos.push_back(info);
     end += bytes_of(info);
   }
-  if (header_checksum(infos, metadata_) != metadata_["header_checksum"])
+  if (verifies_checksums && header_checksum(infos, metadata_) != metadata_["header_checksum"])
     fail_as_damaged("its header does not match its checksum");
   if (end != size)
     fail_as_damaged("its size does not match its header");

@@ -16,6 +16,9 @@ struct FileFormat {
 void write_tensor_file(const Communicator& comm, const std::string& path, FileFormat format,
                        std::vector<TensorPart> parts, Metadata metadata);
 
+/// What a tensor file of Talus's says that it is, even if it is damaged. Otherwise empty.
+std::string format_named_in(const Descriptor& file);
+
 class TensorFile {
 public:
   /// Refuses a file of another format or a newer version, and one that is damaged. Collective.

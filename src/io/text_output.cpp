@@ -9,25 +9,6 @@ namespace {
 
 constexpr std::size_t message_bytes = std::size_t{1} << 20;
 
-void send_to_root(const Communicator& comm, std::string_view text) {
-  const std::size_t length = text.size();
-  Transfers transfers(comm);
-  transfers.send(std::as_bytes(std::span(&length, 1)), 0, Tag::ordered_output);
-  transfers.send(std::as_bytes(std::span(text)), 0, Tag::ordered_output);
-  transfers.wait();
-}
-
-std::string receive_from(const Communicator& comm, int peer) {
-  std::size_t length = 0;
-  Transfers transfers(comm);
-  transfers.receive(std::as_writable_bytes(std::span(&length, 1)), peer, Tag::ordered_output);
-  transfers.wait();
-  std::string text(length, '\0');
-  transfers.receive(std::as_writable_bytes(std::span(text)), peer, Tag::ordered_output);
-  transfers.wait();
-  return text;
-}
-
 } // namespace
 
 TextOutput::TextOutput(const Communicator& comm, const std::string& path) : comm_(comm) {
@@ -49,7 +30,7 @@ void TextOutput::append_items(std::int64_t count,
   std::int64_t item = 0;
   const auto next_chunk = [&](int rank) {
     if (rank != comm_.rank())
-      return receive_from(comm_, rank);
+      return receive_text(comm_, rank);
     std::string text;
     while (item < count && text.size() < message_bytes)
       format(item++, text);
@@ -61,7 +42,7 @@ void TextOutput::append_items(std::int64_t count,
     if (comm_.is_root())
       append(text);
     else
-      send_to_root(comm_, text);
+      send_text(comm_, text, 0);
     if (text.empty())
       ++rank;
   }

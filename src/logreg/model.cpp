@@ -1,7 +1,6 @@
 #include <talus/logreg/model.hpp>
 
-#include "io/encoding.hpp"
-#include "io/id_tensors.hpp"
+#include "io/encoding_tensors.hpp"
 #include "logreg/metrics.hpp"
 #include "logreg/model_data.hpp"
 #include "logreg/rows.hpp"
@@ -52,45 +51,25 @@ std::vector<TensorPart> tensors_of(const LogregModelData& model) {
 
 void write_model(const LogregModelData& model, const std::string& path) {
   const Communicator self(MPI_COMM_SELF);
-  const Encoding& encoding = *model.schema.encoding;
   const IdTensors classes(
       self, std::vector(model.schema.classes.begin(), model.schema.classes.end()), "class");
-  const IdTensors columns(self, encoding.names, "column");
-  const IdTensors features(self, encoding.features, "feature");
+  const EncodingTensors encoding(self, *model.schema.encoding);
   std::vector<TensorPart> parts = tensors_of(model);
-  parts.push_back(
-      tensor_part<char>("column_roles", {std::ssize(encoding.roles)}, 0, encoding.roles));
   Metadata metadata = model.metadata;
-  metadata["interactions"] = std::to_string(encoding.interactions);
-  for (const IdTensors* names : {&classes, &columns, &features})
-    names->add_to(parts, metadata);
+  classes.add_to(parts, metadata);
+  encoding.add_to(parts, metadata);
   write_tensor_file(self, path, model_format, parts, metadata);
 }
 
-bool is_coherent(const Encoding& encoding) {
-  if (encoding.roles.empty())
-    return encoding.names.empty() && encoding.features.empty();
-  return encoding.roles.find_first_not_of(
-             {Encoding::label, Encoding::number, Encoding::category}) == std::string::npos &&
-         std::ranges::count(encoding.roles, Encoding::label) == 1 &&
-         (encoding.names.empty() || encoding.names.size() == encoding.roles.size()) &&
-         encoding.width == (encoding.has_categories() ? std::ssize(encoding.features)
-                                                      : std::ssize(encoding.roles) - 1);
-}
-
 void read_model(const TensorFile& file, LogregModelData& model) {
-  Encoding encoding{file.info("weights").elements(),
-                    std::string(file.info("column_roles").elements(), ' '),
-                    read_names(file, "column"), model.metadata["interactions"] == "2" ? 2 : 1,
-                    read_names(file, "feature")};
-  file.read("column_roles", {std::ssize(encoding.roles)}, 0, std::span(encoding.roles));
+  Encoding encoding = read_encoding(file, file.info("weights").elements());
   model.point = HostVector<double>("talus::logreg::point", encoding.width + 1);
   const std::span point(model.point.data(), model.point.size());
   file.read("weights", {encoding.width}, 0, point.first(encoding.width));
   file.read("intercept", {1}, 0, point.last(1));
   const std::vector<std::string> classes = read_names(file, "class");
-  if (classes.size() != 2 || !is_coherent(encoding))
-    file.fail_as_damaged("its classes or its columns do not fit its weights");
+  if (classes.size() != 2)
+    file.fail_as_damaged("it does not have two classes");
   model.schema = {{classes[0], classes[1]}, std::make_shared<const Encoding>(std::move(encoding))};
 }
 

@@ -11,6 +11,7 @@
 #include "logreg/metrics.hpp"
 #include "logreg/model_data.hpp"
 #include "logreg/setup.hpp"
+#include "train/early_stopping.hpp"
 #include "train/supervisor.hpp"
 #include "train/suspension.hpp"
 
@@ -64,20 +65,25 @@ public:
     }
     comm().on_root([&] {
       descent_ = make_descent(context.space(), options, sizes);
-      if (const auto earlier =
-              CheckpointFile::open(communicator_of(alone_), options.checkpoint, "logreg")) {
-        earlier->require_identity(identity_);
-        descent_->restore(
-            read_descent(*earlier, options.iterations.value_or(0), descent_->state()));
-      }
+      if (CheckpointFile::open(communicator_of(alone_), options.checkpoint, "logreg"))
+        resume(*descent_, {});
     });
     take_partitions(with_signs(comm(), std::move(train), schema_.classes));
   }
 
   const Context& context() const { return context_; }
 
-  void checkpoint() const {
-    write_descent(communicator_of(alone_), options.checkpoint.path, identity_, descent().state());
+  void checkpoint(const std::string& suffix) const {
+    write_descent(communicator_of(alone_), checkpoint_path(options.checkpoint, suffix), identity_,
+                  descent().state());
+  }
+
+  bool resume(Descent& into, const std::string& suffix) const {
+    const auto file =
+        CheckpointFile::find(communicator_of(alone_), options.checkpoint, suffix, identity_);
+    if (file)
+      into.restore(read_descent(*file, options.iterations.value_or(0), into.state()));
+    return file != nullptr;
   }
 
   void take_test_set(const Dataset& test) {
@@ -227,6 +233,9 @@ Trainer::Trainer(const Context& context, Dataset train, const Options& options,
                  const std::optional<Dataset>& test) {
   const Communicator& comm = communicator_of(context);
   require_valid(comm, options);
+  if (options.patience != 0 && (options.patience < 0 || !test || options.evaluate_every == 0))
+    throw OptionError(
+        "--patience must not be negative, and needs a test set that is evaluated during training");
   Schema schema = schema_of(comm, train);
   const FeatureSizes sizes = measure_features(comm, train);
   impl_ = std::make_unique<Impl>(context, std::move(train), options, sizes, std::move(schema));
@@ -282,8 +291,12 @@ void Trainer::restore(const State& state) {
   impl_->descent().restore(state.descent);
 }
 
-void Trainer::checkpoint() const {
-  impl_->checkpoint();
+void Trainer::checkpoint(const std::string& suffix) const {
+  impl_->checkpoint(suffix);
+}
+
+bool Trainer::resume(const std::string& suffix) {
+  return impl_->resume(impl_->descent(), suffix);
 }
 
 Model train(Trainer& trainer, const Callbacks& callbacks) {
@@ -291,17 +304,27 @@ Model train(Trainer& trainer, const Callbacks& callbacks) {
   std::int64_t suspended = 0;
   trainer.run([&] {
     const Communicator alone(MPI_COMM_SELF);
+    const auto score = [&](const Evaluation& now) {
+      return Score{trainer.iteration(),
+                   now.test ? std::optional(now.test->log_loss) : std::nullopt};
+    };
+    EarlyStopping stopping(trainer, [&] { return score(trainer.evaluate()); });
     Supervisor supervisor(alone, options.checkpoint, options.max_seconds,
-                          [&] { trainer.checkpoint(); });
-    while (supervisor.goes_on(trainer.iteration(),
-                              trainer.converged() || trainer.iteration() >= options.iterations)) {
+                          [&] { stopping.checkpoint(); });
+    while (supervisor.goes_on(trainer.iteration(), trainer.converged() ||
+                                                       trainer.iteration() >= options.iterations ||
+                                                       stopping.exhausted())) {
       const IterationReport report = trainer.step();
       supervisor.out_of_time_after(report.timing.seconds);
+      stopping.observe(score(report.evaluation));
       if (callbacks.on_iteration)
         callbacks.on_iteration(report);
     }
     suspended = supervisor.suspended() ? 1 : 0;
-    if (suspended == 0 && callbacks.on_finish)
+    if (suspended != 0)
+      return;
+    stopping.return_to_best();
+    if (callbacks.on_finish)
       callbacks.on_finish(trainer.model());
   });
   if (communicator_of(trainer.context()).sum(suspended) > 0) {

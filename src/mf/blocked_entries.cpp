@@ -5,6 +5,7 @@
 #include "core/host_threads.hpp"
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <numeric>
 
@@ -88,9 +89,11 @@ std::vector<std::int64_t> group_by_row(PlacedEntries<Scalar> entries, Range rows
   return starts;
 }
 
-/// Sorts by column, then by value. A radix sort, since comparisons would mispredict at every step.
+/// Sorts by column, then by value, and counts the repeated columns. A radix sort, since comparisons
+/// would mispredict at every step.
 template <class Scalar>
-void sort_row(std::span<Cell<Scalar>> row, int column_bits, std::vector<Cell<Scalar>>& scratch) {
+std::int64_t sort_row(std::span<Cell<Scalar>> row, int column_bits,
+                      std::vector<Cell<Scalar>>& scratch) {
   const auto before = [](const Cell<Scalar>& a, const Cell<Scalar>& b) {
     return a.column != b.column ? a.column < b.column : a.value < b.value;
   };
@@ -110,8 +113,16 @@ void sort_row(std::span<Cell<Scalar>> row, int column_bits, std::vector<Cell<Sca
       std::copy_n(scratch.begin(), row.size(), row.begin());
     }
   }
-  if (!std::ranges::is_sorted(row, before)) // short, or with repeated pairs
-    std::ranges::sort(row, before);
+  const auto count_unordered = [&] {
+    std::int64_t count = 0;
+    for (std::size_t i = 1; i < row.size(); ++i)
+      count += row[i - 1].column < row[i].column ? 0 : 1;
+    return count;
+  };
+  if (count_unordered() == 0)
+    return 0;
+  std::ranges::sort(row, before);
+  return count_unordered();
 }
 
 /// Calls `visit(column_block, run)` for the runs of `rows`, in order.
@@ -145,16 +156,20 @@ SortedEntries<Scalar> sort_entries(const Communicator& comm, const Grid& grid, E
     auto starts = group_by_row(std::move(placed), rows, cells.data());
 
     const int column_bits = std::bit_width(grid.columns.start(grid.size));
+    std::atomic<std::int64_t> repeats = 0;
     run_on_host("talus::mf::sort_rows", host_threads(), [&](int thread) {
+      std::int64_t count = 0;
       std::vector<Cell<Scalar>> scratch;
       const Range own = share(rows.size(), thread, host_threads());
       for (std::int64_t row = own.begin; row < own.end; ++row)
-        sort_row(std::span(cells.data() + starts[row], cells.data() + starts[row + 1]), column_bits,
-                 scratch);
+        count += sort_row(std::span(cells.data() + starts[row], cells.data() + starts[row + 1]),
+                          column_bits, scratch);
+      repeats += count;
     });
 
-    sorted = {cells, std::move(starts)};
+    sorted = {cells, std::move(starts), repeats};
   });
+  sorted.repeats = comm.sum(sorted.repeats);
   return sorted;
 }
 
@@ -164,6 +179,7 @@ BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, E
   const SortedEntries<Scalar> sorted =
       sort_entries<Scalar>(comm, grid, std::move(entries), positions, scaling);
   BlockedEntries<Scalar> result;
+  result.repeats = sorted.repeats;
   comm.agree([&] {
     const Range blocks = grid.blocks_of(comm.rank());
     const Range rows = grid.positions_of(mf::Side::rows, comm.rank());

@@ -18,6 +18,7 @@ struct BlockedEntries {
   Vector<Run> runs;
   /// Block (i, j), with i counted from this rank's first, starts at element i * grid + j.
   std::vector<std::int64_t> first_run;
+  std::int64_t repeats = 0;
 };
 
 /// The entries of this rank's row blocks, by row and then by column.
@@ -25,6 +26,7 @@ template <class Scalar>
 struct SortedEntries {
   HostVector<Cell<Scalar>> cells;
   std::vector<std::int64_t> starts; ///< of each of this rank's records, and then the end
+  std::int64_t repeats = 0;         ///< cells of all ranks with the column of the one before
 };
 
 /// Turns the slots in `entries` into the given positions, sends each entry to the rank of its row

@@ -22,9 +22,8 @@ RunIdentity identity_of(const Communicator& comm, const RatingsData& train,
                         const mf::Options& options) {
   std::uint64_t sum = 0;
   train.entries.for_each([&](const Entry& entry) {
-    const std::uint64_t place = std::uint64_t{train.rows.index_of_slot[entry.row]} << 32 |
-                                train.columns.index_of_slot[entry.column];
-    sum += mix(mix(place + golden_ratio) + std::bit_cast<std::uint64_t>(entry.value + 0.0));
+    sum += mix(mix(train.pair_of(entry) + golden_ratio) +
+               std::bit_cast<std::uint64_t>(entry.value + 0.0));
   });
   const auto sums = comm.allgather(sum);
   Metadata words = describe(options);

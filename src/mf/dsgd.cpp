@@ -21,6 +21,7 @@ public:
       : Base(on, train, chosen), own_(grid.blocks_of(comm.rank())) {
     train_ = make_blocks<Scalar>(comm, grid, std::move(train.entries),
                                  this->training_positions(train), scaling);
+    this->repeats = train_.repeats;
     if (test != nullptr) {
       const auto positions = this->test_positions(train, *test);
       test_ = make_blocks<Scalar>(comm, grid, std::move(test->entries), positions, scaling);
@@ -45,10 +46,15 @@ public:
     const Random stream = Random(options.seed, Purpose::entry_order).at(epoch);
     std::vector<double> errors(own_.size() * grid.size);
     SweepTime time = columns_->sweep([&](int i, int j, Records<Scalar> columns, const Poll& poll) {
+      const Block<Scalar> entries = block(train_, i, j, columns);
       std::optional<Shuffle> shuffle;
       if (options.shuffle_entries)
         shuffle = Shuffle{stream.at(own_.begin + i).at(j)};
-      errors[i * grid.size + j] = kernels->train(block(train_, i, j, columns), rule, shuffle, poll);
+      errors[i * grid.size + j] =
+          ranks_pairs() ? kernels->rank_pairs({entries, make_pair_rule<Scalar>(options, step),
+                                               negatives(epoch, i, j), options.shuffle_entries},
+                                              poll)
+                        : kernels->train(entries, rule, shuffle, poll);
     });
     time.comm += arranging * kernels->workers();
     const double total = sum_blocks(errors);
@@ -62,15 +68,27 @@ public:
     if (!on_train && !test_)
       return {};
     columns_->sweep([&](int i, int j, Records<Scalar> columns, const Poll& poll) {
+      const auto measure = [&](const BlockedEntries<Scalar>& all) {
+        const Block<Scalar> entries = block(all, i, j, columns);
+        return ranks_pairs() ? kernels->rank_pairs({entries, {}, negatives(0, i, j)}, poll)
+                             : kernels->squared_error(entries, poll);
+      };
       if (on_train)
-        train[i * grid.size + j] = kernels->squared_error(block(train_, i, j, columns), poll);
+        train[i * grid.size + j] = measure(train_);
       if (test_)
-        test[i * grid.size + j] = kernels->squared_error(block(*test_, i, j, columns), poll);
+        test[i * grid.size + j] = measure(*test_);
     });
     return {sum_blocks(train), sum_blocks(test)};
   }
 
 private:
+  bool ranks_pairs() const { return options.method == mf::Method::bpr; }
+
+  /// Measurements take those of epoch 0, so that they can be compared.
+  Random negatives(int epoch, int i, int j) const {
+    return Random(options.seed, Purpose::negative_samples).at(epoch).at(own_.begin + i).at(j);
+  }
+
   FactorShare<Scalar> share(mf::Side side) override {
     if (side == mf::Side::rows)
       return {context, grid, side, layout, rows_.data()};

@@ -17,7 +17,8 @@ struct Scaling {
 };
 
 /// Holds entries and parameters in one precision, and makes passes over them. Errors are sums
-/// over all ranks, in scaled units. Every member is collective.
+/// over all ranks, in scaled units; under BPR, log losses take their place. Every member is
+/// collective.
 class Engine {
 public:
   struct Epoch {
@@ -39,6 +40,7 @@ public:
   virtual Errors squared_errors(bool on_train) = 0;
   virtual double penalty() = 0;
   virtual std::int64_t unseen_test_entries() const = 0;
+  virtual std::int64_t repeated_entries() const = 0;
 
   virtual Parameters parameters() = 0;
   virtual MatrixSlice everything(mf::Side side) = 0;

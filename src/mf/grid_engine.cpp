@@ -49,6 +49,9 @@ GridEngine<Scalar>::GridEngine(const Context& context, const RatingsData& train,
 
 template <class Scalar>
 double GridEngine<Scalar>::penalty() {
+  if (options.method == mf::Method::bpr)
+    return 0; // its loss is reported bare
+
   const UpdateRule<Scalar> rule = make_rule(options.step);
   double total = 0;
   for (const mf::Side side : both_sides) {
@@ -107,9 +110,14 @@ PerSide<std::vector<Index>> GridEngine<Scalar>::test_positions(const RatingsData
 template <class Scalar>
 UpdateRule<Scalar> GridEngine<Scalar>::make_rule(double step) const {
   const auto lambda = static_cast<Scalar>(options.lambda);
+  const auto constrained = [&]<class Rule>(Rule rule) -> UpdateRule<Scalar> {
+    if (options.nonnegative)
+      return NonNegative<Rule>{rule};
+    return rule;
+  };
   if (options.method == mf::Method::adapm)
-    return AdaPmRule<Scalar>{static_cast<Scalar>(step), lambda};
-  return RecommenderRule<Scalar>{static_cast<Scalar>(step), lambda};
+    return constrained(AdaPmRule<Scalar>{static_cast<Scalar>(step), lambda});
+  return constrained(RecommenderRule<Scalar>{static_cast<Scalar>(step), lambda});
 }
 
 template <class Scalar>

@@ -13,6 +13,7 @@ class GridEngine : public Engine {
 public:
   double penalty() override;
   std::int64_t unseen_test_entries() const override { return unseen_test_entries_; }
+  std::int64_t repeated_entries() const override { return repeats; }
   Parameters parameters() override;
   MatrixSlice everything(mf::Side side) override { return share(side).everything(); }
   void assign(mf::Side side, Extent extent, const MatrixSlice& values) override;
@@ -43,6 +44,7 @@ protected:
   mf::Options options;
   RowLayout layout;
   Grid grid;
+  std::int64_t repeats = 0; ///< among the training entries of all ranks
   std::unique_ptr<Kernels<Scalar>> kernels;
 
 private:

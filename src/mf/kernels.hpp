@@ -2,6 +2,7 @@
 
 #include "core/random.hpp"
 #include "mf/block.hpp"
+#include "mf/pair_pass.hpp"
 #include "mf/update_rules.hpp"
 
 #include <talus/core/views.hpp>
@@ -28,6 +29,10 @@ public:
 
   virtual double squared_error(const Block<Scalar>& block,
                                const std::function<void()>& poll) const = 0;
+
+  /// Returns the sum of the log losses as they were met.
+  virtual double rank_pairs(const PairPass<Scalar>& pass,
+                            const std::function<void()>& poll) const = 0;
 
   virtual double penalty(Records<Scalar> records, RowLayout layout,
                          const UpdateRule<Scalar>& rule) const = 0;

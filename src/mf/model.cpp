@@ -1,8 +1,47 @@
 #include <talus/mf/model.hpp>
 
+#include "comm/exchange.hpp"
 #include "mf/model_data.hpp"
+#include "mf/options.hpp"
 
 #include <algorithm>
+
+namespace talus::detail {
+
+mf::Method ModelData::method() const {
+  const auto word = metadata.find("method");
+  for (std::size_t i = 0; word != metadata.end() && i < method_names.size(); ++i)
+    if (word->second == method_names.at(i))
+      return static_cast<mf::Method>(i);
+  return mf::Method::recommender;
+}
+
+std::vector<double> fetch_records(const ModelData& model, mf::Side side,
+                                  const std::vector<Index>& indices) {
+  const Communicator& comm = communicator_of(model.context);
+  const std::size_t rank = model.rank;
+  const std::int64_t total = model.ids[side].count();
+  const std::int64_t first = comm.share(total).begin;
+  std::vector<double> records(indices.size() * (rank + 1));
+  const auto fetch_from = [&]<class Scalar>(const PerSide<SideParameters<Scalar>>& sides) {
+    fetch<Scalar>(
+        comm, indices, rank + 1,
+        [&](Index index) { return index == no_index ? comm.rank() : comm.owner(total, index); },
+        [&](Index index, Scalar* record) {
+          if (index == no_index)
+            return;
+          std::copy_n(&sides[side].vectors(index - first, 0), rank, record);
+          record[rank] = sides[side].biases(index - first);
+        },
+        [&](std::int64_t i, const Scalar* record) {
+          std::copy_n(record, rank + 1, &records[i * (rank + 1)]);
+        });
+  };
+  std::visit(fetch_from, model.parameters);
+  return records;
+}
+
+} // namespace talus::detail
 
 namespace talus::mf {
 

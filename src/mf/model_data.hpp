@@ -5,6 +5,7 @@
 
 #include <talus/core/views.hpp>
 #include <talus/mf/model.hpp>
+#include <talus/mf/options.hpp>
 #include <talus/runtime/context.hpp>
 
 #include <array>
@@ -41,6 +42,12 @@ struct ModelData {
   double mean = 0;
   double scale = 1;
   Metadata metadata; ///< how it was trained
+
+  mf::Method method() const;
 };
+
+/// The vector of each of `indices`, followed by its bias; zeros for `no_index`. Collective.
+std::vector<double> fetch_records(const ModelData& model, mf::Side side,
+                                  const std::vector<Index>& indices);
 
 } // namespace talus::detail

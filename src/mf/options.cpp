@@ -18,6 +18,10 @@ mf::Options mf::adapm_options() {
           .bold_driver = true};
 }
 
+mf::Options mf::bpr_options() {
+  return {.step = 0.5, .lambda = 0.02, .method = Method::bpr};
+}
+
 void detail::validate(const mf::Options& options) {
   require_between("rank", options.rank, 1, largest_rank);
   require_between("epochs", options.epochs, 0, std::numeric_limits<int>::max());
@@ -30,6 +34,11 @@ void detail::validate(const mf::Options& options) {
   require_positive("the factor that increases the step", options.increase_step_factor);
   require_positive("the factor that decreases the step", options.decrease_step_factor);
   require_not_negative("the maximum runtime", options.max_seconds);
+  require_not_negative("patience", options.patience);
+  const bool bpr = options.method == mf::Method::bpr;
+  if ((bpr || options.nonnegative) && options.algorithm != mf::Algorithm::dsgd)
+    throw OptionError(
+        fmt::format("{} the algorithm dsgd", bpr ? "BPR needs" : "non-negative factors need"));
 }
 
 std::map<std::string, std::string> detail::describe(const mf::Options& options) {
@@ -40,13 +49,15 @@ std::map<std::string, std::string> detail::describe(const mf::Options& options) 
       {"grid", fmt::to_string(options.grid)},
       {"seed", fmt::to_string(options.seed)},
       {"precision", options.precision == mf::Precision::float32 ? "float" : "double"},
-      {"method", options.method == mf::Method::adapm ? "adapm" : "recommender"},
+      {"method", method_names.at(static_cast<std::size_t>(options.method))},
       {"start", options.start == mf::Start::random ? "random" : "zeros"},
       {"shuffle_blocks", fmt::to_string(options.shuffle_blocks)},
       {"shuffle_entries", fmt::to_string(options.shuffle_entries)},
       {"bold_driver", options.bold_driver ? fmt::format("{} {}", options.increase_step_factor,
                                                         options.decrease_step_factor)
                                           : "false"}};
+  if (options.nonnegative)
+    words["nonnegative"] = "true";
   if (options.algorithm != mf::Algorithm::dsgd) {
     words["algorithm"] = algorithm_names.at(static_cast<std::size_t>(options.algorithm));
     words["windows"] = fmt::to_string(options.windows);

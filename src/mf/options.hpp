@@ -10,6 +10,8 @@ namespace talus::detail {
 
 inline constexpr std::array<const char*, 3> algorithm_names{"dsgd", "columnwise", "plain_sgd"};
 
+inline constexpr std::array<const char*, 3> method_names{"recommender", "adapm", "bpr"};
+
 inline constexpr int largest_rank = 65'536;
 inline constexpr int largest_grid = 4'096;
 

@@ -14,48 +14,24 @@ using namespace detail;
 
 namespace {
 
-/// The vector of each of `indices`, followed by its bias; zeros for `no_index`. Collective.
-template <class Scalar>
-std::vector<Scalar> fetch_rows(const Communicator& comm, const SideParameters<Scalar>& side,
-                               std::int64_t total, const std::vector<Index>& indices) {
-  const std::size_t rank = side.vectors.extent(1);
-  const std::int64_t first = comm.share(total).begin;
-  std::vector<Scalar> rows(indices.size() * (rank + 1));
-  fetch<Scalar>(
-      comm, indices, rank + 1,
-      [&](Index index) { return index == no_index ? comm.rank() : comm.owner(total, index); },
-      [&](Index index, Scalar* row) {
-        if (index == no_index)
-          return;
-        std::copy_n(&side.vectors(index - first, 0), rank, row);
-        row[rank] = side.biases(index - first);
-      },
-      [&](std::int64_t i, const Scalar* row) {
-        std::copy_n(row, rank + 1, &rows[i * (rank + 1)]);
-      });
-  return rows;
-}
-
-template <class Scalar>
-void predict_values(const ModelData& model, const PerSide<SideParameters<Scalar>>& sides,
-                    const PerSide<std::vector<Index>>& indices, const HostVector<double>& values) {
-  const Communicator& comm = communicator_of(model.context);
+void predict_values(const ModelData& model, const PerSide<std::vector<Index>>& indices,
+                    const HostVector<double>& values) {
   const std::size_t width = model.rank + 1;
-  in_rounds(comm, std::ssize(indices.rows), 4 * width * sizeof(Scalar), [&](Range range) {
-    PerSide<std::vector<Scalar>> rows;
-    for (const Side side : both_sides)
-      rows[side] =
-          fetch_rows(comm, sides[side], model.ids[side].count(),
-                     {indices[side].begin() + range.begin, indices[side].begin() + range.end});
-    for (std::int64_t i = 0; i < range.size(); ++i) {
-      const Scalar* w = &rows.rows[i * width];
-      const Scalar* h = &rows.columns[i * width];
-      const double product = std::transform_reduce(w, w + model.rank, h, 0.0, std::plus<double>(),
-                                                   std::multiplies<double>());
-      values(range.begin + i) =
-          model.mean + model.scale * (product + w[model.rank] + h[model.rank]);
-    }
-  });
+  in_rounds(communicator_of(model.context), std::ssize(indices.rows), 4 * width * sizeof(double),
+            [&](Range range) {
+              PerSide<std::vector<double>> rows;
+              for (const Side side : both_sides)
+                rows[side] = fetch_records(
+                    model, side,
+                    {indices[side].begin() + range.begin, indices[side].begin() + range.end});
+              for (std::int64_t i = 0; i < range.size(); ++i) {
+                const double* w = &rows.rows[i * width];
+                const double* h = &rows.columns[i * width];
+                const double product = std::transform_reduce(w, w + model.rank, h, 0.0);
+                values(range.begin + i) =
+                    model.mean + model.scale * (product + w[model.rank] + h[model.rank]);
+              }
+            });
 }
 
 /// Does not depend on the number of ranks.
@@ -87,11 +63,11 @@ Predictions Model::predict(const Ratings& pairs) const {
   });
 
   const HostVector<double> values("talus::mf::predictions", indices.rows.size());
-  std::visit([&](const auto& sides) { predict_values(*data_, sides, indices, values); },
-             data_->parameters);
+  predict_values(*data_, indices, values);
   return {values, comm.sum(unseen),
-          input.has_values ? root_mean_square_error(comm, input.entries, values)
-                           : std::numeric_limits<double>::quiet_NaN()};
+          input.has_values && data_->method() != Method::bpr
+              ? root_mean_square_error(comm, input.entries, values)
+              : std::numeric_limits<double>::quiet_NaN()};
 }
 
 } // namespace talus::mf

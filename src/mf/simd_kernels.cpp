@@ -201,6 +201,34 @@ double sum_over_windows(const Block<Scalar>& block, std::optional<Shuffle> shuff
   }
 }
 
+/// The lanes of `PairPass`.
+template <class Scalar>
+struct OneThread {
+  int factors; ///< padded
+
+  static Scalar read(const Scalar* address) { return *address; }
+
+  template <class Body>
+  void each(Body body) const {
+    for (int f = 0; f < factors; ++f)
+      body(f);
+  }
+
+  template <class Term>
+  Scalar sum(Term term) const {
+    constexpr int lanes = register_lanes<Scalar>;
+    Register<Scalar> parts{};
+    for (int at = 0; at < factors; at += lanes)
+      parts += make_simd<Scalar, lanes>([&](int lane) { return term(at + lane); });
+    return sum_lanes<Scalar>(parts);
+  }
+
+  template <class Body>
+  void once(Body body) const {
+    body();
+  }
+};
+
 template <class Scalar>
 class SimdKernels final : public Kernels<Scalar> {
 public:
@@ -222,6 +250,20 @@ public:
     return sum_over_windows(block, std::nullopt, poll, [](auto loops, auto* items, int count) {
       return loops.squared_error(items, count);
     });
+  }
+
+  double rank_pairs(const PairPass<Scalar>& pass,
+                    const std::function<void()>& poll) const override {
+    constexpr int runs_between_polls = 64;
+    [[maybe_unused]] const FlushSubnormals flush;
+    const Permutation order = pass.run_order();
+    double loss = 0;
+    for (std::int64_t n = 0; n < pass.block.run_count; ++n) {
+      loss += pass.visit(OneThread<Scalar>{pass.block.layout.padded_rank}, order(n));
+      if (n % runs_between_polls == 0)
+        poll();
+    }
+    return loss;
   }
 
   double penalty(Records<Scalar> records, RowLayout layout,

@@ -15,6 +15,7 @@ void set_start_point(const ExecutionSpace& space, Records<Scalar> records, RowLa
   const Random stream(options.seed,
                       side == mf::Side::rows ? Purpose::row_factors : Purpose::column_factors);
   const bool zeros = options.start == mf::Start::zeros;
+  const bool nonnegative = options.nonnegative;
   const bool adapm = options.method == mf::Method::adapm;
   // The recommender's vectors start at length 0.2, and those that nothing will train at zero.
   const double spread = adapm ? std::pow(layout.rank, -0.25) : 0.2 * std::sqrt(12.0 / layout.rank);
@@ -39,6 +40,8 @@ void set_start_point(const ExecutionSpace& space, Records<Scalar> records, RowLa
         else
           for (int f = 0; f < layout.rank; ++f)
             record[f] = static_cast<Scalar>(spread * (random.uniform() - 0.5));
+        for (int f = 0; nonnegative && f < layout.rank; ++f)
+          record[f] = std::fabs(record[f]);
       });
   fence(space);
 }

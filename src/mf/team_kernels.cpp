@@ -39,6 +39,57 @@ struct SumPenalty {
   }
 };
 
+/// The lanes of `PairPass`.
+template <class Scalar>
+struct OneWarp {
+  const Team& team;
+  int factors;
+
+  /// Past the multiprocessor's cache, as in `VisitRuns`.
+  static KOKKOS_FUNCTION Scalar read(const volatile Scalar* address) { return *address; }
+
+  template <class Body>
+  KOKKOS_FUNCTION void each(const Body& body) const {
+    Warps::each(team, [&](int lane) {
+      for (int f = lane; f < factors; f += warp_lanes)
+        body(f);
+    });
+  }
+
+  template <class Term>
+  KOKKOS_FUNCTION Scalar sum(const Term& term) const {
+    return Warps::sum<Scalar>(team, [&](int lane) {
+      Scalar part = 0;
+      for (int f = lane; f < factors; f += warp_lanes)
+        part += term(f);
+      return part;
+    });
+  }
+
+  template <class Body>
+  KOKKOS_FUNCTION void once(const Body& body) const {
+    Warps::once(team, body);
+  }
+};
+
+template <class Scalar>
+struct RankPairs {
+  PairPass<Scalar> pass;
+  Permutation order;
+  int groups;
+  double* sums;
+
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
+    const int group = Warps::group(team);
+    if (group >= groups)
+      return;
+    double loss = 0;
+    for (std::int64_t n = group; n < pass.block.run_count; n += groups)
+      loss += pass.visit(OneWarp<Scalar>{team, pass.block.layout.rank}, order(n));
+    Warps::once(team, [&] { sums[group] = loss; });
+  }
+};
+
 struct SumOfGroups {
   const double* sums;
 
@@ -92,6 +143,16 @@ public:
                        const std::function<void()>& poll) const override {
     return visit_runs("talus::mf::squared_error", block, NoUpdate{}, {}, at_most(block.run_count),
                       poll);
+  }
+
+  double rank_pairs(const PairPass<Scalar>& pass,
+                    const std::function<void()>& poll) const override {
+    int groups = at_most(pass.block.run_count);
+    if (pass.rule.trains()) // an update moves two columns
+      groups = pass.shuffles ? std::max(1, groups_for(pass.block) / 2) : 1;
+    Kokkos::parallel_for("talus::mf::rank_pairs", Warps::policy(space_, groups),
+                         RankPairs<Scalar>{pass, pass.run_order(), groups, sums_.data()});
+    return sum_groups(groups, poll);
   }
 
   double penalty(Records<Scalar> records, RowLayout layout,

@@ -40,11 +40,12 @@ struct Progress {
   double tolerable_loss = 0;
 };
 
-void require_entries(const RatingsData& ratings) {
+void require_entries(const RatingsData& ratings, Method method) {
   if (ratings.statistics.count == 0)
     throw Error(fmt::format("{}: there are no entries", ratings.source));
-  if (!ratings.has_values)
-    throw Error(fmt::format("{}: the entries have no values", ratings.source));
+  if (!ratings.has_values && method != Method::bpr)
+    throw Error(fmt::format(
+        "{}: the entries have no values; for implicit feedback, use --preset bpr", ratings.source));
 }
 
 /// The kernel would rather kill a process than refuse it memory, so a hopeless size is caught here.
@@ -71,8 +72,13 @@ Options complete(const Context& context, const RatingsData& ratings, Options opt
                  const CheckpointFile* earlier) {
   const Communicator& comm = communicator_of(context);
   comm.agree([&] { validate(options); });
-  comm.require_same("the options", fmt::format("{} {} {} {}", describe(options), options.epochs,
-                                               options.exact_loss, options.max_seconds));
+  comm.require_same("the options",
+                    fmt::format("{} {} {} {} {}", describe(options), options.epochs,
+                                options.patience, options.exact_loss, options.max_seconds));
+  // BPR compares columns within a block, so that must be a fair sample of them.
+  constexpr std::int64_t compared_columns = 100;
+  const std::int64_t column_blocks =
+      ratings.columns.ids.count() / (options.method == Method::bpr ? compared_columns : 1);
   const std::int64_t workers = comm.sum(shape_of(context).teams ? 1 : context.threads());
   if (options.algorithm != Algorithm::dsgd)
     options = with_windows(options, comm.size());
@@ -82,8 +88,13 @@ Options complete(const Context& context, const RatingsData& ratings, Options opt
   else if (options.grid == 0)
     options.grid = options.method == Method::adapm
                        ? static_cast<int>(std::min<std::int64_t>(workers, largest_grid))
-                       : default_grid(ratings.rows.ids.count(), ratings.columns.ids.count(),
+                       : default_grid(ratings.rows.ids.count(), column_blocks,
                                       ratings.statistics.count, comm.size(), workers);
+  if (options.method == Method::bpr && options.grid > 1 &&
+      ratings.columns.ids.count() < 2 * std::int64_t{options.grid})
+    throw OptionError(
+        fmt::format("BPR needs two columns in a block, so a grid of {} is too large for {} columns",
+                    options.grid, ratings.columns.ids.count()));
   options.exact_loss = options.exact_loss || options.bold_driver;
   if (options.method == Method::recommender && ratings.statistics.deviation == 0)
     options.start = Start::zeros; // the mean already explains everything
@@ -116,7 +127,10 @@ struct Trainer::Impl {
 
   Loss measure_start_point() {
     const Loss loss = measure(std::nullopt);
-    const double spread = std::hypot(values.deviation, values.mean - scaling.mean) / scaling.scale;
+    const double spread =
+        options.method == Method::bpr
+            ? 1
+            : std::hypot(values.deviation, values.mean - scaling.mean) / scaling.scale;
     progress.tolerable_loss =
         std::max(loss.total(), spread * spread * static_cast<double>(values.count));
     if (!std::isfinite(loss.total()))
@@ -159,6 +173,12 @@ struct Trainer::Impl {
     };
     const auto squared = [](double x) { return x * x; };
     Metrics result;
+    if (options.method == Method::bpr) {
+      result.train_loss = loss.total() / static_cast<double>(values.count);
+      if (test_entries > 0)
+        result.test_loss = loss.test_squared_error / static_cast<double>(test_entries);
+      return result;
+    }
     result.train_loss = squared(rmse(loss.total(), values.count));
     result.train_rmse = rmse(loss.squared_error, values.count);
     if (test_entries > 0) {
@@ -176,9 +196,9 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
   const Communicator& comm = communicator_of(context);
   const auto earlier = CheckpointFile::open(comm, options.checkpoint, "mf");
   const Options chosen = complete(context, data, options, earlier.get());
-  require_entries(data);
+  require_entries(data, chosen.method);
   if (test_data != nullptr)
-    require_entries(*test_data);
+    require_entries(*test_data, chosen.method);
   require_memory(comm, data, chosen);
   RunIdentity identity =
       options.checkpoint.path.empty() ? RunIdentity{} : identity_of(comm, data, chosen);
@@ -246,6 +266,11 @@ Model Trainer::model() const {
 }
 
 void Trainer::set_factors(Side side, const MatrixSlice& vectors) {
+  communicator_of(impl_->context).agree([&] {
+    const std::span values(vectors.values.data(), vectors.values.size());
+    if (impl_->options.nonnegative && std::ranges::any_of(values, [](double x) { return x < 0; }))
+      throw Error("some factors are negative");
+  });
   impl_->engine->assign(side, Engine::Extent::vectors, vectors);
   impl_->progress.loss.reset();
 }
@@ -262,11 +287,20 @@ void Trainer::restore(const State& state) {
   impl_->progress = state.progress;
 }
 
-void Trainer::checkpoint() const {
+bool Trainer::resume(const std::string& suffix) {
+  const auto file = CheckpointFile::find(communicator_of(impl_->context), impl_->options.checkpoint,
+                                         suffix, impl_->identity);
+  if (file)
+    impl_->resume(*file);
+  return file != nullptr;
+}
+
+void Trainer::checkpoint(const std::string& suffix) const {
   impl_->latest_loss();
   const auto now = state();
   const Progress& progress = now->progress;
-  write_checkpoint(communicator_of(impl_->context), impl_->options.checkpoint.path, impl_->identity,
+  write_checkpoint(communicator_of(impl_->context),
+                   checkpoint_path(impl_->options.checkpoint, suffix), impl_->identity,
                    {{"epochs", progress.epoch},
                     {"step", progress.step},
                     {"tolerable_loss", progress.tolerable_loss}},
@@ -283,6 +317,10 @@ const Context& Trainer::context() const {
 
 int Trainer::epoch() const {
   return impl_->progress.epoch;
+}
+
+std::int64_t Trainer::repeated_entries() const {
+  return impl_->engine->repeated_entries();
 }
 
 std::int64_t Trainer::unseen_test_entries() const {

@@ -87,7 +87,19 @@ struct AdaPmRule {
   }
 };
 
+/// Puts a factor that `Rule` takes below zero back to zero.
+template <class Rule>
+struct NonNegative : Rule {
+  template <class Scalar, class T>
+  KOKKOS_FORCEINLINE_FUNCTION T apply(Move<Scalar> move, T own, T other, T& square) const {
+    const T moved = Rule::apply(move, own, other, square);
+    return moved < T{} ? T{} : moved;
+  }
+};
+
 template <class Scalar>
-using UpdateRule = std::variant<RecommenderRule<Scalar>, AdaPmRule<Scalar>>;
+using UpdateRule =
+    std::variant<RecommenderRule<Scalar>, AdaPmRule<Scalar>, NonNegative<RecommenderRule<Scalar>>,
+                 NonNegative<AdaPmRule<Scalar>>>;
 
 } // namespace talus::detail

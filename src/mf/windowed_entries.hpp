@@ -20,6 +20,7 @@ struct WindowedEntries {
   std::vector<std::int64_t> first_cell;
   /// The positions of each window's columns.
   std::vector<std::vector<store::Key>> keys;
+  std::int64_t repeats = 0;
 
   int windows() const { return static_cast<int>(keys.size()); }
   std::int64_t entries_in(int part) const { return first_cell[part + 1] - first_cell[part]; }

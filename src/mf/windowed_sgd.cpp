@@ -44,6 +44,7 @@ public:
         own_keys_{keys_in(grid.positions_of(Side::rows, comm.rank())),
                   keys_in(grid.positions_of(Side::columns, comm.rank()))},
         damping_(context, layout, comm.size(), options.windows) {
+    this->repeats = train_.repeats;
     if (options.announce_rows)
       stores_.rows.intend(own_keys_.rows, 0, store::forever);
     stores_.rows.synchronize();
@@ -120,6 +121,7 @@ private:
                          : cut_by_row(sorted, grid.columns.start(grid.size), options.windows,
                                       workers_, deal);
     });
+    result.repeats = sorted.repeats;
     return result;
   }
 

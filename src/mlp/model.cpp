@@ -54,6 +54,8 @@ void write_model(const MlpModelData& model, const std::string& path) {
   Metadata metadata = model.metadata;
   for (const IdTensors* names : {&classes, &features, &label})
     names->add_to(parts, metadata);
+  if (model.task.first_index)
+    metadata["first_index"] = std::to_string(*model.task.first_index);
   metadata["layers"] = std::to_string(model.layers.size());
   metadata["activation"] =
       activation_names.at(static_cast<std::size_t>(model.task.architecture.activation));
@@ -74,17 +76,22 @@ void read_model(const TensorFile& file, const Communicator& self, MlpModelData& 
   task.architecture.activation =
       stored_choice<Activation>(file, model.metadata["activation"], activation_names);
   task.loss = stored_choice<Loss>(file, model.metadata["loss"], loss_names);
+  if (model.metadata.contains("first_index"))
+    task.first_index = model.metadata["first_index"] == "0" ? 0 : 1;
   const auto length_of = [&](const std::string& name) {
     return static_cast<int>(file.info(name).elements());
   };
   auto& widths = task.architecture.widths = {length_of("input_mean")};
   for (auto [name, values] :
-       {std::pair{"input_mean", &task.input_mean}, {"input_factor", &task.input_factor}}) {
+       {std::pair{"input_mean", &task.input_mean}, std::pair{"input_factor", &task.input_factor}}) {
     values->resize(widths[0]);
     file.read(name, {widths[0]}, 0, std::span(*values));
   }
   for (int layer = 0; layer == 0 || std::to_string(layer) != model.metadata["layers"]; ++layer) {
     widths.push_back(length_of(tensor_name(layer, "bias")));
+    if (widths[layer] < 1 || widths.back() < 1 ||
+        file.info(tensor_name(layer, "weight")).elements() != task.architecture.weights(layer))
+      file.fail_as_damaged("its layers do not fit together");
     const auto& values =
         model.layers.emplace_back("talus::mlp::layer", task.architecture.parameters(layer));
     const std::span all(values.data(), values.size());
@@ -96,6 +103,8 @@ void read_model(const TensorFile& file, const Communicator& self, MlpModelData& 
       read_ids(self, file, "feature", length_of("feature_id_offsets") > 1 ? widths[0] : 0)
           .own_names(self);
   task.label_column = read_ids(self, file, "label_column", 1).own_names(self)[0];
+  if (task.loss == Loss::binary && widths.back() != 1)
+    file.fail_as_damaged("its layers do not fit its loss");
   const std::array classes_by_loss{widths.back(), 2, 0};
   task.classes =
       read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(task.loss)))
@@ -165,8 +174,12 @@ const std::vector<std::string>& Model::classes() const {
   return data_->task.classes;
 }
 
-const std::string& Model::label_column() const {
-  return data_->task.label_column;
+SampleOptions Model::reading(SampleOptions options) const {
+  if (options.label_column.empty())
+    options.label_column = data_->task.label_column;
+  options.unlabelled_columns = widths().front();
+  options.trained_from = data_->task.first_index;
+  return options;
 }
 
 HostMatrix<const float> Model::weights(int layer) const {

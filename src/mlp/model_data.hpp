@@ -23,6 +23,7 @@ struct Task {
   std::vector<float> input_factor;
   std::vector<std::string> feature_names; ///< may be empty
   std::string label_column;
+  std::optional<int> first_index; ///< of LIBSVM features
 
   int target_width() const { return classes.empty() ? architecture.widths.back() : 1; }
 };

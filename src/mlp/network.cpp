@@ -1,8 +1,8 @@
 #include "mlp/network.hpp"
 
 #include "core/allocate.hpp"
-#include "mlp/gemm.hpp"
 #include "mlp/kernels.hpp"
+#include "optim/gemm.hpp"
 
 namespace talus::detail {
 

@@ -115,7 +115,8 @@ Task make_task(const Communicator& comm, const Samples& train, const mlp::Option
             std::vector<float>(inputs, 0),
             std::vector<float>(inputs, 1),
             train.feature_names,
-            train.label_column};
+            train.label_column,
+            train.first_index};
   auto outputs = static_cast<int>(train.labels.extent(1));
   if (task.loss != mlp::Loss::squared) {
     task.classes = find_classes(comm, train, options);

@@ -9,7 +9,7 @@
 #include "mlp/step.hpp"
 #include "mlp/task.hpp"
 #include "optim/update.hpp"
-
+#include "train/early_stopping.hpp"
 #include "train/supervisor.hpp"
 
 #include <fmt/format.h>
@@ -31,14 +31,15 @@ Options checked(const Communicator& comm, Options options) {
     require_between("epochs", options.epochs, 0, most);
     require_between("batch", options.batch, 1, most);
     require_not_negative("the maximum runtime", options.max_seconds);
+    require_not_negative("patience", options.patience);
     options.optimizer = completed(options.optimizer);
   });
-  comm.require_same("the options",
-                    fmt::format("{} {} {} {} {} {} {} {} {} {}", options.hidden, options.epochs,
-                                options.batch, static_cast<int>(options.activation),
-                                options.loss ? static_cast<int>(*options.loss) : -1,
-                                describe(options.optimizer), options.standardize, options.seed,
-                                options.overlap, options.max_seconds));
+  comm.require_same("the options", fmt::format("{} {} {} {} {} {} {} {} {} {} {}", options.patience,
+                                               options.hidden, options.epochs, options.batch,
+                                               static_cast<int>(options.activation),
+                                               options.loss ? static_cast<int>(*options.loss) : -1,
+                                               describe(options.optimizer), options.standardize,
+                                               options.seed, options.overlap, options.max_seconds));
   return options;
 }
 
@@ -149,12 +150,11 @@ public:
     const double step = scheduled_step(options.optimizer, progress.epoch++, options.epochs);
     progress.loss = metrics.loss;
     require_loss_below(INFINITY);
-    return {progress.epoch,
-            samples,
-            step,
-            timing,
-            metrics,
-            test_samples ? std::optional(measure(*test_samples, test_count_)) : std::nullopt};
+    return {progress.epoch, samples, step, timing, metrics, measure_test()};
+  }
+
+  std::optional<Metrics> measure_test() {
+    return test_samples ? std::optional(measure(*test_samples, test_count_)) : std::nullopt;
   }
 
   /// `count` is over all ranks.
@@ -229,14 +229,11 @@ private:
 
 Trainer::Trainer(const Context& context, Samples train, const Options& options,
                  const std::optional<Samples>& test) {
-  const auto earlier = CheckpointFile::open(communicator_of(context), options.checkpoint, "mlp");
+  const bool resumes =
+      CheckpointFile::open(communicator_of(context), options.checkpoint, "mlp") != nullptr;
   impl_ = std::make_unique<Impl>(context, std::move(train), options, test);
-  if (!earlier)
-    return;
-  earlier->require_identity(impl_->identity);
-  State stored = *state();
-  read_mlp_checkpoint(impl_->comm, impl_->ring, impl_->options, *earlier, stored);
-  restore(stored);
+  if (resumes)
+    resume();
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -249,6 +246,10 @@ EpochReport Trainer::step() {
 
 Metrics Trainer::evaluate() {
   return impl_->measure(impl_->train_samples, impl_->samples);
+}
+
+std::optional<Metrics> Trainer::evaluate_test() {
+  return impl_->measure_test();
 }
 
 Model Trainer::model() const {
@@ -287,8 +288,21 @@ void Trainer::restore(const State& state) {
   impl_->progress = state.progress;
 }
 
-void Trainer::checkpoint() const {
-  write_mlp_checkpoint(impl_->comm, impl_->ring, impl_->options, impl_->identity, *state());
+void Trainer::checkpoint(const std::string& suffix) const {
+  Options options = impl_->options;
+  options.checkpoint.path = checkpoint_path(options.checkpoint, suffix);
+  write_mlp_checkpoint(impl_->comm, impl_->ring, options, impl_->identity, *state());
+}
+
+bool Trainer::resume(const std::string& suffix) {
+  const auto file =
+      CheckpointFile::find(impl_->comm, impl_->options.checkpoint, suffix, impl_->identity);
+  if (!file)
+    return false;
+  State stored = *state();
+  read_mlp_checkpoint(impl_->comm, impl_->ring, impl_->options, *file, stored);
+  restore(stored);
+  return true;
 }
 
 const Options& Trainer::options() const {
@@ -305,16 +319,23 @@ int Trainer::epoch() const {
 
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
+  const auto score = [&](const std::optional<Metrics>& test) {
+    return Score{trainer.epoch(), test ? std::optional(test->loss) : std::nullopt};
+  };
+  EarlyStopping stopping(trainer, [&] { return score(trainer.evaluate_test()); });
   Supervisor supervisor(communicator_of(trainer.context()), options.checkpoint, options.max_seconds,
-                        [&] { trainer.checkpoint(); });
-  while (supervisor.goes_on(trainer.epoch(), trainer.epoch() >= options.epochs)) {
+                        [&] { stopping.checkpoint(); });
+  while (supervisor.goes_on(trainer.epoch(),
+                            trainer.epoch() >= options.epochs || stopping.exhausted())) {
     const EpochReport report = trainer.step();
     supervisor.out_of_time_after(report.timing.seconds);
+    stopping.observe(score(report.test));
     if (on_epoch)
       on_epoch(report);
   }
   if (supervisor.suspended())
     throw_suspended(options.checkpoint);
+  stopping.return_to_best();
   return trainer.model();
 }
 

@@ -19,20 +19,22 @@ std::string key_of(std::string_view prefix, const std::string& name) {
 /// A checkpoint may be replaced even if it is damaged, so this looks only for its mark.
 void require_no_other_file(const std::string& path) {
   const Descriptor file = open_input(path);
-  std::string head(std::min<std::int64_t>(file.size(), 1 << 16), ' ');
-  file.read_at(0, std::as_writable_bytes(std::span(head)));
-  if (!head.empty() &&
-      head.find(fmt::format(R"("talus_format":"{}")", checkpoint_format.name)) == std::string::npos)
+  if (file.size() > 0 && format_named_in(file) != checkpoint_format.name)
     throw Error(fmt::format("{}: this is not a checkpoint, so it is not replaced by one", path));
 }
 
 } // namespace
 
+std::string checkpoint_path(const Checkpointing& checkpointing, const std::string& suffix) {
+  if (checkpointing.path.empty())
+    throw OptionError("the options name no file for checkpoints");
+  return checkpointing.path + suffix;
+}
+
 void write_checkpoint(const Communicator& comm, const std::string& path,
                       const RunIdentity& identity, const Counters& counters,
                       std::vector<TensorPart> parts) {
-  if (path.empty())
-    throw OptionError("the options name no file for checkpoints");
+
   Metadata metadata{{"workload", identity.workload}, {"data", identity.data}};
   for (const auto& [name, value] : identity.options)
     metadata[key_of(option_prefix, name)] = value;
@@ -69,6 +71,16 @@ std::unique_ptr<CheckpointFile> CheckpointFile::open(const Communicator& comm,
   std::unique_ptr<CheckpointFile> file(new CheckpointFile(comm, path));
   if (file->text_at("workload") != workload)
     file->refuse(fmt::format("is of {}, not of {}", file->text_at("workload"), workload));
+  return file;
+}
+
+std::unique_ptr<CheckpointFile> CheckpointFile::find(const Communicator& comm,
+                                                     const Checkpointing& checkpointing,
+                                                     const std::string& suffix,
+                                                     const RunIdentity& identity) {
+  auto file = open(comm, {checkpoint_path(checkpointing, suffix), true}, identity.workload);
+  if (file)
+    file->require_identity(identity);
   return file;
 }
 

@@ -18,6 +18,9 @@ struct RunIdentity {
 /// A run's position, by name. They are stored to the last bit.
 using Counters = std::map<std::string, double>;
 
+/// Throws an OptionError if there is no path.
+std::string checkpoint_path(const Checkpointing& checkpointing, const std::string& suffix);
+
 /// The file appears whole or not at all. Collective.
 void write_checkpoint(const Communicator& comm, const std::string& path,
                       const RunIdentity& identity, const Counters& counters,
@@ -29,6 +32,12 @@ public:
   /// resume, and there is a file. Refuses one that is damaged, or of another workload. Collective.
   static std::unique_ptr<CheckpointFile>
   open(const Communicator& comm, const Checkpointing& checkpointing, const std::string& workload);
+
+  /// The file with this `suffix`, which must be of the same run, or null. Collective.
+  static std::unique_ptr<CheckpointFile> find(const Communicator& comm,
+                                              const Checkpointing& checkpointing,
+                                              const std::string& suffix,
+                                              const RunIdentity& identity);
 
   // The rest throws alike on all ranks, but for reads of the tensors.
 

@@ -1,5 +1,6 @@
 """Runs the program as a user would. CTest sets the environment."""
 
+import functools
 import json
 import os
 import struct
@@ -15,17 +16,24 @@ DATA = Path(__file__).resolve().parents[1] / "data"
 SKIPPED = 77
 
 
+@functools.cache
+def on_gpu():
+    """Factorization then gives other bits in every run."""
+    version = subprocess.run([TALUS, "--version"], capture_output=True, text=True, check=True).stdout
+    return "Cuda backend" in version or "HIP backend" in version
+
+
 class CliTest(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def talus(self, words, *more, ranks=None, status=0):
+    def talus(self, words, *more, ranks=None, status=0, **how):
         launcher = [*LAUNCHER, str(ranks)] if ranks else []
         command = [*launcher, TALUS, *words.split(), *map(str, more)]
         result = subprocess.run(
-            command, cwd=self.folder, capture_output=True, text=True, timeout=200, check=False
+            command, cwd=self.folder, capture_output=True, text=True, timeout=200, check=False, **how
         )
         self.assertEqual(result.returncode, status, f"{command}\n{result.stderr}")
         return result
@@ -57,7 +65,7 @@ def read_safetensors(path):
     metadata = header.pop("__metadata__")
     tensors = {}
     for name, entry in header.items():
-        code = {"F32": "f", "F64": "d", "I64": "q", "U8": "B"}[entry["dtype"]]
+        code = {"F32": "f", "F64": "d", "I64": "q", "I32": "i", "U32": "I", "U8": "B"}[entry["dtype"]]
         begin, end = entry["data_offsets"]
         count = (end - begin) // struct.calcsize(code)
         tensors[name] = struct.unpack_from(f"<{count}{code}", raw, 8 + length + begin)

@@ -89,7 +89,7 @@ class LogregTest(CliTest):
     def test_a_converted_folder_trains_like_its_source(self):
         self.write_animals("all.csv", 200, 3)
         source = "--train all.csv --label 2 --one-hot --interactions 2 --test-every 5"
-        self.talus(f"convert {source} --output parts --parts 3", ranks=2)
+        self.talus(f"convert {source.replace('--train', '--input')} --output parts --parts 3", ranks=2)
         direct, converted = self.done(source), self.done("--train parts")
         self.assertEqual(
             (direct["checksum"], direct["test_loss"]), (converted["checksum"], converted["test_loss"])

@@ -122,7 +122,7 @@ class MlpTest(CliTest):
 
     def test_faults_are_named(self):
         self.write("bad.csv", "1,2,a\n3,x,b\n")
-        self.write("bad.svm", "1 1:2\n0 0:1\n")
+        self.write("bad.svm", "1 1:2\n0 x:1\n")
         self.write("few.txt", "1\n2\n")
         (self.folder / "cut.gz").write_bytes((self.folder / "x.gz").read_bytes()[:-20])
         (self.folder / "nan.npy").write_bytes(npy("<f4", (2, 1), [1, math.nan]))

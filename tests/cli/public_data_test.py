@@ -1,7 +1,10 @@
 import json
+import math
 import os
 import re
+import statistics
 import unittest
+from collections import Counter, defaultdict
 from unittest import mock
 
 from harness import CliTest, public_data
@@ -27,6 +30,25 @@ class PublicDataTest(CliTest):
         plain = self.movielens_rmse(1, 0)
         self.assertLessEqual(plain, 0.870)
         self.assertAlmostEqual(self.movielens_rmse(20, 100) / plain, 20, delta=0.2)
+
+    def test_bpr_beats_the_most_popular_list_on_movielens(self):
+        path = PUBLIC / "movielens-small/ratings.csv"
+        seen, wanted = defaultdict(set), defaultdict(set)
+        for number, line in enumerate(path.read_text().splitlines()[1:], 1):
+            user, film, *_ = line.split(",")
+            (wanted if number % 5 == 0 else seen)[user].add(film)
+        popular = [film for film, _ in Counter(f for films in seen.values() for f in films).most_common(3000)]
+        gains = [1 / math.log2(place + 2) for place in range(10)]
+
+        def ndcg(user):
+            unseen = (film for film in popular if film not in seen[user])
+            return sum(g for g, film in zip(gains, unseen, strict=False) if film in wanted[user]) / sum(
+                gains[: len(wanted[user])]
+            )
+
+        (done,) = self.events("mf train --preset bpr --test-every 5 --train", path, ranks=2)["done"]
+        self.assertEqual(done["test_users"], len(wanted))
+        self.assertGreater(done["ndcg"], 1.25 * statistics.mean(map(ndcg, wanted)))
 
     def test_movielens_under_the_store_is_within_a_percent_of_dsgd(self):
         expected = self.movielens_rmse(1, 0, "--epochs 10")

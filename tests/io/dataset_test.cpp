@@ -1,5 +1,7 @@
 #include "support/fixtures.hpp"
 
+#include <talus/io/split.hpp>
+
 #include "io/dataset_rows.hpp"
 #include "io/encoding.hpp"
 
@@ -103,13 +105,13 @@ TEST_F(Datasets, AHeaderMayStandInAComment) {
   const std::string text = "# made today\n# label,a,b\n1,2,3\n# 9,9,9\n";
   const Rows expected{{{"y", 1}, {"0", 2}, {"1", 3}}};
   EXPECT_EQ(rows_of(from(text)), expected);
-  EXPECT_EQ(rows_of(from(text, {.header = true})), expected);
+  EXPECT_EQ(rows_of(from(text, {.text = {.header = true}})), expected);
   EXPECT_EQ(rows_of(from("# b,a,label\n3,2,1\n", {.encoding = from(text).encoding})), expected);
   EXPECT_EQ(rows_of(from("# just three words\n2 3 1\n")), expected);
 }
 
 TEST_F(Datasets, RowsTooLongToReadBackAreNotWritten) {
-  const Dataset wide = generate_classes(context, {.rows = 12, .columns = 60'000});
+  const Dataset wide = generate_classes(context, {.rows = 1, .columns = 900'000});
   EXPECT_THAT(error_of([&] { write_partitions(context, path("wide"), 1, wide); }),
               HasSubstr("could not be read back"));
   comm.barrier();
@@ -121,7 +123,7 @@ TEST_F(Datasets, EveryNthRowIsHeldOut) {
        {"1 1:1\n2 1:2\n3\n4 1:4\n5 1:5\n6 1:6\n7 1:7\n", "1,1\n2,2\n0,3\n4,4\n5,5\n6,6\n7,7\n"}) {
     Dataset data = from(text);
     const Rows all = rows_of(data);
-    EXPECT_EQ(rows_of(hold_out(context, data, 3)), (Rows{all[2], all[5]}));
+    EXPECT_EQ(rows_of(hold_out(context, data, {.every = 3})), (Rows{all[2], all[5]}));
     EXPECT_EQ(rows_of(data), (Rows{all[0], all[1], all[3], all[4], all[6]}));
   }
 }
@@ -143,7 +145,7 @@ TEST_F(Datasets, AFolderGivesBackEveryBit) {
 
 TEST_F(Datasets, AFolderMustBeWhole) {
   const auto failure = [&] { return error_of([&] { read_dataset(context, folder); }); };
-  EXPECT_THAT(failure(), HasSubstr("a folder with 1.dat"));
+  EXPECT_THAT(failure(), HasSubstr("no part files"));
   write("1.dat", "1 2\n");
   write("3.dat", "5 6\n");
   EXPECT_THAT(failure(), HasSubstr("partition 2 is missing"));

@@ -1,6 +1,6 @@
 #include "io/fields.hpp"
 #include "io/ratings_data.hpp"
-#include "io/text_file.hpp"
+#include "io/record_output.hpp"
 #include "support/fixtures.hpp"
 
 #include <fmt/core.h>
@@ -24,6 +24,10 @@ TEST_F(Delimited, EveryDialectGivesTheSameEntries) {
            "a::7::1.5::99\nb::007::-2::99\na::x::0::99\n",
            "u;i;r\r\na;7;1.5\r\n;;\r\nb;007;-2\r\na;x;0\r\n",
            "a|7|1.5\rb|007|-2\ra|x|0\r",
+           "a;7;1,5\r\nb;007;-2\ra;x;0,0\n",
+           "u,i,r\na,7,\"1,5\"\nb,007,-2\na,x,0\n",
+           "Ratings, as of today\n\nuser,item,rating\na,7,1.5\nb,007,-2\na,x,0\n",
+           "user,item,rating,text\na,7,1.5,\"so\n1,2,3,4\ngood\"\nb,007,-2,\na,x,0,bad\n",
            "\xef\xbb\xbf\"a\",\"7\",\"1.5\"\n b , 007 , -2\na,x,0\n",
            "# made today\n%another\n#user,item,rating\na,7,1.5\n# 1,2,3\nb,007,-2\na,x,0\n",
        })
@@ -51,7 +55,7 @@ TEST_F(Delimited, ColumnsAreChosenByNameOrNumber) {
 
 TEST_F(Delimited, AHeaderInACommentCostsNoEntry) {
   const std::vector<Triple> expected{{"1", "2", 3}, {"2", "3", 4}};
-  EXPECT_EQ(triples_of(ratings_from("#u,i,r\n1,2,3\n2,3,4", {.header = true})), expected);
+  EXPECT_EQ(triples_of(ratings_from("#u,i,r\n1,2,3\n2,3,4", {.text = {.header = true}})), expected);
   EXPECT_EQ(triples_of(ratings_from("# r u i\n3 1 2\n4 2 3", {.columns = {"u", "i", "r"}})),
             expected);
 }
@@ -80,24 +84,23 @@ TEST_F(Delimited, FaultsAreNamedWithTheirLine) {
            {"u,i,r\n1,2,3\n\n1,3,1e999\n", "ratings:4: the value '1e999' is not finite"},
            {"1,2,3\n1,3,4\n1,3\n", "ratings:3: expected 3 fields"},
            {"1,2,3\n1,3,4,5\n", "ratings:2: expected 3 fields"},
-           {"1;2;3\n1;3;4,5\n", "ratings:2: the value '4,5' is not a number; write it"},
+           {"1;2;3\n1;3;4,500\n", "--decimal"},
+           {"1;2;3.5\n1;3;4,500\n", "ratings:2: "},
            {"1,2,3\n,3,4\n", "ratings:2: the row id is missing"},
            {"1,2,3\n1,3,\n", "ratings:2: the value is missing"},
            {"1,2,3\n1,2,3\n\"1,3,4\n", "ratings:3: a quote is not closed"},
            {"1,2\n3,4\n", "ratings:1: expected a row id, a column id and a value"},
-           {"1,2,3\n" + std::string(3 << 20, 'x'), "ratings:2: the line is longer"},
+           {"1,2,3\n" + std::string(17 << 20, 'x'), "ratings:2: the line is longer"},
            {"id,user,film,rating\n1,2,3,4\n", "ratings:1: the values seem to be in 'rating'"},
            {"#ai,x,1\nweb,x,2\n#ml,y,NA\n", "ratings:3: the value 'NA'"},
            {"\n\n", "no entries"},
-           {"\x1f\x8b\x08", "compressed"},
-           {"\xff\xfe"
-            "1\0"s,
-            "UTF-16"},
+           {"\x1f\x8b\x08", "truncated"},
+           {"1\0 \0"s, "--encoding"},
+           {"PK\x03\x04", "a zip archive"},
        })
     EXPECT_THAT(error_of([&, &text = text] { ratings_from(text); }), HasSubstr(message));
   EXPECT_THAT(error_of([&] { read_ratings(context, path("absent")); }),
               HasSubstr("absent: cannot read: No such file"));
-  EXPECT_THAT(error_of([&] { read_ratings(context, folder); }), HasSubstr("Is a directory"));
 }
 
 TEST_F(Delimited, TheEarliestFaultWinsWhereverItIs) {
@@ -117,15 +120,14 @@ TEST_F(Delimited, RandomFilesComeBackWholeAndAreNumberedAsOnOneRank) {
     std::string text = "user,item,rating\n";
     const auto id = [&] {
       std::string name(1 + random() % 12, ' ');
-      std::ranges::generate(name, [&] { return "ab,\" "[random() % 5]; });
+      std::ranges::generate(name, [&] { return "ab,\" \n"[random() % 6]; });
       return name;
     };
     for (int line = 0; line < lines; ++line) {
       const auto& [row, column, value] = expected.emplace_back(
           id(), id(), std::ldexp(std::normal_distribution()(random), line % 40 - 20));
       rows.insert(row);
-      append_csv_field(text, row);
-      append_csv_field(text += ',', column);
+      text += csv_text(row) + ',' + csv_text(column);
       text += fmt::format(",{}{}", value, line % 2 == 0 ? "\n" : "\r\n");
     }
     const Ratings spread = ratings_from(text);

@@ -115,12 +115,13 @@ TEST_F(MfTrainer, UnshuffledEpochsMatchPlainSgdOnStandardisedValues) {
 TEST_F(MfTrainer, DefaultsLearnTheFactorsAtAnyScale) {
   const double plain = test_rmse(trainer({.grid = 2}));
   EXPECT_LT(plain, 0.75 * test_rmse(trainer({.grid = 2, .start = mf::Start::zeros})));
-  for (const auto& [scale, shift] : {std::pair{20.0, 100.0}, {1e-30, 0}, {1e60, 0}, {1, 1e9}}) {
+  for (const auto& [scale, shift] :
+       {std::pair{20.0, 100.0}, std::pair{1e-30, 0.0}, std::pair{1e60, 0.0}, std::pair{1.0, 1e9}}) {
     const auto change = [scale = scale, shift = shift](double x) { return x * scale + shift; };
     Ratings train = ratings_from(changed("train.csv", change));
     Ratings test = ratings_from(changed("test.csv", change));
     EXPECT_NEAR(test_rmse({context, std::move(train), {.grid = 2}, std::move(test)}) / scale, plain,
-                0.005 * plain);
+                (host_backend ? 0.005 : 0.03) * plain); // a GPU's warps race
   }
 }
 

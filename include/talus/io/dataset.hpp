@@ -1,6 +1,7 @@
 #pragma once
 
 #include <talus/core/views.hpp>
+#include <talus/io/text_options.hpp>
 #include <talus/runtime/context.hpp>
 
 #include <memory>
@@ -35,12 +36,14 @@ struct Dataset {
   std::shared_ptr<const Encoding> encoding = {};
   /// What reading has passed over, for the user to see.
   std::vector<std::string> notes = {};
+  std::string format = "views"; ///< or "libsvm", "delimited", "partitions" or "binary"
+  std::string layout = {};      ///< how the file was understood, in words
 
   std::int64_t rows() const;
   std::int64_t columns() const;
 };
 
-/// How to read delimited text. LIBSVM and folders take only the `encoding`.
+/// The choices of columns and features are for delimited text.
 struct DatasetOptions {
   /// A header name, or a number from 1. By default as in `SampleOptions`.
   std::string label_column = {};
@@ -50,22 +53,22 @@ struct DatasetOptions {
   std::vector<std::string> numeric_columns = {};
   /// 2 also makes a feature of each pair of values from two `one_hot` columns.
   int interactions = 1;
-  std::string delimiter = {};
-  std::optional<bool> header = std::nullopt;
+  TextOptions text = {};
   /// That of the training set or of a model, to get the same features. It overrides the choices of
   /// features above, and labels may then be absent.
   std::shared_ptr<const Encoding> encoding = {};
 };
 
-/// Reads LIBSVM, delimited text, or the training part of a folder of partitions.
+/// Reads LIBSVM, delimited text, what `write_dataset` wrote, or the training part of a folder of
+/// partitions.
 Dataset read_dataset(const Context& context, const std::string& path,
                      const DatasetOptions& options = {});
 
 /// Nothing unless `path` is a folder of partitions that has a test part.
 std::optional<Dataset> read_test_part(const Context& context, const std::string& path);
 
-/// Moves rows `period`, 2 `period`, ..., counted from 1, out of `data` and into the result.
-Dataset hold_out(const Context& context, Dataset& data, std::int64_t period);
+/// Writes a safetensors file that `read_dataset` and `read_samples` load without parsing.
+void write_dataset(const Context& context, const std::string& path, const Dataset& data);
 
 /// Writes a folder of `parts` partitions: .dat files if the features are dense, and .npz if sparse.
 /// The two labels become -1 and 1. The folder must be new or empty, and appears whole or not at

@@ -19,4 +19,7 @@ MatrixSlice read_dense_matrix(const Context& context, const std::string& path,
 void write_dense_matrix(const Context& context, const std::string& path, const MatrixSlice& matrix,
                         Stored stored = Stored::as_is);
 
+/// The same as a .npy array of doubles.
+void write_npy(const Context& context, const std::string& path, const MatrixSlice& matrix);
+
 } // namespace talus

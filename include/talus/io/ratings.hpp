@@ -15,7 +15,7 @@ struct RatingsData;
 
 /// What a set of ratings holds on all ranks together.
 struct RatingsSummary {
-  std::string format; ///< "matrix-market", "delimited" or "views"
+  std::string format; ///< "matrix-market", "delimited", "binary" or "views"
   std::string layout; ///< how the file was understood, in words
   std::int64_t rows = 0;
   std::int64_t columns = 0;
@@ -26,6 +26,8 @@ struct RatingsSummary {
   double deviation = 0;
   double minimum = 0;
   double maximum = 0;
+  /// What reading has passed over or had to choose, for the user to see.
+  std::vector<std::string> notes = {};
 };
 
 /// The known entries of a sparse matrix, spread over the ranks, with the ids of rows and columns.
@@ -43,6 +45,8 @@ public:
   ~Ratings();
 
   RatingsSummary summary() const;
+  /// For a second use of ratings that a trainer will take apart.
+  Ratings copy(const Context& context) const;
 
 private:
   friend detail::RatingsData& data_of(Ratings& ratings) { return ratings.data(); }
@@ -52,14 +56,21 @@ private:
   std::unique_ptr<detail::RatingsData> data_;
 };
 
-/// Reads a Matrix Market file, or delimited text with a row id, a column id and a value on each
-/// line. Each rank parses, and keeps in order, a consecutive part of the file.
+/// Reads Matrix Market, delimited text with a row id, a column id and a value on each line, or what
+/// `write_ratings` wrote. Each rank keeps, in order, a consecutive part of the file.
 Ratings read_ratings(const Context& context, const std::string& path,
                      const ReadOptions& options = {});
+
+/// Writes a safetensors file that `read_ratings` loads without parsing.
+void write_ratings(const Context& context, const std::string& path, const Ratings& ratings);
+
+/// In CSV, text that a spreadsheet would take for a formula gets an apostrophe before it.
+enum class TableFormat : std::uint8_t { csv, json_lines };
 
 /// Writes `row,column,prediction` lines in the order of `pairs`, given a prediction for each of
 /// this rank's entries. The path "-" is standard output.
 void write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
-                       const HostVector<const double>& predictions);
+                       const HostVector<const double>& predictions,
+                       TableFormat format = TableFormat::csv);
 
 } // namespace talus

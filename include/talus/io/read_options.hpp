@@ -1,22 +1,23 @@
 #pragma once
 
-#include <optional>
-#include <string>
+#include <talus/io/text_options.hpp>
+
 #include <vector>
 
 namespace talus {
 
-/// How to read delimited text. What is left empty is detected. Matrix Market files need none of it.
+/// What becomes of entries with the same row and column.
+enum class Repeats : std::uint8_t { keep, first, last, mean, sum, error };
+
+/// How to read ratings.
 struct ReadOptions {
-  /// What stands between fields. " " means any run of spaces and tabs.
-  std::string delimiter = {};
-  /// Whether the first line names the columns.
-  std::optional<bool> header = std::nullopt;
-  /// Where the row id, the column id and the value are: header names, or numbers from 1.
-  /// The first three by default.
+  TextOptions text = {};
+  /// Where delimited text has the row id, the column id and the value: header names, or numbers
+  /// from 1. The first three by default.
   std::vector<std::string> columns = {};
-  /// If false, a file of id pairs alone will do, as input for predictions.
+  /// If false, a file of id pairs alone will do, as for predictions and implicit feedback.
   bool require_values = true;
+  Repeats repeats = Repeats::keep;
 };
 
 } // namespace talus

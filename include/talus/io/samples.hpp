@@ -1,6 +1,7 @@
 #pragma once
 
 #include <talus/core/views.hpp>
+#include <talus/io/text_options.hpp>
 #include <talus/runtime/context.hpp>
 
 #include <optional>
@@ -23,6 +24,10 @@ struct Samples {
   std::vector<std::string> feature_names = {};
   /// Where delimited text had the label: a name, a number from 1, or empty for the usual place.
   std::string label_column = {};
+  /// Of a LIBSVM file's features, which later files must share.
+  std::optional<int> first_index = std::nullopt;
+  /// What reading has passed over or had to choose, for the user to see.
+  std::vector<std::string> notes = {};
 };
 
 struct SampleOptions {
@@ -33,12 +38,13 @@ struct SampleOptions {
   std::string label_column = {};
   /// Delimited text with just this many columns has no labels.
   int unlabelled_columns = 0;
-  std::string delimiter = {};
-  std::optional<bool> header = std::nullopt;
+  TextOptions text = {};
+  /// `Samples::first_index` of the training set. `text` overrides it.
+  std::optional<int> trained_from = std::nullopt;
 };
 
-/// Reads IDX or .npy, gzipped or not; LIBSVM; or delimited text. The format is told from the
-/// contents. IDX bytes are scaled to [0, 1].
+/// Reads IDX or .npy, gzipped or not; LIBSVM; delimited text; or what `write_dataset` wrote. The
+/// format is told from the contents. IDX bytes are scaled to [0, 1].
 Samples read_samples(const Context& context, const std::string& path,
                      const SampleOptions& options = {});
 

@@ -63,8 +63,10 @@ public:
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);
-  /// Writes the state to the file of `Options::checkpoint`.
-  void checkpoint() const;
+  /// Writes the state to the file of `Options::checkpoint`, with `suffix` after its name.
+  void checkpoint(const std::string& suffix = {}) const;
+  /// Takes the state from such a file. False if there is none.
+  bool resume(const std::string& suffix = {});
 
 private:
   class Impl;

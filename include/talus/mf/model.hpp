@@ -27,7 +27,7 @@ struct Factors {
 struct Predictions {
   HostVector<double> values;
   std::int64_t unseen_pairs = 0; ///< with a row or a column that the model has no id for
-  double rmse = 0;               ///< NaN if the pairs came without values
+  double rmse = 0;               ///< NaN if the pairs came without values, or the model is BPR's
 };
 
 /// mean + scale * (row bias + column bias + row vector . column vector), spread over the ranks.
@@ -56,6 +56,8 @@ public:
   std::string checksum() const;
 
 private:
+  friend const detail::ModelData& data_of(const Model& model) { return *model.data_; }
+
   std::shared_ptr<const detail::ModelData> data_;
 };
 

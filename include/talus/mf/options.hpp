@@ -13,6 +13,7 @@ enum class Precision : std::uint8_t { float32, float64 };
 enum class Method : std::uint8_t {
   recommender, ///< mean and biases, standardised values, one adaptive step for each row
   adapm,       ///< a bare product, with AdaGrad on each element
+  bpr, ///< for implicit feedback: a row's columns above its others, whatever the values. DSGD only
 };
 
 /// The order of the entries, and how ranks share the columns.
@@ -38,6 +39,8 @@ struct Options {
   std::uint64_t seed = 1;
   Precision precision = Precision::float32;
   Method method = Method::recommender;
+  /// Whether every factor stays at 0 or above. DSGD only.
+  bool nonnegative = false;
   Start start = Start::random;
   bool shuffle_blocks = true;
   bool shuffle_entries = true;
@@ -65,10 +68,15 @@ struct Options {
   /// Stop after this many seconds of training, or before an epoch that would pass 1.05 times
   /// as many. 0 for no limit.
   double max_seconds = 0;
+  /// Above 0, `train` stops after so many epochs without a lower test loss, and ends with the
+  /// parameters that had the lowest.
+  int patience = 0;
   Checkpointing checkpoint = {};
 };
 
 /// The defaults of AdaPM's matrix factorization.
 Options adapm_options();
+/// The defaults of Bayesian personalised ranking.
+Options bpr_options();
 
 } // namespace talus::mf

@@ -11,10 +11,11 @@
 
 namespace talus::mf {
 
-/// In the units of the values. The same on all ranks.
+/// In the units of the values. The same on all ranks. Under BPR, a loss is the mean log loss of
+/// ranking an entry above a random column, and there is no RMSE.
 struct Metrics {
   double train_loss = 0; ///< (squared error + penalty) / entries
-  double train_rmse = 0;
+  std::optional<double> train_rmse;
   std::optional<double> test_loss; ///< squared error / entries
   std::optional<double> test_rmse;
 };
@@ -58,8 +59,10 @@ public:
   /// Continues as the trainer that gave `state` would, given the same ratings and options.
   /// Under `plain_sgd` on several ranks, that holds up to rounding.
   void restore(const State& state);
-  /// Writes the state to the file of `Options::checkpoint`.
-  void checkpoint() const;
+  /// Writes the state to the file of `Options::checkpoint`, with `suffix` after its name.
+  void checkpoint(const std::string& suffix = {}) const;
+  /// Takes the state from such a file. False if there is none.
+  bool resume(const std::string& suffix = {});
 
   /// With the grid and the windows that were chosen.
   const Options& options() const;
@@ -68,6 +71,8 @@ public:
   int epoch() const;
   /// Test entries with a row or a column whose id is not among the training ratings'.
   std::int64_t unseen_test_entries() const;
+  /// Training entries that repeat the row and the column of another.
+  std::int64_t repeated_entries() const;
 
 private:
   struct Impl;

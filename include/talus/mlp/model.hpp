@@ -41,8 +41,8 @@ public:
   const std::vector<int>& widths() const;
   /// Empty for the squared loss.
   const std::vector<std::string>& classes() const;
-  /// `Samples::label_column` of the training samples.
-  const std::string& label_column() const;
+  /// Completes `options`, so that further samples are read as those of training were.
+  SampleOptions reading(SampleOptions options = {}) const;
   /// Outputs x inputs.
   HostMatrix<const float> weights(int layer) const;
   HostVector<const float> biases(int layer) const;

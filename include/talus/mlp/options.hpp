@@ -37,6 +37,9 @@ struct Options {
   /// Stop after this many seconds of training, or before an epoch that would pass 1.05 times
   /// as many. 0 for no limit.
   double max_seconds = 0;
+  /// Above 0, `train` stops after so many epochs without a lower test loss, and ends with the
+  /// parameters that had the lowest.
+  int patience = 0;
   Checkpointing checkpoint = {};
 };
 

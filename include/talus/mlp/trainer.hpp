@@ -37,14 +37,18 @@ public:
 
   /// Measures the parameters as they are now, on the training samples.
   Metrics evaluate();
+  /// The same on the test samples, if there are any.
+  std::optional<Metrics> evaluate_test();
 
   /// A copy of the parameters. Throws an Error if training has made them far worse than none.
   Model model() const;
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);
-  /// Writes the state to the file of `Options::checkpoint`.
-  void checkpoint() const;
+  /// Writes the state to the file of `Options::checkpoint`, with `suffix` after its name.
+  void checkpoint(const std::string& suffix = {}) const;
+  /// Takes the state from such a file. False if there is none.
+  bool resume(const std::string& suffix = {});
 
   /// With the loss and the step that were chosen.
   const Options& options() const;

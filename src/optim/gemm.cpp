@@ -1,4 +1,4 @@
-#include "mlp/gemm.hpp"
+#include "optim/gemm.hpp"
 
 #include "core/allocate.hpp"
 #include "core/host_threads.hpp"
@@ -69,7 +69,7 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>
     else
       gemm(space, op_a, a, op_b, *op_b == 'T' ? rows(b, part) : columns(b, part), columns(c, part));
   };
-  static const std::string label = "talus::mlp::gemm";
+  static const std::string label = "talus::optim::gemm";
   using Host = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
   Kokkos::parallel_for(label, Host(0, threads).set_chunk_size(1), task);
 }

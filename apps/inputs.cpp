@@ -1,0 +1,87 @@
+#include "inputs.hpp"
+
+#include "common_options.hpp"
+#include "outputs.hpp"
+#include "progress.hpp"
+
+#include "comm/communicator.hpp"
+
+#include <fmt/core.h>
+
+namespace talus::app {
+namespace {
+
+void describe(const Context& context, const Dataset& data, const detail::Timer& timer) {
+  say(context, fmt::format("{}: {} samples of {} features, read in {}{}", data.source,
+                           communicator_of(context).sum(data.rows()), data.columns(),
+                           duration_text(timer.seconds()),
+                           data.layout.empty() ? "" : " (" + data.layout + ")"));
+  say_notes(context, data.notes);
+}
+
+} // namespace
+
+Ratings read_and_describe(const Context& context, const std::string& path,
+                          const ReadOptions& options) {
+  const detail::Timer timer;
+  Ratings ratings = read_ratings(context, path, options);
+  const RatingsSummary summary = ratings.summary();
+  say(context, fmt::format("{}: {} entries in {} rows and {} columns, read in {} ({})", path,
+                           summary.entries, summary.rows, summary.columns,
+                           duration_text(timer.seconds()), summary.layout));
+  for (const std::string& note : summary.notes)
+    say(context, "warning: " + note);
+  return ratings;
+}
+
+void warn_of_strangers(const Context& context, const std::string& path, std::int64_t strangers,
+                       std::int64_t entries) {
+  if (2 * strangers > entries)
+    say(context, fmt::format("warning: {}: {} of {} entries have an id that training lacked; if "
+                             "its columns are in another order, give --columns",
+                             path, strangers, entries));
+}
+
+Option add_dataset_files(Command command, DatasetArguments& arguments) {
+  const Option train = command.add_option("--train", arguments.train,
+                                          "Samples: LIBSVM, CSV, or a folder of partitions");
+  add_split_options(
+      command, arguments.split,
+      command.add_option("--test", arguments.test, "Samples to measure on [a folder's test part]")
+          .needs(train));
+  return train;
+}
+
+Dataset read_further_dataset(const Context& context, const std::string& path,
+                             const DatasetOptions& options) {
+  const detail::Timer timer;
+  std::optional<Dataset> data = read_test_part(context, path);
+  if (!data)
+    data = read_dataset(context, path, options);
+  describe(context, *data, timer);
+  return *data;
+}
+
+Datasets read_datasets(const Context& context, const DatasetArguments& arguments) {
+  const detail::Timer timer;
+  Dataset train = read_dataset(context, arguments.train, arguments.reading);
+  describe(context, train, timer);
+  return with_test_set(context, std::move(train), arguments);
+}
+
+Datasets with_test_set(const Context& context, Dataset train, const DatasetArguments& arguments) {
+  const detail::Timer timer;
+  Datasets sets{std::move(train), std::nullopt};
+  if (!arguments.test.empty()) {
+    sets.test = read_further_dataset(
+        context, arguments.test, {.text = arguments.reading.text, .encoding = sets.train.encoding});
+    return sets;
+  }
+  sets.test = arguments.split ? hold_out(context, sets.train, *arguments.split)
+                              : read_test_part(context, arguments.train);
+  if (sets.test)
+    describe(context, *sets.test, timer);
+  return sets;
+}
+
+} // namespace talus::app

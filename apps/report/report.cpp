@@ -1,0 +1,77 @@
+#include "outputs.hpp"
+#include "report/sections.hpp"
+#include "report/svg.hpp"
+#include "subcommands.hpp"
+
+#include "io/text_output.hpp"
+
+#include <fmt/core.h>
+
+namespace talus::app {
+namespace {
+
+struct Arguments {
+  std::vector<std::string> logs;
+  std::string output = "report.html";
+  std::string title = "Talus report";
+};
+
+constexpr const char* style = R"(
+:root { color-scheme: light dark }
+body { font: 14px/1.5 system-ui, sans-serif; max-width: 1080px; margin: 2em auto; padding: 0 1em }
+h2 { margin-top: 1.5em; border-bottom: 1px solid #8884 }
+table { border-collapse: collapse; width: 100% }
+th, td { text-align: left; vertical-align: top; padding: .4em .6em; border-bottom: 1px solid #8884 }
+span { display: inline-block; margin-right: .9em; overflow-wrap: anywhere }
+i { display: inline-block; width: 18px; margin-right: .4em; vertical-align: middle }
+figure { display: inline-block; max-width: 100%; margin: .5em 10px .5em 0; vertical-align: top }
+figcaption { font-weight: 600; margin-bottom: .3em; overflow-wrap: anywhere }
+figure p { margin: 0; font-size: 12px }
+text { font-size: 12px; fill: currentColor }
+polyline { fill: none; stroke-width: 2; stroke-linejoin: round }
+.grid { stroke: #8884 }
+)";
+
+std::string page(const std::string& title, const std::vector<RunLog>& logs) {
+  std::string html = fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{0}</title><style>{1}</style><h1>{0}</h1>
+)",
+                                 escaped(title), style);
+  const auto add = [&](const char* heading, const std::string& section) {
+    if (!section.empty())
+      html += fmt::format("<h2>{}</h2>\n{}", heading, section);
+  };
+  add("Runs", summary_table(logs));
+  add("Learning", learning_curves(logs));
+  add("Where the time went", time_shares(logs));
+  add("Replies of the workers", reply_timelines(logs));
+  return html + "</html>\n";
+}
+
+void run(const Context& context, const Arguments& arguments) {
+  check_run_files(context, arguments.logs, {}, arguments.output);
+  std::string html;
+  communicator_of(context).on_root([&] {
+    std::vector<RunLog> logs;
+    for (const std::string& path : arguments.logs)
+      say_notes(context, logs.emplace_back(read_run_log(path)).notes);
+    html = page(arguments.title, logs);
+  });
+  detail::TextOutput output(communicator_of(context), arguments.output);
+  output.append(html);
+  output.commit();
+  say(context, "wrote " + arguments.output);
+}
+
+} // namespace
+
+void add_report(Command parent) {
+  auto [command, arguments] = parent.add_command("report", "Draw logs as one HTML page", run);
+  command.add_arguments("logs", arguments->logs, "What --log of a train command wrote").required();
+  command.add_option("-o,--output", arguments->output, "[report.html]");
+  command.add_option("--title", arguments->title, "[Talus report]");
+}
+
+} // namespace talus::app

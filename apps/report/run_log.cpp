@@ -1,0 +1,90 @@
+#include "report/run_log.hpp"
+
+#include "io/text_spool.hpp"
+#include "io/text_stream.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace talus::app {
+namespace {
+
+/// Discarded if the line is no event. The depth is bounded, since copying a value recurses.
+Json parse_event(std::string_view line) {
+  bool shallow = true;
+  const auto watch_depth = [&](int depth, Json::parse_event_t, Json&) {
+    return shallow = shallow && depth < 8;
+  };
+  Json event = Json::parse(line, watch_depth, false);
+  return shallow && event.is_object() && event.contains("event") && event["event"].is_string()
+             ? event
+             : Json(Json::value_t::discarded);
+}
+
+void take_event(RunLog& log, Json event) {
+  const std::string kind = event["event"];
+  if (kind == "start") {
+    log.start = std::move(event);
+    log.done = Json::object();
+  } else if (kind == "done") {
+    log.done = std::move(event);
+  } else if (kind == "epoch" || kind == "iteration") {
+    RunLog::Step step{0, 0, std::move(event)};
+    step.number = step.value(kind).value_or(0);
+    while (!log.steps.empty() && log.steps.back().number >= step.number) // lost with a killed run
+      log.steps.pop_back();
+    step.end_seconds = (log.steps.empty() ? 0 : log.steps.back().end_seconds) +
+                       std::max(0.0, step.value("seconds").value_or(0));
+    log.unit = kind;
+    log.steps.push_back(std::move(step));
+  }
+}
+
+} // namespace
+
+std::optional<double> RunLog::Step::value(const std::string& name) const {
+  constexpr double largest = 1e300; // so that differences are finite too
+  const auto found = event.find(name);
+  return found != event.end() && found->is_number() && std::abs(found->get<double>()) < largest
+             ? std::optional(found->get<double>())
+             : std::nullopt;
+}
+
+RunLog read_run_log(const std::string& path) {
+  RunLog log{path};
+  detail::TextStream stream(path, "");
+  std::string text;
+  std::int64_t number = 0;
+  for (bool more = true; more;) {
+    const std::string piece = stream.read();
+    more = !piece.empty();
+    text += more ? piece : "\n";
+    std::size_t begin = 0;
+    for (std::size_t end = 0; (end = text.find('\n', begin)) != std::string::npos;
+         begin = end + 1) {
+      const std::string_view line = std::string_view(text).substr(begin, end - begin);
+      ++number;
+      if (line.find_first_not_of(" \t\r") == std::string_view::npos)
+        continue;
+      if (Json event = parse_event(line); !event.is_discarded())
+        take_event(log, std::move(event));
+      else if (log.start.empty() || log.notes.size() > 100)
+        throw Error(fmt::format("{}:{}: this is no event of a log that --log wrote", path, number));
+      else
+        log.notes.push_back(
+            fmt::format("{}:{}: this line is cut short or damaged, and is left out", path, number));
+    }
+    text.erase(0, begin);
+    if (std::ssize(text) > detail::longest_line)
+      throw Error(fmt::format("{}:{}: this line is too long for a log", path, number + 1));
+  }
+  if (log.steps.empty())
+    throw Error(fmt::format(
+        "{}: there are no epochs or iterations; give the --log of a train command", path));
+  return log;
+}
+
+} // namespace talus::app

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <talus/io/dataset.hpp>
+#include <talus/io/ratings.hpp>
+#include <talus/io/samples.hpp>
+
+namespace talus {
+
+/// Which entries or rows to hold out. Give either a `fraction` or `every`.
+struct Split {
+  /// The chance of each. Entries with the same ids stay together.
+  double fraction = 0;
+  std::uint64_t seed = 1;
+  /// Those in places `every`, 2 `every`, ..., counted from 1.
+  std::int64_t every = 0;
+};
+
+// Each moves a test set out of its second argument, the same one on any number of ranks. It throws
+// an OptionError if either part would be empty.
+Ratings hold_out(const Context& context, Ratings& ratings, const Split& split);
+Dataset hold_out(const Context& context, Dataset& data, const Split& split);
+Samples hold_out(const Context& context, Samples& samples, const Split& split);
+
+} // namespace talus

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <talus/mf/model.hpp>
+
+#include <functional>
+#include <optional>
+
+// Rows are users, and columns are items. All of it is collective, and gives the same on any number
+// of ranks.
+namespace talus::mf {
+
+struct Suggestion {
+  std::string id;
+  double score = 0;
+};
+
+/// The best comes first, and of equals the earlier in `Model::factors`.
+struct Suggestions {
+  std::string id; ///< for whom, or for what
+  std::vector<Suggestion> items;
+};
+
+/// Called equally often on all ranks, with a bounded batch. The ranks' batches, in rank order, go
+/// on from those of the call before.
+using SuggestionsCallback = std::function<void(const std::vector<Suggestions>&)>;
+
+struct Query {
+  int top = 10;
+  /// The same on all ranks. By default all that the model has. An unknown one is an Error.
+  std::optional<std::vector<std::string>> ids = std::nullopt;
+};
+
+/// The items with the highest predictions for each user, without the pairs in `seen`. Returns how
+/// many of those have an id that the model lacks.
+std::int64_t recommend(const Model& model, const Query& query, const Ratings* seen,
+                       const SuggestionsCallback& take);
+
+/// For each item, the others whose vectors have the highest cosine with its own.
+void similar_items(const Model& model, const Query& query, const SuggestionsCallback& take);
+
+/// Means over the users that the model has, and that have a test item which they have not seen.
+/// NaN if there are none.
+struct RankingMetrics {
+  double precision = 0;
+  double recall = 0;
+  double ndcg = 0;
+  std::int64_t users = 0;
+};
+
+/// Compares the `top` recommendations with `test`, whatever its values.
+RankingMetrics measure_ranking(const Model& model, int top, const Ratings& test,
+                               const Ratings* seen);
+
+/// A model with the same items, and with the users of `ratings`, fitted under the objective of
+/// training. Items that the model lacks are passed over.
+Model fold_in(const Model& model, const Ratings& ratings);
+
+} // namespace talus::mf

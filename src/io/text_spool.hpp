@@ -1,0 +1,41 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+
+#include <functional>
+
+namespace talus::detail {
+
+/// The longest line or, where quotes hold line ends, record.
+inline constexpr std::int64_t longest_line = std::int64_t{1} << 24;
+
+/// Text that cannot be entered in the middle, in the memory of the ranks. Rank 0 reads it and deals
+/// out blocks; once the size is known, each block moves to the ranks that will parse it.
+class TextSpool {
+public:
+  struct Part {
+    std::string path;
+    std::int64_t lines_before = 0;
+  };
+
+  /// Reads the `part_files` of `path`, one after another. Collective.
+  TextSpool(const Communicator& comm, const std::string& path, const std::string& encoding);
+
+  std::int64_t size() const { return size_; }
+  const std::vector<Part>& parts() const { return parts_; }
+
+  /// Leaves each rank with the first `head` bytes and with the bytes `wanted(rank)`. Collective.
+  void settle(const Communicator& comm, std::int64_t head, const std::function<Range(int)>& wanted);
+
+  /// Of bytes that this rank was left with. Several threads may read at once.
+  void read_at(std::int64_t offset, std::span<char> bytes) const;
+
+private:
+  void deal_out(const Communicator& comm, const std::string& path, const std::string& encoding);
+
+  std::int64_t size_ = 0;
+  std::vector<std::string> blocks_; ///< empty where this rank lacks one
+  std::vector<Part> parts_;
+};
+
+} // namespace talus::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+// Text that must be read from its start. On this rank alone.
+namespace talus::detail {
+
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+/// The files that `path` stands for: itself, or a folder's in the order of their names, without
+/// those that start with '.' or '_'.
+std::vector<std::string> part_files(const std::string& path);
+
+/// Whether `path` is a regular file whose bytes are its text.
+bool is_plain_text(const std::string& path, const std::string& encoding);
+
+/// Refuses, by name, a file whose first bytes show that it is no text.
+void require_text(const std::string& path, std::string_view head);
+
+/// A file or a pipe as UTF-8 without a byte order mark: unpacked and decoded, if need be.
+class TextStream {
+public:
+  /// "-" is standard input. An empty `encoding` goes by the byte order mark.
+  TextStream(const std::string& path, const std::string& encoding);
+  TextStream(const TextStream&) = delete;
+  TextStream& operator=(const TextStream&) = delete;
+  ~TextStream();
+
+  /// The next piece, or nothing at the end.
+  std::string read();
+
+private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+} // namespace talus::detail

@@ -1,0 +1,54 @@
+"""--patience ends with the model of the lowest test loss, also across checkpoints."""
+
+import random
+import unittest
+
+from harness import CliTest, on_gpu, read_safetensors
+
+OVERFITTING = {
+    "mf": "mf train --train ratings --test-every 4 --grid 2 --lambda 0 --step 0.1 --epochs",
+    "mlp": "mlp train --train samples --test-every 2 --hidden 32 --batch 8 --step 0.003 --epochs",
+    "logreg": "logreg train --train samples --test-every 2 --lambda 0 --optimizer gd --step 2 --iterations",
+}
+
+
+class EarlyStoppingTest(CliTest):
+    def setUp(self):
+        super().setUp()
+        draw = random.Random(3)
+        cells = draw.sample([(i, j) for i in range(30) for j in range(30)], 500)
+        self.write("ratings", "".join(f"{i} {j} {i % 3 + j % 2 + draw.gauss(0, 1)}\n" for i, j in cells))
+        rows = [[draw.gauss(0, 1) for _ in range(20)] for _ in range(120)]
+        self.write(
+            "samples", "".join(f"{str(x)[1:-1]}, {int(x[0] + x[1] > draw.gauss(0, 1))}\n" for x in rows)
+        )
+
+    def test_the_best_model_is_kept(self):
+        for name, words in OVERFITTING.items():
+            with self.subTest(name):
+                events = self.events(f"{words} 200 --patience 4 --model best", ranks=2)
+                unit = "iteration" if name == "logreg" else "epoch"
+                loss, best = min((e["test_loss"], e[unit]) for e in events[unit] if e[unit] > 0)
+                done = events["done"][0]
+                self.assertEqual((done["kept"], done[unit + "s"]), (best, best + 4))
+                self.assertAlmostEqual(done["test_loss"], loss)
+                if name == "mf" and on_gpu():
+                    continue
+                self.talus(f"{words} {best} --model short", ranks=2)
+                expected = read_safetensors(self.folder / "short")[1]
+                self.assertEqual(read_safetensors(self.folder / "best")[1], expected)
+
+                for steps in best + 2, 200, 200:
+                    resumed = self.events(
+                        f"{words} {steps} --patience 4 --checkpoint {name} --resume --model pieces", ranks=2
+                    )
+                    self.assertEqual(read_safetensors(self.folder / "pieces")[1], expected)
+                self.assertEqual(resumed[unit][-1][unit], best + 4)
+
+    def test_patience_needs_a_test_set(self):
+        for words in "mf train --train ratings", "mlp train --train samples", "logreg train --train samples":
+            self.fails(f"{words} --patience 2", "test set", ranks=2, status=2)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,70 @@
+#include "readers.hpp"
+
+#include "comm/communicator.hpp"
+#include "io/npz.hpp"
+#include "io/ratings_data.hpp"
+
+#include <talus/talus.hpp>
+
+namespace talus::test {
+namespace {
+
+/// A header may declare sizes that are within the limits, and too large to work with here.
+constexpr std::int64_t small = 10'000;
+
+void try_dataset(const Context& context, const std::string& path, const DatasetOptions& options) {
+  const Dataset data = read_dataset(context, path, options);
+  if (data.columns() > small)
+    return;
+  read_dataset(context, path, {.encoding = data.encoding});
+  logreg::train(context, data, {.iterations = 1}).predict(data);
+}
+
+void try_mf_model(const Context& context, const std::string& path) {
+  const auto model = mf::Model::load(context, path);
+  model.factors(mf::Side::rows);
+  mf::recommend(model, {}, nullptr, [](const auto&) {});
+  mf::similar_items(model, {}, [](const auto&) {});
+}
+
+void try_logreg_model(const Context& context, const std::string& path) {
+  const auto model = logreg::Model::load(context, path);
+  model.predict({HostMatrix<double>("talus::test::rows", 1, model.weights().size())});
+}
+
+void try_mlp_model(const Context& context, const std::string& path) {
+  const auto model = mlp::Model::load(context, path);
+  model.predict({HostMatrix<float>("talus::test::rows", 1, model.widths().front())});
+}
+
+} // namespace
+
+bool try_reader(const Context& context, const std::string& reader, const std::string& path) try {
+  if (reader == "ratings") {
+    const Ratings ratings =
+        read_ratings(context, path, {.require_values = false, .repeats = Repeats::mean});
+    write_predictions(context, "/dev/null", ratings,
+                      HostVector<double>("talus::test::zeros", data_of(ratings).entries.size()));
+  } else if (reader == "dataset") {
+    try_dataset(context, path, {});
+  } else if (reader == "categories") {
+    try_dataset(context, path, {.one_hot = true, .interactions = 2});
+  } else if (reader == "samples") {
+    read_samples(context, path);
+  } else if (reader == "npz") {
+    communicator_of(context).agree([&] { detail::read_npz(path); });
+  } else if (reader == "mf-model") {
+    try_mf_model(context, path);
+  } else if (reader == "logreg-model") {
+    try_logreg_model(context, path);
+  } else if (reader == "mlp-model") {
+    try_mlp_model(context, path);
+  } else {
+    throw std::invalid_argument("there is no reader " + reader);
+  }
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+} // namespace talus::test
