@@ -98,16 +98,16 @@ void add_patience(Command command, int& patience, const std::string& unit) {
                          " without a lower test loss [0: off]");
 }
 
-TableFormat TableOutput::format() const {
+detail::TableFormat TableOutput::format() const {
   return chosen.value_or(path.ends_with(".jsonl") || path.ends_with(".ndjson")
-                             ? TableFormat::json_lines
-                             : TableFormat::csv);
+                             ? detail::TableFormat::json_lines
+                             : detail::TableFormat::csv);
 }
 
 void add_table_output(Command command, TableOutput& output) {
   command.add_option("--output", output.path, "Where to write the results [standard output]");
   command.add_choice("--format", {"csv", "jsonl"}, "[jsonl for a file of that name; otherwise csv]",
-                     [&](std::size_t choice) { output.chosen = static_cast<TableFormat>(choice); });
+                     [&](std::size_t choice) { output.chosen = static_cast<detail::TableFormat>(choice); });
 }
 
 void add_encoding_options(Command command, DatasetOptions& options) {

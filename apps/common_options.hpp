@@ -2,6 +2,8 @@
 
 #include "command.hpp"
 
+#include "io/record_output.hpp"
+
 #include <talus/io/split.hpp>
 
 namespace talus {
@@ -25,9 +27,9 @@ void add_patience(Command command, int& patience, const std::string& unit);
 
 struct TableOutput {
   std::string path = "-";
-  std::optional<TableFormat> chosen;
+  std::optional<detail::TableFormat> chosen;
 
-  TableFormat format() const;
+  detail::TableFormat format() const;
 };
 
 void add_table_output(Command command, TableOutput& output);

@@ -4,6 +4,7 @@
 #include "outputs.hpp"
 #include "subcommands.hpp"
 
+#include "io/partition_folder.hpp"
 #include "comm/communicator.hpp"
 
 #include <talus/core/error.hpp>
@@ -50,7 +51,7 @@ void convert(const Context& context, const Arguments& arguments, Dataset train) 
   say_notes(context, train.notes);
   const Datasets sets = with_test_set(context, std::move(train), arguments.files);
   if (arguments.parts > 0) {
-    write_partitions(context, arguments.output, arguments.parts, sets.train, sets.test);
+    detail::write_partitions(context, arguments.output, arguments.parts, sets.train, sets.test);
     say(context, fmt::format("wrote {}", arguments.output));
     return;
   }

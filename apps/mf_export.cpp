@@ -2,10 +2,10 @@
 #include "outputs.hpp"
 #include "subcommands.hpp"
 
+#include "io/dense_matrix.hpp"
 #include "io/record_output.hpp"
 
 #include <talus/core/error.hpp>
-#include <talus/io/dense_matrix.hpp>
 #include <talus/mf/model.hpp>
 
 #include <fmt/core.h>
@@ -33,10 +33,10 @@ void run(const Context& context, const Arguments& arguments) {
     const std::string stem = arguments.folder + (side == mf::Side::rows ? "/row" : "/column");
     const mf::Factors factors = model.factors(side);
     if (arguments.matrix_market)
-      write_dense_matrix(context, stem + "_factors.mtx", factors.vectors);
+      detail::write_dense_matrix(context, stem + "_factors.mtx", factors.vectors);
     else
-      write_npy(context, stem + "_factors.npy", factors.vectors);
-    detail::RecordOutput table(comm, stem + "s.jsonl", TableFormat::json_lines, {"id", "bias"});
+      detail::write_npy(context, stem + "_factors.npy", factors.vectors);
+    detail::RecordOutput table(comm, stem + "s.jsonl", detail::TableFormat::json_lines, {"id", "bias"});
     table.append(std::ssize(factors.ids), [&](std::int64_t i, detail::RecordOutput::Line& line) {
       line.text(factors.ids[i]).number(factors.biases(i));
     });

@@ -7,6 +7,7 @@
 #include "progress.hpp"
 #include "ranking.hpp"
 
+#include "io/dense_matrix.hpp"
 #include "comm/communicator.hpp"
 #include "io/repeats.hpp"
 #include "mf/options.hpp"
@@ -26,10 +27,10 @@ using Arguments = MfTrainArguments;
 struct FactorFile {
   mf::Side side;
   const char* name;
-  Stored stored;
+  detail::Stored stored;
 };
-constexpr std::array factor_files{FactorFile{mf::Side::rows, "W.mma", Stored::as_is},
-                                  FactorFile{mf::Side::columns, "H.mma", Stored::transposed}};
+constexpr std::array factor_files{FactorFile{mf::Side::rows, "W.mma", detail::Stored::as_is},
+                                  FactorFile{mf::Side::columns, "H.mma", detail::Stored::transposed}};
 
 /// Turns --dataset into paths. Rank 0 looks at the file system, so that all ranks agree.
 void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
@@ -76,7 +77,7 @@ void exchange_start_factors(const Context& context, const Arguments& arguments,
                             mf::Trainer& trainer) {
   if (arguments.read_start_factors)
     for (const auto& [side, name, stored] : factor_files) {
-      const MatrixSlice factors = read_dense_matrix(context, arguments.dataset + name, stored);
+      const MatrixSlice factors = detail::read_dense_matrix(context, arguments.dataset + name, stored);
       try {
         trainer.set_factors(side, factors);
       } catch (const Error& error) {
@@ -87,7 +88,7 @@ void exchange_start_factors(const Context& context, const Arguments& arguments,
     return;
   const mf::Model start = trainer.model();
   for (const auto& [side, name, stored] : factor_files)
-    write_dense_matrix(context, arguments.start_factors_output + name, start.factors(side).vectors,
+    detail::write_dense_matrix(context, arguments.start_factors_output + name, start.factors(side).vectors,
                        stored);
 }
 

@@ -6,7 +6,6 @@
 #include <talus/core/error.hpp>
 #include <talus/core/views.hpp>
 #include <talus/io/dataset.hpp>
-#include <talus/io/dense_matrix.hpp>
 #include <talus/io/generate.hpp>
 #include <talus/io/ratings.hpp>
 #include <talus/io/samples.hpp>

@@ -3,7 +3,7 @@
 #include <utility>
 
 #ifdef __SSE__
-#include <xmmintrin.h>
+#include <emmintrin.h>
 #endif
 
 // Portable SIMD, on the vector extensions of GCC and Clang.

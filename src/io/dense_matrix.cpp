@@ -1,4 +1,4 @@
-#include <talus/io/dense_matrix.hpp>
+#include "io/dense_matrix.hpp"
 
 #include "comm/exchange.hpp"
 #include "comm/slices.hpp"
@@ -11,9 +11,7 @@
 
 #include <fmt/format.h>
 
-namespace talus {
-
-using namespace detail;
+namespace talus::detail {
 
 MatrixSlice read_dense_matrix(const Context& context, const std::string& path, Stored stored) {
   const Communicator& comm = communicator_of(context);
@@ -78,4 +76,4 @@ void write_npy(const Context& context, const std::string& path, const MatrixSlic
   output.commit();
 }
 
-} // namespace talus
+} // namespace talus::detail

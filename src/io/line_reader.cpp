@@ -7,6 +7,7 @@
 #include <array>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace talus::detail {
 namespace {
@@ -78,9 +79,10 @@ bool LineReader::refill() {
     return false;
   if (kept > 0 && unread_.data() != buffer_.data())
     std::memmove(buffer_.data(), unread_.data(), kept);
-  buffer_.resize(kept + count);
-  file_.read_at(from, std::span(buffer_).subspan(kept));
-  unread_ = {buffer_.data(), buffer_.size()};
+  buffer_.resize(kept + count + plain_line_padding);
+  file_.read_at(from, std::span(buffer_).subspan(kept, count));
+  std::fill_n(&buffer_[kept + count], plain_line_padding, 0);
+  unread_ = {buffer_.data(), kept + count};
   may_have_quotes_ = !delimiter_.empty() && unread_.find('"') != std::string_view::npos;
   return true;
 }

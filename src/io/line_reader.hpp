@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/fields.hpp"
+#include "io/plain_line.hpp"
 #include "io/text_file.hpp"
 
 #include <functional>
@@ -18,6 +19,19 @@ public:
 
   /// False after the last line. `line` has no line end, and lasts until the next call.
   bool next(std::string_view& line);
+
+  /// Takes the next line only if it is in memory and plain, and then cuts it into `fields`.
+  bool next_plain(std::string_view delimiter, std::span<std::string_view> fields) {
+    if (offset_ >= end_ || unread_.empty())
+      return false;
+    const char* after = split_plain_line(unread_.data(), delimiter, fields);
+    if (after == nullptr)
+      return false;
+    latest_line_ = ++lines_;
+    offset_ += after - unread_.data();
+    unread_.remove_prefix(after - unread_.data());
+    return true;
+  }
 
   /// The line ends passed so far.
   std::int64_t lines() const { return lines_; }

@@ -1,4 +1,4 @@
-#include <talus/io/dataset.hpp>
+#include "io/partition_folder.hpp"
 
 #include "core/require.hpp"
 #include "io/dataset_rows.hpp"
@@ -13,9 +13,8 @@
 
 #include <random>
 
-namespace talus {
+namespace talus::detail {
 
-using namespace detail;
 namespace fs = std::filesystem;
 
 namespace {
@@ -169,4 +168,4 @@ void write_partitions(const Context& context, const std::string& folder, int par
   comm.on_root([&] { output->commit(); });
 }
 
-} // namespace talus
+} // namespace talus::detail

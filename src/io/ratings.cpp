@@ -131,7 +131,7 @@ Ratings read_ratings(const Context& context, const std::string& path, const Read
   return finished(comm, read_binary_ratings(comm, path), path, options.repeats);
 }
 
-void write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
+void detail::write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
                        const HostVector<const double>& predictions, TableFormat format) {
   const Communicator& comm = communicator_of(context);
   const RatingsData& data = data_of(pairs);

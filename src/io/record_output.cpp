@@ -61,7 +61,7 @@ RecordOutput::RecordOutput(const Communicator& comm, const std::string& path, Ta
     if (format == TableFormat::csv)
       header += before_.emplace_back(before_.empty() ? "" : ",") + csv_text(name);
     else
-      before_.push_back((before_.empty() ? "{" : ",") + json_text(name) + ":");
+      before_.push_back(fmt::format("{}{}:", before_.empty() ? '{' : ',', json_text(name)));
   }
   if (format == TableFormat::csv)
     output_.append(header + '\n');

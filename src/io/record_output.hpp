@@ -6,6 +6,8 @@
 
 namespace talus::detail {
 
+enum class TableFormat : std::uint8_t { csv, json_lines };
+
 /// A table of results that all ranks contribute to. Every member is collective.
 class RecordOutput {
 public:
@@ -39,6 +41,12 @@ private:
   TableFormat format_;
   std::vector<std::string> before_; ///< what stands before each column's cell
 };
+
+/// Writes `row,column,prediction` lines in the order of `pairs`, given a prediction for each of
+/// this rank's entries. The path "-" is standard output.
+void write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
+                       const HostVector<const double>& predictions,
+                       TableFormat format = TableFormat::csv);
 
 /// `field` for CSV: quoted if a reader would otherwise change it, and with an apostrophe before
 /// it if a spreadsheet would take it for a formula.

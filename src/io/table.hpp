@@ -68,12 +68,20 @@ std::vector<std::string> split_comment(std::string_view line, const std::string&
 template <class Visit>
 void for_each_record(LineReader& reader, const TableLayout& layout, Visit visit) {
   FieldSplitter splitter(layout.delimiter);
-  for (std::string_view line; reader.next(line);) {
-    const bool comment = is_comment(line);
-    if (comment && !layout.starts_with_text)
-      continue;
-    const auto fields = splitter.split(line);
-    if ((!comment || fields.size() == layout.fields) && layout.admits(fields))
+  std::vector<std::string_view> plain(layout.fields);
+  for (std::string_view line;;) {
+    std::span<const std::string_view> fields = plain;
+    if (!reader.next_plain(layout.delimiter, plain)) {
+      if (!reader.next(line))
+        return;
+      const bool comment = is_comment(line);
+      if (comment && !layout.starts_with_text)
+        continue;
+      fields = splitter.split(line);
+      if (comment && fields.size() != layout.fields)
+        continue;
+    }
+    if (layout.admits(fields))
       visit(fields.first(layout.fields));
   }
 }

@@ -1,3 +1,4 @@
+#include "io/record_output.hpp"
 #include "readers.hpp"
 
 #include "comm/communicator.hpp"
@@ -43,7 +44,7 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
   if (reader == "ratings") {
     const Ratings ratings =
         read_ratings(context, path, {.require_values = false, .repeats = Repeats::mean});
-    write_predictions(context, "/dev/null", ratings,
+    detail::write_predictions(context, "/dev/null", ratings,
                       HostVector<double>("talus::test::zeros", data_of(ratings).entries.size()));
   } else if (reader == "dataset") {
     try_dataset(context, path, {});

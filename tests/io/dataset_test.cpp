@@ -1,3 +1,4 @@
+#include "io/partition_folder.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/io/split.hpp>
@@ -112,7 +113,7 @@ TEST_F(Datasets, AHeaderMayStandInAComment) {
 
 TEST_F(Datasets, RowsTooLongToReadBackAreNotWritten) {
   const Dataset wide = generate_classes(context, {.rows = 1, .columns = 900'000});
-  EXPECT_THAT(error_of([&] { write_partitions(context, path("wide"), 1, wide); }),
+  EXPECT_THAT(error_of([&] { detail::write_partitions(context, path("wide"), 1, wide); }),
               HasSubstr("could not be read back"));
   comm.barrier();
   EXPECT_TRUE(std::filesystem::is_empty(folder));
@@ -135,10 +136,10 @@ TEST_F(Datasets, AFolderGivesBackEveryBit) {
     for (const int parts : {1, 5}) {
       const std::string name =
           path(std::to_string(data.features.index()) + "-" + std::to_string(parts));
-      write_partitions(context, name + "/", parts, data, data);
+      detail::write_partitions(context, name + "/", parts, data, data);
       EXPECT_EQ(rows_of(read_dataset(context, name)), rows_of(data));
       EXPECT_EQ(rows_of(read_test_part(context, name).value_or(Dataset{})), rows_of(data));
-      EXPECT_THAT(error_of([&] { write_partitions(context, name, 1, data); }),
+      EXPECT_THAT(error_of([&] { detail::write_partitions(context, name, 1, data); }),
                   HasSubstr("exists already"));
     }
 }

@@ -1,3 +1,4 @@
+#include "io/record_output.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/talus.hpp>
@@ -10,7 +11,7 @@ public:
   /// The predictions for `pairs` as they are written, read back.
   std::vector<double> predictions(const mf::Model& model, const std::string& pairs) const {
     const Ratings input = ratings_from(pairs, {.require_values = false});
-    write_predictions(context, path("out.csv"), input, model.predict(input).values);
+    detail::write_predictions(context, path("out.csv"), input, model.predict(input).values);
     std::vector<double> values;
     for (const auto& [row, column, value] : triples_of(read_ratings(context, path("out.csv"))))
       values.push_back(value);

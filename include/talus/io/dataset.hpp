@@ -70,10 +70,4 @@ std::optional<Dataset> read_test_part(const Context& context, const std::string&
 /// Writes a safetensors file that `read_dataset` and `read_samples` load without parsing.
 void write_dataset(const Context& context, const std::string& path, const Dataset& data);
 
-/// Writes a folder of `parts` partitions: .dat files if the features are dense, and .npz if sparse.
-/// The two labels become -1 and 1. The folder must be new or empty, and appears whole or not at
-/// all.
-void write_partitions(const Context& context, const std::string& folder, int parts,
-                      const Dataset& train, const std::optional<Dataset>& test = std::nullopt);
-
 } // namespace talus

@@ -64,13 +64,4 @@ Ratings read_ratings(const Context& context, const std::string& path,
 /// Writes a safetensors file that `read_ratings` loads without parsing.
 void write_ratings(const Context& context, const std::string& path, const Ratings& ratings);
 
-/// In CSV, text that a spreadsheet would take for a formula gets an apostrophe before it.
-enum class TableFormat : std::uint8_t { csv, json_lines };
-
-/// Writes `row,column,prediction` lines in the order of `pairs`, given a prediction for each of
-/// this rank's entries. The path "-" is standard output.
-void write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
-                       const HostVector<const double>& predictions,
-                       TableFormat format = TableFormat::csv);
-
 } // namespace talus

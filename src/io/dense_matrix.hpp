@@ -5,7 +5,7 @@
 
 #include <string>
 
-namespace talus {
+namespace talus::detail {
 
 /// Whether a file holds the matrix, or its transpose.
 enum class Stored : std::uint8_t { as_is, transposed };
@@ -22,4 +22,4 @@ void write_dense_matrix(const Context& context, const std::string& path, const M
 /// The same as a .npy array of doubles.
 void write_npy(const Context& context, const std::string& path, const MatrixSlice& matrix);
 
-} // namespace talus
+} // namespace talus::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/simd.hpp"
+
+#include <bit>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+// The short way through delimited text. A line is plain if it has a given number of fields, none
+// of them empty, with no blank, quote or control character in them, and cannot be a comment.
+namespace talus::detail {
+
+/// So many zeros must follow the text that `split_plain_line` looks at.
+inline constexpr std::size_t plain_line_padding = 32;
+
+/// The first byte from `at` on that is `stop`, a quote, a blank or a control character.
+inline const char* end_of_plain_field(const char* at, char stop) {
+#ifdef __SSE2__
+  for (Simd<unsigned char, 16> bytes;; at += sizeof bytes) {
+    std::memcpy(&bytes, at, sizeof bytes);
+    const auto ends = (bytes <= ' ') | (bytes == '"') | (bytes == static_cast<unsigned char>(stop));
+    if (const unsigned mask = _mm_movemask_epi8(reinterpret_cast<__m128i>(ends)); mask != 0)
+      return at + std::countr_zero(mask);
+  }
+#else
+  while (static_cast<unsigned char>(*at) > ' ' && *at != '"' && *at != stop)
+    ++at;
+  return at;
+#endif
+}
+
+/// If the line at `at` is plain, fills `fields` as a FieldSplitter would, and returns the start of
+/// the next line. Otherwise, and for a delimiter of more than two bytes, null.
+inline const char* split_plain_line(const char* at, std::string_view delimiter,
+                                    std::span<std::string_view> fields) {
+  const std::size_t step = delimiter.size();
+  if (step == 0 || step > 2 || *at == '#' || *at == '%')
+    return nullptr;
+  for (std::string_view& field : fields) {
+    const char* end = end_of_plain_field(at, delimiter.front());
+    if (end == at)
+      return nullptr;
+    field = {at, end};
+    if (&field == &fields.back()) {
+      end += *end == '\r' ? 1 : 0;
+      return *end == '\n' ? end + 1 : nullptr;
+    }
+    if (*end != delimiter.front() || end[step - 1] != delimiter.back())
+      return nullptr;
+    at = end + step;
+  }
+  return nullptr;
+}
+
+} // namespace talus::detail
