@@ -32,6 +32,9 @@ add_executable(talus_program
   report/sections.cpp
   report/svg.cpp
   topo.cpp)
+if(NOT TALUS_DEVICE_BACKEND)
+  target_sources(talus_program PRIVATE bench_peak.cpp)
+endif()
 target_include_directories(talus_program PRIVATE .)
 target_link_libraries(talus_program PRIVATE talus_internal CLI11::CLI11)
 set_target_properties(talus_program PROPERTIES

@@ -70,13 +70,20 @@ void run(const Context& context, const Arguments& arguments) {
     };
     std::vector<double> seconds;
     std::vector<double> mpi_seconds;
+    std::vector<double> pass_seconds;
     for (int round = 0; round < arguments.rounds; ++round) {
       seconds.push_back(time([&] { ring.run(Collective::allreduce, buffer); }));
       mpi_seconds.push_back(time([&] { comm.sum_each(std::span(theirs.data(), length)); }));
+      // The least that any allreduce does: each rank reads and writes as much memory as it has.
+      pass_seconds.push_back(time([&] {
+        for (float& value : std::span(theirs.data(), length))
+          value = -value;
+      }));
     }
     log.write("size", {{{"bytes", 4 * length},
                         {"seconds", median(seconds)},
-                        {"mpi_seconds", median(mpi_seconds)}}});
+                        {"mpi_seconds", median(mpi_seconds)},
+                        {"pass_seconds", median(pass_seconds)}}});
     say(context,
         fmt::format("{:>12} {:>12.2f} {:>12.2f} {:>13.2f}", 4 * length, median(seconds) * 1e6,
                     median(mpi_seconds) * 1e6, median(mpi_seconds) / median(seconds)));

@@ -106,8 +106,9 @@ detail::TableFormat TableOutput::format() const {
 
 void add_table_output(Command command, TableOutput& output) {
   command.add_option("--output", output.path, "Where to write the results [standard output]");
-  command.add_choice("--format", {"csv", "jsonl"}, "[jsonl for a file of that name; otherwise csv]",
-                     [&](std::size_t choice) { output.chosen = static_cast<detail::TableFormat>(choice); });
+  command.add_choice(
+      "--format", {"csv", "jsonl"}, "[jsonl for a file of that name; otherwise csv]",
+      [&](std::size_t choice) { output.chosen = static_cast<detail::TableFormat>(choice); });
 }
 
 void add_encoding_options(Command command, DatasetOptions& options) {

@@ -4,8 +4,8 @@
 #include "outputs.hpp"
 #include "subcommands.hpp"
 
-#include "io/partition_folder.hpp"
 #include "comm/communicator.hpp"
+#include "io/partition_folder.hpp"
 
 #include <talus/core/error.hpp>
 

@@ -4,6 +4,7 @@
 
 #include "comm/communicator.hpp"
 #include "comm/session.hpp"
+#include "core/allocate.hpp"
 #include "core/failure.hpp"
 #include "io/file.hpp"
 
@@ -44,6 +45,8 @@ void add_subcommands(Command program) {
   add_bench_mlp(bench);
   add_bench_allreduce(bench);
   add_bench_stragglers(bench);
+  if constexpr (detail::host_backend)
+    add_bench_peak(bench);
   add_topo(program);
   add_generate(program);
   add_convert(program);

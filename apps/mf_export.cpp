@@ -36,7 +36,8 @@ void run(const Context& context, const Arguments& arguments) {
       detail::write_dense_matrix(context, stem + "_factors.mtx", factors.vectors);
     else
       detail::write_npy(context, stem + "_factors.npy", factors.vectors);
-    detail::RecordOutput table(comm, stem + "s.jsonl", detail::TableFormat::json_lines, {"id", "bias"});
+    detail::RecordOutput table(comm, stem + "s.jsonl", detail::TableFormat::json_lines,
+                               {"id", "bias"});
     table.append(std::ssize(factors.ids), [&](std::int64_t i, detail::RecordOutput::Line& line) {
       line.text(factors.ids[i]).number(factors.biases(i));
     });

@@ -7,8 +7,8 @@
 #include "progress.hpp"
 #include "ranking.hpp"
 
-#include "io/dense_matrix.hpp"
 #include "comm/communicator.hpp"
+#include "io/dense_matrix.hpp"
 #include "io/repeats.hpp"
 #include "mf/options.hpp"
 
@@ -29,8 +29,9 @@ struct FactorFile {
   const char* name;
   detail::Stored stored;
 };
-constexpr std::array factor_files{FactorFile{mf::Side::rows, "W.mma", detail::Stored::as_is},
-                                  FactorFile{mf::Side::columns, "H.mma", detail::Stored::transposed}};
+constexpr std::array factor_files{
+    FactorFile{mf::Side::rows, "W.mma", detail::Stored::as_is},
+    FactorFile{mf::Side::columns, "H.mma", detail::Stored::transposed}};
 
 /// Turns --dataset into paths. Rank 0 looks at the file system, so that all ranks agree.
 void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
@@ -77,7 +78,8 @@ void exchange_start_factors(const Context& context, const Arguments& arguments,
                             mf::Trainer& trainer) {
   if (arguments.read_start_factors)
     for (const auto& [side, name, stored] : factor_files) {
-      const MatrixSlice factors = detail::read_dense_matrix(context, arguments.dataset + name, stored);
+      const MatrixSlice factors =
+          detail::read_dense_matrix(context, arguments.dataset + name, stored);
       try {
         trainer.set_factors(side, factors);
       } catch (const Error& error) {
@@ -88,8 +90,8 @@ void exchange_start_factors(const Context& context, const Arguments& arguments,
     return;
   const mf::Model start = trainer.model();
   for (const auto& [side, name, stored] : factor_files)
-    detail::write_dense_matrix(context, arguments.start_factors_output + name, start.factors(side).vectors,
-                       stored);
+    detail::write_dense_matrix(context, arguments.start_factors_output + name,
+                               start.factors(side).vectors, stored);
 }
 
 Json to_json(const mf::Metrics& metrics) {
@@ -117,7 +119,7 @@ std::string to_text(const mf::Metrics& metrics) {
 }
 
 void announce(const Context& context, const RatingsSummary& data, const mf::Trainer& trainer,
-              EventLog& log) {
+              double read_seconds, EventLog& log) {
   const mf::Options& options = trainer.options();
   const auto words = detail::describe(options);
   if (trainer.unseen_test_entries() > 0)
@@ -133,6 +135,7 @@ void announce(const Context& context, const RatingsSummary& data, const mf::Trai
   log.start("mf train", {{"rows", data.rows},
                          {"columns", data.columns},
                          {"entries", data.entries},
+                         {"read_seconds", read_seconds},
                          {"algorithm", algorithm},
                          {"windows", dsgd ? Json() : Json(options.windows)},
                          {"method", words.at("method")},
@@ -181,7 +184,9 @@ void run_mf_train(const Context& context, Arguments arguments) {
     throw OptionError("--top needs a test set; give --test or --test-fraction");
   arguments.reading.require_values = !bpr;
 
+  const detail::Timer reading;
   Ratings ratings = read_and_describe(context, arguments.train, arguments.reading);
+  const double read_seconds = reading.seconds();
   std::optional<Ratings> test;
   if (arguments.split) {
     test = hold_out(context, ratings, *arguments.split);
@@ -212,7 +217,7 @@ void run_mf_train(const Context& context, Arguments arguments) {
     say(context, "warning: " + detail::describe_repeats(arguments.train, trainer.repeated_entries(),
                                                         Repeats::keep));
   warn_of_strangers(context, arguments.test, trainer.unseen_test_entries(), test_entries);
-  announce(context, data, trainer, log);
+  announce(context, data, trainer, read_seconds, log);
   const double start_loss = trainer.evaluate().train_loss;
   int last_epoch = trainer.epoch();
   const mf::Model model = train_and_report(context, trainer, log, last_epoch);

@@ -2,7 +2,6 @@
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -45,10 +44,3 @@ def run(*command: object) -> Run:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(row) + " |", flush=True)
-
-
-def compare(name: str, ours: Sequence[float], theirs: Sequence[float], more_is_better: bool) -> list[str]:
-    """A table row of two medians, and the median and range of the round-by-round advantage."""
-    ratios = [a / b if more_is_better else b / a for a, b in zip(ours, theirs, strict=True)]
-    spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-    return [name, f"{statistics.median(ours):.3g}", f"{statistics.median(theirs):.3g}", spread]

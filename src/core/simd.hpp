@@ -3,7 +3,7 @@
 #include <utility>
 
 #ifdef __SSE__
-#include <emmintrin.h>
+#include <xmmintrin.h>
 #endif
 
 // Portable SIMD, on the vector extensions of GCC and Clang.

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <utility>
 
 namespace talus::detail {
@@ -23,11 +24,8 @@ struct Part {
 class PartBuilder {
 public:
   void add(std::string_view row, std::string_view column, double value) {
-    part_.rows.prefetch(row);
-    part_.columns.prefetch(column);
-    waiting_.push_back({row.size(), column.size(), value});
-    names_.append(row).append(column);
-    if (waiting_.size() == batch)
+    waiting_[count_] = {hold(row, part_.rows), hold(column, part_.columns), value};
+    if (++count_ == waiting_.size())
       flush();
   }
 
@@ -37,33 +35,39 @@ public:
   }
 
 private:
-  static constexpr std::size_t batch = 64;
-
   struct Waiting {
-    std::size_t row_length;
-    std::size_t column_length;
-    double value;
+    Dictionary::Key row;
+    Dictionary::Key column;
+    double value = 0;
   };
 
+  Dictionary::Key hold(std::string_view name, const Dictionary& dictionary) {
+    const Dictionary::Key key(name);
+    dictionary.prefetch(key);
+    if (!key.is_whole())
+      long_names_.append(name);
+    return key;
+  }
+
   void flush() {
-    const char* name = names_.data();
-    for (const auto& [row_length, column_length, value] : waiting_) {
-      part_.entries.push_back({part_.rows.add({name, row_length}),
-                               part_.columns.add({name + row_length, column_length}), value});
-      name += row_length + column_length;
-    }
-    waiting_.clear();
-    names_.clear();
+    const char* next = long_names_.data();
+    const auto number = [&](Dictionary::Key key, Dictionary& dictionary) {
+      const std::size_t length = key.is_whole() ? 0 : key.length;
+      return dictionary.add(key, {std::exchange(next, next + length), length});
+    };
+    for (const auto& [row, column, value] : std::span(waiting_).first(std::exchange(count_, 0)))
+      part_.entries.push_back({number(row, part_.rows), number(column, part_.columns), value});
+    long_names_.clear();
   }
 
   Part part_;
-  std::vector<Waiting> waiting_;
-  std::string names_;
+  std::array<Waiting, 64> waiting_;
+  std::size_t count_ = 0;
+  std::string long_names_;
 };
 
 void add_entry(std::span<const std::string_view> fields, const TableLayout& layout,
                PartBuilder& part) {
-
   const std::string_view row = fields[layout.chosen[0]];
   const std::string_view column = fields[layout.chosen[1]];
   if (row.empty() || column.empty())

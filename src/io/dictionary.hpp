@@ -17,38 +17,42 @@ namespace talus::detail {
 /// of up to 8 bytes lies in the table itself, and costs one cache miss.
 class Dictionary {
 public:
+  /// What a lookup needs of a name. That of a short name is all of it.
+  struct Key {
+    std::uint64_t bits;
+    std::size_t length;
+
+    explicit Key(std::string_view name = {}) : bits(bits_of(name)), length(name.size()) {}
+    bool is_whole() const { return length <= sizeof bits; }
+  };
+
   /// The number of `name`, which is added if it is new.
-  Index add(std::string_view name) {
-    const std::uint64_t key = key_of(name);
-    Cell& cell = cells_[locate(name, key)];
-    if (cell.index != no_index)
-      return cell.index;
-    const auto index = static_cast<Index>(names_.size());
-    cell = {key, index, static_cast<std::uint32_t>(name.size())};
-    names_.emplace_back(name);
-    if (2 * names_.size() > capacity_)
-      grow();
-    return index;
+  Index add(std::string_view name) { return add(Key(name), name); }
+
+  /// The same. `name` is read only unless the key is whole.
+  Index add(Key key, std::string_view name) {
+    Cell& cell = cells_[locate(key, name)];
+    return cell.index != no_index ? cell.index : insert(cell, key, name);
   }
 
   /// The number of `name`, or `no_index`.
-  Index find(std::string_view name) const { return cells_[locate(name, key_of(name))].index; }
+  Index find(std::string_view name) const { return cells_[locate(Key(name), name)].index; }
 
-  /// Starts to load what `add(name)` will read.
-  void prefetch(std::string_view name) const { detail::prefetch(&cells_[home(key_of(name))]); }
+  /// Starts to load what `add` will read.
+  void prefetch(Key key) const { detail::prefetch(&cells_[home(key)]); }
 
   std::size_t size() const { return names_.size(); }
   std::vector<std::string> take_names() && { return std::move(names_); }
 
 private:
   struct Cell {
-    std::uint64_t key = 0;
+    std::uint64_t bits = 0;
     Index index = no_index;
     std::uint32_t length = 0;
   };
 
   /// Together with its length, identifies a name of up to 8 bytes. A hash for longer ones.
-  static std::uint64_t key_of(std::string_view name) {
+  static std::uint64_t bits_of(std::string_view name) {
     const std::size_t n = name.size();
     if (n > 8)
       return hash_text(name);
@@ -63,15 +67,41 @@ private:
     return n == 0 ? 0 : byte(0) | byte(n / 2) << 8 | byte(n - 1) << 16;
   }
 
-  std::size_t home(std::uint64_t key) const { return mix(key) & (capacity_ - 1); }
+  /// Undoes `bits_of`.
+  static std::string name_of(Key whole) {
+    const std::size_t n = whole.length;
+    std::string name(n, '\0');
+    if (n >= 4) {
+      const auto head = static_cast<std::uint32_t>(whole.bits);
+      const auto tail = static_cast<std::uint32_t>(whole.bits >> 32);
+      std::memcpy(name.data(), &head, 4);
+      std::memcpy(name.data() + n - 4, &tail, 4);
+    } else if (n > 0) {
+      name[0] = static_cast<char>(whole.bits);
+      name[n / 2] = static_cast<char>(whole.bits >> 8);
+      name[n - 1] = static_cast<char>(whole.bits >> 16);
+    }
+    return name;
+  }
 
-  std::size_t locate(std::string_view name, std::uint64_t key) const {
+  std::size_t home(Key key) const { return mix(key.bits) & (capacity_ - 1); }
+
+  std::size_t locate(Key key, std::string_view name) const {
     for (std::size_t at = home(key);; at = (at + 1) & (capacity_ - 1)) {
       const Cell& cell = cells_[at];
-      if (cell.index == no_index || (cell.key == key && cell.length == name.size() &&
-                                     (name.size() <= 8 || names_[cell.index] == name)))
+      if (cell.index == no_index || (cell.bits == key.bits && cell.length == key.length &&
+                                     (key.is_whole() || names_[cell.index] == name)))
         return at;
     }
+  }
+
+  [[gnu::noinline]] Index insert(Cell& cell, Key key, std::string_view name) {
+    const auto index = static_cast<Index>(names_.size());
+    cell = {key.bits, index, static_cast<std::uint32_t>(key.length)};
+    names_.push_back(key.is_whole() ? name_of(key) : std::string(name));
+    if (2 * names_.size() > capacity_)
+      grow();
+    return index;
   }
 
   void grow() {
@@ -79,7 +109,7 @@ private:
     const Pages<Cell> old = std::exchange(cells_, empty_cells(capacity_));
     for (const Cell& cell : std::span(old.get(), old_capacity))
       if (cell.index != no_index)
-        cells_[locate(names_[cell.index], cell.key)] = cell;
+        cells_[locate(Key(names_[cell.index]), names_[cell.index])] = cell;
   }
 
   static Pages<Cell> empty_cells(std::size_t count) {

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "core/simd.hpp"
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include <bit>
-#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -17,10 +18,14 @@ inline constexpr std::size_t plain_line_padding = 32;
 /// The first byte from `at` on that is `stop`, a quote, a blank or a control character.
 inline const char* end_of_plain_field(const char* at, char stop) {
 #ifdef __SSE2__
-  for (Simd<unsigned char, 16> bytes;; at += sizeof bytes) {
-    std::memcpy(&bytes, at, sizeof bytes);
-    const auto ends = (bytes <= ' ') | (bytes == '"') | (bytes == static_cast<unsigned char>(stop));
-    if (const unsigned mask = _mm_movemask_epi8(reinterpret_cast<__m128i>(ends)); mask != 0)
+  for (;; at += sizeof(__m128i)) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
+    const auto mask_of = [&](__m128i wanted) {
+      return _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, wanted));
+    };
+    if (const unsigned mask = mask_of(_mm_min_epu8(bytes, _mm_set1_epi8(' '))) |
+                              mask_of(_mm_set1_epi8('"')) | mask_of(_mm_set1_epi8(stop));
+        mask != 0)
       return at + std::countr_zero(mask);
   }
 #else

@@ -131,8 +131,9 @@ Ratings read_ratings(const Context& context, const std::string& path, const Read
   return finished(comm, read_binary_ratings(comm, path), path, options.repeats);
 }
 
-void detail::write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
-                       const HostVector<const double>& predictions, TableFormat format) {
+void detail::write_predictions(const Context& context, const std::string& path,
+                               const Ratings& pairs, const HostVector<const double>& predictions,
+                               TableFormat format) {
   const Communicator& comm = communicator_of(context);
   const RatingsData& data = data_of(pairs);
   comm.agree([&] {

@@ -83,6 +83,8 @@ std::error_code prefer_domain(int id) {
 bool blas_nests_in_openmp() {
 #ifdef _OPENMP
   constexpr int built_with_openmp = 2;
+  if (void* enabled = dlsym(RTLD_DEFAULT, "bli_info_get_enable_openmp"))
+    return reinterpret_cast<int (*)()>(enabled)() != 0;
   void* threading = dlsym(RTLD_DEFAULT, "openblas_get_parallel");
   return threading != nullptr && reinterpret_cast<int (*)()>(threading)() == built_with_openmp;
 #else

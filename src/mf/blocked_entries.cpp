@@ -2,7 +2,7 @@
 
 #include "comm/exchange.hpp"
 #include "core/allocate.hpp"
-#include "core/host_threads.hpp"
+#include "core/tally.hpp"
 
 #include <array>
 #include <atomic>
@@ -65,15 +65,10 @@ PlacedEntries<Scalar> send_to_row_owners(const Communicator& comm, const Grid& g
 template <class Scalar>
 std::vector<std::int64_t> group_by_row(PlacedEntries<Scalar> entries, Range rows,
                                        Cell<Scalar>* cells) {
-  // Each worker has counters for all rows, so their number is capped.
-  const int workers = std::clamp(entries.pieces(), 1, std::min(host_threads(), 16));
-  std::vector<std::vector<std::int64_t>> cursors(workers);
-  run_on_host("talus::mf::count_rows", workers, [&](int worker) {
-    cursors[worker].resize(rows.size());
-    for (int piece = worker; piece < entries.pieces(); piece += workers)
-      for (const auto& entry : entries.piece(piece))
-        ++cursors[worker][entry.row - rows.begin];
+  auto cursors = tally_pieces(entries, rows.size(), [=](const PlacedEntry<Scalar>& entry) {
+    return entry.row - rows.begin;
   });
+  const auto workers = static_cast<int>(cursors.size());
   std::vector<std::int64_t> starts(rows.size() + 1);
   for (std::int64_t row = 0, next = 0; row < rows.size(); starts[++row] = next)
     for (auto& cursor : cursors)

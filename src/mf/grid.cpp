@@ -1,6 +1,7 @@
 #include "mf/grid.hpp"
 
 #include "comm/exchange.hpp"
+#include "core/tally.hpp"
 #include "mf/options.hpp"
 
 #include <cmath>
@@ -18,11 +19,13 @@ Partition::Partition(const Communicator& comm, const Axis& axis, const EntryList
     std::int64_t place; // in `order_`
     std::int64_t entries;
   };
-  std::vector<Count> counts;
-  counts.reserve(axis.index_of_slot.size());
-  for (const Index index : axis.index_of_slot)
-    counts.push_back({static_cast<std::int64_t>(order_(index)), 0});
-  entries.for_each([&](const Entry& entry) { ++counts[entry.*side].entries; });
+  std::vector<Count> counts(axis.index_of_slot.size());
+  for (const auto& tally :
+       tally_pieces(entries, counts.size(), [=](const Entry& entry) { return entry.*side; }))
+    for (std::size_t slot = 0; slot < counts.size(); ++slot)
+      counts[slot].entries += tally[slot];
+  for (std::size_t slot = 0; slot < counts.size(); ++slot)
+    counts[slot].place = static_cast<std::int64_t>(order_(axis.index_of_slot[slot]));
 
   const Range own = comm.share(indices_);
   own_counts_.resize(own.size());

@@ -3,7 +3,10 @@
 #include "core/host_threads.hpp"
 #include "core/prefetch.hpp"
 #include "core/simd.hpp"
+#include "mf/quad.hpp"
 #include "mf/window.hpp"
+
+#include <utility>
 
 namespace talus::detail {
 namespace {
@@ -19,27 +22,59 @@ public:
       : layout_(block.layout), rows_(block.rows), columns_(block.columns.data) {}
 
   /// One update is a long chain of dependent steps, which leaves most of a core idle. So the
-  /// window is cut into `ways` parts, and one entry of each goes through the steps side by side.
-  /// Entries that share a row or a column go one by one, so the result is that of plain SGD.
+  /// window is cut into eight parts. A quad, with an entry from each of four parts, goes through
+  /// the steps side by side, while the quad before it, from the other parts, finishes. Entries that
+  /// share a row or a column wait for each other, so the result is that of plain SGD.
   template <class Rule>
   double train_interleaved(const Item* items, int count, Rule rule) const {
-    const int stride = count / ways;
-    Scalar squares = 0;
-    for (const Item* item = items; item != items + stride; ++item) {
-      if (independent(item, stride))
-        squares += update<ways>(item, stride, rule);
-      else
-        for (int way = 0; way < ways; ++way)
-          squares += update<1>(item + way * stride, 0, rule);
+    const int stride = count / 8;
+    Octet<Scalar> squares{};
+    double other_squares = 0;
+    const Item* pending = nullptr;
+    QuadKeys pending_keys;
+    Octets<Scalar> pending_scalars{};
+    Move<Octet<Scalar>> moves{};
+    for (int step = 0; step < 2 * stride; ++step) {
+      const Item* quad = items + (step >> 1) + (step & 1) * 4 * stride;
+      const QuadKeys keys(quad, stride);
+      if (keys.clash_or_meet(pending_keys)) [[unlikely]] {
+        finish(std::exchange(pending, nullptr), stride, pending_scalars, moves, rule);
+        if (keys.clash()) {
+          for (int n = 0; n < 4; ++n)
+            other_squares += train_in_order(quad + n * stride, 1, rule);
+          continue;
+        }
+      }
+      Octets<Scalar> stored;
+      const Octet<Scalar> errors = measure(quad, stride, stored);
+      finish(pending, stride, pending_scalars, moves, rule);
+      squares += errors * errors;
+      RowScalars<Octet<Scalar>> scalars{stored[0], stored[1], stored[2]};
+      moves = rule.advance(scalars, errors);
+      pending_scalars = {scalars.bias, scalars.squared_errors, scalars.inverse_count,
+                         Octet<Scalar>{}};
+      pending = quad;
+      pending_keys = keys;
     }
-    return squares + train_in_order(items + ways * stride, count % ways, rule);
+    finish(pending, stride, pending_scalars, moves, rule);
+    return sum_lanes<Scalar, 8>(squares) / 2 + other_squares +
+           train_in_order(items + 8 * stride, count % 8, rule);
   }
 
   template <class Rule>
   double train_in_order(const Item* items, int count, Rule rule) const {
     double squares = 0;
-    for (int i = 0; i < count; ++i)
-      squares += update<1>(items + i, 0, rule);
+    for (const Item* item = items; item != items + count; ++item) {
+      const Scalar error = error_of(*item);
+      squares += error * error;
+      const auto advance = [&](Scalar* record) {
+        RowScalars<Scalar> scalars = scalars_of(record, layout_);
+        const Move<Scalar> move = rule.advance(scalars, error);
+        set_scalars(record, layout_, scalars.bias, scalars.squared_errors);
+        return move;
+      };
+      apply(item, row(*item), column(*item), advance(row(*item)), advance(column(*item)), rule);
+    }
     return squares;
   }
 
@@ -57,6 +92,11 @@ public:
   }
 
   [[gnu::always_inline]] Scalar dot(const Scalar* a, const Scalar* b) const {
+    return sum_lanes<Scalar>(partial_dot(a, b));
+  }
+
+private:
+  [[gnu::always_inline]] Register<Scalar> partial_dot(const Scalar* a, const Scalar* b) const {
     // Two sums halve the chain of additions.
     Register<Scalar> sum{};
     Register<Scalar> other_sum{};
@@ -66,11 +106,9 @@ public:
       sum += load(a + at) * load(b + at);
       std::swap(sum, other_sum);
     }
-    return sum_lanes<Scalar>(sum + other_sum);
+    return sum + other_sum;
   }
 
-private:
-  static constexpr int ways = 4;
   static constexpr int lanes = register_lanes<Scalar>;
   static constexpr int line = RowLayout::line_bytes / sizeof(Scalar);
 
@@ -91,28 +129,22 @@ private:
     return item.value - row(item)[bias] - column(item)[bias] - dot(row(item), column(item));
   }
 
-  static bool independent(const Item* item, int stride) {
-    int clashes = 0;
-    for (int a = 1; a < ways; ++a)
-      for (int b = 0; b < a; ++b)
-        clashes |= static_cast<int>(item[a * stride].row == item[b * stride].row) |
-                   static_cast<int>(item[a * stride].column == item[b * stride].column);
-    return clashes == 0;
-  }
-
-  /// Advances the scalars of N records at once.
-  template <int N, class Rule>
-  [[gnu::always_inline]] Move<Simd<Scalar, N>> advance(Scalar* const (&records)[N],
-                                                       Simd<Scalar, N> errors, Rule rule) const {
-    const auto stored = [&](int n) { return scalars_of(records[n], layout_); };
-    RowScalars<Simd<Scalar, N>> scalars{
-        make_simd<Scalar, N>([&](int n) { return stored(n).bias; }),
-        make_simd<Scalar, N>([&](int n) { return stored(n).squared_errors; }),
-        make_simd<Scalar, N>([&](int n) { return stored(n).inverse_count; })};
-    const auto move = rule.advance(scalars, errors);
-    for (int n = 0; n < N; ++n)
-      set_scalars<Scalar>(records[n], layout_, scalars.bias[n], scalars.squared_errors[n]);
-    return move;
+  /// A quad's errors, in both halves. `scalars` gets the members of its RowScalars.
+  [[gnu::always_inline]] Octet<Scalar> measure(const Item* quad, int stride,
+                                               Octets<Scalar>& scalars) const {
+    Octets<Scalar> dots;
+#pragma GCC unroll 4
+    for (int n = 0; n < 4; ++n) {
+      const Scalar* w = row(quad[n * stride]);
+      const Scalar* h = column(quad[n * stride]);
+      scalars[n] = load_halves(w + layout_.bias, h + layout_.bias);
+      dots[n] = as_octet<Scalar>(partial_dot(w, h));
+    }
+    scalars = transposed<Scalar>(scalars);
+    dots = transposed<Scalar>(dots);
+    const auto values = make_simd<Scalar, 4>([&](int n) { return quad[n * stride].value; });
+    return __builtin_shufflevector(values, values, 0, 1, 2, 3, 0, 1, 2, 3) -
+           halves_added<Scalar>((dots[0] + dots[1]) + (dots[2] + dots[3]) + scalars[0]);
   }
 
   /// Moves the factors of one entry. Meanwhile it asks for the records of later entries, spread
@@ -120,11 +152,10 @@ private:
   template <class Rule>
   [[gnu::always_inline]] void apply(const Item* item, Scalar* w, Scalar* h, Move<Scalar> w_move,
                                     Move<Scalar> h_move, Rule rule) const {
-    constexpr int ahead = 2;
-    const Scalar* later_column = column(item[ahead]);
+    const Scalar* later_column = column(item[1]);
     prefetch(later_column + layout_.bias);
-    if (item[ahead + 1].row != item[ahead].row)
-      prefetch_record(row(item[ahead + 1]));
+    if (item[2].row != item[1].row)
+      prefetch_record(row(item[2]));
     const int squares = padded_rank();
 #pragma GCC unroll 8
     for (int first = 0; first < squares; first += line) {
@@ -148,27 +179,20 @@ private:
     }
   }
 
-  /// Updates for N independent entries, `stride` apart. Returns their squared errors.
-  template <int N, class Rule>
-  [[gnu::always_inline]] Scalar update(const Item* item, int stride, Rule rule) const {
-    Scalar* w[N];
-    Scalar* h[N];
-    Scalar error[N];
-    Scalar squares = 0;
-#pragma GCC unroll 4
-    for (int n = 0; n < N; ++n) {
-      w[n] = row(item[n * stride]);
-      h[n] = column(item[n * stride]);
-      error[n] = error_of(item[n * stride]);
-      squares += error[n] * error[n];
+  /// Stores a quad's new scalars and moves its factors, unless it is null.
+  template <class Rule>
+  [[gnu::always_inline]] void finish(const Item* quad, int stride, const Octets<Scalar>& scalars,
+                                     const Move<Octet<Scalar>>& moves, Rule rule) const {
+    if (quad == nullptr)
+      return;
+    const Octets<Scalar> records = transposed<Scalar>(scalars);
+    for (int n = 0; n < 4; ++n, quad += stride) {
+      Scalar* w = row(*quad);
+      Scalar* h = column(*quad);
+      apply(quad, w, h, {moves.own[n], moves.other[n]}, {moves.own[4 + n], moves.other[4 + n]},
+            rule);
+      store_halves(w + layout_.bias, h + layout_.bias, records[n]);
     }
-    const auto errors = make_simd<Scalar, N>([&](int n) { return error[n]; });
-    const auto w_moves = advance(w, errors, rule);
-    const auto h_moves = advance(h, errors, rule);
-    for (int n = 0; n < N; ++n)
-      apply(item + n * stride, w[n], h[n], {w_moves.own[n], w_moves.other[n]},
-            {h_moves.own[n], h_moves.other[n]}, rule);
-    return squares;
   }
 
   RowLayout layout_;

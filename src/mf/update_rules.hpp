@@ -40,11 +40,12 @@ struct RecommenderRule {
 
   Scalar step;
   Scalar lambda;
+  Scalar inverse_step = 1 / step;
 
   template <class T>
   KOKKOS_FORCEINLINE_FUNCTION Move<T> advance(RowScalars<T>& row, T error) const {
     row.squared_errors += error * error;
-    const T stiffness = square_root(row.squared_errors + 1) * (1 / step);
+    const T stiffness = square_root(row.squared_errors + 1) * inverse_step;
     const T bias_decay = row.inverse_count * (lambda * bias_prior);
     row.bias += (error - bias_decay * row.bias) / (stiffness * bias_slowness + bias_decay);
     const T rate = 1 / (stiffness + lambda + row.inverse_count * (lambda * factor_prior));

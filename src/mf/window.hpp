@@ -40,7 +40,7 @@ public:
   /// Loads the next entries. False if there are none.
   bool advance() {
     for (size_ = 0; size_ < capacity && next_ < block_.run_count; ++next_) {
-      const Run run = *upcoming_[next_ % lookahead];
+      const Run run = *upcoming(next_);
       locate_run(next_ + lookahead);
       prefetch_cells(next_ + lookahead / 2);
       append(run);
@@ -56,17 +56,19 @@ public:
 
 private:
   static constexpr int capacity = 4096;
-  static constexpr int lookahead = 8;
+  static constexpr int lookahead = 32;
+
+  const Run*& upcoming(std::uint64_t n) { return upcoming_[n % lookahead]; }
 
   void locate_run(std::int64_t n) {
     if (n < block_.run_count)
-      prefetch(upcoming_[n % lookahead] = &block_.runs[run_order_(n)]);
+      prefetch(upcoming(n) = &block_.runs[run_order_(n)]);
   }
 
-  void prefetch_cells(std::int64_t n) const {
+  void prefetch_cells(std::int64_t n) {
     if (n >= block_.run_count)
       return;
-    const Run& run = *upcoming_[n % lookahead];
+    const Run& run = *upcoming(n);
     const Cell<Scalar>* cells = block_.cells + run.first_cell;
     for (std::uint32_t i = 0; i < run.length; i += RowLayout::line_bytes / sizeof *cells)
       prefetch(cells + i);

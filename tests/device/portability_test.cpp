@@ -39,8 +39,10 @@ TEST_F(DevicePortability, LogisticRegression) {
   expect_resumable(
       [](const Context& on, int iterations, const Checkpointing& checkpoint) {
         const Dataset data = generate_classes(on, {.rows = 700, .columns = 30});
-        const auto model =
-            logreg::train(on, data, {.iterations = iterations, .checkpoint = checkpoint});
+        logreg::Options options;
+        options.iterations = iterations;
+        options.checkpoint = checkpoint;
+        const auto model = logreg::train(on, data, options);
         return model.predict(data).metrics.value_or(logreg::Metrics{}).log_loss;
       },
       1e-9);

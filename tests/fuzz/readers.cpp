@@ -1,5 +1,5 @@
-#include "io/record_output.hpp"
 #include "readers.hpp"
+#include "io/record_output.hpp"
 
 #include "comm/communicator.hpp"
 #include "io/npz.hpp"
@@ -44,8 +44,9 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
   if (reader == "ratings") {
     const Ratings ratings =
         read_ratings(context, path, {.require_values = false, .repeats = Repeats::mean});
-    detail::write_predictions(context, "/dev/null", ratings,
-                      HostVector<double>("talus::test::zeros", data_of(ratings).entries.size()));
+    detail::write_predictions(
+        context, "/dev/null", ratings,
+        HostVector<double>("talus::test::zeros", data_of(ratings).entries.size()));
   } else if (reader == "dataset") {
     try_dataset(context, path, {});
   } else if (reader == "categories") {

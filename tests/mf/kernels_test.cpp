@@ -173,9 +173,9 @@ TYPED_TEST(MfKernels, SimdMatchesTheReferenceInOrderAndInterleaved) {
         const Shuffle shuffle{Random(1, Purpose::entry_order)};
         std::vector<Visit> order;
         for (const auto& window : problem.windows(shuffle)) {
-          const std::size_t stride = window.size() / 4;
+          const std::size_t stride = window.size() / 8;
           for (std::size_t n = 0; n < window.size(); ++n)
-            order.push_back(window[n < 4 * stride ? n % 4 * stride + n / 4 : n]);
+            order.push_back(window[n < 8 * stride ? n % 8 * stride + n / 8 : n]);
         }
         problem.expect_agreement(*kernels, shuffle, order);
       }

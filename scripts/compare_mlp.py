@@ -1,0 +1,76 @@
+"""MLP training beside PyTorch, and the collectives beside MPI."""
+
+import statistics
+from itertools import pairwise
+
+import pytorch_peers
+import torch
+from benchlib import print_table, run
+from comparison import Row, Setting
+
+FASHION_WIDTHS, FASHION_SAMPLES = (784, 256, 128, 10), 60_000
+ITERATIONS = 10
+
+
+def fashion_row(setting: Setting) -> Row:
+    folder = setting.args.fashion
+    files = ["--train", folder / pytorch_peers.IMAGES, "--train-labels", folder / pytorch_peers.LABELS]
+    weights = [a * b for a, b in pairwise(FASHION_WIDTHS)]
+    flops = 2 * FASHION_SAMPLES * (3 * sum(weights) - weights[0])  # the features need no gradient
+    row = Row("Seconds for a Fashion-MNIST epoch", "PyTorch", False, "Fashion-MNIST epoch")
+    peer = pytorch_peers.fashion_epoch(folder)
+    peer()
+    for _ in range(setting.args.rounds):
+        epochs = run(*setting.talus("mlp", "train", *files, "--epochs", 3)).events("epoch")
+        ours = statistics.median(epoch["seconds"] for epoch in epochs)
+        row.add(ours, statistics.median(peer() for _ in range(3)), flops / setting.peak_flops())
+    return row
+
+
+def reference_row(setting: Setting) -> Row:
+    row = Row("ms for an iteration of the reference MLP", "PyTorch", False, "Reference MLP")
+    for _ in range(setting.args.rounds):
+        ours = setting.bench("mlp", "--warmup", 2, "--iterations", ITERATIONS)
+        theirs = pytorch_peers.reference_network_seconds("cpu", 1024, ITERATIONS)
+        flops = 1e9 * ours["gflops"] * ours["seconds"]
+        row.add(1e3 * ours["seconds"], 1e3 * theirs, 1e3 * flops / setting.peak_flops())
+    return row
+
+
+def allreduce_rows(setting: Setting) -> list[Row]:
+    sizes = {4: "4 bytes", 1 << 12: "4 KiB", 1 << 16: "64 KiB"} | {
+        n << 20: f"{n} MiB" for n in (1, 4, 16, 64)
+    }
+    rows = {
+        size: Row(
+            f"us for an allreduce of {name}", "Open MPI", False, f"Allreduce, {name}" * (size >= 1 << 20)
+        )
+        for size, name in sizes.items()
+    }
+    for _ in range(setting.args.rounds):
+        for event in run(*setting.talus("bench", "allreduce", as_ranks=True)).events("size"):
+            if row := rows.get(event["bytes"]):
+                limit = 1e6 * event["pass_seconds"] if row.label else None
+                row.add(1e6 * event["seconds"], 1e6 * event["mpi_seconds"], limit)
+    return list(rows.values())
+
+
+def rows(setting: Setting) -> list[Row]:
+    torch.set_num_threads(setting.args.cores)
+    return [fashion_row(setting), reference_row(setting), *allreduce_rows(setting)]
+
+
+def print_overlap(setting: Setting) -> None:
+    def row(name: str, *options: object) -> list[str]:
+        done = setting.bench("mlp", "--warmup", 2, "--iterations", ITERATIONS, *options, as_ranks=True)
+        share = done["gflops"] / done["gemm_gflops"]
+        return [name, f"{done['seconds'] * 1e3:.0f}", f"{done['gflops']:.0f}", f"{share:.0%}"]
+
+    slow = ["--link-latency", 2, "--batch-per-rank", 256]
+    print_table(
+        [f"Reference MLP on {setting.args.cores} ranks", "ms", "GFLOP/s", "Of a bare GEMM"],
+        [
+            row("Batch 1,024 a rank"),
+            *(row(f"Batch 256, links of 2 ms, overlap {on}", *slow, "--overlap", on) for on in (0, 1)),
+        ],
+    )
