@@ -29,7 +29,7 @@ public:
   /// The number of `name`, which is added if it is new.
   Index add(std::string_view name) { return add(Key(name), name); }
 
-  /// The same. `name` is read only unless the key is whole.
+  /// The same. If the key is whole, `name` is not read.
   Index add(Key key, std::string_view name) {
     Cell& cell = cells_[locate(key, name)];
     return cell.index != no_index ? cell.index : insert(cell, key, name);

@@ -117,7 +117,7 @@ class FilesTest(CliTest):
             (f"{banner} coordinate real general\n{10**12} 5 1\n1 1 1\n".encode(), "to 4000000000"),
             (f"{banner} coordinate real general\n5 5 {10**12}\n1 1 1\n".encode(), "1000000000000"),
             (f"{banner} array real general\n{10**9} 1000\n1\n".encode(), "1000000000000"),
-            (b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header, "GB"),
+            (b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header, "fewer values than its header declares"),
             (f"1 {10**12}:1\n".encode(), "1000000000000"),
             (gzip.compress(b"7" * (1 << 24), 1) * 100, "longer"),
             (b'a,b,1\nc,"d' + b"x,y,2\n" * (3 << 20), "quote"),

@@ -19,7 +19,8 @@ class ManualTest(CliTest):
 
     def test_links(self):
         for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-            for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+            for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
                 with self.subTest(page.name, link=f"{path}#{anchor}"):
                     target = page.parent / path if path else page
                     headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)

@@ -112,7 +112,10 @@ TEST_F(Datasets, AHeaderMayStandInAComment) {
 }
 
 TEST_F(Datasets, RowsTooLongToReadBackAreNotWritten) {
-  const Dataset wide = generate_classes(context, {.rows = 1, .columns = 900'000});
+  const Dataset wide = generate_classes(context, {.rows = 2, .columns = 900'000});
+  const HostVector<double> labels = wide.labels.value_or(HostVector<double>());
+  for (std::size_t i = 0; i < labels.size(); ++i)
+    labels(i) = static_cast<double>(i) + context.rank();
   EXPECT_THAT(error_of([&] { detail::write_partitions(context, path("wide"), 1, wide); }),
               HasSubstr("could not be read back"));
   comm.barrier();

@@ -1,10 +1,13 @@
+#include "io/dictionary.hpp"
 #include "io/fields.hpp"
+#include "io/plain_line.hpp"
 #include "io/ratings_data.hpp"
 #include "io/record_output.hpp"
 #include "support/fixtures.hpp"
 
 #include <fmt/core.h>
 
+#include <map>
 #include <random>
 #include <set>
 
@@ -155,6 +158,48 @@ TEST_F(Delimited, StatisticsHoldAtAnyScale) {
     EXPECT_NEAR(summary.deviation / scale, 2, 1e-10);
     EXPECT_EQ(summary.maximum, 1009 * scale);
   }
+}
+
+TEST(PlainLines, AreSplitAsTheFullSplitterSplitsThem) {
+  std::mt19937 random(7);
+  const std::string odd = ",: \t\"#%\r\n\0\xc3"s;
+  for (const std::string delimiter : {",", " ", "\t", "::", ", "}) {
+    int taken = 0;
+    for (int i = 0; i < 5000; ++i) {
+      std::string text;
+      for (int field = 0; field < 3; ++field)
+        text.append(random() % 20, static_cast<char>('a' + field))
+            .append(field < 2 ? delimiter : "\n");
+      for (auto faults = random() % 3; faults > 0; --faults)
+        text[random() % text.size()] = odd[random() % odd.size()];
+      text.append(plain_line_padding, '\0');
+      std::vector<std::string_view> fields(3);
+      const char* after = split_plain_line(text.data(), delimiter, fields);
+      if (after == nullptr)
+        continue;
+      ++taken;
+      std::string_view line(text.data(), text.find('\n'));
+      ASSERT_EQ(after, line.data() + line.size() + 1) << text;
+      line.remove_suffix(line.ends_with('\r') ? 1 : 0);
+      EXPECT_FALSE(starts_with_comment_sign(line)) << text;
+      EXPECT_TRUE(std::ranges::equal(FieldSplitter(delimiter).split(line), fields)) << text;
+    }
+    EXPECT_GT(taken, 1000) << delimiter;
+  }
+}
+
+TEST(Dictionaries, NumberAndKeepNamesOfEveryLength) {
+  std::mt19937 random(9);
+  Dictionary dictionary;
+  std::map<std::string, Index> numbers;
+  for (int i = 0; i < 20'000; ++i) {
+    std::string name(random() % 12, ' ');
+    std::ranges::generate(name, [&] { return "\0a\xff"[random() % 3]; });
+    ASSERT_EQ(dictionary.add(name), numbers.emplace(name, numbers.size()).first->second);
+  }
+  const std::vector<std::string> names = std::move(dictionary).take_names();
+  for (const auto& [name, number] : numbers)
+    EXPECT_EQ(names.at(number), name);
 }
 
 TEST(Numbers, ShortDecimalsAreRoundedAsStrtodRoundsThem) {
