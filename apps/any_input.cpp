@@ -51,7 +51,8 @@ std::variant<Ratings, Dataset> read_any(const Context& context, const std::strin
   const Communicator& comm = communicator_of(context);
   std::optional<Kind>& kind = options.kind;
   options.ratings.text = options.samples.text;
-  if (!kind && (options.samples.one_hot || !options.samples.label_column.empty()))
+  if (!kind && (options.samples.one_hot || !options.samples.label_column.empty() ||
+                !options.samples.dropped_columns.empty()))
     kind = Kind::samples;
   if (!kind && (!options.ratings.columns.empty() || options.ratings.repeats != Repeats::keep))
     kind = Kind::ratings;

@@ -29,20 +29,24 @@ void add_text_options(Command command, TextOptions& options) {
                      "As in latin1 or windows-1252 [UTF-8 or UTF-16]");
 }
 
-void add_sample_text_options(Command command, TextOptions& options, std::string& label) {
-  add_text_options(command, options);
-  command.add_option("--first-index", options.first_index, "Of LIBSVM features: 0 or 1 [detected]")
-      .within(0, 1);
-  command.add_option("--label", label,
-                     "Its column, by name or number [label, target, class, or the last]");
-}
-
 void add_columns(Command command, const std::string& name, std::vector<std::string>& columns,
                  const std::string& description) {
   command.add_list(name, "COLUMN,...", description, [&](const std::vector<std::string>& given) {
     columns = given;
     return true;
   });
+}
+
+template <class Options>
+void add_sample_text_options(Command command, Options& options) {
+  add_text_options(command, options.text);
+  command
+      .add_option("--first-index", options.text.first_index,
+                  "Of LIBSVM features: 0 or 1 [detected]")
+      .within(0, 1);
+  command.add_option("--label", options.label_column,
+                     "Its column, by name or number [label, target, class, or the last]");
+  add_columns(command, "--drop", options.dropped_columns, "Columns to pass over");
 }
 
 } // namespace
@@ -60,11 +64,11 @@ void add_read_options(Command command, ReadOptions& options) {
 }
 
 void add_sample_options(Command command, SampleOptions& options) {
-  add_sample_text_options(command, options.text, options.label_column);
+  add_sample_text_options(command, options);
 }
 
 void add_dataset_options(Command command, DatasetOptions& options) {
-  add_sample_text_options(command, options.text, options.label_column);
+  add_sample_text_options(command, options);
 }
 
 void add_split_options(Command command, std::optional<Split>& split, Option test) {

@@ -73,8 +73,10 @@ Datasets with_test_set(const Context& context, Dataset train, const DatasetArgum
   const detail::Timer timer;
   Datasets sets{std::move(train), std::nullopt};
   if (!arguments.test.empty()) {
-    sets.test = read_further_dataset(
-        context, arguments.test, {.text = arguments.reading.text, .encoding = sets.train.encoding});
+    sets.test = read_further_dataset(context, arguments.test,
+                                     {.dropped_columns = arguments.reading.dropped_columns,
+                                      .text = arguments.reading.text,
+                                      .encoding = sets.train.encoding});
     return sets;
   }
   sets.test = arguments.split ? hold_out(context, sets.train, *arguments.split)

@@ -80,9 +80,11 @@ void recommend(const Context& context, const Arguments& arguments) {
 
   if (!arguments.test.empty()) {
     const int top = arguments.query.top;
-    const auto metrics = mf::measure_ranking(
-        model, top, read_and_describe(context, arguments.test, arguments.reading), excluded);
-    say(context, ranking_text(metrics, top));
+    const Ratings test = read_and_describe(context, arguments.test, arguments.reading);
+    if (const std::int64_t strangers = model.predict(test).unseen_pairs; strangers > 0)
+      say(context, fmt::format("note: {}: {} entries have an id that the model lacks",
+                               arguments.test, strangers));
+    say(context, ranking_text(mf::measure_ranking(model, top, test, excluded), top));
   }
   write_suggestions(
       context, arguments, {"user", "rank", "item", "score"},

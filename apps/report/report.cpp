@@ -23,6 +23,7 @@ h2 { margin-top: 1.5em; border-bottom: 1px solid #8884 }
 table { border-collapse: collapse; width: 100% }
 th, td { text-align: left; vertical-align: top; padding: .4em .6em; border-bottom: 1px solid #8884 }
 span { display: inline-block; margin-right: .9em; overflow-wrap: anywhere }
+td:first-child { min-width: 11em }
 i { display: inline-block; width: 18px; margin-right: .4em; vertical-align: middle }
 figure { display: inline-block; max-width: 100%; margin: .5em 10px .5em 0; vertical-align: top }
 figcaption { font-weight: 600; margin-bottom: .3em; overflow-wrap: anywhere }

@@ -27,6 +27,10 @@ Json parse_event(std::string_view line) {
 void take_event(RunLog& log, Json event) {
   const std::string kind = event["event"];
   if (kind == "start") {
+    if (!log.done.empty())
+      log.notes.push_back(fmt::format("{}: a run starts after another has ended; where their steps "
+                                      "overlap, only the later is shown",
+                                      log.name));
     log.start = std::move(event);
     log.done = Json::object();
   } else if (kind == "done") {

@@ -1,6 +1,8 @@
 #include "comm/communicator.hpp"
 
 #include "comm/session.hpp"
+#include "comm/transfer.hpp"
+#include "core/backoff.hpp"
 #include "core/failure.hpp"
 
 #include <talus/core/error.hpp>
@@ -19,8 +21,8 @@ Communicator::Communicator(MPI_Comm parent) {
 }
 
 Communicator::Communicator(Communicator&& other) noexcept
-    : handle_(std::exchange(other.handle_, MPI_COMM_NULL)), rank_(other.rank_), size_(other.size_) {
-}
+    : handle_(std::exchange(other.handle_, MPI_COMM_NULL)), rank_(other.rank_), size_(other.size_),
+      odd_alltoall_(other.odd_alltoall_) {}
 
 Communicator::~Communicator() {
   if (handle_ != MPI_COMM_NULL && mpi_running())
@@ -95,9 +97,36 @@ void Communicator::allgather_bytes(const void* own, void* all, int bytes) const 
   MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, handle_);
 }
 
+// Hoefler, Siebert and Lumsdaine's consensus: a rank enters a barrier once its sends have been
+// received. One that leaves it early may start the next call, so the tags alternate.
 std::vector<std::int64_t> Communicator::alltoall(const std::vector<std::int64_t>& values) const {
+  odd_alltoall_ = !odd_alltoall_;
+  const auto tag = static_cast<int>(odd_alltoall_ ? Tag::odd_counts : Tag::even_counts);
   std::vector<std::int64_t> received(size_);
-  MPI_Alltoall(values.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T, handle_);
+  received[rank_] = values[rank_];
+  std::vector<MPI_Request> requests;
+  for (int peer = 0; peer < size_; ++peer)
+    if (peer != rank_ && values[peer] != 0)
+      MPI_Issend(&values[peer], 1, MPI_INT64_T, peer, tag, handle_, &requests.emplace_back());
+  bool in_barrier = false;
+  for (Backoff backoff; size_ > 1;) {
+    int arrived = 0;
+    MPI_Status status;
+    MPI_Iprobe(MPI_ANY_SOURCE, tag, handle_, &arrived, &status);
+    if (arrived != 0) {
+      MPI_Recv(&received[status.MPI_SOURCE], 1, MPI_INT64_T, status.MPI_SOURCE, tag, handle_,
+               MPI_STATUS_IGNORE);
+      continue;
+    }
+    int done = 0;
+    MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE);
+    if (done == 0)
+      backoff.pause();
+    else if (std::exchange(in_barrier, true))
+      break;
+    else
+      MPI_Ibarrier(handle_, &requests.emplace_back());
+  }
   return received;
 }
 

@@ -64,7 +64,8 @@ public:
     return all;
   }
 
-  /// Element r of the result is what rank r had in its element for this rank.
+  /// Element r of the result is what rank r had in its element for this rank. Zeros do not
+  /// travel, so a rank with few partners sends few messages however many ranks there are.
   std::vector<std::int64_t> alltoall(const std::vector<std::int64_t>& values) const;
 
   void broadcast(std::string& text, int root = 0) const;
@@ -88,6 +89,7 @@ private:
   MPI_Comm handle_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 1;
+  mutable bool odd_alltoall_ = false;
 };
 
 } // namespace talus::detail

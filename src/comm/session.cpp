@@ -60,6 +60,8 @@ bool start_mpi(int& argc, char**& argv) {
   if (!started_by_launcher()) {
     // Alone, Open MPI would spend 0.4 s on a daemon and on probing networks. The user's values win.
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    // All such processes would share one session folder, and remove it under each other.
+    setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
   }

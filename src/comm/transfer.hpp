@@ -11,6 +11,8 @@ namespace talus::detail {
 /// Keeps apart the kinds of message that can be under way between two ranks at once.
 enum class Tag : std::uint8_t {
   exchange,
+  even_counts,
+  odd_counts,
   text,
   column_ring,
   column_swap,

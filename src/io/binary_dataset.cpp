@@ -78,6 +78,8 @@ void write_dataset(const Context& context, const std::string& path, const Datase
 }
 
 Dataset detail::read_binary_dataset(const Communicator& comm, const std::string& path) {
+  if (binary_format_of(comm, path) == "ratings")
+    throw Error(path + ": this file holds ratings; for samples, convert with --as samples");
   const TensorFile file(comm, path, samples_format);
   Metadata metadata = file.metadata();
   Dataset data{.features = {},

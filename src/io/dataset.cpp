@@ -24,9 +24,10 @@ void require_no_columns(const std::string& path, const char* kind, const Dataset
   if (options.encoding && options.encoding->has_categories())
     throw Error(
         fmt::format("{}: this is {}, but training had delimited text with categories", path, kind));
-  if (!options.encoding && (options.one_hot || !options.label_column.empty()))
+  if (!options.encoding &&
+      (options.one_hot || !options.label_column.empty() || !options.dropped_columns.empty()))
     throw OptionError(fmt::format(
-        "{}: this is {}, and --label and --one-hot are for delimited text", path, kind));
+        "{}: this is {}, and --drop, --label and --one-hot are for delimited text", path, kind));
 }
 
 } // namespace

@@ -18,6 +18,7 @@ struct Part {
   Dictionary rows;
   Dictionary columns;
   EntryList entries;
+  std::int64_t doubtful_comments = 0;
 };
 
 /// Holds entries back until the dictionary cells of their ids have reached the cache.
@@ -77,9 +78,12 @@ void add_entry(std::span<const std::string_view> fields, const TableLayout& layo
 }
 
 Part parse(LineReader& reader, const TableLayout& layout) {
-  PartBuilder part;
-  for_each_record(reader, layout, [&](auto fields) { add_entry(fields, layout, part); });
-  return std::move(part).finish();
+  PartBuilder builder;
+  const std::int64_t doubtful =
+      for_each_record(reader, layout, [&](auto fields) { add_entry(fields, layout, builder); });
+  Part part = std::move(builder).finish();
+  part.doubtful_comments = doubtful;
+  return part;
 }
 
 /// Appends the names of `dictionary` to `names`, and returns the slot of its first one.
@@ -134,7 +138,9 @@ RatingsData read_delimited(const Communicator& comm, const TextFile& file,
   data.notes = layout.notes;
   std::vector<std::string> row_names;
   std::vector<std::string> column_names;
+  std::int64_t comments = 0;
   for (Part& part : parts) {
+    comments += part.doubtful_comments;
     const Index first_row = append_names(part.rows, row_names);
     const Index first_column = append_names(part.columns, column_names);
     if (first_row > 0)
@@ -148,6 +154,12 @@ RatingsData read_delimited(const Communicator& comm, const TextFile& file,
   }
   data.rows = named_axis(comm, row_names);
   data.columns = named_axis(comm, column_names);
+  if (!layout.header.empty())
+    data.id_headings = {lowercase(layout.header[layout.chosen[0]]),
+                        lowercase(layout.header[layout.chosen[1]])};
+  if (comments = comm.sum(comments); comments > 0)
+    data.notes.push_back(fmt::format("{}: {} comments are built like entries, and are left out",
+                                     file.path(), comments));
   remark_on_ids(comm, file.path(), data);
   return data;
 }

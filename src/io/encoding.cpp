@@ -6,31 +6,8 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 namespace talus::detail {
 namespace {
-
-/// Categories may all be words, like a header. But a first line that is a sample has a label that
-/// comes again.
-bool label_recurs(const TextFile& file, const TableLayout& layout) {
-  constexpr std::int64_t most_lines = 1000;
-  const std::size_t label = layout.chosen[0];
-  FieldSplitter splitter(layout.delimiter);
-  bool recurs = false;
-  scan_head(
-      file,
-      [&](std::string_view line, TextPosition position) {
-        if (position.offset < layout.body.offset || is_comment(line))
-          return true;
-        const auto fields = splitter.split(line);
-        recurs = label < fields.size() && fields[label] == layout.header[label] &&
-                 !std::ranges::equal(fields, layout.header);
-        return !recurs && position.lines_before < layout.body.lines_before + most_lines;
-      },
-      layout.delimiter);
-  return recurs;
-}
 
 bool starts_with_header(const TableHead& head, const Encoding& encoding) {
   const auto is_known_name = [&](const std::string& field) {
@@ -68,16 +45,17 @@ void match_names(const TextFile& file, const Encoding& encoding, EncodedLayout& 
 void match_positions(const TextFile& file, const Encoding& encoding, EncodedLayout& layout) {
   TableLayout& table = layout.table;
   const std::size_t features = encoding.roles.size() - 1;
-  if (table.chosen.empty() && table.fields == features + 1)
-    table.chosen = {encoding.roles.find(Encoding::label)};
-  if (table.fields != features + table.chosen.size())
-    throw Error(fmt::format("{}: the file has {} columns, but training had {} and a label",
-                            file.path(), table.fields, features));
-  std::size_t field = 0;
-  for (const char role : encoding.roles) {
-    field += std::ranges::count(table.chosen, field);
-    layout.sources.push_back(role == Encoding::label ? 0 : field++);
-  }
+  if (const auto others = table.other_fields();
+      table.chosen.empty() && others.size() == features + 1)
+    table.chosen = {others[encoding.roles.find(Encoding::label)]};
+  const std::vector<std::size_t> others = table.other_fields();
+  if (others.size() != features)
+    throw Error(
+        fmt::format("{}: the file has {} columns, but training had {} and a label; see also --drop",
+                    file.path(), table.fields - table.dropped.size(), features));
+  auto next = others.begin();
+  for (const char role : encoding.roles)
+    layout.sources.push_back(role == Encoding::label ? 0 : *next++);
 }
 
 /// A category like "# of items" must not make its line a comment, not even at the top.
@@ -95,27 +73,27 @@ EncodedLayout with_comment_like_samples(EncodedLayout layout, const TableHead& h
 
 EncodedLayout choose_encoding(const TextFile& file, const DatasetOptions& options,
                               Encoding& encoding) {
-  SampleOptions reading{.label_column = options.label_column, .text = options.text};
-  std::optional<bool>& header = reading.text.header;
-  if (!reading.label_column.empty() && !to_integer(reading.label_column))
-    header = header.value_or(true);
-  TableLayout table = sample_layout(file, reading, Contents::features_and_label);
-  if (!header && !table.header.empty() && label_recurs(file, table)) {
-    header = false;
-    table = sample_layout(file, reading, Contents::features_and_label);
-  }
-  if (table.fields < 2)
+  TableLayout table = sample_layout(file,
+                                    {.label_column = options.label_column,
+                                     .dropped_columns = options.dropped_columns,
+                                     .text = options.text},
+                                    Contents::features_and_label);
+  if (table.fields - table.dropped.size() < 2)
     throw Error(fmt::format("{}: expected features and a label, but the first line has one column; "
                             "see --skip-lines and --delimiter",
                             file.path()));
-  encoding.roles.assign(table.fields, options.one_hot ? Encoding::category : Encoding::number);
+  std::string roles(table.fields, options.one_hot ? Encoding::category : Encoding::number);
   for (const std::string& column : options.numeric_columns)
-    encoding.roles[locate_column(file, table, column)] = Encoding::number;
-  encoding.roles[table.chosen[0]] = Encoding::label;
-  encoding.names = table.header;
+    roles[locate_column(file, table, column)] = Encoding::number;
+  roles[table.chosen[0]] = Encoding::label;
+  std::vector<std::size_t> sources = table.other_fields();
+  sources.insert(std::ranges::upper_bound(sources, table.chosen[0]), table.chosen[0]);
+  for (const std::size_t field : sources) {
+    encoding.roles += roles[field];
+    if (!table.header.empty())
+      encoding.names.push_back(table.header[field]);
+  }
   encoding.interactions = options.interactions;
-  std::vector<std::size_t> sources(table.fields);
-  std::iota(sources.begin(), sources.end(), 0);
   return with_comment_like_samples({std::move(table), std::move(sources)}, read_table_head(file),
                                    encoding);
 }
@@ -126,6 +104,7 @@ EncodedLayout match_encoding(const TextFile& file, const DatasetOptions& options
   EncodedLayout layout{locate_header(head, options.text.header, starts_with_header(head, encoding)),
                        {}};
   TableLayout& table = layout.table;
+  drop_columns(file, options.dropped_columns, table);
   if (!options.label_column.empty())
     table.chosen = {locate_column(file, table, options.label_column)};
   if (!table.header.empty() && !encoding.names.empty() && table.header != encoding.names)

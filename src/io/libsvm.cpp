@@ -11,7 +11,7 @@ namespace {
 
 using Feature = std::pair<std::int64_t, double>;
 
-Feature parse_feature(std::string_view field, int lowest_index) {
+Feature parse_feature(std::string_view field, int lowest_index, Decimal decimal) {
   const std::size_t colon = field.find(':');
   const std::int64_t index = to_integer(field.substr(0, colon)).value_or(-1);
   if (colon == std::string_view::npos || index < 0 || index > most_features - 1)
@@ -21,11 +21,11 @@ Feature parse_feature(std::string_view field, int lowest_index) {
     throw LineError(
         "there is an index 0, but the training set or --first-index has them start at 1; if "
         "they start at 0, give --first-index 0");
-  return {index, to_finite(field.substr(colon + 1))};
+  return {index, to_finite(field.substr(colon + 1), decimal)};
 }
 
 /// The indices stay as they are written.
-RowList parse_lines(LineReader& reader, int lowest_index) {
+RowList parse_lines(LineReader& reader, int lowest_index, Decimal decimal) {
   RowList list;
   FieldSplitter splitter(" ");
   std::vector<Feature> features;
@@ -33,11 +33,11 @@ RowList parse_lines(LineReader& reader, int lowest_index) {
     const auto fields = splitter.split(is_comment(line) ? "" : line.substr(0, line.find('#')));
     if (fields.empty())
       continue;
-    list.labels.add(to_finite(fields[0]));
+    list.labels.add(to_finite(fields[0], decimal));
     features.clear();
     for (const std::string_view field : fields.subspan(1))
       if (!field.starts_with("qid:"))
-        features.push_back(parse_feature(field, lowest_index));
+        features.push_back(parse_feature(field, lowest_index, decimal));
     if (!std::ranges::is_sorted(features))
       std::ranges::sort(features);
     if (const auto twice = std::ranges::adjacent_find(features, {}, &Feature::first);
@@ -75,7 +75,8 @@ Dataset read_libsvm(const Communicator& comm, const TextFile& file,
       file.options().first_index ? file.options().first_index : trained_from;
   std::vector<RowList> lists(host_threads());
   parse_in_parallel(comm, file, file.start(), [&](int thread, LineReader& reader) {
-    lists[thread] = parse_lines(reader, given.value_or(0));
+    lists[thread] =
+        parse_lines(reader, given.value_or(0), file.options().decimal.value_or(Decimal::point));
   });
   Dataset data = join_rows(comm, file.path(), std::move(lists), Storage::sparse, true);
   auto& sparse = std::get<SparseRows>(data.features);

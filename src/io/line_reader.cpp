@@ -1,6 +1,7 @@
 #include "io/line_reader.hpp"
 
 #include "core/host_threads.hpp"
+#include "io/text_stream.hpp"
 
 #include <fmt/core.h>
 
@@ -129,6 +130,8 @@ bool LineReader::next(std::string_view& line) {
   consume(length);
   if (line.ends_with('\r'))
     line.remove_suffix(1);
+  if (line.starts_with(byte_order_mark)) // where files were joined
+    line.remove_prefix(byte_order_mark.size());
   return true;
 }
 

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace talus::detail {
 namespace {
 
@@ -20,25 +22,25 @@ Index parse_index(std::string_view field, std::string_view what, std::int64_t co
 }
 
 /// Fortran writes 1.5D+03.
-double parse_value(std::string_view field) {
+double parse_value(std::string_view field, Decimal decimal) {
   if (std::ranges::none_of(field, [](char c) { return c == 'D' || c == 'd'; }))
-    return to_finite(field);
+    return to_finite(field, decimal);
   std::string text = lowercase(field);
   std::ranges::replace(text, 'd', 'e');
-  return to_finite(to_number(text) ? std::string_view(text) : field);
+  return to_finite(to_number(text) ? std::string_view(text) : field, decimal);
 }
 
 /// An array's entries get their places later, when it is known how many came before.
-Entry parse_entry(std::span<const std::string_view> fields, const Header& header) {
+Entry parse_entry(std::span<const std::string_view> fields, const Header& header, Decimal decimal) {
   const std::size_t expected = (header.array ? 0 : 2) + (header.pattern ? 0 : 1);
   if (fields.size() != expected)
     throw LineError(fmt::format("expected {} field{}, but found {}", expected,
                                 expected == 1 ? "" : "s", fields.size()));
   if (header.array)
-    return {0, 0, parse_value(fields[0])};
+    return {0, 0, parse_value(fields[0], decimal)};
   const Entry entry{parse_index(fields[0], "row", header.rows),
                     parse_index(fields[1], "column", header.columns),
-                    header.pattern ? 1 : parse_value(fields[2])};
+                    header.pattern ? 1 : parse_value(fields[2], decimal)};
   if (header.symmetry == Symmetry::skew && entry.row == entry.column && entry.value != 0)
     throw LineError("the diagonal of a skew-symmetric matrix must be zero");
   return entry;
@@ -79,28 +81,34 @@ EntryList with_mirror_images(EntryList stored, Symmetry symmetry) {
 } // namespace
 
 bool is_matrix_market(const TextFile& file) {
-  std::string first;
+  bool has_banner = false;
+  bool first = true;
   scan_head(file, [&](std::string_view line, TextPosition) {
-    first = lowercase(skip_blanks(line));
-    return first.empty();
+    const std::string text = lowercase(skip_blanks(line));
+    if (!text.starts_with('%'))
+      return text.empty();
+    has_banner = std::exchange(first, false)
+                     ? text.find("matrixmarket") != std::string::npos ||
+                           text.find("matrix coordinate") != std::string::npos
+                     : text.starts_with("%%matrixmarket");
+    return !has_banner;
   });
   std::filesystem::path name = lowercase(file.path());
   const std::string extension = (name.extension() == ".gz" ? name.stem() : name).extension();
-  return (first.starts_with('%') && (first.find("matrixmarket") != std::string::npos ||
-                                     first.find("matrix coordinate") != std::string::npos)) ||
-         extension == ".mtx" || extension == ".mmc" || extension == ".mma";
+  return has_banner || extension == ".mtx" || extension == ".mmc" || extension == ".mma";
 }
 
 RatingsData read_matrix_market(const Communicator& comm, const TextFile& file) {
   Header header;
   comm.agree([&] { header = read_matrix_market_header(file); });
+  const Decimal decimal = file.options().decimal.value_or(Decimal::point);
   std::vector<EntryList> parts(host_threads());
   parse_in_parallel(comm, file, header.body, [&](int thread, LineReader& reader) {
     EntryList entries;
     FieldSplitter splitter(" ");
     for (std::string_view line; reader.next(line);)
       if (has_matrix_market_content(line))
-        entries.push_back(parse_entry(splitter.split(line), header));
+        entries.push_back(parse_entry(splitter.split(line), header, decimal));
     parts[thread] = std::move(entries);
   });
 

@@ -9,7 +9,8 @@
 #include <string_view>
 
 // The short way through delimited text. A line is plain if it has a given number of fields, none
-// of them empty, with no blank, quote or control character in them, and cannot be a comment.
+// of them empty, with no blank, quote or control character in them, and starts with neither a
+// comment sign nor what could be a byte order mark.
 namespace talus::detail {
 
 /// So many zeros must follow the text that `split_plain_line` looks at.
@@ -40,7 +41,7 @@ inline const char* end_of_plain_field(const char* at, char stop) {
 inline const char* split_plain_line(const char* at, std::string_view delimiter,
                                     std::span<std::string_view> fields) {
   const std::size_t step = delimiter.size();
-  if (step == 0 || step > 2 || *at == '#' || *at == '%')
+  if (step == 0 || step > 2 || *at == '#' || *at == '%' || *at == '\xef')
     return nullptr;
   for (std::string_view& field : fields) {
     const char* end = end_of_plain_field(at, delimiter.front());

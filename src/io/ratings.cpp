@@ -30,8 +30,12 @@ HostVector<T> copy_to_host(const ExecutionSpace& space, const Vector<const T>& v
 }
 
 Ratings finished(const Communicator& comm, RatingsData data, const std::string& path,
-                 Repeats rule) {
+                 const ReadOptions& options) {
+  const Repeats rule = options.repeats;
   data.source = path;
+  if (!options.columns.empty() && data.format != "delimited")
+    data.notes.push_back(
+        fmt::format("{}: --columns is for delimited text, and has no effect on this file", path));
   if (const std::int64_t count = rule == Repeats::keep ? 0 : resolve_repeats(comm, data, rule);
       count > 0)
     data.notes.push_back(describe_repeats(path, count, rule));
@@ -121,14 +125,14 @@ Ratings detail::read_text_ratings(const Communicator& comm, const TextFile& file
   });
   return finished(
       comm, matrix_market ? read_matrix_market(comm, file) : read_delimited(comm, file, options),
-      file.path(), options.repeats);
+      file.path(), options);
 }
 
 Ratings read_ratings(const Context& context, const std::string& path, const ReadOptions& options) {
   const Communicator& comm = communicator_of(context);
   if (binary_format_of(comm, path).empty())
     return read_text_ratings(comm, TextFile(comm, path, options.text), options);
-  return finished(comm, read_binary_ratings(comm, path), path, options.repeats);
+  return finished(comm, read_binary_ratings(comm, path), path, options);
 }
 
 void detail::write_predictions(const Context& context, const std::string& path,

@@ -23,9 +23,8 @@ void make_axis_slots(EntryList& entries, Index Entry::* side, Axis& axis) {
 
 RatingsData with_entries(const Communicator& comm, const RatingsData& other, EntryList entries) {
   const ValueStatistics statistics = describe_values(comm, entries);
-  return {other.source,       other.format, other.layout,
-          other.has_values,   other.rows,   other.columns,
-          std::move(entries), statistics,   {}};
+  return {other.source, other.format,  other.layout,       other.has_values, other.id_headings,
+          other.rows,   other.columns, std::move(entries), statistics,       {}};
 }
 
 void make_slots(RatingsData& data) {

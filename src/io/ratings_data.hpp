@@ -4,6 +4,7 @@
 #include "io/ids.hpp"
 #include "io/value_statistics.hpp"
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct RatingsData {
   std::string format;
   std::string layout;
   bool has_values = true;
+  std::array<std::string, 2> id_headings; ///< in lower case, if there was a header
   Axis rows;
   Axis columns;
   EntryList entries;

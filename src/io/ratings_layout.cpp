@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 namespace talus::detail {
 namespace {
@@ -20,6 +21,18 @@ std::string field_for(const Words& line, std::size_t role, const ReadOptions& op
   return at < line.size() ? line[at] : "";
 }
 
+/// As in memberId, memberID or member_id, but not DAVID.
+bool names_an_id(const std::string& word) {
+  return word.ends_with("Id") || word.ends_with("_id") ||
+         (word.size() > 2 && word.ends_with("ID") &&
+          std::isupper(static_cast<unsigned char>(word[word.size() - 3])) == 0);
+}
+
+bool names_no_value(const std::string& name) {
+  return is_one_of(name, {"time", "timestamp", "ts", "date", "datetime", "when", "createdat",
+                          "item", "itemid", "movie", "movieid", "product", "productid"});
+}
+
 /// A header is never assumed where the line could be a faulty entry with numbers for ids.
 bool detect_header(const TableHead& head, const ReadOptions& options) {
   if (!std::ranges::all_of(options.columns, [](const auto& c) { return !!to_integer(c); }))
@@ -31,8 +44,7 @@ bool detect_header(const TableHead& head, const ReadOptions& options) {
     return is_name(field_for(head.fields(), 2, options));
   const Words second = head.lines.size() > 1 ? head.lines[1] : Words{};
   return (to_number(field_for(second, 0, options)) && to_number(field_for(second, 1, options))) ||
-         is_one_of(row, {"row", "user", "uid", "customer", "userid"}) || row.ends_with("ID") ||
-         row.ends_with("Id") || row.ends_with("_id");
+         is_one_of(row, {"row", "user", "uid", "customer", "userid"}) || names_an_id(row);
 }
 
 /// Refuses, or remarks on, a first line that could be something else than it is taken for.
@@ -62,16 +74,25 @@ void doubt_first_line(const TextFile& file, const TableHead& head, const ReadOpt
               fmt::format("{} has words where the next lines have numbers; if it is a title or a "
                           "header, give --header 1, and if it is an entry, --header 0",
                           first));
-  if (layout.delimiter != " " && head.fields() == Words{"0", "1", "2"})
+  const auto shares_an_id = [&](const Words& line) {
+    return field_for(line, 0, options) == field_for(head.fields(), 0, options) ||
+           field_for(line, 1, options) == field_for(head.fields(), 1, options);
+  };
+  const bool only_words = layout.header.empty() && std::ranges::all_of(head.fields(), is_name) &&
+                          std::ranges::none_of(later, shares_an_id);
+  if (only_words || (layout.delimiter != " " && head.fields() == Words{"0", "1", "2"}))
     layout.notes.push_back(fmt::format(
         "{}: the first line, {}, is read as an entry; if it is a header, give --header 1",
         file.path(), first));
 }
 
 /// Throws if the header suggests that the first three columns are not the right ones.
-void require_plain_order(const TextFile& file, const TableHead& head, const Words& header) {
+void require_plain_order(const TextFile& file, const TableHead& head, const Words& header,
+                         bool needs_values) {
   if (header.empty())
     return;
+  const bool users_second =
+      is_one_of(header[1], {"user", "userid", "uid", "customer", "customerid"});
   if (is_one_of(header[0], {"", "unnamed:0"}))
     file.fail(head.line_number(), "the first column has no name, so it may be a line counter; "
                                   "choose the columns, as in --columns 2,3,4");
@@ -84,9 +105,16 @@ void require_plain_order(const TextFile& file, const TableHead& head, const Word
               fmt::format("the values seem to be in {}, which is not the third column; choose the "
                           "columns, as in --columns user,item,{}",
                           shown(*value), *value));
-  if (is_one_of(header[1], {"user", "userid", "uid", "customer", "customerid"}) &&
-      is_one_of(header[0],
-                {"item", "itemid", "movie", "movieid", "product", "productid", "id", "index"}))
+  if (users_second && header.size() > 3 && is_one_of(header[0], {"id", "index", "row"}))
+    file.fail(head.line_number(),
+              "the first column may be a line counter; choose the columns, as in --columns 2,3,4");
+  if (needs_values && names_no_value(header[2]))
+    file.fail(head.line_number(),
+              fmt::format("the third column, {}, seems to hold no ratings; choose the columns, as "
+                          "in --columns 1,2,3, or train on pairs with --preset bpr",
+                          shown(header[2])));
+  if (users_second && is_one_of(header[0], {"item", "itemid", "movie", "movieid", "product",
+                                            "productid", "id", "index"}))
     file.fail(head.line_number(),
               fmt::format("the users are in the second column, but rows come first; choose the "
                           "columns, as in --columns {},{}{}",
@@ -96,7 +124,8 @@ void require_plain_order(const TextFile& file, const TableHead& head, const Word
 /// What stands above the first entry of a file that has no plain header.
 struct Preamble {
   TextPosition end;
-  Words header; ///< from its last comment, if that has the right number of fields
+  Words header;           ///< from its last comment, if that has the right number of fields
+  bool has_entry = false; ///< whether a comment resembles one
 };
 
 /// Up here, any line that starts with a comment sign and is not built like an entry is skipped.
@@ -112,6 +141,7 @@ Preamble read_preamble(const TextFile& file, const TableLayout& layout) {
         (fields.size() < 3 || !std::all_of(fields.begin() + 2, fields.end(), is_name)))
       return false;
     preamble.header = fits ? fields : Words{};
+    preamble.has_entry = preamble.has_entry || resembles_record(text, layout);
     return true;
   };
   scan_head(file, visit, layout.delimiter);
@@ -130,9 +160,13 @@ void choose_columns(const TextFile& file, const TableHead& head, const ReadOptio
                           shown(fmt::to_string(fmt::join(head.fields(), layout.delimiter))),
                           layout.fields == 2 ? ", or train on pairs with --preset bpr" : ""));
   if (options.columns.empty()) {
-    require_plain_order(file, head, layout.header);
-    layout.chosen = {0, 1, 2};
-    layout.chosen.resize(std::min<std::size_t>(3, layout.fields));
+    require_plain_order(file, head, layout.header, options.require_values);
+    const auto has_value = [](const Words& line) { return line.size() > 2 && is_numeric(line[2]); };
+    layout.chosen = {0, 1};
+    if (options.require_values ||
+        (layout.fields > 2 && (layout.header.empty() || !names_no_value(layout.header[2])) &&
+         std::ranges::any_of(head.lines, has_value)))
+      layout.chosen.push_back(2);
     return;
   }
   if (options.columns.size() < needed || options.columns.size() > 3)
@@ -160,6 +194,9 @@ TableLayout ratings_layout(const TextFile& file, const ReadOptions& options) {
     layout.header = preamble.header;
   if (!has_header || in_comment)
     layout.body = preamble.end;
+  if (preamble.has_entry)
+    layout.notes.push_back(fmt::format(
+        "{}: a comment at the top is built like an entry, and is left out", file.path()));
   choose_columns(file, head, options, layout);
   doubt_first_line(file, head, options, layout);
   return layout;

@@ -6,6 +6,8 @@
 #include "io/partition_folder.hpp"
 #include "io/text_samples.hpp"
 
+#include <talus/core/error.hpp>
+
 #include <fmt/core.h>
 
 namespace talus {
@@ -16,12 +18,15 @@ namespace {
 
 Samples read_any(const Communicator& comm, const std::string& path, const SampleOptions& options,
                  Contents contents) {
-  if (!binary_format_of(comm, path).empty())
-    return to_samples(comm, read_binary_dataset(comm, path));
-  if (is_partition_folder(comm, path))
-    return to_samples(comm, read_partitions(comm, path));
+  const bool binary = !binary_format_of(comm, path).empty();
+  const bool folder = is_partition_folder(comm, path);
+  const bool array = !binary && !folder && is_array_file(comm, path);
+  if ((binary || folder || array) && contents != Contents::labels &&
+      !options.dropped_columns.empty())
+    throw OptionError(fmt::format("{}: --drop is for delimited text", path));
+  if (binary || folder)
+    return to_samples(comm, binary ? read_binary_dataset(comm, path) : read_partitions(comm, path));
   Samples samples{.features = {}, .source = path};
-  const bool array = is_array_file(comm, path);
   comm.agree([&] {
     if (array && contents == Contents::labels)
       samples.labels = read_array<double>(comm, path);

@@ -121,17 +121,27 @@ std::optional<Decimal> detect_decimal(const TextFile& file, const TableLayout& l
   constexpr std::int64_t most_fields = 20'000;
   std::map<std::optional<Decimal>, std::int64_t> proofs;
   std::int64_t seen = 0;
+  std::optional<std::pair<std::int64_t, std::string>> grouped; // a line, and a number like 1.500
   try {
     LineReader reader(file, {layout.body.offset, std::min(file.size(), TextFile::head_bytes)},
                       layout.delimiter);
     FieldSplitter splitter(layout.delimiter);
     for (std::string_view line; ++seen < most_fields && reader.next(line);)
       for (const std::string_view field : splitter.split(is_comment(line) ? "" : line)) {
-        ++proofs[decimal_sign_of(field)];
+        const auto sign = decimal_sign_of(field);
+        if (!sign && !grouped && field.find('.') != std::string_view::npos && to_number(field))
+          grouped = {layout.body.lines_before + reader.latest_line(), shown(field)};
+        ++proofs[sign];
         ++seen;
       }
   } catch (const LineError&) { // NOLINT(bugprone-empty-catch): parsing will report it
   }
+  // Semicolons come from the countries where points group thousands.
+  if (layout.delimiter == ";" && grouped && proofs.size() == 1)
+    file.fail(grouped->first,
+              fmt::format("the point in {} could group thousands; if it is the decimal sign, give "
+                          "--decimal point, and otherwise remove it",
+                          grouped->second));
   if (proofs.contains(Decimal::comma) == proofs.contains(Decimal::point))
     return std::nullopt;
   return proofs.contains(Decimal::comma) ? Decimal::comma : Decimal::point;
@@ -173,6 +183,12 @@ bool is_name(std::string_view field) {
 std::vector<std::string> split_comment(std::string_view line, const std::string& delimiter) {
   return split_leniently(line.substr(std::min(line.find_first_not_of("#% \t"), line.size())),
                          delimiter);
+}
+
+bool resembles_record(std::string_view comment, const TableLayout& layout) {
+  const Fields fields =
+      layout.delimiter == " " ? Fields() : split_comment(comment, layout.delimiter);
+  return fields.size() == layout.fields && std::ranges::any_of(fields, is_numeric);
 }
 
 TableHead read_table_head(const TextFile& file) {
@@ -235,7 +251,8 @@ std::size_t locate_column(const TextFile& file, const TableLayout& layout,
   if (const auto named = std::ranges::find_if(names, matches); named != names.end())
     return named - names.begin();
   throw Error(fmt::format("{}: there is no column {}; the file has {} columns{}{}", file.path(),
-                          shown(column), layout.fields, names.empty() ? "" : ": ",
+                          shown(column), layout.fields,
+                          names.empty() ? ", and no header unless --header 1 says so" : ": ",
                           fmt::join(names, ", ")));
 }
 
@@ -250,7 +267,19 @@ bool TableLayout::admits_odd(std::span<const std::string_view> line) const {
         "expected {} fields, as on the first line, but found {}; if the "
         "first is a title, give --skip-lines, and otherwise check the quotes and --delimiter",
         fields, line.size()));
-  return !std::ranges::equal(line.first(fields), header);
+  if (std::ranges::equal(line.first(fields), header))
+    return false;
+  if (std::ranges::is_permutation(line.first(fields), header))
+    throw LineError("this header has the columns in another order than the first");
+  return true;
+}
+
+std::vector<std::size_t> TableLayout::other_fields() const {
+  std::vector<std::size_t> others;
+  for (std::size_t field = 0; field < fields; ++field)
+    if (std::ranges::count(chosen, field) + std::ranges::count(dropped, field) == 0)
+      others.push_back(field);
+  return others;
 }
 
 std::string TableLayout::describe() const {

@@ -2,6 +2,8 @@
 
 #include "io/line_reader.hpp"
 
+#include <algorithm>
+
 // Delimited text, whatever its columns mean.
 namespace talus::detail {
 
@@ -12,6 +14,8 @@ struct TableLayout {
   std::size_t fields = 0;               ///< on every line, apart from empty ones at its end
   /// Of ratings, the fields of the row id, the column id and any value. Of samples, the labels'.
   std::vector<std::size_t> chosen = {};
+  /// Of samples, the fields that are passed over.
+  std::vector<std::size_t> dropped = {};
   TextPosition body = {};
   std::optional<Decimal> decimal = Decimal::point;
   /// Whether the first field is text that may start like a comment. Every line with the right
@@ -20,11 +24,13 @@ struct TableLayout {
   std::vector<std::string> notes = {};
 
   std::string describe() const;
+  /// The fields that are neither chosen nor dropped.
+  std::vector<std::size_t> other_fields() const;
   /// Whether a line's fields are data. Empty rows are not, nor is the header where part files
   /// repeat it. Throws a LineError if they do not fit.
   bool admits(std::span<const std::string_view> line) const {
-    const bool ordinary =
-        line.size() == fields && !line[0].empty() && (header.empty() || line[0] != header[0]);
+    const bool ordinary = line.size() == fields && !line[0].empty() &&
+                          std::ranges::find(header, line[0]) == header.end();
     return ordinary || admits_odd(line);
   }
 
@@ -64,19 +70,26 @@ bool is_name(std::string_view field);
 /// The fields of a line that starts with a comment sign, without the sign. None if it has a fault.
 std::vector<std::string> split_comment(std::string_view line, const std::string& delimiter);
 
-/// Calls `visit(fields)` for each line of the body that holds data.
+/// Whether a comment has the fields of a record, with a number among them.
+bool resembles_record(std::string_view comment, const TableLayout& layout);
+
+/// Calls `visit(fields)` for each line of the body that holds data. Returns how many comments
+/// resemble such a line.
 template <class Visit>
-void for_each_record(LineReader& reader, const TableLayout& layout, Visit visit) {
+std::int64_t for_each_record(LineReader& reader, const TableLayout& layout, Visit visit) {
   FieldSplitter splitter(layout.delimiter);
   std::vector<std::string_view> plain(layout.fields);
+  std::int64_t doubtful = 0;
   for (std::string_view line;;) {
     std::span<const std::string_view> fields = plain;
     if (!reader.next_plain(layout.delimiter, plain)) {
       if (!reader.next(line))
-        return;
+        return doubtful;
       const bool comment = is_comment(line);
-      if (comment && !layout.starts_with_text)
+      if (comment && !layout.starts_with_text) {
+        doubtful += resembles_record(line, layout) ? 1 : 0;
         continue;
+      }
       fields = splitter.split(line);
       if (comment && fields.size() != layout.fields)
         continue;

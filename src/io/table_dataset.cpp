@@ -18,17 +18,6 @@ namespace {
 
 using LineFields = std::span<const std::string_view>;
 
-double to_numeric_feature(std::string_view field, std::optional<Decimal> decimal,
-                          std::size_t source, bool suggest_one_hot) {
-  try {
-    return to_finite(field, decimal);
-  } catch (const LineError& error) {
-    const bool word = suggest_one_hot && !field.empty() && !is_numeric(field);
-    throw LineError(fmt::format("in column {}, {}{}", source + 1, error.what(),
-                                word ? "; for categories, train with --one-hot" : ""));
-  }
-}
-
 /// Turns one thread's lines into features.
 class RowEncoder {
 public:
@@ -61,7 +50,8 @@ private:
       if (const std::size_t source = layout_->sources[column];
           encoding_->roles[column] == Encoding::number)
         list.values.push_back(
-            to_numeric_feature(fields[source], layout_->table.decimal, source, true));
+            to_feature(fields[source], layout_->table.decimal, source,
+                       "for categories, train with --one-hot, or see --drop and --header"));
     ++list.rows;
   }
 
@@ -70,8 +60,9 @@ private:
     for (std::size_t column = 0; column < encoding_->roles.size(); ++column) {
       const std::string_view field = fields[layout_->sources[column]];
       if (encoding_->roles[column] == Encoding::number) {
-        add_feature(prefixes_[column], to_numeric_feature(field, layout_->table.decimal,
-                                                          layout_->sources[column], false));
+        add_feature(prefixes_[column],
+                    to_feature(field, layout_->table.decimal, layout_->sources[column],
+                               "see --numeric and --header"));
       } else if (encoding_->roles[column] == Encoding::category) {
         names_[column].assign(prefixes_[column]).append(field);
         std::ranges::replace(names_[column], '\n', '\r'); // a line end joins a pair

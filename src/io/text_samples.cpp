@@ -16,9 +16,10 @@
 namespace talus::detail {
 namespace {
 
-double to_single(std::string_view field, std::optional<Decimal> decimal) {
-  const double value = to_finite(field, decimal);
-  if (!std::isfinite(static_cast<float>(value)))
+float to_single(std::string_view field, std::optional<Decimal> decimal, std::size_t column) {
+  const auto value = static_cast<float>(
+      to_feature(field, decimal, column, "to leave the column out, give --drop"));
+  if (!std::isfinite(value))
     throw LineError(fmt::format("the value {} is too large for single precision", shown(field)));
   return value;
 }
@@ -36,6 +37,7 @@ Samples zeroed_samples(const Communicator& comm, const std::string& path, std::i
 
 Samples read_table_samples(const Communicator& comm, const TextFile& file,
                            const TableLayout& layout) {
+  const std::vector<std::size_t> others = layout.other_fields();
   std::vector<std::vector<float>> features(host_threads());
   std::vector<LabelList> labels(host_threads());
   std::vector<std::int64_t> rows(host_threads());
@@ -46,12 +48,10 @@ Samples read_table_samples(const Communicator& comm, const TextFile& file,
         LabelList own_labels;
         std::int64_t own_rows = 0;
         for_each_record(reader, layout, [&](std::span<const std::string_view> fields) {
-          for (std::size_t i = 0; i < fields.size(); ++i) {
-            if (std::ranges::binary_search(layout.chosen, i))
-              own_labels.add(fields[i], layout.decimal);
-            else
-              own_features.push_back(static_cast<float>(to_single(fields[i], layout.decimal)));
-          }
+          for (const std::size_t i : layout.chosen)
+            own_labels.add(fields[i], layout.decimal);
+          for (const std::size_t i : others)
+            own_features.push_back(to_single(fields[i], layout.decimal, i));
           ++own_rows;
         });
         features[thread] = std::move(own_features);
@@ -60,8 +60,7 @@ Samples read_table_samples(const Communicator& comm, const TextFile& file,
       },
       layout.delimiter);
   Samples samples = zeroed_samples(comm, file.path(), std::reduce(rows.begin(), rows.end()),
-                                   static_cast<std::int64_t>(layout.fields - layout.chosen.size()),
-                                   layout.chosen.size());
+                                   std::ssize(others), layout.chosen.size());
   float* next = samples.features.data();
   for (std::vector<float>& part : features) {
     next = std::ranges::copy(part, next).out;
@@ -118,19 +117,19 @@ Samples read_text_samples(const Communicator& comm, const std::string& path,
     if (contents == Contents::labels || !is_libsvm(file))
       layout = sample_layout(file, options, contents);
   });
-  if (!layout && !options.label_column.empty() && options.unlabelled_columns == 0)
-    throw OptionError(fmt::format("{}: this is LIBSVM, and --label is for delimited text", path));
+  if (!layout && (!options.dropped_columns.empty() ||
+                  (!options.label_column.empty() && options.unlabelled_columns == 0)))
+    throw OptionError(
+        fmt::format("{}: this is LIBSVM, and --label and --drop are for delimited text", path));
   if (!layout)
     return to_samples(comm, read_libsvm(comm, file, options.trained_from));
   Samples samples = read_table_samples(comm, file, *layout);
   samples.notes = layout->notes;
   const bool named = !layout->header.empty();
-  for (std::size_t field = 0; field < layout->fields; ++field) {
-    if (std::ranges::binary_search(layout->chosen, field))
-      samples.label_column = named ? layout->header[field] : options.label_column;
-    else if (named)
-      samples.feature_names.push_back(lowercase(layout->header[field]));
-  }
+  for (const std::size_t field : layout->chosen)
+    samples.label_column = named ? layout->header[field] : options.label_column;
+  for (const std::size_t field : named ? layout->other_fields() : std::vector<std::size_t>())
+    samples.feature_names.push_back(lowercase(layout->header[field]));
   return samples;
 }
 

@@ -305,8 +305,8 @@ Model train(Trainer& trainer, const Callbacks& callbacks) {
   trainer.run([&] {
     const Communicator alone(MPI_COMM_SELF);
     const auto score = [&](const Evaluation& now) {
-      return Score{trainer.iteration(),
-                   now.test ? std::optional(now.test->log_loss) : std::nullopt};
+      return TestScore{trainer.iteration(),
+                       now.test ? std::optional(now.test->log_loss) : std::nullopt};
     };
     EarlyStopping stopping(trainer, [&] { return score(trainer.evaluate()); });
     Supervisor supervisor(alone, options.checkpoint, options.max_seconds,

@@ -11,7 +11,7 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   if (on_epoch && start.epoch == 0)
     on_epoch(start);
   detail::EarlyStopping stopping(
-      trainer, [&] { return detail::Score{trainer.epoch(), trainer.evaluate().test_loss}; });
+      trainer, [&] { return detail::TestScore{trainer.epoch(), trainer.evaluate().test_loss}; });
   detail::Supervisor supervisor(communicator_of(trainer.context()), options.checkpoint,
                                 options.max_seconds, [&] { stopping.checkpoint(); });
   while (supervisor.goes_on(trainer.epoch(),

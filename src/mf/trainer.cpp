@@ -48,6 +48,14 @@ void require_entries(const RatingsData& ratings, Method method) {
         "{}: the entries have no values; for implicit feedback, use --preset bpr", ratings.source));
 }
 
+void require_same_order(const RatingsData& train, const RatingsData& test) {
+  const auto& [rows, columns] = train.id_headings;
+  if (rows != columns && test.id_headings == std::array{columns, rows})
+    throw Error(fmt::format(
+        "{}: the ids are in the other order than in training; name them, as in --columns {},{},3",
+        test.source, rows, columns));
+}
+
 /// The kernel would rather kill a process than refuse it memory, so a hopeless size is caught here.
 void require_memory(const Communicator& comm, const RatingsData& ratings, const Options& options) {
   const bool squares = options.method == Method::adapm;
@@ -197,8 +205,10 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
   const auto earlier = CheckpointFile::open(comm, options.checkpoint, "mf");
   const Options chosen = complete(context, data, options, earlier.get());
   require_entries(data, chosen.method);
-  if (test_data != nullptr)
+  if (test_data != nullptr) {
     require_entries(*test_data, chosen.method);
+    require_same_order(data, *test_data);
+  }
   require_memory(comm, data, chosen);
   RunIdentity identity =
       options.checkpoint.path.empty() ? RunIdentity{} : identity_of(comm, data, chosen);

@@ -320,7 +320,7 @@ int Trainer::epoch() const {
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
   const auto score = [&](const std::optional<Metrics>& test) {
-    return Score{trainer.epoch(), test ? std::optional(test->loss) : std::nullopt};
+    return TestScore{trainer.epoch(), test ? std::optional(test->loss) : std::nullopt};
   };
   EarlyStopping stopping(trainer, [&] { return score(trainer.evaluate_test()); });
   Supervisor supervisor(communicator_of(trainer.context()), options.checkpoint, options.max_seconds,

@@ -9,7 +9,7 @@
 
 namespace talus::detail {
 
-struct Score {
+struct TestScore {
   int step = 0; ///< epochs or iterations done
   std::optional<double> test_loss;
 };
@@ -20,11 +20,11 @@ template <class Trainer>
 class EarlyStopping {
 public:
   /// `measure` scores the trainer as it is.
-  EarlyStopping(Trainer& trainer, const std::function<Score()>& measure)
+  EarlyStopping(Trainer& trainer, const std::function<TestScore()>& measure)
       : trainer_(trainer), patience_(trainer.options().patience) {
     if (patience_ == 0)
       return;
-    const Score start = measure();
+    const TestScore start = measure();
     if (!start.test_loss)
       throw OptionError("--patience needs a test set; give --test or --test-fraction");
     if (start.step == 0)
@@ -39,7 +39,7 @@ public:
   }
 
   /// Call it after each step. A step without a test loss counts with the next that has one.
-  void observe(const Score& score) {
+  void observe(const TestScore& score) {
     if (patience_ == 0 || !score.test_loss)
       return;
     latest_step_ = score.step;

@@ -6,6 +6,7 @@ import random
 import resource
 import shutil
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import DATA, CliTest, on_gpu
 
@@ -125,6 +126,58 @@ class FilesTest(CliTest):
             (self.folder / "monster").write_bytes(content)
             result = self.talus("inspect monster", status=1, preexec_fn=None if on_gpu() else limit_memory)
             self.assertIn(message, result.stderr)
+
+    def test_what_could_be_misread_is_refused_or_noted(self):
+        self.write("base", "shopper,film,rating\n1,2,3\n2,3,4\n")
+        self.write("mtx", "%%MatrixMarket matrix coordinate real general\n3 3 1\n1 2 1,5\n")
+        mf, bpr = "mf train --epochs 1 --train", "mf train --epochs 1 --preset bpr --train"
+        for command, text, status, message in [
+            (mf, "user,item,timestamp,plays\n1,2,1600000000,3\n", 1, "seems to hold no ratings"),
+            (mf, "row,user,item,plays\n1,2,3,4\n", 1, "--columns 2,3,4"),
+            (mf, "u;i;r\n1;10;1.500\n3;4;750\n", 1, "--decimal point"),
+            (mf, "u;i;r\n1;10;1.500\n3;4;0.750\n", 0, "2 entries"),
+            (f"{mf} base --test", "film,shopper,rating\n2,1,3\n", 1, "--columns shopper,film,3"),
+            (bpr, "user,item\n1,2\nitem,user\n5,1\n", 1, "another order"),
+            (bpr, "DAVID,matrix\nbob,up\n", 0, "2 entries"),
+            (bpr, "visitor,product\nbob,up\n", 0, "--header 1"),
+            (bpr, "1,31,2020-01-01\n2,32,2020-01-02\n", 0, "2 entries"),
+            (mf, "# 1 fan,x,5\na,x,1\n", 0, "built like an entry"),
+            (mf, "a,x,1\n% off,y,4\n", 0, "1 comments are built like entries"),
+            (mf, "a,b,1\nc,d,2\n\ufeffa,d,3\n", 0, "in 2 rows"),
+            (mf, "% mine\n%%MatrixMarket matrix coordinate real symmetric\n3 3 1\n2 1 5\n", 1, "banner"),
+            (f"{mf} mtx --decimal comma --columns 2,1,3 --test", "1;2;3\n", 0, "has no effect"),
+            *(
+                (f"{workload} {options} --train", text, 0, message)
+                for workload in ("mlp train --epochs 0", "logreg train")
+                for options, text, message in [
+                    ("", "1,2,3,target\n2,3,1,decoy\n3,3,3,target\n", "3 samples"),
+                    ("--label kind", "400,450,kind\n1,2,a\n2,3,b\n", "2 samples"),
+                    ("", "400,450,kind\n1,2,a\n2,3,a\n", "--header 1"),
+                    ("", "id,a,label\n1,2,0\n2,3,1\n", "--drop id"),
+                    ("--decimal comma", "1 1:0,5 3:4\n-1 2:1,5\n", "2 samples"),
+                ]
+            ),
+        ]:
+            with self.subTest(command, text=text):
+                self.write("file", text)
+                self.assertIn(message, self.talus(f"{command} file", status=status).stderr)
+
+    def test_dropped_columns_leave_the_clean_twin(self):
+        self.write("clean", CLEAN)
+        wide = [["note", row[0], "x y", *row[1:], "9"] for row in ROWS]
+        self.write("named", joined([["Note", "a", "more", "b", "label", "id"], *wide]))
+        self.write("bare", joined(wide))
+        for command in COMMANDS[1:]:
+            losses = [
+                self.events(f"{command} --train {name} --test {name} {drop}")["done"][0]["test_loss"]
+                for name, drop in [("clean", ""), ("named", "--drop note,more,id"), ("bare", "--drop 1,3,6")]
+            ]
+            self.assertEqual(losses, losses[:1] * 3)
+            self.assertIn("--drop", self.talus(f"{command} --train named", status=1).stderr)
+
+    def test_lone_processes_do_not_disturb_each_other(self):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(self.talus, ["topo"] * (8 if on_gpu() else 120)))
 
     def test_binary_files_of_format_1_open(self):
         for name in "ratings", "samples":

@@ -127,7 +127,7 @@ class MlpTest(CliTest):
         (self.folder / "cut.gz").write_bytes((self.folder / "x.gz").read_bytes()[:-20])
         (self.folder / "nan.npy").write_bytes(npy("<f4", (2, 1), [1, math.nan]))
         for files, message in [
-            ("bad.csv", "bad.csv:2: the value 'x' is not a number"),
+            ("bad.csv", "bad.csv:2: in column 2, the value 'x' is not a number"),
             ("named.csv --train-labels y.txt", "'Label' would be a feature"),
             ("bad.svm", "bad.svm:2: expected index:value"),
             ("x.npy", "x.npy: there are no labels"),
@@ -151,8 +151,12 @@ class MlpTest(CliTest):
                 for t in Path(f"/proc/{job.pid}/task").iterdir()
                 for p in (t / "children").read_text().split()
             ]
+            time.sleep(2)  # into the epoch, which takes over 12 s: only the ring's waits have a deadline
             os.kill(int(children[-1]), signal.SIGSTOP)
-            self.assertRegex(job.communicate(timeout=100)[1], r"waited .* s for rank \d")
+            try:
+                self.assertRegex(job.communicate(timeout=100)[1], r"waited .* s for rank \d")
+            finally:
+                job.terminate()
             self.assertEqual(job.returncode, 1)
 
     def test_the_variants_of_the_benchmark_agree(self):

@@ -1,4 +1,5 @@
 #include "comm/exchange.hpp"
+#include "core/hash.hpp"
 #include "support/fixtures.hpp"
 
 #include <numeric>
@@ -50,6 +51,22 @@ TEST_F(Comm, LookUpAnswersInOrderThoughRanksNeedDifferentNumbersOfRounds) {
     right += static_cast<std::size_t>(answers[i] == std::to_string(keys[i]) + "@" +
                                                         std::to_string(keys[i] % comm.size()));
   EXPECT_EQ(right, keys.size());
+}
+
+TEST_F(Comm, SparseCountsOfConsecutiveCallsDoNotMix) {
+  const auto count = [](int call, int from, int to) -> std::int64_t {
+    const std::uint64_t bits = mix(call * 10'000 + from * 100 + to);
+    return bits % 3 == 0 ? call + 1 : 0;
+  };
+  for (int call = 0; call < 500; ++call) {
+    std::vector<std::int64_t> given(comm.size());
+    std::vector<std::int64_t> expected(comm.size());
+    for (int peer = 0; peer < comm.size(); ++peer) {
+      given[peer] = count(call, comm.rank(), peer);
+      expected[peer] = count(call, peer, comm.rank());
+    }
+    EXPECT_EQ(comm.alltoall(given), expected);
+  }
 }
 
 } // namespace

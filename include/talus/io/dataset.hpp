@@ -47,6 +47,8 @@ struct Dataset {
 struct DatasetOptions {
   /// A header name, or a number from 1. By default as in `SampleOptions`.
   std::string label_column = {};
+  /// Columns to pass over, given likewise.
+  std::vector<std::string> dropped_columns = {};
   /// Whether each value of a column is a feature of its own.
   bool one_hot = false;
   /// The columns that stay numbers under `one_hot`.

@@ -36,7 +36,9 @@ struct SampleOptions {
   /// The label's column in delimited text: a header name, or a number from 1. By default the one
   /// named label, target, class or y, or else the last.
   std::string label_column = {};
-  /// Delimited text with just this many columns has no labels.
+  /// Columns of delimited text to pass over, given likewise.
+  std::vector<std::string> dropped_columns = {};
+  /// Delimited text with just this many other columns has no labels.
   int unlabelled_columns = 0;
   TextOptions text = {};
   /// `Samples::first_index` of the training set. `text` overrides it.
