@@ -71,9 +71,9 @@ def plot(rows: list[Row]) -> str:
         f'<text x="{left}" y="22" font-weight="bold">Times as fast as the peer</text>',
     ]
     for n, (row, ratio) in enumerate(bars):
-        y = top + pitch * n
+        y, name = top + pitch * n, escape(f"{row.label} ({row.peer})")
         parts += [
-            f'<text x="{left - 8}" y="{y + 14}" text-anchor="end">{escape(f"{row.label} ({row.peer})")}</text>',
+            f'<text x="{left - 8}" y="{y + 14}" text-anchor="end">{name}</text>',
             f'<rect x="{left}" y="{y}" width="{ratio * unit:.0f}" height="19" fill="#4a86c5"/>',
             f'<text x="{left + ratio * unit + 6:.0f}" y="{y + 14}">{ratio:.1f}</text>',
         ]

@@ -22,9 +22,9 @@ std::string listed(const Json& event) {
     const Json& value = member.value();
     if (value.is_null() || member.key() == "event" || member.key() == "version")
       continue;
-    const std::string shown = value.is_string()         ? value.get<std::string>()
-                              : value.is_number_float() ? fmt::format("{:.6g}", value.get<double>())
-                                                        : value.dump();
+    std::string shown = value.is_string() ? value.get<std::string>() : value.dump();
+    if (value.is_number_float())
+      shown = fmt::format("{:.6g}", value.get<double>());
     text += fmt::format("<span>{} <b>{}</b></span> ", escaped(member.key()), escaped(shown));
   }
   return text;

@@ -51,7 +51,8 @@ MessagePath device_message_path(const char* setting, bool reported) {
   const std::string_view word = setting == nullptr ? "" : setting;
   if (!word.empty() && word != "0" && word != "1")
     throw OptionError(fmt::format("TALUS_GPU_AWARE_MPI must be 0 or 1, but is '{}'", word));
-  return (word.empty() ? reported : word == "1") ? MessagePath::direct : MessagePath::staged;
+  const bool direct = word.empty() ? reported : word == "1";
+  return direct ? MessagePath::direct : MessagePath::staged;
 }
 
 } // namespace talus::detail

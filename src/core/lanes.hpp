@@ -44,7 +44,7 @@ struct LaneGroups {
 
   template <class Body>
   static KOKKOS_FORCEINLINE_FUNCTION void each(const Team& team, const Body& body) {
-    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, int{Lanes}), body);
+    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, Lanes), body);
   }
 
   /// Every lane gets the sum of `term(lane)`.
@@ -52,7 +52,7 @@ struct LaneGroups {
   static KOKKOS_FORCEINLINE_FUNCTION T sum(const Team& team, const Term& term) {
     T total = 0;
     Kokkos::parallel_reduce(
-        Kokkos::ThreadVectorRange(team, int{Lanes}), [&](int lane, T& part) { part += term(lane); },
+        Kokkos::ThreadVectorRange(team, Lanes), [&](int lane, T& part) { part += term(lane); },
         total);
     return total;
   }

@@ -46,6 +46,7 @@ std::vector<bool> find_open_quotes(const Communicator& comm, const TextFile& fil
   const auto ranks = comm.allgather(std::accumulate(effects.begin(), effects.end(), none, then));
   QuoteEffect so_far = std::accumulate(ranks.begin(), ranks.begin() + comm.rank(), none, then);
   std::vector<bool> inside;
+  inside.reserve(effects.size());
   for (const QuoteEffect effect : effects)
     inside.push_back(std::exchange(so_far, then(so_far, effect))[0]);
   return inside;

@@ -84,9 +84,9 @@ TableLayout assign_fields(const TextFile& file, const SampleOptions& options, Co
 } // namespace
 
 bool looks_like_header(const TableHead& head) {
-  const bool lone_word =
-      head.fields().size() == 1 &&
-      !(head.lines.size() > 1 && head.lines[1].size() == 1 && is_numeric(head.lines[1][0]));
+  const bool number_below =
+      head.lines.size() > 1 && head.lines[1].size() == 1 && is_numeric(head.lines[1][0]);
+  const bool lone_word = head.fields().size() == 1 && !number_below;
   const bool named_label =
       std::ranges::any_of(head.fields(), [](const auto& f) { return f != "y" && names_label(f); });
   return named_label || (!lone_word && std::ranges::none_of(head.fields(), is_numeric));

@@ -25,7 +25,8 @@ public:
                       fmt::format("{} {} {}", split.fraction, split.seed, split.every));
     if (split.fraction != 0 && split.every != 0)
       throw OptionError("give --test-fraction or --test-every, not both");
-    if (split.every == 0 && !(split.fraction > 0 && split.fraction < 1))
+    const bool proper = split.fraction > 0 && split.fraction < 1;
+    if (split.every == 0 && !proper)
       throw OptionError(
           fmt::format("the test fraction must be between 0 and 1, but is {}", split.fraction));
   }

@@ -33,7 +33,7 @@ public:
     const auto setting = [&](const std::string& name) {
       const auto word = model.metadata.find(name);
       const double value = word == model.metadata.end() ? -1 : to_number(word->second).value_or(-1);
-      if (!(value >= 0 && std::isfinite(value)))
+      if (value < 0 || !std::isfinite(value))
         throw Error(fmt::format("the model does not say with which {} it was trained", name));
       return value;
     };

@@ -9,7 +9,7 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import DATA, TALUS, read_safetensors, on_gpu
+from harness import DATA, TALUS, on_gpu, read_safetensors
 from workloads import WORKLOADS, WorkloadTest
 
 KEEP = "--checkpoint kept --resume"

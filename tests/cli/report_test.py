@@ -37,7 +37,8 @@ class ReportTest(CliTest):
         self.talus("mf train --train r.csv --test-fraction 0.2 --epochs 3 --log", HOSTILE)
         self.talus("mlp train --train data --test-every 5 --hidden 2 --epochs 2 --log mlp")
         self.talus(
-            "logreg train --train data --optimizer gd --iterations 5 --scheme cyclic --delay 2:2000 --log coded",
+            "logreg train --train data --optimizer gd --iterations 5 --scheme cyclic --delay 2:2000"
+            " --log coded",
             ranks=4,
         )
         self.talus("report mlp coded", HOSTILE, "--title", HOSTILE, ranks=2)

@@ -47,7 +47,7 @@ Traffic traffic_of(const std::function<void()>& work) {
 
 class DeviceTraffic : public Parallel {
 public:
-  Traffic mlp_epoch(const Context& on, int steps) const {
+  static Traffic mlp_epoch(const Context& on, int steps) {
     const Samples samples{HostMatrix<float>("talus::test::x", 8 * steps, 5),
                           HostMatrix<double>("talus::test::y", 8 * steps, 1)};
     mlp::Trainer trainer(on, samples,
