@@ -17,7 +17,6 @@ DEFAULT_TALUS = Path(__file__).resolve().parents[1] / "build/bin/talus"
 @dataclass
 class Run:
     seconds: float
-    peak_megabytes: float
     output: str
 
     def events(self, kind: str) -> list[dict[str, Any]]:
@@ -29,16 +28,19 @@ def run(*command: object) -> Run:
     """Runs a command to its end, and exits with its messages if it fails."""
     words = [str(word) for word in command]
     environment = dict(os.environ, OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
-        start = time.perf_counter()
-        process = subprocess.Popen(words, stdout=output, stderr=messages, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        messages.seek(0)
-        if status != 0:
-            sys.exit(f"failed: {' '.join(words)}\n{messages.read()}")
-        return Run(seconds, usage.ru_maxrss / 1000, output.read())
+    start = time.perf_counter()
+    process = subprocess.run(words, capture_output=True, text=True, env=environment, check=False)
+    seconds = time.perf_counter() - start
+    if process.returncode != 0:
+        sys.exit(f"failed: {' '.join(words)}\n{process.stderr}")
+    return Run(seconds, process.stdout)
+
+
+def peak_megabytes(*command: object) -> float:
+    """By GNU time, since a direct child would inherit the peak of this process."""
+    with tempfile.NamedTemporaryFile("r") as kibibytes:
+        run("time", "--format=%M", f"--output={kibibytes.name}", *command)
+        return int(kibibytes.read()) * 1024 / 1e6
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures every workload beside its peer and the machine's limit. Needs torch and NumPy.
+"""Measures every workload beside its peer and the machine's limit. Needs torch, NumPy and GNU time.
 
 Talus and the peers alternate, and nothing else should be running.
 """

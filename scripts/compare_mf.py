@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchlib import Run, run
+from benchlib import peak_megabytes, run
 from comparison import Row, Setting
 
 EPOCHS = 20
@@ -36,29 +36,29 @@ def seconds_to_read(path: Path, threads: int) -> float:
 class Contest:
     setting: Setting
 
-    def talus(self, rank: int, epochs: int, *more: object, as_ranks: bool = False) -> Run:
+    def talus(self, rank: int, epochs: int, *more: object, as_ranks: bool = False) -> list[object]:
         args = self.setting.args
         options = ["--train", args.train, "--rank", rank, "--epochs", epochs, *args.talus_options.split()]
-        return run(*self.setting.talus("mf", "train", *options, *more, as_ranks=as_ranks))
+        return self.setting.talus("mf", "train", *options, *more, as_ranks=as_ranks)
 
-    def libmf(self, rank: int, epochs: int, *more: object) -> Run:
+    def libmf(self, rank: int, epochs: int, *more: object) -> list[object]:
         args = self.setting.args
         options = ["-k", rank, "-t", epochs, "-s", args.cores, *args.libmf_options.split(), *more]
-        return run(args.libmf, *options, args.train, self.setting.scratch / "libmf-model")
+        return [args.libmf, *options, args.train, self.setting.scratch / "libmf-model"]
 
     def talus_rate(self, rank: int, as_ranks: bool = False) -> float:
-        epochs = self.talus(rank, EPOCHS, as_ranks=as_ranks).events("epoch")[1:]
+        epochs = run(*self.talus(rank, EPOCHS, as_ranks=as_ranks)).events("epoch")[1:]
         return float(sum(e["updates"] for e in epochs) / sum(e["seconds"] for e in epochs))
 
     def libmf_epoch_seconds(self, rank: int) -> float:
         """LIBMF prints no times, so this is from the difference of a long and a short run."""
-        long, short = (self.libmf(rank, n, "--quiet").seconds for n in (EPOCHS + 1, 1))
+        long, short = (run(*self.libmf(rank, n, "--quiet")).seconds for n in (EPOCHS + 1, 1))
         return (long - short) / EPOCHS
 
     def epochs_to_target(self) -> tuple[int, int]:
         args = self.setting.args
-        ours = self.talus(128, EPOCHS, "--test", args.test).events("epoch")[1:]
-        theirs = self.libmf(128, EPOCHS, "-p", args.test).output.splitlines()[1:]
+        ours = run(*self.talus(128, EPOCHS, "--test", args.test)).events("epoch")[1:]
+        theirs = run(*self.libmf(128, EPOCHS, "-p", args.test)).output.splitlines()[1:]
 
         def first(name: str, errors: list[float]) -> int:
             for epoch, error in enumerate(errors, 1):
@@ -84,16 +84,17 @@ def rows(setting: Setting) -> list[Row]:
     shares: dict[int, list[float]] = {rank: [] for rank in rates}
     megabytes = args.train.stat().st_size / 1e6
     our_epochs, their_epochs = contest.epochs_to_target()
+    our_command = contest.talus(128, our_epochs, "--model", setting.scratch / "model")
+    their_command = contest.libmf(128, their_epochs, "--quiet")
+    memory.add(peak_megabytes(*our_command), peak_megabytes(*their_command))
     for _ in range(args.rounds):
-        ours = contest.talus(128, our_epochs, "--model", setting.scratch / "model")
-        theirs = contest.libmf(128, their_epochs, "--quiet")
+        ours, theirs = run(*our_command), run(*their_command)
         (start,) = ours.events("start")
         factor_rate = setting.peak_flops() / FLOPS_A_FACTOR
         copying = seconds_to_read(args.train, args.cores)
         whole.add(ours.seconds, theirs.seconds, copying + our_epochs * start["entries"] * 128 / factor_rate)
-        memory.add(ours.peak_megabytes, theirs.peak_megabytes)
         # At rank 1, little is left of a run but reading.
-        their_reading = contest.libmf(1, 1, "--quiet").seconds
+        their_reading = run(*contest.libmf(1, 1, "--quiet")).seconds
         reading.add(megabytes / start["read_seconds"], megabytes / their_reading, megabytes / copying)
         for rank, row in rates.items():
             as_ranks, rate = contest.talus_rate(rank, as_ranks=True), contest.talus_rate(rank)
