@@ -5,6 +5,10 @@ add_library(talus_options INTERFACE)
 target_compile_options(talus_options INTERFACE -Wall -Wextra $<$<BOOL:${TALUS_WERROR}>:-Werror>)
 # Wide SIMD vectors never cross a library boundary, so notes on their ABI do not apply.
 target_compile_options(talus_options INTERFACE -Wno-psabi)
+# These versions warn about their own AVX-512 header (GCC bug 105593).
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
+  target_compile_options(talus_options INTERFACE -Wno-maybe-uninitialized)
+endif()
 # Without errno, square roots vectorise. Results stay IEEE-exact.
 target_compile_options(talus_options INTERFACE -fno-math-errno)
 
