@@ -7,7 +7,7 @@ target_compile_options(talus_options INTERFACE -Wall -Wextra $<$<BOOL:${TALUS_WE
 target_compile_options(talus_options INTERFACE -Wno-psabi)
 # These versions warn about their own AVX-512 header (GCC bug 105593).
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
-  target_compile_options(talus_options INTERFACE -Wno-maybe-uninitialized)
+  target_compile_options(talus_options INTERFACE -Wno-init-self)
 endif()
 # Without errno, square roots vectorise. Results stay IEEE-exact.
 target_compile_options(talus_options INTERFACE -fno-math-errno)
