@@ -39,7 +39,9 @@ void run(const Context& context, const Arguments& arguments) {
                          {"entries", arguments.data.entries},
                          {"rank", arguments.options.rank}});
   Ratings train = detail::generated_ratings(context, arguments.data, false);
-  Ratings test = detail::generated_ratings(context, arguments.data, true);
+  std::optional<Ratings> test;
+  if (arguments.data.test_fraction > 0)
+    test = detail::generated_ratings(context, arguments.data, true);
   const detail::Timer timer;
   mf::Trainer trainer(context, std::move(train), arguments.options, std::move(test));
   const double setup_seconds = timer.seconds();
@@ -55,10 +57,11 @@ void run(const Context& context, const Arguments& arguments) {
                       {"updates_per_second", rate},
                       {"test_rmse", to_json(last.metrics.test_rmse)},
                       {"peak_bytes", peak}}});
-  say(context, fmt::format("{:.1f} million updates a second, test RMSE {:.4f}, set-up {:.2f} s, "
+  const auto& rmse = last.metrics.test_rmse;
+  say(context, fmt::format("{:.1f} million updates a second, {}set-up {:.2f} s, "
                            "at most {} MB of host memory a rank",
-                           rate / 1e6, last.metrics.test_rmse.value_or(NAN), setup_seconds,
-                           peak / 1'000'000));
+                           rate / 1e6, rmse ? fmt::format("test RMSE {:.4f}, ", *rmse) : "",
+                           setup_seconds, peak / 1'000'000));
   log.check();
 }
 
@@ -69,7 +72,9 @@ void add_bench_mf(Command parent) {
       parent.add_command("mf", "Time a factorization of generated ratings", run);
   command.add_option("--rows", arguments->data.rows, "[480000]");
   command.add_option("--columns", arguments->data.columns, "[17800]");
-  command.add_option("--entries", arguments->data.entries, "Of which 1% are held out [100000000]");
+  command.add_option("--entries", arguments->data.entries,
+                     "Training and test together [100000000]");
+  command.add_option("--test-fraction", arguments->data.test_fraction, "[0.01]");
   command.add_option("--rank", arguments->options.rank, "[128]");
   command.add_option("--epochs", arguments->options.epochs, "Of which the median counts [10]");
   command.add_enum("--algorithm", detail::algorithm_names, arguments->options.algorithm, "[dsgd]");

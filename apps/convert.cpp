@@ -14,6 +14,8 @@
 namespace talus::app {
 namespace {
 
+constexpr const char* no_test_set = "--test-output needs a test set, such as by --test-fraction";
+
 struct Arguments {
   DatasetArguments files; ///< its `reading` is filled in from the next
   AnyOptions reading;
@@ -42,6 +44,8 @@ void convert(const Context& context, const Arguments& arguments, Ratings ratings
     test = hold_out(context, ratings, *arguments.files.split);
   else if (!arguments.files.test.empty())
     throw OptionError("convert each file of ratings by itself; --test is for samples");
+  else if (!arguments.test_output.empty())
+    throw OptionError(no_test_set);
   write(context, arguments.output, ratings);
   if (test)
     write(context, arguments.test_output, *test);
@@ -55,8 +59,12 @@ void convert(const Context& context, const Arguments& arguments, Dataset train) 
     say(context, fmt::format("wrote {}", arguments.output));
     return;
   }
+  if (!sets.test && !arguments.test_output.empty())
+    throw OptionError(no_test_set);
   write(context, arguments.output, sets.train);
-  if (sets.test && !arguments.test_output.empty())
+  if (sets.test && arguments.test_output.empty())
+    say(context, "note: the folder's test part is left out; --test-output would write it");
+  else if (sets.test)
     write(context, arguments.test_output, *sets.test);
 }
 
@@ -65,8 +73,8 @@ void run(const Context& context, Arguments arguments) {
   files.reading = arguments.reading.samples;
   if (arguments.parts > 0)
     arguments.reading.kind = Kind::samples;
-  else if ((files.split || !files.test.empty()) == arguments.test_output.empty())
-    throw OptionError("a test set and --test-output need each other");
+  else if ((files.split || !files.test.empty()) && arguments.test_output.empty())
+    throw OptionError("a test set needs --test-output");
   else
     check_run_files(context, {files.train, files.test}, {arguments.output, arguments.test_output},
                     "");

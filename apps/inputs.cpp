@@ -5,6 +5,7 @@
 #include "progress.hpp"
 
 #include "comm/communicator.hpp"
+#include "io/text_samples.hpp"
 
 #include <fmt/core.h>
 
@@ -60,6 +61,20 @@ Dataset read_further_dataset(const Context& context, const std::string& path,
     data = read_dataset(context, path, options);
   describe(context, *data, timer);
   return *data;
+}
+
+std::optional<Samples> read_test_samples(const Context& context, const std::string& path,
+                                         const SampleOptions& options) {
+  const auto part = options.labels_path.empty() ? read_test_part(context, path) : std::nullopt;
+  if (!part)
+    return std::nullopt;
+  return detail::to_samples(communicator_of(context), *part);
+}
+
+Samples read_further_samples(const Context& context, const std::string& path,
+                             const SampleOptions& options) {
+  std::optional<Samples> part = read_test_samples(context, path, options);
+  return part ? std::move(*part) : read_samples(context, path, options);
 }
 
 Datasets read_datasets(const Context& context, const DatasetArguments& arguments) {

@@ -37,4 +37,11 @@ Datasets with_test_set(const Context& context, Dataset train, const DatasetArgum
 Dataset read_further_dataset(const Context& context, const std::string& path,
                              const DatasetOptions& options);
 
+/// The test part of a folder, for an MLP. It has its own labels, so nothing if others are given.
+std::optional<Samples> read_test_samples(const Context& context, const std::string& path,
+                                         const SampleOptions& options);
+/// Of a folder, it takes the test part if there is one.
+Samples read_further_samples(const Context& context, const std::string& path,
+                             const SampleOptions& options);
+
 } // namespace talus::app

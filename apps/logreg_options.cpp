@@ -24,7 +24,8 @@ void add_descent_options(Command command, logreg::Options& options) {
 }
 
 void add_coding_options(Command command, logreg::Options& options) {
-  command.add_option("--stragglers", options.code.stragglers, "How many workers may be slow [1]");
+  command.add_option("--stragglers", options.code.stragglers,
+                     "How many workers may be slow [1; naive: 0]");
   command.add_option("--partitions", options.code.partitions,
                      "A worker's, in the partial schemes [2 (stragglers + 1)]");
   command.add_flag("--random-code", options.code.random, "The paper's code for the cyclic schemes");

@@ -52,8 +52,9 @@ void announce(const Context& context, const logreg::Trainer& trainer, EventLog& 
   const char* optimizer =
       detail::logreg_optimizer_names.at(static_cast<std::size_t>(options.optimizer));
   const char* scheme = detail::name_of(code.scheme());
-  if (lbfgs && options.step != 0)
-    say(context, "note: L-BFGS finds its own steps; --step is for --optimizer gd and nesterov");
+  if (lbfgs && (options.step != 0 || options.schedule != optim::Schedule::constant))
+    say(context, "note: L-BFGS finds its own steps; --step and --schedule are for --optimizer gd "
+                 "and nesterov");
   say(context,
       fmt::format(
           "{}{}, lambda {:.4g}, scheme {} for {} slow of {} worker{}, on {} x {} (ranks x threads)",
@@ -90,19 +91,21 @@ void finish(const Context& context, const Arguments& arguments, logreg::Trainer&
   const logreg::Evaluation evaluation = trainer.evaluate();
   const int limit = trainer.options().iterations.value_or(0);
   const bool lbfgs = trainer.options().optimizer == logreg::Optimizer::lbfgs;
-  const bool inexact = trainer.code().scheme() == coding::Scheme::ignore;
+  const bool inexact =
+      trainer.code().scheme() == coding::Scheme::ignore && trainer.code().stragglers() > 0;
   const int done = std::max(last_iteration, trainer.iteration());
   const int patience = trainer.options().patience;
   const bool cut_short =
       patience > 0 ? done - trainer.iteration() >= patience : !trainer.converged();
-  if (lbfgs && !trainer.converged() && trainer.iteration() == limit)
-    say(context, inexact ? "note: L-BFGS has not converged, since under the scheme ignore each "
-                           "round sees other rows; use --optimizer nesterov, or an exact scheme"
-                         : "note: L-BFGS has not converged; raise --iterations or --lambda");
+  if (lbfgs && inexact)
+    say(context, "note: L-BFGS has not converged, since the scheme ignore leaves out rows in each "
+                 "round; use --optimizer nesterov, or an exact scheme");
+  else if (lbfgs && !trainer.converged() && trainer.iteration() == limit)
+    say(context, "note: L-BFGS has not converged; raise --iterations or --lambda");
   if (!lbfgs && evaluation.objective > std::numbers::ln2 + 1e-9)
     say(context, "note: the objective is above that of zero weights; use a smaller --step");
   Json metrics = evaluation_json(evaluation);
-  metrics["converged"] = lbfgs ? Json(trainer.converged()) : Json();
+  metrics["converged"] = lbfgs ? Json(trainer.converged() && !inexact) : Json();
   finish_training(context, log,
                   {done, cut_short ? limit : done, timer.seconds(), model.checksum(),
                    arguments.model, "iteration", patience, trainer.iteration()},

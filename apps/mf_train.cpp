@@ -127,10 +127,13 @@ void announce(const Context& context, const RatingsSummary& data, const mf::Trai
                              trainer.unseen_test_entries()));
   const char* algorithm = detail::algorithm_names.at(static_cast<std::size_t>(options.algorithm));
   const bool dsgd = options.algorithm == mf::Algorithm::dsgd;
+  if (dsgd && (options.windows > 0 || options.early_stop > 0))
+    say(context, "note: --windows and --early-stop are for --algorithm columnwise and plain_sgd");
   say(context, fmt::format("rank {}, {}, seed {}, {}, on {} x {} (ranks x threads)", options.rank,
                            words.at("precision"), options.seed,
                            dsgd ? fmt::format("grid {}", options.grid)
-                                : fmt::format("{} in {} windows", algorithm, options.windows),
+                                : fmt::format("{} in {} window{}", algorithm, options.windows,
+                                              options.windows == 1 ? "" : "s"),
                            context.size(), context.threads()));
   log.start("mf train", {{"rows", data.rows},
                          {"columns", data.columns},

@@ -1,4 +1,5 @@
 #include "common_options.hpp"
+#include "inputs.hpp"
 #include "outputs.hpp"
 #include "subcommands.hpp"
 
@@ -47,7 +48,8 @@ void run(const Context& context, const Arguments& arguments) {
                   arguments.output.path);
   const auto model = mlp::Model::load(context, arguments.model);
 
-  const Samples samples = read_samples(context, arguments.input, model.reading(arguments.reading));
+  const Samples samples =
+      read_further_samples(context, arguments.input, model.reading(arguments.reading));
   say_notes(context, samples.notes);
   const auto [outputs, metrics] = model.predict(samples);
   write_outputs(context, arguments, model.classes(), outputs);

@@ -1,6 +1,7 @@
 #include "checkpoints.hpp"
 #include "common_options.hpp"
 #include "event_log.hpp"
+#include "inputs.hpp"
 #include "outputs.hpp"
 #include "progress.hpp"
 #include "subcommands.hpp"
@@ -17,26 +18,40 @@ namespace talus::app {
 namespace {
 
 struct Arguments {
-  std::string train, train_labels, test, test_labels, model, log;
+  std::string train, test, test_labels, model, log;
   std::optional<Split> split;
   SampleOptions reading;
   mlp::Options options;
 };
 
-Samples read_and_describe(const Context& context, const std::string& path,
-                          const std::string& labels, SampleOptions options) {
-  const detail::Timer timer;
-  options.labels_path = labels;
-  Samples samples = read_samples(context, path, options);
+void describe_samples(const Context& context, const Samples& samples, const detail::Timer& timer) {
   say(context,
       fmt::format(
-          "{}: {} samples of {} features{}, read in {}", path,
+          "{}: {} samples of {} features{}, read in {}", samples.source,
           communicator_of(context).sum(static_cast<std::int64_t>(samples.features.extent(0))),
           samples.features.extent(1),
           samples.label_column.empty() ? "" : " and a label in column " + samples.label_column,
           duration_text(timer.seconds())));
   say_notes(context, samples.notes);
-  return samples;
+}
+
+std::optional<Samples> test_set_for(const Context& context, Samples& train,
+                                    const Arguments& arguments) {
+  if (arguments.split)
+    return hold_out(context, train, *arguments.split);
+  const detail::Timer timer;
+  SampleOptions reading = arguments.reading;
+  std::optional<Samples> test;
+  if (arguments.test.empty()) {
+    test = read_test_samples(context, arguments.train, reading);
+  } else {
+    reading.labels_path = arguments.test_labels;
+    reading.trained_from = train.first_index;
+    test = read_further_samples(context, arguments.test, reading);
+  }
+  if (test)
+    describe_samples(context, *test, timer);
+  return test;
 }
 
 Json metrics_json(const mlp::Metrics& train, const std::optional<mlp::Metrics>& test) {
@@ -56,17 +71,13 @@ std::string metrics_text(const mlp::Metrics& train, const std::optional<mlp::Met
 
 void run(const Context& context, Arguments arguments) {
   const detail::Timer timer;
-  check_run_files(context,
-                  {arguments.train, arguments.train_labels, arguments.test, arguments.test_labels},
-                  {arguments.model, arguments.options.checkpoint.path}, arguments.log);
-  Samples train =
-      read_and_describe(context, arguments.train, arguments.train_labels, arguments.reading);
-  std::optional<Samples> test;
-  arguments.reading.trained_from = train.first_index;
-  if (arguments.split)
-    test = hold_out(context, train, *arguments.split);
-  else if (!arguments.test.empty())
-    test = read_and_describe(context, arguments.test, arguments.test_labels, arguments.reading);
+  check_run_files(
+      context,
+      {arguments.train, arguments.reading.labels_path, arguments.test, arguments.test_labels},
+      {arguments.model, arguments.options.checkpoint.path}, arguments.log);
+  Samples train = read_samples(context, arguments.train, arguments.reading);
+  describe_samples(context, train, timer);
+  const std::optional<Samples> test = test_set_for(context, train, arguments);
   EventLog log(context, arguments.log, resumes(context, arguments.options.checkpoint));
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
     log_checkpoint(log, "epoch", done, suspends);
@@ -150,11 +161,14 @@ void add_training(Command command, mlp::Options& options) {
 
 void add_mlp_train(Command parent) {
   auto [command, arguments] = parent.add_command("train", "Train a multilayer perceptron", run);
-  command.add_option("--train", arguments->train, "Samples: IDX, .npy, CSV or LIBSVM").required();
-  command.add_option("--train-labels", arguments->train_labels,
+  command
+      .add_option("--train", arguments->train,
+                  "Samples: IDX, .npy, CSV, LIBSVM, or a folder of partitions")
+      .required();
+  command.add_option("--train-labels", arguments->reading.labels_path,
                      "If they are in a file of their own");
   const Option test =
-      command.add_option("--test", arguments->test, "Samples to measure after each epoch");
+      command.add_option("--test", arguments->test, "Samples to measure on [a folder's test part]");
   command.add_option("--test-labels", arguments->test_labels, "Likewise").needs(test);
   add_split_options(command, arguments->split, test);
   command.add_option("--model", arguments->model, "Where to write the model (safetensors)");

@@ -71,7 +71,8 @@ class Workload:
 
 def make_workloads(talus: Path, scratch: Path) -> list[Workload]:
     run(talus, "generate", "logreg", "--output", scratch / "rows", "--rows", 1280, "--columns", 1000)
-    mf: list[object] = ["bench", "mf", "--rows", 48_000, "--entries", 4_000_000, "--algorithm"]
+    ratings = ["--rows", 48_000, "--entries", 4_000_000, "--test-fraction", 0]
+    mf: list[object] = ["bench", "mf", *ratings, "--algorithm"]
     logreg: list[object] = ["logreg", "train", "--train", scratch / "rows", "--optimizer", "gd"]
     mlp: list[object] = ["mlp", "train", "--train", scratch / "samples", "--ranks-per-node", 1]
     run(talus, "convert", scratch / "rows", scratch / "samples")

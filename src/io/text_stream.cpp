@@ -56,7 +56,7 @@ bool is_plain_text(const std::string& path, const std::string& encoding) {
 }
 
 void require_text(const std::string& path, std::string_view head) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 7> signatures{{
+  constexpr std::array<std::pair<std::string_view, const char*>, 8> signatures{{
       {"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
       {"BZh91AY", "compressed by bzip2; pipe it in through `bzcat`, with the path -"},
       {"\xfd\x37zXZ", "compressed by xz; pipe it in through `xzcat`, with the path -"},
@@ -64,6 +64,7 @@ void require_text(const std::string& path, std::string_view head) {
       {"\x1f\x8b", "compressed twice; unpack it with `gunzip`"},
       {"PAR1\x15", "Parquet; save it as CSV"},
       {"\x93NUMPY", "a NumPy array, which only `talus mlp` reads, and only from a regular file"},
+      {{"\0\0\x08", 3}, "an IDX array, which only `talus mlp` reads, and only from a regular file"},
   }};
   for (const auto& [signature, advice] : signatures)
     if (head.starts_with(signature))

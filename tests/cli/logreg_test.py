@@ -95,6 +95,27 @@ class LogregTest(CliTest):
             (direct["checksum"], direct["test_loss"]), (converted["checksum"], converted["test_loss"])
         )
 
+    def test_every_command_keeps_a_folders_test_part_apart(self):
+        self.talus("generate logreg --output a --rows 100 --columns 5 --parts 2")
+        self.assertIn("test part is left out", self.talus("convert a train").stderr)
+        self.talus("convert a train --test-output test", ranks=2)
+        self.fails("convert train again --test-output none", "needs a test set", status=2)
+        for workload in ("logreg", "mlp"):
+            with self.subTest(workload):
+                losses = {
+                    self.events(f"{workload} train --model model {files}")["done"][0]["test_loss"]
+                    for files in ("--train a", "--train a --test a", "--train train --test test")
+                }
+                self.assertEqual(len(losses), 1)
+                lines = self.talus(f"{workload} predict --model model --input a", ranks=2).stdout.split()
+                self.assertEqual(len(lines), 1 + 20)
+
+    def test_lbfgs_on_part_of_the_rows_has_not_converged(self):
+        self.talus("generate logreg --output a --rows 300 --columns 5")
+        result = self.talus("logreg train --train a --scheme ignore --delay 1:1000 --log -", ranks=3)
+        self.assertIn("has not converged", result.stderr)
+        self.assertIn('"converged":false', result.stdout)
+
     def test_npz_as_numpy_writes_it(self):
         def save(compression=zipfile.ZIP_DEFLATED, **changes):
             arrays = {
@@ -138,7 +159,9 @@ class LogregTest(CliTest):
         self.write("other", "-1 1:1\n1 2:1\n")
         self.write("one", "1 1:1\n1 2:1\n")
         self.write("three", "1,a\n2,b\n3,c\n")
+        self.write("idx", "\0\0\x08\x01\0\0\0\x01\x07")
         for words, message, status in [
+            ("--train idx", "an IDX array", 1),
             ("--train one", "every label is '1'", 1),
             ("--train three", "third label, 'c'", 1),
             ("--train good --test other", "label '-1', but training had '0' and '1'", 1),

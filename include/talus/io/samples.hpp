@@ -34,7 +34,7 @@ struct SampleOptions {
   /// A file of labels, in any of the formats but LIBSVM. The samples then hold only features.
   std::string labels_path = {};
   /// The label's column in delimited text: a header name, or a number from 1. By default the one
-  /// named label, target, class or y, or else the last.
+  /// named label, target or class, or a first one named y, or else the last.
   std::string label_column = {};
   /// Columns of delimited text to pass over, given likewise.
   std::vector<std::string> dropped_columns = {};

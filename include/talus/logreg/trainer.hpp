@@ -25,6 +25,13 @@ struct IterationReport {
   Evaluation evaluation;
 };
 
+/// Both are called on rank 0 alone, inside `Trainer::run`.
+struct Callbacks {
+  std::function<void(const IterationReport&)> on_iteration = {};
+  /// Comes before anything waits for a straggler, so save the model here.
+  std::function<void(const Model&)> on_finish = {};
+};
+
 /// Trains logistic regression by gradient coding. Rank 0 coordinates and holds the test set, and
 /// the other ranks keep only their partitions. A rank that is alone does it all.
 class Trainer {
@@ -49,7 +56,6 @@ public:
   /// With the defaults that were chosen.
   const Options& options() const;
   const coding::Code& code() const;
-  const Context& context() const;
 
   // The rest is for `coordinate`.
 
@@ -63,21 +69,19 @@ public:
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);
+
+private:
+  friend class detail::EarlyStopping<Trainer>;
+  friend Model train(Trainer& trainer, const Callbacks& callbacks);
+
   /// Writes the state to the file of `Options::checkpoint`, with `suffix` after its name.
   void checkpoint(const std::string& suffix = {}) const;
   /// Takes the state from such a file. False if there is none.
   bool resume(const std::string& suffix = {});
+  const Context& context() const;
 
-private:
   class Impl;
   std::unique_ptr<Impl> impl_;
-};
-
-/// Both are called on rank 0 alone, inside `Trainer::run`.
-struct Callbacks {
-  std::function<void(const IterationReport&)> on_iteration = {};
-  /// Comes before anything waits for a straggler, so save the model here.
-  std::function<void(const Model&)> on_finish = {};
 };
 
 /// Steps until it has converged, or has reached `Options::iterations` or `Options::max_seconds`.

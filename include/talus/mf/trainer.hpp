@@ -30,6 +30,9 @@ struct EpochReport {
   std::optional<store::Statistics> traffic = std::nullopt;
 };
 
+/// Called on every rank at the start point, unless that lies behind, and after each epoch.
+using EpochCallback = std::function<void(const EpochReport&)>;
+
 /// Trains an epoch at a time.
 class Trainer {
 public:
@@ -59,14 +62,9 @@ public:
   /// Continues as the trainer that gave `state` would, given the same ratings and options.
   /// Under `plain_sgd` on several ranks, that holds up to rounding.
   void restore(const State& state);
-  /// Writes the state to the file of `Options::checkpoint`, with `suffix` after its name.
-  void checkpoint(const std::string& suffix = {}) const;
-  /// Takes the state from such a file. False if there is none.
-  bool resume(const std::string& suffix = {});
 
   /// With the grid and the windows that were chosen.
   const Options& options() const;
-  const Context& context() const;
   /// Epochs done.
   int epoch() const;
   /// Test entries with a row or a column whose id is not among the training ratings'.
@@ -75,12 +73,18 @@ public:
   std::int64_t repeated_entries() const;
 
 private:
+  friend class detail::EarlyStopping<Trainer>;
+  friend Model train(Trainer& trainer, const EpochCallback& on_epoch);
+
+  /// Writes the state to the file of `Options::checkpoint`, with `suffix` after its name.
+  void checkpoint(const std::string& suffix = {}) const;
+  /// Takes the state from such a file. False if there is none.
+  bool resume(const std::string& suffix = {});
+  const Context& context() const;
+
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
-
-/// Called on every rank at the start point, unless that lies behind, and after each epoch.
-using EpochCallback = std::function<void(const EpochReport&)>;
 
 /// Steps until `Options::epochs` or `Options::max_seconds` is reached. The first and the last
 /// report have exact metrics. With checkpoints, it may throw Suspended.

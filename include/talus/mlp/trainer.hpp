@@ -19,6 +19,9 @@ struct EpochReport {
   std::optional<Metrics> test;
 };
 
+/// Called on every rank after each epoch.
+using EpochCallback = std::function<void(const EpochReport&)>;
+
 /// Trains a multilayer perceptron, with each batch spread over the ranks.
 class Trainer {
 public:
@@ -45,24 +48,25 @@ public:
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);
-  /// Writes the state to the file of `Options::checkpoint`, with `suffix` after its name.
-  void checkpoint(const std::string& suffix = {}) const;
-  /// Takes the state from such a file. False if there is none.
-  bool resume(const std::string& suffix = {});
 
   /// With the loss and the step that were chosen.
   const Options& options() const;
-  const Context& context() const;
   /// Epochs done.
   int epoch() const;
 
 private:
+  friend class detail::EarlyStopping<Trainer>;
+  friend Model train(Trainer& trainer, const EpochCallback& on_epoch);
+
+  /// Writes the state to the file of `Options::checkpoint`, with `suffix` after its name.
+  void checkpoint(const std::string& suffix = {}) const;
+  /// Takes the state from such a file. False if there is none.
+  bool resume(const std::string& suffix = {});
+  const Context& context() const;
+
   class Impl;
   std::unique_ptr<Impl> impl_;
 };
-
-/// Called on every rank after each epoch.
-using EpochCallback = std::function<void(const EpochReport&)>;
 
 /// Steps until `Options::epochs` or `Options::max_seconds` is reached. With checkpoints, it may
 /// throw Suspended.

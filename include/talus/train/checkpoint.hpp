@@ -6,6 +6,10 @@
 #include <string>
 
 namespace talus {
+namespace detail {
+template <class Trainer>
+class EarlyStopping;
+} // namespace detail
 
 /// `train` writes checkpoints between epochs or iterations: at intervals, when it stops early, and
 /// at the end. The file is always a whole one. All ranks must give the same settings.
