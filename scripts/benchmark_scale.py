@@ -121,7 +121,7 @@ def print_traffic(args: argparse.Namespace) -> None:
     for latency, per_byte in (fit_link(args.talus), (args.latency / 1e6, 1e-9 / args.bandwidth)):
         print()
         print_table(
-            [f"Projected ms at {latency * 1e6:.2g} us and {1e-9 / per_byte:.3g} GB/s"]
+            [f"Projected ms at {latency * 1e6:.3g} us and {1e-9 / per_byte:.3g} GB/s"]
             + [f"{p:,} nodes" for p in NODE_COUNTS],
             (
                 [

@@ -86,7 +86,7 @@ struct Deactivate {
   }
 
   KOKKOS_FUNCTION void operator()(const Team& team) const {
-    auto* sums = static_cast<float*>(team.team_shmem().get_shmem(scratch_bytes));
+    auto* sums = static_cast<float*>(team.team_shmem().get_shmem(std::size_t{scratch_bytes}));
     const std::int64_t first = std::int64_t{team.league_rank()} * warp_lanes;
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, int{bands}), [&](int band) {
       Warps::each(team, [&](int lane) {
