@@ -81,6 +81,7 @@ add_library(talus
   logreg/team_gradient.cpp
   logreg/trainer.cpp
   machine/binding.cpp
+  machine/blas.cpp
   machine/gpus.cpp
   machine/placement.cpp
   machine/ring_order.cpp

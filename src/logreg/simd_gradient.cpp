@@ -2,7 +2,7 @@
 
 #include "core/allocate.hpp"
 #include "core/host_threads.hpp"
-
+#include "core/prefetch.hpp"
 #include "core/range.hpp"
 #include "core/simd.hpp"
 #include "core/vectors.hpp"
@@ -15,6 +15,7 @@ namespace {
 
 constexpr int lanes = register_lanes<double>;
 constexpr int line_doubles = 8;
+constexpr int prefetch_doubles = 25 * line_doubles;
 
 /// One thread's pass over its rows.
 template <int Points>
@@ -70,12 +71,13 @@ private:
     const std::int64_t stride = apart * width;
 
     std::array<std::array<Register<double>, Points>, Rows> sums{};
-    for (std::int64_t j = 0; j < whole; j += lanes) {
-
-      for (int r = 0; r < Rows; ++r)
+    for (std::int64_t j = 0; j < whole; j += lanes)
+      for (int r = 0; r < Rows; ++r) {
+        if constexpr (lanes == line_doubles) // hardware prefetchers fall behind such wide loads
+          prefetch(x + r * stride + j + prefetch_doubles);
         for (int p = 0; p < Points; ++p)
           sums[r][p] += load(x + r * stride + j) * load(point(p) + j);
-    }
+      }
     std::array<double, Rows> slopes{};
     for (int r = 0; r < Rows; ++r) {
       Scores scores;
@@ -86,7 +88,6 @@ private:
     }
 
     for (std::int64_t j = 0; j < whole; j += lanes) {
-
       Register<double> sum = load(gradient_ + j);
       for (int r = 0; r < Rows; ++r)
         sum += slopes[r] * load(x + r * stride + j);

@@ -1,6 +1,5 @@
 #include "machine/binding.hpp"
 
-#include <dlfcn.h>
 #include <numaif.h>
 #include <sched.h>
 
@@ -78,26 +77,6 @@ std::error_code prefer_domain(int id) {
     return error;
   const NodeMask mask(id);
   return outcome(set_mempolicy(MPOL_PREFERRED, mask.words.data(), mask.bits()));
-}
-
-bool blas_nests_in_openmp() {
-#ifdef _OPENMP
-  constexpr int built_with_openmp = 2;
-  if (void* enabled = dlsym(RTLD_DEFAULT, "bli_info_get_enable_openmp"))
-    return reinterpret_cast<int (*)()>(enabled)() != 0;
-  void* threading = dlsym(RTLD_DEFAULT, "openblas_get_parallel");
-  return threading != nullptr && reinterpret_cast<int (*)()>(threading)() == built_with_openmp;
-#else
-  return false;
-#endif
-}
-
-void set_blas_threads(int threads) {
-  for (const char* name : {"openblas_set_num_threads", "MKL_Set_Num_Threads"})
-    if (void* function = dlsym(RTLD_DEFAULT, name))
-      reinterpret_cast<void (*)(int)>(function)(threads);
-  if (void* function = dlsym(RTLD_DEFAULT, "bli_thread_set_num_threads"))
-    reinterpret_cast<void (*)(std::int64_t)>(function)(threads);
 }
 
 } // namespace talus::detail

@@ -23,10 +23,4 @@ std::error_code bind_thread(const CpuSet& cpus);
 /// while it has room. A policy that the user set, as with numactl, stays.
 std::error_code prefer_domain(int id);
 
-/// For BLAS libraries that keep their own count and do not follow OpenMP's.
-void set_blas_threads(int threads);
-
-/// Whether the BLAS is known to use one thread when called inside an OpenMP region.
-bool blas_nests_in_openmp();
-
 } // namespace talus::detail

@@ -4,7 +4,7 @@
 #include "core/host_threads.hpp"
 #include "core/kokkos_compat.hpp"
 #include "core/range.hpp"
-#include "machine/binding.hpp"
+#include "machine/blas.hpp"
 
 #include <KokkosBlas3_gemm.hpp>
 

@@ -6,6 +6,7 @@
 #include "core/host_threads.hpp"
 #include "core/kokkos_compat.hpp"
 #include "machine/binding.hpp"
+#include "machine/blas.hpp"
 #include "runtime/seating.hpp"
 
 #include <talus/core/error.hpp>

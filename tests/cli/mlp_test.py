@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import re
 import signal
 import struct
 import subprocess
@@ -12,7 +13,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from harness import DATA, LAUNCHER, TALUS, CliTest, read_safetensors
+from harness import DATA, LAUNCHER, TALUS, CliTest, on_gpu, read_safetensors
 
 DRAW = random.Random(1)
 ROWS = [[DRAW.choice([0, DRAW.randrange(256)]) for _ in range(4)] for _ in range(61)]
@@ -176,6 +177,18 @@ class MlpTest(CliTest):
 
 
 class TopoTest(CliTest):
+    def test_narrow_blas_kernels_get_advice_that_helps(self):
+        def advice(core):
+            with mock.patch.dict(os.environ, OPENBLAS_CORETYPE=core, OPENBLAS_VERBOSE="2"):
+                messages = self.talus("mlp train --train samples -e 0").stderr
+            if f"Core: {core}" not in messages or "avx2" not in Path("/proc/cpuinfo").read_text() or on_gpu():
+                self.skipTest("this needs an OpenBLAS that chooses its kernels, on a processor with AVX2")
+            return re.findall(r"try OPENBLAS_CORETYPE=(\w+)", messages)
+
+        self.talus("generate logreg --output samples --rows 20 --columns 2")
+        (better,) = advice("Prescott")
+        self.assertEqual(advice(better), [])
+
     def test_unbound_ranks_divide_the_cores(self):
         facts = json.loads(self.talus("topo --json", ranks=2).stdout)
         cores = min(facts["cores"], len(os.sched_getaffinity(0)))
