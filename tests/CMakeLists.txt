@@ -13,6 +13,10 @@ add_library(talus_test_support STATIC support/fixtures.cpp support/main.cpp)
 target_include_directories(talus_test_support PUBLIC .)
 target_link_libraries(talus_test_support PUBLIC talus_internal GTest::gtest GTest::gmock)
 
+add_library(host_eigen INTERFACE)
+target_link_libraries(host_eigen INTERFACE Eigen3::Eigen)
+target_compile_definitions(host_eigen INTERFACE EIGEN_NO_CUDA EIGEN_NO_HIP)
+
 add_custom_target(unit_tests)
 
 # Runs the tests of a module once for each of SHAPES, which are written <ranks>x<threads>.
@@ -56,15 +60,15 @@ talus_add_unit_tests(io
 talus_add_unit_tests(mf
   SOURCES concurrency_test.cpp kernels_test.cpp model_test.cpp recommend_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
   SHAPES 1x3 2x2 3x1 4x1)
+target_link_libraries(mf_tests PRIVATE host_eigen)
 
-target_link_libraries(mf_tests PRIVATE Eigen3::Eigen)
 talus_add_unit_tests(store SOURCES store_test.cpp SHAPES 1x1 2x2 3x1 4x1)
 talus_add_unit_tests(collectives SOURCES ring_test.cpp SHAPES 1x1 2x1 3x1 4x1 5x1 8x1)
 talus_add_unit_tests(coding SOURCES code_test.cpp reducer_test.cpp SHAPES 1x1 2x2 5x1 6x1)
 talus_add_unit_tests(logreg SOURCES gradient_test.cpp trainer_test.cpp SHAPES 1x3 2x1 5x1)
-target_link_libraries(logreg_tests PRIVATE Eigen3::Eigen)
+target_link_libraries(logreg_tests PRIVATE host_eigen)
 talus_add_unit_tests(mlp SOURCES trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
-target_link_libraries(mlp_tests PRIVATE Eigen3::Eigen)
+target_link_libraries(mlp_tests PRIVATE host_eigen)
 
 talus_add_unit_tests(device SOURCES portability_test.cpp setup_test.cpp traffic_test.cpp SHAPES 1x2 2x1 3x1)
 

@@ -84,7 +84,7 @@ TEST_F(Collectives, AnyLengthTypeAndTransportGivesTheSums) {
 
 TEST_F(Collectives, DeviceMemoryGivesTheSumsStagedOrDirect) {
   for (const Context& gpu : gpu_shapes(context))
-    for (const RingOptions& options : {RingOptions{}, {.ranks_per_node = 2}}) {
+    for (const RingOptions& options : {RingOptions{}, RingOptions{.ranks_per_node = 2}}) {
       Ring ring(gpu, options);
       for (const std::int64_t length : {0, 17, 2049, comm.size() == 2 ? 1'100'003 : 70'001}) {
         check_all(ring, ring.allocate<float>(length));
@@ -116,7 +116,7 @@ TEST_F(Collectives, LongBuffersAreStreamedAndShortMemoryFallsBackToMessages) {
 }
 
 TEST_F(Collectives, RoundingIsTheSameOnAllRanksInEveryRunAndInBothForms) {
-  for (const RingOptions& options : {RingOptions{}, {.ranks_per_node = 2}})
+  for (const RingOptions& options : {RingOptions{}, RingOptions{.ranks_per_node = 2}})
     for (const std::int64_t length : {100, 50'000}) {
       Ring ring(context, options);
       const auto values = ring.allocate<float>(length);
@@ -139,7 +139,7 @@ TEST_F(Collectives, RoundingIsTheSameOnAllRanksInEveryRunAndInBothForms) {
 }
 
 TEST_F(Collectives, ManyRoundsOfQueuedRequestsWithRanksOutOfStep) {
-  for (const RingOptions& options : {RingOptions{}, {.ranks_per_node = 2}}) {
+  for (const RingOptions& options : {RingOptions{}, RingOptions{.ranks_per_node = 2}}) {
     Ring ring(context, options);
     const auto pool = ring.allocate<float>(100 * 4000);
     std::mt19937 shared(1);
@@ -182,7 +182,7 @@ TEST_F(Collectives, RanksThatDisagreeAllGetAnErrorAndCanGoOn) {
   const auto expected = [&](const char* text) {
     return HasSubstr(comm.size() > 1 ? text : "nothing was thrown");
   };
-  for (const RingOptions& options : {RingOptions{}, {.ranks_per_node = 2}}) {
+  for (const RingOptions& options : {RingOptions{}, RingOptions{.ranks_per_node = 2}}) {
     Ring ring(context, options);
     const auto values = ring.allocate<float>(9000);
     for (const std::int64_t length : {0, 8999})

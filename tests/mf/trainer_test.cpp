@@ -189,7 +189,7 @@ TEST_F(MfTrainer, DivergenceGivesAdviceAndNoModel) {
 
 TEST_F(MfTrainer, BadInputIsRefusedOnAllRanks) {
   for (const mf::Options& options :
-       {mf::Options{.rank = 0}, {.epochs = -1}, {.step = NAN}, {.lambda = -1}})
+       std::vector<mf::Options>{{.rank = 0}, {.epochs = -1}, {.step = NAN}, {.lambda = -1}})
     EXPECT_THROW(trainer(options), OptionError);
   if (comm.size() > 1) {
     EXPECT_THAT(error_of([&] { trainer({.epochs = comm.rank()}); }), HasSubstr("disagree"));

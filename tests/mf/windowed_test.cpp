@@ -174,7 +174,9 @@ TEST_F(Windowed, EarlyStopEndsEachWorkersEpoch) {
 }
 
 TEST_F(Windowed, OneThreadARankRepeatsItself) {
-  if (!host_backend || context.threads() > 1)
+  if (!host_backend)
+    GTEST_SKIP() << "promised on a CPU only";
+  if (context.threads() > 1)
     return;
   for (const Algorithm algorithm : algorithms) {
     mf::Options options{.rank = 4, .epochs = 3, .algorithm = algorithm};
