@@ -175,8 +175,6 @@ class MlpTest(CliTest):
         sizes = self.events("bench allreduce --min-bytes 16384 --max-bytes 65536 --rounds 1", ranks=2)["size"]
         self.assertEqual([size["bytes"] for size in sizes], [16384, 65536])
 
-
-class TopoTest(CliTest):
     def test_narrow_blas_kernels_get_advice_that_helps(self):
         def advice(core):
             with mock.patch.dict(os.environ, OPENBLAS_CORETYPE=core, OPENBLAS_VERBOSE="2"):
@@ -189,6 +187,8 @@ class TopoTest(CliTest):
         (better,) = advice("Prescott")
         self.assertEqual(advice(better), [])
 
+
+class TopoTest(CliTest):
     def test_unbound_ranks_divide_the_cores(self):
         facts = json.loads(self.talus("topo --json", ranks=2).stdout)
         cores = min(facts["cores"], len(os.sched_getaffinity(0)))
