@@ -19,9 +19,10 @@ struct FoldRow {
     Scalar* now = table + slots[row] * width;
     const bool is_fresh = fresh[row] != 0;
     for (std::size_t at = part.first; at < width; at += Part::step) {
-      const Scalar change = is_fresh ? 0 : change_since(now[at], base[row * width + at]);
-      base[row * width + at] = change;
-      now[at] = total[row * width + at] + change;
+      const std::size_t i = row * width + at;
+      const Scalar change = is_fresh ? 0 : change_since(now[at], base[i]);
+      now[at] = is_fresh ? total[i] : merged(total[i], base[i], now[at]);
+      base[i] = change;
     }
   }
 };
@@ -124,7 +125,7 @@ void Merge<Scalar>::preview(const std::vector<Slot>& rows, std::vector<Scalar>& 
   mover_.copy_to_host({base_.data(), merging}, base.data());
   for (std::size_t i = 0, from = 0; i < rows.size(); ++i)
     for (std::size_t at = i * width; rows[i] != no_slot && at < (i + 1) * width; ++at, ++from)
-      values[at] = total[from] + (is_fresh(rows[i]) ? 0 : change_since(values[at], base[from]));
+      values[at] = is_fresh(rows[i]) ? total[from] : merged(total[from], base[from], values[at]);
 }
 
 template <class Scalar>

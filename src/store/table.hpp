@@ -54,6 +54,13 @@ KOKKOS_INLINE_FUNCTION Scalar change_since(Scalar now, Scalar before) {
   return now == before ? 0 : now - before;
 }
 
+/// What a value becomes that has gone from `base` to `now`, while its merge arrived at `total`.
+/// If no other rank has changed it, it is not rounded, so results do not depend on where keys were.
+template <class Scalar>
+KOKKOS_INLINE_FUNCTION Scalar merged(Scalar total, Scalar base, Scalar now) {
+  return total == base ? now : total + change_since(now, base);
+}
+
 template <class Scalar>
 void add_row(Scalar* to, const Scalar* from, std::size_t width) {
   for (std::size_t at = 0; at < width; ++at)

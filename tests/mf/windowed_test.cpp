@@ -199,6 +199,33 @@ TEST_F(Windowed, OneThreadARankRepeatsItself) {
   }
 }
 
+// A resumed store has its keys elsewhere than an unbroken one, and that must not show.
+TEST_F(Windowed, ColumnwiseResumesBitForBit) {
+  if (!host_backend || context.threads() > 1)
+    return;
+  for (const Technique technique : {Technique::all, Technique::replication_only,
+                                    Technique::relocation_only, Technique::full_replication})
+    for (int variant = 0; variant < 6; ++variant) {
+      mf::Options options = variant == 1 ? mf::adapm_options() : mf::Options{};
+      options.rank = 4;
+      options.epochs = 4;
+      options.algorithm = Algorithm::columnwise;
+      options.seed = variant;
+      options.windows = variant == 2 ? 2 * comm.size() : 0;
+      options.synchronous = variant == 3;
+      options.announce_rows = variant != 4;
+      options.shuffle_blocks = variant != 5;
+      options.store.technique = technique;
+      mf::Trainer unbroken = trainer(options);
+      unbroken.step();
+      unbroken.step();
+      mf::Trainer resumed = trainer(options);
+      resumed.restore(*unbroken.state());
+      EXPECT_EQ(mf::train(resumed).checksum(), mf::train(unbroken).checksum())
+          << "technique " << static_cast<int>(technique) << ", variant " << variant;
+    }
+}
+
 TEST_F(Windowed, TheShapeOfAGpuLearnsAsWell) {
   for (const Algorithm algorithm : algorithms) {
     const auto loss = [&](const Context& on) {
