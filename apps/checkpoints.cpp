@@ -3,7 +3,8 @@
 #include "event_log.hpp"
 #include "outputs.hpp"
 
-#include "comm/communicator.hpp"
+#include "io/bytes/shared_file.hpp"
+#include "train/checkpoint_file.hpp"
 
 #include <fmt/core.h>
 
@@ -38,17 +39,26 @@ void add_checkpoint_options(Command command, Checkpointing& checkpointing) {
       .needs(file);
 }
 
-bool resumes(const Context& context, const Checkpointing& checkpointing) {
-  std::error_code ignored;
-  const bool seen = context.rank() == 0 && std::filesystem::exists(checkpointing.path, ignored);
-  if (communicator_of(context).sum(seen ? 1 : 0) == 0)
-    return false;
+CheckpointClaim claim_run_files(const Context& context, std::vector<std::string> inputs,
+                                std::vector<std::string> outputs, const std::string& log,
+                                const Checkpointing& checkpointing, int patience) {
+  const detail::Communicator& comm = communicator_of(context);
+  const std::string& path = checkpointing.path;
+  const std::string best = patience > 0 && !path.empty() ? path + detail::best_suffix : "";
+  outputs.insert(outputs.end(), {path, best});
+  check_run_files(context, std::move(inputs), std::move(outputs), log);
+  comm.require_same("the checkpoint", path);
+  CheckpointClaim claim{{comm, path}};
+  if (!detail::root_finds(comm, path))
+    return claim;
+  claim.resumes = checkpointing.resume;
+  claim.lacks_best_state = claim.resumes && !detail::root_finds(comm, best);
   say(context,
-      checkpointing.resume
-          ? fmt::format("resuming from {}", checkpointing.path)
+      claim.resumes
+          ? fmt::format("resuming from {}", path)
           : fmt::format("note: starting afresh though {} exists, since there is no --resume",
-                        checkpointing.path));
-  return checkpointing.resume;
+                        path));
+  return claim;
 }
 
 void log_checkpoint(EventLog& log, const std::string& unit, int done, bool suspends) {

@@ -2,6 +2,8 @@
 
 #include "command.hpp"
 
+#include "train/checkpoint_lock.hpp"
+
 #include <talus/train/checkpoint.hpp>
 
 namespace talus::app {
@@ -13,8 +15,18 @@ constexpr int stopped_with_checkpoint = 75;
 /// With --checkpoint, SIGUSR1 and SIGTERM ask training to stop, from the moment it is parsed.
 void add_checkpoint_options(Command command, Checkpointing& checkpointing);
 
-/// Whether the run will go on from a checkpoint. Collective.
-bool resumes(const Context& context, const Checkpointing& checkpointing);
+/// A run's hold on its checkpoint, and what it found there.
+struct CheckpointClaim {
+  detail::CheckpointLock lock;
+  bool resumes = false;
+  bool lacks_best_state = false; ///< though it resumes, with a patience
+};
+
+/// `check_run_files` for a `train` command, whose checkpoints are outputs too. Refuses a second job
+/// before it has changed any file. Collective.
+CheckpointClaim claim_run_files(const Context& context, std::vector<std::string> inputs,
+                                std::vector<std::string> outputs, const std::string& log,
+                                const Checkpointing& checkpointing, int patience);
 
 /// Reports a checkpoint. `unit` is what `done` counts.
 void log_checkpoint(EventLog& log, const std::string& unit, int done, bool suspends);

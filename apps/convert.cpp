@@ -5,6 +5,7 @@
 #include "subcommands.hpp"
 
 #include "comm/communicator.hpp"
+#include "io/binary_files.hpp"
 #include "io/partition_folder.hpp"
 
 #include <talus/core/error.hpp>
@@ -14,8 +15,6 @@
 namespace talus::app {
 namespace {
 
-constexpr const char* no_test_set = "--test-output needs a test set, such as by --test-fraction";
-
 struct Arguments {
   DatasetArguments files; ///< its `reading` is filled in from the next
   AnyOptions reading;
@@ -24,18 +23,35 @@ struct Arguments {
   int parts = 0;
 };
 
-void write(const Context& context, const std::string& path, const Ratings& ratings) {
-  write_ratings(context, path, ratings);
+/// Returns what to tell the user.
+std::string write(const Context& context, const detail::Destination& to, const Ratings& ratings) {
+  detail::write_binary(communicator_of(context), to, data_of(ratings));
   const RatingsSummary summary = ratings.summary();
   say_notes(context, summary.notes);
-  say(context, fmt::format("wrote {} ratings to {} ({})", summary.entries, path, summary.layout));
+  return fmt::format("wrote {} ratings to {} ({})", summary.entries, to.path, summary.layout);
 }
 
-void write(const Context& context, const std::string& path, const Dataset& data) {
-  write_dataset(context, path, data);
-  say(context,
-      fmt::format("wrote {} samples of {} features to {} ({})",
-                  communicator_of(context).sum(data.rows()), data.columns(), path, data.layout));
+std::string write(const Context& context, const detail::Destination& to, const Dataset& data) {
+  detail::write_binary(communicator_of(context), to, data);
+  return fmt::format("wrote {} samples of {} features to {} ({})",
+                     communicator_of(context).sum(data.rows()), data.columns(), to.path,
+                     data.layout);
+}
+
+/// Both files or neither, since an old test set may overlap a new training set.
+template <class Data>
+void write_sets(const Context& context, const Arguments& arguments, const Data& train,
+                const std::optional<Data>& test) {
+  if (!test && !arguments.test_output.empty())
+    throw OptionError("--test-output needs a test set, such as by --test-fraction");
+  detail::OutputSet files;
+  std::string report = write(context, {arguments.output, &files}, train);
+  if (test && arguments.test_output.empty())
+    report += "\nnote: the folder's test part is left out; --test-output would write it";
+  else if (test)
+    report += '\n' + write(context, {arguments.test_output, &files}, *test);
+  communicator_of(context).on_root([&] { files.commit(); });
+  say(context, report);
 }
 
 void convert(const Context& context, const Arguments& arguments, Ratings ratings) {
@@ -44,11 +60,7 @@ void convert(const Context& context, const Arguments& arguments, Ratings ratings
     test = hold_out(context, ratings, *arguments.files.split);
   else if (!arguments.files.test.empty())
     throw OptionError("convert each file of ratings by itself; --test is for samples");
-  else if (!arguments.test_output.empty())
-    throw OptionError(no_test_set);
-  write(context, arguments.output, ratings);
-  if (test)
-    write(context, arguments.test_output, *test);
+  write_sets(context, arguments, ratings, test);
 }
 
 void convert(const Context& context, const Arguments& arguments, Dataset train) {
@@ -59,13 +71,7 @@ void convert(const Context& context, const Arguments& arguments, Dataset train) 
     say(context, fmt::format("wrote {}", arguments.output));
     return;
   }
-  if (!sets.test && !arguments.test_output.empty())
-    throw OptionError(no_test_set);
-  write(context, arguments.output, sets.train);
-  if (sets.test && arguments.test_output.empty())
-    say(context, "note: the folder's test part is left out; --test-output would write it");
-  else if (sets.test)
-    write(context, arguments.test_output, *sets.test);
+  write_sets(context, arguments, sets.train, sets.test);
 }
 
 void run(const Context& context, Arguments arguments) {

@@ -4,6 +4,7 @@
 #include "progress.hpp"
 
 #include "comm/communicator.hpp"
+#include "io/bytes/paths.hpp"
 
 #include <talus/core/error.hpp>
 #include <talus/runtime/runtime.hpp>
@@ -32,7 +33,7 @@ Json to_json(std::optional<double> value) {
 EventLog::EventLog(const Context& context, const std::string& path, bool continues)
     : context_(context) {
   communicator_of(context).on_root([&] {
-    if (path == "-" || path == "/dev/stdout")
+    if (detail::is_standard_output(path))
       file_ = detail::Descriptor::standard_output();
     else if (!path.empty())
       file_.emplace(path, O_WRONLY | O_CREAT | O_APPEND | (continues ? 0 : O_TRUNC), path);
@@ -82,7 +83,10 @@ void finish_training(const Context& context, EventLog& log, const Outcome& outco
                              patience_spent ? "--patience" : "--max-runtime"));
   if (outcome.patience > 0)
     say(context,
-        fmt::format("kept {} {}, which had the lowest test loss", outcome.unit, outcome.kept));
+        fmt::format("kept {} {}, which had the lowest test loss{}", outcome.unit, outcome.kept,
+                    outcome.lacked_best_state
+                        ? " since resuming; there was no .best file from before that"
+                        : ""));
   say(context, fmt::format("done in {}: {}  checksum {}", duration_text(outcome.seconds),
                            metrics_text, outcome.checksum));
   say(context, outcome.model_path.empty() ? "no --model was given, so none is saved"

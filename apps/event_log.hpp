@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/file.hpp"
+#include "io/bytes/file.hpp"
 
 #include <talus/runtime/context.hpp>
 #include <talus/train/timing.hpp>
@@ -53,6 +53,7 @@ struct Outcome {
   std::string unit = "epoch";
   int patience = 0;
   int kept = 0; ///< the epoch of the model
+  bool lacked_best_state = false;
 };
 
 /// Ends the log and the messages of a `train` command. Only rank 0 need call it.

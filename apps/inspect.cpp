@@ -57,6 +57,7 @@ Json facts_about(const Context& context, const Dataset& data) {
 }
 
 void run(const Context& context, const Arguments& arguments) {
+  check_run_files(context, {arguments.path}, {}, "-");
   auto contents = read_any(context, arguments.path, arguments.reading);
   const Json facts = std::visit([&](auto& data) { return facts_about(context, data); }, contents);
   std::string table;

@@ -85,7 +85,7 @@ void log_iteration(EventLog& log, const logreg::IterationReport& report) {
 /// On the coordinator, before anything waits for a straggler.
 void finish(const Context& context, const Arguments& arguments, logreg::Trainer& trainer,
             const logreg::Model& model, EventLog& log, const detail::Timer& timer,
-            int last_iteration) {
+            int last_iteration, const CheckpointClaim& claim) {
   if (!arguments.model.empty())
     model.save(arguments.model);
   const logreg::Evaluation evaluation = trainer.evaluate();
@@ -108,18 +108,20 @@ void finish(const Context& context, const Arguments& arguments, logreg::Trainer&
   metrics["converged"] = lbfgs ? Json(trainer.converged() && !inexact) : Json();
   finish_training(context, log,
                   {done, cut_short ? limit : done, timer.seconds(), model.checksum(),
-                   arguments.model, "iteration", patience, trainer.iteration()},
+                   arguments.model, "iteration", patience, trainer.iteration(),
+                   claim.lacks_best_state},
                   metrics, evaluation_text(evaluation));
 }
 
 void run(const Context& context, Arguments arguments) {
   const detail::Timer timer;
-  check_run_files(context, {arguments.data.train, arguments.data.test},
-                  {arguments.model, arguments.options.checkpoint.path}, arguments.log);
+  const CheckpointClaim claim =
+      claim_run_files(context, {arguments.data.train, arguments.data.test}, {arguments.model},
+                      arguments.log, arguments.options.checkpoint, arguments.options.patience);
   Datasets sets = read_datasets(context, arguments.data);
   const auto rows = static_cast<double>(communicator_of(context).sum(sets.train.rows()));
   arguments.options.reducer.on_long_wait = report_long_wait;
-  EventLog log(context, arguments.log, resumes(context, arguments.options.checkpoint));
+  EventLog log(context, arguments.log, claim.resumes);
   bool suspended = false;
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
     log_checkpoint(log, "iteration", done, suspends);
@@ -146,7 +148,7 @@ void run(const Context& context, Arguments arguments) {
   };
   const auto on_finish = [&](const logreg::Model& model) {
     progress.reset();
-    finish(context, arguments, trainer, model, log, timer, last_iteration);
+    finish(context, arguments, trainer, model, log, timer, last_iteration, claim);
   };
   try {
     logreg::train(trainer, {on_iteration, on_finish});

@@ -6,7 +6,7 @@
 #include "comm/session.hpp"
 #include "core/allocate.hpp"
 #include "core/failure.hpp"
-#include "io/file.hpp"
+#include "io/bytes/file.hpp"
 
 #include <talus/coding/reducer.hpp>
 #include <talus/core/error.hpp>

@@ -2,10 +2,10 @@
 #include "outputs.hpp"
 #include "subcommands.hpp"
 
+#include "io/bytes/shared_file.hpp"
 #include "io/dense_matrix.hpp"
 #include "io/record_output.hpp"
 
-#include <talus/core/error.hpp>
 #include <talus/mf/model.hpp>
 
 #include <fmt/core.h>
@@ -19,34 +19,55 @@ struct Arguments {
   bool matrix_market = false;
 };
 
+std::string factors_path(const std::string& folder, mf::Side side, bool matrix_market) {
+  return fmt::format("{}/{}_factors.{}", folder, side == mf::Side::rows ? "row" : "column",
+                     matrix_market ? "mtx" : "npy");
+}
+
+std::string ids_path(const std::string& folder, mf::Side side) {
+  return folder + (side == mf::Side::rows ? "/rows.jsonl" : "/columns.jsonl");
+}
+
 void run(const Context& context, const Arguments& arguments) {
   const detail::Communicator& comm = communicator_of(context);
+  const std::string& folder = arguments.folder;
+  const std::string scaling_path = folder + "/scaling.json";
+  constexpr std::array sides{mf::Side::rows, mf::Side::columns};
   const auto model = mf::Model::load(context, arguments.model);
-  comm.on_root([&] {
-    std::error_code error;
-    std::filesystem::create_directories(arguments.folder, error);
-    if (error)
-      throw Error(
-          fmt::format("{}: cannot make this folder: {}", arguments.folder, error.message()));
-  });
-  for (const mf::Side side : {mf::Side::rows, mf::Side::columns}) {
-    const std::string stem = arguments.folder + (side == mf::Side::rows ? "/row" : "/column");
+  comm.on_root([&] { detail::make_folder(folder, folder); });
+  std::vector outputs{scaling_path};
+  for (const mf::Side side : sides)
+    outputs.insert(outputs.end(),
+                   {factors_path(folder, side, arguments.matrix_market), ids_path(folder, side)});
+  check_run_files(context, {arguments.model}, outputs, "");
+
+  detail::OutputSet files;
+  for (const mf::Side side : sides) {
     const mf::Factors factors = model.factors(side);
+    const detail::Destination vectors(factors_path(folder, side, arguments.matrix_market), &files);
     if (arguments.matrix_market)
-      detail::write_dense_matrix(context, stem + "_factors.mtx", factors.vectors);
+      detail::write_dense_matrix(context, vectors, factors.vectors);
     else
-      detail::write_npy(context, stem + "_factors.npy", factors.vectors);
-    detail::RecordOutput table(comm, stem + "s.jsonl", detail::TableFormat::json_lines,
-                               {"id", "bias"});
+      detail::write_npy(context, vectors, factors.vectors);
+    detail::RecordOutput table(comm, {ids_path(folder, side), &files},
+                               detail::TableFormat::json_lines, {"id", "bias"});
     table.append(std::ssize(factors.ids), [&](std::int64_t i, detail::RecordOutput::Line& line) {
       line.text(factors.ids[i]).number(factors.biases(i));
     });
     table.commit();
   }
-  detail::TextOutput scaling(comm, arguments.folder + "/scaling.json");
+  detail::TextOutput scaling(comm, {scaling_path, &files});
   scaling.append(json_line({{"mean", model.mean()}, {"scale", model.scale()}}));
   scaling.commit();
-  say(context, fmt::format("wrote {}", arguments.folder));
+  comm.on_root([&] { files.commit(); });
+
+  for (const mf::Side side : sides)
+    if (const std::string other = factors_path(folder, side, !arguments.matrix_market);
+        detail::root_finds(comm, other))
+      say(context,
+          fmt::format("note: {} is left from an earlier export, and may be of another model",
+                      other));
+  say(context, fmt::format("wrote {}", folder));
 }
 
 } // namespace

@@ -8,6 +8,7 @@
 #include "ranking.hpp"
 
 #include "comm/communicator.hpp"
+#include "io/bytes/paths.hpp"
 #include "io/dense_matrix.hpp"
 #include "io/repeats.hpp"
 #include "mf/options.hpp"
@@ -15,8 +16,6 @@
 #include <talus/talus.hpp>
 
 #include <fmt/core.h>
-
-#include <filesystem>
 
 namespace talus::app {
 namespace {
@@ -44,10 +43,10 @@ void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
     return;
   }
   comm.on_root([&] {
-    namespace fs = std::filesystem;
-    if (fs::is_directory(prefix) && !prefix.ends_with('/') && !fs::exists(prefix + "train.mmc"))
+    if (detail::is_folder(prefix) && !prefix.ends_with('/') &&
+        !detail::is_present(prefix + "train.mmc"))
       prefix += '/';
-    if (arguments.test.empty() && !arguments.split && fs::exists(prefix + "test.mmc"))
+    if (arguments.test.empty() && !arguments.split && detail::is_present(prefix + "test.mmc"))
       arguments.test = prefix + "test.mmc";
   });
   comm.broadcast(prefix);
@@ -56,16 +55,17 @@ void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
     arguments.train = prefix + "train.mmc";
 }
 
-void check_files(const Context& context, const Arguments& arguments) {
+CheckpointClaim claim_files(const Context& context, const Arguments& arguments) {
   std::vector inputs{arguments.train, arguments.test};
-  std::vector outputs{arguments.model, arguments.options.checkpoint.path};
+  std::vector outputs{arguments.model};
   for (const FactorFile& file : factor_files) {
     if (arguments.read_start_factors)
       inputs.push_back(arguments.dataset + file.name);
     if (!arguments.start_factors_output.empty())
       outputs.push_back(arguments.start_factors_output + file.name);
   }
-  check_run_files(context, inputs, outputs, arguments.log);
+  return claim_run_files(context, inputs, outputs, arguments.log, arguments.options.checkpoint,
+                         arguments.options.patience);
 }
 
 void require_size(const std::string& path, const char* flag, std::int64_t expected,
@@ -89,9 +89,11 @@ void exchange_start_factors(const Context& context, const Arguments& arguments,
   if (arguments.start_factors_output.empty())
     return;
   const mf::Model start = trainer.model();
+  detail::OutputSet files;
   for (const auto& [side, name, stored] : factor_files)
-    detail::write_dense_matrix(context, arguments.start_factors_output + name,
+    detail::write_dense_matrix(context, {arguments.start_factors_output + name, &files},
                                start.factors(side).vectors, stored);
+  communicator_of(context).on_root([&] { files.commit(); });
 }
 
 Json to_json(const mf::Metrics& metrics) {
@@ -178,7 +180,7 @@ void run_mf_train(const Context& context, Arguments arguments) {
   const detail::Timer timer;
   communicator_of(context).agree([&] { detail::validate(arguments.options); });
   resolve_dataset(communicator_of(context), arguments);
-  check_files(context, arguments);
+  const CheckpointClaim claim = claim_files(context, arguments);
 
   const bool bpr = arguments.options.method == mf::Method::bpr;
   const bool tests = arguments.split || !arguments.test.empty();
@@ -207,14 +209,13 @@ void run_mf_train(const Context& context, Arguments arguments) {
   if (top > 0 && test)
     ranking = RankingSets{ratings.copy(context), test->copy(context)};
 
-  const bool resumed = resumes(context, arguments.options.checkpoint);
   // Only now, so that bad input leaves an old log whole.
-  EventLog log(context, arguments.log, resumed);
+  EventLog log(context, arguments.log, claim.resumes);
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
     log_checkpoint(log, "epoch", done, suspends);
   };
   mf::Trainer trainer(context, std::move(ratings), arguments.options, std::move(test));
-  if (!resumed)
+  if (!claim.resumes)
     exchange_start_factors(context, arguments, trainer);
   if (trainer.repeated_entries() > 0)
     say(context, "warning: " + detail::describe_repeats(arguments.train, trainer.repeated_entries(),
@@ -225,7 +226,7 @@ void run_mf_train(const Context& context, Arguments arguments) {
   int last_epoch = trainer.epoch();
   const mf::Model model = train_and_report(context, trainer, log, last_epoch);
   const mf::Metrics metrics = trainer.evaluate();
-  if (!resumed && metrics.train_loss > start_loss)
+  if (!claim.resumes && metrics.train_loss > start_loss)
     say(context, "warning: the loss is higher than before training; try a smaller --step");
   if (!arguments.model.empty())
     model.save(arguments.model);
@@ -240,7 +241,8 @@ void run_mf_train(const Context& context, Arguments arguments) {
   }
   finish_training(context, log,
                   {last_epoch, arguments.options.epochs, timer.seconds(), model.checksum(),
-                   arguments.model, "epoch", arguments.options.patience, trainer.epoch()},
+                   arguments.model, "epoch", arguments.options.patience, trainer.epoch(),
+                   claim.lacks_best_state},
                   facts, to_text(metrics));
   log.check();
 }

@@ -73,14 +73,14 @@ std::string metrics_text(const mlp::Metrics& train, const std::optional<mlp::Met
 
 void run(const Context& context, Arguments arguments) {
   const detail::Timer timer;
-  check_run_files(
+  const CheckpointClaim claim = claim_run_files(
       context,
       {arguments.train, arguments.reading.labels_path, arguments.test, arguments.test_labels},
-      {arguments.model, arguments.options.checkpoint.path}, arguments.log);
+      {arguments.model}, arguments.log, arguments.options.checkpoint, arguments.options.patience);
   Samples train = read_samples(context, arguments.train, arguments.reading);
   describe_samples(context, train, timer);
   const std::optional<Samples> test = test_set_for(context, train, arguments);
-  EventLog log(context, arguments.log, resumes(context, arguments.options.checkpoint));
+  EventLog log(context, arguments.log, claim.resumes);
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
     log_checkpoint(log, "epoch", done, suspends);
   };
@@ -123,7 +123,7 @@ void run(const Context& context, Arguments arguments) {
   }
   finish_training(context, log,
                   {last.epoch, options.epochs, timer.seconds(), model.checksum(), arguments.model,
-                   "epoch", options.patience, trainer.epoch()},
+                   "epoch", options.patience, trainer.epoch(), claim.lacks_best_state},
                   metrics_json(last.train, last.test), metrics_text(last.train, last.test));
   log.check();
 }

@@ -1,7 +1,8 @@
 #include "outputs.hpp"
 
 #include "comm/communicator.hpp"
-#include "io/file.hpp"
+#include "io/bytes/output_file.hpp"
+#include "io/bytes/paths.hpp"
 
 #include <talus/core/error.hpp>
 #include <talus/runtime/context.hpp>
@@ -18,14 +19,31 @@ namespace {
 /// `path`, or the data in it.
 std::vector<std::string> files_at(const std::string& path) {
   if (!detail::is_folder(path))
-    return {path};
+    return {detail::spelled_as_input(path)};
   std::vector<std::string> files;
-  std::error_code ignored;
-  const bool partitions = std::filesystem::exists(path + "/label.dat", ignored);
-  for (const auto& entry : std::filesystem::directory_iterator(path, ignored))
-    if (!partitions || entry.path().extension() == ".dat" || entry.path().extension() == ".npz")
-      files.push_back(entry.path());
+  const bool partitions = detail::is_present(path + "/label.dat");
+  for (const std::filesystem::path& file : detail::list_folder(path))
+    if (!partitions || file.extension() == ".dat" || file.extension() == ".npz")
+      files.push_back(file);
   return files;
+}
+
+void require_distinct(const std::vector<std::string>& inputs,
+                      const std::vector<std::string>& outputs) {
+  std::vector<std::string> taken;
+  for (const std::string& input : inputs) {
+    if (detail::is_stream(input) && std::ranges::count(inputs, input) > 1)
+      throw OptionError(fmt::format("{}: a pipe can be read only once", input));
+    std::ranges::move(files_at(input), std::back_inserter(taken));
+  }
+  for (const std::string& output : outputs) {
+    const std::string path = detail::spelled_as_output(output);
+    for (const std::string& other : taken)
+      if (detail::same_file(path, other))
+        throw OptionError(fmt::format(
+            "{}: this output would overwrite another file of the same run, {}", path, other));
+    taken.push_back(path);
+  }
 }
 
 } // namespace
@@ -48,31 +66,15 @@ void check_run_files(const Context& context, std::vector<std::string> inputs,
                      std::vector<std::string> files, const std::string& text_output) {
   std::erase(inputs, "");
   std::erase(files, "");
-  const detail::Communicator& comm = communicator_of(context);
-  comm.on_root([&] {
+  communicator_of(context).on_root([&] {
     std::vector<std::string> outputs = files;
     outputs.push_back(text_output);
-    std::vector<std::string> taken;
-    for (const std::string& input : inputs) {
-      if (detail::is_stream(input) && std::ranges::count(inputs, input) > 1)
-        throw OptionError(fmt::format("{}: a pipe can be read only once", input));
-      std::ranges::move(files_at(input), std::back_inserter(taken));
-    }
-
-    for (const std::string& output : outputs) {
-      if (std::ranges::any_of(taken,
-                              [&](const auto& other) { return detail::same_file(output, other); }))
-        throw OptionError(
-            fmt::format("{}: this output would overwrite another file of the same run", output));
-      taken.push_back(output);
-    }
+    require_distinct(inputs, outputs);
     for (const std::string& input : inputs)
       if (!detail::is_stream(input) && !detail::is_folder(input))
         detail::open_input(input);
     if (!text_output.empty() && !detail::is_stream(text_output))
       detail::require_replaceable(text_output);
-  });
-  comm.agree([&] { // every rank writes its own part of these
     for (const std::string& file : files)
       detail::require_replaceable(file);
   });

@@ -19,7 +19,7 @@ void print(const Context& context, const std::string& text);
 
 /// Finds out now what would otherwise fail after hours: every input must be readable, every one of
 /// `files` writable, and `text_output` too unless it is a stream. No output may be another file of
-/// the run. Empty paths are skipped. Collective.
+/// the run, under any name or redirection. Empty paths are skipped. Collective.
 void check_run_files(const Context& context, std::vector<std::string> inputs,
                      std::vector<std::string> files, const std::string& text_output);
 

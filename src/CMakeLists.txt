@@ -30,6 +30,11 @@ add_library(talus
   io/array_format.cpp
   io/binary_dataset.cpp
   io/binary_ratings.cpp
+  io/bytes/file.cpp
+  io/bytes/output_file.cpp
+  io/bytes/paths.cpp
+  io/bytes/shared_file.cpp
+  io/bytes/temporary.cpp
   io/dataset.cpp
   io/dataset_rows.cpp
   io/delimited.cpp
@@ -37,7 +42,6 @@ add_library(talus
   io/encoding.cpp
   io/encoding_tensors.cpp
   io/fields.cpp
-  io/file.cpp
   io/generate.cpp
   io/generate_classes.cpp
   io/id_tensors.cpp
@@ -130,6 +134,7 @@ add_library(talus
   store/service.cpp
   store/store.cpp
   train/checkpoint_file.cpp
+  train/checkpoint_lock.cpp
   train/supervisor.cpp
   train/suspension.cpp)
 if(NOT TALUS_DEVICE_BACKEND)
@@ -140,7 +145,7 @@ add_library(talus::talus ALIAS talus)
 # Under TALUS_UNITY_BUILD, a module is one unit, so private names must differ within it.
 get_target_property(sources talus SOURCES)
 foreach(source IN LISTS sources)
-  cmake_path(GET source PARENT_PATH module)
+  string(REGEX MATCH "^[^/]+" module ${source})
   set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${module})
 endforeach()
 set_property(TARGET talus PROPERTY UNITY_BUILD_MODE GROUP)

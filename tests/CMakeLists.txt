@@ -17,6 +17,9 @@ add_library(host_eigen INTERFACE)
 target_link_libraries(host_eigen INTERFACE Eigen3::Eigen)
 target_compile_definitions(host_eigen INTERFACE EIGEN_NO_CUDA EIGEN_NO_HIP)
 
+add_library(faulty_file_system MODULE support/faulty_file_system.cpp)
+target_link_libraries(faulty_file_system PRIVATE talus_options ${CMAKE_DL_LIBS})
+
 add_custom_target(unit_tests)
 
 # Runs the tests of a module once for each of SHAPES, which are written <ranks>x<threads>.
@@ -83,6 +86,8 @@ talus_add_cli_tests(manual)
 talus_add_cli_tests(logreg)
 talus_add_cli_tests(stragglers)
 talus_add_cli_tests(checkpoint)
+talus_add_cli_tests(safe_files)
+set_property(TEST cli.safe_files APPEND PROPERTY ENVIRONMENT TALUS_FAULTY_FILE_SYSTEM=$<TARGET_FILE:faulty_file_system>)
 talus_add_cli_tests(mlp)
 talus_add_cli_tests(fashion_mnist)
 talus_add_cli_tests(public_data)

@@ -14,6 +14,7 @@ enum class Tag : std::uint8_t {
   even_counts,
   odd_counts,
   text,
+  file_chunk,
   column_ring,
   column_swap,
   ring_forward,

@@ -1,6 +1,7 @@
 #include "io/array_file.hpp"
 
 #include "core/allocate.hpp"
+#include "io/bytes/shared_file.hpp"
 #include "io/gzip_stream.hpp"
 #include "machine/topology.hpp"
 
@@ -21,7 +22,10 @@ bool is_array_file(const Communicator& comm, const std::string& path) {
     GzipStream stream(path);
     array = starts_as_array(stream) ? 1 : 0;
   });
-  return comm.sum(array) > 0;
+  if (comm.sum(array) == 0)
+    return false;
+  open_on_all_ranks(comm, path, path); // each will read its own rows
+  return true;
 }
 
 void require_room(const std::string& path, std::int64_t rows, std::int64_t columns,

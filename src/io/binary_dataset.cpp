@@ -45,7 +45,11 @@ SparseRows read_sparse_rows(const TensorFile& file, std::int64_t rows, std::int6
 } // namespace
 
 void write_dataset(const Context& context, const std::string& path, const Dataset& data) {
-  const Communicator& comm = communicator_of(context);
+  write_binary(communicator_of(context), path, data);
+}
+
+void detail::write_binary(const Communicator& comm, const Destination& destination,
+                          const Dataset& data) {
   require_consistent(comm, data);
   const auto spread = [&]<class T>(const char* name, const T* values, std::size_t count) {
     const auto own = static_cast<std::int64_t>(count);
@@ -74,7 +78,7 @@ void write_dataset(const Context& context, const std::string& path, const Datase
   const EncodingTensors encoding(comm, data.encoding ? *data.encoding : Encoding{data.columns()});
   classes.add_to(parts, metadata);
   encoding.add_to(parts, metadata);
-  write_tensor_file(comm, path, samples_format, parts, metadata);
+  write_tensor_file(comm, destination, samples_format, parts, metadata);
 }
 
 Dataset detail::read_binary_dataset(const Communicator& comm, const std::string& path) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/bytes/output_file.hpp"
 #include "io/ratings_data.hpp"
 
 #include <talus/io/dataset.hpp>
@@ -9,6 +10,10 @@ namespace talus::detail {
 
 /// "ratings" or "samples"; another word for another tensor file of Talus's; or else empty.
 std::string binary_format_of(const Communicator& comm, const std::string& path);
+
+void write_binary(const Communicator& comm, const Destination& destination,
+                  const RatingsData& data);
+void write_binary(const Communicator& comm, const Destination& destination, const Dataset& data);
 
 // Each rank gets an even share, in order.
 RatingsData read_binary_ratings(const Communicator& comm, const std::string& path);

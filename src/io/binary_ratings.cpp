@@ -2,6 +2,7 @@
 
 #include "core/host_threads.hpp"
 #include "io/binary_files.hpp"
+#include "io/bytes/paths.hpp"
 #include "io/id_tensors.hpp"
 #include "io/numbers.hpp"
 
@@ -16,7 +17,8 @@ namespace {
 constexpr FileFormat ratings_format{"ratings", 1};
 
 template <class Value>
-void write_entries(const Communicator& comm, const std::string& path, const RatingsData& data) {
+void write_entries(const Communicator& comm, const Destination& destination,
+                   const RatingsData& data) {
   std::vector<Index> rows;
   std::vector<Index> columns;
   std::vector<Value> values;
@@ -46,7 +48,7 @@ void write_entries(const Communicator& comm, const std::string& path, const Rati
     else
       tensors++->emplace(comm, *ids, side).add_to(parts, metadata);
   }
-  write_tensor_file(comm, path, ratings_format, parts, metadata);
+  write_tensor_file(comm, destination, ratings_format, parts, metadata);
 }
 
 template <class Value>
@@ -87,13 +89,16 @@ std::string detail::binary_format_of(const Communicator& comm, const std::string
 }
 
 void write_ratings(const Context& context, const std::string& path, const Ratings& ratings) {
-  const Communicator& comm = communicator_of(context);
-  const RatingsData& data = data_of(ratings);
+  write_binary(communicator_of(context), path, data_of(ratings));
+}
+
+void detail::write_binary(const Communicator& comm, const Destination& destination,
+                          const RatingsData& data) {
   std::int64_t inexact = 0;
   data.entries.for_each([&](const Entry& entry) {
     inexact += static_cast<float>(entry.value) != entry.value ? 1 : 0;
   });
-  (comm.sum(inexact) == 0 ? write_entries<float> : write_entries<double>)(comm, path, data);
+  (comm.sum(inexact) == 0 ? write_entries<float> : write_entries<double>)(comm, destination, data);
 }
 
 RatingsData detail::read_binary_ratings(const Communicator& comm, const std::string& path) {

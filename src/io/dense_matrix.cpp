@@ -37,14 +37,14 @@ MatrixSlice read_dense_matrix(const Context& context, const std::string& path, S
   return {rows, own.begin, values};
 }
 
-void write_dense_matrix(const Context& context, const std::string& path, const MatrixSlice& matrix,
-                        Stored stored) {
+void write_dense_matrix(const Context& context, const Destination& destination,
+                        const MatrixSlice& matrix, Stored stored) {
   const Communicator& comm = communicator_of(context);
   const auto own_rows = static_cast<std::int64_t>(matrix.values.extent(0));
   const auto columns = static_cast<std::int64_t>(matrix.values.extent(1));
   require_consecutive(comm, matrix);
 
-  TextOutput output(comm, path);
+  TextOutput output(comm, destination);
   const bool transposed = stored == Stored::transposed;
   output.append(fmt::format("%%MatrixMarket matrix array real general\n{} {}\n",
                             transposed ? columns : matrix.total_rows,
@@ -62,11 +62,11 @@ void write_dense_matrix(const Context& context, const std::string& path, const M
   output.commit();
 }
 
-void write_npy(const Context& context, const std::string& path, const MatrixSlice& matrix) {
+void write_npy(const Context& context, const Destination& destination, const MatrixSlice& matrix) {
   const Communicator& comm = communicator_of(context);
   const std::size_t width = matrix.values.extent(1);
   require_consecutive(comm, matrix);
-  TextOutput output(comm, path);
+  TextOutput output(comm, destination);
   output.append(npy_header("<f8", fmt::format("({}, {})", matrix.total_rows, width)));
   output.append_items(
       static_cast<std::int64_t>(matrix.values.extent(0)), [&](std::int64_t i, std::string& bytes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "io/bytes/output_file.hpp"
+
 #include <talus/core/views.hpp>
 #include <talus/runtime/context.hpp>
 
@@ -16,10 +18,10 @@ MatrixSlice read_dense_matrix(const Context& context, const std::string& path,
 
 /// Writes a Matrix Market array, with every digit that reading it back exactly takes.
 /// The slices must follow one another in the order of the ranks.
-void write_dense_matrix(const Context& context, const std::string& path, const MatrixSlice& matrix,
-                        Stored stored = Stored::as_is);
+void write_dense_matrix(const Context& context, const Destination& destination,
+                        const MatrixSlice& matrix, Stored stored = Stored::as_is);
 
 /// The same as a .npy array of doubles.
-void write_npy(const Context& context, const std::string& path, const MatrixSlice& matrix);
+void write_npy(const Context& context, const Destination& destination, const MatrixSlice& matrix);
 
 } // namespace talus::detail

@@ -3,6 +3,7 @@
 #include "core/host_threads.hpp"
 #include "core/random.hpp"
 #include "core/require.hpp"
+#include "io/bytes/paths.hpp"
 #include "io/generated_ratings.hpp"
 #include "io/ratings_data.hpp"
 #include "io/text_output.hpp"
@@ -157,22 +158,24 @@ Ratings detail::generated_ratings(const Context& context, const SyntheticRatings
 void generate_ratings(const Context& context, const SyntheticRatings& ratings,
                       const std::string& train_path, const std::string& test_path) {
   const Communicator& comm = communicator_of(context);
-  comm.agree([&] {
-    validate(ratings);
-    if (same_file(train_path, test_path))
+  comm.agree([&] { validate(ratings); });
+  comm.on_root([&] {
+    if (same_file(spelled_as_output(train_path), spelled_as_output(test_path)))
       throw OptionError("the training and the test ratings need a file each");
   });
   SyntheticRatings spec = ratings;
   if (test_path.empty())
     spec.test_fraction = 0;
-  TextOutput train(comm, train_path);
-  if (!test_path.empty()) {
-    TextOutput test(comm, test_path);
-    write_part(comm, test, test_path, spec, true);
-    test.commit();
+  OutputSet files;
+  for (const bool test : {true, false}) {
+    const std::string& path = test ? test_path : train_path;
+    if (test && path.empty())
+      continue;
+    TextOutput output(comm, {path, &files});
+    write_part(comm, output, path, spec, test);
+    output.commit();
   }
-  write_part(comm, train, train_path, spec, false);
-  train.commit();
+  comm.on_root([&] { files.commit(); });
 }
 
 } // namespace talus

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "io/array_format.hpp"
-#include "io/file.hpp"
+#include "io/bytes/file.hpp"
+#include "io/bytes/paths.hpp"
 
 #include <zlib.h>
 

@@ -1,7 +1,7 @@
 #include "io/npz.hpp"
 
 #include "io/array_format.hpp"
-#include "io/file.hpp"
+#include "io/bytes/file.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -156,6 +156,7 @@ void write_npz(const std::string& path, const std::string& shown_name, const Spa
   }
   require(zip_close(archive.get()) == 0);
   std::ignore = archive.release(); // closing has freed it
+  open_input(path, shown_name).flush();
 }
 
 } // namespace talus::detail

@@ -2,6 +2,8 @@
 
 #include "comm/slices.hpp"
 #include "core/host_threads.hpp"
+#include "io/bytes/paths.hpp"
+#include "io/bytes/shared_file.hpp"
 #include "io/encoding.hpp"
 #include "io/npz.hpp"
 #include "io/sample_table.hpp"
@@ -20,9 +22,7 @@ namespace {
 
 std::vector<std::string> list_partitions(const std::string& folder) {
   std::map<std::int64_t, fs::path> numbered;
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
-    const fs::path& path = entry.path();
+  for (const fs::path& path : list_folder(folder)) {
     const auto number = to_integer(path.stem().string());
     if (!number || (path.extension() != ".dat" && path.extension() != ".npz"))
       continue;
@@ -32,8 +32,6 @@ std::vector<std::string> list_partitions(const std::string& folder) {
     if (*number < 1 || !numbered.emplace(*number, path).second)
       throw Error(fmt::format("{}: partitions are numbered from 1, each once", path.string()));
   }
-  if (error)
-    throw Error(fmt::format("{}: cannot read: {}", folder, error.message()));
   std::vector<std::string> paths;
   for (const auto& [number, path] : numbered) {
     if (number != std::ssize(paths) + 1)
@@ -130,11 +128,9 @@ Dataset read_files(const Communicator& comm, const std::string& source,
 } // namespace
 
 bool detail::is_partition_folder(const Communicator& comm, const std::string& path) {
-  std::error_code ignored;
-  const auto has = [&](const char* name) {
-    return comm.is_root() && fs::exists(fs::path(path) / name, ignored);
-  };
-  return comm.sum(has("1.dat") || has("1.npz") || has("label.dat") ? 1 : 0) > 0;
+  return std::ranges::any_of(std::array{"1.dat", "1.npz", "label.dat"}, [&](const char* name) {
+    return root_finds(comm, fs::path(path) / name);
+  });
 }
 
 Dataset detail::read_partitions(const Communicator& comm, const std::string& folder) {
@@ -147,10 +143,8 @@ Dataset detail::read_partitions(const Communicator& comm, const std::string& fol
 std::optional<Dataset> read_test_part(const Context& context, const std::string& path) {
   const Communicator& comm = communicator_of(context);
   const auto if_present = [&](const char* name) {
-    std::error_code ignored;
-    std::string file = fs::exists(fs::path(path) / name, ignored) ? fs::path(path) / name : "";
-    comm.broadcast(file);
-    return file;
+    const std::string file = fs::path(path) / name;
+    return root_finds(comm, file) ? file : std::string();
   };
   const std::string dense = if_present("test_data.dat");
   const std::string sparse = if_present("test_data.npz");

@@ -1,17 +1,16 @@
 #include "io/partition_folder.hpp"
 
 #include "core/require.hpp"
+#include "io/bytes/paths.hpp"
 #include "io/dataset_rows.hpp"
-#include "io/file.hpp"
 #include "io/npz.hpp"
 #include "io/text_file.hpp"
+#include "io/text_output.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <fcntl.h>
-
-#include <random>
 
 namespace talus::detail {
 
@@ -19,48 +18,8 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// A folder under a temporary name, which takes the place of an absent or empty one on `commit`.
-class OutputFolder {
-public:
-  explicit OutputFolder(const std::string& path) : name_(path) {
-    std::error_code error;
-    target_ = (fs::weakly_canonical(fs::absolute(path, error), error) / "").parent_path();
-    if (fs::exists(target_, error) &&
-        !(fs::is_directory(target_, error) && fs::is_empty(target_, error)))
-      throw Error(fmt::format("{}: this exists already; remove it, or name a new folder", path));
-    const fs::path temporary =
-        target_.parent_path() / fmt::format(".talus-{:08x}.tmp", std::random_device()());
-    fs::create_directories(temporary, error);
-    require_written(error);
-    temporary_ = temporary;
-  }
-  OutputFolder(const OutputFolder&) = delete;
-  OutputFolder& operator=(const OutputFolder&) = delete;
-  ~OutputFolder() {
-    std::error_code ignored;
-    fs::remove_all(temporary_, ignored);
-  }
-
-  const fs::path& temporary_path() const { return temporary_; }
-
-  void commit() {
-    std::error_code error;
-    fs::rename(temporary_, target_, error);
-    require_written(error);
-  }
-
-private:
-  void require_written(std::error_code error) const {
-    if (error)
-      throw Error(fmt::format("{}: cannot write: {}", name_, error.message()));
-  }
-
-  std::string name_;
-  fs::path target_;
-  fs::path temporary_;
-};
-
-/// Writes the files of a folder. Each member is collective.
+/// Writes the files of a folder. Each file has one writer, as NFS requires. Each member is
+/// collective.
 struct PartitionWriter {
   const Communicator& comm;
   fs::path folder;
@@ -96,6 +55,7 @@ struct PartitionWriter {
       const Dataset own =
           take_rows(comm, data, writes ? share(rows, part, std::ssize(stems)) : Range{});
       comm.agree([&] {
+        refresh(temporary);
         const auto* sparse = std::get_if<SparseRows>(&own.features);
         if (writes && sparse != nullptr)
           write_npz(temporary / (stems[part] + ".npz"), folder / (stems[part] + ".npz"), *sparse);
@@ -106,16 +66,12 @@ struct PartitionWriter {
   }
 
   void write_signs(const Dataset& data, const std::string& name) const {
-    std::string text;
-    for (const HostVector<double> signs = data.labels.value_or(HostVector<double>());
-         const double sign : std::span(signs.data(), signs.size()))
-      text += sign > 0 ? "1\n" : "-1\n";
-    const std::int64_t offset = comm.sum_before(std::ssize(text));
-    comm.agree([&] {
-      const Descriptor file(temporary / name, O_WRONLY | O_CREAT, folder / name);
-      file.write_at(offset, std::as_bytes(std::span(text)));
-      file.flush();
-    });
+    const HostVector<double> signs = data.labels.value_or(HostVector<double>());
+    TextOutput output(comm, (temporary / name).string());
+    output.append_items(
+        static_cast<std::int64_t>(signs.size()),
+        [&](std::int64_t i, std::string& text) { text += signs(i) > 0 ? "1\n" : "-1\n"; });
+    output.commit();
   }
 };
 

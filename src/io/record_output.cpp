@@ -53,9 +53,9 @@ RecordOutput::Line& RecordOutput::Line::integer(std::int64_t value) {
   return cell(fmt::to_string(value));
 }
 
-RecordOutput::RecordOutput(const Communicator& comm, const std::string& path, TableFormat format,
-                           const std::vector<std::string>& columns)
-    : output_(comm, path), format_(format) {
+RecordOutput::RecordOutput(const Communicator& comm, const Destination& destination,
+                           TableFormat format, const std::vector<std::string>& columns)
+    : output_(comm, destination), format_(format) {
   std::string header;
   for (const std::string& name : columns) {
     if (format == TableFormat::csv)

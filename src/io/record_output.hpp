@@ -29,7 +29,7 @@ public:
     std::size_t column_ = 0;
   };
 
-  RecordOutput(const Communicator& comm, const std::string& path, TableFormat format,
+  RecordOutput(const Communicator& comm, const Destination& destination, TableFormat format,
                const std::vector<std::string>& columns);
 
   /// As `TextOutput::append_items`. `fill(i, line)` gives the cells of any number of lines.

@@ -1,5 +1,6 @@
 #include "io/tensor_file.hpp"
 
+#include "io/bytes/shared_file.hpp"
 #include "io/fields.hpp"
 
 #include <talus/core/error.hpp>
@@ -7,10 +8,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <memory>
 
 namespace talus::detail {
 namespace {
@@ -58,10 +56,8 @@ bool fits(const TensorInfo& info, std::int64_t limit) {
 
 } // namespace
 
-// Ranks write with pwrite(2) and not with MPI-IO: Open MPI 4.1's returns success on a full disk,
-// and overruns a buffer on paths of more than 250 bytes.
-void write_tensor_file(const Communicator& comm, const std::string& path, FileFormat format,
-                       std::vector<TensorPart> parts, Metadata metadata) {
+void write_tensor_file(const Communicator& comm, const Destination& destination, FileFormat format,
+                       std::vector<TensorPart> parts, Metadata metadata, ReadBack read_back) {
   std::ranges::stable_sort(parts, std::greater(), // widest first keeps every tensor aligned
                            [](const TensorPart& part) { return part.info.element_bytes(); });
   std::vector<TensorInfo> tensors(parts.size());
@@ -72,25 +68,26 @@ void write_tensor_file(const Communicator& comm, const std::string& path, FileFo
   metadata["header_checksum"] = header_checksum(tensors, metadata);
   const std::string header = encode_header(tensors, metadata);
 
-  std::unique_ptr<OutputFile> output;
-  std::string temporary;
-  comm.on_root([&] {
-    require_replaceable(path);
-    output = std::make_unique<OutputFile>(path);
-    output->descriptor().write(header);
-    temporary = output->temporary_path();
-  });
-  comm.broadcast(temporary);
-  comm.agree([&] {
-    const Descriptor file(temporary, O_WRONLY, path);
-    std::int64_t offset = std::ssize(header);
-    for (const TensorPart& part : parts) {
-      file.write_at(offset + part.first * part.info.element_bytes(), part.bytes);
-      offset += bytes_of(part.info);
+  std::vector<FileExtent> extents;
+  if (comm.is_root())
+    extents.push_back({0, std::as_bytes(std::span(header))});
+  for (std::int64_t offset = std::ssize(header); const TensorPart& part : parts) {
+    extents.push_back({offset + part.first * part.info.element_bytes(), part.bytes});
+    offset += bytes_of(part.info);
+  }
+  SharedOutput output(comm, destination);
+  output.write(extents);
+  if (read_back == ReadBack::yes) {
+    Descriptor written = output.read_back();
+    try {
+      const TensorFile checked(comm, std::move(written), format);
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: cannot write: the new file does not read back as it was "
+                              "written, so any earlier one is kept ({})",
+                              destination.path, error.what()));
     }
-    file.flush();
-  });
-  comm.on_root([&] { output->commit(); });
+  }
+  output.commit();
 }
 
 std::string format_named_in(const Descriptor& file) {
@@ -102,15 +99,14 @@ std::string format_named_in(const Descriptor& file) {
   return head.substr(at + key.size(), head.find('"', at + key.size()) - at - key.size());
 }
 
-TensorFile::TensorFile(const Communicator& comm, const std::string& path, FileFormat format) {
+TensorFile::TensorFile(const Communicator& comm, const std::string& path, FileFormat format)
+    : TensorFile(comm, open_on_all_ranks(comm, path, path), format) {}
+
+TensorFile::TensorFile(const Communicator& comm, Descriptor file, FileFormat format)
+    : file_(std::move(file)) {
   Checksum checksum;
   comm.agree([&] {
-    file_ = open_input(path);
-    try {
-      parse_header(format);
-    } catch (const Json::exception&) {
-      fail_as_damaged("its header is malformed");
-    }
+    read_header(format);
     checksum = checksum_of_share(comm);
   });
   const std::string found = checksum.total(comm);
@@ -120,7 +116,14 @@ TensorFile::TensorFile(const Communicator& comm, const std::string& path, FileFo
   });
 }
 
-void TensorFile::parse_header(FileFormat format) {
+Metadata TensorFile::metadata_of(const Communicator& comm, const std::string& path,
+                                 FileFormat format) {
+  TensorFile file(open_on_all_ranks(comm, path, path));
+  comm.agree([&] { file.read_header(format); });
+  return file.metadata();
+}
+
+void TensorFile::read_header(FileFormat format) try {
   const auto refuse = [&] {
     const std::string& other = metadata_["talus_format"];
     throw Error(fmt::format("{}: this is not a Talus {} file{}", file_.name(), format.name,
@@ -166,6 +169,8 @@ void TensorFile::parse_header(FileFormat format) {
     fail_as_damaged("its header does not match its checksum");
   if (end != size)
     fail_as_damaged("its size does not match its header");
+} catch (const Json::exception&) {
+  fail_as_damaged("its header is malformed");
 }
 
 Checksum TensorFile::checksum_of_share(const Communicator& comm) const {

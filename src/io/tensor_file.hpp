@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/file.hpp"
+#include "io/bytes/output_file.hpp"
 #include "io/tensor.hpp"
 
 namespace talus::detail {
@@ -11,10 +11,14 @@ struct FileFormat {
   int version;
 };
 
+/// Whether a new file must pass a reader's checks before it replaces the old one.
+enum class ReadBack : std::uint8_t { no, yes };
+
 /// Writes a safetensors file to which each rank contributes its part of every tensor. The file
 /// appears whole or not at all. Collective.
-void write_tensor_file(const Communicator& comm, const std::string& path, FileFormat format,
-                       std::vector<TensorPart> parts, Metadata metadata);
+void write_tensor_file(const Communicator& comm, const Destination& destination, FileFormat format,
+                       std::vector<TensorPart> parts, Metadata metadata,
+                       ReadBack read_back = ReadBack::no);
 
 /// What a tensor file of Talus's says that it is, even if it is damaged. Otherwise empty.
 std::string format_named_in(const Descriptor& file);
@@ -23,6 +27,11 @@ class TensorFile {
 public:
   /// Refuses a file of another format or a newer version, and one that is damaged. Collective.
   TensorFile(const Communicator& comm, const std::string& path, FileFormat format);
+  /// The same, for a file that all ranks have open.
+  TensorFile(const Communicator& comm, Descriptor file, FileFormat format);
+
+  /// Reads and checks the header alone. Collective.
+  static Metadata metadata_of(const Communicator& comm, const std::string& path, FileFormat format);
 
   // The rest is local, and throws an Error if the file lacks what is asked for.
   const Metadata& metadata() const { return metadata_; }
@@ -43,7 +52,8 @@ private:
     std::int64_t offset = 0;
   };
 
-  void parse_header(FileFormat format);
+  explicit TensorFile(Descriptor file) : file_(std::move(file)) {}
+  void read_header(FileFormat format);
   Checksum checksum_of_share(const Communicator& comm) const;
   void read_bytes(const TensorInfo& expected, std::int64_t first, std::span<std::byte> bytes) const;
 

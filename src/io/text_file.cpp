@@ -1,6 +1,7 @@
 #include "io/text_file.hpp"
 
 #include "core/require.hpp"
+#include "io/bytes/shared_file.hpp"
 #include "io/line_reader.hpp"
 #include "io/text_stream.hpp"
 
@@ -19,14 +20,13 @@ TextFile::TextFile(const Communicator& comm, const std::string& path, const Text
     plain = is_plain_text(path, options.encoding) ? 1 : 0;
   });
   if (comm.sum(plain) > 0) {
+    descriptor_ = open_on_all_ranks(comm, path, path);
     comm.agree([&] {
-      descriptor_ = open_input(path);
       size_ = descriptor_.size();
       const std::string head = descriptor_.head(512);
       require_text(path, head);
       start_.offset = head.starts_with(byte_order_mark) ? std::ssize(byte_order_mark) : 0;
     });
-    comm.require_same("the size of " + path, std::to_string(size_));
   } else {
     TextSpool& spool = spool_.emplace(comm, path, options.encoding);
     size_ = spool.size();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/file.hpp"
+#include "io/bytes/file.hpp"
 #include "io/text_spool.hpp"
 
 #include <talus/io/text_options.hpp>

@@ -11,8 +11,9 @@ constexpr std::size_t message_bytes = std::size_t{1} << 20;
 
 } // namespace
 
-TextOutput::TextOutput(const Communicator& comm, const std::string& path) : comm_(comm) {
-  comm.on_root([&] { file_ = std::make_unique<OutputFile>(path); });
+TextOutput::TextOutput(const Communicator& comm, Destination destination)
+    : comm_(comm), destination_(std::move(destination)) {
+  comm.on_root([&] { file_ = std::make_unique<OutputFile>(destination_.path); });
 }
 
 void TextOutput::append(std::string_view text) {
@@ -52,7 +53,7 @@ void TextOutput::commit() {
   comm_.on_root([&] {
     if (failure_)
       std::rethrow_exception(failure_);
-    file_->commit();
+    destination_.deliver(std::move(*file_));
   });
 }
 

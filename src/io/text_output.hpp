@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
-#include "io/file.hpp"
+#include "io/bytes/output_file.hpp"
 
 #include <exception>
 #include <functional>
@@ -14,7 +14,7 @@ namespace talus::detail {
 /// Every member is collective.
 class TextOutput {
 public:
-  TextOutput(const Communicator& comm, const std::string& path);
+  TextOutput(const Communicator& comm, Destination destination);
 
   /// Appends rank 0's `text`.
   void append(std::string_view text);
@@ -24,11 +24,12 @@ public:
   void append_items(std::int64_t count,
                     const std::function<void(std::int64_t, std::string&)>& format);
 
-  /// Puts the file in place, or throws the first failure of any append.
+  /// Delivers the file, or throws the first failure of any append.
   void commit();
 
 private:
   const Communicator& comm_;
+  Destination destination_;
   std::unique_ptr<OutputFile> file_; // on rank 0
   std::exception_ptr failure_;
 };

@@ -34,12 +34,9 @@ std::vector<std::string> part_files(const std::string& path) {
   if (!is_folder(path))
     return {path};
   std::vector<std::string> files;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(path, error))
-    if (const char first = entry.path().filename().string()[0]; first != '.' && first != '_')
-      files.push_back(entry.path());
-  if (error)
-    throw Error(fmt::format("{}: cannot read: {}", path, error.message()));
+  for (const std::filesystem::path& file : list_folder(path))
+    if (const char first = file.filename().string()[0]; first != '.' && first != '_')
+      files.push_back(file);
   if (files.empty())
     throw Error(fmt::format("{}: the folder has no part files", path));
   std::ranges::sort(files, [](const std::string& a, const std::string& b) {

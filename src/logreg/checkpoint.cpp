@@ -29,13 +29,13 @@ RunIdentity identity_of(const Communicator& comm, const Dataset& train,
           std::move(words)};
 }
 
-void write_descent(const Communicator& alone, const std::string& path, const RunIdentity& identity,
-                   const DescentState& state) {
+void write_descent(const Communicator& alone, const CheckpointTarget& target,
+                   const RunIdentity& identity, const DescentState& state) {
   const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), state.vectors);
   const auto whole = [](const char* name, std::span<const double> values) {
     return tensor_part(name, {std::ssize(values)}, 0, values);
   };
-  write_checkpoint(alone, path, identity,
+  write_checkpoint(alone, target, identity,
                    {{"iterations", state.iteration},
                     {"objective", state.value},
                     {"started", state.started ? 1 : 0},

@@ -15,8 +15,8 @@ RunIdentity identity_of(const Communicator& comm, const Dataset& train,
                         const logreg::Options& options);
 
 /// `alone` has this rank only.
-void write_descent(const Communicator& alone, const std::string& path, const RunIdentity& identity,
-                   const DescentState& state);
+void write_descent(const Communicator& alone, const CheckpointTarget& target,
+                   const RunIdentity& identity, const DescentState& state);
 
 /// `state` gives the sizes. On this rank alone.
 DescentState read_descent(const CheckpointFile& file, int planned_iterations,

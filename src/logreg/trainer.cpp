@@ -73,9 +73,8 @@ public:
 
   const Context& context() const { return context_; }
 
-  void checkpoint(const std::string& suffix) const {
-    write_descent(communicator_of(alone_), checkpoint_path(options.checkpoint, suffix), identity_,
-                  descent().state());
+  void checkpoint(const CheckpointTarget& target) const {
+    write_descent(communicator_of(alone_), target, identity_, descent().state());
   }
 
   bool resume(Descent& into, const std::string& suffix) const {
@@ -291,8 +290,8 @@ void Trainer::restore(const State& state) {
   impl_->descent().restore(state.descent);
 }
 
-void Trainer::checkpoint(const std::string& suffix) const {
-  impl_->checkpoint(suffix);
+void Trainer::checkpoint(const CheckpointTarget& target) const {
+  impl_->checkpoint(target);
 }
 
 bool Trainer::resume(const std::string& suffix) {
@@ -308,7 +307,7 @@ Model train(Trainer& trainer, const Callbacks& callbacks) {
       return TestScore{trainer.iteration(),
                        now.test ? std::optional(now.test->log_loss) : std::nullopt};
     };
-    EarlyStopping stopping(trainer, [&] { return score(trainer.evaluate()); });
+    EarlyStopping stopping(alone, trainer, [&] { return score(trainer.evaluate()); });
     Supervisor supervisor(alone, options.checkpoint, options.max_seconds,
                           [&] { stopping.checkpoint(); });
     while (supervisor.goes_on(trainer.iteration(), trainer.converged() ||

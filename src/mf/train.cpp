@@ -7,13 +7,15 @@ namespace talus::mf {
 
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
+  const detail::Communicator& comm = communicator_of(trainer.context());
   const EpochReport start{trainer.epoch(), 0, options.step, {}, trainer.evaluate()};
   if (on_epoch && start.epoch == 0)
     on_epoch(start);
-  detail::EarlyStopping stopping(
-      trainer, [&] { return detail::TestScore{trainer.epoch(), trainer.evaluate().test_loss}; });
-  detail::Supervisor supervisor(communicator_of(trainer.context()), options.checkpoint,
-                                options.max_seconds, [&] { stopping.checkpoint(); });
+  detail::EarlyStopping stopping(comm, trainer, [&] {
+    return detail::TestScore{trainer.epoch(), trainer.evaluate().test_loss};
+  });
+  detail::Supervisor supervisor(comm, options.checkpoint, options.max_seconds,
+                                [&] { stopping.checkpoint(); });
   while (supervisor.goes_on(trainer.epoch(),
                             trainer.epoch() >= options.epochs || stopping.exhausted())) {
     EpochReport report = trainer.step();

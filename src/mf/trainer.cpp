@@ -305,12 +305,11 @@ bool Trainer::resume(const std::string& suffix) {
   return file != nullptr;
 }
 
-void Trainer::checkpoint(const std::string& suffix) const {
+void Trainer::checkpoint(const CheckpointTarget& target) const {
   impl_->latest_loss();
   const auto now = state();
   const Progress& progress = now->progress;
-  write_checkpoint(communicator_of(impl_->context),
-                   checkpoint_path(impl_->options.checkpoint, suffix), impl_->identity,
+  write_checkpoint(communicator_of(impl_->context), target, impl_->identity,
                    {{"epochs", progress.epoch},
                     {"step", progress.step},
                     {"tolerable_loss", progress.tolerable_loss}},

@@ -46,7 +46,8 @@ RunIdentity identity_of(const Communicator& comm, const Samples& train,
   return {"mlp", checksum, std::move(words)};
 }
 
-void write_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp::Options& options,
+void write_mlp_checkpoint(const Communicator& comm, const CheckpointTarget& target,
+                          const Ring& ring, const mlp::Options& options,
                           const RunIdentity& identity, const MlpState& state) {
   std::vector<TensorPart> parts;
   const auto add = [&](std::string name, std::int64_t length, std::int64_t first,
@@ -61,7 +62,7 @@ void write_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp:
   }
   for_each_optimizer_part(ring, options, state, add);
   const MlpProgress& progress = state.progress;
-  write_checkpoint(comm, options.checkpoint.path, identity,
+  write_checkpoint(comm, target, identity,
                    {{"epochs", progress.epoch},
                     {"updates", static_cast<double>(progress.updates)},
                     {"loss", progress.loss},

@@ -26,7 +26,8 @@ RunIdentity identity_of(const Communicator& comm, const Samples& train,
                         const mlp::Options& options);
 
 /// The file has whole layers, whatever the chunks of `ring`. Collective.
-void write_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp::Options& options,
+void write_mlp_checkpoint(const Communicator& comm, const CheckpointTarget& target,
+                          const Ring& ring, const mlp::Options& options,
                           const RunIdentity& identity, const MlpState& state);
 
 /// Overwrites `state`, which must have its sizes. Collective.

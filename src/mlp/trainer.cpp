@@ -288,10 +288,8 @@ void Trainer::restore(const State& state) {
   impl_->progress = state.progress;
 }
 
-void Trainer::checkpoint(const std::string& suffix) const {
-  Options options = impl_->options;
-  options.checkpoint.path = checkpoint_path(options.checkpoint, suffix);
-  write_mlp_checkpoint(impl_->comm, impl_->ring, options, impl_->identity, *state());
+void Trainer::checkpoint(const CheckpointTarget& target) const {
+  write_mlp_checkpoint(impl_->comm, target, impl_->ring, impl_->options, impl_->identity, *state());
 }
 
 bool Trainer::resume(const std::string& suffix) {
@@ -322,8 +320,9 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const auto score = [&](const std::optional<Metrics>& test) {
     return TestScore{trainer.epoch(), test ? std::optional(test->loss) : std::nullopt};
   };
-  EarlyStopping stopping(trainer, [&] { return score(trainer.evaluate_test()); });
-  Supervisor supervisor(communicator_of(trainer.context()), options.checkpoint, options.max_seconds,
+  const Communicator& comm = communicator_of(trainer.context());
+  EarlyStopping stopping(comm, trainer, [&] { return score(trainer.evaluate_test()); });
+  Supervisor supervisor(comm, options.checkpoint, options.max_seconds,
                         [&] { stopping.checkpoint(); });
   while (supervisor.goes_on(trainer.epoch(),
                             trainer.epoch() >= options.epochs || stopping.exhausted())) {

@@ -1,6 +1,8 @@
 #include "train/checkpoint_file.hpp"
 
 #include "core/require.hpp"
+#include "io/bytes/paths.hpp"
+#include "io/bytes/shared_file.hpp"
 #include "io/fields.hpp"
 
 #include <fmt/format.h>
@@ -11,36 +13,51 @@ namespace {
 constexpr FileFormat checkpoint_format{"checkpoint", 1};
 constexpr std::string_view option_prefix = "option.";
 constexpr std::string_view counter_prefix = "counter.";
+constexpr const char* best_step_key = "counter.best_step";
 
 std::string key_of(std::string_view prefix, const std::string& name) {
   return fmt::format("{}{}", prefix, name);
 }
 
-/// A checkpoint may be replaced even if it is damaged, so this looks only for its mark.
-void require_no_other_file(const std::string& path) {
-  const Descriptor file = open_input(path);
-  if (file.size() > 0 && format_named_in(file) != checkpoint_format.name)
-    throw Error(fmt::format("{}: this is not a checkpoint, so it is not replaced by one", path));
+void require_shared_place(const Communicator& comm, const std::string& path) {
+  constexpr std::array<std::byte, 1> byte{};
+  const SharedOutput trial(comm, path);
+  trial.write({{0, std::span(byte).first(comm.is_root() ? 1 : 0)}});
+  trial.read_back();
 }
 
 } // namespace
 
-std::string checkpoint_path(const Checkpointing& checkpointing, const std::string& suffix) {
-  if (checkpointing.path.empty())
-    throw OptionError("the options name no file for checkpoints");
-  return checkpointing.path + suffix;
+// A checkpoint may be replaced even if it is damaged, so this looks only for its mark.
+void require_place_for_checkpoint(const Communicator& comm, const std::string& path) {
+  require_shared_place(comm, path);
+  comm.on_root([&] {
+    if (!is_present(path))
+      return;
+    const Descriptor file = open_input(path);
+    if (file.size() > 0 && format_named_in(file) != checkpoint_format.name)
+      throw Error(fmt::format("{}: this is not a checkpoint, so it is not replaced by one", path));
+  });
 }
 
-void write_checkpoint(const Communicator& comm, const std::string& path,
+void write_checkpoint(const Communicator& comm, const CheckpointTarget& target,
                       const RunIdentity& identity, const Counters& counters,
                       std::vector<TensorPart> parts) {
-
   Metadata metadata{{"workload", identity.workload}, {"data", identity.data}};
   for (const auto& [name, value] : identity.options)
     metadata[key_of(option_prefix, name)] = value;
   for (const auto& [name, value] : counters)
     metadata[key_of(counter_prefix, name)] = fmt::to_string(value);
-  write_tensor_file(comm, path, checkpoint_format, std::move(parts), std::move(metadata));
+  if (target.best_step)
+    metadata[best_step_key] = std::to_string(*target.best_step);
+  write_tensor_file(comm, target.path, checkpoint_format, std::move(parts), std::move(metadata),
+                    ReadBack::yes);
+}
+
+std::optional<int> recorded_best_step(const Communicator& comm, const std::string& path) {
+  if (!root_finds(comm, path))
+    return std::nullopt;
+  return to_integer(TensorFile::metadata_of(comm, path, checkpoint_format)[best_step_key]);
 }
 
 CheckpointFile::CheckpointFile(const Communicator& comm, const std::string& path)
@@ -58,16 +75,11 @@ std::unique_ptr<CheckpointFile> CheckpointFile::open(const Communicator& comm,
     throw OptionError("--resume needs --checkpoint");
   if (path.empty())
     return nullptr;
-  std::int64_t present = 0;
-  comm.on_root([&] {
-    remove_abandoned_outputs(path);
-    require_replaceable(path);
-    present = std::filesystem::exists(path) ? 1 : 0;
-    if (present != 0 && !checkpointing.resume)
-      require_no_other_file(path);
-  });
-  if (comm.sum(present) == 0 || !checkpointing.resume)
+  if (!checkpointing.resume || !root_finds(comm, path)) {
+    require_place_for_checkpoint(comm, path);
     return nullptr;
+  }
+  require_shared_place(comm, path);
   std::unique_ptr<CheckpointFile> file(new CheckpointFile(comm, path));
   if (file->text_at("workload") != workload)
     file->refuse(fmt::format("is of {}, not of {}", file->text_at("workload"), workload));
@@ -78,7 +90,7 @@ std::unique_ptr<CheckpointFile> CheckpointFile::find(const Communicator& comm,
                                                      const Checkpointing& checkpointing,
                                                      const std::string& suffix,
                                                      const RunIdentity& identity) {
-  auto file = open(comm, {checkpoint_path(checkpointing, suffix), true}, identity.workload);
+  auto file = open(comm, {checkpointing.path + suffix, true}, identity.workload);
   if (file)
     file->require_identity(identity);
   return file;

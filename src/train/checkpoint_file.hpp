@@ -5,6 +5,7 @@
 #include <talus/train/checkpoint.hpp>
 
 #include <memory>
+#include <optional>
 
 namespace talus::detail {
 
@@ -18,18 +19,31 @@ struct RunIdentity {
 /// A run's position, by name. They are stored to the last bit.
 using Counters = std::map<std::string, double>;
 
-/// Throws an OptionError if there is no path.
-std::string checkpoint_path(const Checkpointing& checkpointing, const std::string& suffix);
+/// Follows a checkpoint's name in that of the file with early stopping's best state.
+inline constexpr const char* best_suffix = ".best";
 
-/// The file appears whole or not at all. Collective.
-void write_checkpoint(const Communicator& comm, const std::string& path,
+struct CheckpointTarget {
+  std::string path;
+  /// The step of the best state so far, if early stopping keeps one.
+  std::optional<int> best_step = std::nullopt;
+};
+
+/// Throws unless all ranks could write and read a checkpoint at `path`, and no other kind of file
+/// is there. Collective.
+void require_place_for_checkpoint(const Communicator& comm, const std::string& path);
+
+/// The file is read back and checked before it replaces another. Collective.
+void write_checkpoint(const Communicator& comm, const CheckpointTarget& target,
                       const RunIdentity& identity, const Counters& counters,
                       std::vector<TensorPart> parts);
 
+/// The `best_step` that the checkpoint at `path` was written with, if it exists. Collective.
+std::optional<int> recorded_best_step(const Communicator& comm, const std::string& path);
+
 class CheckpointFile {
 public:
-  /// Checks the settings, and clears away what killed runs have left. Null unless the run is to
-  /// resume, and there is a file. Refuses one that is damaged, or of another workload. Collective.
+  /// Checks the settings and the place of the file. Null unless the run is to resume,
+  /// and there is a file. Refuses one that is damaged, or of another workload. Collective.
   static std::unique_ptr<CheckpointFile>
   open(const Communicator& comm, const Checkpointing& checkpointing, const std::string& workload);
 

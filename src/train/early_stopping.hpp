@@ -1,6 +1,10 @@
 #pragma once
 
+#include "train/checkpoint_file.hpp"
+
 #include <talus/core/error.hpp>
+
+#include <fmt/format.h>
 
 #include <cmath>
 #include <functional>
@@ -20,21 +24,21 @@ template <class Trainer>
 class EarlyStopping {
 public:
   /// `measure` scores the trainer as it is.
-  EarlyStopping(Trainer& trainer, const std::function<TestScore()>& measure)
-      : trainer_(trainer), patience_(trainer.options().patience) {
+  EarlyStopping(const Communicator& comm, Trainer& trainer,
+                const std::function<TestScore()>& measure)
+      : trainer_(trainer), patience_(trainer.options().patience),
+        path_(trainer.options().checkpoint.path) {
     if (patience_ == 0)
       return;
     const TestScore start = measure();
     if (!start.test_loss)
       throw OptionError("--patience needs a test set; give --test or --test-fraction");
+    if (!path_.empty())
+      require_place_for_checkpoint(comm, path_ + best_suffix);
     if (start.step == 0)
       return;
-    if (trainer.options().checkpoint.resume) {
-      const auto now = trainer.state();
-      if (trainer.resume(suffix))
-        observe(measure());
-      trainer.restore(*now);
-    }
+    if (trainer.options().checkpoint.resume)
+      recall_best(comm, start.step, measure);
     observe(start);
   }
 
@@ -59,11 +63,11 @@ public:
     if (best_ && !best_is_written_) {
       const auto now = trainer_.state();
       trainer_.restore(*best_);
-      trainer_.checkpoint(suffix);
+      trainer_.checkpoint({path_ + best_suffix});
       trainer_.restore(*now);
       best_is_written_ = true;
     }
-    trainer_.checkpoint();
+    trainer_.checkpoint({path_, best_ ? std::optional(best_step_) : std::nullopt});
   }
 
   void return_to_best() {
@@ -72,10 +76,24 @@ public:
   }
 
 private:
-  static constexpr const char* suffix = ".best";
+  /// Refuses to go on without a best state that the checkpoint counts on.
+  void recall_best(const Communicator& comm, int step, const std::function<TestScore()>& measure) {
+    const auto now = trainer_.state();
+    if (trainer_.resume(best_suffix))
+      observe(measure());
+    trainer_.restore(*now);
+    const int recorded = recorded_best_step(comm, path_).value_or(step);
+    if (recorded != step && !(best_ && best_step_ >= recorded))
+      throw Error(
+          fmt::format("{}{}: this file {} the best state so far, which {} had after {} of "
+                      "its {} epochs or iterations; put it back, or resume without --patience",
+                      path_, best_suffix, best_ ? "is older than" : "is missing, and with it",
+                      path_, recorded, step));
+  }
 
   Trainer& trainer_;
   int patience_;
+  std::string path_;
   int latest_step_ = 0;
   int best_step_ = 0;
   double best_loss_ = INFINITY;

@@ -8,8 +8,8 @@ namespace talus::detail {
 
 Supervisor::Supervisor(const Communicator& comm, Checkpointing checkpointing, double max_seconds,
                        std::function<void()> write)
-    : comm_(comm), checkpointing_(std::move(checkpointing)), max_seconds_(max_seconds),
-      write_(std::move(write)) {}
+    : comm_(comm), checkpointing_(std::move(checkpointing)), lock_(comm, checkpointing_.path),
+      max_seconds_(max_seconds), write_(std::move(write)) {}
 
 bool Supervisor::out_of_time_after(double seconds) {
   stepped_ = true;

@@ -2,16 +2,18 @@
 
 #include "comm/communicator.hpp"
 #include "core/timer.hpp"
+#include "train/checkpoint_lock.hpp"
 
 #include <talus/train/checkpoint.hpp>
 
 namespace talus::detail {
 
 /// Decides between steps, which are epochs or iterations, whether training goes on, and when to
-/// write a checkpoint. All ranks of `comm` decide alike.
+/// write a checkpoint. All ranks of `comm` decide alike. No other job gets the checkpoint
+/// meanwhile.
 class Supervisor {
 public:
-  /// `write` is collective over `comm`. A `max_seconds` of 0 is no limit.
+  /// Collective, as is `write`. A `max_seconds` of 0 is no limit.
   Supervisor(const Communicator& comm, Checkpointing checkpointing, double max_seconds,
              std::function<void()> write);
 
@@ -28,6 +30,7 @@ public:
 private:
   const Communicator& comm_;
   Checkpointing checkpointing_;
+  CheckpointLock lock_;
   double max_seconds_;
   std::function<void()> write_;
   double spent_seconds_ = 0;

@@ -71,6 +71,12 @@ class CheckpointTest(WorkloadTest):
                 self.talus(f"{words} --model whole")
                 self.assertEqual((self.folder / "pieces").read_bytes(), (self.folder / "whole").read_bytes())
 
+    @unittest.skipIf(on_gpu(), "promised on a CPU only")
+    def test_columnwise_resumes_bit_for_bit_on_several_ranks(self):
+        words = f"{WORKLOADS['mf']} 0 --algorithm columnwise --epochs"
+        self.talus(f"{words} 2 {KEEP}", ranks=3)
+        self.assert_resumes_exactly(words, ranks=3)
+
     def test_other_rank_counts(self):
         for name, words, key in [
             ("dsgd", WORKLOADS["mf"], "train_loss" if on_gpu() else "checksum"),

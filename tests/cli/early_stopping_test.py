@@ -45,6 +45,21 @@ class EarlyStoppingTest(CliTest):
                     self.assertEqual(read_safetensors(self.folder / "pieces")[1], expected)
                 self.assertEqual(resumed[unit][-1][unit], best + 4)
 
+    def test_a_best_state_that_is_lost_is_not_made_up(self):
+        for name, words in OVERFITTING.items():
+            with self.subTest(name):
+                keep = f"--checkpoint {name} --resume"
+                best = self.folder / f"{name}.best"
+                self.talus(f"{words} 1 --patience 4 {keep}")
+                first = best.read_bytes()
+                self.talus(f"{words} 200 --patience 4 {keep}")
+                best.write_bytes(first)
+                self.fails(f"{words} 200 --patience 4 {keep}", f"{name}.best: this file is older")
+                best.unlink()
+                self.fails(f"{words} 200 --patience 4 {keep}", f"{name}.best: this file is missing", ranks=2)
+                self.talus(f"{words} 200 {keep}")
+                self.assertIn("since resuming", self.talus(f"{words} 201 --patience 4 {keep}").stderr)
+
     def test_patience_needs_a_test_set(self):
         for words in "mf train --train ratings", "mlp train --train samples", "logreg train --train samples":
             self.fails(f"{words} --patience 2", "test set", ranks=2, status=2)

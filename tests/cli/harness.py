@@ -24,13 +24,15 @@ def on_gpu():
 
 
 class CliTest(unittest.TestCase):
+    wrapper = ()  # what each rank of a job runs the program through
+
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
     def talus(self, words, *more, ranks=None, status=0, **how):
-        launcher = [*LAUNCHER, str(ranks)] if ranks else []
+        launcher = [*LAUNCHER, str(ranks), *self.wrapper] if ranks else []
         command = [*launcher, TALUS, *words.split(), *map(str, more)]
         result = subprocess.run(
             command, cwd=self.folder, capture_output=True, text=True, timeout=200, check=False, **how

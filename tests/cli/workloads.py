@@ -30,7 +30,7 @@ class WorkloadTest(CliTest):
     @contextlib.contextmanager
     def start(self, words, ranks=None):
         """A run in the background, with the log that `logged` reads."""
-        launcher = [*LAUNCHER, str(ranks), "sh", "-c", NOTE_PID, "sh"] if ranks else []
+        launcher = [*LAUNCHER, str(ranks), "sh", "-c", NOTE_PID, "sh", *self.wrapper] if ranks else []
         command = [*launcher, TALUS, *words.split(), "--log", "live.jsonl"]
         self.write("live.jsonl", "")
         with subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE, text=True) as process:

@@ -82,6 +82,24 @@ TEST_F(TensorFiles, AFailedWriteLeavesTheOldFileAndNothingElse) {
   EXPECT_EQ(files(), 1);
 }
 
+TEST_F(TensorFiles, PartsOfManyChunksComeBackWhole) {
+  constexpr std::int64_t count = 2'500'001;
+  save("t", count);
+  std::vector<float> values(count);
+  TensorFile(comm, path("t"), format).read("x", {count}, 0, std::span(values));
+  std::vector<float> expected(count);
+  std::iota(expected.begin(), expected.end(), 0.F);
+  EXPECT_TRUE(values == expected);
+}
+
+TEST_F(TensorFiles, AWriterLeavesTheTemporaryFileOfALiveOneAlone) {
+  TextOutput slow(comm, path("t"));
+  slow.append("slow");
+  save("t", 5);
+  slow.commit();
+  EXPECT_EQ(contents_of(path("t")), "slow");
+}
+
 TEST_F(TensorFiles, LinksAndLongNamesWork) {
   const std::string name(250, 'n');
   save(name, 1);

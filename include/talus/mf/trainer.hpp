@@ -76,9 +76,9 @@ private:
   friend class detail::EarlyStopping<Trainer>;
   friend Model train(Trainer& trainer, const EpochCallback& on_epoch);
 
-  /// Writes the state to the file of `Options::checkpoint`, with `suffix` after its name.
-  void checkpoint(const std::string& suffix = {}) const;
-  /// Takes the state from such a file. False if there is none.
+  void checkpoint(const detail::CheckpointTarget& target) const;
+  /// Takes the state from the file of `Options::checkpoint`, with `suffix` after its name. False if
+  /// there is none.
   bool resume(const std::string& suffix = {});
   const Context& context() const;
 

@@ -7,12 +7,14 @@
 
 namespace talus {
 namespace detail {
+struct CheckpointTarget;
 template <class Trainer>
 class EarlyStopping;
 } // namespace detail
 
 /// `train` writes checkpoints between epochs or iterations: at intervals, when it stops early, and
-/// at the end. The file is always a whole one. All ranks must give the same settings.
+/// at the end. The file is always a whole one. All ranks must give the same settings. `train`
+/// throws an Error if another job is training with the same file.
 struct Checkpointing {
   std::string path = {}; ///< empty for no checkpoints
   /// Whether a new Trainer goes on from the file, if there is one. That may have been written by

@@ -11,6 +11,8 @@
 // rank alone, so call these under Communicator::agree.
 namespace talus::detail {
 
+enum class LockResult : std::uint8_t { acquired, busy, unsupported };
+
 class Descriptor {
 public:
   Descriptor() = default;
@@ -26,6 +28,8 @@ public:
 
   const std::string& name() const { return name_; }
   std::int64_t size() const;
+  /// Whether `path` still leads to this file.
+  bool is_at(const std::filesystem::path& path) const;
 
   /// The first `count` bytes, or all if there are fewer.
   std::string head(std::int64_t count) const;
@@ -35,47 +39,26 @@ public:
   void write(std::string_view text) const;
   /// Waits until what was written is on the disk.
   void flush() const;
+  /// After `flush`: makes this node read from the disk or the server, and not from its memory.
+  void drop_cached_pages() const;
+
+  /// Tries to take the file's lock, which lasts until this is closed or its process has ended.
+  /// It hinders no reading or writing. The file must be open for writing.
+  LockResult try_lock() const;
 
 private:
   int number_ = -1;
   std::string name_;
 };
 
-/// Whether `path` is a device, a pipe, or "-" for standard input or output.
-bool is_stream(const std::string& path);
+/// Throws "NAME: cannot ACTION: ...", with the text of the `errno` value `code`.
+[[noreturn]] void fail_on_file(std::string_view name, std::string_view action, int code);
 
-bool is_folder(const std::string& path);
+/// Opens the regular file that is at `path` now, whatever this node has cached, for reading.
+Descriptor open_input(const std::string& path, const std::string& shown_name);
 
-/// Opens a regular file for reading.
-Descriptor open_input(const std::string& path);
-
-/// A file that appears whole or not at all: it is written under a temporary name, and takes the
-/// place of `path` on `commit`. A stream is written directly.
-class OutputFile {
-public:
-  explicit OutputFile(const std::string& path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
-
-  const Descriptor& descriptor() const { return descriptor_; }
-  /// Empty if the output is written directly.
-  const std::filesystem::path& temporary_path() const { return temporary_; }
-  void commit();
-
-private:
-  std::filesystem::path target_;
-  std::filesystem::path temporary_;
-  Descriptor descriptor_;
-};
-
-/// Removes the temporary files that killed writers of `path` have left.
-void remove_abandoned_outputs(const std::string& path);
-
-/// Throws unless a regular file can be put at `path`. Leaves nothing behind.
-void require_replaceable(const std::string& path);
-
-/// Whether writing to `output` would destroy the regular file, present or future, at `other`.
-bool same_file(const std::string& output, const std::string& other);
+inline Descriptor open_input(const std::string& path) {
+  return open_input(path, path);
+}
 
 } // namespace talus::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "io/bytes/temporary.hpp"
+
+#include <vector>
+
+// Outputs that appear whole or not at all. One rank holds each, and its failures are that rank's.
+namespace talus::detail {
+
+/// A file that is written under a temporary name, and takes the place of `path` on `commit`.
+/// A stream is written directly.
+class OutputFile {
+public:
+  explicit OutputFile(const std::string& path);
+
+  const Descriptor& descriptor() const { return temporary_ ? temporary_->descriptor() : stream_; }
+  /// Not for a stream.
+  const std::filesystem::path& temporary_path() const { return temporary_->path(); }
+  void commit();
+
+private:
+  friend class OutputSet;
+
+  std::filesystem::path target_;
+  std::unique_ptr<Temporary> temporary_;
+  Descriptor stream_;
+};
+
+/// Files that belong together, so that old ones must never stand beside new ones.
+class OutputSet {
+public:
+  /// Takes a file that is complete.
+  void add(OutputFile file);
+
+  /// Puts all in place, or else leaves the old ones. After a kill, some may be missing.
+  void commit();
+
+private:
+  std::vector<OutputFile> files_;
+};
+
+/// Where a writer puts its file: at `path` at once, or when its `set` is committed.
+struct Destination {
+  Destination(std::string path, OutputSet* set = nullptr) : path(std::move(path)), set(set) {}
+
+  void deliver(OutputFile file) const {
+    set != nullptr ? set->add(std::move(file)) : file.commit();
+  }
+
+  std::string path;
+  OutputSet* set;
+};
+
+/// A folder under a temporary name, which takes the place of an absent or empty one on `commit`.
+class OutputFolder {
+public:
+  explicit OutputFolder(const std::string& path);
+
+  std::filesystem::path temporary_path() const { return temporary_->folder_path(); }
+  void commit();
+
+private:
+  std::filesystem::path target_;
+  std::unique_ptr<Temporary> temporary_;
+};
+
+/// Makes the folder and its parents, unless they exist. Messages speak of `shown_name`.
+void make_folder(const std::filesystem::path& path, const std::string& shown_name);
+
+void require_no_stream(const std::string& path);
+
+/// Throws unless a regular file can be put at `path`. Leaves nothing behind.
+void require_replaceable(const std::string& path);
+
+} // namespace talus::detail

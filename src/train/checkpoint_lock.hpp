@@ -1,0 +1,19 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+#include "io/bytes/temporary.hpp"
+
+namespace talus::detail {
+
+/// Keeps other jobs from a checkpoint, by a lock that rank 0 holds. The system frees it if that
+/// process is killed. Within one process, any number of these may hold the same checkpoint.
+class CheckpointLock {
+public:
+  /// Throws an Error if another job holds `path`. An empty path needs no lock. Collective.
+  CheckpointLock(const Communicator& comm, const std::string& path);
+
+private:
+  std::shared_ptr<const Temporary> file_; // on rank 0
+};
+
+} // namespace talus::detail
