@@ -158,7 +158,9 @@ class SafeFilesTest(WorkloadTest):
     def test_an_export_tells_of_factors_in_the_other_format(self):
         self.talus(f"{MF} 1 --model model")
         self.assertNotIn("note", self.talus("mf export --model model --output f").stderr)
-        self.assertIn("row_factors.npy is left", self.talus("mf export --model model --output f --format mtx").stderr)
+        self.assertIn(
+            "row_factors.npy is left", self.talus("mf export --model model --output f --format mtx").stderr
+        )
 
     def test_what_killed_runs_leave_does_not_pile_up(self):
         for words in [
@@ -185,7 +187,9 @@ class SafeFilesTest(WorkloadTest):
         def train(words):
             enter = 'cd "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"; exec "$@"'
             command = [*LAUNCHER, "2", "sh", "-c", enter, "sh", TALUS, "mf", "train", *words.split()]
-            return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=200).stderr
+            return subprocess.run(
+                command, cwd=self.folder, capture_output=True, text=True, timeout=200
+            ).stderr
 
         self.assertIn("the ranks disagree on the contents of other", train("--train other"))
         self.assertRegex(train("--train alone"), "alone: rank 1 on .* does not see the file")
