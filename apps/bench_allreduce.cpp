@@ -11,7 +11,7 @@
 
 #include <talus/collectives/ring.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::app {
 namespace {

@@ -12,7 +12,7 @@
 
 #include <talus/io/generate.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::app {
 namespace {

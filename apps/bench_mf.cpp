@@ -11,7 +11,7 @@
 
 #include <talus/mf/trainer.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sys/resource.h>
 

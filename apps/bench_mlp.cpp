@@ -13,7 +13,7 @@
 #include "optim/gemm.hpp"
 #include "optim/update.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::app {
 namespace {

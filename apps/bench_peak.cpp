@@ -8,7 +8,7 @@
 #include "core/simd.hpp"
 #include "core/timer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

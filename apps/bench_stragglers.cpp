@@ -14,7 +14,7 @@
 #include <talus/io/generate.hpp>
 #include <talus/logreg/trainer.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

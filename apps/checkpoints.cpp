@@ -6,7 +6,7 @@
 #include "io/bytes/shared_file.hpp"
 #include "train/checkpoint_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 

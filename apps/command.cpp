@@ -5,7 +5,7 @@
 #include <talus/runtime/runtime.hpp>
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

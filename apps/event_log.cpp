@@ -9,7 +9,7 @@
 #include <talus/core/error.hpp>
 #include <talus/runtime/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fcntl.h>
 

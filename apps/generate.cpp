@@ -5,7 +5,7 @@
 
 #include <talus/io/generate.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 

@@ -7,7 +7,7 @@
 #include "comm/communicator.hpp"
 #include "io/text_samples.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::app {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "io/repeats.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::app {
 namespace {

@@ -14,7 +14,7 @@
 
 #include <talus/logreg/trainer.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numbers>
 

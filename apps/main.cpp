@@ -13,7 +13,7 @@
 #include <talus/runtime/context.hpp>
 #include <talus/runtime/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <iostream>

@@ -8,7 +8,7 @@
 
 #include <talus/mf/model.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::app {
 namespace {

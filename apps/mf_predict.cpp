@@ -5,7 +5,7 @@
 
 #include <talus/mf/model.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

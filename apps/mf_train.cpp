@@ -15,7 +15,7 @@
 
 #include <talus/talus.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::app {
 namespace {

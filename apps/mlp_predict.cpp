@@ -7,7 +7,7 @@
 
 #include <talus/mlp/model.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::app {
 namespace {

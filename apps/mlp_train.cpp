@@ -14,7 +14,7 @@
 
 #include <talus/mlp/trainer.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::app {
 namespace {

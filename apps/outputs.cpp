@@ -7,7 +7,7 @@
 #include <talus/core/error.hpp>
 #include <talus/runtime/context.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iostream>

@@ -4,7 +4,7 @@
 
 #include <talus/mf/recommend.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::app {
 

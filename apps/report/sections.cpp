@@ -5,7 +5,7 @@
 
 #include "core/range.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <set>

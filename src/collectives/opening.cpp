@@ -2,7 +2,7 @@
 
 #include "collectives/arithmetic.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include "core/backoff.hpp"
 #include "machine/binding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

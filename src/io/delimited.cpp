@@ -5,7 +5,7 @@
 #include "io/ratings_layout.hpp"
 #include "io/record_output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <utility>

@@ -51,7 +51,7 @@ void write_dense_matrix(const Context& context, const Destination& destination,
                             transposed ? matrix.total_rows : columns));
   const auto append = [&](std::int64_t count, std::int64_t first, std::int64_t stride) {
     output.append_items(count, [&](std::int64_t i, std::string& text) {
-      fmt::format_to(std::back_inserter(text), "{}\n", matrix.values.data()[first + i * stride]);
+      text += fmt::format("{}\n", matrix.values.data()[first + i * stride]);
     });
   };
   if (transposed)

@@ -4,7 +4,7 @@
 
 #include <talus/core/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::detail {
 namespace {

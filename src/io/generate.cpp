@@ -122,7 +122,7 @@ void write_part(const Communicator& comm, TextOutput& output, const std::string&
   const Range own = comm.share(spec.rows);
   output.append_items(own.size(), [&](std::int64_t n, std::string& text) {
     generator.make_row(own.begin + n, test, [&](std::int64_t i, std::int64_t j, double value) {
-      fmt::format_to(std::back_inserter(text), "{1}{0}{2}{0}{3}\n", delimiter, i + 1, j + 1, value);
+      text += fmt::format("{1}{0}{2}{0}{3}\n", delimiter, i + 1, j + 1, value);
     });
   });
 }

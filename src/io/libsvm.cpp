@@ -4,7 +4,7 @@
 #include "io/encoding.hpp"
 #include "io/row_list.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/host_threads.hpp"
 #include "io/text_stream.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstring>

@@ -4,7 +4,7 @@
 #include "io/fields.hpp"
 #include "io/matrix_market_header.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

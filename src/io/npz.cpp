@@ -5,7 +5,7 @@
 
 #include <talus/core/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zip.h>
 
 #include <bit>

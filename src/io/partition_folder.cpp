@@ -9,7 +9,7 @@
 #include "io/sample_table.hpp"
 #include "io/text_samples.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

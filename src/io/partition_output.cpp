@@ -31,8 +31,8 @@ struct PartitionWriter {
     std::string text;
     for (std::size_t i = 0; i < rows.extent(0); ++i) {
       const std::size_t start = text.size();
-      fmt::format_to(std::back_inserter(text), "{}\n",
-                     fmt::join(std::span(rows.data() + i * rows.extent(1), rows.extent(1)), " "));
+      text += fmt::format(
+          "{}\n", fmt::join(std::span(rows.data() + i * rows.extent(1), rows.extent(1)), " "));
       if (std::cmp_greater(text.size() - start, longest_line))
         throw Error(fmt::format(
             "{}: {} dense columns make lines of more than {} bytes, which could not be read back",

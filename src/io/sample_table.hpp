@@ -5,7 +5,7 @@
 #include <talus/io/samples.hpp>
 
 // Delimited text with a sample on each line.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::detail {
 

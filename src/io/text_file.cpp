@@ -5,7 +5,7 @@
 #include "io/line_reader.hpp"
 #include "io/text_stream.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::detail {
 

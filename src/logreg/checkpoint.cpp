@@ -2,7 +2,7 @@
 
 #include "logreg/setup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::detail {
 

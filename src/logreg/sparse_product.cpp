@@ -6,7 +6,7 @@
 
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <KokkosSparse_spmv.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

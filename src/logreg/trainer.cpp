@@ -15,7 +15,7 @@
 #include "train/supervisor.hpp"
 #include "train/suspension.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::logreg {
 

@@ -1,6 +1,6 @@
 #include "machine/blas.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <dlfcn.h>
 

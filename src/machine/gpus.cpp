@@ -3,7 +3,7 @@
 #include <talus/core/error.hpp>
 
 #include <Kokkos_Macros.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #ifdef KOKKOS_ENABLE_CUDA
 #include <cuda_runtime_api.h>

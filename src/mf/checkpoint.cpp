@@ -4,7 +4,7 @@
 #include "core/hash.hpp"
 #include "mf/options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <numeric>

@@ -5,7 +5,7 @@
 #include "core/allocate.hpp"
 #include "mf/start_point.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::detail {
 

@@ -5,7 +5,7 @@
 #include "mf/entries_by_row.hpp"
 #include "mf/top_columns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

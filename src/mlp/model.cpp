@@ -4,7 +4,7 @@
 #include "mlp/learner.hpp"
 #include "mlp/task.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

@@ -3,7 +3,7 @@
 #include "core/require.hpp"
 #include "core/spans.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numbers>

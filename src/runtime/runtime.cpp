@@ -11,7 +11,7 @@
 
 #include <talus/core/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <exception>

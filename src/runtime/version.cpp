@@ -4,7 +4,7 @@
 
 #include <KokkosKernels_config.h>
 #include <Kokkos_Core.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <dlfcn.h>
 

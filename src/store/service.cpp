@@ -6,7 +6,7 @@
 
 #include <talus/core/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

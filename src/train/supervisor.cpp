@@ -2,7 +2,7 @@
 
 #include "train/suspension.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace talus::detail {
 

@@ -5,7 +5,7 @@
 #include "io/record_output.hpp"
 #include "support/fixtures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <random>

@@ -3,7 +3,7 @@
 
 #include <talus/io/split.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <numeric>

@@ -5,7 +5,7 @@
 #include <talus/mf/trainer.hpp>
 
 #include <Eigen/Dense>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <set>

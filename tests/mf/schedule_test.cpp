@@ -3,7 +3,7 @@
 #include "mf/grid.hpp"
 #include "support/fixtures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <random>

@@ -4,7 +4,7 @@
 
 #include <talus/talus.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <set>

@@ -4,7 +4,7 @@
 
 #include <talus/core/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fcntl.h>
 #include <sys/stat.h>
