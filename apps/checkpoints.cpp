@@ -3,8 +3,11 @@
 #include "event_log.hpp"
 #include "outputs.hpp"
 
+#include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
 #include "train/checkpoint_file.hpp"
+
+#include <talus/core/error.hpp>
 
 #include <fmt/format.h>
 
@@ -19,6 +22,21 @@ void suspend_on_signals() {
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGUSR1, SIGTERM})
     sigaction(number, &action, nullptr);
+}
+
+/// A pipe hides the file that it is fed from, and so does a launcher's standard input. That file
+/// can be any but a model or a log, in which JSON starts at byte 8 or 0.
+void require_not_fed_from(const std::vector<std::string>& inputs, const std::string& output) {
+  const bool piped = std::ranges::any_of(inputs, [](const std::string& input) {
+    return detail::is_stream(detail::spelled_as_input(input));
+  });
+  if (!piped || !detail::is_present(output) || detail::is_stream(output))
+    return;
+  const std::string head = detail::open_input(output).head(10);
+  if (!head.empty() && !head.starts_with("{\"event\":") && !head.ends_with("{\""))
+    throw OptionError(fmt::format("{}: this is not an earlier model or log, and could be the data "
+                                  "that is piped in; remove it, or name another file",
+                                  output));
 }
 
 } // namespace
@@ -39,14 +57,19 @@ void add_checkpoint_options(Command command, Checkpointing& checkpointing) {
       .needs(file);
 }
 
-CheckpointClaim claim_run_files(const Context& context, std::vector<std::string> inputs,
-                                std::vector<std::string> outputs, const std::string& log,
-                                const Checkpointing& checkpointing, int patience) {
+CheckpointClaim claim_run_files(const Context& context, const std::vector<std::string>& inputs,
+                                const std::string& model, const std::string& log,
+                                const Checkpointing& checkpointing, int patience,
+                                std::vector<std::string> outputs) {
   const detail::Communicator& comm = communicator_of(context);
   const std::string& path = checkpointing.path;
   const std::string best = patience > 0 && !path.empty() ? path + detail::best_suffix : "";
-  outputs.insert(outputs.end(), {path, best});
-  check_run_files(context, std::move(inputs), std::move(outputs), log);
+  outputs.insert(outputs.end(), {model, path, best});
+  check_run_files(context, inputs, std::move(outputs), log);
+  comm.on_root([&] {
+    for (const std::string& output : {model, log})
+      require_not_fed_from(inputs, output);
+  });
   comm.require_same("the checkpoint", path);
   CheckpointClaim claim{{comm, path}};
   if (!detail::root_finds(comm, path))

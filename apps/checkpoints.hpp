@@ -22,11 +22,12 @@ struct CheckpointClaim {
   bool lacks_best_state = false; ///< though it resumes, with a patience
 };
 
-/// `check_run_files` for a `train` command, whose checkpoints are outputs too. Refuses a second job
+/// `check_run_files` for a `train` command, which may have further `outputs`. Refuses a second job
 /// before it has changed any file. Collective.
-CheckpointClaim claim_run_files(const Context& context, std::vector<std::string> inputs,
-                                std::vector<std::string> outputs, const std::string& log,
-                                const Checkpointing& checkpointing, int patience);
+CheckpointClaim claim_run_files(const Context& context, const std::vector<std::string>& inputs,
+                                const std::string& model, const std::string& log,
+                                const Checkpointing& checkpointing, int patience,
+                                std::vector<std::string> outputs = {});
 
 /// Reports a checkpoint. `unit` is what `done` counts.
 void log_checkpoint(EventLog& log, const std::string& unit, int done, bool suspends);

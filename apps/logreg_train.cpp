@@ -116,7 +116,7 @@ void finish(const Context& context, const Arguments& arguments, logreg::Trainer&
 void run(const Context& context, Arguments arguments) {
   const detail::Timer timer;
   const CheckpointClaim claim =
-      claim_run_files(context, {arguments.data.train, arguments.data.test}, {arguments.model},
+      claim_run_files(context, {arguments.data.train, arguments.data.test}, arguments.model,
                       arguments.log, arguments.options.checkpoint, arguments.options.patience);
   Datasets sets = read_datasets(context, arguments.data);
   const auto rows = static_cast<double>(communicator_of(context).sum(sets.train.rows()));

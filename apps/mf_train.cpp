@@ -57,15 +57,15 @@ void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
 
 CheckpointClaim claim_files(const Context& context, const Arguments& arguments) {
   std::vector inputs{arguments.train, arguments.test};
-  std::vector outputs{arguments.model};
+  std::vector<std::string> outputs;
   for (const FactorFile& file : factor_files) {
     if (arguments.read_start_factors)
       inputs.push_back(arguments.dataset + file.name);
     if (!arguments.start_factors_output.empty())
       outputs.push_back(arguments.start_factors_output + file.name);
   }
-  return claim_run_files(context, inputs, outputs, arguments.log, arguments.options.checkpoint,
-                         arguments.options.patience);
+  return claim_run_files(context, inputs, arguments.model, arguments.log,
+                         arguments.options.checkpoint, arguments.options.patience, outputs);
 }
 
 void require_size(const std::string& path, const char* flag, std::int64_t expected,

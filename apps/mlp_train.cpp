@@ -76,7 +76,7 @@ void run(const Context& context, Arguments arguments) {
   const CheckpointClaim claim = claim_run_files(
       context,
       {arguments.train, arguments.reading.labels_path, arguments.test, arguments.test_labels},
-      {arguments.model}, arguments.log, arguments.options.checkpoint, arguments.options.patience);
+      arguments.model, arguments.log, arguments.options.checkpoint, arguments.options.patience);
   Samples train = read_samples(context, arguments.train, arguments.reading);
   describe_samples(context, train, timer);
   const std::optional<Samples> test = test_set_for(context, train, arguments);

@@ -3,6 +3,7 @@
 #include "comm/communicator.hpp"
 #include "io/bytes/output_file.hpp"
 #include "io/bytes/paths.hpp"
+#include "io/text_stream.hpp"
 
 #include <talus/core/error.hpp>
 #include <talus/runtime/context.hpp>
@@ -23,7 +24,8 @@ std::vector<std::string> files_at(const std::string& path) {
   std::vector<std::string> files;
   const bool partitions = detail::is_present(path + "/label.dat");
   for (const std::filesystem::path& file : detail::list_folder(path))
-    if (!partitions || file.extension() == ".dat" || file.extension() == ".npz")
+    if (partitions ? file.extension() == ".dat" || file.extension() == ".npz"
+                   : detail::is_part_file(file))
       files.push_back(file);
   return files;
 }
@@ -38,6 +40,7 @@ void require_distinct(const std::vector<std::string>& inputs,
   }
   for (const std::string& output : outputs) {
     const std::string path = detail::spelled_as_output(output);
+    detail::refresh(path);
     for (const std::string& other : taken)
       if (detail::same_file(path, other))
         throw OptionError(fmt::format(

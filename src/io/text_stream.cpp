@@ -30,12 +30,17 @@ std::string encoding_by_mark(std::string_view head) {
 
 } // namespace
 
+bool is_part_file(const std::filesystem::path& file) {
+  const char first = file.filename().string()[0];
+  return first != '.' && first != '_';
+}
+
 std::vector<std::string> part_files(const std::string& path) {
   if (!is_folder(path))
     return {path};
   std::vector<std::string> files;
   for (const std::filesystem::path& file : list_folder(path))
-    if (const char first = file.filename().string()[0]; first != '.' && first != '_')
+    if (is_part_file(file))
       files.push_back(file);
   if (files.empty())
     throw Error(fmt::format("{}: the folder has no part files", path));

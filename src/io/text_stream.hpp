@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,8 +10,10 @@ namespace talus::detail {
 
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
-/// The files that `path` stands for: itself, or a folder's in the order of their names, without
-/// those that start with '.' or '_'.
+/// Whether a file in a folder of parts is one of them. Those that start with '.' or '_' are not.
+bool is_part_file(const std::filesystem::path& file);
+
+/// The files that `path` stands for: itself, or a folder's parts in the order of their names.
 std::vector<std::string> part_files(const std::string& path);
 
 /// Whether `path` is a regular file whose bytes are its text.

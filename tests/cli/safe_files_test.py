@@ -26,7 +26,8 @@ WRITERS = [
 
 
 def faulty(fault=""):
-    return os.environ | {"LD_PRELOAD": os.environ["TALUS_FAULTY_FILE_SYSTEM"], "TALUS_FAULT": fault}
+    libraries = f"{os.environ['TALUS_FAULTY_FILE_SYSTEM']} {os.environ.get('LD_PRELOAD', '')}"
+    return os.environ | {"LD_PRELOAD": libraries, "TALUS_FAULT": fault}
 
 
 class SafeFilesTest(WorkloadTest):
@@ -101,6 +102,29 @@ class SafeFilesTest(WorkloadTest):
                 self.assertEqual(result.returncode, 2, result.stderr)
                 self.assertIn("would overwrite another file of the same run", result.stderr)
                 self.assertEqual(self.contents(), before)
+
+    def test_piped_data_is_safe_though_a_launcher_hides_its_file(self):
+        ratings = (self.folder / "ratings.csv").read_text()
+        train = "mf train --train - --epochs 1"
+        for option in "--model", "--log":
+            result = self.talus(f"{train} {option} ratings.csv", ranks=2, status=2, input=ratings)
+            self.assertIn("could be the data that is piped in", result.stderr)
+            self.assertEqual((self.folder / "ratings.csv").read_text(), ratings)
+        for _ in range(2):
+            self.talus(f"{train} --model model --log log", input=ratings)
+
+    def test_a_hidden_file_beside_parts_is_no_input(self):
+        (self.folder / "parts").mkdir()
+        (self.folder / "ratings.csv").rename(self.folder / "parts/part-0")
+        for epochs in 1, 2:
+            self.talus(f"mf train --train parts --epochs {epochs} --checkpoint parts/_kept --resume")
+
+    def test_without_locks_the_temporary_file_of_another_job_stays(self):
+        self.talus(f"{MF} 1 --model model", status=-signal.SIGKILL, env=faulty("kill"))
+        left = list(self.folder.glob(".talus-*"))
+        self.assertTrue(left)
+        self.talus(f"{MF} 1 --model model", env=faulty("no-locks"))
+        self.assertEqual(list(self.folder.glob(".talus-*")), left)
 
     def test_the_best_state_replaces_only_a_checkpoint(self):
         self.write("q.best", "notes")

@@ -87,9 +87,8 @@ bool same_file(const std::string& first, const std::string& second) {
   if (first.empty() || second.empty())
     return false;
   std::error_code ignored;
-  if (const fs::file_status status = current_status(first); fs::exists(status))
-    return fs::is_regular_file(status) && is_present(second) &&
-           fs::equivalent(first, second, ignored);
+  if (fs::exists(first, ignored) || fs::exists(second, ignored))
+    return fs::is_regular_file(first, ignored) && fs::equivalent(first, second, ignored);
   const fs::path one = resolved(first);
   const fs::path other = resolved(second);
   return one == other || (one.filename() == other.filename() &&

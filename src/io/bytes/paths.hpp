@@ -34,6 +34,7 @@ std::vector<std::filesystem::path> list_folder(const std::string& folder);
 std::filesystem::path resolved(const std::string& path);
 
 /// Whether both paths lead to one regular file, present or future, by whatever links or mounts.
+/// Since it is called for many pairs, it leaves it to the caller to `refresh` them.
 bool same_file(const std::string& first, const std::string& second);
 
 } // namespace talus::detail

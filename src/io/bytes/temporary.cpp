@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <chrono>
 #include <ctime>
 #include <random>
 
@@ -43,21 +44,21 @@ void remove_with_folder(const fs::path& file) {
   fs::remove(file, ignored);
 }
 
-bool unchanged_for_a_day(const fs::path& file) {
-  constexpr std::time_t day = std::time_t{24} * 60 * 60;
+bool unchanged_for(const fs::path& file, std::chrono::seconds time) {
   struct stat status = {};
-  return stat(file.c_str(), &status) == 0 && std::time(nullptr) - status.st_ctime > day;
+  return stat(file.c_str(), &status) == 0 && std::time(nullptr) - status.st_ctime > time.count();
 }
 
 /// A free lock proves that a file is abandoned only if this host made it, since some mounts keep
-/// their locks to one node. The files of other outputs therefore get a day's grace.
+/// their locks to one node. Any other must have been left alone for a while.
 void remove_if_abandoned(const fs::path& file, const fs::path& target) try {
   const Descriptor descriptor(file, O_WRONLY | O_NOFOLLOW | O_NONBLOCK, file);
   const LockResult lock = descriptor.try_lock();
   const std::string name = file.filename();
+  const std::chrono::minutes grace(name.starts_with(start_for(target)) ? 10 : 24 * 60);
   if (lock != LockResult::busy && descriptor.is_at(file) &&
       ((lock == LockResult::acquired && name.ends_with(end_for_this_host())) ||
-       name.starts_with(start_for(target)) || unchanged_for_a_day(file)))
+       unchanged_for(file, grace)))
     remove_with_folder(file);
 } catch (const Error&) { // NOLINT(bugprone-empty-catch): it has gone, or is another user's
 }
