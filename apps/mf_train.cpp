@@ -8,6 +8,7 @@
 #include "ranking.hpp"
 
 #include "comm/communicator.hpp"
+#include "core/shape.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/dense_matrix.hpp"
 #include "io/repeats.hpp"
@@ -131,6 +132,11 @@ void announce(const Context& context, const RatingsSummary& data, const mf::Trai
   const bool dsgd = options.algorithm == mf::Algorithm::dsgd;
   if (dsgd && (options.windows > 0 || options.early_stop > 0))
     say(context, "note: --windows and --early-stop are for --algorithm columnwise and plain_sgd");
+  if (const auto cause = detail::single_warp_cause(options); cause && shape_of(context).teams)
+    say(context,
+        fmt::format("warning: {} keeps an exact order, so only one warp of the GPU trains; "
+                    "a CPU build will be faster",
+                    *cause));
   say(context, fmt::format("rank {}, {}, seed {}, {}, on {} x {} (ranks x threads)", options.rank,
                            words.at("precision"), options.seed,
                            dsgd ? fmt::format("grid {}", options.grid)

@@ -91,8 +91,7 @@ void run(const Context& context, Arguments arguments) {
       detail::loss_names.at(static_cast<std::size_t>(options.loss.value_or(mlp::Loss::squared)));
   say(context, fmt::format("{} loss, batch {}, seed {}, on {} x {} (ranks x threads)", loss,
                            options.batch, options.seed, context.size(), context.threads()));
-  if (detail::host_backend)
-    say_notes(context, detail::blas_advice());
+  say_notes(context, detail::blas_advice());
 
   log.start("mlp train", {{"hidden", options.hidden},
                           {"loss", loss},

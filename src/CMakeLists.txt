@@ -83,6 +83,7 @@ add_library(talus
   logreg/sparse_product.cpp
   logreg/spmv_gradient.cpp
   logreg/team_gradient.cpp
+  logreg/test_measure.cpp
   logreg/trainer.cpp
   machine/binding.cpp
   machine/blas.cpp
@@ -94,6 +95,7 @@ add_library(talus
   mf/checkpoint.cpp
   mf/column_ring.cpp
   mf/damping.cpp
+  mf/device_entries.cpp
   mf/dsgd.cpp
   mf/entries_by_row.cpp
   mf/factor_share.cpp
@@ -159,7 +161,7 @@ target_link_libraries(talus
   PUBLIC Kokkos::kokkos MPI::MPI_CXX
   PRIVATE Kokkos::kokkoskernels PkgConfig::hwloc PkgConfig::numa ZLIB::ZLIB PkgConfig::libzip Iconv::Iconv Threads::Threads ${CMAKE_DL_LIBS}
     fmt::fmt $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:talus_options>)
-# A device then compiles only the kernels that a run launches.
+# A driver compiles a whole module at its first launch, and GEMM's has dozens of unused kernels.
 if(Kokkos_ENABLE_SYCL)
   target_link_options(talus INTERFACE $<BUILD_INTERFACE:-fsycl-device-code-split=per_kernel>)
 endif()

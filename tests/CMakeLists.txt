@@ -17,8 +17,10 @@ add_library(host_eigen INTERFACE)
 target_link_libraries(host_eigen INTERFACE Eigen3::Eigen)
 target_compile_definitions(host_eigen INTERFACE EIGEN_NO_CUDA EIGEN_NO_HIP)
 
-add_library(faulty_file_system MODULE support/faulty_file_system.cpp)
-target_link_libraries(faulty_file_system PRIVATE talus_options ${CMAKE_DL_LIBS})
+foreach(preloaded IN ITEMS faulty_file_system device_guard)
+  add_library(${preloaded} MODULE support/${preloaded}.cpp)
+  target_link_libraries(${preloaded} PRIVATE talus_options ${CMAKE_DL_LIBS})
+endforeach()
 
 add_custom_target(unit_tests)
 
@@ -61,9 +63,12 @@ talus_add_unit_tests(io
   SOURCES dataset_test.cpp delimited_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
   SHAPES 1x1 2x3 4x1)
 talus_add_unit_tests(mf
-  SOURCES concurrency_test.cpp kernels_test.cpp model_test.cpp recommend_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
+  SOURCES kernels_test.cpp model_test.cpp recommend_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
   SHAPES 1x3 2x2 3x1 4x1)
 target_link_libraries(mf_tests PRIVATE host_eigen)
+if(NOT TALUS_DEVICE_BACKEND)
+  talus_add_unit_tests(lockstep SOURCES factorization_test.cpp SHAPES 1x1)
+endif()
 
 talus_add_unit_tests(store SOURCES store_test.cpp SHAPES 1x1 2x2 3x1 4x1)
 talus_add_unit_tests(collectives SOURCES ring_test.cpp SHAPES 1x1 2x1 3x1 4x1 5x1 8x1)
@@ -73,7 +78,9 @@ target_link_libraries(logreg_tests PRIVATE host_eigen)
 talus_add_unit_tests(mlp SOURCES trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
 target_link_libraries(mlp_tests PRIVATE host_eigen)
 
-talus_add_unit_tests(device SOURCES portability_test.cpp setup_test.cpp traffic_test.cpp SHAPES 1x2 2x1 3x1)
+talus_add_unit_tests(device SOURCES kernels_test.cpp portability_test.cpp setup_test.cpp traffic_test.cpp SHAPES 1x2 2x1 3x1)
+add_executable(planted_access device/planted_access.cpp)
+target_link_libraries(planted_access PRIVATE talus::talus talus_options)
 
 add_subdirectory(fuzz)
 

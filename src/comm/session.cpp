@@ -40,11 +40,22 @@ bool mpi_running() {
 
 // Open MPI and MPICH have these functions if they know of GPUs at all. Cray's has the variable.
 bool mpi_takes_device_memory() {
-#ifdef KOKKOS_ENABLE_HIP
-  constexpr std::array queries{"MPIX_Query_rocm_support", "MPIX_Query_hip_support"};
+#ifdef KOKKOS_ENABLE_IMPL_CUDA_MALLOC_ASYNC
+  constexpr bool pooled = true; // memory that many libraries cannot take, whatever they report
 #else
-  constexpr std::array queries{"MPIX_Query_cuda_support"};
+  constexpr bool pooled = false;
 #endif
+#if defined(KOKKOS_ENABLE_CUDA)
+  constexpr std::array queries{"MPIX_Query_cuda_support"};
+#elif defined(KOKKOS_ENABLE_HIP)
+  constexpr std::array queries{"MPIX_Query_rocm_support", "MPIX_Query_hip_support"};
+#elif defined(KOKKOS_ARCH_INTEL_GPU)
+  constexpr std::array queries{"MPIX_Query_ze_support"};
+#else
+  constexpr std::array<const char*, 0> queries{};
+#endif
+  if (pooled)
+    return false;
   const char* cray = std::getenv("MPICH_GPU_SUPPORT_ENABLED");
   if (cray != nullptr && mpi_name().find("CRAY") != std::string::npos)
     return std::string_view(cray) == "1";

@@ -34,7 +34,7 @@ View allocate_rows_like(const View& like, std::int64_t rows) {
 template <class View>
 View gather_rows(const View& from, const std::vector<std::int64_t>& rows) {
   View result = allocate_rows_like(from, std::ssize(rows));
-  const std::size_t width = from.extent(1);
+  const std::size_t width = row_width(from);
   for (std::size_t i = 0; i < rows.size(); ++i)
     std::copy_n(from.data() + rows[i] * width, width, result.data() + i * width);
   return result;
@@ -58,8 +58,8 @@ View take_rows(const Communicator& comm, const View& own, Range wanted) {
   const auto overlap = [](const View& view, Range rows, Range other) {
     const std::int64_t begin = std::clamp(other.begin, rows.begin, rows.end);
     const std::int64_t end = std::clamp(other.end, begin, rows.end);
-    return std::span(view.data() + (begin - rows.begin) * view.extent(1),
-                     (end - begin) * view.extent(1));
+    return std::span(view.data() + (begin - rows.begin) * row_width(view),
+                     (end - begin) * row_width(view));
   };
   Transfers transfers(comm);
   for (int peer = 0; peer < comm.size(); ++peer) {

@@ -39,4 +39,28 @@ Vector<const T> copy_to_device(const std::string& label, const std::vector<T>& v
   return device;
 }
 
+template <class T>
+std::vector<T> copy_to_host(const Vector<T>& device) {
+  std::vector<T> values(device.size());
+  Kokkos::deep_copy(HostVector<T>(values.data(), values.size()), device);
+  return values;
+}
+
+/// A copy of a vector or a matrix, in the same memory.
+template <class View>
+View duplicate(const std::string& label, const View& view) {
+  View copy(Kokkos::view_alloc(Kokkos::WithoutInitializing, label), view.layout());
+  Kokkos::deep_copy(copy, view);
+  return copy;
+}
+
+/// The elements in a row of a matrix, or 1 for a vector.
+template <class View>
+std::size_t row_width(const View& view) {
+  if constexpr (static_cast<int>(View::rank) == 1)
+    return 1;
+  else
+    return view.extent(1);
+}
+
 } // namespace talus::detail

@@ -16,7 +16,7 @@ std::string explain(const std::exception& error) {
   if (!text.starts_with("Kokkos") || !has("failed to allocate"))
     return std::string(text);
   const std::string_view cause = text.substr(0, text.find('\n'));
-  if ((has("Cuda") || has("HIP")) && !has("Pinned"))
+  if ((has("Cuda") || has("HIP") || has("SYCLDevice")) && !has("Pinned"))
     return fmt::format("the GPU is out of memory; use more GPUs, one rank for each, a smaller "
                        "model or batch, or a CPU build ({})",
                        cause);

@@ -37,6 +37,13 @@ public:
     return child;
   }
 
+  /// This stream as it will be after `draws` calls of `bits`.
+  KOKKOS_INLINE_FUNCTION Random after(std::uint64_t draws) const {
+    Random later = *this;
+    later.state_ += draws * golden_ratio;
+    return later;
+  }
+
   KOKKOS_INLINE_FUNCTION std::uint64_t bits() { return mix(state_ += golden_ratio); }
 
   /// Uniform on 0 .. bound - 1, with a bias below bound / 2^32.

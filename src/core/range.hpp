@@ -1,5 +1,7 @@
 #pragma once
 
+#include <Kokkos_Macros.hpp>
+
 #include <algorithm>
 #include <cstdint>
 #include <vector>
@@ -23,7 +25,8 @@ constexpr Range share(std::int64_t total, std::int64_t part, std::int64_t parts)
 }
 
 /// The part whose `share` holds `item`.
-constexpr int share_owner(std::int64_t total, std::int64_t item, std::int64_t parts) {
+KOKKOS_INLINE_FUNCTION constexpr int share_owner(std::int64_t total, std::int64_t item,
+                                                 std::int64_t parts) {
   const std::int64_t shorter = total / parts;
   const std::int64_t longer_parts = total % parts;
   return static_cast<int>(item < longer_parts * (shorter + 1) ? item / (shorter + 1)

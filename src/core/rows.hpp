@@ -12,7 +12,7 @@ struct WholeRow {
 };
 struct RowLane {
   int first;
-  static constexpr int step = warp_lanes;
+  static constexpr int step = usual_lanes;
 };
 
 template <class Body>
@@ -32,7 +32,7 @@ struct RowLanes {
 
   KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
     for (std::int64_t at = begin; at < end; ++at)
-      body(at / warp_lanes, RowLane{static_cast<int>(at % warp_lanes)});
+      body(at / usual_lanes, RowLane{static_cast<int>(at % usual_lanes)});
   }
 };
 
@@ -44,7 +44,7 @@ void for_each_row(const std::string& label, const ExecutionSpace& space, bool te
   if constexpr (host_backend)
     if (!teams)
       return for_each_span(label, space, rows, host_rows, WholeRows<Body>{body});
-  for_each_span(label, space, rows * warp_lanes, warp_lanes, RowLanes<Body>{body});
+  for_each_span(label, space, rows * usual_lanes, usual_lanes, RowLanes<Body>{body});
 }
 
 } // namespace talus::detail

@@ -33,6 +33,17 @@ struct Combine {
   }
 };
 
+struct CombineByQuotients {
+  Combine combine;
+  DifferenceOfQuotients b;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    Combine with_b = combine;
+    with_b.b = *b.plus / b.divisor - *b.minus / b.divisor;
+    with_b(begin, end);
+  }
+};
+
 struct Multiply {
   double* result;
   const double* x;
@@ -65,6 +76,31 @@ struct DotOfSpan {
   }
 };
 
+struct SumProducts {
+  const double* x;
+  const double* y;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t i, double& sum) const { sum += x[i] * y[i]; }
+};
+
+/// Leaves the sum in `result`: a number, which makes the host wait, or else a View.
+template <class Result>
+void reduce_products(const ExecutionSpace& space, const Vector<const double>& x,
+                     const Vector<const double>& y, Result& result) {
+  using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
+  Kokkos::parallel_reduce("talus::core::dot", Policy(space, 0, x.size()),
+                          SumProducts{x.data(), y.data()}, result);
+}
+
+double dot_on_host(const ExecutionSpace& space, const Vector<const double>& x,
+                   const Vector<const double>& y) {
+  std::vector<double> sums(x.size() / span_length + 1);
+  for_all("talus::core::dot", space, x.size(), DotOfSpan{sums.data(), x.data(), y.data()});
+  if (sums.size() > 1)
+    fence(space);
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
 } // namespace
 
 void combine(const ExecutionSpace& space, const Vector<double>& result, double a,
@@ -81,19 +117,27 @@ void multiply(const ExecutionSpace& space, const Vector<double>& result,
 
 double dot(const ExecutionSpace& space, const Vector<const double>& x,
            const Vector<const double>& y) {
-  constexpr const char* label = "talus::core::dot";
-  const auto count = static_cast<std::int64_t>(x.size());
-  if (host_backend) {
-    std::vector<double> sums(count / span_length + 1);
-    for_all(label, space, x.size(), DotOfSpan{sums.data(), x.data(), y.data()});
-    fence(space);
-    return std::accumulate(sums.begin(), sums.end(), 0.0);
-  }
+  if (host_backend)
+    return dot_on_host(space, x, y);
   double total = 0;
-  Kokkos::parallel_reduce(
-      label, Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>(space, 0, count),
-      KOKKOS_LAMBDA(std::int64_t i, double& sum) { sum += x(i) * y(i); }, total);
+  reduce_products(space, x, y, total);
   return total;
+}
+
+void start_dot(const ExecutionSpace& space, const Vector<double>& result,
+               const Vector<const double>& x, const Vector<const double>& y) {
+  if (host_backend) {
+    *result.data() = dot_on_host(space, x, y);
+    return;
+  }
+  const auto total = Kokkos::subview(result, 0);
+  reduce_products(space, x, y, total);
+}
+
+void add_multiple(const ExecutionSpace& space, const Vector<double>& x, DifferenceOfQuotients b,
+                  const Vector<const double>& y) {
+  for_all("talus::core::combine", space, x.size(),
+          CombineByQuotients{{x.data(), 1, x.data(), 0, y.data()}, b});
 }
 
 } // namespace talus::detail

@@ -28,4 +28,21 @@ void multiply(const ExecutionSpace& space, const Vector<double>& result,
 double dot(const ExecutionSpace& space, const Vector<const double>& x,
            const Vector<const double>& y);
 
+// With these, a chain of dot products stays in the backend's memory, and the host waits for none.
+
+/// result(0) = x . y
+void start_dot(const ExecutionSpace& space, const Vector<double>& result,
+               const Vector<const double>& x, const Vector<const double>& y);
+
+/// plus / divisor - minus / divisor, of numbers in the backend's memory.
+struct DifferenceOfQuotients {
+  const double* plus;
+  const double* minus;
+  double divisor;
+};
+
+/// x += b y
+void add_multiple(const ExecutionSpace& space, const Vector<double>& x, DifferenceOfQuotients b,
+                  const Vector<const double>& y);
+
 } // namespace talus::detail

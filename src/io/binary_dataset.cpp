@@ -22,7 +22,7 @@ View read_rows(const TensorFile& file, const std::string& name,
     view = allocate<View>("talus::io::features", rows.size(), shape[1]);
   else
     view = allocate<View>("talus::io::" + name, rows.size());
-  file.read(name, shape, rows.begin * static_cast<std::int64_t>(view.extent(1)),
+  file.read(name, shape, rows.begin * static_cast<std::int64_t>(row_width(view)),
             std::span(view.data(), view.size()));
   return view;
 }

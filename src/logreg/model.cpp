@@ -26,11 +26,15 @@ Dataset Schema::admit(const Communicator& comm, const Dataset& data) const {
   return data.labels ? with_signs(comm, data, classes) : data;
 }
 
+void fail_on_scores(const std::string& source) {
+  throw Error(
+      fmt::format("{}: a score is not finite, so a feature is not, or is far too large", source));
+}
+
 void require_finite_scores(const HostVector<const double>& scores, const std::string& source) {
   if (!std::all_of(scores.data(), scores.data() + scores.size(),
                    [](double x) { return std::isfinite(x); }))
-    throw Error(
-        fmt::format("{}: a score is not finite, so a feature is not, or is far too large", source));
+    fail_on_scores(source);
 }
 
 } // namespace talus::detail

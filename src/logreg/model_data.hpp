@@ -26,5 +26,6 @@ struct LogregModelData {
 
 /// Throws an Error about `source` unless all are finite. On this rank alone.
 void require_finite_scores(const HostVector<const double>& scores, const std::string& source);
+[[noreturn]] void fail_on_scores(const std::string& source);
 
 } // namespace talus::detail

@@ -18,14 +18,8 @@ struct Score {
   Vector<double> scores;
 
   KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
-    const auto weights = static_cast<std::int64_t>(point.size()) - 1;
-    for (std::int64_t row = begin; row < end; ++row) {
-      double score = point(weights);
-      for (std::int64_t k = 0; k < rows.length(row); ++k)
-        if (const std::int64_t column = rows.column(row, k); column < weights)
-          score += rows.value(row, k) * point(column);
-      scores(row) = score;
-    }
+    for (std::int64_t row = begin; row < end; ++row)
+      scores(row) = rows.score(row, point);
   }
 };
 

@@ -35,6 +35,16 @@ struct DeviceRows {
       return dense(row, k);
     return values.size() == 0 ? 1 : values(offsets(row) + k);
   }
+
+  /// The log odds of a row. Columns that `point` lacks count as zeros.
+  KOKKOS_FUNCTION double score(std::int64_t row, const Vector<const double>& point) const {
+    const auto weights = static_cast<std::int64_t>(point.size()) - 1;
+    double sum = point(weights);
+    for (std::int64_t k = 0; k < length(row); ++k)
+      if (const std::int64_t j = column(row, k); j < weights)
+        sum += value(row, k) * point(j);
+    return sum;
+  }
 };
 
 /// One row's log loss is `hinge` + log(1 + `tail`), and `slope` is its derivative by the score.
@@ -70,7 +80,7 @@ private:
   double product_ = 1;
 };
 
-/// The log odds of each row. Columns that `point` lacks count as zeros.
+/// The `score` of each row.
 HostVector<double> scores_of(const ExecutionSpace& space, const DeviceRows& rows,
                              const Vector<const double>& point);
 

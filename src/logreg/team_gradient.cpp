@@ -7,13 +7,13 @@ namespace talus::detail {
 namespace {
 
 /// A group of lanes goes through its rows, and sums the gradient, the intercept's slope and the
-/// loss into its own row of `partial`. Lane l has the columns l, l + Lanes, ... The first `Slices`
+/// loss into its own row of `partial`. Lane l has the columns l, l + width, ... The first `slices`
 /// of them stay in registers, and are loaded a row ahead.
-template <int Lanes, int Slices>
+template <int Lanes>
 struct DenseRowSums {
-  using Groups = LaneGroups<Lanes>;
-  using Registers = PerLane<double[Slices], Lanes>;
-  static constexpr int held = Lanes * Slices;
+  static constexpr int slices = 8;
+  using Group = LaneGroup<Lanes>;
+  using Registers = PerLane<double[slices]>;
 
   const double* features;
   const double* signs;
@@ -24,56 +24,56 @@ struct DenseRowSums {
   int groups;
   double* partial;
 
-  KOKKOS_FORCEINLINE_FUNCTION void load(const Team& team, std::int64_t row, Registers& x) const {
-    Groups::each(team, [&](int lane) {
-      for (int s = 0, j = lane; s < Slices; ++s, j += Lanes)
+  KOKKOS_FORCEINLINE_FUNCTION void load(const Group& group, std::int64_t row, Registers& x) const {
+    group.each([&](int lane) {
+      for (int s = 0, j = lane; s < slices; ++s, j += group.width())
         x[lane][s] = row < rows && j < columns ? features[row * columns + j] : 0;
     });
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION RowLoss loss_at(const Team& team, const double* point,
+  KOKKOS_FORCEINLINE_FUNCTION RowLoss loss_at(const Group& group, const double* point,
                                               std::int64_t row, Registers& x) const {
+    const int width = group.width();
     const double sign = signs[row];
-    const auto product = Groups::template sum<double>(team, [&](int lane) {
+    const auto product = group.template sum<double>([&](int lane) {
       double part = 0;
-      for (int s = 0, j = lane; s < Slices; ++s, j += Lanes)
+      for (int s = 0, j = lane; s < slices; ++s, j += width)
         part += j < columns ? x[lane][s] * point[j] : 0;
-      for (std::int64_t j = held + lane; j < columns; j += Lanes)
+      for (std::int64_t j = slices * width + lane; j < columns; j += width)
         part += features[row * columns + j] * point[j];
       return part;
     });
     return {sign, product + point[columns]};
   }
 
-  KOKKOS_FUNCTION void operator()(const Team& team) const {
-    const int group = Groups::group(team);
-    if (group >= groups)
-      return;
-    double* own = partial + group * (columns + std::int64_t{2});
-    Groups::each(team, [&](int lane) {
-      for (std::int64_t j = held + lane; j < columns; j += Lanes)
+  KOKKOS_FUNCTION void operator()(const Group& group) const {
+    const int width = group.width();
+    const int held = slices * width;
+    double* own = partial + group.index() * (columns + std::int64_t{2});
+    group.each([&](int lane) {
+      for (std::int64_t j = held + lane; j < columns; j += width)
         own[j] = 0;
     });
     Registers sums;
     Registers next;
     double slopes = 0;
     LossSum loss;
-    load(team, group, next);
-    for (std::int64_t row = group; row < rows; row += groups) {
+    load(group, group.index(), next);
+    for (std::int64_t row = group.index(); row < rows; row += groups) {
       Registers x = next;
-      load(team, row + groups, next);
-      const RowLoss at_first = loss_at(team, first_point, row, x);
-      loss.add(last_point == first_point ? at_first : loss_at(team, last_point, row, x));
+      load(group, row + groups, next);
+      const RowLoss at_first = loss_at(group, first_point, row, x);
+      loss.add(last_point == first_point ? at_first : loss_at(group, last_point, row, x));
       slopes += at_first.slope;
-      Groups::each(team, [&](int lane) {
-        for (int s = 0; s < Slices; ++s)
+      group.each([&](int lane) {
+        for (int s = 0; s < slices; ++s)
           sums[lane][s] += at_first.slope * x[lane][s];
-        for (std::int64_t j = held + lane; j < columns; j += Lanes)
+        for (std::int64_t j = held + lane; j < columns; j += width)
           own[j] += at_first.slope * features[row * columns + j];
       });
     }
-    Groups::each(team, [&](int lane) {
-      for (int s = 0, j = lane; s < Slices; ++s, j += Lanes)
+    group.each([&](int lane) {
+      for (int s = 0, j = lane; s < slices; ++s, j += width)
         if (j < columns)
           own[j] = sums[lane][s];
       if (lane == 0) {
@@ -90,18 +90,15 @@ struct AddGroups {
   double* gradient;
   double* loss;
 
-  KOKKOS_FUNCTION void operator()(const Team& team) const {
-    const std::size_t column = Warps::group(team);
-    if (column >= partial.extent(1))
-      return;
-    const auto total = Warps::sum<double>(team, [&](int lane) {
+  KOKKOS_FUNCTION void operator()(const Warp& warp) const {
+    const std::size_t column = warp.index();
+    const auto total = warp.sum<double>([&](int lane) {
       double part = 0;
-      for (std::size_t group = lane; group < partial.extent(0); group += warp_lanes)
+      for (std::size_t group = lane; group < partial.extent(0); group += warp.width())
         part += partial(group, column);
       return part;
     });
-    Warps::once(team,
-                [&] { *(column + 1 < partial.extent(1) ? gradient + column : loss) = total; });
+    warp.once([&] { *(column + 1 < partial.extent(1) ? gradient + column : loss) = total; });
   }
 };
 
@@ -115,12 +112,12 @@ public:
 
   double operator()(const Vector<const double>& points, const Vector<double>& gradient) const {
     const int count = partial_.extent_int(0);
-    Kokkos::parallel_for("talus::logreg::gradient", Sums::Groups::policy(space_, count),
-                         Sums{rows_.dense.data(), rows_.signs.data(), rows_.count,
-                              static_cast<int>(rows_.columns), points.data(),
-                              points.data() + points.size() - gradient.size(), count,
-                              partial_.data()});
-    Kokkos::parallel_for("talus::logreg::add_groups", Warps::policy(space_, rows_.columns + 2),
+    for_each_group<typename Sums::Group>("talus::logreg::gradient", space_, count,
+                                         Sums{rows_.dense.data(), rows_.signs.data(), rows_.count,
+                                              static_cast<int>(rows_.columns), points.data(),
+                                              points.data() + points.size() - gradient.size(),
+                                              count, partial_.data()});
+    for_each_group<Warp>("talus::logreg::add_groups", space_, rows_.columns + 2,
                          AddGroups{partial_, gradient.data(), loss_.data()});
     fence(space_);
     return loss_(0);
@@ -131,7 +128,7 @@ private:
   /// more than it writes.
   std::int64_t groups() const {
     constexpr std::int64_t least_rows = 16;
-    const int resident = Sums::Groups::resident(space_) / (host_backend ? 1 : 4);
+    const int resident = Sums::Group::resident(space_) / (host_backend ? 1 : 4);
     return std::clamp<std::int64_t>(rows_.count / least_rows, 1, resident);
   }
 
@@ -145,11 +142,11 @@ private:
 
 // Narrow rows go two to a warp, which halves the cost of their exponentials and reductions.
 Gradient make_team_gradient(const ExecutionSpace& space, const Dataset& rows) {
-  using Narrow = DenseRowSums<warp_lanes / 2, 8>;
-  using Wide = DenseRowSums<warp_lanes, 8>;
-  if (rows.columns() <= Narrow::held)
-    return TeamGradient<Narrow>(space, DeviceRows::of(rows));
-  return TeamGradient<Wide>(space, DeviceRows::of(rows));
+  using Narrow = DenseRowSums<usual_lanes / 2>;
+  if constexpr (lanes_as_asked)
+    if (rows.columns() <= Narrow::slices * usual_lanes / 2)
+      return TeamGradient<Narrow>(space, DeviceRows::of(rows));
+  return TeamGradient<DenseRowSums<usual_lanes>>(space, DeviceRows::of(rows));
 }
 
 } // namespace talus::detail

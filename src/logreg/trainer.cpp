@@ -8,9 +8,9 @@
 #include "io/encoding.hpp"
 #include "logreg/checkpoint.hpp"
 #include "logreg/gradient.hpp"
-#include "logreg/metrics.hpp"
 #include "logreg/model_data.hpp"
 #include "logreg/setup.hpp"
+#include "logreg/test_measure.hpp"
 #include "train/early_stopping.hpp"
 #include "train/supervisor.hpp"
 #include "train/suspension.hpp"
@@ -92,9 +92,7 @@ public:
       throw Error(
           fmt::format("{}: a test set needs samples with labels; see also --label", test.source));
     const Dataset all = take_rows(comm(), admitted, {0, comm().is_root() ? rows : 0});
-    comm().on_root([&] {
-      test_ = TestSet{DeviceRows::of(all), all.labels.value_or(HostVector<double>()), all.source};
-    });
+    comm().on_root([&] { test_ = make_test_measure(context_, all); });
   }
 
   void run(const std::function<void()>& coordinate) {
@@ -136,11 +134,8 @@ public:
     descent().start(objective(unused));
     const double value = descent().state().value;
     Evaluation evaluation{value, value - penalty(descent().point()), std::nullopt};
-    if (test_ && with_test) {
-      const HostVector<double> scores = scores_of(context_.space(), test_->rows, descent().point());
-      require_finite_scores(scores, test_->source);
-      evaluation.test = measure_scores(communicator_of(alone_), scores, test_->signs);
-    }
+    if (test_ && with_test)
+      evaluation.test = test_(descent().point());
     return evaluation;
   }
 
@@ -165,12 +160,6 @@ public:
   coding::Reducer reducer;
 
 private:
-  struct TestSet {
-    DeviceRows rows;
-    HostVector<const double> signs;
-    std::string source;
-  };
-
   const Communicator& comm() const { return communicator_of(context_); }
 
   void take_partitions(const Dataset& train) {
@@ -224,7 +213,7 @@ private:
   std::map<int, Gradient> partitions_;
   // These are rank 0's.
   std::unique_ptr<Descent> descent_;
-  std::optional<TestSet> test_;
+  TestMeasure test_;
   bool coordinating_ = false;
 };
 
@@ -288,6 +277,10 @@ std::shared_ptr<const Trainer::State> Trainer::state() const {
 
 void Trainer::restore(const State& state) {
   impl_->descent().restore(state.descent);
+}
+
+std::function<void()> Trainer::snapshot() {
+  return [impl = impl_.get(), kept = state()] { impl->descent().restore(kept->descent); };
 }
 
 void Trainer::checkpoint(const CheckpointTarget& target) const {

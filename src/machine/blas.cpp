@@ -1,5 +1,8 @@
 #include "machine/blas.hpp"
 
+#include "core/allocate.hpp"
+
+#include <KokkosKernels_config.h>
 #include <fmt/format.h>
 
 #include <dlfcn.h>
@@ -7,6 +10,29 @@
 #include <cstdint>
 
 namespace talus::detail {
+
+std::optional<std::string> vendor_blas() {
+#if defined(KOKKOSKERNELS_ENABLE_TPL_CUBLAS)
+  return "cuBLAS";
+#elif defined(KOKKOSKERNELS_ENABLE_TPL_ROCBLAS)
+  return "rocBLAS";
+#elif defined(KOKKOSKERNELS_ENABLE_TPL_BLAS)
+  if (!host_backend)
+    return std::nullopt;
+  const auto text_from = [](void* function) {
+    return std::string(reinterpret_cast<const char* (*)()>(function)());
+  };
+  if (void* function = dlsym(RTLD_DEFAULT, "openblas_get_config")) {
+    const std::string config = text_from(function); // the name, the version, and then options
+    return config.substr(0, config.find(' ', config.find(' ') + 1));
+  }
+  if (void* function = dlsym(RTLD_DEFAULT, "bli_info_get_version_str"))
+    return "BLIS " + text_from(function);
+  return dlsym(RTLD_DEFAULT, "MKL_Get_Version") != nullptr ? "MKL" : "an unnamed BLAS";
+#else
+  return std::nullopt;
+#endif
+}
 
 bool blas_nests_in_openmp() {
 #ifdef _OPENMP
@@ -29,7 +55,13 @@ void set_blas_threads(int threads) {
 }
 
 std::vector<std::string> blas_advice() {
+  if (!vendor_blas())
+    return {
+        "this build has no vendor BLAS, so KokkosKernels multiplies matrices itself, which is far "
+        "slower; it can be built with one for any backend but SYCL"};
 #ifdef __x86_64__
+  if (!host_backend)
+    return {};
   void* function = dlsym(RTLD_DEFAULT, "openblas_get_corename");
   const std::string core =
       function != nullptr ? reinterpret_cast<const char* (*)()>(function)() : "";

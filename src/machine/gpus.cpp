@@ -1,13 +1,10 @@
 #include "machine/gpus.hpp"
 
+#include "core/backoff.hpp"
+
 #include <talus/core/error.hpp>
 
-#include <Kokkos_Macros.hpp>
 #include <fmt/format.h>
-
-#ifdef KOKKOS_ENABLE_CUDA
-#include <cuda_runtime_api.h>
-#endif
 
 #include <algorithm>
 #include <limits>
@@ -27,19 +24,36 @@ std::int64_t distance_to(const Topology& topology, int domain, const VisibleGpu&
              : topology.distances[domain][home - topology.domains.begin()];
 }
 
+[[maybe_unused]] Error no_device(std::string_view backend, std::string_view cause,
+                                 std::string_view variable) {
+  return Error(
+      fmt::format("this Talus is built for {}, but finds no usable GPU ({}); ask for one, "
+                  "as with srun --gpus-per-node=1, check {} and the driver, or use a CPU build",
+                  backend, cause, variable));
+}
+
+#ifdef KOKKOS_ENABLE_SYCL
+/// Whether Kokkos would consider `device`. If it was built for no architecture, it takes any.
+bool suits_kokkos([[maybe_unused]] const sycl::device& device) {
+#if defined(KOKKOS_ARCH_INTEL_GPU)
+  return device.is_gpu() && device.get_backend() == sycl::backend::ext_oneapi_level_zero;
+#else
+  return true;
+#endif
+}
+#endif
+
 } // namespace
 
-// Kokkos cannot list devices before it starts, and aborts where it finds none. So this is the one
-// place that calls a vendor's runtime.
+// Kokkos can neither list devices before it starts, nor tell whether a queue is idle, and it aborts
+// where it finds no device. So this is the one file that calls a vendor's runtime.
 std::vector<VisibleGpu> visible_gpus() {
   std::vector<VisibleGpu> gpus;
-#ifdef KOKKOS_ENABLE_CUDA
+#if defined(KOKKOS_ENABLE_CUDA)
   const auto require = [](cudaError_t status) {
     if (status != cudaSuccess)
-      throw Error(fmt::format(
-          "this Talus is built for CUDA {}.{}, but finds no usable GPU ({}); ask for one, as with "
-          "srun --gpus-per-task=1, check CUDA_VISIBLE_DEVICES and the driver, or use a CPU build",
-          CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, cudaGetErrorString(status)));
+      throw no_device(fmt::format("CUDA {}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10),
+                      cudaGetErrorString(status), "CUDA_VISIBLE_DEVICES");
   };
   int count = 0;
   require(cudaGetDeviceCount(&count));
@@ -52,8 +66,42 @@ std::vector<VisibleGpu> visible_gpus() {
                                 facts.pciDeviceID),
                     10 * facts.major + facts.minor});
   }
+#elif defined(KOKKOS_ENABLE_HIP)
+  int count = 0;
+  if (const hipError_t status = hipGetDeviceCount(&count); status != hipSuccess || count == 0)
+    throw no_device("HIP", hipGetErrorString(status != hipSuccess ? status : hipErrorNoDevice),
+                    "ROCR_VISIBLE_DEVICES");
+#elif defined(KOKKOS_ENABLE_SYCL)
+  std::vector<sycl::device> devices = sycl::device::get_devices();
+  std::erase_if(devices, std::not_fn(suits_kokkos));
+  if (devices.empty())
+    throw no_device("SYCL", "the runtime lists none", "ONEAPI_DEVICE_SELECTOR");
+  for (const sycl::device& device : devices) // Kokkos may give this rank any of them
+    if (!device.has(sycl::aspect::fp64))
+      throw no_device("SYCL",
+                      device.get_info<sycl::info::device::name>() + " has no double precision",
+                      "ONEAPI_DEVICE_SELECTOR");
 #endif
   return gpus;
+}
+
+void poll_while_busy([[maybe_unused]] const ExecutionSpace& space,
+                     const std::function<void()>& poll) {
+#if defined(KOKKOS_ENABLE_CUDA)
+  const auto busy = [&] { return cudaStreamQuery(space.cuda_stream()) == cudaErrorNotReady; };
+#elif defined(KOKKOS_ENABLE_HIP)
+  const auto busy = [&] { return hipStreamQuery(space.hip_stream()) == hipErrorNotReady; };
+#elif defined(KOKKOS_ENABLE_SYCL)
+  const auto busy = [end = space.sycl_queue().ext_oneapi_submit_barrier()] {
+    return end.get_info<sycl::info::event::command_execution_status>() !=
+           sycl::info::event_command_status::complete;
+  };
+#else
+  const auto busy = [] { return false; };
+#endif
+  poll();
+  for (Backoff backoff; busy(); backoff.pause())
+    poll();
 }
 
 int compiled_capability() {

@@ -2,6 +2,9 @@
 
 #include "machine/topology.hpp"
 
+#include <talus/core/views.hpp>
+
+#include <functional>
 #include <span>
 
 namespace talus::detail {
@@ -13,9 +16,12 @@ struct VisibleGpu {
   int capability = 0; ///< 90 for compute capability 9.0
 };
 
-/// In the driver's order. Empty unless the backend is CUDA. Throws an Error, on this rank alone,
-/// if it is and there is none.
+/// In the driver's order. Empty unless the backend is CUDA: under HIP and SYCL, Kokkos chooses.
+/// Throws an Error, on this rank alone, if the backend needs a device and finds none.
 std::vector<VisibleGpu> visible_gpus();
+
+/// Calls `poll` at least once, and until the work that `space` has been given has ended or failed.
+void poll_while_busy(const ExecutionSpace& space, const std::function<void()>& poll);
 
 /// The capability that the kernels were compiled for, or 0 if that is not known.
 int compiled_capability();

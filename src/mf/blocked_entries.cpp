@@ -13,15 +13,6 @@ namespace talus::detail {
 namespace {
 
 template <class Scalar>
-struct PlacedEntry {
-  Index row; ///< a position in the grid
-  Cell<Scalar> cell;
-};
-
-template <class Scalar>
-using PlacedEntries = PieceList<PlacedEntry<Scalar>>;
-
-template <class Scalar>
 PlacedEntries<Scalar> place(EntryList entries, const PerSide<std::vector<Index>>& positions,
                             Scaling scaling) {
   PlacedEntries<Scalar> placed(entries.pieces());
@@ -139,73 +130,64 @@ void for_each_run(const Cell<Scalar>* cells, const std::vector<std::int64_t>& st
 } // namespace
 
 template <class Scalar>
-SortedEntries<Scalar> sort_entries(const Communicator& comm, const Grid& grid, EntryList entries,
-                                   const PerSide<std::vector<Index>>& positions, Scaling scaling) {
+PlacedEntries<Scalar> place_entries(const Communicator& comm, const Grid& grid, EntryList entries,
+                                    const PerSide<std::vector<Index>>& positions, Scaling scaling) {
   PlacedEntries<Scalar> placed;
   comm.agree([&] { placed = place<Scalar>(std::move(entries), positions, scaling); });
-  placed = send_to_row_owners(comm, grid, std::move(placed));
-  SortedEntries<Scalar> sorted;
-  comm.agree([&] {
-    const Range rows = grid.positions_of(mf::Side::rows, comm.rank());
-    const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", placed.size());
-    auto starts = group_by_row(std::move(placed), rows, cells.data());
-
-    const int column_bits = std::bit_width(grid.columns.start(grid.size));
-    std::atomic<std::int64_t> repeats = 0;
-    run_on_host("talus::mf::sort_rows", host_threads(), [&](int thread) {
-      std::int64_t count = 0;
-      std::vector<Cell<Scalar>> scratch;
-      const Range own = share(rows.size(), thread, host_threads());
-      for (std::int64_t row = own.begin; row < own.end; ++row)
-        count += sort_row(std::span(cells.data() + starts[row], cells.data() + starts[row + 1]),
-                          column_bits, scratch);
-      repeats += count;
-    });
-
-    sorted = {cells, std::move(starts), repeats};
-  });
-  sorted.repeats = comm.sum(sorted.repeats);
-  return sorted;
+  return send_to_row_owners(comm, grid, std::move(placed));
 }
 
 template <class Scalar>
-BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, EntryList entries,
-                                   const PerSide<std::vector<Index>>& positions, Scaling scaling) {
-  const SortedEntries<Scalar> sorted =
-      sort_entries<Scalar>(comm, grid, std::move(entries), positions, scaling);
-  BlockedEntries<Scalar> result;
-  result.repeats = sorted.repeats;
-  comm.agree([&] {
-    const Range blocks = grid.blocks_of(comm.rank());
-    const Range rows = grid.positions_of(mf::Side::rows, comm.rank());
-    const auto visit_runs = [&](const auto& visit) {
-      run_on_host("talus::mf::find_runs", static_cast<int>(blocks.size()), [&](int i) {
-        const Range own{grid.rows.start(blocks.begin + i) - rows.begin,
-                        grid.rows.start(blocks.begin + i + 1) - rows.begin};
-        for_each_run(sorted.cells.data(), sorted.starts, own, grid.columns,
-                     [&](int j, const Run& run) { visit(i * grid.size + j, run); });
-      });
-    };
-    std::vector<std::int64_t> next(blocks.size() * grid.size + 1);
-    visit_runs([&](int block, const Run&) { ++next[block + 1]; });
-    std::partial_sum(next.begin(), next.end(), next.begin());
-    result.first_run = next;
-    const auto runs = allocate<HostVector<Run>>("talus::mf::runs", next.back());
-    visit_runs([&](int block, const Run& run) { runs(next[block]++) = run; });
+SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Scalar> entries) {
+  const Range rows = grid.positions_of(mf::Side::rows, rank);
+  const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", entries.size());
+  auto starts = group_by_row(std::move(entries), rows, cells.data());
 
-    result.cells = Kokkos::create_mirror_view_and_copy(MemorySpace(), sorted.cells);
-    result.runs = Kokkos::create_mirror_view_and_copy(MemorySpace(), runs);
+  const int column_bits = std::bit_width(grid.columns.start(grid.size));
+  std::atomic<std::int64_t> repeats = 0;
+  run_on_host("talus::mf::sort_rows", host_threads(), [&](int thread) {
+    std::int64_t count = 0;
+    std::vector<Cell<Scalar>> scratch;
+    const Range own = share(rows.size(), thread, host_threads());
+    for (std::int64_t row = own.begin; row < own.end; ++row)
+      count += sort_row(std::span(cells.data() + starts[row], cells.data() + starts[row + 1]),
+                        column_bits, scratch);
+    repeats += count;
   });
-  return result;
+  return {cells, std::move(starts), repeats};
 }
 
-template SortedEntries<float> sort_entries(const Communicator&, const Grid&, EntryList,
-                                           const PerSide<std::vector<Index>>&, Scaling);
-template SortedEntries<double> sort_entries(const Communicator&, const Grid&, EntryList,
+template <class Scalar>
+BlockedEntries<Scalar> make_blocks(const Grid& grid, int rank,
+                                   const SortedEntries<Scalar>& sorted) {
+  const Range blocks = grid.blocks_of(rank);
+  const Range rows = grid.positions_of(mf::Side::rows, rank);
+  const auto visit_runs = [&](const auto& visit) {
+    run_on_host("talus::mf::find_runs", static_cast<int>(blocks.size()), [&](int i) {
+      const Range own{grid.rows.start(blocks.begin + i) - rows.begin,
+                      grid.rows.start(blocks.begin + i + 1) - rows.begin};
+      for_each_run(sorted.cells.data(), sorted.starts, own, grid.columns,
+                   [&](int j, const Run& run) { visit(i * grid.size + j, run); });
+    });
+  };
+  std::vector<std::int64_t> first_run(blocks.size() * grid.size + 1);
+  visit_runs([&](int block, const Run&) { ++first_run[block + 1]; });
+  std::partial_sum(first_run.begin(), first_run.end(), first_run.begin());
+  std::vector<std::int64_t> next = first_run;
+  const auto runs = allocate<HostVector<Run>>("talus::mf::runs", next.back());
+  visit_runs([&](int block, const Run& run) { runs(next[block]++) = run; });
+  return {Kokkos::create_mirror_view_and_copy(MemorySpace(), sorted.cells),
+          Kokkos::create_mirror_view_and_copy(MemorySpace(), runs), std::move(first_run),
+          sorted.repeats};
+}
+
+template PlacedEntries<float> place_entries(const Communicator&, const Grid&, EntryList,
                                             const PerSide<std::vector<Index>>&, Scaling);
-template BlockedEntries<float> make_blocks(const Communicator&, const Grid&, EntryList,
-                                           const PerSide<std::vector<Index>>&, Scaling);
-template BlockedEntries<double> make_blocks(const Communicator&, const Grid&, EntryList,
-                                            const PerSide<std::vector<Index>>&, Scaling);
+template PlacedEntries<double> place_entries(const Communicator&, const Grid&, EntryList,
+                                             const PerSide<std::vector<Index>>&, Scaling);
+template SortedEntries<float> sort_entries(const Grid&, int, PlacedEntries<float>);
+template SortedEntries<double> sort_entries(const Grid&, int, PlacedEntries<double>);
+template BlockedEntries<float> make_blocks(const Grid&, int, const SortedEntries<float>&);
+template BlockedEntries<double> make_blocks(const Grid&, int, const SortedEntries<double>&);
 
 } // namespace talus::detail

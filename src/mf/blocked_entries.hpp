@@ -10,6 +10,15 @@
 
 namespace talus::detail {
 
+template <class Scalar>
+struct PlacedEntry {
+  Index row; ///< a position in the grid
+  Cell<Scalar> cell;
+};
+
+template <class Scalar>
+using PlacedEntries = PieceList<PlacedEntry<Scalar>>;
+
 /// The entries of this rank's row blocks. Their order follows from the grid and from the set of
 /// entries alone, not from where or when each was read.
 template <class Scalar>
@@ -26,18 +35,19 @@ template <class Scalar>
 struct SortedEntries {
   HostVector<Cell<Scalar>> cells;
   std::vector<std::int64_t> starts; ///< of each of this rank's records, and then the end
-  std::int64_t repeats = 0;         ///< cells of all ranks with the column of the one before
+  std::int64_t repeats = 0;         ///< cells with the column of the one before
 };
 
-/// Turns the slots in `entries` into the given positions, sends each entry to the rank of its row
-/// block, and sorts them there. Collective.
+/// Turns the slots in `entries` into the given positions, and sends each entry to the rank of its
+/// row block. Collective.
 template <class Scalar>
-SortedEntries<Scalar> sort_entries(const Communicator& comm, const Grid& grid, EntryList entries,
-                                   const PerSide<std::vector<Index>>& positions, Scaling scaling);
+PlacedEntries<Scalar> place_entries(const Communicator& comm, const Grid& grid, EntryList entries,
+                                    const PerSide<std::vector<Index>>& positions, Scaling scaling);
 
-/// `sort_entries`, cut into the blocks of the grid.
 template <class Scalar>
-BlockedEntries<Scalar> make_blocks(const Communicator& comm, const Grid& grid, EntryList entries,
-                                   const PerSide<std::vector<Index>>& positions, Scaling scaling);
+SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Scalar> entries);
+
+template <class Scalar>
+BlockedEntries<Scalar> make_blocks(const Grid& grid, int rank, const SortedEntries<Scalar>& sorted);
 
 } // namespace talus::detail

@@ -154,6 +154,16 @@ void ColumnRing<Scalar>::arrange(const std::vector<int>& order) {
   }
 }
 
+template <class Scalar>
+std::function<void()> ColumnRing<Scalar>::snapshot() {
+  return
+      [this, storage = duplicate("talus::mf::snapshot", storage_), order = order_, slots = slots_] {
+        Kokkos::deep_copy(storage_, storage);
+        order_ = order;
+        slots_ = slots;
+      };
+}
+
 template class ColumnRing<float>;
 template class ColumnRing<double>;
 

@@ -48,6 +48,9 @@ public:
   /// Moves the blocks so that the next sweep starts in `order`. Collective.
   void arrange(const std::vector<int>& order);
 
+  /// Copies this rank's blocks. When all ranks call the result, the ring is as it is now.
+  std::function<void()> snapshot();
+
   /// The column block that is `offset` places into the ring from this rank's first row block.
   /// Between sweeps, the rank holds one for each of its row blocks.
   int block(int offset) const { return order_[(own_.begin + offset) % grid_.size]; }

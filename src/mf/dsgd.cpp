@@ -1,8 +1,8 @@
 #include "mf/dsgd.hpp"
 
 #include "core/timer.hpp"
-#include "mf/blocked_entries.hpp"
 #include "mf/column_ring.hpp"
+#include "mf/device_entries.hpp"
 #include "train/average_timing.hpp"
 
 #include <utility>
@@ -19,12 +19,11 @@ public:
   Dsgd(const Context& on, RatingsData& train, RatingsData* test, Scaling scaling,
        const mf::Options& chosen)
       : Base(on, train, chosen), own_(grid.blocks_of(comm.rank())) {
-    train_ = make_blocks<Scalar>(comm, grid, std::move(train.entries),
-                                 this->training_positions(train), scaling);
-    this->repeats = train_.repeats;
+    train_ = cut(std::move(train.entries), this->training_positions(train), scaling);
+    this->repeats = comm.sum(train_.repeats);
     if (test != nullptr) {
       const auto positions = this->test_positions(train, *test);
-      test_ = make_blocks<Scalar>(comm, grid, std::move(test->entries), positions, scaling);
+      test_ = cut(std::move(test->entries), positions, scaling);
     }
     // The factors come last, into the memory that the ratings have left.
     const SweepOptions ring{kernels->workers(), options.column_lookahead > 0};
@@ -81,7 +80,32 @@ public:
     return {sum_blocks(train), sum_blocks(test)};
   }
 
+  std::function<void()> snapshot() override {
+    std::function<void()> restore;
+    comm.agree([&] {
+      restore = [this, rows = duplicate("talus::mf::snapshot", rows_),
+                 restore_columns = columns_->snapshot()] {
+        Kokkos::deep_copy(rows_, rows);
+        restore_columns();
+      };
+    });
+    return restore;
+  }
+
 private:
+  BlockedEntries<Scalar> cut(EntryList entries, const PerSide<std::vector<Index>>& positions,
+                             Scaling scaling) const {
+    auto placed = place_entries<Scalar>(comm, grid, std::move(entries), positions, scaling);
+    const int rank = comm.rank();
+    BlockedEntries<Scalar> blocks;
+    comm.agree([&] {
+      blocks = sorts_on_device(context, placed)
+                   ? make_blocks_on_device(context.space(), grid, rank, std::move(placed))
+                   : make_blocks(grid, rank, sort_entries(grid, rank, std::move(placed)));
+    });
+    return blocks;
+  }
+
   bool ranks_pairs() const { return options.method == mf::Method::bpr; }
 
   /// Measurements take those of epoch 0, so that they can be compared.

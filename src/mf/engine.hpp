@@ -5,6 +5,7 @@
 #include <talus/mf/options.hpp>
 #include <talus/train/timing.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -45,6 +46,8 @@ public:
   virtual Parameters parameters() = 0;
   virtual MatrixSlice everything(mf::Side side) = 0;
   virtual void assign(mf::Side side, Extent extent, const MatrixSlice& values) = 0;
+  /// Copies the parameters within the backend's memory. Calling the result puts them back.
+  virtual std::function<void()> snapshot() = 0;
 };
 
 } // namespace talus::detail

@@ -36,6 +36,8 @@ Partition::Partition(const Communicator& comm, const Axis& axis, const EntryList
   // An index weighs its entries plus one, and joins the block that holds the middle of its weight.
   const std::int64_t own_weight = std::reduce(own_counts_.begin(), own_counts_.end(), own.size());
   const auto total = static_cast<double>(comm.sum(own_weight));
+  const std::int64_t heaviest = comm.max(own_counts_.empty() ? 0 : std::ranges::max(own_counts_));
+  heaviest_share_ = static_cast<double>(heaviest) / (total - static_cast<double>(indices_));
   std::int64_t before = comm.sum_before(own_weight);
   for (const std::int64_t count : own_counts_) {
     const double middle = static_cast<double>(2 * before + count + 1) / (2 * total);

@@ -24,6 +24,7 @@ public:
   std::int64_t indices() const { return indices_; }
   /// The position of the first record of `block`, which may be one past the last block.
   Index start(std::int64_t block) const { return starts_[block]; }
+  const std::vector<Index>& starts() const { return starts_; }
   /// Without the spare record.
   Index size(std::int64_t block) const { return starts_[block + 1] - starts_[block] - 1; }
   Index spare(std::int64_t block) const { return starts_[block + 1] - 1; }
@@ -34,11 +35,15 @@ public:
     return static_cast<Index>(order_.inverse(cuts_[block] + record));
   }
 
+  /// The fraction of all entries that the heaviest index has.
+  double heaviest_share() const { return heaviest_share_; }
+
   /// The training entries of each of `indices`. Collective.
   std::vector<std::int64_t> entries_of(const Communicator& comm, std::vector<Index> indices) const;
 
 private:
   std::int64_t indices_;
+  double heaviest_share_ = 0;
   Permutation order_;
   std::vector<std::int64_t> own_counts_; // this rank's share, in `order_`
   std::vector<std::int64_t> cuts_;       // in `order_`
@@ -62,6 +67,10 @@ struct Grid {
             partition(side).start(blocks_of(rank).end)};
   }
   int owner(std::int64_t block) const { return share_owner(size, block, active_ranks); }
+  /// About the largest fraction of a block's entries that one row or column has.
+  double heaviest_share() const {
+    return std::min(1.0, size * std::max(rows.heaviest_share(), columns.heaviest_share()));
+  }
 
   int size;
   int active_ranks;

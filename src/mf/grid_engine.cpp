@@ -9,11 +9,14 @@ namespace talus::detail {
 namespace {
 
 template <class Scalar>
-std::unique_ptr<Kernels<Scalar>> make_kernels(const Context& context) {
+std::unique_ptr<Kernels<Scalar>> make_kernels(const Context& context, const Grid& grid,
+                                              const mf::Options& options) {
   if constexpr (host_backend)
     if (!shape_of(context).teams)
       return make_simd_kernels<Scalar>();
-  return make_team_kernels<Scalar>(context.space(), Warps::resident(context.space()));
+  const int passes = options.algorithm == mf::Algorithm::dsgd ? options.grid : options.windows;
+  return make_team_kernels<Scalar>(context.space(), Warp::resident(context.space()),
+                                   {passes, grid.heaviest_share()});
 }
 
 /// The position of each slot of `axis`, whose ids are matched with `known`. An unseen id goes to
@@ -45,7 +48,7 @@ GridEngine<Scalar>::GridEngine(const Context& context, const RatingsData& train,
                                const mf::Options& options)
     : context(context), comm(communicator_of(context)), options(options),
       layout(RowLayout::make<Scalar>(options.rank, options.method == mf::Method::adapm)),
-      grid(comm, train, options.grid), kernels(make_kernels<Scalar>(context)) {}
+      grid(comm, train, options.grid), kernels(make_kernels<Scalar>(context, grid, options)) {}
 
 template <class Scalar>
 double GridEngine<Scalar>::penalty() {

@@ -42,15 +42,28 @@ public:
 template <class Scalar>
 std::unique_ptr<Kernels<Scalar>> make_simd_kernels();
 
-/// The whole device for each block: a group of vector lanes takes a run of entries. Up to
-/// `concurrency` groups work at once, and update without locks as far as that is safe.
-template <class Scalar>
-std::unique_ptr<Kernels<Scalar>> make_team_kernels(const ExecutionSpace& space, int concurrency);
+/// What limits the warps that train on a block at once.
+struct Contention {
+  int passes = 1;            ///< the blocks in which an epoch meets a row
+  double heaviest_share = 0; ///< of a block's entries, that one row or column has
 
-/// How many groups, up to `most`, may update `block` at once. Of two that work on one row or
-/// column, only one counts. So it samples pairs of entries, and lets an update meet half a rival on
-/// average.
+  /// If all of an epoch's runs began at once, the short ones would always come first, which costs
+  /// accuracy. So a warp takes at least eight in an epoch. And several thousand steps that start
+  /// from one value of a record overshoot together, so a thousand warps at most may meet there.
+  std::int64_t useful_warps(std::int64_t runs) const {
+    constexpr int turns = 8;
+    constexpr double rivals = 1000;
+    const std::int64_t warps = divide_up(runs, divide_up(turns, passes));
+    return static_cast<double>(warps) * heaviest_share > rivals
+               ? std::llround(rivals / heaviest_share)
+               : warps;
+  }
+};
+
+/// The whole device for each block, where up to `most_warps` warps each take a run of entries at a
+/// time.
 template <class Scalar>
-int safe_concurrency(const ExecutionSpace& space, const Block<Scalar>& block, int most);
+std::unique_ptr<Kernels<Scalar>> make_team_kernels(const ExecutionSpace& space, int most_warps,
+                                                   Contention contention = {});
 
 } // namespace talus::detail

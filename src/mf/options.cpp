@@ -22,6 +22,15 @@ mf::Options mf::bpr_options() {
   return {.step = 0.5, .lambda = 0.02, .method = Method::bpr};
 }
 
+std::optional<std::string> detail::single_warp_cause(const mf::Options& options) {
+  const bool columnwise = options.algorithm == mf::Algorithm::columnwise;
+  if (!options.shuffle_entries && !(columnwise && options.shuffle_blocks))
+    return columnwise ? "--wor-blocks 0 with --wor-points 0" : "--wor-points 0";
+  if (options.early_stop > 0 && options.algorithm != mf::Algorithm::dsgd)
+    return "--early-stop, in its last window,";
+  return std::nullopt;
+}
+
 void detail::validate(const mf::Options& options) {
   require_between("rank", options.rank, 1, largest_rank);
   require_between("epochs", options.epochs, 0, std::numeric_limits<int>::max());

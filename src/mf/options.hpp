@@ -4,6 +4,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace talus::detail {
@@ -20,5 +21,8 @@ void validate(const mf::Options& options);
 
 /// Every option that shapes the model, as text.
 std::map<std::string, std::string> describe(const mf::Options& options);
+
+/// The option that makes a GPU train with one warp, so as to keep an exact order, if any does.
+std::optional<std::string> single_warp_cause(const mf::Options& options);
 
 } // namespace talus::detail

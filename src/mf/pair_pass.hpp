@@ -41,8 +41,9 @@ PairRule<Scalar> make_pair_rule(const mf::Options& options, double step) {
 
 /// Ranks each entry of a block above a random column of the block that its row lacks.
 ///
-/// `Lanes` spreads the factors over a thread or a warp: `each` and `sum` go over them, `once` runs
-/// in one lane, and `read` loads what another warp may have written.
+/// `Lanes` spreads the factors over a thread or a warp: `each` and `sum` go over them, and
+/// `broadcast` runs in one lane for all. Records are reached through its `read`, `move` and
+/// `advance`.
 template <class Scalar>
 struct PairPass {
   Block<Scalar> block;
@@ -72,6 +73,12 @@ struct PairPass {
   }
 
 private:
+  struct Moves {
+    Move<Scalar> row;
+    Move<Scalar> up;
+    Move<Scalar> down;
+  };
+
   KOKKOS_FUNCTION Scalar* column(Index record) const {
     return block.columns.data + std::int64_t{record} * block.layout.width;
   }
@@ -108,29 +115,26 @@ private:
     const int bias = block.layout.bias;
     const Scalar above_bias = lanes.read(above + bias);
     const Scalar below_bias = lanes.read(below + bias);
-    Scalar row_errors = lanes.read(row + bias + 1);
-    Scalar above_errors = lanes.read(above + bias + 1);
-    Scalar below_errors = lanes.read(below + bias + 1);
     const Scalar margin = above_bias - below_bias + lanes.sum([&](int f) {
       return lanes.read(row + f) * (lanes.read(above + f) - lanes.read(below + f));
     });
     if (rule.trains()) {
-      const Scalar error = rule.error(margin);
-      const Move<Scalar> row_move = rule.advance(row_errors, error);
-      const Move<Scalar> up = rule.advance(above_errors, error);
-      const Move<Scalar> down = rule.advance(below_errors, -error);
+      const Moves moves = lanes.broadcast([&] {
+        const Scalar error = rule.error(margin);
+        const Moves made{Lanes::advance(rule, row + bias + 1, error),
+                         Lanes::advance(rule, above + bias + 1, error),
+                         Lanes::advance(rule, below + bias + 1, -error)};
+        Lanes::move(above + bias, above_bias, made.up.own * above_bias + made.up.other, false);
+        Lanes::move(below + bias, below_bias, made.down.own * below_bias + made.down.other, false);
+        return made;
+      });
       lanes.each([=, local = rule](int f) {
         const Scalar w = Lanes::read(row + f);
         const Scalar high = Lanes::read(above + f);
         const Scalar low = Lanes::read(below + f);
-        row[f] = local.apply(row_move, w, high - low);
-        above[f] = local.apply(up, high, w);
-        below[f] = local.apply(down, low, w);
-      });
-      lanes.once([&] {
-        set_scalars<Scalar>(row, block.layout, 0, row_errors);
-        set_scalars(above, block.layout, up.own * above_bias + up.other, above_errors);
-        set_scalars(below, block.layout, down.own * below_bias + down.other, below_errors);
+        Lanes::move(row + f, w, local.apply(moves.row, w, high - low), local.nonnegative);
+        Lanes::move(above + f, high, local.apply(moves.up, high, w), local.nonnegative);
+        Lanes::move(below + f, low, local.apply(moves.down, low, w), local.nonnegative);
       });
     }
     return std::log1p(std::exp(-std::fabs(margin))) - (margin < 0 ? margin : 0);

@@ -59,12 +59,13 @@ void answer(const ModelData& model, Likeness likeness, const Query& query,
   const std::vector<Index> chosen =
       query.ids ? require_known(model, side, own_ids) : std::vector<Index>();
 
+  const ColumnSearch search(model, likeness);
   auto next_chosen = chosen.begin();
   in_batches(model, count, query.top, [&](Range own) {
     std::vector<Index> queries = indices_in(own);
     if (query.ids)
       std::ranges::generate(queries, [&] { return *next_chosen++; });
-    const auto lists = top_columns(model, likeness, query.top, queries, excluded(queries));
+    const auto lists = search.best(query.top, queries, excluded(queries));
     std::vector<Index> columns;
     for (const auto& list : lists)
       for (const ScoredColumn& found : list)
@@ -133,6 +134,7 @@ RankingMetrics measure_ranking(const Model& model, int top, const Ratings& test,
   const auto items = static_cast<Index>(data.ids.columns.count());
   constexpr double unit = 0x1p30; // sums in fixed point do not depend on the ranks
   std::array<std::int64_t, 4> sums{};
+  const ColumnSearch search(data, Likeness::prediction);
   in_batches(data, data.ids.rows.count(), top, [&](Range own) {
     const ColumnLists tests = held_out.columns_of(indices_in(own));
     ColumnLists seens = known.columns_of(indices_in(own));
@@ -149,7 +151,7 @@ RankingMetrics measure_ranking(const Model& model, int top, const Ratings& test,
       relevant.push_back(std::move(unseen));
       excluded.push_back(std::move(seens[q]));
     }
-    const auto lists = top_columns(data, Likeness::prediction, top, users, excluded);
+    const auto lists = search.best(top, users, excluded);
     for (std::size_t q = 0; q < lists.size(); ++q) {
       const std::array<double, 3> scores = judge(lists[q], relevant[q], top);
       for (std::size_t k = 0; k < scores.size(); ++k)

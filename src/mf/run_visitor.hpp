@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/lanes.hpp"
-#include "mf/block.hpp"
+#include "mf/shared_records.hpp"
 #include "mf/update_rules.hpp"
 
 namespace talus::detail {
@@ -17,159 +17,191 @@ struct RunOrder {
   std::uint64_t key = 0;
 };
 
-/// The GPU's pass over a block. Each of `groups` warps takes a run at a time, and writes its sum of
+/// The GPU's pass over a block. Each of `warps` warps takes a run at a time, and writes its sum of
 /// squared errors to `sums`.
 ///
-/// Lane l has the factors l, l + 32, ..., so every access is coalesced. The first 128 factors of
-/// the run's row stay in registers until the run ends; any further ones stay in memory.
+/// Lane l has the factors l, l + width, ..., so every access is coalesced, and the leader has the
+/// scalars. A warp that has a row to itself holds the row's first `slices` factors for each lane in
+/// registers until the run ends. All else is shared with the other warps.
 template <class Scalar, class Rule>
 struct VisitRuns {
-  static constexpr std::size_t scratch_bytes =
-      Warps::per_team * Run::longest * sizeof(Cell<Scalar>);
+  static constexpr std::size_t scratch_bytes = Run::longest * sizeof(Cell<Scalar>);
 
   Block<Scalar> block;
   Rule rule;
   RunOrder order;
-  int groups;
+  int warps;
   double* sums;
 
-  KOKKOS_FUNCTION void operator()(const Team& team) const {
-    const int group = Warps::group(team);
-    if (group >= groups)
-      return;
-    auto* cells =
-        static_cast<Cell<Scalar>*>(team.team_shmem().get_shmem(std::size_t{scratch_bytes})) +
-        team.team_rank() * Run::longest;
+  template <class Lanes>
+  KOKKOS_FUNCTION void operator()(const Lanes& warp) const {
+    auto* cells = warp.template scratch<Cell<Scalar>>(Run::longest);
     const Permutation runs =
         order.shuffles_runs ? Permutation(block.run_count, order.key) : Permutation();
+    const Range own = runs_of_warp(block, warp.index(), warps);
     double squares = 0;
     std::int64_t left = block.limit;
-    for (std::int64_t n = group; n < block.run_count && left > 0; n += groups) {
-      const Run run = block.runs[runs(n)];
+    for (std::int64_t n = own.begin; n < own.end && left > 0; ++n) {
+      const auto number = static_cast<std::int64_t>(runs(n));
+      const Run run = block.runs[number];
       const int length = static_cast<int>(left < run.length ? left : run.length);
       const Permutation places =
           order.shuffles_cells ? Permutation(run.length, mix(order.key + n)) : Permutation();
-      Warps::each(team, [&](int lane) {
-        for (int i = lane; i < length; i += warp_lanes) {
+      warp.each([&](int lane) {
+        for (int i = lane; i < length; i += warp.width()) {
           const Cell<Scalar> cell = block.cells[run.first_cell + places(i)];
           cells[i] = {block.record_of(cell), cell.value};
         }
       });
-      squares += visit(team, record(block.rows, block.record_of(run)), cells, length);
+      warp.join();
+      squares +=
+          visit(warp, record(block.rows, block.record_of(run)), has_rivals(number), cells, length);
+      warp.join();
       left -= length;
     }
-    Warps::once(team, [&] { sums[group] = squares; });
+    warp.once([&] { sums[warp.index()] = squares; });
   }
 
 private:
   static constexpr bool updates = !std::is_same_v<Rule, NoUpdate>;
   static constexpr int slices = 4;
-  static constexpr int held = slices * warp_lanes;
 
   struct Factor {
     Scalar value;
     Scalar square;
   };
-  using Registers = PerLane<Factor[slices], warp_lanes>;
+  struct Moves {
+    Move<Scalar> row;
+    Move<Scalar> column;
+  };
 
   KOKKOS_FORCEINLINE_FUNCTION Scalar* record(Scalar* records, Index index) const {
     return records + std::int64_t{index} * block.layout.width;
   }
 
-  /// A multiprocessor's own cache never learns of the others' writes, and a stale copy would undo
-  /// them. Volatile reads go past it.
-  static KOKKOS_FORCEINLINE_FUNCTION Scalar fresh(const Scalar* address) {
-    return *static_cast<std::conditional_t<updates, const volatile Scalar*, const Scalar*>>(
-        address);
+  /// Whether another warp may have a run of the same row.
+  KOKKOS_FORCEINLINE_FUNCTION bool has_rivals(std::int64_t run) const {
+    const Index row = block.runs[run].row;
+    return updates && warps > 1 &&
+           ((run > 0 && block.runs[run - 1].row == row) ||
+            (run + 1 < block.run_count && block.runs[run + 1].row == row));
+  }
+
+  static KOKKOS_FORCEINLINE_FUNCTION Scalar read(const Scalar* address) {
+    return updates ? read_shared(address) : *address;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Scalar read_factor(const Scalar* record, int f) const {
+    return f < block.layout.rank ? read(record + f) : 0;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION RowScalars<Scalar> read_scalars(const Scalar* record) const {
     record += block.layout.bias;
-    return {fresh(record), fresh(record + 1), fresh(record + 2)};
+    return {read(record), read(record + 1), record[2]};
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION Factor read(const Scalar* record, int f) const {
-    if (f >= block.layout.rank)
-      return {0, 0};
-    return {fresh(record + f),
-            Rule::with_squares ? fresh(record + block.layout.padded_rank + f) : 0};
+  KOKKOS_FORCEINLINE_FUNCTION Move<Scalar> advance_shared(Scalar* record, RowScalars<Scalar> seen,
+                                                          Scalar error) const {
+    if constexpr (Rule::with_squares) { // its scalars never change
+      return rule.advance(seen, error);
+    } else {
+      Scalar* scalars = record + block.layout.bias;
+      const Scalar bias = seen.bias;
+      seen.squared_errors = Kokkos::atomic_fetch_add(scalars + 1, error * error);
+      const Move<Scalar> move = rule.advance(seen, error);
+      move_shared(scalars, bias, seen.bias, false);
+      return move;
+    }
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void write(Scalar* record, int f, Factor factor) const {
-    if (f >= block.layout.rank)
-      return;
-    record[f] = factor.value;
-    if constexpr (Rule::with_squares)
-      record[block.layout.padded_rank + f] = factor.square;
+  KOKKOS_FORCEINLINE_FUNCTION void apply_shared(Scalar* factor, Move<Scalar> move, Scalar own,
+                                                Scalar other) const {
+    Scalar square = 0;
+    if constexpr (Rule::with_squares) {
+      rule.apply(move, own, other, square);
+      square = Kokkos::atomic_fetch_add(factor + block.layout.padded_rank, square);
+    }
+    move_shared(factor, own, rule.apply(move, own, other, square), Rule::nonnegative);
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void move(Factor& w, Move<Scalar> w_move, Factor& h,
-                                        Move<Scalar> h_move) const {
-    const Scalar old_w = w.value;
-    w.value = rule.apply(w_move, old_w, h.value, w.square);
-    h.value = rule.apply(h_move, h.value, old_w, h.square);
-  }
-
-  /// Returns the sum of the squared errors.
-  KOKKOS_FORCEINLINE_FUNCTION double visit(const Team& team, Scalar* row, const Cell<Scalar>* cells,
-                                           int length) const {
+  /// Returns the sum of the squared errors, which is right in the leader.
+  template <class Lanes>
+  KOKKOS_FORCEINLINE_FUNCTION double visit(const Lanes& warp, Scalar* row, bool shares_row,
+                                           const Cell<Scalar>* cells, int length) const {
     const int rank = block.layout.rank;
-    Registers w;
-    Registers h;
-    RowScalars<Scalar> w_scalars = read_scalars(row);
-    Warps::each(team, [&](int lane) {
-      for (int s = 0; s < slices; ++s)
-        w[lane][s] = read(row, s * warp_lanes + lane);
-    });
-
+    const int width = warp.width();
+    PerLane<Factor[slices]> w;
+    PerLane<Scalar[slices]> h;
+    RowScalars<Scalar> w_scalars{};
     double squares = 0;
     for (int i = 0; i < length; ++i) {
       const Cell<Scalar> cell = cells[i];
       Scalar* column = record(block.columns.data, cell.column);
-      // The sum joins the lanes, so all have read these before one writes them.
-      RowScalars<Scalar> h_scalars = read_scalars(column);
-      const auto product = Warps::sum<Scalar>(team, [&](int lane) {
-        for (int s = 0; s < slices; ++s)
-          h[lane][s] = read(column, s * warp_lanes + lane);
+      const bool reads_row = i == 0 || shares_row;
+      if (reads_row)
+        w_scalars = read_scalars(row);
+      const RowScalars<Scalar> h_scalars = read_scalars(column);
+      const auto product = warp.template sum<Scalar>([&](int lane) {
+        for (int s = 0, f = lane; s < slices; ++s, f += width) {
+          h[lane][s] = read_factor(column, f);
+          if (reads_row)
+            w[lane][s] = {read_factor(row, f),
+                          Rule::with_squares ? read_factor(row + block.layout.padded_rank, f) : 0};
+        }
         Scalar part = 0;
         for (int s = 0; s < slices; ++s)
-          part += w[lane][s].value * h[lane][s].value;
-        for (int f = held + lane; f < rank; f += warp_lanes)
-          part += fresh(row + f) * fresh(column + f);
+          part += w[lane][s].value * h[lane][s];
+        for (int f = slices * width + lane; f < rank; f += width)
+          part += read(row + f) * read(column + f);
         return part;
       });
       const Scalar error = cell.value - w_scalars.bias - h_scalars.bias - product;
       squares += double{error} * error;
 
       if constexpr (updates) {
-        const Move<Scalar> w_move = rule.advance(w_scalars, error);
-        const Move<Scalar> h_move = rule.advance(h_scalars, error);
-        Warps::each(team, [&](int lane) {
-          for (int s = 0; s < slices; ++s) {
-            move(w[lane][s], w_move, h[lane][s], h_move);
-            write(column, s * warp_lanes + lane, h[lane][s]);
+        const auto moves = warp.template broadcast<Moves>([&] {
+          return Moves{shares_row ? advance_shared(row, w_scalars, error)
+                                  : rule.advance(w_scalars, error),
+                       advance_shared(column, h_scalars, error)};
+        });
+        warp.each([&](int lane) {
+          for (int s = 0, f = lane; s < slices; ++s, f += width) {
+            if (f >= rank)
+              continue;
+            Factor& own = w[lane][s];
+            apply_shared(column + f, moves.column, h[lane][s], own.value);
+            if (shares_row)
+              apply_shared(row + f, moves.row, own.value, h[lane][s]);
+            else
+              own.value = rule.apply(moves.row, own.value, h[lane][s], own.square);
           }
-          for (int f = held + lane; f < rank; f += warp_lanes) {
-            Factor own = read(row, f);
-            Factor other = read(column, f);
-            move(own, w_move, other, h_move);
-            write(row, f, own);
-            write(column, f, other);
+          for (int f = slices * width + lane; f < rank; f += width) {
+            const Scalar own = read(row + f);
+            const Scalar other = read(column + f);
+            apply_shared(column + f, moves.column, other, own);
+            apply_shared(row + f, moves.row, own, other);
           }
-          if (lane == 0)
-            set_scalars(column, block.layout, h_scalars.bias, h_scalars.squared_errors);
         });
       }
     }
-
-    if constexpr (updates)
-      Warps::each(team, [&](int lane) {
-        for (int s = 0; s < slices; ++s)
-          write(row, s * warp_lanes + lane, w[lane][s]);
-        if (lane == 0)
-          set_scalars(row, block.layout, w_scalars.bias, w_scalars.squared_errors);
-      });
+    if (updates && !shares_row)
+      write_back(warp, row, w, w_scalars);
     return squares;
+  }
+
+  template <class Lanes>
+  KOKKOS_FORCEINLINE_FUNCTION void write_back(const Lanes& warp, Scalar* row,
+                                              PerLane<Factor[slices]>& w,
+                                              RowScalars<Scalar> scalars) const {
+    warp.each([&](int lane) {
+      for (int s = 0, f = lane; s < slices; ++s, f += warp.width()) {
+        if (f < block.layout.rank)
+          row[f] = w[lane][s].value;
+        if (f < block.layout.rank && Rule::with_squares)
+          row[block.layout.padded_rank + f] = w[lane][s].square;
+      }
+    });
+    warp.once([&] { set_scalars(row, block.layout, scalars.bias, scalars.squared_errors); });
   }
 };
 

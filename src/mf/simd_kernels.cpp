@@ -231,6 +231,12 @@ struct OneThread {
   int factors; ///< padded
 
   static Scalar read(const Scalar* address) { return *address; }
+  static void move(Scalar* address, Scalar /*before*/, Scalar after, bool /*nonnegative*/) {
+    *address = after;
+  }
+  static Move<Scalar> advance(const PairRule<Scalar>& rule, Scalar* squared_errors, Scalar error) {
+    return rule.advance(*squared_errors, error);
+  }
 
   template <class Body>
   void each(Body body) const {
@@ -247,9 +253,9 @@ struct OneThread {
     return sum_lanes<Scalar>(parts);
   }
 
-  template <class Body>
-  void once(Body body) const {
-    body();
+  template <class Make>
+  auto broadcast(Make make) const {
+    return make();
   }
 };
 

@@ -297,6 +297,13 @@ void Trainer::restore(const State& state) {
   impl_->progress = state.progress;
 }
 
+std::function<void()> Trainer::snapshot() {
+  return [impl = impl_.get(), progress = impl_->progress, restore = impl_->engine->snapshot()] {
+    restore();
+    impl->progress = progress;
+  };
+}
+
 bool Trainer::resume(const std::string& suffix) {
   const auto file = CheckpointFile::find(communicator_of(impl_->context), impl_->options.checkpoint,
                                          suffix, impl_->identity);

@@ -34,6 +34,7 @@ KOKKOS_FORCEINLINE_FUNCTION T square_root(T x) {
 template <class Scalar>
 struct RecommenderRule {
   static constexpr bool with_squares = false;
+  static constexpr bool nonnegative = false;
   static constexpr Scalar factor_prior = 240;
   static constexpr Scalar bias_prior = 120;
   static constexpr Scalar bias_slowness = 4;
@@ -67,6 +68,7 @@ struct RecommenderRule {
 template <class Scalar>
 struct AdaPmRule {
   static constexpr bool with_squares = true;
+  static constexpr bool nonnegative = false;
 
   Scalar step;
   Scalar lambda;
@@ -91,6 +93,8 @@ struct AdaPmRule {
 /// Puts a factor that `Rule` takes below zero back to zero.
 template <class Rule>
 struct NonNegative : Rule {
+  static constexpr bool nonnegative = true;
+
   template <class Scalar, class T>
   KOKKOS_FORCEINLINE_FUNCTION T apply(Move<Scalar> move, T own, T other, T& square) const {
     const T moved = Rule::apply(move, own, other, square);

@@ -81,7 +81,7 @@ WindowedEntries<Scalar> cut_by_column(const SortedEntries<Scalar>& sorted, const
     for (std::int64_t at = sorted.starts[row]; at < sorted.starts[row + 1]; ++at)
       cells(next[sorted.cells(at).column]++) = {row, sorted.cells(at).value};
 
-  WindowedEntries<Scalar> result{true, workers, {}, {}, {0}, {0}, {}};
+  WindowedEntries<Scalar> result{true, workers, {}, {}, {0}, {0}, {}, sorted.repeats};
   const auto runs = allocate<HostVector<Run>>("talus::mf::runs", run_count);
   std::int64_t run = 0;
   for (int window = 0; window < blocks; ++window) {
@@ -129,7 +129,7 @@ WindowedEntries<Scalar> cut_by_row(const SortedEntries<Scalar>& sorted, std::int
     ++cursors[worker][window].cell;
     cursors[worker][window].run += starts_run ? 1 : 0;
   });
-  WindowedEntries<Scalar> result{false, workers, {}, {}, {0}, {0}, {}};
+  WindowedEntries<Scalar> result{false, workers, {}, {}, {0}, {0}, {}, sorted.repeats};
   for (int part = 0; part < windows * workers; ++part) {
     const Cursor start{result.first_cell.back(), result.first_run.back()};
     const Cursor count = std::exchange(cursors[part % workers][part / workers], start);

@@ -3,8 +3,8 @@
 #include "core/host_threads.hpp"
 #include "core/timer.hpp"
 #include "mf/damping.hpp"
+#include "mf/device_entries.hpp"
 #include "mf/options.hpp"
-#include "mf/windowed_entries.hpp"
 #include "train/average_timing.hpp"
 
 #include <numeric>
@@ -44,7 +44,7 @@ public:
         own_keys_{keys_in(grid.positions_of(Side::rows, comm.rank())),
                   keys_in(grid.positions_of(Side::columns, comm.rank()))},
         damping_(context, layout, comm.size(), options.windows) {
-    this->repeats = train_.repeats;
+    this->repeats = comm.sum(train_.repeats);
     if (options.announce_rows)
       stores_.rows.intend(own_keys_.rows, 0, store::forever);
     stores_.rows.synchronize();
@@ -91,6 +91,22 @@ public:
     return errors;
   }
 
+  std::function<void()> snapshot() override {
+    PerSide<Matrix<Scalar>> records;
+    for (const Side side : both_sides) {
+      comm.agree([&] {
+        records[side] =
+            allocate<Matrix<Scalar>>("talus::mf::snapshot", own_keys_[side].size(), layout.width);
+      });
+      stores_[side].pull(own_keys_[side], records[side]);
+      stores_.columns.synchronize();
+    }
+    return [this, records] {
+      for (const Side side : both_sides)
+        stores_[side].assign(own_keys_[side], records[side]);
+    };
+  }
+
 private:
   struct Worker {
     std::int64_t updates = 0;
@@ -110,18 +126,24 @@ private:
 
   Entries cut(EntryList entries, const PerSide<std::vector<Index>>& positions, Scaling scaling,
               bool by_column) const {
-    const SortedEntries<Scalar> sorted =
-        sort_entries<Scalar>(comm, grid, std::move(entries), positions, scaling);
+    auto placed = place_entries<Scalar>(comm, grid, std::move(entries), positions, scaling);
+    const int rank = comm.rank();
     std::optional<Random> deal;
     if (options.shuffle_entries)
-      deal = Random(options.seed, Purpose::entry_windows).at(comm.rank());
+      deal = Random(options.seed, Purpose::entry_windows).at(rank);
     Entries result;
     comm.agree([&] {
+      if (sorts_on_device(context, placed)) {
+        result = by_column ? cut_by_column_on_device(context.space(), grid, rank, std::move(placed))
+                           : cut_by_row_on_device(context.space(), grid, rank, std::move(placed),
+                                                  options.windows, deal);
+        return;
+      }
+      const SortedEntries<Scalar> sorted = sort_entries(grid, rank, std::move(placed));
       result = by_column ? cut_by_column(sorted, grid.columns, grid.size, workers_)
                          : cut_by_row(sorted, grid.columns.start(grid.size), options.windows,
                                       workers_, deal);
     });
-    result.repeats = sorted.repeats;
     return result;
   }
 
@@ -288,7 +310,6 @@ private:
   }
 
   FactorShare<Scalar> share(Side side) override {
-
     share_ = pull(side, own_keys_[side]);
     stores_.columns.synchronize();
     return {context, grid, side, layout, share_.data()};

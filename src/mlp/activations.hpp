@@ -54,7 +54,7 @@ template <mlp::Activation Kind>
 struct Deactivate {
   /// A team takes 32 columns, and cuts the rows into so many bands.
   static constexpr int bands = 16;
-  static constexpr std::size_t scratch_bytes = sizeof(float) * bands * warp_lanes;
+  static constexpr std::size_t scratch_bytes = sizeof(float) * bands * usual_lanes;
 
   const float* values;
   const float* slopes;
@@ -87,26 +87,24 @@ struct Deactivate {
 
   KOKKOS_FUNCTION void operator()(const Team& team) const {
     auto* sums = static_cast<float*>(team.team_shmem().get_shmem(std::size_t{scratch_bytes}));
-    const std::int64_t first = std::int64_t{team.league_rank()} * warp_lanes;
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, int{bands}), [&](int band) {
-      Warps::each(team, [&](int lane) {
-        float sum = 0;
-        for (std::int64_t row = band; first + lane < width && row < rows; row += bands) {
-          const std::int64_t element = row * width + first + lane;
-          sum += deltas[element] = at(element, deltas[element]);
-        }
-        sums[band * warp_lanes + lane] = sum;
-      });
+    const std::int64_t first = std::int64_t{team.league_rank()} * usual_lanes;
+    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, bands * usual_lanes), [&](int part) {
+      const std::int64_t column = first + part % usual_lanes;
+      float sum = 0;
+      for (std::int64_t row = part / usual_lanes; column < width && row < rows; row += bands) {
+        const std::int64_t element = row * width + column;
+        sum += deltas[element] = at(element, deltas[element]);
+      }
+      sums[part] = sum;
     });
     team.team_barrier();
-    if (team.team_rank() == 0)
-      Warps::each(team, [&](int lane) {
-        float sum = 0;
-        for (int band = 0; band < bands; ++band)
-          sum += sums[band * warp_lanes + lane];
-        if (first + lane < width)
-          bias_gradient[first + lane] = sum;
-      });
+    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, int{usual_lanes}), [&](int offset) {
+      float sum = 0;
+      for (int band = 0; band < bands; ++band)
+        sum += sums[band * usual_lanes + offset];
+      if (first + offset < width)
+        bias_gradient[first + offset] = sum;
+    });
   }
 };
 

@@ -146,7 +146,7 @@ void activate(const Context& context, Activation activation, const float* biases
     if constexpr (host_backend)
       if (!shape_of(context).teams)
         return for_each_span(label, context.space(), kernel.width, host_columns, kernel);
-    for_each_span(label, context.space(), kernel.rows * warp_lanes, warp_lanes,
+    for_each_span(label, context.space(), kernel.rows * usual_lanes, usual_lanes,
                   RowLanes<Kernel>{kernel});
   };
   dispatch<Activate>(activation, launch, biases, values.data(), slopes, rows_of(values),
@@ -160,8 +160,8 @@ void deactivate(const Context& context, Activation activation, const Matrix<floa
     if constexpr (host_backend)
       if (!shape_of(context).teams)
         return for_each_span(label, context.space(), kernel.width, host_columns, kernel);
-    TeamPolicy policy(context.space(), static_cast<int>(divide_up(kernel.width, warp_lanes)),
-                      host_backend ? 1 : Kernel::bands, host_backend ? 1 : warp_lanes);
+    TeamPolicy policy(context.space(), static_cast<int>(divide_up(kernel.width, usual_lanes)),
+                      host_backend ? 1 : Kernel::bands, host_backend ? 1 : usual_lanes);
     policy.set_scratch_size(0, Kokkos::PerTeam(Kernel::scratch_bytes));
     Kokkos::parallel_for(label, policy, kernel);
   };

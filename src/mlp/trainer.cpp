@@ -288,6 +288,22 @@ void Trainer::restore(const State& state) {
   impl_->progress = state.progress;
 }
 
+std::function<void()> Trainer::snapshot() {
+  std::vector<Vector<float>> live = impl_->optimizer;
+  for (int layer = 0; layer < impl_->learner.network().layers(); ++layer)
+    live.push_back(impl_->learner.network().parameters(layer));
+  std::vector<Vector<float>> kept;
+  impl_->comm.agree([&] {
+    for (const Vector<float>& values : live)
+      kept.push_back(duplicate("talus::mlp::snapshot", values));
+  });
+  return [impl = impl_.get(), progress = impl_->progress, live, kept] {
+    for (std::size_t i = 0; i < live.size(); ++i)
+      Kokkos::deep_copy(live[i], kept[i]);
+    impl->progress = progress;
+  };
+}
+
 void Trainer::checkpoint(const CheckpointTarget& target) const {
   write_mlp_checkpoint(impl_->comm, target, impl_->ring, impl_->options, impl_->identity, *state());
 }

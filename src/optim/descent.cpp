@@ -54,8 +54,7 @@ private:
 
 DescentState DescentState::copy() const {
   DescentState result = *this;
-  result.vectors = allocate<Vector<double>>("talus::optim::vectors", vectors.size());
-  Kokkos::deep_copy(result.vectors, vectors);
+  result.vectors = duplicate("talus::optim::vectors", vectors);
   return result;
 }
 

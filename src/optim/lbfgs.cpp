@@ -20,7 +20,8 @@ public:
         int history)
       : Descent(space, static_cast<std::int64_t>(metric.size()), pair_slots + 2 * history,
                 curvatures + history),
-        metric_(metric), tolerance_(tolerance), history_(history) {}
+        metric_(metric), tolerance_(tolerance), history_(history),
+        products_("talus::optim::products", history + 2) {}
 
 private:
   static constexpr int direction_slot = common_slots;
@@ -66,17 +67,21 @@ private:
     const Vector<double> direction = vector(direction_slot);
     const auto made = static_cast<int>(now.scalars[pairs_made]);
     const int oldest = std::max(0, made - history_);
-    std::vector<double> shares(history_);
+    const double* zero = products_.data() + history_;
+    const Vector<double> excess = part_of(products_, history_ + 1, 1);
     scale(space, direction, -1, vector(gradient_slot));
     for (int pair = made - 1; pair >= oldest; --pair) {
-      shares[pair - oldest] = dot(space, move(pair), direction) / curvature(pair);
-      combine(space, direction, 1, direction, -shares[pair - oldest], change(pair));
+      const Vector<double> share = part_of(products_, pair - oldest, 1);
+      start_dot(space, share, move(pair), direction);
+      add_multiple(space, direction, {zero, share.data(), curvature(pair)}, change(pair));
     }
     multiply(space, direction, metric_, direction);
     scale(space, direction, now.scalars[hessian_scale], direction);
     for (int pair = oldest; pair < made; ++pair) {
-      const double excess = dot(space, change(pair), direction) / curvature(pair);
-      combine(space, direction, 1, direction, shares[pair - oldest] - excess, move(pair));
+      start_dot(space, excess, change(pair), direction);
+      add_multiple(space, direction,
+                   {products_.data() + (pair - oldest), excess.data(), curvature(pair)},
+                   move(pair));
     }
   }
 
@@ -124,6 +129,7 @@ private:
   Vector<const double> metric_;
   double tolerance_;
   int history_;
+  Vector<double> products_; ///< of the recursion: one for each pair, a zero, and the latest
 };
 
 } // namespace

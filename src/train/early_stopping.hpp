@@ -8,7 +8,6 @@
 
 #include <cmath>
 #include <functional>
-#include <memory>
 #include <optional>
 
 namespace talus::detail {
@@ -18,8 +17,9 @@ struct TestScore {
   std::optional<double> test_loss;
 };
 
-/// Keeps a trainer's state of the lowest test loss, in memory and beside its checkpoint. With a
-/// patience of 0 it keeps nothing. Collective over the ranks that step the trainer.
+/// Keeps a trainer's state of the lowest test loss, in the backend's memory and beside its
+/// checkpoint. With a patience of 0 it keeps nothing. Collective over the ranks that step the
+/// trainer.
 template <class Trainer>
 class EarlyStopping {
 public:
@@ -49,8 +49,8 @@ public:
     latest_step_ = score.step;
     if (best_ && !(*score.test_loss < best_loss_))
       return;
-    best_.reset(); // before the next is made
-    best_ = trainer_.state();
+    best_ = nullptr; // before the next is made
+    best_ = trainer_.snapshot();
     best_step_ = score.step;
     best_loss_ = *score.test_loss;
     best_is_written_ = false;
@@ -61,8 +61,8 @@ public:
   /// The best state goes first, so that it is never older than the checkpoint.
   void checkpoint() {
     if (best_ && !best_is_written_) {
-      const auto now = trainer_.state();
-      trainer_.restore(*best_);
+      const auto now = trainer_.state(); // on the host, since a device may lack room for a third
+      best_();
       trainer_.checkpoint({path_ + best_suffix});
       trainer_.restore(*now);
       best_is_written_ = true;
@@ -72,7 +72,7 @@ public:
 
   void return_to_best() {
     if (best_)
-      trainer_.restore(*best_);
+      best_();
   }
 
 private:
@@ -98,7 +98,7 @@ private:
   int best_step_ = 0;
   double best_loss_ = INFINITY;
   bool best_is_written_ = false;
-  std::shared_ptr<const typename Trainer::State> best_;
+  std::function<void()> best_; ///< restores that state
 };
 
 } // namespace talus::detail

@@ -68,6 +68,9 @@ TEST_F(DeviceSetup, TooLittleMemoryNamesTheRemedyOnAllRanks) {
   EXPECT_THAT(explain(std::runtime_error("Kokkos ERROR: Cuda memory space failed to allocate 9 GiB "
                                          "(label=\"talus::mf::rows\").")),
               HasSubstr("use more GPUs"));
+  EXPECT_THAT(
+      explain(std::runtime_error("Kokkos ERROR: SYCLDeviceUSM memory space failed to allocate")),
+      HasSubstr("use more GPUs"));
   EXPECT_EQ(explain(Error("Kokkos.csv: no such file")), "Kokkos.csv: no such file");
 }
 

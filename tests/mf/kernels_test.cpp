@@ -158,8 +158,44 @@ TYPED_TEST(MfKernels, ShuffledTeamsMeetEveryEntryOnce) {
     problem.cells.push_back({problem.first_column + 299 - i, static_cast<TypeParam>(i % 3)});
     problem.in_order.push_back({i, 299 - i, static_cast<double>(i % 3)});
   }
-  problem.expect_agreement(*make_team_kernels<TypeParam>({}, 37),
+  problem.expect_agreement(*make_team_kernels<TypeParam>({}, 37, {.passes = 8}),
                            Shuffle{Random(1, Purpose::entry_order)}, problem.in_order);
+}
+
+TYPED_TEST(MfKernels, WarpsThatMeetOnARecordLoseNoUpdate) {
+  // With zero factors, and a step too small to matter, every error is the entry's value of 1.
+  constexpr int run_count = 4000;
+  constexpr int length = 3;
+  const RowLayout layout = RowLayout::make<TypeParam>(2, false);
+  std::vector<detail::Run> runs;
+  std::vector<Cell<TypeParam>> cells;
+  for (Index run = 0; run < run_count; ++run) {
+    runs.push_back({std::ssize(cells), run / (run_count / 2), length});
+    for (Index column = 0; column < length; ++column)
+      cells.push_back({column, 1});
+  }
+  const auto device_runs = to_device(runs);
+  const auto device_cells = to_device(cells);
+  for (const bool shuffles_runs : {true, false}) {
+    const auto records = to_device(std::vector<TypeParam>((2 + length) * layout.width));
+    const Block<TypeParam> block{
+        layout,   records.data(),      {records.data() + 2 * layout.width, length},
+        0,        device_cells.data(), device_runs.data(),
+        run_count};
+    make_team_kernels<TypeParam>({}, 64)->train(
+        block, RecommenderRule<TypeParam>{1e-20F, 0},
+        Shuffle{Random(1, Purpose::entry_order), shuffles_runs}, [] {});
+    const std::vector<TypeParam> found = to_host(records);
+    for (int record = 0; record < 2 + length; ++record) {
+      const int updates = record < 2 ? run_count / 2 * length : run_count;
+      double bias = 0;
+      for (int k = 1; k <= updates; ++k)
+        bias += 1e-20 / (4 * std::sqrt(k + 1));
+      const RowScalars scalars = scalars_of(&found[record * layout.width], layout);
+      EXPECT_EQ(scalars.squared_errors, updates);
+      EXPECT_NEAR(scalars.bias / bias, 1, 1e-4);
+    }
+  }
 }
 
 TYPED_TEST(MfKernels, SimdMatchesTheReferenceInOrderAndInterleaved) {

@@ -47,8 +47,9 @@ TEST_F(Windowed, EveryEntryIsInOneWindowAndWorkersKeepToTheirOwnLines) {
   RatingsData& data = data_of(ratings);
   const Grid grid(comm, data, 5);
   const auto sorted =
-      sort_entries<float>(comm, grid, std::move(data.entries),
-                          {data.rows.index_of_slot, data.columns.index_of_slot}, {});
+      sort_entries(grid, comm.rank(),
+                   place_entries<float>(comm, grid, std::move(data.entries),
+                                        {data.rows.index_of_slot, data.columns.index_of_slot}, {}));
   std::multiset<Entry> expected;
   for (Index row = 0; row + 1 < sorted.starts.size(); ++row)
     for (std::int64_t at = sorted.starts[row]; at < sorted.starts[row + 1]; ++at)

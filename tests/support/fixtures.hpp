@@ -65,9 +65,7 @@ Vector<T> to_device(const std::vector<T>& values) {
 
 template <class T>
 std::vector<T> to_host(const Vector<T>& device) {
-  std::vector<T> values(device.size());
-  Kokkos::deep_copy(HostVector<T>(values.data(), values.size()), device);
-  return values;
+  return copy_to_host(device);
 }
 
 } // namespace talus::test

@@ -74,6 +74,8 @@ private:
   friend class detail::EarlyStopping<Trainer>;
   friend Model train(Trainer& trainer, const Callbacks& callbacks);
 
+  /// Like `state`, but in the backend's memory. Calling the result restores it, in this trainer.
+  std::function<void()> snapshot();
   void checkpoint(const detail::CheckpointTarget& target) const;
   /// Takes the state from the file of `Options::checkpoint`, with `suffix` after its name. False if
   /// there is none.
