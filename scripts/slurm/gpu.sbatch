@@ -3,7 +3,7 @@
 # Usage: sbatch gpu.sbatch mlp train --train samples.csv --model model.safetensors
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=4
-#SBATCH --gpus-per-task=1
+#SBATCH --gpus-per-node=4
 #SBATCH --cpus-per-task=8
 #SBATCH --time=4:00:00
 #SBATCH --signal=USR1@300
@@ -12,7 +12,8 @@
 set -u
 
 # srun does not inherit --cpus-per-task. --wait ends the other ranks after one has failed.
-srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --gpus-per-task=1 --wait=60 talus "${@:1:2}" \
+# Each rank must see all GPUs of its node, or MPI cannot copy directly between them.
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --gpu-bind=none --wait=60 talus "${@:1:2}" \
   --checkpoint "talus-$SLURM_JOB_ID.checkpoint" --resume "${@:3}"
 status=$?
 if ((status == 75)); then scontrol requeue "$SLURM_JOB_ID"; fi

@@ -1,0 +1,22 @@
+find_package(CUDAToolkit REQUIRED)
+find_file(TALUS_CUDA_STUB libcuda.so HINTS ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES stubs NO_DEFAULT_PATH)
+if(NOT TALUS_CUDA_STUB)
+  message(STATUS "The CUDA toolkit has no stub of the driver, so talus will start only where there is a driver")
+  return()
+endif()
+
+set(stub_folder ${CMAKE_INSTALL_LIBEXECDIR}/talus)
+file(RELATIVE_PATH to_stub ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/talus)
+set(stub ${PROJECT_BINARY_DIR}/bin/${to_stub}/libcuda.so.1)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/bin/${to_stub})
+file(CREATE_LINK ${TALUS_CUDA_STUB} ${stub} SYMBOLIC)
+
+add_executable(talus_starter main.cpp)
+target_compile_definitions(talus_starter PRIVATE TALUS_STUB_FOLDER="${to_stub}")
+target_link_libraries(talus_starter PRIVATE talus_options ${CMAKE_DL_LIBS})
+set_target_properties(talus_starter PROPERTIES OUTPUT_NAME talus RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set_property(TARGET talus_program PROPERTY OUTPUT_NAME talus-cuda)
+add_dependencies(talus_program talus_starter)
+
+install(TARGETS talus_starter)
+install(FILES ${stub} DESTINATION ${stub_folder})
