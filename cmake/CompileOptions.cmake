@@ -12,6 +12,9 @@ endif()
 # Without errno, square roots vectorise. Results stay IEEE-exact.
 target_compile_options(talus_options INTERFACE -fno-math-errno)
 
+# Intel's compiler would otherwise reorder sums, and assume that no value is a NaN.
+target_compile_options(talus_options INTERFACE $<$<CXX_COMPILER_ID:IntelLLVM>:-fp-model=precise>)
+
 get_target_property(kokkos_flags Kokkos::kokkoscore INTERFACE_COMPILE_OPTIONS)
 if(TALUS_NATIVE AND NOT CMAKE_CROSSCOMPILING
    AND NOT "${CMAKE_CXX_FLAGS};${kokkos_flags}" MATCHES "-m(arch|cpu)=")

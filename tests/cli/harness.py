@@ -1,6 +1,7 @@
 """Runs the program as a user would. CTest sets the environment."""
 
 import functools
+import gzip
 import json
 import os
 import struct
@@ -13,6 +14,7 @@ from pathlib import Path
 TALUS = os.environ["TALUS_PROGRAM"]
 LAUNCHER = os.environ["TALUS_LAUNCHER"].split()
 DATA = Path(__file__).resolve().parents[1] / "data"
+FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 SKIPPED = 77
 
 
@@ -20,7 +22,7 @@ SKIPPED = 77
 def on_gpu():
     """Factorization then gives other bits in every run."""
     version = subprocess.run([TALUS, "--version"], capture_output=True, text=True, check=True).stdout
-    return "Cuda backend" in version or "HIP backend" in version
+    return any(f"{name} backend" in version for name in ("Cuda", "HIP", "SYCL"))
 
 
 class CliTest(unittest.TestCase):
@@ -72,6 +74,14 @@ def read_safetensors(path):
         count = (end - begin) // struct.calcsize(code)
         tensors[name] = struct.unpack_from(f"<{count}{code}", raw, 8 + length + begin)
     return metadata, tensors
+
+
+def first_images(count, kind):
+    """The start of one of Fashion-MNIST's IDX files."""
+    with gzip.open(FASHION_MNIST / f"t10k-{kind}-ubyte.gz") as file:
+        magic, _ = struct.unpack(">4sI", file.read(8))
+        rest = file.read(8 + count * 28 * 28 if "images" in kind else count)
+    return struct.pack(">4sI", magic, count) + rest
 
 
 def public_data():

@@ -1,29 +1,18 @@
 """Jobs whose ranks reach one folder through two NFS clients, each with caches of its own."""
 
-import gzip
 import os
 import shutil
 import signal
-import struct
 import unittest
 from pathlib import Path
 
-from harness import public_data
+from harness import first_images, public_data
 from workloads import WORKLOADS, WorkloadTest
 
 PUBLIC = public_data()
-FASHION = Path("/usr/share/datasets/fashion-mnist")
 SERVER, *CLIENTS = (Path("/run/nfs", name) for name in ("server", "0", "1"))
 ALTERNATE = 'cd "/run/nfs/$(((OMPI_COMM_WORLD_RANK + ${FIRST_CLIENT:-0}) % 2))/$0"; exec "$@"'
 MF = WORKLOADS["mf"]
-
-
-def first_images(count, kind):
-    """The start of one of Fashion-MNIST's IDX files."""
-    with gzip.open(FASHION / f"t10k-{kind}-ubyte.gz") as file:
-        magic, _ = struct.unpack(">4sI", file.read(8))
-        rest = file.read(8 + count * 28 * 28 if "images" in kind else count)
-    return struct.pack(">4sI", magic, count) + rest
 
 
 class NfsTest(WorkloadTest):

@@ -24,7 +24,7 @@ linking=$(compgen -G "$kokkos/lib*/libkokkoscore.so" >/dev/null && echo +shared 
   echo "  view: false"
   echo "  config: {install_tree: {root: '$scratch/store'}, build_stage: ['$scratch/stage']}"
   echo "  packages:"
-  external kokkos "$kokkos_version +openmp +serial ~cuda ~rocm $linking" "$kokkos"
+  external kokkos "$kokkos_version +openmp +serial ~cuda ~rocm ~sycl $linking" "$kokkos"
   external kokkos-kernels "$kokkos_version +openmp +blas ~cuda $linking" "$kokkos"
   external openblas "$(debian_version libopenblas-openmp-dev) threads=openmp"
   for pair in cli11:libcli11-dev cmake:cmake eigen:libeigen3-dev fmt:libfmt-dev gmake:make hwloc:libhwloc-dev \

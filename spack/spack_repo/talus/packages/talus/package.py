@@ -23,6 +23,7 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
     version("0.1.0")
 
     variant("openmp", default=True, description="Run host threads with OpenMP")
+    variant("sycl", default=False, description="Run on a SYCL device, such as an Intel GPU")
     variant("shared", default=True, description="Build a shared library")
 
     depends_on("cxx", type="build")
@@ -31,8 +32,9 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("cli11@2.1:", type="build")
     depends_on("eigen@3.4:3", type="build")
     depends_on("nlohmann-json@3.10:", type="build")
-    depends_on("fmt@9:12.1")
+    depends_on("fmt@9:")
     depends_on("hwloc@2.1:")
+    depends_on("iconv")
     depends_on("libzip@1.7:")
     depends_on("mpi")
     depends_on("numactl")
@@ -49,13 +51,17 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
             depends_on(f"{library} +cuda cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
     for gpu in ROCmPackage.amdgpu_targets:
         depends_on(f"kokkos +rocm amdgpu_target={gpu}", when=f"+rocm amdgpu_target={gpu}")
+    for choice in ("+sycl", "~sycl"):
+        depends_on(f"kokkos {choice}", when=choice)
+    # Many MPI libraries cannot take such memory, so messages would go through the host.
+    requires("^kokkos ~alloc_async", when="+cuda ^kokkos@4.2:")
     depends_on("kokkos +wrapper +cuda_constexpr", when="+cuda")
     requires("^kokkos +cuda_lambda", when="+cuda ^kokkos@:4")
 
     # KokkosKernels calls no vendor library unless it is told to, and its own GEMM is far slower.
     depends_on("kokkos-kernels +cublas +cusparse", when="+cuda")
     depends_on("kokkos-kernels +rocblas +rocsparse", when="+rocm")
-    with when("~cuda ~rocm"):
+    with when("~cuda ~rocm ~sycl"):
         depends_on("kokkos-kernels +blas")
         depends_on("blas")
         for blas in ("openblas", "blis", "amdblis", "intel-oneapi-mkl"):
@@ -63,6 +69,9 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
 
     conflicts("%gcc@:11", msg="Talus needs GCC 12 or later")
     conflicts("+cuda", when="+rocm")
+    conflicts("+sycl", when="+cuda")
+    conflicts("+sycl", when="+rocm")
+    requires("%oneapi", when="+sycl", msg="SYCL needs Intel's oneAPI compiler")
     conflicts("+cuda", when="cuda_arch=none", msg="give the GPU's cuda_arch, as in cuda_arch=90")
     conflicts("+rocm", when="amdgpu_target=none", msg="give the GPU's amdgpu_target")
 
