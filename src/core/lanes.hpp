@@ -130,7 +130,7 @@ struct InGroups {
 
 template <class Group, class Body>
 void for_each_group(const std::string& label, const ExecutionSpace& space, std::int64_t groups,
-                    const Body& body, std::size_t scratch_bytes = 0) {
+                    const Body& body, int scratch_bytes = 0) {
   TeamPolicy policy = Group::policy(space, groups);
   policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes));
   Kokkos::parallel_for(label, policy, InGroups<Group, Body>{body, groups});

@@ -25,7 +25,7 @@ struct RunOrder {
 /// registers until the run ends. All else is shared with the other warps.
 template <class Scalar, class Rule>
 struct VisitRuns {
-  static constexpr std::size_t scratch_bytes = Run::longest * sizeof(Cell<Scalar>);
+  static constexpr int scratch_bytes = Run::longest * sizeof(Cell<Scalar>);
 
   Block<Scalar> block;
   Rule rule;
@@ -69,6 +69,11 @@ private:
   struct Factor {
     Scalar value;
     Scalar square;
+  };
+  /// What a lane keeps in registers.
+  struct Held {
+    Factor row[slices];
+    Scalar column[slices];
   };
   struct Moves {
     Move<Scalar> row;
@@ -124,14 +129,50 @@ private:
     move_shared(factor, own, rule.apply(move, own, other, square), Rule::nonnegative);
   }
 
+  /// Fills one lane's registers, and returns its part of the dot product.
+  KOKKOS_FORCEINLINE_FUNCTION Scalar load(Held& held, int lane, int width, const Scalar* row,
+                                          const Scalar* column, bool reads_row) const {
+    for (int s = 0, f = lane; s < slices; ++s, f += width) {
+      held.column[s] = read_factor(column, f);
+      if (reads_row)
+        held.row[s] = {read_factor(row, f),
+                       Rule::with_squares ? read_factor(row + block.layout.padded_rank, f) : 0};
+    }
+    Scalar part = 0;
+    for (int s = 0; s < slices; ++s)
+      part += held.row[s].value * held.column[s];
+    for (int f = slices * width + lane; f < block.layout.rank; f += width)
+      part += read(row + f) * read(column + f);
+    return part;
+  }
+
+  /// Moves one lane's factors.
+  KOKKOS_FORCEINLINE_FUNCTION void apply(Held& held, int lane, int width, Scalar* row,
+                                         Scalar* column, Moves moves, bool shares_row) const {
+    for (int s = 0, f = lane; s < slices; ++s, f += width) {
+      if (f >= block.layout.rank)
+        continue;
+      Factor& own = held.row[s];
+      apply_shared(column + f, moves.column, held.column[s], own.value);
+      if (shares_row)
+        apply_shared(row + f, moves.row, own.value, held.column[s]);
+      else
+        own.value = rule.apply(moves.row, own.value, held.column[s], own.square);
+    }
+    for (int f = slices * width + lane; f < block.layout.rank; f += width) {
+      const Scalar own = read(row + f);
+      const Scalar other = read(column + f);
+      apply_shared(column + f, moves.column, other, own);
+      apply_shared(row + f, moves.row, own, other);
+    }
+  }
+
   /// Returns the sum of the squared errors, which is right in the leader.
   template <class Lanes>
   KOKKOS_FORCEINLINE_FUNCTION double visit(const Lanes& warp, Scalar* row, bool shares_row,
                                            const Cell<Scalar>* cells, int length) const {
-    const int rank = block.layout.rank;
     const int width = warp.width();
-    PerLane<Factor[slices]> w;
-    PerLane<Scalar[slices]> h;
+    PerLane<Held> held;
     RowScalars<Scalar> w_scalars{};
     double squares = 0;
     for (int i = 0; i < length; ++i) {
@@ -141,20 +182,8 @@ private:
       if (reads_row)
         w_scalars = read_scalars(row);
       const RowScalars<Scalar> h_scalars = read_scalars(column);
-      const auto product = warp.template sum<Scalar>([&](int lane) {
-        for (int s = 0, f = lane; s < slices; ++s, f += width) {
-          h[lane][s] = read_factor(column, f);
-          if (reads_row)
-            w[lane][s] = {read_factor(row, f),
-                          Rule::with_squares ? read_factor(row + block.layout.padded_rank, f) : 0};
-        }
-        Scalar part = 0;
-        for (int s = 0; s < slices; ++s)
-          part += w[lane][s].value * h[lane][s];
-        for (int f = slices * width + lane; f < rank; f += width)
-          part += read(row + f) * read(column + f);
-        return part;
-      });
+      const auto product = warp.template sum<Scalar>(
+          [&](int lane) { return load(held[lane], lane, width, row, column, reads_row); });
       const Scalar error = cell.value - w_scalars.bias - h_scalars.bias - product;
       squares += double{error} * error;
 
@@ -164,41 +193,24 @@ private:
                                   : rule.advance(w_scalars, error),
                        advance_shared(column, h_scalars, error)};
         });
-        warp.each([&](int lane) {
-          for (int s = 0, f = lane; s < slices; ++s, f += width) {
-            if (f >= rank)
-              continue;
-            Factor& own = w[lane][s];
-            apply_shared(column + f, moves.column, h[lane][s], own.value);
-            if (shares_row)
-              apply_shared(row + f, moves.row, own.value, h[lane][s]);
-            else
-              own.value = rule.apply(moves.row, own.value, h[lane][s], own.square);
-          }
-          for (int f = slices * width + lane; f < rank; f += width) {
-            const Scalar own = read(row + f);
-            const Scalar other = read(column + f);
-            apply_shared(column + f, moves.column, other, own);
-            apply_shared(row + f, moves.row, own, other);
-          }
-        });
+        warp.each(
+            [&](int lane) { apply(held[lane], lane, width, row, column, moves, shares_row); });
       }
     }
     if (updates && !shares_row)
-      write_back(warp, row, w, w_scalars);
+      write_back(warp, row, held, w_scalars);
     return squares;
   }
 
   template <class Lanes>
-  KOKKOS_FORCEINLINE_FUNCTION void write_back(const Lanes& warp, Scalar* row,
-                                              PerLane<Factor[slices]>& w,
+  KOKKOS_FORCEINLINE_FUNCTION void write_back(const Lanes& warp, Scalar* row, PerLane<Held>& held,
                                               RowScalars<Scalar> scalars) const {
     warp.each([&](int lane) {
       for (int s = 0, f = lane; s < slices; ++s, f += warp.width()) {
         if (f < block.layout.rank)
-          row[f] = w[lane][s].value;
+          row[f] = held[lane].row[s].value;
         if (f < block.layout.rank && Rule::with_squares)
-          row[block.layout.padded_rank + f] = w[lane][s].square;
+          row[block.layout.padded_rank + f] = held[lane].row[s].square;
       }
     });
     warp.once([&] { set_scalars(row, block.layout, scalars.bias, scalars.squared_errors); });

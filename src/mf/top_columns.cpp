@@ -72,9 +72,9 @@ KOKKOS_INLINE_FUNCTION void replace_worst(ScoredColumn* heap, std::int64_t size,
 /// How far a dot product in single precision can be from the true one.
 KOKKOS_INLINE_FUNCTION double rounding_bound(std::int64_t width, double norm, double other_norm) {
   constexpr double safe_norm = 1e15;
-  if (!(norm < safe_norm && other_norm < safe_norm))
-    return HUGE_VAL;
-  return static_cast<double>(width + 4) * 0x1p-23 * norm * other_norm + 1 / safe_norm;
+  if (norm < safe_norm && other_norm < safe_norm)
+    return static_cast<double>(width + 4) * 0x1p-23 * norm * other_norm + 1 / safe_norm;
+  return HUGE_VAL;
 }
 
 /// Offers the columns of a tile to each query's heap of the best so far.

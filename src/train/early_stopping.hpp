@@ -83,7 +83,7 @@ private:
       observe(measure());
     trainer_.restore(*now);
     const int recorded = recorded_best_step(comm, path_).value_or(step);
-    if (recorded != step && !(best_ && best_step_ >= recorded))
+    if (recorded != step && (!best_ || best_step_ < recorded))
       throw Error(
           fmt::format("{}{}: this file {} the best state so far, which {} had after {} of "
                       "its {} epochs or iterations; put it back, or resume without --patience",

@@ -140,8 +140,9 @@ TEST_F(DeviceKernels, OneScoreThatIsNoNumberIsNoticedWhereverItLies) {
   const Context alone = gpu_shaped(Context(MPI_COMM_SELF), MessagePath::staged);
   const Dataset data = generate_classes(alone, {.rows = 40, .columns = 3});
   const auto& features = std::get<HostMatrix<double>>(data.features);
-  std::transform(data.labels->data(), data.labels->data() + 40, data.labels->data(),
-                 [](double label) { return label > 0 ? 1 : -1; });
+  double* labels = data.labels.value_or(HostVector<double>()).data();
+  ASSERT_NE(labels, nullptr);
+  std::transform(labels, labels + 40, labels, [](double label) { return label > 0 ? 1 : -1; });
   const auto point = to_device(std::vector<double>{1, -2, 3, 0});
   for (int row = 0; row < 40; ++row) {
     const double feature = std::exchange(features(row, 0), NAN);

@@ -67,8 +67,10 @@ void OutputSet::add(OutputFile file) {
 
 // All old files leave before the first new one arrives, and a failure undoes the moves in reverse.
 void OutputSet::commit() {
-  if (files_.size() == 1)
-    return files_.front().commit();
+  if (files_.size() == 1) {
+    files_.front().commit();
+    return;
+  }
   struct Move {
     fs::path from;
     fs::path to;

@@ -112,9 +112,11 @@ SharedOutput::SharedOutput(const Communicator& comm, Destination destination)
 // more than 250 bytes.
 void SharedOutput::write(const std::vector<FileExtent>& extents) const {
   if (comm_.sum(is_on_parallel_file_system(temporary_path_) ? 1 : 0) < comm_.size())
-    return write_through_root(extents);
-  comm_.agree(
-      [&] { write_and_flush(Descriptor(temporary_path_, O_WRONLY, destination_.path), extents); });
+    write_through_root(extents);
+  else
+    comm_.agree([&] {
+      write_and_flush(Descriptor(temporary_path_, O_WRONLY, destination_.path), extents);
+    });
 }
 
 void SharedOutput::write_through_root(const std::vector<FileExtent>& extents) const {
