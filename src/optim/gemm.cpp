@@ -3,6 +3,7 @@
 #include "core/allocate.hpp"
 #include "core/host_threads.hpp"
 #include "core/kokkos_compat.hpp"
+#include "core/lanes.hpp"
 #include "core/range.hpp"
 #include "machine/blas.hpp"
 
@@ -19,6 +20,29 @@ void gemm(const ExecutionSpace& space, const char* op_a, const Part& a, const ch
   call_kernels(
       space, [&](const auto&... on) { KokkosBlas::gemm(on..., op_a, op_b, 1.0F, a, b, 0.0F, c); });
 }
+
+/// c = a^T b, with a warp for each element of c.
+struct ColumnDots {
+  Part a;
+  Part b;
+  Part c;
+
+  KOKKOS_FUNCTION void operator()(const Warp& warp) const {
+    const int i = warp.index() / c.extent_int(1);
+    const int j = warp.index() % c.extent_int(1);
+    const auto dot = warp.sum<float>([&](int lane) {
+      float part = 0;
+      for (std::size_t k = lane; k < a.extent(0); k += warp.width())
+        part += a(k, i) * b(k, j);
+      return part;
+    });
+    warp.once([&] { c(i, j) = dot; });
+  }
+};
+
+/// For so small an a^T b on a device, KokkosKernels passes over even a vendor's BLAS. Its own
+/// kernel adds atomically, so its sums change from run to run, and a CPU device is slow at it.
+constexpr std::size_t smallest_device_gemm = 100;
 
 /// Whether each thread can call the BLAS for itself. Kokkos Tools are not made for that.
 bool threads_can_call_blas() {
@@ -54,6 +78,11 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>
     return;
   }
   const bool by_rows = *op_a == 'T';
+  if (!host_backend && by_rows && *op_b == 'N' && c.size() < smallest_device_gemm) {
+    for_each_group<Warp>("talus::optim::column_dots", space, static_cast<std::int64_t>(c.size()),
+                         ColumnDots{a, b, c});
+    return;
+  }
   const auto units = static_cast<std::int64_t>(c.extent(by_rows ? 0 : 1));
   const int threads = host_threads();
   if (threads == 1 || units < narrowest_part * threads || c.extent(1) == 1 ||

@@ -1,3 +1,4 @@
+#include "machine/blas.hpp"
 #include "optim/update.hpp"
 #include "support/fixtures.hpp"
 
@@ -142,6 +143,14 @@ TEST_F(MlpTrainer, AnyRankCountGivesTheWeightsOfOneAndARepeatGivesTheSameBits) {
     }
 }
 
+// KokkosKernels would share each of these few long sums among teams, which add atomically.
+TEST_F(MlpTrainer, ATinyLayerAndAHugeBatchRepeatTheirBitsToo) {
+  const Samples samples = make_samples(context, 50'000, Loss::binary);
+  const mlp::Options options{.hidden = {}, .epochs = 20, .batch = 50'000};
+  EXPECT_EQ(mlp::train(context, samples, options).checksum(),
+            mlp::train(context, samples, options).checksum());
+}
+
 // With a tiny step the parameters barely move, so the epoch's steps add up to known sums.
 TEST_F(MlpTrainer, EverySampleCountsOnceAndALastBatchByItsTrueSize) {
   const Range own = comm.share(7);
@@ -192,7 +201,7 @@ TEST_F(MlpTrainer, GemmsReachTheVendorsBlasAndAnEpochAllocatesNoView) {
   static int allocations = 0;
   vendor_calls = allocations = 0;
   mlp::Trainer trainer(context, make_samples(context, 400, Loss::cross_entropy),
-                       {.hidden = {8, 8}, .batch = 100});
+                       {.hidden = {40, 40}, .batch = 100});
   trainer.step();
   namespace tools = Kokkos::Tools::Experimental;
   tools::set_push_region_callback([](const char* name) {
@@ -203,7 +212,8 @@ TEST_F(MlpTrainer, GemmsReachTheVendorsBlasAndAnEpochAllocatesNoView) {
   trainer.step();
   tools::set_push_region_callback(nullptr);
   tools::set_allocate_data_callback(nullptr);
-  EXPECT_EQ(vendor_calls, 4 * 8); // three GEMMs a layer, but no gradient of the features
+  // Three GEMMs a layer, but no gradient of the features. Only a device may lack a vendor's BLAS.
+  EXPECT_EQ(vendor_calls, host_backend || vendor_blas() ? 4 * 8 : 0);
   EXPECT_EQ(allocations, 0);
 }
 
