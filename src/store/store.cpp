@@ -133,10 +133,18 @@ public:
       const std::vector<Key> given(keys.begin(), keys.end());
       const std::vector<int> owners = ledger_.look_up_owners(given);
       Shipment shipment;
-      for (Slot row = 0; row < given.size(); ++row)
-        shipment.add(given[row], row, owners[row]);
+      Sorted own; // these need not pass through the host
+      for (Slot row = 0; row < given.size(); ++row) {
+        if (owners[row] == comm_.rank()) {
+          own.slots.push_back(ledger_.find(given[row]));
+          own.rows.push_back(row);
+        } else {
+          shipment.add(given[row], row, owners[row]);
+        }
+      }
       statistics_.bytes += shipment.deliver(comm_, values.data(), ledger_, table_,
                                             [&](Key key) { return ledger_.find(key); });
+      table_.mover.copy({values.data(), own.rows}, {table_.rows().data(), own.slots});
     });
   }
 

@@ -34,7 +34,9 @@ Traffic traffic_of(const std::function<void()>& work) {
                                          SpaceHandle from, const char* from_name,
                                          const void* source, std::uint64_t bytes) {
     ++seen.copies;
-    seen.bytes_between_spaces += std::string_view(to.name) != from.name ? bytes : 0;
+    const std::string_view origin = from_name;
+    const bool fills = origin == "Scalar" || origin == "(none)"; // with one value, from the host
+    seen.bytes_between_spaces += !fills && std::string_view(to.name) != from.name ? bytes : 0;
     if (loaded.begin_deep_copy != nullptr)
       loaded.begin_deep_copy(to, to_name, target, from, from_name, source, bytes);
   });
