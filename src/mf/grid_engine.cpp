@@ -16,7 +16,7 @@ std::unique_ptr<Kernels<Scalar>> make_kernels(const Context& context, const Grid
       return make_simd_kernels<Scalar>();
   const int passes = options.algorithm == mf::Algorithm::dsgd ? options.grid : options.windows;
   return make_team_kernels<Scalar>(context.space(), Warp::resident(context.space()),
-                                   {passes, grid.heaviest_share()});
+                                   {passes, grid.heaviest_share()}, context.size() > 1);
 }
 
 /// The position of each slot of `axis`, whose ids are matched with `known`. An unseen id goes to

@@ -61,9 +61,10 @@ struct Contention {
 };
 
 /// The whole device for each block, where up to `most_warps` warps each take a run of entries at a
-/// time.
+/// time. Only a rank that `has_peers` polls meanwhile; one that is alone just waits.
 template <class Scalar>
 std::unique_ptr<Kernels<Scalar>> make_team_kernels(const ExecutionSpace& space, int most_warps,
-                                                   Contention contention = {});
+                                                   Contention contention = {},
+                                                   bool has_peers = false);
 
 } // namespace talus::detail

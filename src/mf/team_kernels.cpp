@@ -41,8 +41,8 @@ struct SumOfWarps {
 template <class Scalar>
 class TeamKernels final : public Kernels<Scalar> {
 public:
-  TeamKernels(const ExecutionSpace& space, int most_warps, Contention contention)
-      : space_(space), most_warps_(most_warps), contention_(contention),
+  TeamKernels(const ExecutionSpace& space, int most_warps, Contention contention, bool has_peers)
+      : space_(space), most_warps_(most_warps), contention_(contention), has_peers_(has_peers),
         sums_(allocate<Vector<double>>("talus::mf::warp_sums", most_warps)),
         total_("talus::mf::total", 1) {}
 
@@ -108,7 +108,8 @@ private:
     Kokkos::parallel_reduce("talus::mf::sum_warps",
                             Kokkos::RangePolicy<ExecutionSpace>(space_, 0, warps),
                             SumOfWarps{sums_.data()}, Kokkos::subview(total_, 0));
-    poll_while_busy(space_, poll);
+    if (has_peers_)
+      poll_while_busy(space_, poll);
     fence(space_);
     return total_(0);
   }
@@ -116,6 +117,7 @@ private:
   ExecutionSpace space_;
   int most_warps_;
   Contention contention_;
+  bool has_peers_;
   Vector<double> sums_;
   PinnedVector<double> total_;
 };
@@ -124,11 +126,13 @@ private:
 
 template <class Scalar>
 std::unique_ptr<Kernels<Scalar>> make_team_kernels(const ExecutionSpace& space, int most_warps,
-                                                   Contention contention) {
-  return std::make_unique<TeamKernels<Scalar>>(space, most_warps, contention);
+                                                   Contention contention, bool has_peers) {
+  return std::make_unique<TeamKernels<Scalar>>(space, most_warps, contention, has_peers);
 }
 
-template std::unique_ptr<Kernels<float>> make_team_kernels(const ExecutionSpace&, int, Contention);
-template std::unique_ptr<Kernels<double>> make_team_kernels(const ExecutionSpace&, int, Contention);
+template std::unique_ptr<Kernels<float>> make_team_kernels(const ExecutionSpace&, int, Contention,
+                                                           bool);
+template std::unique_ptr<Kernels<double>> make_team_kernels(const ExecutionSpace&, int, Contention,
+                                                            bool);
 
 } // namespace talus::detail
