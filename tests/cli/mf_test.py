@@ -7,7 +7,7 @@ import random
 import subprocess
 import unittest
 
-from harness import DATA, TALUS, CliTest, read_safetensors
+from harness import DATA, TALUS, CliTest, on_gpu, read_safetensors
 
 PARITY = DATA / "adapm-parity"
 ADAPM = "mf train --preset adapm -r 5 -e 12 --eps 0.8 --lambda 0.3 --wor_blocks 0 --wor_points false"
@@ -82,6 +82,7 @@ class MfTest(CliTest):
         self.assertAlmostEqual(sum(x * x for x in start) / len(start), 5**-0.5, delta=0.1)
         self.fails(f"{ADAPM} -r 4 -d x. --init_parameters 1", "x.W.mma: expected 4 values")
 
+    @unittest.skipIf(on_gpu(), "promised on a CPU only")
     def test_ranks_and_threads_give_the_same_file(self):
         files, checksums = set(), set()
         for ranks, threads in itertools.product((1, 2, 3, 4), (1, 2)):

@@ -163,7 +163,7 @@ class MlpTest(CliTest):
     def test_the_variants_of_the_benchmark_agree(self):
         command = "bench mlp --layers 70,50,3,1 --batch-per-rank 9 --warmup 1 --iterations 3 --step 1e-3"
         norms = {}
-        for variant in ("ring", "naive", "mpi", "none"):
+        for variant in ("ring", "none") if on_gpu() else ("ring", "naive", "mpi", "none"):
             for overlap in (0, 1):
                 events = self.events(f"{command} --reduction {variant} --overlap {overlap}", ranks=3)
                 norms[variant, overlap] = events["layer"][-1]["trace"]

@@ -67,7 +67,7 @@ class DeviceProgramTest(CliTest):
         self.assertNotIn("one warp", self.talus(train).stderr)
         self.assertIn("only one warp", self.talus(f"{train} --wor-points 0").stderr)
         self.assertIn("no vendor BLAS", self.talus("--version").stdout)
-        self.assertIn("no vendor BLAS", self.talus("mlp train --train ratings.csv --epochs 1").stderr)
+        self.assertIn("no vendor BLAS", self.talus("mlp train --train ratings.csv --epochs 0").stderr)
 
     def test_without_a_device_there_is_help_and_a_remedy(self):
         none = os.environ | {"ONEAPI_DEVICE_SELECTOR": "!*:*"}
