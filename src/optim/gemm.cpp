@@ -21,8 +21,9 @@ void gemm(const ExecutionSpace& space, const char* op_a, const Part& a, const ch
       space, [&](const auto&... on) { KokkosBlas::gemm(on..., op_a, op_b, 1.0F, a, b, 0.0F, c); });
 }
 
-/// c = a^T b, with a warp for each element of c.
-struct ColumnDots {
+/// c = a b or c = a^T b, with a warp for each element of c.
+struct Dots {
+  bool transposed;
   Part a;
   Part b;
   Part c;
@@ -32,17 +33,20 @@ struct ColumnDots {
     const int j = warp.index() % c.extent_int(1);
     const auto dot = warp.sum<float>([&](int lane) {
       float part = 0;
-      for (std::size_t k = lane; k < a.extent(0); k += warp.width())
-        part += a(k, i) * b(k, j);
+      for (std::size_t k = lane; k < b.extent(0); k += warp.width())
+        part += (transposed ? a(k, i) : a(i, k)) * b(k, j);
       return part;
     });
     warp.once([&] { c(i, j) = dot; });
   }
 };
 
-/// For so small an a^T b on a device, KokkosKernels passes over even a vendor's BLAS. Its own
-/// kernel adds atomically, so its sums change from run to run, and a CPU device is slow at it.
-constexpr std::size_t smallest_device_gemm = 100;
+/// Whether KokkosKernels would pass over GEMM, even a vendor's, for this op(a) b on a device. Its
+/// kernel for a small a^T b adds atomically, so the sums would change from run to run. On a CPU
+/// device, both that and its GEMV take seconds for a tiny product.
+bool avoids_gemm(bool transposed, const Part& c) {
+  return transposed ? c.size() < 100 : c.extent(1) == 1;
+}
 
 /// Whether each thread can call the BLAS for itself. Kokkos Tools are not made for that.
 bool threads_can_call_blas() {
@@ -78,9 +82,9 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>
     return;
   }
   const bool by_rows = *op_a == 'T';
-  if (!host_backend && by_rows && *op_b == 'N' && c.size() < smallest_device_gemm) {
-    for_each_group<Warp>("talus::optim::column_dots", space, static_cast<std::int64_t>(c.size()),
-                         ColumnDots{a, b, c});
+  if (!host_backend && *op_b == 'N' && avoids_gemm(by_rows, c)) {
+    for_each_group<Warp>("talus::optim::dots", space, static_cast<std::int64_t>(c.size()),
+                         Dots{by_rows, a, b, c});
     return;
   }
   const auto units = static_cast<std::int64_t>(c.extent(by_rows ? 0 : 1));
