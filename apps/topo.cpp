@@ -3,6 +3,7 @@
 #include "subcommands.hpp"
 
 #include "comm/exchange.hpp"
+#include "core/allocate.hpp"
 #include "machine/ring_order.hpp"
 #include "runtime/seating.hpp"
 
@@ -53,7 +54,8 @@ std::vector<std::string> warnings_about(const Seating& seating) {
   warnings.reserve(ranks_with.size() + 1);
   for (const auto& [fault, ranks] : ranks_with)
     warnings.push_back(fmt::format("ranks {} {}", fmt::join(ranks, ","), fault));
-  if (seating.topology.this_system && cores_used < std::ssize(seating.topology.cores))
+  if (host_backend && seating.topology.this_system &&
+      cores_used < std::ssize(seating.topology.cores))
     warnings.push_back(
         fmt::format("only {} of the first node's {} cores are used; check the launcher's binding",
                     cores_used, seating.topology.cores.size()));

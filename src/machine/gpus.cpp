@@ -1,5 +1,6 @@
 #include "machine/gpus.hpp"
 
+#include "core/allocate.hpp"
 #include "core/backoff.hpp"
 
 #include <talus/core/error.hpp>
@@ -7,7 +8,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
+#include <sstream>
 #include <tuple>
 
 namespace talus::detail {
@@ -32,6 +35,18 @@ std::int64_t distance_to(const Topology& topology, int domain, const VisibleGpu&
                   backend, cause, variable));
 }
 
+/// Reads a list of devices as Kokkos does, and returns its length.
+int count_chosen(int devices, std::string_view variable, const char* value) {
+  std::istringstream list(value);
+  std::vector<int> chosen;
+  for (int device = 0; list >> device; list.ignore())
+    chosen.push_back(device);
+  if (chosen.empty() || std::ranges::min(chosen) < 0 || std::ranges::max(chosen) >= devices)
+    throw Error(fmt::format("{} is '{}', but this rank has {} {} to choose from, numbered from 0",
+                            variable, value, devices, devices == 1 ? "GPU" : "GPUs"));
+  return static_cast<int>(chosen.size());
+}
+
 #ifdef KOKKOS_ENABLE_SYCL
 /// Whether Kokkos would consider `device`. If it was built for no architecture, it takes any.
 bool suits_kokkos([[maybe_unused]] const sycl::device& device) {
@@ -49,13 +64,13 @@ bool suits_kokkos([[maybe_unused]] const sycl::device& device) {
 // where it finds no device. So this is the one file that calls a vendor's runtime.
 std::vector<VisibleGpu> visible_gpus() {
   std::vector<VisibleGpu> gpus;
+  int count = 0;
 #if defined(KOKKOS_ENABLE_CUDA)
   const auto require = [](cudaError_t status) {
     if (status != cudaSuccess)
       throw no_device(fmt::format("CUDA {}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10),
                       cudaGetErrorString(status), "CUDA_VISIBLE_DEVICES");
   };
-  int count = 0;
   require(cudaGetDeviceCount(&count));
   require(count > 0 ? cudaSuccess : cudaErrorNoDevice);
   for (int device = 0; device < count; ++device) {
@@ -67,7 +82,6 @@ std::vector<VisibleGpu> visible_gpus() {
                     10 * facts.major + facts.minor});
   }
 #elif defined(KOKKOS_ENABLE_HIP)
-  int count = 0;
   if (const hipError_t status = hipGetDeviceCount(&count); status != hipSuccess || count == 0)
     throw no_device("HIP", hipGetErrorString(status != hipSuccess ? status : hipErrorNoDevice),
                     "ROCR_VISIBLE_DEVICES");
@@ -81,8 +95,28 @@ std::vector<VisibleGpu> visible_gpus() {
       throw no_device("SYCL",
                       device.get_info<sycl::info::device::name>() + " has no double precision",
                       "ONEAPI_DEVICE_SELECTOR");
+  count = static_cast<int>(devices.size());
 #endif
+  if (!host_backend)
+    check_device_choice(count, std::getenv("KOKKOS_VISIBLE_DEVICES"),
+                        std::getenv("KOKKOS_DEVICE_ID"));
   return gpus;
+}
+
+void check_device_choice(int devices, const char* visible, const char* id) {
+  if (visible != nullptr)
+    devices = count_chosen(devices, "KOKKOS_VISIBLE_DEVICES", visible);
+  if (id != nullptr)
+    count_chosen(devices, "KOKKOS_DEVICE_ID", id);
+}
+
+std::string unasked_cpu_device([[maybe_unused]] const ExecutionSpace& space) {
+#ifdef KOKKOS_ENABLE_SYCL
+  if (space.sycl_queue().get_device().is_cpu() && std::getenv("ONEAPI_DEVICE_SELECTOR") == nullptr)
+    return "SYCL has chosen the processor as its device, which is slow; set "
+           "ONEAPI_DEVICE_SELECTOR='*:gpu' for a GPU, or use a CPU build";
+#endif
+  return {};
 }
 
 void poll_while_busy([[maybe_unused]] const ExecutionSpace& space,

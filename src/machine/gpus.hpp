@@ -17,8 +17,16 @@ struct VisibleGpu {
 };
 
 /// In the driver's order. Empty unless the backend is CUDA: under HIP and SYCL, Kokkos chooses.
-/// Throws an Error, on this rank alone, if the backend needs a device and finds none.
+/// Throws an Error, on this rank alone, if the backend needs a device and finds none, or not the
+/// one that the environment names.
 std::vector<VisibleGpu> visible_gpus();
+
+/// Throws an Error unless the values of KOKKOS_VISIBLE_DEVICES and KOKKOS_DEVICE_ID, which may be
+/// null, choose among so many `devices`. Kokkos 4 would crash.
+void check_device_choice(int devices, const char* visible, const char* id);
+
+/// A note if `space` is a CPU device that the user has not asked for, and otherwise nothing.
+std::string unasked_cpu_device(const ExecutionSpace& space);
 
 /// Calls `poll` at least once, and until the work that `space` has been given has ended or failed.
 void poll_while_busy(const ExecutionSpace& space, const std::function<void()>& poll);

@@ -94,6 +94,8 @@ Runtime::Runtime(int& argc, char**& argv, const RuntimeOptions& options) {
   const int requested = requested_threads(options);
   initialize_kokkos(requested > 0 ? requested : cores,
                     host_backend ? -1 : take_gpu(world, topology, placement.domain, notes_));
+  if (std::string note = unasked_cpu_device(ExecutionSpace()); !note.empty())
+    notes_.push_back(std::move(note));
   set_blas_threads(host_threads());
   if (options.bind && topology.this_system)
     std::ranges::move(bind(topology, placement, placement.cpus() != given),

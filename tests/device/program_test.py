@@ -75,6 +75,16 @@ class DeviceProgramTest(CliTest):
         messages = self.talus("topo", ranks=2, status=1, env=none).stderr
         self.assertEqual(messages.count("built for SYCL, but finds no usable GPU"), 1, messages)
 
+    def test_a_wrong_choice_of_device_is_explained(self):
+        for variable in "KOKKOS_VISIBLE_DEVICES", "KOKKOS_DEVICE_ID":
+            messages = self.talus("topo", ranks=2, status=1, env=os.environ | {variable: "9"}).stderr
+            self.assertIn(f"{variable} is '9'", messages)
+        asked = self.talus("topo")
+        self.assertNotIn("chosen the processor", asked.stderr)
+        self.assertNotIn("cores are used", asked.stdout)
+        unasked = {name: value for name, value in os.environ.items() if name != "ONEAPI_DEVICE_SELECTOR"}
+        self.assertIn("chosen the processor", self.talus("topo", env=unasked).stderr)
+
     def test_a_full_device_names_the_remedy(self):
         guard = os.environ["TALUS_DEVICE_GUARD"]
         small = os.environ | {

@@ -42,6 +42,16 @@ TEST(Gpus, ABuildForAnotherArchitectureNamesTheRemedy) {
               HasSubstr("built for compute capability 9.0, but the A100 has 8.0; rebuild"));
 }
 
+TEST(Gpus, AChoiceOfOneThatIsNotThereIsRefused) {
+  EXPECT_NO_THROW(check_device_choice(4, "3,1", "1"));
+  EXPECT_NO_THROW(check_device_choice(4, nullptr, "3"));
+  for (const char* visible : {"4", "0,4", "-1", "", "all"})
+    EXPECT_THAT(error_of([&] { check_device_choice(4, visible, nullptr); }),
+                HasSubstr("KOKKOS_VISIBLE_DEVICES is '" + std::string(visible)));
+  EXPECT_THAT(error_of([] { check_device_choice(4, "3,1", "2"); }),
+              HasSubstr("KOKKOS_DEVICE_ID is '2', but this rank has 2 GPUs"));
+}
+
 TEST(Gpus, TheSettingOverridesWhatMpiReports) {
   EXPECT_EQ(device_message_path(nullptr, true), MessagePath::direct);
   EXPECT_EQ(device_message_path("", false), MessagePath::staged);
