@@ -37,7 +37,8 @@ void add_training(Command command, mf::Options& options) {
   command
       .add_option("--grid", options.grid, "DSGD's blocks along each side [from data and workers]")
       .within(1, 4096);
-  command.add_option("--seed,--model-seed", options.seed, "With --grid, fixes every bit [1]");
+  command.add_option("--seed,--model-seed", options.seed,
+                     "With --grid, fixes every bit on CPUs [1]");
   command.add_enum("--precision", std::array{"float", "double"}, options.precision,
                    "[float; adapm: double]");
   command.add_enum("--algorithm", detail::algorithm_names, options.algorithm, "[dsgd]");

@@ -58,7 +58,7 @@ std::vector<std::string> blas_advice() {
   if (!vendor_blas())
     return {
         "this build has no vendor BLAS, so KokkosKernels multiplies matrices itself, which is far "
-        "slower; it can be built with one for any backend but SYCL"};
+        "slower; rebuild KokkosKernels with one, which every backend but SYCL allows"};
 #ifdef __x86_64__
   if (!host_backend)
     return {};

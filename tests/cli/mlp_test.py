@@ -170,6 +170,8 @@ class MlpTest(CliTest):
                 self.assertLessEqual({"seconds", "gflops", "gemm_gflops"}, events["done"][0].keys())
         for (variant, _), norm in norms.items():
             self.assertEqual(math.isclose(norm, norms["ring", 1], rel_tol=2e-6), variant != "none", norms)
+        if on_gpu():
+            self.assertIn("CPU", self.talus(f"{command} --reduction mpi", status=2).stderr)
 
     def test_the_allreduce_benchmark_logs_each_size(self):
         sizes = self.events("bench allreduce --min-bytes 16384 --max-bytes 65536 --rounds 1", ranks=2)["size"]
