@@ -11,8 +11,7 @@
 #include "logreg/model_data.hpp"
 #include "logreg/setup.hpp"
 #include "logreg/test_measure.hpp"
-#include "train/early_stopping.hpp"
-#include "train/supervisor.hpp"
+#include "train/loop.hpp"
 #include "train/suspension.hpp"
 
 #include <fmt/format.h>
@@ -293,33 +292,22 @@ bool Trainer::resume(const std::string& suffix) {
 
 Model train(Trainer& trainer, const Callbacks& callbacks) {
   const Options& options = trainer.options();
-  std::int64_t suspended = 0;
+  const auto test_loss_in = [](const Evaluation& evaluation) {
+    return evaluation.test ? std::optional(evaluation.test->log_loss) : std::nullopt;
+  };
+  const Workload<IterationReport> workload{
+      .steps_done = [&] { return trainer.iteration(); },
+      .complete = [&] { return trainer.converged() || trainer.iteration() >= options.iterations; },
+      .measure_test_loss = [&] { return test_loss_in(trainer.evaluate()); },
+      .test_loss_in = [&](const IterationReport& report) { return test_loss_in(report.evaluation); },
+      .on_step = callbacks.on_iteration};
+  Outcome outcome = Outcome::finished; // only rank 0 learns another
   trainer.run([&] {
-    const Communicator alone(MPI_COMM_SELF);
-    const auto score = [&](const Evaluation& now) {
-      return TestScore{trainer.iteration(),
-                       now.test ? std::optional(now.test->log_loss) : std::nullopt};
-    };
-    EarlyStopping stopping(alone, trainer, [&] { return score(trainer.evaluate()); });
-    Supervisor supervisor(alone, options.checkpoint, options.max_seconds,
-                          [&] { stopping.checkpoint(); });
-    while (supervisor.goes_on(trainer.iteration(), trainer.converged() ||
-                                                       trainer.iteration() >= options.iterations ||
-                                                       stopping.exhausted())) {
-      const IterationReport report = trainer.step();
-      supervisor.out_of_time_after(report.timing.seconds);
-      stopping.observe(score(report.evaluation));
-      if (callbacks.on_iteration)
-        callbacks.on_iteration(report);
-    }
-    suspended = supervisor.suspended() ? 1 : 0;
-    if (suspended != 0)
-      return;
-    stopping.return_to_best();
-    if (callbacks.on_finish)
+    outcome = run_training_loop(Communicator(MPI_COMM_SELF), trainer, workload);
+    if (outcome == Outcome::finished && callbacks.on_finish)
       callbacks.on_finish(trainer.model());
   });
-  if (communicator_of(trainer.context()).sum(suspended) > 0) {
+  if (communicator_of(trainer.context()).sum(outcome == Outcome::suspended ? 1 : 0) > 0) {
     take_suspension_request(); // one signal reaches many ranks, and some report it late
     throw_suspended(options.checkpoint);
   }

@@ -1,7 +1,6 @@
 #include <talus/mf/trainer.hpp>
 
-#include "train/early_stopping.hpp"
-#include "train/supervisor.hpp"
+#include "train/loop.hpp"
 
 namespace talus::mf {
 
@@ -11,23 +10,15 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const EpochReport start{trainer.epoch(), 0, options.step, {}, trainer.evaluate()};
   if (on_epoch && start.epoch == 0)
     on_epoch(start);
-  detail::EarlyStopping stopping(comm, trainer, [&] {
-    return detail::TestScore{trainer.epoch(), trainer.evaluate().test_loss};
-  });
-  detail::Supervisor supervisor(comm, options.checkpoint, options.max_seconds,
-                                [&] { stopping.checkpoint(); });
-  while (supervisor.goes_on(trainer.epoch(),
-                            trainer.epoch() >= options.epochs || stopping.exhausted())) {
-    EpochReport report = trainer.step();
-    if (supervisor.out_of_time_after(report.timing.seconds) || report.epoch == options.epochs)
-      report.metrics = trainer.evaluate();
-    stopping.observe({report.epoch, report.metrics.test_loss});
-    if (on_epoch)
-      on_epoch(report);
-  }
-  if (supervisor.suspended())
+  const detail::Workload<EpochReport> workload{
+      .steps_done = [&] { return trainer.epoch(); },
+      .complete = [&] { return trainer.epoch() >= options.epochs; },
+      .measure_test_loss = [&] { return trainer.evaluate().test_loss; },
+      .test_loss_in = [](const EpochReport& report) { return report.metrics.test_loss; },
+      .on_step = on_epoch,
+      .finish_report = [&](EpochReport& report) { report.metrics = trainer.evaluate(); }};
+  if (run_training_loop(comm, trainer, workload) == detail::Outcome::suspended)
     detail::throw_suspended(options.checkpoint);
-  stopping.return_to_best();
   return trainer.model();
 }
 

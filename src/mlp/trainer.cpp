@@ -9,8 +9,7 @@
 #include "mlp/step.hpp"
 #include "mlp/task.hpp"
 #include "optim/update.hpp"
-#include "train/early_stopping.hpp"
-#include "train/supervisor.hpp"
+#include "train/loop.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -333,24 +332,17 @@ int Trainer::epoch() const {
 
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
-  const auto score = [&](const std::optional<Metrics>& test) {
-    return TestScore{trainer.epoch(), test ? std::optional(test->loss) : std::nullopt};
+  const auto loss_in = [](const std::optional<Metrics>& test) {
+    return test ? std::optional(test->loss) : std::nullopt;
   };
-  const Communicator& comm = communicator_of(trainer.context());
-  EarlyStopping stopping(comm, trainer, [&] { return score(trainer.evaluate_test()); });
-  Supervisor supervisor(comm, options.checkpoint, options.max_seconds,
-                        [&] { stopping.checkpoint(); });
-  while (supervisor.goes_on(trainer.epoch(),
-                            trainer.epoch() >= options.epochs || stopping.exhausted())) {
-    const EpochReport report = trainer.step();
-    supervisor.out_of_time_after(report.timing.seconds);
-    stopping.observe(score(report.test));
-    if (on_epoch)
-      on_epoch(report);
-  }
-  if (supervisor.suspended())
+  const Workload<EpochReport> workload{
+      .steps_done = [&] { return trainer.epoch(); },
+      .complete = [&] { return trainer.epoch() >= options.epochs; },
+      .measure_test_loss = [&] { return loss_in(trainer.evaluate_test()); },
+      .test_loss_in = [&](const EpochReport& report) { return loss_in(report.test); },
+      .on_step = on_epoch};
+  if (run_training_loop(communicator_of(trainer.context()), trainer, workload) == Outcome::suspended)
     throw_suspended(options.checkpoint);
-  stopping.return_to_best();
   return trainer.model();
 }
 
