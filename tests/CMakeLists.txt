@@ -78,6 +78,8 @@ target_link_libraries(logreg_tests PRIVATE host_eigen)
 talus_add_unit_tests(mlp SOURCES gemm_test.cpp trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
 target_link_libraries(mlp_tests PRIVATE host_eigen)
 
+talus_add_unit_tests(train SOURCES loop_test.cpp SHAPES 1x2 3x1)
+
 talus_add_unit_tests(device SOURCES kernels_test.cpp portability_test.cpp setup_test.cpp traffic_test.cpp SHAPES 1x2 2x1 3x1)
 add_executable(planted_access device/planted_access.cpp)
 target_link_libraries(planted_access PRIVATE talus::talus talus_options)

@@ -316,7 +316,8 @@ Model train(Trainer& trainer, const Callbacks& callbacks) {
 
 Model train(const Context& context, Dataset data, const Options& options,
             const Callbacks& callbacks) {
-  Trainer trainer(context, std::move(data), options);
+  const auto test = hold_out_for(options.patience, context, data);
+  Trainer trainer(context, std::move(data), options, test);
   return train(trainer, callbacks);
 }
 

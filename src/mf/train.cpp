@@ -24,7 +24,8 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
 
 Model train(const Context& context, Ratings ratings, const Options& options,
             const EpochCallback& on_epoch) {
-  Trainer trainer(context, std::move(ratings), options);
+  auto test = detail::hold_out_for(options.patience, context, ratings);
+  Trainer trainer(context, std::move(ratings), options, std::move(test));
   return train(trainer, on_epoch);
 }
 

@@ -348,7 +348,8 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
 
 Model train(const Context& context, Samples samples, const Options& options,
             const EpochCallback& on_epoch) {
-  Trainer trainer(context, std::move(samples), options);
+  const auto test = hold_out_for(options.patience, context, samples);
+  Trainer trainer(context, std::move(samples), options, test);
   return train(trainer, on_epoch);
 }
 

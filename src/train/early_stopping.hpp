@@ -3,6 +3,7 @@
 #include "train/checkpoint_file.hpp"
 
 #include <talus/core/error.hpp>
+#include <talus/io/split.hpp>
 
 #include <fmt/format.h>
 
@@ -11,6 +12,15 @@
 #include <optional>
 
 namespace talus::detail {
+
+/// A tenth of `data` if early stopping needs a test set, as `--test-fraction 0.1` would hold out.
+template <class Data>
+std::optional<Data> hold_out_for(int patience, const Context& context, Data& data) {
+  communicator_of(context).require_same("the patience", std::to_string(patience));
+  if (patience <= 0)
+    return std::nullopt;
+  return hold_out(context, data, {.fraction = 0.1});
+}
 
 struct TestScore {
   int step = 0; ///< epochs or iterations done

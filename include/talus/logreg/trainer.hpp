@@ -90,6 +90,7 @@ private:
 /// With checkpoints, it may throw Suspended.
 Model train(Trainer& trainer, const Callbacks& callbacks = {});
 
+/// With `Options::patience`, it holds out a random tenth of the data as the test set.
 Model train(const Context& context, Dataset data, const Options& options = {},
             const Callbacks& callbacks = {});
 

@@ -92,6 +92,7 @@ private:
 /// report have exact metrics. With checkpoints, it may throw Suspended.
 Model train(Trainer& trainer, const EpochCallback& on_epoch = {});
 
+/// With `Options::patience`, it holds out a random tenth of the data as the test set.
 Model train(const Context& context, Ratings ratings, const Options& options = {},
             const EpochCallback& on_epoch = {});
 

@@ -74,6 +74,7 @@ private:
 /// throw Suspended.
 Model train(Trainer& trainer, const EpochCallback& on_epoch = {});
 
+/// With `Options::patience`, it holds out a random tenth of the data as the test set.
 Model train(const Context& context, Samples samples, const Options& options = {},
             const EpochCallback& on_epoch = {});
 
