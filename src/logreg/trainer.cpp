@@ -282,6 +282,12 @@ std::function<void()> Trainer::snapshot() {
   return [impl = impl_.get(), kept = state()] { impl->descent().restore(kept->descent); };
 }
 
+void Trainer::checkpoint() const {
+  impl_->descent(); // throws outside `run`, where ranks would wait for each other's lock
+  const CheckpointLock lock = lock_for_writing(Communicator(MPI_COMM_SELF), options().checkpoint);
+  checkpoint({options().checkpoint.path});
+}
+
 void Trainer::checkpoint(const CheckpointTarget& target) const {
   impl_->checkpoint(target);
 }

@@ -7,6 +7,7 @@
 #include "mf/options.hpp"
 #include "mf/row_layout.hpp"
 #include "mf/windowed_sgd.hpp"
+#include "train/checkpoint_lock.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -310,6 +311,11 @@ bool Trainer::resume(const std::string& suffix) {
   if (file)
     impl_->resume(*file);
   return file != nullptr;
+}
+
+void Trainer::checkpoint() const {
+  const CheckpointLock lock = lock_for_writing(communicator_of(context()), options().checkpoint);
+  checkpoint({options().checkpoint.path});
 }
 
 void Trainer::checkpoint(const CheckpointTarget& target) const {

@@ -303,6 +303,11 @@ std::function<void()> Trainer::snapshot() {
   };
 }
 
+void Trainer::checkpoint() const {
+  const CheckpointLock lock = lock_for_writing(impl_->comm, options().checkpoint);
+  checkpoint({options().checkpoint.path});
+}
+
 void Trainer::checkpoint(const CheckpointTarget& target) const {
   write_mlp_checkpoint(impl_->comm, target, impl_->ring, impl_->options, impl_->identity, *state());
 }

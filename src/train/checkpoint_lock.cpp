@@ -61,4 +61,10 @@ CheckpointLock::CheckpointLock(const Communicator& comm, const std::string& path
   });
 }
 
+CheckpointLock lock_for_writing(const Communicator& comm, const Checkpointing& checkpointing) {
+  if (checkpointing.path.empty())
+    throw OptionError("a checkpoint needs a file; name it in `Options::checkpoint`");
+  return {comm, checkpointing.path};
+}
+
 } // namespace talus::detail

@@ -3,6 +3,8 @@
 #include "comm/communicator.hpp"
 #include "io/bytes/temporary.hpp"
 
+#include <talus/train/checkpoint.hpp>
+
 namespace talus::detail {
 
 /// Keeps other jobs from a checkpoint, by a lock that rank 0 holds. The system frees it if that
@@ -15,5 +17,8 @@ public:
 private:
   std::shared_ptr<const Temporary> file_; // on rank 0
 };
+
+/// The lock for a checkpoint that a user's own loop writes. Throws if no file is set. Collective.
+CheckpointLock lock_for_writing(const Communicator& comm, const Checkpointing& checkpointing);
 
 } // namespace talus::detail

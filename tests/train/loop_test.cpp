@@ -28,6 +28,7 @@ public:
     write("rows.svm", rows);
   }
 
+  Checkpointing resuming() const { return {.path = path("checkpoint"), .resume = true}; }
   Ratings ratings() const { return read_ratings(context, path("ratings")); }
   Dataset dataset() const { return read_dataset(context, path("rows.svm")); }
   Samples samples() const { return read_samples(context, path("rows.svm")); }
@@ -74,6 +75,43 @@ TEST_F(TrainingLoop, PatienceHoldsOutATenthOfADataset) {
   const auto found = model.predict(hold_out(context, all, {.fraction = 0.1})).metrics;
   if (comm.is_root())
     expect_early_stop(losses, found.value_or(logreg::Metrics{}).log_loss);
+}
+
+TEST_F(TrainingLoop, AnOwnLoopCheckpointsAFactorization) {
+  const mf::Options options{.rank = 8, .checkpoint = resuming()};
+  mf::Trainer first(context, ratings(), options);
+  first.step();
+  first.checkpoint();
+  const mf::Trainer second(context, ratings(), options);
+  EXPECT_EQ(second.epoch(), 1);
+  EXPECT_EQ(second.model().checksum(), first.model().checksum());
+  EXPECT_THAT(error_of([&] { mf::Trainer(context, ratings()).checkpoint(); }),
+              HasSubstr("a checkpoint needs a file"));
+}
+
+TEST_F(TrainingLoop, AnOwnLoopCheckpointsAnMlp) {
+  const mlp::Options options{.hidden = {20}, .checkpoint = resuming()};
+  mlp::Trainer first(context, samples(), options);
+  first.step();
+  first.checkpoint();
+  mlp::Trainer second(context, samples(), options);
+  first.step();
+  EXPECT_EQ(second.step().epoch, 2);
+  EXPECT_EQ(second.model().checksum(), first.model().checksum());
+}
+
+TEST_F(TrainingLoop, AnOwnLoopCheckpointsALogisticRegression) {
+  const logreg::Options options{.checkpoint = resuming()};
+  logreg::Trainer first(context, dataset(), options);
+  first.run([&] {
+    first.step();
+    first.checkpoint();
+    first.step();
+  });
+  logreg::Trainer second(context, dataset(), options);
+  second.run([&] { EXPECT_EQ(second.step().iteration, 2); });
+  EXPECT_EQ(second.model().checksum(), first.model().checksum());
+  EXPECT_THAT(error_of([&] { second.checkpoint(); }), HasSubstr("inside `Trainer::run`"));
 }
 
 } // namespace

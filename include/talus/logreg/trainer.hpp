@@ -69,6 +69,9 @@ public:
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);
+  /// Writes the file of `Options::checkpoint`, for a loop of your own. A new Trainer goes on from
+  /// it if `Checkpointing::resume` is set. Only `train` stores the best state for `patience`.
+  void checkpoint() const;
 
 private:
   friend class detail::EarlyStopping<Trainer>;

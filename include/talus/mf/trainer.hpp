@@ -62,6 +62,9 @@ public:
   /// Continues as the trainer that gave `state` would, given the same ratings and options.
   /// Under `plain_sgd` on several ranks, that holds up to rounding.
   void restore(const State& state);
+  /// Writes the file of `Options::checkpoint`, for a loop of your own. A new Trainer goes on from
+  /// it if `Checkpointing::resume` is set. Only `train` stores the best state for `patience`.
+  void checkpoint() const;
 
   /// With the grid and the windows that were chosen.
   const Options& options() const;

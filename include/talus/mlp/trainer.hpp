@@ -48,6 +48,9 @@ public:
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);
+  /// Writes the file of `Options::checkpoint`, for a loop of your own. A new Trainer goes on from
+  /// it if `Checkpointing::resume` is set. Only `train` stores the best state for `patience`.
+  void checkpoint() const;
 
   /// With the loss and the step that were chosen.
   const Options& options() const;
