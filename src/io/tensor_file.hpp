@@ -35,6 +35,7 @@ public:
 
   // The rest is local, and throws an Error if the file lacks what is asked for.
   const Metadata& metadata() const { return metadata_; }
+  bool has(const std::string& name) const { return tensors_.contains(name); }
   const TensorInfo& info(const std::string& name) const;
 
   /// Reads consecutive elements of a tensor that must have this type and shape.

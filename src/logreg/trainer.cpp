@@ -305,7 +305,8 @@ Model train(Trainer& trainer, const Callbacks& callbacks) {
       .steps_done = [&] { return trainer.iteration(); },
       .complete = [&] { return trainer.converged() || trainer.iteration() >= options.iterations; },
       .measure_test_loss = [&] { return test_loss_in(trainer.evaluate()); },
-      .test_loss_in = [&](const IterationReport& report) { return test_loss_in(report.evaluation); },
+      .test_loss_in =
+          [&](const IterationReport& report) { return test_loss_in(report.evaluation); },
       .on_step = callbacks.on_iteration};
   Outcome outcome = Outcome::finished; // only rank 0 learns another
   trainer.run([&] {

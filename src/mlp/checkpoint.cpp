@@ -1,6 +1,5 @@
 #include "mlp/checkpoint.hpp"
 
-#include "mlp/model_data.hpp"
 #include "optim/update.hpp"
 
 #include <fmt/format.h>
@@ -48,17 +47,22 @@ RunIdentity identity_of(const Communicator& comm, const Samples& train,
 
 void write_mlp_checkpoint(const Communicator& comm, const CheckpointTarget& target,
                           const Ring& ring, const mlp::Options& options,
-                          const RunIdentity& identity, const MlpState& state) {
+                          const RunIdentity& identity, const InputScaling& measured,
+                          const MlpState& state) {
   std::vector<TensorPart> parts;
   const auto add = [&](std::string name, std::int64_t length, std::int64_t first,
                        std::span<const float> values) {
     parts.push_back(tensor_part(std::move(name), {length}, first, values));
   };
-  for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
-    const std::span values(state.layers[layer].data(), state.layers[layer].size());
+  const auto add_share = [&](std::string name, std::span<const float> values) {
     const Range own = comm.share(std::ssize(values));
-    add(parameters_name(layer), std::ssize(values), own.begin,
-        values.subspan(own.begin, own.size()));
+    add(std::move(name), std::ssize(values), own.begin, values.subspan(own.begin, own.size()));
+  };
+  for (std::size_t layer = 0; layer < state.layers.size(); ++layer)
+    add_share(parameters_name(layer), {state.layers[layer].data(), state.layers[layer].size()});
+  if (state.scaling != measured) {
+    add_share("input_mean", state.scaling.mean);
+    add_share("input_factor", state.scaling.factor);
   }
   for_each_optimizer_part(ring, options, state, add);
   const MlpProgress& progress = state.progress;
@@ -83,6 +87,10 @@ void read_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp::
     for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
       const std::span values(state.layers[layer].data(), state.layers[layer].size());
       read(parameters_name(layer), std::ssize(values), 0, values);
+    }
+    if (file.tensors().has("input_mean")) {
+      read("input_mean", std::ssize(state.scaling.mean), 0, state.scaling.mean);
+      read("input_factor", std::ssize(state.scaling.factor), 0, state.scaling.factor);
     }
     for_each_optimizer_part(ring, options, state, read);
   });

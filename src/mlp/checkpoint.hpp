@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mlp/model_data.hpp"
 #include "train/checkpoint_file.hpp"
 
 #include <talus/mlp/trainer.hpp>
@@ -16,6 +17,7 @@ struct MlpProgress {
 
 struct MlpState {
   MlpProgress progress;
+  InputScaling scaling;
   std::vector<HostVector<float>> layers;
   /// For each layer, the optimiser's values for this rank's chunk: all of one kind, then the next.
   std::vector<HostVector<float>> optimizer;
@@ -25,12 +27,14 @@ struct MlpState {
 RunIdentity identity_of(const Communicator& comm, const Samples& train,
                         const mlp::Options& options);
 
-/// The file has whole layers, whatever the chunks of `ring`. Collective.
+/// The file has whole layers, whatever the chunks of `ring`. It has the scaling only if that is not
+/// the one `measured` on the training set, which a resumed run measures again. Collective.
 void write_mlp_checkpoint(const Communicator& comm, const CheckpointTarget& target,
                           const Ring& ring, const mlp::Options& options,
-                          const RunIdentity& identity, const MlpState& state);
+                          const RunIdentity& identity, const InputScaling& measured,
+                          const MlpState& state);
 
-/// Overwrites `state`, which must have its sizes. Collective.
+/// Overwrites `state`, which must have its sizes and the measured scaling. Collective.
 void read_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp::Options& options,
                          const CheckpointFile& file, MlpState& state);
 

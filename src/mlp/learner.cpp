@@ -3,16 +3,28 @@
 #include "core/allocate.hpp"
 
 namespace talus::detail {
+namespace {
+
+Standardization on_device(const InputScaling& scaling) {
+  return {copy_to_device("talus::mlp::input_mean", scaling.mean),
+          copy_to_device("talus::mlp::input_factor", scaling.factor)};
+}
+
+} // namespace
 
 Learner::Learner(const Context& context, Task task, std::int64_t batch_rows,
                  const Network::Allocator& allocator)
     : context_(context), task_(std::move(task)), capacity_(std::max(batch_rows, least_capacity)),
       network_(context, task_.architecture, capacity_, allocator),
-      standardization_{copy_to_device("talus::mlp::input_mean", task_.input_mean),
-                       copy_to_device("talus::mlp::input_factor", task_.input_factor)},
+      standardization_(on_device(task_.scaling)),
       targets_("talus::mlp::batch_targets", capacity_, task_.target_width()),
       totals_("talus::mlp::totals", capacity_, 2),
       host_totals_("talus::mlp::totals", capacity_, 2) {}
+
+void Learner::set_scaling(const InputScaling& scaling) {
+  task_.scaling = scaling;
+  standardization_ = on_device(scaling);
+}
 
 void Learner::set_parameters(const std::vector<HostVector<float>>& layers) const {
   for (int layer = 0; layer < network_.layers(); ++layer)

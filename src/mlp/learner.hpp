@@ -19,6 +19,7 @@ public:
   const Task& task() const { return task_; }
   const Network& network() const { return network_; }
 
+  void set_scaling(const InputScaling& scaling);
   void set_parameters(const std::vector<HostVector<float>>& layers) const;
   std::vector<HostVector<float>> copy_parameters() const;
 

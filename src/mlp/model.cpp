@@ -33,8 +33,9 @@ std::vector<TensorPart> tensors_of(const MlpModelData& model) {
   const Communicator& comm = communicator_of(model.context);
   const Architecture& architecture = model.task.architecture;
   const auto& widths = architecture.widths;
-  std::vector parts{shared_out(comm, "input_mean", {widths[0]}, model.task.input_mean.data()),
-                    shared_out(comm, "input_factor", {widths[0]}, model.task.input_factor.data())};
+  std::vector parts{
+      shared_out(comm, "input_mean", {widths[0]}, model.task.scaling.mean.data()),
+      shared_out(comm, "input_factor", {widths[0]}, model.task.scaling.factor.data())};
   for (int layer = 0; layer < architecture.layers(); ++layer) {
     const float* values = model.layers[layer].data();
     parts.push_back(
@@ -82,8 +83,8 @@ void read_model(const TensorFile& file, const Communicator& self, MlpModelData& 
     return static_cast<int>(file.info(name).elements());
   };
   auto& widths = task.architecture.widths = {length_of("input_mean")};
-  for (auto [name, values] :
-       {std::pair{"input_mean", &task.input_mean}, std::pair{"input_factor", &task.input_factor}}) {
+  for (auto [name, values] : {std::pair{"input_mean", &task.scaling.mean},
+                              std::pair{"input_factor", &task.scaling.factor}}) {
     values->resize(widths[0]);
     file.read(name, {widths[0]}, 0, std::span(*values));
   }

@@ -14,13 +14,20 @@ namespace talus::detail {
 inline constexpr std::array<const char*, 4> activation_names{"relu", "tanh", "gelu", "identity"};
 inline constexpr std::array<const char*, 3> loss_names{"cross-entropy", "binary", "squared"};
 
+/// The network's input is (feature - mean) * factor.
+struct InputScaling {
+  std::vector<float> mean;
+  std::vector<float> factor;
+
+  bool operator==(const InputScaling&) const = default;
+};
+
 /// What a model knows apart from its parameters: how samples become inputs and targets.
 struct Task {
   Architecture architecture;
   mlp::Loss loss = mlp::Loss::cross_entropy;
   std::vector<std::string> classes;
-  std::vector<float> input_mean;
-  std::vector<float> input_factor;
+  InputScaling scaling;
   std::vector<std::string> feature_names; ///< may be empty
   std::string label_column;
   std::optional<int> first_index; ///< of LIBSVM features

@@ -87,10 +87,10 @@ void measure_features(const Communicator& comm, const HostMatrix<float>& feature
                            [&](double sum) { return static_cast<float>(sum / total); });
     return means;
   };
-  task.input_mean = column_means([](double x, std::size_t) { return x; });
-  task.input_factor =
-      column_means([&](double x, std::size_t f) { return std::pow(x - task.input_mean[f], 2); });
-  for (float& factor : task.input_factor) // a feature that never varied can tell nothing
+  task.scaling.mean = column_means([](double x, std::size_t) { return x; });
+  task.scaling.factor =
+      column_means([&](double x, std::size_t f) { return std::pow(x - task.scaling.mean[f], 2); });
+  for (float& factor : task.scaling.factor) // a feature that never varied can tell nothing
     factor = factor > 0 ? 1 / std::sqrt(factor) : 0;
 }
 
@@ -112,8 +112,7 @@ Task make_task(const Communicator& comm, const Samples& train, const mlp::Option
   Task task{{{inputs}, options.activation},
             options.loss.value_or(usual_loss(comm, train)),
             {},
-            std::vector<float>(inputs, 0),
-            std::vector<float>(inputs, 1),
+            {std::vector<float>(inputs, 0), std::vector<float>(inputs, 1)},
             train.feature_names,
             train.label_column,
             train.first_index};

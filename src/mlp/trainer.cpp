@@ -91,6 +91,7 @@ public:
         reduction(ring, learner.network(),
                   [this](int layer, Ring::Chunk chunk) { update(layer, chunk); }) {
     options.loss = learner.task().loss;
+    measured_scaling = learner.task().scaling;
     if (!options.checkpoint.path.empty())
       identity = identity_of(comm, train, options);
     const Range own{share(samples, strata.begin, batch).begin,
@@ -186,6 +187,7 @@ public:
   std::vector<Vector<float>> optimizer; // for this rank's chunk of each layer
   MlpProgress progress;
   RunIdentity identity;
+  InputScaling measured_scaling; // a restored state may bring another
 
 private:
   void update(int layer, Ring::Chunk chunk) {
@@ -265,8 +267,8 @@ Model Trainer::model() const {
 }
 
 std::shared_ptr<const Trainer::State> Trainer::state() const {
-  auto state =
-      std::make_shared<State>(State{{impl_->progress, impl_->learner.copy_parameters(), {}}});
+  auto state = std::make_shared<State>(State{
+      {impl_->progress, impl_->learner.task().scaling, impl_->learner.copy_parameters(), {}}});
   for (const Vector<float>& chunk : impl_->optimizer)
     Kokkos::deep_copy(state->optimizer.emplace_back("talus::mlp::state", chunk.size()), chunk);
   return state;
@@ -274,13 +276,15 @@ std::shared_ptr<const Trainer::State> Trainer::state() const {
 
 void Trainer::restore(const State& state) {
   impl_->comm.agree([&] {
-    bool fits = state.layers.size() == impl_->optimizer.size();
+    bool fits = state.layers.size() == impl_->optimizer.size() &&
+                state.scaling.mean.size() == impl_->measured_scaling.mean.size();
     for (int layer = 0; fits && layer < std::ssize(state.layers); ++layer)
       fits = state.layers[layer].size() == impl_->learner.network().parameters(layer).size() &&
              state.optimizer[layer].size() == impl_->optimizer[layer].size();
     if (!fits)
       throw Error("this state is of another network, optimizer or number of ranks");
   });
+  impl_->learner.set_scaling(state.scaling);
   impl_->learner.set_parameters(state.layers);
   for (std::size_t layer = 0; layer < state.optimizer.size(); ++layer)
     Kokkos::deep_copy(impl_->optimizer[layer], state.optimizer[layer]);
@@ -296,7 +300,9 @@ std::function<void()> Trainer::snapshot() {
     for (const Vector<float>& values : live)
       kept.push_back(duplicate("talus::mlp::snapshot", values));
   });
-  return [impl = impl_.get(), progress = impl_->progress, live, kept] {
+  return [impl = impl_.get(), progress = impl_->progress, scaling = impl_->learner.task().scaling,
+          live, kept] {
+    impl->learner.set_scaling(scaling);
     for (std::size_t i = 0; i < live.size(); ++i)
       Kokkos::deep_copy(live[i], kept[i]);
     impl->progress = progress;
@@ -309,7 +315,8 @@ void Trainer::checkpoint() const {
 }
 
 void Trainer::checkpoint(const CheckpointTarget& target) const {
-  write_mlp_checkpoint(impl_->comm, target, impl_->ring, impl_->options, impl_->identity, *state());
+  write_mlp_checkpoint(impl_->comm, target, impl_->ring, impl_->options, impl_->identity,
+                       impl_->measured_scaling, *state());
 }
 
 bool Trainer::resume(const std::string& suffix) {
@@ -318,6 +325,7 @@ bool Trainer::resume(const std::string& suffix) {
   if (!file)
     return false;
   State stored = *state();
+  stored.scaling = impl_->measured_scaling;
   read_mlp_checkpoint(impl_->comm, impl_->ring, impl_->options, *file, stored);
   restore(stored);
   return true;
@@ -346,7 +354,8 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
       .measure_test_loss = [&] { return loss_in(trainer.evaluate_test()); },
       .test_loss_in = [&](const EpochReport& report) { return loss_in(report.test); },
       .on_step = on_epoch};
-  if (run_training_loop(communicator_of(trainer.context()), trainer, workload) == Outcome::suspended)
+  if (run_training_loop(communicator_of(trainer.context()), trainer, workload) ==
+      Outcome::suspended)
     throw_suspended(options.checkpoint);
   return trainer.model();
 }

@@ -66,11 +66,11 @@ TEST_F(TrainingLoop, PatienceHoldsOutATenthOfSamples) {
 
 TEST_F(TrainingLoop, PatienceHoldsOutATenthOfADataset) {
   std::vector<double> losses;
-  const logreg::Model model = logreg::train(
-      context, dataset(), {.patience = 3},
-      {.on_iteration = [&](const logreg::IterationReport& report) {
-        losses.push_back(report.evaluation.test.value_or(logreg::Metrics{}).log_loss);
-      }});
+  const logreg::Model model =
+      logreg::train(context, dataset(), {.patience = 3},
+                    {.on_iteration = [&](const logreg::IterationReport& report) {
+                      losses.push_back(report.evaluation.test.value_or(logreg::Metrics{}).log_loss);
+                    }});
   Dataset all = dataset();
   const auto found = model.predict(hold_out(context, all, {.fraction = 0.1})).metrics;
   if (comm.is_root())
@@ -98,6 +98,24 @@ TEST_F(TrainingLoop, AnOwnLoopCheckpointsAnMlp) {
   first.step();
   EXPECT_EQ(second.step().epoch, 2);
   EXPECT_EQ(second.model().checksum(), first.model().checksum());
+}
+
+TEST_F(TrainingLoop, AnMlpsStateTakesItsScalingToOtherSamplesAndIntoTheirCheckpoint) {
+  const mlp::Options options{.hidden = {20}, .standardize = true, .checkpoint = resuming()};
+  mlp::Trainer first(context, samples(), options);
+  first.step();
+  const Samples shifted = samples();
+  for (float& value : std::span(shifted.features.data(), shifted.features.size()))
+    value = 1.1F * value + 0.1F;
+  const auto loss_of = [&](const mlp::Trainer& trainer) {
+    return trainer.model().predict(shifted).metrics.value_or(mlp::Metrics{.loss = NAN}).loss;
+  };
+  mlp::Trainer second(context, shifted, options);
+  second.restore(*first.state());
+  EXPECT_EQ(loss_of(second), loss_of(first));
+  EXPECT_NEAR(second.evaluate().loss, loss_of(first), 1e-6);
+  second.checkpoint();
+  EXPECT_EQ(loss_of(mlp::Trainer(context, shifted, options)), loss_of(first));
 }
 
 TEST_F(TrainingLoop, AnOwnLoopCheckpointsALogisticRegression) {

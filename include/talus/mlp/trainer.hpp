@@ -47,6 +47,7 @@ public:
   Model model() const;
 
   std::shared_ptr<const State> state() const;
+  /// The state brings its standardisation of the features, since its weights depend on that.
   void restore(const State& state);
   /// Writes the file of `Options::checkpoint`, for a loop of your own. A new Trainer goes on from
   /// it if `Checkpointing::resume` is set. Only `train` stores the best state for `patience`.
