@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
 cd "$root" || exit
 
-export TALUS_TEST_DATA=${TALUS_TEST_DATA:-$root/../shared/data}
+if [[ -d $root/../shared/data ]]; then export TALUS_TEST_DATA=${TALUS_TEST_DATA:-$root/../shared/data}; fi
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 stage() { say "[$((SECONDS / 60)) min] $*"; }
 
