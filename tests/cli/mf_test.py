@@ -104,6 +104,7 @@ class MfTest(CliTest):
         last = events["epoch"][-1]
         parts = last["compute_seconds"] + last["comm_seconds"] + last["wait_seconds"]
         self.assertAlmostEqual(parts, last["seconds"])
+        self.assertGreater(min(last["compute_seconds"], last["comm_seconds"]), 0)  # waiting is what is left
         self.assertAlmostEqual(last["test_rmse"] ** 2, last["test_loss"])
         self.assertAlmostEqual(last["test_rmse"], events["done"][0]["train_rmse"])
         self.assertEqual(read_safetensors(self.folder / "m")[0]["grid"], str(events["start"][0]["grid"]))

@@ -153,9 +153,11 @@ class MlpTest(CliTest):
                 for p in (t / "children").read_text().split()
             ]
             time.sleep(2)  # into the epoch, which takes over 12 s: only the ring's waits have a deadline
+            environment = Path(f"/proc/{children[-1]}/environ").read_bytes()
+            stopped = int(re.search(rb"\bPMIX?_RANK=(\d+)", environment)[1])
             os.kill(int(children[-1]), signal.SIGSTOP)
             try:
-                self.assertRegex(job.communicate(timeout=100)[1], r"waited .* s for rank \d")
+                self.assertRegex(job.communicate(timeout=100)[1], rf"waited .* s for rank {stopped}")
             finally:
                 job.terminate()
             self.assertEqual(job.returncode, 1)

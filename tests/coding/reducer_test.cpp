@@ -67,14 +67,23 @@ TEST_F(Rounds, EveryExactSchemeGivesTheSumUnderRandomStragglers) {
     };
     for (int run = 0; run < 2; ++run)
       reducer.run(gradient, [&] {
-        for (int number = 1; number <= 10; ++number) {
-          const Timing timing = expect_exact(reducer, number).timing;
-          EXPECT_NEAR(timing.compute_seconds + timing.comm_seconds + timing.wait_seconds,
-                      timing.seconds, 1e-9);
-        }
+        for (int number = 1; number <= 10; ++number)
+          expect_exact(reducer, number);
       });
     EXPECT_EQ(reducer.own_partitions().empty(), comm.size() > 1 && comm.is_root());
   }
+}
+
+// The bound is a simulated cost, which holds however slow the machine is.
+TEST_F(Rounds, TheWorkersTimeCountsAsComputing) {
+  Reducer reducer(context, {Scheme::naive}, length, {.simulation = {.partition_seconds = 0.02}});
+  reducer.run(scaled_copy, [&] {
+    const Timing timing = expect_exact(reducer, 1).timing;
+    EXPECT_GE(timing.compute_seconds, 0.0199);
+    EXPECT_EQ(timing.comm_seconds > 0, comm.size() > 1);
+    EXPECT_NEAR(timing.compute_seconds + timing.comm_seconds + timing.wait_seconds, timing.seconds,
+                1e-9);
+  });
 }
 
 TEST_F(Rounds, RandomStragglersAreSeededAndChangeFromRoundToRound) {

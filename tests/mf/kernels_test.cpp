@@ -73,7 +73,7 @@ struct Problem {
   /// Trains with `kernels`, and with the reference in `order`, and compares all they hold.
   void expect_agreement(const Kernels<Scalar>& kernels, std::optional<Shuffle> shuffle,
                         const std::vector<Visit>& order) {
-    const double tolerance = std::is_same_v<Scalar, float> ? 2e-3 : 1e-10;
+    const double tolerance = std::is_same_v<Scalar, float> ? 5e-5 : 1e-10;
     const auto w = to_device(pack(rows));
     const auto h = to_device(pack(columns));
     const auto device_cells = to_device(cells);
@@ -199,7 +199,9 @@ TYPED_TEST(MfKernels, WarpsThatMeetOnARecordLoseNoUpdate) {
 }
 
 TYPED_TEST(MfKernels, SimdMatchesTheReferenceInOrderAndInterleaved) {
-  if constexpr (host_backend)
+  if constexpr (!host_backend)
+    GTEST_SKIP() << "a device build has no SIMD kernels";
+  else
     for_each_setting([](const mf::Options& options) {
       const auto kernels = make_simd_kernels<TypeParam>();
       // Few columns make interleaved entries clash; many make several windows.

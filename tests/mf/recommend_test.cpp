@@ -223,7 +223,11 @@ TEST_F(Recommending, NonNegativeFactorsStaySoAndFitANonNegativeProduct) {
       options.nonnegative = true;
       mf::Trainer trainer(on, ratings_from(text), options);
       const mf::Model model = mf::train(trainer);
-      EXPECT_LT(trainer.evaluate().train_rmse.value_or(0), 0.15);
+      if (options.method != mf::Method::bpr) { // which has no RMSE
+        EXPECT_LT(trainer.evaluate().train_rmse.value_or(NAN), 0.15);
+      }
+      const HostMatrix<double> items = model.factors(Side::columns).vectors.values;
+      EXPECT_GT(*std::max_element(items.data(), items.data() + items.size()), 0);
       for (const mf::Model& each : {model, mf::fold_in(model, ratings_from("eve 1 0\neve 2 4\n"))})
         for (const Side side : both_sides) {
           const HostMatrix<double> values = each.factors(side).vectors.values;
