@@ -1,39 +1,39 @@
 add_executable(talus_program
-  any_input.cpp
-  bench_allreduce.cpp
-  bench_logreg.cpp
-  bench_mf.cpp
-  bench_mlp.cpp
-  bench_stragglers.cpp
-  checkpoints.cpp
-  command.cpp
-  common_options.cpp
-  convert.cpp
-  event_log.cpp
-  generate.cpp
-  inputs.cpp
-  inspect.cpp
-  logreg_options.cpp
-  logreg_predict.cpp
-  logreg_train.cpp
+  data/any_input.cpp
+  bench/allreduce.cpp
+  bench/logreg.cpp
+  bench/mf.cpp
+  bench/mlp.cpp
+  bench/stragglers.cpp
+  cli/checkpoints.cpp
+  cli/command.cpp
+  cli/common_options.cpp
+  data/convert.cpp
+  cli/event_log.cpp
+  data/generate.cpp
+  cli/inputs.cpp
+  data/inspect.cpp
+  logreg/options.cpp
+  logreg/predict.cpp
+  logreg/train.cpp
   main.cpp
-  mf_export.cpp
-  mf_predict.cpp
-  mf_recommend.cpp
-  mf_train.cpp
-  mf_train_options.cpp
-  mlp_predict.cpp
-  mlp_train.cpp
-  outputs.cpp
-  progress.cpp
-  reductions.cpp
+  mf/export.cpp
+  mf/predict.cpp
+  mf/recommend.cpp
+  mf/train.cpp
+  mf/train_options.cpp
+  mlp/predict.cpp
+  mlp/train.cpp
+  cli/outputs.cpp
+  cli/progress.cpp
+  bench/reductions.cpp
   report/report.cpp
   report/run_log.cpp
   report/sections.cpp
   report/svg.cpp
-  topo.cpp)
+  bench/topo.cpp)
 if(NOT TALUS_DEVICE_BACKEND)
-  target_sources(talus_program PRIVATE bench_peak.cpp)
+  target_sources(talus_program PRIVATE bench/peak.cpp)
 endif()
 target_include_directories(talus_program PRIVATE .)
 target_link_libraries(talus_program PRIVATE talus_internal CLI11::CLI11)

@@ -1,11 +1,11 @@
-#include "checkpoints.hpp"
-#include "outputs.hpp"
-#include "subcommands.hpp"
+#include "cli/checkpoints.hpp"
+#include "cli/outputs.hpp"
+#include "cli/subcommands.hpp"
 
 #include "comm/communicator.hpp"
 #include "comm/session.hpp"
-#include "core/allocate.hpp"
-#include "core/failure.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "core/util/failure.hpp"
 #include "io/bytes/file.hpp"
 
 #include <talus/coding/reducer.hpp>

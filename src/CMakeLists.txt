@@ -8,11 +8,11 @@ add_library(talus
   coding/random_cyclic.cpp
   coding/reducer.cpp
   coding/worker.cpp
-  collectives/arithmetic.cpp
-  collectives/device_inbox.cpp
-  collectives/lane.cpp
-  collectives/network.cpp
-  collectives/opening.cpp
+  collectives/algorithms/arithmetic.cpp
+  collectives/transport/device_inbox.cpp
+  collectives/algorithms/ring_pipeline.cpp
+  collectives/transport/network.cpp
+  collectives/algorithms/handshake.cpp
   collectives/ring.cpp
   collectives/sequencer.cpp
   comm/communicator.cpp
@@ -22,67 +22,67 @@ add_library(talus
   comm/session.cpp
   comm/shared_window.cpp
   comm/transfer.cpp
-  core/failure.cpp
-  core/host_threads.cpp
-  core/pages.cpp
-  core/vectors.cpp
-  io/array_file.cpp
-  io/array_format.cpp
-  io/binary_dataset.cpp
-  io/binary_ratings.cpp
+  core/util/failure.cpp
+  core/kokkos/host_threads.cpp
+  core/memory/pages.cpp
+  core/kokkos/vectors.cpp
+  io/formats/array_file.cpp
+  io/formats/array_format.cpp
+  io/formats/binary_dataset.cpp
+  io/formats/binary_ratings.cpp
   io/bytes/file.cpp
   io/bytes/output_file.cpp
   io/bytes/paths.cpp
   io/bytes/shared_file.cpp
   io/bytes/temporary.cpp
-  io/dataset.cpp
-  io/dataset_rows.cpp
-  io/delimited.cpp
-  io/dense_matrix.cpp
-  io/encoding.cpp
-  io/encoding_tensors.cpp
-  io/fields.cpp
-  io/generate.cpp
-  io/generate_classes.cpp
-  io/id_tensors.cpp
-  io/ids.cpp
-  io/label_list.cpp
-  io/libsvm.cpp
-  io/line_reader.cpp
-  io/matrix_market.cpp
-  io/matrix_market_header.cpp
-  io/npz.cpp
-  io/numbers.cpp
-  io/partition_folder.cpp
-  io/partition_output.cpp
-  io/ratings.cpp
-  io/ratings_data.cpp
-  io/ratings_layout.cpp
-  io/record_output.cpp
-  io/repeats.cpp
-  io/row_list.cpp
-  io/sample_table.cpp
-  io/samples.cpp
-  io/split.cpp
-  io/table.cpp
-  io/table_dataset.cpp
-  io/tensor.cpp
-  io/tensor_file.cpp
-  io/text_file.cpp
-  io/text_output.cpp
-  io/text_samples.cpp
-  io/text_spool.cpp
-  io/text_stream.cpp
-  io/value_statistics.cpp
+  io/features/dataset.cpp
+  io/features/dataset_rows.cpp
+  io/formats/delimited.cpp
+  io/output/dense_matrix.cpp
+  io/features/encoding.cpp
+  io/tensors/encoding_tensors.cpp
+  io/text/fields.cpp
+  io/generate/generate.cpp
+  io/generate/generate_classes.cpp
+  io/tensors/id_tensors.cpp
+  io/ratings/ids.cpp
+  io/features/label_list.cpp
+  io/formats/libsvm.cpp
+  io/text/line_reader.cpp
+  io/formats/matrix_market.cpp
+  io/formats/matrix_market_header.cpp
+  io/formats/npz.cpp
+  io/text/numbers.cpp
+  io/formats/partition_folder.cpp
+  io/output/partition_output.cpp
+  io/ratings/ratings.cpp
+  io/ratings/ratings_data.cpp
+  io/ratings/ratings_layout.cpp
+  io/output/record_output.cpp
+  io/ratings/repeats.cpp
+  io/features/row_list.cpp
+  io/features/sample_layout.cpp
+  io/features/samples.cpp
+  io/ratings/split.cpp
+  io/text/table_layout.cpp
+  io/formats/table_dataset.cpp
+  io/tensors/tensor.cpp
+  io/tensors/tensor_file.cpp
+  io/text/text_file.cpp
+  io/output/text_output.cpp
+  io/formats/text_samples.cpp
+  io/text/text_spool.cpp
+  io/text/text_stream.cpp
+  io/ratings/value_statistics.cpp
   logreg/checkpoint.cpp
-  logreg/gradient.cpp
+  logreg/kernels/gradient.cpp
   logreg/metrics.cpp
   logreg/model.cpp
-  logreg/rows.cpp
+  logreg/kernels/rows.cpp
   logreg/setup.cpp
-  logreg/sparse_product.cpp
-  logreg/spmv_gradient.cpp
-  logreg/team_gradient.cpp
+  logreg/kernels/sparse_product.cpp
+  logreg/kernels/spmv_gradient.cpp
+  logreg/kernels/team_gradient.cpp
   logreg/test_measure.cpp
   logreg/trainer.cpp
   machine/binding.cpp
@@ -91,45 +91,45 @@ add_library(talus
   machine/placement.cpp
   machine/ring_order.cpp
   machine/topology.cpp
-  mf/blocked_entries.cpp
+  mf/layout/blocked_entries.cpp
   mf/checkpoint.cpp
-  mf/column_ring.cpp
-  mf/damping.cpp
-  mf/device_entries.cpp
-  mf/dsgd.cpp
-  mf/entries_by_row.cpp
-  mf/factor_share.cpp
-  mf/fold_in.cpp
-  mf/grid.cpp
-  mf/grid_engine.cpp
-  mf/model.cpp
-  mf/model_file.cpp
+  mf/solvers/dsgd/column_ring.cpp
+  mf/solvers/store_sgd/damping.cpp
+  mf/layout/device_entries.cpp
+  mf/solvers/dsgd/dsgd.cpp
+  mf/recommend/entries_by_row.cpp
+  mf/layout/factor_share.cpp
+  mf/recommend/fold_in.cpp
+  mf/layout/grid.cpp
+  mf/solvers/grid_solver.cpp
+  mf/model/model.cpp
+  mf/model/model_file.cpp
   mf/options.cpp
-  mf/predict.cpp
-  mf/recommend.cpp
-  mf/start_point.cpp
-  mf/team_kernels.cpp
-  mf/top_columns.cpp
+  mf/model/predict.cpp
+  mf/recommend/recommend.cpp
+  mf/kernels/start_point.cpp
+  mf/kernels/team_kernels.cpp
+  mf/recommend/top_columns.cpp
   mf/train.cpp
   mf/trainer.cpp
-  mf/windowed_entries.cpp
-  mf/windowed_sgd.cpp
+  mf/layout/windowed_entries.cpp
+  mf/solvers/store_sgd/store_sgd.cpp
   mlp/checkpoint.cpp
   mlp/kernels.cpp
   mlp/learner.cpp
   mlp/model.cpp
   mlp/network.cpp
-  mlp/task.cpp
+  mlp/schema.cpp
   mlp/trainer.cpp
   optim/descent.cpp
-  optim/gemm.cpp
+  blas/gemm.cpp
   optim/lbfgs.cpp
   optim/update.cpp
   runtime/context.cpp
   runtime/runtime.cpp
-  runtime/seating.cpp
+  runtime/rank_layout.cpp
   runtime/version.cpp
-  store/ledger.cpp
+  store/ownership_directory.cpp
   store/merge.cpp
   store/remote.cpp
   store/row_mover.cpp
@@ -140,7 +140,7 @@ add_library(talus
   train/supervisor.cpp
   train/suspension.cpp)
 if(NOT TALUS_DEVICE_BACKEND)
-  target_sources(talus PRIVATE logreg/simd_gradient.cpp mf/simd_kernels.cpp)
+  target_sources(talus PRIVATE logreg/kernels/simd_gradient.cpp mf/kernels/simd_kernels.cpp)
 endif()
 add_library(talus::talus ALIAS talus)
 

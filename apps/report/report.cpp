@@ -1,9 +1,9 @@
-#include "outputs.hpp"
+#include "cli/outputs.hpp"
 #include "report/sections.hpp"
 #include "report/svg.hpp"
-#include "subcommands.hpp"
+#include "cli/subcommands.hpp"
 
-#include "io/text_output.hpp"
+#include "io/output/text_output.hpp"
 
 #include <fmt/format.h>
 

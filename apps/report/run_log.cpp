@@ -1,7 +1,7 @@
 #include "report/run_log.hpp"
 
-#include "io/text_spool.hpp"
-#include "io/text_stream.hpp"
+#include "io/text/text_spool.hpp"
+#include "io/text/text_stream.hpp"
 
 #include <talus/core/error.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "event_log.hpp"
+#include "cli/event_log.hpp"
 
 #include <vector>
 

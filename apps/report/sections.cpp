@@ -1,9 +1,9 @@
 #include "report/sections.hpp"
 
-#include "median.hpp"
+#include "bench/median.hpp"
 #include "report/svg.hpp"
 
-#include "core/range.hpp"
+#include "core/util/range.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include "report/svg.hpp"
 
-#include "io/record_output.hpp"
+#include "io/output/record_output.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>

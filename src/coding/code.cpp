@@ -1,7 +1,7 @@
 #include <talus/coding/code.hpp>
 
 #include "coding/construction.hpp"
-#include "core/require.hpp"
+#include "core/util/require.hpp"
 
 #include <Eigen/Core>
 

@@ -1,9 +1,9 @@
 #include "coding/coordinator.hpp"
 
 #include "coding/construction.hpp"
-#include "core/doze.hpp"
-#include "core/host_threads.hpp"
-#include "core/kokkos_compat.hpp"
+#include "core/util/polling_interval.hpp"
+#include "core/kokkos/host_threads.hpp"
+#include "core/kokkos/kokkos_compat.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -129,11 +129,11 @@ std::vector<int> Coordinator::poll(const std::function<bool(int)>& visit, const 
   double warn_after = std::min(limit_seconds / 2, std::max(shortest_long_wait, 4 * longest_wait_));
   double waited = 0;
   Timer lap;
-  for (Doze doze;; doze.pause()) {
+  for (PollingInterval interval;; interval.pause()) {
     waited += std::min(std::exchange(lap, {}).seconds(), longest_lap);
     for (int worker = 0; worker < code_.workers(); ++worker)
       if (visit(worker))
-        doze.reset();
+        interval.reset();
     if (waited > limit_seconds || std::ranges::none_of(*links_, missing))
       break;
     if (waited > warn_after && options_.on_long_wait) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "coding/link.hpp"
-#include "core/timer.hpp"
+#include "core/util/timer.hpp"
 
 #include <talus/coding/reducer.hpp>
 

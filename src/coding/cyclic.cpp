@@ -7,7 +7,7 @@
 // the runs allow, which keeps the weights small while there are several runs.
 #include "coding/construction.hpp"
 
-#include "core/range.hpp"
+#include "core/util/range.hpp"
 
 #include <cmath>
 #include <numbers>

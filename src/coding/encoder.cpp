@@ -1,10 +1,10 @@
 #include "coding/encoder.hpp"
 
-#include "core/doze.hpp"
-#include "core/kokkos_compat.hpp"
-#include "core/random.hpp"
-#include "core/require.hpp"
-#include "core/vectors.hpp"
+#include "core/util/polling_interval.hpp"
+#include "core/kokkos/kokkos_compat.hpp"
+#include "core/util/random.hpp"
+#include "core/util/require.hpp"
+#include "core/kokkos/vectors.hpp"
 
 namespace talus::detail {
 namespace {
@@ -16,7 +16,7 @@ double value_or(const std::map<int, double>& values, int rank, double usual) {
 
 /// False if it was interrupted.
 bool sleep_until(const Timer& timer, double seconds, const Encoder::Interrupted& interrupted) {
-  for (Doze doze; timer.seconds() < seconds; doze.pause(seconds - timer.seconds()))
+  for (PollingInterval interval; timer.seconds() < seconds; interval.pause(seconds - timer.seconds()))
     if (interrupted())
       return false;
   return true;

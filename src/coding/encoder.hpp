@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/timer.hpp"
+#include "core/util/timer.hpp"
 
 #include <talus/coding/reducer.hpp>
 

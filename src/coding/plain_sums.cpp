@@ -1,7 +1,7 @@
 // The codes whose workers send sums without weights.
 #include "coding/construction.hpp"
 
-#include "core/range.hpp"
+#include "core/util/range.hpp"
 
 namespace talus::detail {
 

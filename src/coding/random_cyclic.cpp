@@ -2,7 +2,7 @@
 // null space of a Gaussian matrix H with H 1 = 0.
 #include "coding/construction.hpp"
 
-#include "core/random.hpp"
+#include "core/util/random.hpp"
 
 #include <Eigen/QR>
 

@@ -3,9 +3,9 @@
 #include "coding/construction.hpp"
 #include "coding/coordinator.hpp"
 #include "coding/worker.hpp"
-#include "core/require.hpp"
-#include "core/scoped_value.hpp"
-#include "core/vectors.hpp"
+#include "core/util/require.hpp"
+#include "core/util/scoped_value.hpp"
+#include "core/kokkos/vectors.hpp"
 
 namespace talus::coding {
 

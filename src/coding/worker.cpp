@@ -1,16 +1,16 @@
 #include "coding/worker.hpp"
 
-#include "core/doze.hpp"
-#include "core/failure.hpp"
-#include "core/kokkos_compat.hpp"
+#include "core/util/polling_interval.hpp"
+#include "core/util/failure.hpp"
+#include "core/kokkos/kokkos_compat.hpp"
 #include "train/suspension.hpp"
 
 namespace talus::detail {
 namespace {
 
 void await(Transfers& transfers) {
-  for (Doze doze; !transfers.done();)
-    doze.pause();
+  for (PollingInterval interval; !transfers.done();)
+    interval.pause();
 }
 
 } // namespace
@@ -18,8 +18,8 @@ void await(Transfers& transfers) {
 Worker::Worker(const Context& context, Encoder encoder, int messages, std::int64_t length)
     : context_(context), encoder_(std::move(encoder)), messages_(messages),
       incoming_(communicator_of(context)), outgoing_(communicator_of(context)),
-      sum_("talus::coding::sum", length), parameters_message_(shape_of(context)),
-      sum_message_(shape_of(context)) {
+      sum_("talus::coding::sum", length), parameters_message_(traits_of(context)),
+      sum_message_(traits_of(context)) {
   sum_message_.attach(sum_.data(), sum_.size());
 }
 

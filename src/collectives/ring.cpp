@@ -2,7 +2,7 @@
 
 #include "collectives/sequencer.hpp"
 #include "comm/message_buffer.hpp"
-#include "core/require.hpp"
+#include "core/util/require.hpp"
 
 #include <deque>
 #include <exception>
@@ -28,10 +28,10 @@ void keep_forever(std::unique_ptr<T> object) {
 class Ring::Impl {
 public:
   Impl(const Context& context, const RingOptions& options)
-      : network(communicator_of(context), options), sequencer(network, shape_of(context)),
-        space_(context.space()), shape_(shape_of(context)) {
+      : network(communicator_of(context), options), sequencer(network, traits_of(context)),
+        space_(context.space()), traits_(traits_of(context)) {
     if (context.size() == 1)
-      shape_.messages = MessagePath::host; // nothing will touch the data
+      traits_.messages = MessagePath::host; // nothing will touch the data
   }
 
   std::byte* allocate(std::int64_t length, int scalar_bytes) {
@@ -40,7 +40,7 @@ public:
     require_between("the length of a buffer", length, std::int64_t{0}, std::int64_t{1} << 50);
     const std::size_t bytes = length * scalar_bytes;
     if (const auto shared =
-            network.allocate_shared(shape_.messages == MessagePath::host ? bytes : 0);
+            network.allocate_shared(traits_.messages == MessagePath::host ? bytes : 0);
         !shared.empty())
       return shared.data();
     comm.agree([&] {
@@ -55,9 +55,9 @@ public:
     wait_for(sequencer.started() - Sequencer::capacity + 1);
     Operation operation{kind, static_cast<std::byte*>(data), static_cast<std::int64_t>(length),
                         scalar_bytes};
-    if (shape_.messages != MessagePath::host) {
+    if (traits_.messages != MessagePath::host) {
       fence(space_);
-      operation.on_device = !shape_.staged() && operation.bytes() > Board::payload_bytes;
+      operation.on_device = !traits_.staged() && operation.bytes() > Board::payload_bytes;
       if (!operation.on_device)
         return start_download(operation);
     }
@@ -115,7 +115,7 @@ private:
   std::int64_t start_download(Operation operation) {
     auto spare = spare_buffers_.lower_bound(operation.bytes());
     if (spare == spare_buffers_.end()) // the largest, or a new one, will grow
-      spare = spare_buffers_.empty() ? spare_buffers_.emplace(0, MessageBuffer(shape_.side, true))
+      spare = spare_buffers_.empty() ? spare_buffers_.emplace(0, MessageBuffer(traits_.side, true))
                                      : std::prev(spare);
     const Range chunk = network.chunk_of(network.comm().rank(), operation.length);
     const Range own{chunk.begin * operation.scalar_bytes, chunk.end * operation.scalar_bytes};
@@ -131,7 +131,7 @@ private:
   }
 
   ExecutionSpace space_;
-  Shape shape_;
+  BackendTraits traits_;
   std::vector<Bytes> private_buffers_;
   std::deque<Staged> staged_;
   std::multimap<std::size_t, MessageBuffer> spare_buffers_; // by capacity

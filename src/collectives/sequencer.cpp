@@ -1,6 +1,6 @@
 #include "collectives/sequencer.hpp"
 
-#include "core/backoff.hpp"
+#include "core/util/backoff.hpp"
 #include "machine/binding.hpp"
 
 #include <fmt/format.h>
@@ -9,11 +9,11 @@
 
 namespace talus::detail {
 
-Sequencer::Sequencer(const RingNetwork& network, const Shape& shape)
-    : network_(network), opening_(network),
-      lanes_{Lane(network, shape, 0), Lane(network, shape, 1)} {
+Sequencer::Sequencer(const RingNetwork& network, const BackendTraits& traits)
+    : network_(network), handshake_(network),
+      pipelines_{RingPipeline(network, traits, 0), RingPipeline(network, traits, 1)} {
   stages_.reserve(3);
-  if (network.has_boards() && shape.messages == MessagePath::host)
+  if (network.has_boards() && traits.messages == MessagePath::host)
     helper_ = std::thread([this] { help(); });
 }
 
@@ -58,8 +58,8 @@ void Sequencer::plan(const Operation& operation) {
 void Sequencer::next_stage() {
   if (++stage_ < std::ssize(stages_)) {
     const auto& [kind, circle, range] = stages_[stage_];
-    for (Lane& lane : lanes_)
-      lane.begin(queue_[finished_ % capacity], kind, *circle, range);
+    for (RingPipeline& pipeline : pipelines_)
+      pipeline.begin(queue_[finished_ % capacity], kind, *circle, range);
   } else {
     begun_ = false;
     ++finished_;
@@ -74,18 +74,18 @@ bool Sequencer::advance(bool may_message) {
   const Operation& operation = queue_[finished_ % capacity];
   if (!std::exchange(begun_, true)) {
     stage_ = -1;
-    opening_.begin(operation);
+    handshake_.begin(operation);
   }
   if (stage_ < 0) {
-    if (const Advance outcome = opening_.advance(may_message); outcome != Advance::finished)
+    if (const Advance outcome = handshake_.advance(may_message); outcome != Advance::finished)
       return outcome == Advance::moved;
-    failure(finished_) = opening_.disagreement();
+    failure(finished_) = handshake_.disagreement();
     stages_.clear();
-    if (failure(finished_).empty() && !opening_.completed_operation())
+    if (failure(finished_).empty() && !handshake_.completed_operation())
       plan(operation);
   } else {
-    const Advance forward = lanes_[0].advance(may_message);
-    const Advance backward = lanes_[1].advance(may_message);
+    const Advance forward = pipelines_[0].advance(may_message);
+    const Advance backward = pipelines_[1].advance(may_message);
     if (forward != Advance::finished || backward != Advance::finished)
       return forward == Advance::moved || backward == Advance::moved;
   }
@@ -118,8 +118,8 @@ void Sequencer::wait_for(std::int64_t count) {
 }
 
 void Sequencer::give_up(double seconds) const {
-  const int first = stage_ < 0 ? opening_.awaited() : lanes_[0].awaited();
-  const int second = stage_ < 0 ? first : lanes_[1].awaited();
+  const int first = stage_ < 0 ? handshake_.awaited() : pipelines_[0].awaited();
+  const int second = stage_ < 0 ? first : pipelines_[1].awaited();
   std::string peer = first < 0 ? "some rank" : fmt::format("rank {}", first);
   if (second != first)
     peer += fmt::format(" or rank {}", second);
@@ -131,7 +131,7 @@ void Sequencer::give_up(double seconds) const {
 // The helper shares cores with the computation, so when it is stalled it sleeps and never spins.
 void Sequencer::help() {
   // It may use all of the rank's cores, not only that of the thread that made it.
-  [[maybe_unused]] const auto refused = bind_thread(network_.seating().usable);
+  [[maybe_unused]] const auto refused = bind_thread(network_.layout().usable);
   while (!stopping_) {
     helper_wanted_.wait(false);
     if (finished_ >= started_) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "collectives/lane.hpp"
-#include "collectives/opening.hpp"
+#include "collectives/algorithms/ring_pipeline.hpp"
+#include "collectives/algorithms/handshake.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -15,7 +15,7 @@ class Sequencer {
 public:
   static constexpr int capacity = 64;
 
-  Sequencer(const RingNetwork& network, const Shape& shape);
+  Sequencer(const RingNetwork& network, const BackendTraits& traits);
   Sequencer(const Sequencer&) = delete;
   Sequencer& operator=(const Sequencer&) = delete;
   ~Sequencer() { stop_helper(); }
@@ -60,10 +60,10 @@ private:
 
   std::mutex advancing_; // guards the state of the current operation, which follows
   bool begun_ = false;
-  Opening opening_;
-  std::array<Lane, 2> lanes_;
+  Handshake handshake_;
+  std::array<RingPipeline, 2> pipelines_;
   std::vector<Stage> stages_;
-  int stage_ = -1; // the opening
+  int stage_ = -1; // the handshake
 
   std::atomic<bool> helper_wanted_ = false;
   std::atomic<bool> stopping_ = false;

@@ -2,8 +2,8 @@
 
 #include "comm/session.hpp"
 #include "comm/transfer.hpp"
-#include "core/backoff.hpp"
-#include "core/failure.hpp"
+#include "core/util/backoff.hpp"
+#include "core/util/failure.hpp"
 
 #include <talus/core/error.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/range.hpp"
+#include "core/util/range.hpp"
 
 #include <mpi.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/kokkos_compat.hpp"
-#include "core/range.hpp"
-#include "core/shape.hpp"
+#include "core/kokkos/kokkos_compat.hpp"
+#include "core/util/range.hpp"
+#include "core/kokkos/backend_traits.hpp"
 
 #include <span>
 
@@ -14,7 +14,7 @@ namespace talus::detail {
 class MessageBuffer {
 public:
   MessageBuffer(const ExecutionSpace& side, bool staged) : side_(side), staged_(staged) {}
-  explicit MessageBuffer(const Shape& shape) : MessageBuffer(shape.side, shape.staged()) {}
+  explicit MessageBuffer(const BackendTraits& traits) : MessageBuffer(traits.side, traits.staged()) {}
 
   /// Stands for `count` elements from now on, and returns `bytes()`.
   template <class T>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/exchange.hpp"
-#include "core/allocate.hpp"
+#include "core/kokkos/allocate.hpp"
 
 #include <talus/core/error.hpp>
 #include <talus/core/views.hpp>

@@ -1,6 +1,6 @@
 #include "comm/transfer.hpp"
 
-#include "core/backoff.hpp"
+#include "core/util/backoff.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #include "logreg/metrics.hpp"
 
 #include "comm/exchange.hpp"
-#include "core/host_threads.hpp"
-#include "logreg/rows.hpp"
+#include "core/kokkos/host_threads.hpp"
+#include "logreg/kernels/rows.hpp"
 
 namespace talus::detail {
 namespace {

@@ -1,9 +1,9 @@
 #include <talus/logreg/model.hpp>
 
-#include "io/encoding_tensors.hpp"
+#include "io/tensors/encoding_tensors.hpp"
 #include "logreg/metrics.hpp"
 #include "logreg/model_data.hpp"
-#include "logreg/rows.hpp"
+#include "logreg/kernels/rows.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -47,13 +47,13 @@ namespace {
 
 constexpr FileFormat model_format{"logreg-model", 1};
 
-std::vector<TensorPart> tensors_of(const LogregModelData& model) {
+std::vector<TensorPart> tensors_of(const ModelData& model) {
   const std::span<const double> point(model.point.data(), model.point.size());
   return {tensor_part("weights", {std::ssize(point) - 1}, 0, point.first(point.size() - 1)),
           tensor_part("intercept", {1}, 0, point.last(1))};
 }
 
-void write_model(const LogregModelData& model, const std::string& path) {
+void write_model(const ModelData& model, const std::string& path) {
   const Communicator self(MPI_COMM_SELF);
   const IdTensors classes(
       self, std::vector(model.schema.classes.begin(), model.schema.classes.end()), "class");
@@ -65,7 +65,7 @@ void write_model(const LogregModelData& model, const std::string& path) {
   write_tensor_file(self, path, model_format, parts, metadata);
 }
 
-void read_model(const TensorFile& file, LogregModelData& model) {
+void read_model(const TensorFile& file, ModelData& model) {
   Encoding encoding = read_encoding(file, file.info("weights").elements());
   model.point = HostVector<double>("talus::logreg::point", encoding.width + 1);
   const std::span point(model.point.data(), model.point.size());
@@ -79,12 +79,12 @@ void read_model(const TensorFile& file, LogregModelData& model) {
 
 } // namespace
 
-Model::Model(std::shared_ptr<const LogregModelData> data) : data_(std::move(data)) {}
+Model::Model(std::shared_ptr<const ModelData> data) : data_(std::move(data)) {}
 
 Model Model::load(const Context& context, const std::string& path) {
   const Communicator& comm = communicator_of(context);
   const TensorFile file(comm, path, model_format);
-  auto model = std::make_shared<LogregModelData>(LogregModelData{context, {}, {}, file.metadata()});
+  auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, file.metadata()});
   comm.agree([&] { read_model(file, *model); });
   return Model(std::move(model));
 }

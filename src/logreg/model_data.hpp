@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/dataset_rows.hpp"
-#include "io/tensor.hpp"
+#include "io/features/dataset_rows.hpp"
+#include "io/tensors/tensor.hpp"
 
 namespace talus::detail {
 
@@ -17,7 +17,7 @@ struct Schema {
   Dataset admit(const Communicator& comm, const Dataset& data) const;
 };
 
-struct LogregModelData {
+struct ModelData {
   Context context;
   Schema schema;
   HostVector<double> point; ///< the weights, and then the intercept

@@ -1,7 +1,7 @@
 #include "logreg/setup.hpp"
 
-#include "core/allocate.hpp"
-#include "core/require.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "core/util/require.hpp"
 #include "logreg/model_data.hpp"
 #include "machine/topology.hpp"
 #include "optim/update.hpp"

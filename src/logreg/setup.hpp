@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/tensor.hpp"
+#include "io/tensors/tensor.hpp"
 #include "optim/descent.hpp"
 
 #include <talus/io/dataset.hpp>

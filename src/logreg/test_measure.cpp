@@ -1,10 +1,10 @@
 #include "logreg/test_measure.hpp"
 
-#include "core/shape.hpp"
-#include "core/sort.hpp"
+#include "core/kokkos/backend_traits.hpp"
+#include "core/kokkos/sort.hpp"
 #include "logreg/metrics.hpp"
 #include "logreg/model_data.hpp"
-#include "logreg/rows.hpp"
+#include "logreg/kernels/rows.hpp"
 
 namespace talus::detail {
 namespace {
@@ -97,7 +97,7 @@ private:
 
 TestMeasure make_test_measure(const Context& context, const Dataset& test) {
   const HostVector<const double> signs = test.labels.value_or(HostVector<double>());
-  if (shape_of(context).teams)
+  if (traits_of(context).teams)
     return DeviceMeasure(context.space(), test, signs);
   return [alone = Context(MPI_COMM_SELF, context.space()), rows = DeviceRows::of(test), signs,
           source = test.source](const Vector<const double>& point) {

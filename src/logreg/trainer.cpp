@@ -2,12 +2,12 @@
 
 #include "coding/construction.hpp"
 
-#include "core/scoped_value.hpp"
-#include "core/timer.hpp"
-#include "core/vectors.hpp"
-#include "io/encoding.hpp"
+#include "core/util/scoped_value.hpp"
+#include "core/util/timer.hpp"
+#include "core/kokkos/vectors.hpp"
+#include "io/features/encoding.hpp"
 #include "logreg/checkpoint.hpp"
-#include "logreg/gradient.hpp"
+#include "logreg/kernels/gradient.hpp"
 #include "logreg/model_data.hpp"
 #include "logreg/setup.hpp"
 #include "logreg/test_measure.hpp"
@@ -151,8 +151,8 @@ public:
     Metadata metadata = describe(options);
     metadata["iterations"] = iterations;
     metadata["scheme"] = name_of(reducer.code().scheme());
-    return Model(std::make_shared<LogregModelData>(
-        LogregModelData{owners, schema_, point, std::move(metadata)}));
+    return Model(std::make_shared<ModelData>(
+        ModelData{owners, schema_, point, std::move(metadata)}));
   }
 
   const Options options;

@@ -1,6 +1,6 @@
 #include "machine/blas.hpp"
 
-#include "core/allocate.hpp"
+#include "core/kokkos/allocate.hpp"
 
 #include <KokkosKernels_config.h>
 #include <fmt/format.h>

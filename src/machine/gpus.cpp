@@ -1,7 +1,7 @@
 #include "machine/gpus.hpp"
 
-#include "core/allocate.hpp"
-#include "core/backoff.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "core/util/backoff.hpp"
 
 #include <talus/core/error.hpp>
 

@@ -1,6 +1,6 @@
 #include "machine/placement.hpp"
 
-#include "core/range.hpp"
+#include "core/util/range.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "mf/checkpoint.hpp"
 
-#include "core/allocate.hpp"
-#include "core/hash.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "core/util/hash.hpp"
 #include "mf/options.hpp"
 
 #include <fmt/format.h>

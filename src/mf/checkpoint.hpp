@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/ratings_data.hpp"
-#include "mf/model_data.hpp"
+#include "io/ratings/ratings_data.hpp"
+#include "mf/model/model_data.hpp"
 #include "train/checkpoint_file.hpp"
 
 #include <talus/mf/options.hpp>

@@ -1,6 +1,6 @@
 #include "mf/options.hpp"
 
-#include "core/require.hpp"
+#include "core/util/require.hpp"
 
 #include <fmt/format.h>
 

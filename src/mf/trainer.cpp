@@ -2,11 +2,11 @@
 
 #include "machine/topology.hpp"
 #include "mf/checkpoint.hpp"
-#include "mf/dsgd.hpp"
-#include "mf/grid.hpp"
+#include "mf/solvers/dsgd/dsgd.hpp"
+#include "mf/layout/grid.hpp"
 #include "mf/options.hpp"
-#include "mf/row_layout.hpp"
-#include "mf/windowed_sgd.hpp"
+#include "mf/layout/row_layout.hpp"
+#include "mf/solvers/store_sgd/store_sgd.hpp"
 #include "train/checkpoint_lock.hpp"
 
 #include <talus/core/error.hpp>
@@ -88,7 +88,7 @@ Options complete(const Context& context, const RatingsData& ratings, Options opt
   constexpr std::int64_t compared_columns = 100;
   const std::int64_t column_blocks =
       ratings.columns.ids.count() / (options.method == Method::bpr ? compared_columns : 1);
-  const std::int64_t workers = comm.sum(shape_of(context).teams ? 1 : context.threads());
+  const std::int64_t workers = comm.sum(traits_of(context).teams ? 1 : context.threads());
   if (options.algorithm != Algorithm::dsgd)
     options = with_windows(options, comm.size());
   else if (options.grid == 0 && earlier != nullptr)
@@ -124,14 +124,14 @@ struct Trainer::Impl {
   ValueStatistics values;
   std::int64_t test_entries = 0;
   PerSide<Ids> ids;
-  std::unique_ptr<Engine> engine;
+  std::unique_ptr<Solver> solver;
   Progress progress;
   RunIdentity identity;
 
   /// The training error is measured unless it is given.
   Loss measure(std::optional<double> running_error) const {
-    const Engine::Errors errors = engine->squared_errors(!running_error);
-    return {running_error.value_or(errors.train), engine->penalty(), errors.test, !running_error};
+    const Solver::Errors errors = solver->squared_errors(!running_error);
+    return {running_error.value_or(errors.train), solver->penalty(), errors.test, !running_error};
   }
 
   Loss measure_start_point() {
@@ -152,7 +152,7 @@ struct Trainer::Impl {
     progress = {file.steps_done("epochs", options.epochs), file.counter("step"), std::nullopt,
                 file.counter("tolerable_loss")};
     for (const Side side : both_sides)
-      engine->assign(side, Engine::Extent::everything,
+      solver->assign(side, Solver::Extent::everything,
                      read_records(communicator_of(context), file, side));
     progress.loss = measure(std::nullopt);
   }
@@ -220,15 +220,15 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
   Scaling scaling;
   if (chosen.method == Method::recommender)
     scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
-  const auto make_engine = chosen.algorithm == Algorithm::dsgd ? make_dsgd : make_windowed_sgd;
-  auto engine = make_engine(context, data, test_data, scaling, chosen);
+  const auto make_solver = chosen.algorithm == Algorithm::dsgd ? make_dsgd : make_store_sgd;
+  auto solver = make_solver(context, data, test_data, scaling, chosen);
   impl_ = std::make_unique<Impl>(Impl{context,
                                       chosen,
                                       scaling,
                                       values,
                                       test_data != nullptr ? test_data->statistics.count : 0,
                                       {std::move(data.rows.ids), std::move(data.columns.ids)},
-                                      std::move(engine),
+                                      std::move(solver),
                                       {0, chosen.step, std::nullopt},
                                       std::move(identity)});
   if (earlier)
@@ -244,7 +244,7 @@ EpochReport Trainer::step() {
   const Options& options = impl_->options;
   const double before = impl_->latest_loss().total();
   const double step = progress.step;
-  const Engine::Epoch epoch = impl_->engine->train(++progress.epoch, step);
+  const Solver::Epoch epoch = impl_->solver->train(++progress.epoch, step);
   const Loss loss =
       impl_->measure(options.exact_loss ? std::nullopt : std::optional(epoch.squared_error));
   progress.loss = loss;
@@ -272,7 +272,7 @@ Model Trainer::model() const {
   Metadata metadata = describe(impl_->options);
   metadata["epochs"] = std::to_string(epoch());
   return Model(std::make_shared<ModelData>(
-      ModelData{impl_->context, impl_->ids, impl_->engine->parameters(), impl_->options.rank,
+      ModelData{impl_->context, impl_->ids, impl_->solver->parameters(), impl_->options.rank,
                 impl_->scaling.mean, impl_->scaling.scale, std::move(metadata)}));
 }
 
@@ -282,24 +282,24 @@ void Trainer::set_factors(Side side, const MatrixSlice& vectors) {
     if (impl_->options.nonnegative && std::ranges::any_of(values, [](double x) { return x < 0; }))
       throw Error("some factors are negative");
   });
-  impl_->engine->assign(side, Engine::Extent::vectors, vectors);
+  impl_->solver->assign(side, Solver::Extent::vectors, vectors);
   impl_->progress.loss.reset();
 }
 
 std::shared_ptr<const Trainer::State> Trainer::state() const {
   return std::make_shared<State>(
       State{impl_->progress,
-            {impl_->engine->everything(Side::rows), impl_->engine->everything(Side::columns)}});
+            {impl_->solver->everything(Side::rows), impl_->solver->everything(Side::columns)}});
 }
 
 void Trainer::restore(const State& state) {
   for (const Side side : both_sides)
-    impl_->engine->assign(side, Engine::Extent::everything, state.records[side]);
+    impl_->solver->assign(side, Solver::Extent::everything, state.records[side]);
   impl_->progress = state.progress;
 }
 
 std::function<void()> Trainer::snapshot() {
-  return [impl = impl_.get(), progress = impl_->progress, restore = impl_->engine->snapshot()] {
+  return [impl = impl_.get(), progress = impl_->progress, restore = impl_->solver->snapshot()] {
     restore();
     impl->progress = progress;
   };
@@ -342,11 +342,11 @@ int Trainer::epoch() const {
 }
 
 std::int64_t Trainer::repeated_entries() const {
-  return impl_->engine->repeated_entries();
+  return impl_->solver->repeated_entries();
 }
 
 std::int64_t Trainer::unseen_test_entries() const {
-  return impl_->engine->unseen_test_entries();
+  return impl_->solver->unseen_test_entries();
 }
 
 } // namespace talus::mf

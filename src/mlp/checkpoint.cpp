@@ -14,7 +14,7 @@ std::string parameters_name(std::size_t layer) {
 
 /// Calls `visit(name, length, first, values)` for this rank's part of each tensor of the optimiser.
 template <class Visit>
-void for_each_optimizer_part(const Ring& ring, const mlp::Options& options, const MlpState& state,
+void for_each_optimizer_part(const Ring& ring, const mlp::Options& options, const TrainingState& state,
                              Visit visit) {
   for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
     const auto length = static_cast<std::int64_t>(state.layers[layer].size());
@@ -45,10 +45,10 @@ RunIdentity identity_of(const Communicator& comm, const Samples& train,
   return {"mlp", checksum, std::move(words)};
 }
 
-void write_mlp_checkpoint(const Communicator& comm, const CheckpointTarget& target,
+void write_state(const Communicator& comm, const CheckpointTarget& target,
                           const Ring& ring, const mlp::Options& options,
                           const RunIdentity& identity, const InputScaling& measured,
-                          const MlpState& state) {
+                          const TrainingState& state) {
   std::vector<TensorPart> parts;
   const auto add = [&](std::string name, std::int64_t length, std::int64_t first,
                        std::span<const float> values) {
@@ -65,7 +65,7 @@ void write_mlp_checkpoint(const Communicator& comm, const CheckpointTarget& targ
     add_share("input_factor", state.scaling.factor);
   }
   for_each_optimizer_part(ring, options, state, add);
-  const MlpProgress& progress = state.progress;
+  const Progress& progress = state.progress;
   write_checkpoint(comm, target, identity,
                    {{"epochs", progress.epoch},
                     {"updates", static_cast<double>(progress.updates)},
@@ -74,8 +74,8 @@ void write_mlp_checkpoint(const Communicator& comm, const CheckpointTarget& targ
                    std::move(parts));
 }
 
-void read_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp::Options& options,
-                         const CheckpointFile& file, MlpState& state) {
+void read_state(const Communicator& comm, const Ring& ring, const mlp::Options& options,
+                         const CheckpointFile& file, TrainingState& state) {
   state.progress = {file.steps_done("epochs", options.epochs),
                     static_cast<std::int64_t>(file.counter("updates")), file.counter("loss"),
                     file.counter("start_loss")};

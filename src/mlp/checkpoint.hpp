@@ -8,15 +8,15 @@
 // What a checkpoint of an MLP holds.
 namespace talus::detail {
 
-struct MlpProgress {
+struct Progress {
   int epoch = 0;
   std::int64_t updates = 0;
   double loss = 0;
   double start_loss = 0;
 };
 
-struct MlpState {
-  MlpProgress progress;
+struct TrainingState {
+  Progress progress;
   InputScaling scaling;
   std::vector<HostVector<float>> layers;
   /// For each layer, the optimiser's values for this rank's chunk: all of one kind, then the next.
@@ -29,13 +29,13 @@ RunIdentity identity_of(const Communicator& comm, const Samples& train,
 
 /// The file has whole layers, whatever the chunks of `ring`. It has the scaling only if that is not
 /// the one `measured` on the training set, which a resumed run measures again. Collective.
-void write_mlp_checkpoint(const Communicator& comm, const CheckpointTarget& target,
+void write_state(const Communicator& comm, const CheckpointTarget& target,
                           const Ring& ring, const mlp::Options& options,
                           const RunIdentity& identity, const InputScaling& measured,
-                          const MlpState& state);
+                          const TrainingState& state);
 
 /// Overwrites `state`, which must have its sizes and the measured scaling. Collective.
-void read_mlp_checkpoint(const Communicator& comm, const Ring& ring, const mlp::Options& options,
-                         const CheckpointFile& file, MlpState& state);
+void read_state(const Communicator& comm, const Ring& ring, const mlp::Options& options,
+                         const CheckpointFile& file, TrainingState& state);
 
 } // namespace talus::detail

@@ -1,7 +1,7 @@
 #include "mlp/kernels.hpp"
 
-#include "core/shape.hpp"
-#include "mlp/activations.hpp"
+#include "core/kokkos/backend_traits.hpp"
+#include "mlp/layers/activations.hpp"
 
 #include <cmath>
 
@@ -135,7 +135,7 @@ void gather_batch(const Context& context, const DeviceSamples& samples, const Ba
                   const Standardization& standardization, const Matrix<float>& inputs,
                   const Matrix<float>& targets) {
   static const std::string label = "talus::mlp::gather_batch";
-  for_each_row(label, context.space(), shape_of(context).teams, rows_of(inputs), 8,
+  for_each_row(label, context.space(), traits_of(context).teams, rows_of(inputs), 8,
                GatherRow{samples, plan, standardization, inputs, targets});
 }
 
@@ -144,7 +144,7 @@ void activate(const Context& context, Activation activation, const float* biases
   static const std::string label = "talus::mlp::activate";
   const auto launch = [&]<class Kernel>(const Kernel& kernel) {
     if constexpr (host_backend)
-      if (!shape_of(context).teams)
+      if (!traits_of(context).teams)
         return for_each_span(label, context.space(), kernel.width, host_columns, kernel);
     for_each_span(label, context.space(), kernel.rows * usual_lanes, usual_lanes,
                   RowLanes<Kernel>{kernel});
@@ -158,7 +158,7 @@ void deactivate(const Context& context, Activation activation, const Matrix<floa
   static const std::string label = "talus::mlp::deactivate";
   const auto launch = [&]<class Kernel>(const Kernel& kernel) {
     if constexpr (host_backend)
-      if (!shape_of(context).teams)
+      if (!traits_of(context).teams)
         return for_each_span(label, context.space(), kernel.width, host_columns, kernel);
     TeamPolicy policy(context.space(), static_cast<int>(divide_up(kernel.width, usual_lanes)),
                       host_backend ? 1 : Kernel::bands, host_backend ? 1 : usual_lanes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/random.hpp"
+#include "core/util/random.hpp"
 
 #include <talus/mlp/options.hpp>
 

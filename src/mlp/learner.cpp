@@ -1,6 +1,6 @@
 #include "mlp/learner.hpp"
 
-#include "core/allocate.hpp"
+#include "core/kokkos/allocate.hpp"
 
 namespace talus::detail {
 namespace {
@@ -12,17 +12,17 @@ Standardization on_device(const InputScaling& scaling) {
 
 } // namespace
 
-Learner::Learner(const Context& context, Task task, std::int64_t batch_rows,
+Learner::Learner(const Context& context, Schema schema, std::int64_t batch_rows,
                  const Network::Allocator& allocator)
-    : context_(context), task_(std::move(task)), capacity_(std::max(batch_rows, least_capacity)),
-      network_(context, task_.architecture, capacity_, allocator),
-      standardization_(on_device(task_.scaling)),
-      targets_("talus::mlp::batch_targets", capacity_, task_.target_width()),
+    : context_(context), schema_(std::move(schema)), capacity_(std::max(batch_rows, least_capacity)),
+      network_(context, schema_.architecture, capacity_, allocator),
+      standardization_(on_device(schema_.scaling)),
+      targets_("talus::mlp::batch_targets", capacity_, schema_.target_width()),
       totals_("talus::mlp::totals", capacity_, 2),
       host_totals_("talus::mlp::totals", capacity_, 2) {}
 
 void Learner::set_scaling(const InputScaling& scaling) {
-  task_.scaling = scaling;
+  schema_.scaling = scaling;
   standardization_ = on_device(scaling);
 }
 
@@ -48,7 +48,7 @@ void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, st
 
 void Learner::apply_loss(float weight) const {
   const int last = network_.layers();
-  detail::apply_loss(context_.space(), task_.loss, network_.values(last), targets_, weight,
+  detail::apply_loss(context_.space(), schema_.loss, network_.values(last), targets_, weight,
                      network_.deltas(last), totals_);
 }
 
@@ -80,7 +80,7 @@ std::array<double, 2> Learner::take_score() const {
 
 mlp::Metrics Learner::metrics(std::array<double, 2> score, std::int64_t samples) const {
   const auto count = static_cast<double>(samples);
-  return {score[0] / count, task_.classes.empty() ? std::nullopt : std::optional(score[1] / count)};
+  return {score[0] / count, schema_.classes.empty() ? std::nullopt : std::optional(score[1] / count)};
 }
 
 } // namespace talus::detail

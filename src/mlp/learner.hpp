@@ -7,16 +7,16 @@
 
 namespace talus::detail {
 
-/// A Network joined to a Task: it loads batches, applies the loss, and keeps the score.
+/// A Network joined to a Schema: it loads batches, applies the loss, and keeps the score.
 class Learner {
 public:
   /// Evaluation takes this many rows at a time, or a batch if that is more.
   static constexpr std::int64_t least_capacity = 512;
 
-  Learner(const Context& context, Task task, std::int64_t batch_rows,
+  Learner(const Context& context, Schema schema, std::int64_t batch_rows,
           const Network::Allocator& allocator);
 
-  const Task& task() const { return task_; }
+  const Schema& schema() const { return schema_; }
   const Network& network() const { return network_; }
 
   void set_scaling(const InputScaling& scaling);
@@ -38,7 +38,7 @@ public:
 
 private:
   Context context_;
-  Task task_;
+  Schema schema_;
   std::int64_t capacity_;
   Network network_;
   Standardization standardization_;

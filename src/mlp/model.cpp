@@ -1,8 +1,8 @@
 #include <talus/mlp/model.hpp>
 
-#include "io/id_tensors.hpp"
+#include "io/tensors/id_tensors.hpp"
 #include "mlp/learner.hpp"
-#include "mlp/task.hpp"
+#include "mlp/schema.hpp"
 
 #include <fmt/format.h>
 
@@ -29,13 +29,13 @@ TensorPart shared_out(const Communicator& comm, std::string name, std::vector<st
                             {values + own.begin, values + own.end});
 }
 
-std::vector<TensorPart> tensors_of(const MlpModelData& model) {
+std::vector<TensorPart> tensors_of(const ModelData& model) {
   const Communicator& comm = communicator_of(model.context);
-  const Architecture& architecture = model.task.architecture;
+  const Architecture& architecture = model.schema.architecture;
   const auto& widths = architecture.widths;
   std::vector parts{
-      shared_out(comm, "input_mean", {widths[0]}, model.task.scaling.mean.data()),
-      shared_out(comm, "input_factor", {widths[0]}, model.task.scaling.factor.data())};
+      shared_out(comm, "input_mean", {widths[0]}, model.schema.scaling.mean.data()),
+      shared_out(comm, "input_factor", {widths[0]}, model.schema.scaling.factor.data())};
   for (int layer = 0; layer < architecture.layers(); ++layer) {
     const float* values = model.layers[layer].data();
     parts.push_back(
@@ -46,21 +46,21 @@ std::vector<TensorPart> tensors_of(const MlpModelData& model) {
   return parts;
 }
 
-void write_model(const MlpModelData& model, const std::string& path) {
+void write_model(const ModelData& model, const std::string& path) {
   const Communicator& comm = communicator_of(model.context);
-  const IdTensors classes(comm, model.task.classes, "class");
-  const IdTensors features(comm, model.task.feature_names, "feature");
-  const IdTensors label(comm, std::vector{model.task.label_column}, "label_column");
+  const IdTensors classes(comm, model.schema.classes, "class");
+  const IdTensors features(comm, model.schema.feature_names, "feature");
+  const IdTensors label(comm, std::vector{model.schema.label_column}, "label_column");
   std::vector<TensorPart> parts = tensors_of(model);
   Metadata metadata = model.metadata;
   for (const IdTensors* names : {&classes, &features, &label})
     names->add_to(parts, metadata);
-  if (model.task.first_index)
-    metadata["first_index"] = std::to_string(*model.task.first_index);
+  if (model.schema.first_index)
+    metadata["first_index"] = std::to_string(*model.schema.first_index);
   metadata["layers"] = std::to_string(model.layers.size());
   metadata["activation"] =
-      activation_names.at(static_cast<std::size_t>(model.task.architecture.activation));
-  metadata["loss"] = loss_names.at(static_cast<std::size_t>(model.task.loss));
+      activation_names.at(static_cast<std::size_t>(model.schema.architecture.activation));
+  metadata["loss"] = loss_names.at(static_cast<std::size_t>(model.schema.loss));
   write_tensor_file(comm, path, model_format, parts, metadata);
 }
 
@@ -72,43 +72,43 @@ Enum stored_choice(const TensorFile& file, const std::string& stored, const Name
   return static_cast<Enum>(found - names.begin());
 }
 
-void read_model(const TensorFile& file, const Communicator& self, MlpModelData& model) {
-  Task& task = model.task;
-  task.architecture.activation =
+void read_model(const TensorFile& file, const Communicator& self, ModelData& model) {
+  Schema& schema = model.schema;
+  schema.architecture.activation =
       stored_choice<Activation>(file, model.metadata["activation"], activation_names);
-  task.loss = stored_choice<Loss>(file, model.metadata["loss"], loss_names);
+  schema.loss = stored_choice<Loss>(file, model.metadata["loss"], loss_names);
   if (model.metadata.contains("first_index"))
-    task.first_index = model.metadata["first_index"] == "0" ? 0 : 1;
+    schema.first_index = model.metadata["first_index"] == "0" ? 0 : 1;
   const auto length_of = [&](const std::string& name) {
     return static_cast<int>(file.info(name).elements());
   };
-  auto& widths = task.architecture.widths = {length_of("input_mean")};
-  for (auto [name, values] : {std::pair{"input_mean", &task.scaling.mean},
-                              std::pair{"input_factor", &task.scaling.factor}}) {
+  auto& widths = schema.architecture.widths = {length_of("input_mean")};
+  for (auto [name, values] : {std::pair{"input_mean", &schema.scaling.mean},
+                              std::pair{"input_factor", &schema.scaling.factor}}) {
     values->resize(widths[0]);
     file.read(name, {widths[0]}, 0, std::span(*values));
   }
   for (int layer = 0; layer == 0 || std::to_string(layer) != model.metadata["layers"]; ++layer) {
     widths.push_back(length_of(tensor_name(layer, "bias")));
     if (widths[layer] < 1 || widths.back() < 1 ||
-        file.info(tensor_name(layer, "weight")).elements() != task.architecture.weights(layer))
+        file.info(tensor_name(layer, "weight")).elements() != schema.architecture.weights(layer))
       file.fail_as_damaged("its layers do not fit together");
     const auto& values =
-        model.layers.emplace_back("talus::mlp::layer", task.architecture.parameters(layer));
+        model.layers.emplace_back("talus::mlp::layer", schema.architecture.parameters(layer));
     const std::span all(values.data(), values.size());
     file.read(tensor_name(layer, "weight"), {widths[layer + 1], widths[layer]}, 0,
               all.first(all.size() - widths.back()));
     file.read(tensor_name(layer, "bias"), {widths[layer + 1]}, 0, all.last(widths.back()));
   }
-  task.feature_names =
+  schema.feature_names =
       read_ids(self, file, "feature", length_of("feature_id_offsets") > 1 ? widths[0] : 0)
           .own_names(self);
-  task.label_column = read_ids(self, file, "label_column", 1).own_names(self)[0];
-  if (task.loss == Loss::binary && widths.back() != 1)
+  schema.label_column = read_ids(self, file, "label_column", 1).own_names(self)[0];
+  if (schema.loss == Loss::binary && widths.back() != 1)
     file.fail_as_damaged("its layers do not fit its loss");
   const std::array classes_by_loss{widths.back(), 2, 0};
-  task.classes =
-      read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(task.loss)))
+  schema.classes =
+      read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(schema.loss)))
           .own_names(self);
 }
 
@@ -128,12 +128,12 @@ HostMatrix<float> probabilities(const HostMatrix<float>& scores, std::size_t cla
 
 } // namespace
 
-Model::Model(std::shared_ptr<const MlpModelData> data) : data_(std::move(data)) {}
+Model::Model(std::shared_ptr<const ModelData> data) : data_(std::move(data)) {}
 
 Model Model::load(const Context& context, const std::string& path) {
   const Communicator& comm = communicator_of(context);
   const TensorFile file(comm, path, model_format);
-  auto model = std::make_shared<MlpModelData>(MlpModelData{context, {}, {}, file.metadata()});
+  auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, file.metadata()});
   const Communicator self(MPI_COMM_SELF);
   comm.agree([&] { read_model(file, self, *model); });
   return Model(std::move(model));
@@ -149,8 +149,8 @@ std::string Model::checksum() const {
 
 Predictions Model::predict(const Samples& samples) const {
   const Communicator& comm = communicator_of(data_->context);
-  const DeviceSamples prepared = prepare(comm, samples, data_->task);
-  Learner learner(data_->context, data_->task, 0, [](std::int64_t length) {
+  const DeviceSamples prepared = prepare(comm, samples, data_->schema);
+  Learner learner(data_->context, data_->schema, 0, [](std::int64_t length) {
     return Vector<float>("talus::mlp::parameters", length);
   });
   learner.set_parameters(data_->layers);
@@ -168,18 +168,18 @@ Predictions Model::predict(const Samples& samples) const {
 }
 
 const std::vector<int>& Model::widths() const {
-  return data_->task.architecture.widths;
+  return data_->schema.architecture.widths;
 }
 
 const std::vector<std::string>& Model::classes() const {
-  return data_->task.classes;
+  return data_->schema.classes;
 }
 
 SampleOptions Model::reading(SampleOptions options) const {
   if (options.label_column.empty())
-    options.label_column = data_->task.label_column;
+    options.label_column = data_->schema.label_column;
   options.unlabelled_columns = widths().front();
-  options.trained_from = data_->task.first_index;
+  options.trained_from = data_->schema.first_index;
   return options;
 }
 
@@ -190,7 +190,7 @@ HostMatrix<const float> Model::weights(int layer) const {
 }
 
 HostVector<const float> Model::biases(int layer) const {
-  const Architecture& architecture = data_->task.architecture;
+  const Architecture& architecture = data_->schema.architecture;
   return Kokkos::subview(data_->layers.at(layer),
                          std::pair(architecture.weights(layer), architecture.parameters(layer)));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/tensor.hpp"
+#include "io/tensors/tensor.hpp"
 #include "mlp/network.hpp"
 
 #include <talus/runtime/context.hpp>
@@ -23,7 +23,7 @@ struct InputScaling {
 };
 
 /// What a model knows apart from its parameters: how samples become inputs and targets.
-struct Task {
+struct Schema {
   Architecture architecture;
   mlp::Loss loss = mlp::Loss::cross_entropy;
   std::vector<std::string> classes;
@@ -35,9 +35,9 @@ struct Task {
   int target_width() const { return classes.empty() ? architecture.widths.back() : 1; }
 };
 
-struct MlpModelData {
+struct ModelData {
   Context context;
-  Task task;
+  Schema schema;
   std::vector<HostVector<float>> layers;
   Metadata metadata; ///< how it was trained
 };

@@ -1,8 +1,8 @@
 #include "mlp/network.hpp"
 
-#include "core/allocate.hpp"
+#include "core/kokkos/allocate.hpp"
 #include "mlp/kernels.hpp"
-#include "optim/gemm.hpp"
+#include "blas/gemm.hpp"
 
 namespace talus::detail {
 

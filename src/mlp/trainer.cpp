@@ -1,13 +1,13 @@
 #include <talus/mlp/trainer.hpp>
 
 #include "comm/slices.hpp"
-#include "core/require.hpp"
-#include "core/timer.hpp"
+#include "core/util/require.hpp"
+#include "core/util/timer.hpp"
 #include "machine/topology.hpp"
 #include "mlp/checkpoint.hpp"
 #include "mlp/learner.hpp"
 #include "mlp/step.hpp"
-#include "mlp/task.hpp"
+#include "mlp/schema.hpp"
 #include "optim/update.hpp"
 #include "train/loop.hpp"
 
@@ -42,19 +42,19 @@ Options checked(const Communicator& comm, Options options) {
   return options;
 }
 
-Task fitting_memory(const Communicator& comm, Task task, std::int64_t rows) {
+Schema fitting_memory(const Communicator& comm, Schema schema, std::int64_t rows) {
   double floats = 0;
-  for (int layer = 0; layer < task.architecture.layers(); ++layer)
-    floats += 3 * static_cast<double>(task.architecture.parameters(layer)) +
+  for (int layer = 0; layer < schema.architecture.layers(); ++layer)
+    floats += 3 * static_cast<double>(schema.architecture.parameters(layer)) +
               2 * static_cast<double>(std::max(rows, Learner::least_capacity)) *
-                  task.architecture.widths[layer + 1];
+                  schema.architecture.widths[layer + 1];
   const double bytes = floats * sizeof(float) * comm.node().size();
   comm.agree([&] {
     if (host_backend && bytes > static_cast<double>(physical_memory()))
       throw Error(fmt::format("this network and batch need {:.0f} GB on a node; make them smaller",
                               bytes / 1e9));
   });
-  return task;
+  return schema;
 }
 
 /// He's uniform start for rectifiers, and LeCun's otherwise. Biases are zero.
@@ -75,7 +75,7 @@ std::vector<HostVector<float>> start_point(const Architecture& architecture, std
 
 } // namespace
 
-struct Trainer::State : MlpState {};
+struct Trainer::State : TrainingState {};
 
 class Trainer::Impl {
 public:
@@ -85,28 +85,28 @@ public:
         samples(comm.sum(static_cast<std::int64_t>(train.features.extent(0)))),
         batch(std::clamp<std::int64_t>(samples, 1, options.batch)), strata(comm.share(batch)),
         ring(context, options.ring), sums(ring.allocate<double>(2 + comm.size())),
-        learner(context, fitting_memory(comm, make_task(comm, train, options), strata.size()),
+        learner(context, fitting_memory(comm, make_schema(comm, train, options), strata.size()),
                 strata.size(),
                 [this](std::int64_t length) { return ring.allocate<float>(length); }),
         reduction(ring, learner.network(),
                   [this](int layer, Ring::Chunk chunk) { update(layer, chunk); }) {
-    options.loss = learner.task().loss;
-    measured_scaling = learner.task().scaling;
+    options.loss = learner.schema().loss;
+    measured_scaling = learner.schema().scaling;
     if (!options.checkpoint.path.empty())
       identity = identity_of(comm, train, options);
     const Range own{share(samples, strata.begin, batch).begin,
                     share(samples, strata.end, batch).begin};
     train.features = take_rows(comm, train.features, own);
     train.labels = take_rows(comm, train.labels, own);
-    train_samples = prepare(comm, train, learner.task());
+    train_samples = prepare(comm, train, learner.schema());
     if (test) {
-      test_samples = prepare(comm, *test, learner.task());
+      test_samples = prepare(comm, *test, learner.schema());
       require_labels(*test);
       test_count_ = comm.sum(static_cast<std::int64_t>(test->features.extent(0)));
     }
-    learner.set_parameters(start_point(learner.task().architecture, options.seed));
+    learner.set_parameters(start_point(learner.schema().architecture, options.seed));
     for (int layer = 0; layer < learner.network().layers(); ++layer) {
-      const Ring::Chunk chunk = ring.own_chunk(learner.task().architecture.parameters(layer));
+      const Ring::Chunk chunk = ring.own_chunk(learner.schema().architecture.parameters(layer));
       optimizer.emplace_back("talus::mlp::optimizer",
                              (chunk.end - chunk.begin) * state_per_parameter(options.optimizer));
     }
@@ -185,7 +185,7 @@ public:
   DeviceSamples train_samples;
   std::optional<DeviceSamples> test_samples;
   std::vector<Vector<float>> optimizer; // for this rank's chunk of each layer
-  MlpProgress progress;
+  Progress progress;
   RunIdentity identity;
   InputScaling measured_scaling; // a restored state may bring another
 
@@ -262,13 +262,13 @@ Model Trainer::model() const {
                           {"batch", std::to_string(options.batch)},
                           {"seed", std::to_string(options.seed)},
                           {"optimizer", describe(options.optimizer)}};
-  return Model(std::make_shared<MlpModelData>(MlpModelData{
-      impl_->context, impl_->learner.task(), impl_->learner.copy_parameters(), metadata}));
+  return Model(std::make_shared<ModelData>(ModelData{
+      impl_->context, impl_->learner.schema(), impl_->learner.copy_parameters(), metadata}));
 }
 
 std::shared_ptr<const Trainer::State> Trainer::state() const {
   auto state = std::make_shared<State>(State{
-      {impl_->progress, impl_->learner.task().scaling, impl_->learner.copy_parameters(), {}}});
+      {impl_->progress, impl_->learner.schema().scaling, impl_->learner.copy_parameters(), {}}});
   for (const Vector<float>& chunk : impl_->optimizer)
     Kokkos::deep_copy(state->optimizer.emplace_back("talus::mlp::state", chunk.size()), chunk);
   return state;
@@ -300,7 +300,7 @@ std::function<void()> Trainer::snapshot() {
     for (const Vector<float>& values : live)
       kept.push_back(duplicate("talus::mlp::snapshot", values));
   });
-  return [impl = impl_.get(), progress = impl_->progress, scaling = impl_->learner.task().scaling,
+  return [impl = impl_.get(), progress = impl_->progress, scaling = impl_->learner.schema().scaling,
           live, kept] {
     impl->learner.set_scaling(scaling);
     for (std::size_t i = 0; i < live.size(); ++i)
@@ -315,7 +315,7 @@ void Trainer::checkpoint() const {
 }
 
 void Trainer::checkpoint(const CheckpointTarget& target) const {
-  write_mlp_checkpoint(impl_->comm, target, impl_->ring, impl_->options, impl_->identity,
+  write_state(impl_->comm, target, impl_->ring, impl_->options, impl_->identity,
                        impl_->measured_scaling, *state());
 }
 
@@ -326,7 +326,7 @@ bool Trainer::resume(const std::string& suffix) {
     return false;
   State stored = *state();
   stored.scaling = impl_->measured_scaling;
-  read_mlp_checkpoint(impl_->comm, impl_->ring, impl_->options, *file, stored);
+  read_state(impl_->comm, impl_->ring, impl_->options, *file, stored);
   restore(stored);
   return true;
 }

@@ -1,7 +1,7 @@
 #include "optim/descent.hpp"
 
-#include "core/allocate.hpp"
-#include "core/vectors.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "core/kokkos/vectors.hpp"
 
 #include <talus/core/error.hpp>
 

@@ -1,6 +1,6 @@
 #include "optim/descent.hpp"
 
-#include "core/vectors.hpp"
+#include "core/kokkos/vectors.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "optim/update.hpp"
 
-#include "core/require.hpp"
-#include "core/spans.hpp"
+#include "core/util/require.hpp"
+#include "core/kokkos/spans.hpp"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 #include "comm/communicator.hpp"
 #include "comm/message_buffer.hpp"
 #include "comm/session.hpp"
-#include "core/host_threads.hpp"
+#include "core/kokkos/host_threads.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -16,18 +16,18 @@ ExecutionSpace default_space() {
   return {};
 }
 
-detail::Shape shape_for(const detail::Communicator& comm, const ExecutionSpace& space) {
+detail::BackendTraits traits_for(const detail::Communicator& comm, const ExecutionSpace& space) {
   using detail::MessagePath;
-  detail::Shape shape{.side = detail::side_queue(space)};
+  detail::BackendTraits traits{.side = detail::side_queue(space)};
   if constexpr (!detail::host_backend) {
     comm.agree([&] {
-      shape.messages = detail::device_message_path(std::getenv("TALUS_GPU_AWARE_MPI"),
+      traits.messages = detail::device_message_path(std::getenv("TALUS_GPU_AWARE_MPI"),
                                                    detail::mpi_takes_device_memory());
     });
-    if (comm.sum(shape.staged() ? 1 : 0) > 0)
-      shape.messages = MessagePath::staged;
+    if (comm.sum(traits.staged() ? 1 : 0) > 0)
+      traits.messages = MessagePath::staged;
   }
-  return shape;
+  return traits;
 }
 
 } // namespace
@@ -36,11 +36,11 @@ Context::Context(MPI_Comm communicator) : Context(communicator, default_space())
 
 Context::Context(MPI_Comm communicator, const ExecutionSpace& space)
     : communicator_(std::make_shared<detail::Communicator>(communicator)),
-      shape_(std::make_shared<detail::Shape>(shape_for(*communicator_, space))), space_(space),
+      traits_(std::make_shared<detail::BackendTraits>(traits_for(*communicator_, space))), space_(space),
       threads_(detail::host_threads()) {}
 
-Context reshaped(Context context, const detail::Shape& shape) {
-  context.shape_ = std::make_shared<detail::Shape>(shape);
+Context with_traits(Context context, const detail::BackendTraits& traits) {
+  context.traits_ = std::make_shared<detail::BackendTraits>(traits);
   return context;
 }
 

@@ -2,12 +2,12 @@
 
 #include "comm/communicator.hpp"
 #include "comm/session.hpp"
-#include "core/allocate.hpp"
-#include "core/host_threads.hpp"
-#include "core/kokkos_compat.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "core/kokkos/host_threads.hpp"
+#include "core/kokkos/kokkos_compat.hpp"
 #include "machine/binding.hpp"
 #include "machine/blas.hpp"
-#include "runtime/seating.hpp"
+#include "runtime/rank_layout.hpp"
 
 #include <talus/core/error.hpp>
 

@@ -9,15 +9,15 @@ template <class Scalar>
 class Borrowed {
 public:
   /// All three must outlive it.
-  Borrowed(Ledger& ledger, Table<Scalar>& table, Remote<Scalar>& remote)
-      : ledger_(ledger), table_(table), remote_(remote) {}
+  Borrowed(OwnershipDirectory& directory, Table<Scalar>& table, Remote<Scalar>& remote)
+      : directory_(directory), table_(table), remote_(remote) {}
 
   /// Or `no_slot`.
   Slot find(store::Key key) const { return slot_of_.find(key); }
 
   /// Takes a slot for a new key. It is empty until `fetch`.
   Slot add(store::Key key) {
-    const Slot slot = ledger_.take_slot();
+    const Slot slot = directory_.take_slot();
     slot_of_.insert(key, slot);
     accesses_.push_back({key, slot});
     return slot;
@@ -29,7 +29,7 @@ public:
                                     accesses_.end());
     if (added.empty())
       return 0;
-    table_.reserve(ledger_.capacity());
+    table_.reserve(directory_.capacity());
     wait(remote_.pull(added, table_.rows()));
     std::vector<Scalar> pulled;
     table_.read(rows_of(added), pulled);
@@ -45,14 +45,14 @@ public:
     std::ranges::transform(changes, as_pulled_, changes.begin(), change_since<Scalar>);
     remote_.push(accesses_, changes);
     for (const Slot slot : slots)
-      ledger_.free_slot(slot);
+      directory_.free_slot(slot);
     slot_of_ = {};
     accesses_.clear();
     as_pulled_.clear();
   }
 
 private:
-  Ledger& ledger_;
+  OwnershipDirectory& directory_;
   Table<Scalar>& table_;
   Remote<Scalar>& remote_;
   KeyMap slot_of_;

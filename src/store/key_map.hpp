@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/hash.hpp"
+#include "core/util/hash.hpp"
 
 #include <cstdint>
 #include <limits>

@@ -30,12 +30,12 @@ struct FoldRow {
 } // namespace
 
 template <class Scalar>
-Merge<Scalar>::Merge(const Communicator& comm, const Shape& shape, Table<Scalar>& table,
+Merge<Scalar>::Merge(const Communicator& comm, const BackendTraits& traits, Table<Scalar>& table,
                      store::Statistics& statistics)
-    : table_(table), statistics_(statistics), mover_(shape.side, table.width(), shape),
-      gathering_(comm), others_(comm), total_{{}, MessageBuffer(shape)},
-      given_{{}, MessageBuffer(shape)}, gotten_{{}, MessageBuffer(shape)},
-      spread_{{}, MessageBuffer(shape)} {}
+    : table_(table), statistics_(statistics), mover_(traits.side, table.width(), traits),
+      gathering_(comm), others_(comm), total_{{}, MessageBuffer(traits)},
+      given_{{}, MessageBuffer(traits)}, gotten_{{}, MessageBuffer(traits)},
+      spread_{{}, MessageBuffer(traits)} {}
 
 template <class Scalar>
 void Merge<Scalar>::make_room(Parcel& parcel, const PerRank<Slot>& lists) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/message_buffer.hpp"
-#include "store/ledger.hpp"
+#include "store/ownership_directory.hpp"
 #include "store/table.hpp"
 
 namespace talus::detail {
@@ -16,7 +16,7 @@ template <class Scalar>
 class Merge {
 public:
   /// `comm`, `table` and `statistics` must outlive it.
-  Merge(const Communicator& comm, const Shape& shape, Table<Scalar>& table,
+  Merge(const Communicator& comm, const BackendTraits& traits, Table<Scalar>& table,
         store::Statistics& statistics);
 
   /// After `fold`, whose changes it sends.

@@ -3,9 +3,9 @@
 namespace talus::detail {
 
 template <class Scalar>
-Remote<Scalar>::Remote(const Communicator& comm, const Ledger& ledger, Table<Scalar>& table,
+Remote<Scalar>::Remote(const Communicator& comm, const OwnershipDirectory& directory, Table<Scalar>& table,
                        Merge<Scalar>& merge, store::Statistics& statistics)
-    : comm_(comm), ledger_(ledger), table_(table), merge_(merge), statistics_(statistics),
+    : comm_(comm), directory_(directory), table_(table), merge_(merge), statistics_(statistics),
       mailbox_(comm) {}
 
 template <class Scalar>
@@ -19,7 +19,7 @@ store::Request Remote<Scalar>::push(const std::vector<Access>& accesses,
                                     const std::vector<Scalar>& updates) {
   // A copy that is on its way here left its owner without these.
   for (std::size_t i = 0; i < accesses.size(); ++i)
-    if (const Slot slot = ledger_.find(accesses[i].key); slot != no_slot && !ledger_.owns(slot))
+    if (const Slot slot = directory_.find(accesses[i].key); slot != no_slot && !directory_.owns(slot))
       hold_push(accesses[i].key, &updates[i * table_.width()]);
   return open(accesses, updates, {});
 }
@@ -32,7 +32,7 @@ store::Request Remote<Scalar>::open(const std::vector<Access>& accesses,
     return {};
   open_.emplace(next_request_, Open{std::ssize(accesses), values});
   route({Stop::home, comm_.rank(), next_request_}, accesses, updates,
-        [&](store::Key key) { return ledger_.home_of(key); });
+        [&](store::Key key) { return directory_.home_of(key); });
   return {next_request_++};
 }
 
@@ -94,7 +94,7 @@ void Remote<Scalar>::serve() {
     Letter letter = unpack(*bytes);
     if (letter.header.stop == Stop::home)
       route({Stop::owner, letter.header.origin, letter.header.request}, letter.accesses,
-            letter.rows, [&](store::Key key) { return ledger_.owner_of(key); });
+            letter.rows, [&](store::Key key) { return directory_.owner_of(key); });
     else if (letter.header.stop == Stop::owner)
       answer(std::move(letter));
     else
@@ -108,10 +108,10 @@ void Remote<Scalar>::answer(Letter letter) {
   if (letter.rows.empty()) {
     std::vector<Slot> slots(letter.accesses.size());
     std::ranges::transform(letter.accesses, slots.begin(),
-                           [&](const Access& access) { return ledger_.find(access.key); });
+                           [&](const Access& access) { return directory_.find(access.key); });
     table_.read(slots, letter.rows);
     std::ranges::transform(slots, slots.begin(),
-                           [&](Slot slot) { return ledger_.at(slot).merge_row; });
+                           [&](Slot slot) { return directory_.at(slot).merge_row; });
     merge_.preview(slots, letter.rows);
     for (std::size_t i = 0; i < slots.size(); ++i)
       if (const Slot held = held_.find(letter.accesses[i].key); held != no_slot)
@@ -144,7 +144,7 @@ void Remote<Scalar>::hold_push(store::Key key, const Scalar* update) {
     return;
   }
   held_.insert(key, static_cast<Slot>(held_slots_.size()));
-  held_slots_.push_back(ledger_.find(key));
+  held_slots_.push_back(directory_.find(key));
   held_sums_.insert(held_sums_.end(), update, update + width);
 }
 

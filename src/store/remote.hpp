@@ -27,7 +27,7 @@ template <class Scalar>
 class Remote {
 public:
   /// All five must outlive it.
-  Remote(const Communicator& comm, const Ledger& ledger, Table<Scalar>& table, Merge<Scalar>& merge,
+  Remote(const Communicator& comm, const OwnershipDirectory& directory, Table<Scalar>& table, Merge<Scalar>& merge,
          store::Statistics& statistics);
 
   store::Request pull(const std::vector<Access>& accesses, const Matrix<Scalar>& values);
@@ -80,7 +80,7 @@ private:
   void hold_push(store::Key key, const Scalar* update);
 
   const Communicator& comm_;
-  const Ledger& ledger_;
+  const OwnershipDirectory& directory_;
   Table<Scalar>& table_;
   Merge<Scalar>& merge_;
   store::Statistics& statistics_;

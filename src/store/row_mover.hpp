@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/rows.hpp"
-#include "core/shape.hpp"
+#include "core/kokkos/rows.hpp"
+#include "core/kokkos/backend_traits.hpp"
 #include "store/key_map.hpp"
 
 #include <span>
@@ -21,8 +21,8 @@ struct PickedRows {
 template <class Scalar>
 class RowMover {
 public:
-  RowMover(const ExecutionSpace& space, std::size_t width, const Shape& shape)
-      : space_(space), width_(width), launches_(shape.teams) {}
+  RowMover(const ExecutionSpace& space, std::size_t width, const BackendTraits& traits)
+      : space_(space), width_(width), launches_(traits.teams) {}
 
   std::size_t width() const { return width_; }
 

@@ -1,8 +1,8 @@
 #include "store/service.hpp"
 
 #include "comm/transfer.hpp"
-#include "core/backoff.hpp"
-#include "core/timer.hpp"
+#include "core/util/backoff.hpp"
+#include "core/util/timer.hpp"
 
 #include <talus/core/error.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/ledger.hpp"
+#include "store/ownership_directory.hpp"
 #include "store/table.hpp"
 
 namespace talus::detail {
@@ -17,7 +17,7 @@ public:
   /// Each row ends in the slot `slot_of(key)` of its rank's table. Returns the bytes that this rank
   /// has sent. Collective.
   template <class Scalar, class SlotOf>
-  std::int64_t deliver(const Communicator& comm, const Scalar* matrix, const Ledger& ledger,
+  std::int64_t deliver(const Communicator& comm, const Scalar* matrix, const OwnershipDirectory& directory,
                        Table<Scalar>& table, SlotOf slot_of) const {
     const std::size_t width = table.width();
     std::vector<Scalar> outgoing(rows_.size() * width);
@@ -31,7 +31,7 @@ public:
           slots.push_back(slot_of(label.key));
           incoming.insert(incoming.end(), row, row + width);
         });
-    table.reserve(ledger.capacity());
+    table.reserve(directory.capacity());
     table.write(slots, incoming.data());
     return (std::ssize(labels_) - std::ranges::count(labels_, comm.rank(), &Label::rank)) *
            static_cast<std::int64_t>(sizeof(Label) + width * sizeof(Scalar));

@@ -1,7 +1,7 @@
 #include <talus/store/store.hpp>
 
-#include "core/require.hpp"
-#include "core/vectors.hpp"
+#include "core/util/require.hpp"
+#include "core/kokkos/vectors.hpp"
 #include "machine/topology.hpp"
 #include "store/borrowed.hpp"
 #include "store/service.hpp"
@@ -46,10 +46,10 @@ class Store<Scalar>::Impl {
 public:
   Impl(const Context& context, Communicator comm, Key keys, int width, const Options& options)
       : space_(context.space()), comm_(std::move(comm)), keys_(keys),
-        timeout_seconds_(options.timeout_seconds), ledger_(comm_, keys, options, statistics_),
-        table_(space_, ledger_.capacity(), width, shape_of(context)),
-        merge_(comm_, shape_of(context), table_, statistics_),
-        remote_(comm_, ledger_, table_, merge_, statistics_), borrowed_(ledger_, table_, remote_),
+        timeout_seconds_(options.timeout_seconds), directory_(comm_, keys, options, statistics_),
+        table_(space_, directory_.capacity(), width, traits_of(context)),
+        merge_(comm_, traits_of(context), table_, statistics_),
+        remote_(comm_, directory_, table_, merge_, statistics_), borrowed_(directory_, table_, remote_),
         meeting_(comm_) {}
 
   Request start_pull(Keys keys, const Matrix<Scalar>& values) {
@@ -84,7 +84,7 @@ public:
     if (end < begin)
       throw std::invalid_argument(
           fmt::format("an intent cannot end at {}, before it begins at {}", end, begin));
-    ledger_.intend(keys, begin, end);
+    directory_.intend(keys, begin, end);
   }
 
   Slots<Scalar> slots(Keys keys) {
@@ -110,19 +110,19 @@ public:
     clock += kind == Meeting::advance ? 1 : 0;
     merge_.fold();
     remote_.apply_pushes();
-    ledger_.mark_ready();
+    directory_.mark_ready();
     if (overwrite)
       overwrite();
-    ledger_.mark_wants(clock);
+    directory_.mark_wants(clock);
     send_surplus_home();
-    MergePlan plan = ledger_.plan();
+    MergePlan plan = directory_.plan();
     const bool waits = plan.urgent || kind != Meeting::advance;
     merge_.start(std::move(plan));
     if (!waits)
       return;
     wait_until([&] { return merge_.advance(); });
     merge_.fold_early();
-    ledger_.mark_ready();
+    directory_.mark_ready();
   }
 
   void assign(Keys keys, const Matrix<const Scalar>& values) {
@@ -131,19 +131,19 @@ public:
     tick(Meeting::assign, [&] {
       merge_.forget_changes(); // only NaNs are left, which would spoil the new rows
       const std::vector<Key> given(keys.begin(), keys.end());
-      const std::vector<int> owners = ledger_.look_up_owners(given);
+      const std::vector<int> owners = directory_.look_up_owners(given);
       Shipment shipment;
       Sorted own; // these need not pass through the host
       for (Slot row = 0; row < given.size(); ++row) {
         if (owners[row] == comm_.rank()) {
-          own.slots.push_back(ledger_.find(given[row]));
+          own.slots.push_back(directory_.find(given[row]));
           own.rows.push_back(row);
         } else {
           shipment.add(given[row], row, owners[row]);
         }
       }
-      statistics_.bytes += shipment.deliver(comm_, values.data(), ledger_, table_,
-                                            [&](Key key) { return ledger_.find(key); });
+      statistics_.bytes += shipment.deliver(comm_, values.data(), directory_, table_,
+                                            [&](Key key) { return directory_.find(key); });
       table_.mover.copy({values.data(), own.rows}, {table_.rows().data(), own.slots});
     });
   }
@@ -163,7 +163,7 @@ public:
 
   Statistics statistics() const {
     Statistics result = statistics_;
-    result.resident_rows = static_cast<std::int64_t>(ledger_.in_use());
+    result.resident_rows = static_cast<std::int64_t>(directory_.in_use());
     return result;
   }
 
@@ -195,8 +195,8 @@ private:
   }
 
   Slot usable_slot(Key key) const {
-    const Slot slot = ledger_.find(key);
-    return slot != no_slot && ledger_.at(slot).ready ? slot : borrowed_.find(key);
+    const Slot slot = directory_.find(key);
+    return slot != no_slot && directory_.at(slot).ready ? slot : borrowed_.find(key);
   }
 
   void count_accesses(std::size_t all, std::size_t remote) {
@@ -257,12 +257,12 @@ private:
 
   void send_surplus_home() {
     Shipment shipment;
-    for (const auto& [key, slot] : ledger_.shed_surplus())
-      shipment.add(key, slot, ledger_.home_of(key));
+    for (const auto& [key, slot] : directory_.shed_surplus())
+      shipment.add(key, slot, directory_.home_of(key));
     statistics_.bytes +=
-        shipment.deliver(comm_, table_.rows().data(), ledger_, table_, [&](Key key) {
+        shipment.deliver(comm_, table_.rows().data(), directory_, table_, [&](Key key) {
           ++statistics_.relocations;
-          return ledger_.take_back(key);
+          return directory_.take_back(key);
         });
   }
 
@@ -271,7 +271,7 @@ private:
   Key keys_;
   double timeout_seconds_;
   Statistics statistics_;
-  Ledger ledger_;
+  OwnershipDirectory directory_;
   Table<Scalar> table_;
   Merge<Scalar> merge_;
   Remote<Scalar> remote_;

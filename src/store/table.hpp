@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/allocate.hpp"
+#include "core/kokkos/allocate.hpp"
 #include "store/row_mover.hpp"
 
 namespace talus::detail {
@@ -10,8 +10,8 @@ template <class Scalar>
 class Table {
 public:
   /// Starts with `count` rows of zeros.
-  Table(const ExecutionSpace& space, std::size_t count, int width, const Shape& shape)
-      : mover(space, width, shape), rows_(allocate<Matrix<Scalar>>(label, count, width)) {
+  Table(const ExecutionSpace& space, std::size_t count, int width, const BackendTraits& traits)
+      : mover(space, width, traits), rows_(allocate<Matrix<Scalar>>(label, count, width)) {
     Kokkos::deep_copy(rows_, Scalar{0});
   }
 

@@ -1,9 +1,9 @@
 #include "train/checkpoint_file.hpp"
 
-#include "core/require.hpp"
+#include "core/util/require.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
-#include "io/fields.hpp"
+#include "io/text/fields.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/tensor_file.hpp"
+#include "io/tensors/tensor_file.hpp"
 
 #include <talus/train/checkpoint.hpp>
 

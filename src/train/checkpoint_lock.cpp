@@ -1,8 +1,8 @@
 #include "train/checkpoint_lock.hpp"
 
-#include "core/timer.hpp"
+#include "core/util/timer.hpp"
 #include "io/bytes/paths.hpp"
-#include "io/fields.hpp"
+#include "io/text/fields.hpp"
 #include "machine/host.hpp"
 
 #include <talus/core/error.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
-#include "core/timer.hpp"
+#include "core/util/timer.hpp"
 #include "train/checkpoint_lock.hpp"
 
 #include <talus/train/checkpoint.hpp>

@@ -1,5 +1,5 @@
-#include "collectives/network.hpp"
-#include "core/allocate.hpp"
+#include "collectives/transport/network.hpp"
+#include "core/kokkos/allocate.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/collectives/ring.hpp>

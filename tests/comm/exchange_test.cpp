@@ -1,5 +1,5 @@
 #include "comm/exchange.hpp"
-#include "core/hash.hpp"
+#include "core/util/hash.hpp"
 #include "support/fixtures.hpp"
 
 #include <numeric>

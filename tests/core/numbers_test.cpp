@@ -1,5 +1,5 @@
-#include "core/random.hpp"
-#include "core/range.hpp"
+#include "core/util/random.hpp"
+#include "core/util/range.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,8 +1,8 @@
-#include "core/lanes.hpp"
-#include "core/sort.hpp"
-#include "io/generated_ratings.hpp"
+#include "core/kokkos/lanes.hpp"
+#include "core/kokkos/sort.hpp"
+#include "io/generate/generated_ratings.hpp"
 #include "logreg/test_measure.hpp"
-#include "mf/device_entries.hpp"
+#include "mf/layout/device_entries.hpp"
 #include "mf/options.hpp"
 #include "support/fixtures.hpp"
 

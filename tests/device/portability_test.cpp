@@ -1,4 +1,4 @@
-#include "io/generated_ratings.hpp"
+#include "io/generate/generated_ratings.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/talus.hpp>

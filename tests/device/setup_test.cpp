@@ -1,6 +1,6 @@
 #include "comm/message_buffer.hpp"
-#include "core/failure.hpp"
-#include "runtime/seating.hpp"
+#include "core/util/failure.hpp"
+#include "runtime/rank_layout.hpp"
 #include "support/fixtures.hpp"
 
 namespace talus::test {

@@ -1,9 +1,9 @@
 #include "readers.hpp"
-#include "io/record_output.hpp"
+#include "io/output/record_output.hpp"
 
 #include "comm/communicator.hpp"
-#include "io/npz.hpp"
-#include "io/ratings_data.hpp"
+#include "io/formats/npz.hpp"
+#include "io/ratings/ratings_data.hpp"
 
 #include <talus/talus.hpp>
 

@@ -1,10 +1,10 @@
-#include "io/partition_folder.hpp"
+#include "io/formats/partition_folder.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/io/split.hpp>
 
-#include "io/dataset_rows.hpp"
-#include "io/encoding.hpp"
+#include "io/features/dataset_rows.hpp"
+#include "io/features/encoding.hpp"
 
 #include <talus/io/generate.hpp>
 

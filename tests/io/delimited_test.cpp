@@ -1,8 +1,8 @@
-#include "io/dictionary.hpp"
-#include "io/fields.hpp"
-#include "io/plain_line.hpp"
-#include "io/ratings_data.hpp"
-#include "io/record_output.hpp"
+#include "io/text/dictionary.hpp"
+#include "io/text/fields.hpp"
+#include "io/text/plain_line.hpp"
+#include "io/ratings/ratings_data.hpp"
+#include "io/output/record_output.hpp"
 #include "support/fixtures.hpp"
 
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include "io/dense_matrix.hpp"
+#include "io/output/dense_matrix.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/io/generate.hpp>

@@ -1,4 +1,4 @@
-#include "io/record_output.hpp"
+#include "io/output/record_output.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/io/split.hpp>

@@ -1,5 +1,5 @@
-#include "io/tensor_file.hpp"
-#include "io/text_output.hpp"
+#include "io/tensors/tensor_file.hpp"
+#include "io/output/text_output.hpp"
 #include "support/fixtures.hpp"
 
 #include <sys/resource.h>

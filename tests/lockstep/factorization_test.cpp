@@ -1,8 +1,8 @@
-#include "io/generated_ratings.hpp"
-#include "io/ratings_data.hpp"
-#include "mf/kernels.hpp"
-#include "mf/pair_visitor.hpp"
-#include "mf/run_visitor.hpp"
+#include "io/generate/generated_ratings.hpp"
+#include "io/ratings/ratings_data.hpp"
+#include "mf/kernels/kernels.hpp"
+#include "mf/kernels/pair_visitor.hpp"
+#include "mf/kernels/run_visitor.hpp"
 #include "support/fixtures.hpp"
 
 #include <ucontext.h>

@@ -1,8 +1,8 @@
 #include "logreg/reference.hpp"
 #include "support/fixtures.hpp"
 
-#include "core/allocate.hpp"
-#include "logreg/gradient.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "logreg/kernels/gradient.hpp"
 #include "logreg/metrics.hpp"
 
 namespace talus::test {

@@ -1,7 +1,7 @@
-#include "core/allocate.hpp"
-#include "mf/kernels.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "mf/kernels/kernels.hpp"
 #include "mf/reference.hpp"
-#include "mf/window.hpp"
+#include "mf/layout/shuffle_buffer.hpp"
 #include "support/fixtures.hpp"
 
 #include <random>
@@ -62,7 +62,7 @@ struct Problem {
     const Block<Scalar> block{layout,      nullptr,         {}, first_column, cells.data(),
                               runs.data(), std::ssize(runs)};
     std::vector<std::vector<Visit>> result;
-    for (Window<Scalar> window(block, shuffle); window.advance();) {
+    for (ShuffleBuffer<Scalar> window(block, shuffle); window.advance();) {
       result.emplace_back();
       for (const auto& item : std::span(window.items(), window.size()))
         result.back().push_back({item.row, item.column, item.value});

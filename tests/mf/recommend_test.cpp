@@ -1,4 +1,4 @@
-#include "mf/model_data.hpp"
+#include "mf/model/model_data.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/mf/recommend.hpp>

@@ -1,6 +1,6 @@
-#include "core/allocate.hpp"
-#include "mf/column_ring.hpp"
-#include "mf/grid.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "mf/solvers/dsgd/column_ring.hpp"
+#include "mf/layout/grid.hpp"
 #include "support/fixtures.hpp"
 
 #include <fmt/format.h>

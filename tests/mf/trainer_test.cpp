@@ -1,4 +1,4 @@
-#include "mf/dsgd.hpp"
+#include "mf/solvers/dsgd/dsgd.hpp"
 #include "mf/reference.hpp"
 #include "support/fixtures.hpp"
 

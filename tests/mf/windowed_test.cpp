@@ -1,6 +1,6 @@
-#include "mf/damping.hpp"
-#include "mf/windowed_entries.hpp"
-#include "mf/windowed_sgd.hpp"
+#include "mf/solvers/store_sgd/damping.hpp"
+#include "mf/layout/windowed_entries.hpp"
+#include "mf/solvers/store_sgd/store_sgd.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/talus.hpp>
@@ -231,7 +231,7 @@ TEST_F(Windowed, TheShapeOfAGpuLearnsAsWell) {
   for (const Algorithm algorithm : algorithms) {
     const auto loss = [&](const Context& on) {
       Ratings ratings = read_ratings(context, path("train.csv"));
-      const auto engine = make_windowed_sgd(
+      const auto engine = make_store_sgd(
           on, data_of(ratings), nullptr, {3.5, 1},
           with_windows({.rank = 8, .algorithm = algorithm, .windows = 8}, comm.size()));
       for (int epoch = 1; epoch <= 12; ++epoch)

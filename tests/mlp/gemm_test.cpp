@@ -1,4 +1,4 @@
-#include "optim/gemm.hpp"
+#include "blas/gemm.hpp"
 #include "support/fixtures.hpp"
 
 #include <Eigen/Core>

@@ -1,7 +1,7 @@
 #include "support/fixtures.hpp"
 
 #include "comm/exchange.hpp"
-#include "io/ratings_data.hpp"
+#include "io/ratings/ratings_data.hpp"
 
 #include <fstream>
 #include <random>
@@ -64,12 +64,12 @@ std::vector<Triple> Parallel::triples_of(const Ratings& ratings) const {
 }
 
 Context gpu_shaped(const Context& context, MessagePath messages) {
-  return reshaped(context, {true, messages, shape_of(context).side});
+  return with_traits(context, {true, messages, traits_of(context).side});
 }
 
 std::vector<Context> gpu_shapes(const Context& context) {
   std::vector shapes{gpu_shaped(context, MessagePath::staged)};
-  if (!shape_of(context).staged())
+  if (!traits_of(context).staged())
     shapes.push_back(gpu_shaped(context, MessagePath::direct));
   return shapes;
 }

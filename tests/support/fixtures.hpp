@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
-#include "core/shape.hpp"
+#include "core/kokkos/backend_traits.hpp"
 
 #include <talus/core/error.hpp>
 #include <talus/io/ratings.hpp>

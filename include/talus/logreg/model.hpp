@@ -8,7 +8,7 @@
 #include <string>
 
 namespace talus::detail {
-struct LogregModelData;
+struct ModelData;
 }
 
 namespace talus::logreg {
@@ -29,7 +29,7 @@ struct Predictions {
 /// Trained weights, of which every rank has a copy. They never change.
 class Model {
 public:
-  explicit Model(std::shared_ptr<const detail::LogregModelData> data);
+  explicit Model(std::shared_ptr<const detail::ModelData> data);
 
   static Model load(const Context& context, const std::string& path);
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
@@ -48,7 +48,7 @@ public:
   std::string checksum() const;
 
 private:
-  std::shared_ptr<const detail::LogregModelData> data_;
+  std::shared_ptr<const detail::ModelData> data_;
 };
 
 } // namespace talus::logreg

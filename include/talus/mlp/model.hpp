@@ -9,7 +9,7 @@
 #include <vector>
 
 namespace talus::detail {
-struct MlpModelData;
+struct ModelData;
 }
 
 namespace talus::mlp {
@@ -29,7 +29,7 @@ struct Predictions {
 /// A trained network, of which every rank has a copy. It never changes.
 class Model {
 public:
-  explicit Model(std::shared_ptr<const detail::MlpModelData> data);
+  explicit Model(std::shared_ptr<const detail::ModelData> data);
 
   static Model load(const Context& context, const std::string& path);
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
@@ -51,7 +51,7 @@ public:
   std::string checksum() const;
 
 private:
-  std::shared_ptr<const detail::MlpModelData> data_;
+  std::shared_ptr<const detail::ModelData> data_;
 };
 
 } // namespace talus::mlp

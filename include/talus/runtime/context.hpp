@@ -9,7 +9,7 @@
 namespace talus {
 namespace detail {
 class Communicator;
-struct Shape;
+struct BackendTraits;
 } // namespace detail
 
 /// The ranks that work together, and where their kernels run. Copies share one communicator.
@@ -33,11 +33,11 @@ private:
     return *context.communicator_;
   }
 
-  friend const detail::Shape& shape_of(const Context& context) { return *context.shape_; }
-  friend Context reshaped(Context context, const detail::Shape& shape);
+  friend const detail::BackendTraits& traits_of(const Context& context) { return *context.traits_; }
+  friend Context with_traits(Context context, const detail::BackendTraits& traits);
 
   std::shared_ptr<const detail::Communicator> communicator_;
-  std::shared_ptr<const detail::Shape> shape_;
+  std::shared_ptr<const detail::BackendTraits> traits_;
   ExecutionSpace space_;
   int threads_;
 };

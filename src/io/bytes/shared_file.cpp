@@ -1,7 +1,7 @@
 #include "io/bytes/shared_file.hpp"
 
 #include "comm/transfer.hpp"
-#include "core/hash.hpp"
+#include "core/util/hash.hpp"
 #include "io/bytes/paths.hpp"
 #include "machine/host.hpp"
 

@@ -1,6 +1,6 @@
 #include "io/bytes/temporary.hpp"
 
-#include "core/hash.hpp"
+#include "core/util/hash.hpp"
 #include "io/bytes/paths.hpp"
 #include "machine/host.hpp"
 

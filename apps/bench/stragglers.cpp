@@ -1,0 +1,235 @@
+#include "cli/common_options.hpp"
+#include "cli/event_log.hpp"
+#include "cli/inputs.hpp"
+#include "logreg/options.hpp"
+#include "bench/median.hpp"
+#include "cli/outputs.hpp"
+#include "cli/subcommands.hpp"
+
+#include "coding/construction.hpp"
+#include "comm/communicator.hpp"
+#include "core/util/require.hpp"
+#include "io/text/fields.hpp"
+
+#include <talus/io/generate.hpp>
+#include <talus/logreg/trainer.hpp>
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace talus::app {
+namespace {
+
+using coding::Scheme;
+
+struct Arguments {
+  DatasetArguments data;
+  SyntheticClasses synthetic{.rows = 12'000};
+  logreg::Options options{.optimizer = logreg::Optimizer::nesterov, .row_seconds = 4e-6};
+  int iterations = 20;
+  std::vector<double> delays{0, 50, 100, 200};
+  double slowdown = 2;
+  bool random_delays = false;
+  std::string log;
+};
+
+/// What befalls the stragglers.
+struct Condition {
+  double delay_ms = 0;
+  double slowdown = 1;
+
+  std::string name() const {
+    return slowdown == 1 ? fmt::format("+{} ms", delay_ms) : fmt::format("{} x slower", slowdown);
+  }
+};
+
+/// Of one run, on rank 0.
+struct Curve {
+  Scheme scheme;
+  std::vector<double> elapsed = {0};
+  std::vector<std::optional<double>> auc = {};
+};
+
+coding::CodeOptions code_for(const Arguments& arguments, Scheme scheme) {
+  coding::CodeOptions code = arguments.options.code;
+  code.scheme = scheme;
+  code.random = code.random && (scheme == Scheme::cyclic || scheme == Scheme::partial_cyclic);
+  return code;
+}
+
+class Experiment {
+public:
+  Experiment(const Context& context, const Arguments& arguments, Datasets sets)
+      : context_(context), arguments_(&arguments), sets_(std::move(sets)),
+        log_(context, arguments.log) {
+    log_.start("bench stragglers", {{"stragglers", stragglers()},
+                                    {"iterations", arguments.iterations},
+                                    {"row_seconds", arguments.options.row_seconds}});
+  }
+
+  /// Returns the median seconds of an iteration.
+  double measure(Scheme scheme, Condition condition, Curve& curve) {
+    logreg::Trainer trainer(context_, sets_.train, options_for(scheme, condition), sets_.test);
+    const Json which{{"scheme", detail::name_of(scheme)},
+                     {"delay_seconds", condition.delay_ms / 1e3},
+                     {"slowdown", condition.slowdown}};
+    const auto auc_of = [](const logreg::Evaluation& evaluation) {
+      return evaluation.test ? evaluation.test->auc : std::nullopt;
+    };
+    std::vector<double> seconds;
+    double typical = 0;
+    trainer.run([&] {
+      curve.auc.push_back(auc_of(trainer.evaluate()));
+      while (trainer.iteration() < arguments_->iterations) {
+        const logreg::IterationReport report = trainer.step();
+        seconds.push_back(report.timing.seconds);
+        curve.elapsed.push_back(curve.elapsed.back() + seconds.back());
+        curve.auc.push_back(auc_of(report.evaluation));
+        log_.write("iteration", {which,
+                                 {{"iteration", report.iteration},
+                                  {"seconds", seconds.back()},
+                                  {"elapsed_seconds", curve.elapsed.back()},
+                                  {"objective", report.evaluation.objective},
+                                  {"test_auc", to_json(curve.auc.back())}}});
+      }
+      typical = median(seconds);
+      log_.write("case", {which, {{"seconds", typical}, {"test_auc", to_json(curve.auc.back())}}});
+    });
+    log_.check();
+    return typical;
+  }
+
+private:
+  int stragglers() const { return arguments_->options.code.stragglers.value_or(1); }
+
+  logreg::Options options_for(Scheme scheme, Condition condition) const {
+    logreg::Options options = arguments_->options;
+    options.iterations = arguments_->iterations;
+    options.code = code_for(*arguments_, scheme);
+    options.reducer.on_long_wait = report_long_wait;
+    coding::Simulation& simulation = options.reducer.simulation;
+    for (int rank = context_.size() - stragglers(); rank < context_.size(); ++rank) {
+      simulation.slowdown[rank] = condition.slowdown;
+      simulation.delay_seconds[rank] = arguments_->random_delays ? 0 : condition.delay_ms / 1e3;
+    }
+    simulation.random_stragglers = arguments_->random_delays ? stragglers() : 0;
+    simulation.random_delay_seconds = condition.delay_ms / 1e3;
+    return options;
+  }
+
+  Context context_;
+  const Arguments* arguments_;
+  Datasets sets_;
+  EventLog log_;
+};
+
+/// Leaves out the cyclic ones where they are refused, since the others are still worth a look.
+std::vector<Scheme> possible_schemes(const Context& context, const Arguments& arguments) {
+  const auto require_code = [&](Scheme scheme) {
+    coding::Code(std::max(1, context.size() - 1), code_for(arguments, scheme));
+  };
+  require_code(Scheme::partial_fractional);
+  try {
+    require_code(Scheme::cyclic);
+  } catch (const OptionError& error) {
+    say(context, fmt::format("note: {}", error.what()));
+    return {Scheme::naive, Scheme::ignore, Scheme::fractional, Scheme::partial_fractional};
+  }
+  return {Scheme::naive,      Scheme::ignore,         Scheme::cyclic,
+          Scheme::fractional, Scheme::partial_cyclic, Scheme::partial_fractional};
+}
+
+Datasets datasets_for(const Context& context, const Arguments& arguments) {
+  if (!arguments.data.train.empty())
+    return read_datasets(context, arguments.data);
+  SyntheticClasses test = arguments.synthetic;
+  test.first_row = std::exchange(test.rows, detail::divide_up(test.rows, 5));
+  return {generate_classes(context, arguments.synthetic), generate_classes(context, test)};
+}
+
+/// The AUC that each scheme had reached at a few times, up to the end of the longest run.
+std::string auc_table(const std::vector<Curve>& curves, const Condition& condition) {
+  constexpr std::array shares{1.0 / 32, 1.0 / 16, 1.0 / 8, 1.0 / 4, 1.0 / 2, 1.0};
+  double longest = 0;
+  for (const Curve& curve : curves)
+    longest = std::max(longest, curve.elapsed.back());
+  std::string text = fmt::format("\n{:<20}", "test AUC, " + condition.name());
+  for (const double share : shares)
+    text += fmt::format("{:>10.3g} s", share * longest);
+  for (const Curve& curve : curves) {
+    text += fmt::format("\n{:<20}", detail::name_of(curve.scheme));
+    for (const double share : shares) {
+      const auto auc = curve.auc[std::ranges::upper_bound(curve.elapsed, share * longest) -
+                                 curve.elapsed.begin() - 1];
+      text += auc ? fmt::format("{:>12.4f}", *auc) : fmt::format("{:>12}", "-");
+    }
+  }
+  return text + '\n';
+}
+
+void run(const Context& context, const Arguments& arguments) {
+  detail::require_positive("iterations", arguments.iterations);
+  detail::require_between("slowdown", arguments.slowdown, 1.0, 1e6);
+  check_run_files(context, {arguments.data.train, arguments.data.test}, {}, arguments.log);
+  const std::vector<Scheme> schemes = possible_schemes(context, arguments);
+  std::vector<Condition> conditions;
+  for (const double delay : std::set(arguments.delays.begin(), arguments.delays.end()))
+    conditions.push_back({delay});
+  const std::size_t longest_delay = conditions.size() - 1;
+  if (arguments.slowdown > 1)
+    conditions.push_back({0, arguments.slowdown});
+
+  Experiment experiment(context, arguments, datasets_for(context, arguments));
+  std::string line = fmt::format("{:<20}", "ms an iteration");
+  for (const Condition& condition : conditions)
+    line += fmt::format("{:>12}", condition.name());
+  say(context, line);
+  std::vector<Curve> curves;
+  for (const Scheme scheme : schemes) {
+    line = fmt::format("{:<20}", detail::name_of(scheme));
+    for (std::size_t i = 0; i < conditions.size(); ++i) {
+      Curve curve{scheme};
+      line += fmt::format("{:>12.1f}", 1e3 * experiment.measure(scheme, conditions[i], curve));
+      if (i == longest_delay)
+        curves.push_back(std::move(curve));
+    }
+    say(context, line);
+  }
+  if (context.rank() == 0)
+    say(context, curves[0].auc[0] ? auc_table(curves, conditions[longest_delay])
+                                  : "for the AUC against time, give --test or --test-every");
+}
+
+} // namespace
+
+void add_bench_stragglers(Command parent) {
+  auto [command, arguments] = parent.add_command(
+      "stragglers", "Time the six schemes of gradient coding against slow workers", run);
+  add_dataset_files(command, arguments->data);
+  command.add_option("--rows", arguments->synthetic.rows,
+                     "Of generated data, without --train [12000]");
+  command.add_option("--columns", arguments->synthetic.columns, "Likewise [100]");
+  command.add_option("--iterations", arguments->iterations,
+                     "Of Nesterov's method, in each case [20]");
+  command.add_list("--delays", "MS,...", "Of the last ranks [0,50,100,200]",
+                   [&delays = arguments->delays](const std::vector<std::string>& items) {
+                     delays.clear();
+                     for (const std::string& item : items)
+                       delays.push_back(detail::to_number(item).value_or(-1));
+                     return !delays.empty() && std::ranges::all_of(delays, [](double ms) {
+                       return ms >= 0 && std::isfinite(ms);
+                     });
+                   });
+  command.add_flag("--random-delays", arguments->random_delays,
+                   "Delay workers that each round draws anew");
+  command.add_option("--slowdown", arguments->slowdown,
+                     "A further case: the last ranks so many times slower [2]");
+  add_row_cost(command, arguments->options, "4");
+  command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
+  add_coding_options(command, arguments->options);
+  add_descent_options(command, arguments->options);
+  add_encoding_options(command, arguments->data.reading);
+}
+
+} // namespace talus::app

@@ -1,0 +1,139 @@
+#include "cli/common_options.hpp"
+
+#include "io/ratings/repeats.hpp"
+
+#include <talus/collectives/ring.hpp>
+#include <talus/io/dataset.hpp>
+#include <talus/io/read_options.hpp>
+#include <talus/io/samples.hpp>
+
+namespace talus::app {
+namespace {
+
+void add_text_options(Command command, TextOptions& options) {
+  const auto set_delimiter = [&](const std::string& text) {
+    options.delimiter = text;
+    if (text == "space" || text == "tab" || text == "\\t")
+      options.delimiter.assign(1, text == "space" ? ' ' : '\t');
+  };
+  command.add_heading("Text files");
+  command.add_option_function<std::string>("--delimiter", set_delimiter,
+                                           "Between fields: any text, 'tab' or 'space' [detected]");
+  command.add_option("--header", options.header,
+                     "Whether the first line names the columns [detected]");
+  command.add_option("--skip-lines", options.skip_lines,
+                     "Lines of title above that one [detected]");
+  command.add_choice("--decimal", {"point", "comma"}, "The sign in numbers [detected]",
+                     [&](std::size_t choice) { options.decimal = static_cast<Decimal>(choice); });
+  command.add_option("--encoding", options.encoding,
+                     "As in latin1 or windows-1252 [UTF-8 or UTF-16]");
+}
+
+void add_columns(Command command, const std::string& name, std::vector<std::string>& columns,
+                 const std::string& description) {
+  command.add_list(name, "COLUMN,...", description, [&](const std::vector<std::string>& given) {
+    columns = given;
+    return true;
+  });
+}
+
+template <class Options>
+void add_sample_text_options(Command command, Options& options) {
+  add_text_options(command, options.text);
+  command
+      .add_option("--first-index", options.text.first_index,
+                  "Of LIBSVM features: 0 or 1 [detected]")
+      .within(0, 1);
+  command.add_option("--label", options.label_column,
+                     "Its column, by name or number [label, target, class, or the last]");
+  add_columns(command, "--drop", options.dropped_columns, "Columns to pass over");
+}
+
+} // namespace
+
+void add_pair_options(Command command, ReadOptions& options) {
+  add_columns(command, "--columns", options.columns,
+              "Row id, column id and value, by name or number [1,2,3]");
+  command.add_enum("--duplicates", detail::repeats_names, options.repeats,
+                   "What counts of a repeated pair [keep]");
+}
+
+void add_read_options(Command command, ReadOptions& options) {
+  add_text_options(command, options.text);
+  add_pair_options(command, options);
+}
+
+void add_sample_options(Command command, SampleOptions& options) {
+  add_sample_text_options(command, options);
+}
+
+void add_dataset_options(Command command, DatasetOptions& options) {
+  add_sample_text_options(command, options);
+}
+
+void add_split_options(Command command, std::optional<Split>& split, Option test) {
+  const Option fraction =
+      command
+          .add_option_function<double>(
+              "--test-fraction", [&](double share) { split = Split{.fraction = share}; },
+              "Instead, hold out this share at random")
+          .excludes(test);
+  command
+      .add_option_function<std::int64_t>(
+          "--test-every", [&](std::int64_t period) { split = Split{.every = period}; },
+          "Instead, hold out every N-th")
+      .within(2, std::numeric_limits<int>::max())
+      .excludes(test)
+      .excludes(fraction);
+  command
+      .add_option_function<std::uint64_t>(
+          "--test-seed",
+          [&](std::uint64_t seed) {
+            if (split)
+              split->seed = seed;
+          },
+          "Of --test-fraction [1]")
+      .needs(fraction);
+}
+
+void add_patience(Command command, int& patience, const std::string& unit) {
+  command.add_option("--patience", patience,
+                     "Keep the best model; stop after N " + unit +
+                         " without a lower test loss [0: off]");
+}
+
+detail::TableFormat TableOutput::format() const {
+  return chosen.value_or(path.ends_with(".jsonl") || path.ends_with(".ndjson")
+                             ? detail::TableFormat::json_lines
+                             : detail::TableFormat::csv);
+}
+
+void add_table_output(Command command, TableOutput& output) {
+  command.add_option("--output", output.path, "Where to write the results [standard output]");
+  command.add_choice(
+      "--format", {"csv", "jsonl"}, "[jsonl for a file of that name; otherwise csv]",
+      [&](std::size_t choice) { output.chosen = static_cast<detail::TableFormat>(choice); });
+}
+
+void add_encoding_options(Command command, DatasetOptions& options) {
+  add_dataset_options(command, options);
+  command.add_flag("--one-hot", options.one_hot, "Make a feature of each value of each column");
+  add_columns(command, "--numeric", options.numeric_columns,
+              "Columns that stay numbers under --one-hot");
+  command.add_option("--interactions", options.interactions, "2 adds the pairs of categories [1]");
+}
+
+void add_ring_options(Command command, RingOptions& options) {
+  command.add_heading("Collectives");
+  command.add_option("--timeout", options.timeout_seconds,
+                     "Seconds to wait for a silent rank [600]");
+  command.add_option("--shared-bytes", options.shared_bytes,
+                     "The most shared memory for a rank [what is free]");
+  command.add_option("--ranks-per-node", options.ranks_per_node,
+                     "Pretend that nodes are this small");
+  command.add_option_function<double>(
+      "--link-latency", [&](double ms) { options.link_latency_seconds = ms / 1e3; },
+      "Milliseconds to add to every hop of the ring");
+}
+
+} // namespace talus::app

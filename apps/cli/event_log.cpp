@@ -1,0 +1,96 @@
+#include "cli/event_log.hpp"
+
+#include "cli/outputs.hpp"
+#include "cli/progress.hpp"
+
+#include "comm/communicator.hpp"
+#include "io/bytes/paths.hpp"
+
+#include <talus/core/error.hpp>
+#include <talus/runtime/runtime.hpp>
+
+#include <fmt/format.h>
+
+#include <fcntl.h>
+
+namespace talus::app {
+
+std::string json_line(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Json to_json(const Timing& timing) {
+  return {{"seconds", timing.seconds},
+          {"compute_seconds", timing.compute_seconds},
+          {"comm_seconds", timing.comm_seconds},
+          {"wait_seconds", timing.wait_seconds}};
+}
+
+Json to_json(std::optional<double> value) {
+  return value ? Json(*value) : Json();
+}
+
+EventLog::EventLog(const Context& context, const std::string& path, bool continues)
+    : context_(context) {
+  communicator_of(context).on_root([&] {
+    if (detail::is_standard_output(path))
+      file_ = detail::Descriptor::standard_output();
+    else if (!path.empty())
+      file_.emplace(path, O_WRONLY | O_CREAT | O_APPEND | (continues ? 0 : O_TRUNC), path);
+  });
+}
+
+void EventLog::start(const std::string& command, const Json& settings) {
+  write("start", {{{"command", command},
+                   {"version", version()},
+                   {"ranks", context_.size()},
+                   {"threads", context_.threads()}},
+                  settings});
+  check();
+}
+
+void EventLog::write(const std::string& event, std::initializer_list<Json> parts) {
+  if (!file_ || failure_)
+    return;
+  Json line{{"event", event}};
+  for (const Json& part : parts)
+    line.update(part);
+  try {
+    file_->write(json_line(line));
+  } catch (const Error&) {
+    failure_ = std::current_exception();
+  }
+}
+
+void EventLog::check() const {
+  communicator_of(context_).on_root([&] {
+    if (failure_)
+      std::rethrow_exception(failure_);
+  });
+}
+
+void finish_training(const Context& context, EventLog& log, const Outcome& outcome,
+                     const Json& metrics, const std::string& metrics_text) {
+  log.write("done", {{{outcome.unit + "s", outcome.epochs},
+                      {"kept", outcome.kept},
+                      {"seconds", outcome.seconds},
+                      {"checksum", outcome.checksum}},
+                     metrics});
+  const bool patience_spent =
+      outcome.patience > 0 && outcome.epochs - outcome.kept >= outcome.patience;
+  if (outcome.epochs < outcome.planned_epochs)
+    say(context, fmt::format("stopped after {} {} by {}", outcome.unit, outcome.epochs,
+                             patience_spent ? "--patience" : "--max-runtime"));
+  if (outcome.patience > 0)
+    say(context,
+        fmt::format("kept {} {}, which had the lowest test loss{}", outcome.unit, outcome.kept,
+                    outcome.lacked_best_state
+                        ? " since resuming; there was no .best file from before that"
+                        : ""));
+  say(context, fmt::format("done in {}: {}  checksum {}", duration_text(outcome.seconds),
+                           metrics_text, outcome.checksum));
+  say(context, outcome.model_path.empty() ? "no --model was given, so none is saved"
+                                          : "saved " + outcome.model_path);
+}
+
+} // namespace talus::app

@@ -1,0 +1,51 @@
+#include "cli/common_options.hpp"
+#include "cli/inputs.hpp"
+#include "cli/outputs.hpp"
+#include "cli/subcommands.hpp"
+
+#include <talus/mf/model.hpp>
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace talus::app {
+namespace {
+
+struct Arguments {
+  std::string model;
+  std::string input;
+  TableOutput output;
+  ReadOptions reading{.require_values = false};
+};
+
+void run(const Context& context, const Arguments& arguments) {
+  check_run_files(context, {arguments.model, arguments.input}, {}, arguments.output.path);
+  const auto model = mf::Model::load(context, arguments.model);
+  const Ratings pairs = read_and_describe(context, arguments.input, arguments.reading);
+  const mf::Predictions predictions = model.predict(pairs);
+  detail::write_predictions(context, arguments.output.path, pairs, predictions.values,
+                            arguments.output.format());
+
+  const RatingsSummary summary = pairs.summary();
+
+  say(context,
+      fmt::format("{} predictions, {} of them with an id that the model lacks{}", summary.entries,
+                  predictions.unseen_pairs,
+                  !std::isnan(predictions.rmse) ? fmt::format("; RMSE {:#.6g}", predictions.rmse)
+                                                : ""));
+  warn_of_unknown_ids(context, arguments.input, predictions.unseen_pairs, summary.entries);
+}
+
+} // namespace
+
+void add_mf_predict(Command parent) {
+  auto [command, arguments] = parent.add_command("predict", "Predict values for pairs of ids", run);
+  command.add_option("--model", arguments->model, "From `talus mf train`").required();
+  command.add_option("--input", arguments->input, "Pairs of ids, with or without values")
+      .required();
+  add_table_output(command, arguments->output);
+  add_read_options(command, arguments->reading);
+}
+
+} // namespace talus::app

@@ -1,0 +1,172 @@
+#include "cli/common_options.hpp"
+#include "cli/inputs.hpp"
+#include "cli/outputs.hpp"
+#include "mf/ranking.hpp"
+#include "cli/subcommands.hpp"
+
+#include "io/output/record_output.hpp"
+#include "io/text/text_stream.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <sstream>
+
+namespace talus::app {
+namespace {
+
+struct Arguments {
+  std::string model;
+  std::string exclude;
+  std::string test;
+  std::string new_users;
+  std::string ids_file;
+  mf::Query query;
+  TableOutput output;
+  ReadOptions reading{.require_values = false};
+};
+
+/// Adds the ids in a file, one on each line, as they stand. Collective.
+void add_listed_ids(const Context& context, const Arguments& arguments, mf::Query& query) {
+  std::string text;
+  communicator_of(context).on_root([&] {
+    detail::TextStream stream(arguments.ids_file, arguments.reading.text.encoding);
+    for (std::string piece; !(piece = stream.read()).empty();)
+      text += piece;
+  });
+  communicator_of(context).broadcast(text);
+  std::ranges::replace(text, '\r', '\n');
+  std::vector<std::string> ids = query.ids.value_or(std::vector<std::string>());
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);)
+    if (!line.empty())
+      ids.push_back(line);
+  query.ids = std::move(ids);
+}
+
+/// Writes what `ask` finds.
+void write_suggestions(
+    const Context& context, const Arguments& arguments, const std::vector<std::string>& columns,
+    const std::function<void(const mf::Query&, const mf::SuggestionsCallback&)>& ask) {
+  mf::Query query = arguments.query;
+  if (!arguments.ids_file.empty())
+    add_listed_ids(context, arguments, query);
+  detail::RecordOutput output(communicator_of(context), arguments.output.path,
+                              arguments.output.format(), columns);
+  ask(query, [&](const std::vector<mf::Suggestions>& batch) {
+    output.append(std::ssize(batch), [&](std::int64_t i, detail::RecordOutput::Line& line) {
+      for (std::int64_t place = 0; const mf::Suggestion& item : batch[i].items)
+        line.text(batch[i].id).integer(++place).text(item.id).number(item.score);
+    });
+  });
+  output.commit();
+}
+
+void recommend(const Context& context, const Arguments& arguments) {
+  check_run_files(
+      context,
+      {arguments.model, arguments.exclude, arguments.test, arguments.new_users, arguments.ids_file},
+      {}, arguments.output.path);
+  auto model = mf::Model::load(context, arguments.model);
+  const std::string& seen_path =
+      arguments.new_users.empty() ? arguments.exclude : arguments.new_users;
+  std::optional<Ratings> seen;
+  if (seen_path.empty())
+    say(context, "note: without --exclude, users get items that they have seen too");
+  else
+    seen = read_and_describe(context, seen_path, arguments.reading);
+  if (seen && !arguments.new_users.empty())
+    model = mf::fold_in(model, *seen);
+  const Ratings* excluded = seen ? &*seen : nullptr;
+
+  if (!arguments.test.empty()) {
+    const int top = arguments.query.top;
+    const Ratings test = read_and_describe(context, arguments.test, arguments.reading);
+    if (const std::int64_t unknown_ids = model.predict(test).unseen_pairs; unknown_ids > 0)
+      say(context, fmt::format("note: {}: {} entries have an id that the model lacks",
+                               arguments.test, unknown_ids));
+    say(context, ranking_text(mf::measure_ranking(model, top, test, excluded), top));
+  }
+  write_suggestions(
+      context, arguments, {"user", "rank", "item", "score"},
+      [&](const mf::Query& query, const mf::SuggestionsCallback& take) {
+        const std::int64_t unknown_ids = mf::recommend(model, query, excluded, take);
+        if (unknown_ids > 0)
+          say(context,
+              fmt::format(
+                  "note: {}: {} entries have an id that the model lacks; see also --columns",
+                  seen_path, unknown_ids));
+      });
+}
+
+void list_similar(const Context& context, const Arguments& arguments) {
+  check_run_files(context, {arguments.model, arguments.ids_file}, {}, arguments.output.path);
+  const auto model = mf::Model::load(context, arguments.model);
+  write_suggestions(context, arguments, {"item", "rank", "similar_item", "cosine"},
+                    [&](const mf::Query& query, const mf::SuggestionsCallback& take) {
+                      mf::similar_items(model, query, take);
+                    });
+}
+
+void fold_in(const Context& context, const Arguments& arguments) {
+  check_run_files(context, {arguments.model, arguments.new_users}, {arguments.output.path}, "");
+  const Ratings ratings = read_and_describe(context, arguments.new_users, arguments.reading);
+  const mf::Model model = mf::fold_in(mf::Model::load(context, arguments.model), ratings);
+  model.save(arguments.output.path);
+  say(context, fmt::format("saved {} with {} users; {} entries have an item that the model lacks",
+                           arguments.output.path, model.size(mf::Side::rows),
+                           model.predict(ratings).unseen_pairs));
+}
+
+void add_model(Command command, Arguments& arguments) {
+  command.add_option("--model", arguments.model, "From `talus mf train`").required();
+}
+
+/// `noun` is what the query is about.
+void add_query(Command command, Arguments& arguments, const std::string& noun) {
+  command.add_option("-n,--top", arguments.query.top, "Items in each list [10]")
+      .within(1, std::numeric_limits<int>::max());
+  command.add_list(fmt::format("--{0}s,--{0}", noun), "ID,...", "Only for these [all]",
+                   [&](const std::vector<std::string>& ids) {
+                     arguments.query.ids = ids;
+                     return true;
+                   });
+  command.add_option(fmt::format("--{}s-file", noun), arguments.ids_file,
+                     "The same, with an id on each line");
+  add_table_output(command, arguments.output);
+}
+
+} // namespace
+
+void add_mf_recommend(Command parent) {
+  auto [command, arguments] =
+      parent.add_command("recommend", "List the best items for users", recommend);
+  add_model(command, *arguments);
+  const Option exclude = command.add_option("--exclude,--seen", arguments->exclude,
+                                            "Pairs to leave out, such as the training file");
+  command
+      .add_option("--new-users", arguments->new_users,
+                  "Ratings of users to fit and to serve instead")
+      .excludes(exclude);
+  command.add_option("--test", arguments->test, "Pairs to measure precision, recall and NDCG on");
+  add_query(command, *arguments, "user");
+  add_read_options(command, arguments->reading);
+}
+
+void add_mf_similar(Command parent) {
+  auto [command, arguments] =
+      parent.add_command("similar", "List the most similar items for items", list_similar);
+  add_model(command, *arguments);
+  add_query(command, *arguments, "item");
+}
+
+void add_mf_fold_in(Command parent) {
+  auto [command, arguments] =
+      parent.add_command("fold-in", "Fit new users, without training again", fold_in);
+  add_model(command, *arguments);
+  command.add_option("--input", arguments->new_users, "Their ratings").required();
+  command.add_option("--output", arguments->output.path, "A model of these users and all items")
+      .required();
+  add_read_options(command, arguments->reading);
+}
+
+} // namespace talus::app

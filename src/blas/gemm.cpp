@@ -1,0 +1,110 @@
+#include "blas/gemm.hpp"
+
+#include "core/kokkos/allocate.hpp"
+#include "core/kokkos/host_threads.hpp"
+#include "core/kokkos/kokkos_compat.hpp"
+#include "core/kokkos/lanes.hpp"
+#include "core/util/range.hpp"
+#include "machine/blas.hpp"
+
+#include <KokkosBlas3_gemm.hpp>
+
+namespace talus::detail {
+namespace {
+
+using Part = Kokkos::View<float**, Kokkos::LayoutRight, MemorySpace, Kokkos::MemoryUnmanaged>;
+
+// KokkosKernels reaches the vendor's BLAS only if all three Views have one scalar type and layout.
+void gemm(const ExecutionSpace& space, const char* op_a, const Part& a, const char* op_b,
+          const Part& b, const Part& c) {
+  call_kernels(
+      space, [&](const auto&... on) { KokkosBlas::gemm(on..., op_a, op_b, 1.0F, a, b, 0.0F, c); });
+}
+
+/// c = a b or c = a^T b, with a warp for each element of c.
+struct Dots {
+  bool transposed;
+  Part a;
+  Part b;
+  Part c;
+
+  KOKKOS_FUNCTION void operator()(const Warp& warp) const {
+    const int i = warp.index() / c.extent_int(1);
+    const int j = warp.index() % c.extent_int(1);
+    const auto dot = warp.sum<float>([&](int lane) {
+      float part = 0;
+      for (std::size_t k = lane; k < b.extent(0); k += warp.width())
+        part += (transposed ? a(k, i) : a(i, k)) * b(k, j);
+      return part;
+    });
+    warp.once([&] { c(i, j) = dot; });
+  }
+};
+
+/// Whether KokkosKernels would pass over GEMM, even a vendor's, for this op(a) b on a device. Its
+/// kernel for a small a^T b adds atomically, so the sums would change from run to run. On a CPU
+/// device, both that and its GEMV take seconds for a tiny product.
+bool avoids_gemm(bool transposed, const Part& c) {
+  return transposed ? c.size() < 100 : c.extent(1) == 1;
+}
+
+/// Whether each thread can call the BLAS for itself. Kokkos Tools are not made for that.
+bool threads_can_call_blas() {
+#ifdef KOKKOSKERNELS_ENABLE_TPL_BLAS
+  static const bool nests = blas_nests_in_openmp();
+  return host_backend && nests && !Kokkos::Tools::profileLibraryLoaded();
+#else
+  return false;
+#endif
+}
+
+Part rows(const Part& matrix, std::pair<std::int64_t, std::int64_t> range) {
+  return Kokkos::subview(matrix, range, Kokkos::ALL);
+}
+
+Part columns(const Part& matrix, std::pair<std::int64_t, std::int64_t> range) {
+  return Kokkos::subview(matrix, Kokkos::ALL, range);
+}
+
+} // namespace
+
+// A threaded BLAS shares packed panels between cores, and cuts each product its own way. Where
+// the parts are wide enough, each thread rather takes the same units of a layer in every product,
+// so that their weights, gradients and optimiser state stay in its cache.
+void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>& a,
+              const char* op_b, const Matrix<float>& b, const Matrix<float>& c) {
+  constexpr std::int64_t line = 16;
+  constexpr std::int64_t narrowest_part = 64;
+  if (c.size() == 0)
+    return;
+  if (a.size() == 0) {
+    Kokkos::deep_copy(space, c, 0.0F);
+    return;
+  }
+  const bool by_rows = *op_a == 'T';
+  if (!host_backend && *op_b == 'N' && avoids_gemm(by_rows, c)) {
+    for_each_group<Warp>("talus::optim::dots", space, static_cast<std::int64_t>(c.size()),
+                         Dots{by_rows, a, b, c});
+    return;
+  }
+  const auto units = static_cast<std::int64_t>(c.extent(by_rows ? 0 : 1));
+  const int threads = host_threads();
+  if (threads == 1 || units < narrowest_part * threads || c.extent(1) == 1 ||
+      !threads_can_call_blas()) {
+    gemm(space, op_a, a, op_b, b, c);
+    return;
+  }
+  const auto task = [&](int thread) {
+    const Range lines = share(divide_up(units, line), thread, threads);
+    const std::pair part{lines.begin * line, std::min(units, lines.end * line)};
+    if (by_rows)
+      gemm(space, op_a, columns(a, part), op_b, b, rows(c, part));
+    else
+      gemm(space, op_a, a, op_b, *op_b == 'T' ? rows(b, part) : columns(b, part), columns(c, part));
+  };
+  static const std::string label = "talus::optim::gemm";
+  using Host = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
+  Kokkos::parallel_for(label, Host(0, threads).set_chunk_size(1), task);
+}
+
+} // namespace talus::detail

@@ -1,0 +1,68 @@
+#include "collectives/algorithms/arithmetic.hpp"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <cstdint>
+#include <cstring>
+
+namespace talus::detail {
+namespace {
+
+template <class Scalar>
+void add(Scalar* __restrict to, const Scalar* __restrict from, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i)
+    to[i] += from[i];
+}
+
+template <class Scalar>
+[[gnu::noinline]] void add_both_ways(Scalar* __restrict a, Scalar* __restrict b,
+                                     std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const Scalar sum = a[i] + b[i];
+    a[i] = sum;
+    b[i] = sum;
+  }
+}
+
+template <class Scalar>
+void add_twice(std::byte* to, const std::byte* from, std::byte* copy, std::size_t bytes) {
+  auto* sums = reinterpret_cast<Scalar*>(to);
+  if (copy == from) {
+    add_both_ways(sums, reinterpret_cast<Scalar*>(copy), bytes / sizeof(Scalar));
+  } else {
+    add(sums, reinterpret_cast<const Scalar*>(from), bytes / sizeof(Scalar));
+    std::memcpy(copy, to, bytes);
+  }
+}
+
+} // namespace
+
+void add_into_both(std::byte* to, const std::byte* from, std::byte* copy, std::size_t bytes,
+                   int scalar_bytes) {
+  (scalar_bytes == sizeof(float) ? add_twice<float> : add_twice<double>)(to, from, copy, bytes);
+}
+
+void add_into(std::byte* to, const std::byte* from, std::size_t bytes, int scalar_bytes) {
+  if (scalar_bytes == sizeof(float))
+    add(reinterpret_cast<float*>(to), reinterpret_cast<const float*>(from), bytes / sizeof(float));
+  else
+    add(reinterpret_cast<double*>(to), reinterpret_cast<const double*>(from),
+        bytes / sizeof(double));
+}
+
+void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
+  std::size_t done = 0;
+#ifdef __SSE2__
+  if (reinterpret_cast<std::uintptr_t>(to) % sizeof(__m128i) == 0) {
+    for (; done + sizeof(__m128i) <= bytes; done += sizeof(__m128i))
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+    _mm_sfence(); // such stores are not ordered with the flag that announces them
+  }
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
+}
+
+} // namespace talus::detail

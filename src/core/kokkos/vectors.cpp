@@ -1,0 +1,143 @@
+#include "core/kokkos/vectors.hpp"
+
+#include "core/kokkos/spans.hpp"
+
+#include <array>
+#include <numeric>
+
+namespace talus::detail {
+namespace {
+
+constexpr std::int64_t span_length = 8192;
+
+template <class Body>
+void for_all(const char* label, const ExecutionSpace& space, std::size_t size, const Body& body) {
+  const auto count = static_cast<std::int64_t>(size);
+  if (host_backend && count <= span_length)
+    body(0, count);
+  else
+    for_each_span(label, space, count, span_length, body);
+}
+
+struct Combine {
+  double* result;
+  double a;
+  const double* x;
+  double b;
+  const double* y;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    const Combine c = *this; // a local copy cannot alias the arrays
+    for (std::int64_t i = begin; i < end; ++i)
+      c.result[i] = c.a * c.x[i] + c.b * c.y[i];
+  }
+};
+
+struct CombineByQuotients {
+  Combine combine;
+  DifferenceOfQuotients b;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    Combine with_b = combine;
+    with_b.b = *b.plus / b.divisor - *b.minus / b.divisor;
+    with_b(begin, end);
+  }
+};
+
+struct Multiply {
+  double* result;
+  const double* x;
+  const double* y;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    for (std::int64_t i = begin; i < end; ++i)
+      result[i] = x[i] * y[i];
+  }
+};
+
+struct DotOfSpan {
+  double* sums;
+  const double* x;
+  const double* y;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    constexpr int lanes = 16;
+    double partial[lanes] = {};
+    double sum = 0;
+    std::int64_t i = begin;
+    for (; i + lanes <= end; i += lanes)
+      for (int lane = 0; lane < lanes; ++lane)
+        partial[lane] += x[i + lane] * y[i + lane];
+    for (; i < end; ++i)
+      sum += x[i] * y[i];
+    for (const double value : partial)
+      sum += value;
+    sums[begin / span_length] = sum;
+  }
+};
+
+struct SumProducts {
+  const double* x;
+  const double* y;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t i, double& sum) const { sum += x[i] * y[i]; }
+};
+
+/// Leaves the sum in `result`: a number, which makes the host wait, or else a View.
+template <class Result>
+void reduce_products(const ExecutionSpace& space, const Vector<const double>& x,
+                     const Vector<const double>& y, Result& result) {
+  using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
+  Kokkos::parallel_reduce("talus::core::dot", Policy(space, 0, x.size()),
+                          SumProducts{x.data(), y.data()}, result);
+}
+
+double dot_on_host(const ExecutionSpace& space, const Vector<const double>& x,
+                   const Vector<const double>& y) {
+  std::vector<double> sums(x.size() / span_length + 1);
+  for_all("talus::core::dot", space, x.size(), DotOfSpan{sums.data(), x.data(), y.data()});
+  if (sums.size() > 1)
+    fence(space);
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+} // namespace
+
+void combine(const ExecutionSpace& space, const Vector<double>& result, double a,
+             const Vector<const double>& x, double b, const Vector<const double>& y) {
+  for_all("talus::core::combine", space, result.size(),
+          Combine{result.data(), a, x.data(), b, y.data()});
+}
+
+void multiply(const ExecutionSpace& space, const Vector<double>& result,
+              const Vector<const double>& x, const Vector<const double>& y) {
+  for_all("talus::core::multiply", space, result.size(),
+          Multiply{result.data(), x.data(), y.data()});
+}
+
+double dot(const ExecutionSpace& space, const Vector<const double>& x,
+           const Vector<const double>& y) {
+  if (host_backend)
+    return dot_on_host(space, x, y);
+  double total = 0;
+  reduce_products(space, x, y, total);
+  return total;
+}
+
+void start_dot(const ExecutionSpace& space, const Vector<double>& result,
+               const Vector<const double>& x, const Vector<const double>& y) {
+  if (host_backend) {
+    *result.data() = dot_on_host(space, x, y);
+    return;
+  }
+  const auto total = Kokkos::subview(result, 0);
+  reduce_products(space, x, y, total);
+}
+
+void add_multiple(const ExecutionSpace& space, const Vector<double>& x, DifferenceOfQuotients b,
+                  const Vector<const double>& y) {
+  for_all("talus::core::combine", space, x.size(),
+          CombineByQuotients{{x.data(), 1, x.data(), 0, y.data()}, b});
+}
+
+} // namespace talus::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "core/memory/pages.hpp"
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace talus::detail {
+
+/// A long list in pieces, so that it grows without copying and can be freed as it is used.
+template <class T>
+class PieceList {
+public:
+  PieceList() = default;
+  /// Empty pieces, for `allocate_piece` to fill.
+  explicit PieceList(int pieces) : pieces_(pieces) {}
+
+  void push_back(const T& item) {
+    if (pieces_.empty() || pieces_.back().size == pieces_.back().capacity)
+      pieces_.push_back({allocate_pages<T>(piece_capacity), 0, piece_capacity});
+    Piece& last = pieces_.back();
+    last.items[last.size++] = item;
+  }
+
+  /// Moves the items of `other` to the end.
+  void splice(PieceList other) {
+    for (Piece& piece : other.pieces_)
+      pieces_.push_back(std::move(piece));
+  }
+
+  std::int64_t size() const {
+    std::size_t total = 0;
+    for (const Piece& piece : pieces_)
+      total += piece.size;
+    return static_cast<std::int64_t>(total);
+  }
+
+  int pieces() const { return static_cast<int>(pieces_.size()); }
+  std::span<T> piece(int i) { return {pieces_[i].items.get(), pieces_[i].size}; }
+  std::span<const T> piece(int i) const { return {pieces_[i].items.get(), pieces_[i].size}; }
+  void allocate_piece(int i, std::size_t size) {
+    pieces_[i] = {allocate_pages<T>(size), size, size};
+  }
+  void free_piece(int i) { pieces_[i] = {}; }
+
+  /// Keeps, in order, the items for which `keep(item)` holds. That may change them.
+  template <class Keep>
+  void keep_if(Keep keep) {
+    for (Piece& piece : pieces_) {
+      std::size_t kept = 0;
+      for (T& item : std::span(piece.items.get(), piece.size))
+        if (keep(item))
+          piece.items[kept++] = item;
+      piece.size = kept;
+    }
+    std::erase_if(pieces_, [](const Piece& piece) { return piece.size == 0; });
+  }
+
+  /// Calls `visit(item)` for all items, in order.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (int i = 0; i < pieces(); ++i)
+      for (const T& item : piece(i))
+        visit(item);
+  }
+
+private:
+  static constexpr std::size_t piece_capacity = std::size_t{1} << 19;
+
+  struct Piece {
+    Pages<T> items;
+    std::size_t size = 0;
+    std::size_t capacity = 0;
+  };
+  std::vector<Piece> pieces_;
+};
+
+} // namespace talus::detail

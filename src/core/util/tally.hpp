@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/kokkos/host_threads.hpp"
+#include "core/memory/piece_list.hpp"
+
+#include <algorithm>
+
+namespace talus::detail {
+
+/// Counts the items of `list` by `bin_of(item)`. Of n tallies, number w has pieces w, w + n, ...
+template <class T, class BinOf>
+std::vector<std::vector<std::int64_t>> tally_pieces(const PieceList<T>& list, std::size_t bins,
+                                                    BinOf bin_of) {
+  // Each worker has counters for all bins. Together they must not outweigh the list.
+  const auto affordable = static_cast<std::size_t>(list.size()) / (bins + 1);
+  const int workers = std::clamp(static_cast<int>(std::min<std::size_t>(list.pieces(), affordable)),
+                                 1, std::min(host_threads(), 16));
+  std::vector<std::vector<std::int64_t>> tallies(workers);
+  run_on_host("talus::tally", workers, [&](int worker) {
+    std::vector<std::int64_t> tally(bins);
+    for (int piece = worker; piece < list.pieces(); piece += workers)
+      for (const T& item : list.piece(piece))
+        ++tally[bin_of(item)];
+    tallies[worker] = std::move(tally);
+  });
+  return tallies;
+}
+
+} // namespace talus::detail

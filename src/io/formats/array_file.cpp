@@ -1,0 +1,81 @@
+#include "io/formats/array_file.hpp"
+
+#include "core/kokkos/allocate.hpp"
+#include "io/bytes/shared_file.hpp"
+#include "io/bytes/gzip_stream.hpp"
+#include "machine/topology.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace talus::detail {
+
+bool is_array_file(const Communicator& comm, const std::string& path) {
+  std::int64_t array = 0;
+  comm.on_root([&] {
+    if (is_stream(path) || is_folder(path))
+      return;
+    GzipStream stream(path);
+    array = starts_as_array(stream) ? 1 : 0;
+  });
+  if (comm.sum(array) == 0)
+    return false;
+  open_on_all_ranks(comm, path, path); // each will read its own rows
+  return true;
+}
+
+void require_room(const std::string& path, std::int64_t rows, std::int64_t columns,
+                  std::size_t element_bytes) {
+  const double bytes =
+      static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(element_bytes);
+  if (bytes > static_cast<double>(physical_memory()))
+    throw Error(fmt::format("{}: a rank's {} samples of {} features need {:.0f} GB; use more nodes",
+                            path, rows, columns, bytes / 1e9));
+}
+
+// Gzip cannot be entered in the middle, so each rank unpacks, and drops, what precedes its rows.
+template <class T>
+HostMatrix<T> read_array(const Communicator& comm, const std::string& path) {
+  GzipStream stream(path);
+  const ArrayHeader header = read_array_header(stream);
+  const std::int64_t element_bytes = header.element_bytes();
+  std::int64_t bytes = element_bytes;
+  for (const std::int64_t extent : header.shape)
+    if (extent < 1 || __builtin_mul_overflow(bytes, extent, &bytes))
+      stream.fail("the array is empty, or its shape is malformed");
+  if (header.shape.empty() || (header.column_major && header.shape.size() > 2))
+    stream.fail("expected an array with a row for each sample; save it in C order");
+
+  const std::int64_t rows = header.shape[0];
+  const std::int64_t columns = bytes / element_bytes / rows;
+  const Range own = comm.share(rows);
+  constexpr std::int64_t best_compression = 1032; // of gzip
+  if (bytes / best_compression > open_input(path).size())
+    stream.fail("the file is truncated: it has fewer values than its header declares");
+  require_room(path, own.size(), columns, sizeof(T));
+  const auto values = allocate<HostMatrix<T>>("talus::io::array", own.size(), columns);
+  const std::int64_t passes = header.column_major ? columns : 1;
+  const std::int64_t width = columns / passes;
+  for (std::int64_t pass = 0; pass < passes && own.size() > 0; ++pass) {
+    stream.skip((pass == 0 ? own.begin : rows - own.size()) * width * element_bytes);
+    read_array_values(stream, header, own.size() * width, values.data() + pass, passes);
+  }
+  if (own.size() > 0 && own.end == rows && !stream.read_up_to(1).empty())
+    stream.fail("the file has more values than its header declares");
+
+  const std::span all(values.data(), values.size());
+  if (const auto bad = std::ranges::find_if_not(all, [](T x) { return std::isfinite(x); });
+      bad != all.end())
+    stream.fail(fmt::format("sample {} has a value that is not finite in single precision",
+                            own.begin + (bad - all.begin()) / columns + 1));
+  return values;
+}
+
+template HostMatrix<float> read_array(const Communicator&, const std::string&);
+template HostMatrix<double> read_array(const Communicator&, const std::string&);
+
+} // namespace talus::detail

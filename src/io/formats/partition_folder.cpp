@@ -1,0 +1,160 @@
+#include "io/formats/partition_folder.hpp"
+
+#include "comm/slices.hpp"
+#include "core/kokkos/host_threads.hpp"
+#include "io/bytes/paths.hpp"
+#include "io/bytes/shared_file.hpp"
+#include "io/features/encoding.hpp"
+#include "io/formats/npz.hpp"
+#include "io/features/sample_layout.hpp"
+#include "io/formats/text_samples.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+namespace talus {
+
+using namespace detail;
+namespace fs = std::filesystem;
+
+namespace {
+
+std::vector<std::string> list_partitions(const std::string& folder) {
+  std::map<std::int64_t, fs::path> numbered;
+  for (const fs::path& path : list_folder(folder)) {
+    const auto number = to_integer(path.stem().string());
+    if (!number || (path.extension() != ".dat" && path.extension() != ".npz"))
+      continue;
+    if (!numbered.empty() && numbered.begin()->second.extension() != path.extension())
+      throw Error(
+          fmt::format("{}: the folder has both .dat and .npz partitions; keep one kind", folder));
+    if (*number < 1 || !numbered.emplace(*number, path).second)
+      throw Error(fmt::format("{}: partitions are numbered from 1, each once", path.string()));
+  }
+  std::vector<std::string> paths;
+  for (const auto& [number, path] : numbered) {
+    if (number != std::ssize(paths) + 1)
+      throw Error(fmt::format("{}: partition {} is missing, though there is {}", folder,
+                              paths.size() + 1, path.filename().string()));
+    paths.push_back(path);
+  }
+  if (paths.empty())
+    throw Error(fmt::format("{}: expected a file, or a folder with 1.dat or 1.npz", folder));
+  return paths;
+}
+
+/// A list for each thread. `self` has this rank alone.
+std::vector<RowList> read_dat(const Communicator& self, const std::string& path) {
+  const TextFile file(self, path, {.delimiter = " ", .skip_lines = 0});
+  const TableLayout layout = read_table_head(file).layout;
+  std::vector<RowList> lists(host_threads());
+  parse_in_parallel(self, file, file.start(), [&](int thread, LineReader& reader) {
+    RowList list;
+    list.width = static_cast<std::int64_t>(layout.fields);
+    for_each_record(reader, layout, [&](std::span<const std::string_view> fields) {
+      for (const std::string_view field : fields)
+        list.values.push_back(to_finite(field, layout.decimal));
+      ++list.rows;
+    });
+    lists[thread] = std::move(list);
+  });
+  return lists;
+}
+
+/// The reference cuts its rows into equal files and drops the remainder, but writes every label.
+void attach_labels(const Communicator& comm, Dataset& data, const std::string& path,
+                   const std::vector<std::int64_t>& file_rows) {
+  Samples samples = read_text_samples(comm, path, {.text = {.header = false}}, Contents::labels);
+  if (samples.labels.extent(1) != 1)
+    throw Error(fmt::format("{}: expected one label on a line, but found {}", path,
+                            samples.labels.extent(1)));
+  const std::int64_t rows = comm.sum(data.rows());
+  const std::int64_t surplus = comm.sum(static_cast<std::int64_t>(samples.labels.size())) - rows;
+  const bool equal_files = std::ranges::min(file_rows) == std::ranges::max(file_rows);
+  if (surplus < 0 || surplus >= (equal_files ? std::ssize(file_rows) : 1))
+    throw Error(fmt::format("{}: there are {} labels for {} rows", path, rows + surplus, rows));
+  if (surplus > 0)
+    data.notes.push_back(fmt::format("{} has {} labels for {} rows, so the last {} are ignored; if "
+                                     "its first line is a header, remove that",
+                                     path, rows + surplus, rows, surplus));
+  const std::int64_t first = comm.sum_before(data.rows());
+  const HostMatrix<double> own = take_rows(comm, samples.labels, {first, first + data.rows()});
+  const auto labels = allocate<HostVector<double>>("talus::io::labels", own.size());
+  std::copy_n(own.data(), own.size(), labels.data());
+  data.labels = labels;
+  data.label_names = std::move(samples.label_names);
+}
+
+/// An empty `labels` is none.
+Dataset read_files(const Communicator& comm, const std::string& source,
+                   const std::vector<std::string>& paths, const std::string& labels) {
+  const Storage storage = paths[0].ends_with(".npz") ? Storage::sparse : Storage::dense;
+  const Communicator self(MPI_COMM_SELF);
+  const Range own = comm.share(std::ssize(paths));
+  std::vector<RowList> lists;
+  std::vector<std::int64_t> rows(paths.size());
+  std::vector<std::int64_t> widths(paths.size());
+  comm.agree([&] {
+    for (std::int64_t file = own.begin; file < own.end; ++file) {
+      const std::size_t first = lists.size();
+      if (storage == Storage::sparse)
+        lists.push_back(read_npz(paths[file]));
+      else
+        std::ranges::move(read_dat(self, paths[file]), std::back_inserter(lists));
+      widths[file] = lists.back().width;
+      for (const RowList& list : std::span(lists).subspan(first))
+        rows[file] += list.rows;
+    }
+  });
+  comm.sum_each(rows);
+  comm.sum_each(widths);
+  for (std::size_t file = 0; file < paths.size(); ++file)
+    if (widths[file] != widths[0])
+      throw Error(fmt::format("{}: there are {} columns, but {} has {}", paths[file], widths[file],
+                              paths[0], widths[0]));
+  Dataset data = join_rows(comm, source, std::move(lists), storage, false);
+  data.format = "partitions";
+  data.layout =
+      fmt::format("{} of {} rows",
+                  paths.size() == 1 ? "a partition" : fmt::format("{} partitions", paths.size()),
+                  storage == Storage::sparse ? "sparse" : "dense");
+  data.encoding = std::make_shared<const Encoding>(Encoding{data.columns()});
+  if (!labels.empty())
+    attach_labels(comm, data, labels, rows);
+  return data;
+}
+
+} // namespace
+
+bool detail::is_partition_folder(const Communicator& comm, const std::string& path) {
+  return std::ranges::any_of(std::array{"1.dat", "1.npz", "label.dat"}, [&](const char* name) {
+    return root_finds(comm, fs::path(path) / name);
+  });
+}
+
+Dataset detail::read_partitions(const Communicator& comm, const std::string& folder) {
+  std::vector<std::string> paths;
+  comm.agree([&] { paths = list_partitions(folder); });
+  comm.require_same("the number of partitions in " + folder, std::to_string(paths.size()));
+  return read_files(comm, folder, paths, fs::path(folder) / "label.dat");
+}
+
+std::optional<Dataset> read_test_part(const Context& context, const std::string& path) {
+  const Communicator& comm = communicator_of(context);
+  const auto if_present = [&](const char* name) {
+    const std::string file = fs::path(path) / name;
+    return root_finds(comm, file) ? file : std::string();
+  };
+  const std::string dense = if_present("test_data.dat");
+  const std::string sparse = if_present("test_data.npz");
+  if (!dense.empty() && !sparse.empty())
+    throw Error(
+        fmt::format("{}: the folder has both test_data.dat and test_data.npz; keep one", path));
+  const std::string file = dense + sparse;
+  if (file.empty())
+    return std::nullopt;
+  return read_files(comm, file, {file}, if_present("label_test.dat"));
+}
+
+} // namespace talus

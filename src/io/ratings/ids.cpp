@@ -1,0 +1,146 @@
+#include "io/ratings/ids.hpp"
+
+#include "comm/exchange.hpp"
+#include "io/text/dictionary.hpp"
+#include "io/text/fields.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+namespace talus::detail {
+namespace {
+
+/// Sends names to ranks in the order of their hashes.
+struct HashOwner {
+  std::uint64_t ranks;
+  explicit HashOwner(const Communicator& comm) : ranks(comm.size()) {}
+  int operator()(const std::string& name) const {
+    return static_cast<int>(((hash_text(name) >> 32) * ranks) >> 32);
+  }
+};
+
+void sort_by_hash(std::vector<std::string>& names) {
+  std::vector<std::pair<std::uint64_t, std::string*>> order;
+  order.reserve(names.size());
+  for (std::string& name : names)
+    order.emplace_back(hash_text(name), &name);
+  std::ranges::sort(order, [](const auto& a, const auto& b) {
+    return std::tie(a.first, *a.second) < std::tie(b.first, *b.second);
+  });
+  std::vector<std::string> sorted;
+  sorted.reserve(names.size());
+  for (const auto& [hash, name] : order)
+    sorted.push_back(std::move(*name));
+  names = std::move(sorted);
+}
+
+} // namespace
+
+std::vector<Index> indices_in(Range range) {
+  std::vector<Index> indices(range.size());
+  std::iota(indices.begin(), indices.end(), static_cast<Index>(range.begin));
+  return indices;
+}
+
+Ids Ids::numbered(std::int64_t count, int first_number) {
+  Ids ids;
+  ids.count_ = count;
+  ids.first_number_ = first_number;
+  return ids;
+}
+
+Ids Ids::named(std::int64_t count, std::vector<std::string> own) {
+  Ids ids;
+  ids.count_ = count;
+  ids.own_ = std::move(own);
+  return ids;
+}
+
+std::vector<std::string> Ids::own_names(const Communicator& comm) const {
+  return first_number_ ? names_of(comm, indices_in(comm.share(count_))) : own_;
+}
+
+std::vector<std::string> Ids::names_of(const Communicator& comm,
+                                       const std::vector<Index>& indices) const {
+  if (first_number_) {
+    std::vector<std::string> names;
+    names.reserve(indices.size());
+    for (const std::int64_t index : indices)
+      names.push_back(std::to_string(index + *first_number_));
+    return names;
+  }
+  const std::int64_t first = comm.share(count_).begin;
+  return look_up(
+      comm, indices, [&](Index index) { return comm.owner(count_, index); },
+      [&](Index index) { return own_[index - first]; });
+}
+
+std::vector<Index> Ids::translate(const Communicator& comm, const Ids& other,
+                                  std::vector<Index> indices) const {
+  if (!first_number_ || !other.first_number_)
+    return find(comm, other.names_of(comm, indices));
+  std::ranges::replace_if(indices, [&](Index index) { return index >= count_; }, no_index);
+  return indices;
+}
+
+std::vector<Index> Ids::find(const Communicator& comm,
+                             const std::vector<std::string>& names) const {
+  std::vector<Index> indices;
+  if (first_number_) {
+    for (const std::string& name : names) {
+      const std::int64_t number = to_integer(name).value_or(-1);
+      const bool known = number >= *first_number_ && number - *first_number_ < count_;
+      indices.push_back(known ? static_cast<Index>(number - *first_number_) : no_index);
+    }
+    return indices;
+  }
+  // Known names and wanted names meet at the rank that their hash points to.
+  Dictionary known;
+  const std::int64_t first = comm.share(count_).begin;
+  deliver<Index>(
+      comm, own_, 1, HashOwner(comm),
+      [&](std::int64_t i, Index* index) { *index = static_cast<Index>(first + i); },
+      [&](const std::string& name, const Index* index) {
+        if (known.add(name) == indices.size())
+          indices.push_back(*index);
+      });
+  return look_up(comm, names, HashOwner(comm), [&](const std::string& name) {
+    const Index at = known.find(name);
+    return at == no_index ? no_index : indices[at];
+  });
+}
+
+Numbering number_names(const Communicator& comm, const std::vector<std::string>& names) {
+  Dictionary distinct;
+  deliver(comm, names, HashOwner(comm), [&](const std::string& name) { distinct.add(name); });
+  std::vector<std::string> sorted = std::move(distinct).take_names();
+  sort_by_hash(sorted);
+
+  const std::int64_t count = comm.sum(std::ssize(sorted));
+  if (count > most_indices)
+    throw Error(fmt::format("there are {} distinct ids; the limit is {}", count, most_indices));
+  const std::int64_t first = comm.sum_before(std::ssize(sorted));
+
+  Dictionary ranked;
+  for (const std::string& name : sorted)
+    ranked.add(name);
+  auto indices = look_up(comm, names, HashOwner(comm), [&](const std::string& name) {
+    return static_cast<Index>(first + ranked.find(name));
+  });
+
+  const Range share = comm.share(count);
+  std::vector<std::string> own(share.size());
+  deliver<std::string>(
+      comm, indices_in({first, first + std::ssize(sorted)}), 1,
+      [&](Index index) { return comm.owner(count, index); },
+      [&](std::int64_t i, std::string* name) { *name = std::move(sorted[i]); },
+      [&](Index index, std::string* name) { own[index - share.begin] = std::move(*name); });
+  return {Ids::named(count, std::move(own)), std::move(indices)};
+}
+
+} // namespace talus::detail

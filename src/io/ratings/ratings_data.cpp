@@ -1,0 +1,41 @@
+#include "io/ratings/ratings_data.hpp"
+
+#include <numeric>
+
+namespace talus::detail {
+namespace {
+
+void make_axis_slots(EntryList& entries, Index Entry::* side, Axis& axis) {
+  const std::int64_t count = axis.ids.count();
+  if (count <= entries.size()) { // a slot for each index
+    axis.index_of_slot.resize(count);
+    std::iota(axis.index_of_slot.begin(), axis.index_of_slot.end(), Index{0});
+    return;
+  }
+  for (int piece = 0; piece < entries.pieces(); ++piece) // a slot for each entry
+    for (Entry& entry : entries.piece(piece)) {
+      axis.index_of_slot.push_back(entry.*side);
+      entry.*side = static_cast<Index>(axis.index_of_slot.size() - 1);
+    }
+}
+
+} // namespace
+
+RatingsData with_entries(const Communicator& comm, const RatingsData& other, EntryList entries) {
+  const ValueStatistics statistics = describe_values(comm, entries);
+  return {other.source, other.format,  other.layout,       other.has_values, other.id_headings,
+          other.rows,   other.columns, std::move(entries), statistics,       {}};
+}
+
+void make_slots(RatingsData& data) {
+  make_axis_slots(data.entries, &Entry::row, data.rows);
+  make_axis_slots(data.entries, &Entry::column, data.columns);
+}
+
+void number_axes(RatingsData& data, std::int64_t rows, std::int64_t columns, int first_number) {
+  data.rows.ids = Ids::numbered(rows, first_number);
+  data.columns.ids = Ids::numbered(columns, first_number);
+  make_slots(data);
+}
+
+} // namespace talus::detail

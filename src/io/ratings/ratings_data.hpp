@@ -1,0 +1,50 @@
+#pragma once
+
+#include "io/ratings/entries.hpp"
+#include "io/ratings/ids.hpp"
+#include "io/ratings/value_statistics.hpp"
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace talus::detail {
+
+/// The rows, or the columns, of a set of ratings.
+///
+/// Entries name them by slots of this rank's own. Whatever has to be known about a row is then
+/// asked once a slot, and kept in a table that is no longer than the rank's list of entries.
+/// Several slots may stand for one index.
+struct Axis {
+  Ids ids;
+  std::vector<Index> index_of_slot;
+};
+
+struct RatingsData {
+  std::string source; ///< for messages
+  std::string format;
+  std::string layout;
+  bool has_values = true;
+  std::array<std::string, 2> id_headings; ///< in lower case, if there was a header
+  Axis rows;
+  Axis columns;
+  EntryList entries;
+  ValueStatistics statistics;
+  std::vector<std::string> notes; ///< the same on all ranks
+
+  /// The indices of its row and of its column, in one number.
+  std::uint64_t pair_of(const Entry& entry) const {
+    return std::uint64_t{rows.index_of_slot[entry.row]} << 32 | columns.index_of_slot[entry.column];
+  }
+};
+
+/// Like `other`, with its slots, but with these `entries`. Collective.
+RatingsData with_entries(const Communicator& comm, const RatingsData& other, EntryList entries);
+
+/// Turns the indices in the entries of `data`, which has its ids, into slots.
+void make_slots(RatingsData& data);
+
+/// Gives `data` numbered ids, and slots.
+void number_axes(RatingsData& data, std::int64_t rows, std::int64_t columns, int first_number);
+
+} // namespace talus::detail

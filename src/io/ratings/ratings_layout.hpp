@@ -1,0 +1,15 @@
+#pragma once
+
+#include "io/text/table_layout.hpp"
+
+#include <talus/io/read_options.hpp>
+
+namespace talus::detail {
+
+/// Works out the header and the columns of ratings from the first lines. On this rank alone.
+TableLayout ratings_layout(const TextFile& file, const ReadOptions& options);
+
+/// In words, with the role of each chosen field.
+std::string describe_ratings(const TableLayout& layout);
+
+} // namespace talus::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "io/ratings/ratings_data.hpp"
+
+#include <talus/io/read_options.hpp>
+
+#include <array>
+
+namespace talus::detail {
+
+inline constexpr std::array<const char*, 6> repeats_names{"keep", "first", "last",
+                                                          "mean", "sum",   "error"};
+
+/// Applies `rule` to the entries of all ranks, and returns how many repeated an earlier pair. What
+/// is left of a pair takes the place of its first entry. Collective.
+std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeats rule);
+
+/// For the user.
+std::string describe_repeats(const std::string& source, std::int64_t count, Repeats rule);
+
+} // namespace talus::detail

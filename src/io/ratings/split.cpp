@@ -1,0 +1,124 @@
+#include <talus/io/split.hpp>
+
+#include "core/util/random.hpp"
+#include "io/features/dataset_rows.hpp"
+#include "io/ratings/ratings_data.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/format.h>
+
+namespace talus {
+
+using namespace detail;
+
+namespace {
+
+/// Decides about one rank's items.
+class Splitter {
+public:
+  /// Collective.
+  Splitter(const Communicator& comm, const Split& split, std::int64_t own_items)
+      : comm_(comm), split_(split), first_(comm.sum_before(own_items)),
+        total_(comm.sum(own_items)) {
+    comm.require_same("the split",
+                      fmt::format("{} {} {}", split.fraction, split.seed, split.every));
+    if (split.fraction != 0 && split.every != 0)
+      throw OptionError("give --test-fraction or --test-every, not both");
+    const bool proper = split.fraction > 0 && split.fraction < 1;
+    if (split.every == 0 && !proper)
+      throw OptionError(
+          fmt::format("the test fraction must be between 0 and 1, but is {}", split.fraction));
+  }
+
+  /// A fraction goes by `identity`, or else by the place in the whole set.
+  bool holds_out(std::int64_t item, std::optional<std::uint64_t> identity = std::nullopt) const {
+    if (split_.every != 0)
+      return (first_ + item + 1) % split_.every == 0;
+    return Random(split_.seed, Purpose::test_split).at(identity.value_or(first_ + item)).uniform() <
+           split_.fraction;
+  }
+
+  /// Collective.
+  void require_both_parts(std::int64_t own_held_out, const std::string& source) const {
+    if (const std::int64_t held_out = comm_.sum(own_held_out); held_out == 0 || held_out == total_)
+      throw OptionError(
+          fmt::format("cannot hold out {} of the {} in {}: nothing would be left for {}",
+                      split_.every != 0 ? fmt::format("one row in {}", split_.every)
+                                        : fmt::format("a fraction {}", split_.fraction),
+                      total_, source, held_out == 0 ? "testing" : "training"));
+  }
+
+private:
+  const Communicator& comm_;
+  Split split_;
+  std::int64_t first_;
+  std::int64_t total_;
+};
+
+/// `pick(data, rows)` copies some rows.
+template <class Data, class Pick>
+Data hold_out_rows(const Communicator& comm, Data& data, std::int64_t count, const Split& split,
+                   Pick pick) {
+  const Splitter splitter(comm, split, count);
+  std::array<std::vector<std::int64_t>, 2> rows;
+  for (std::int64_t i = 0; i < count; ++i)
+    rows[splitter.holds_out(i) ? 1 : 0].push_back(i);
+  splitter.require_both_parts(std::ssize(rows[1]), data.source);
+  std::array<Data, 2> parts;
+  comm.agree([&] { parts = {pick(data, rows[0]), pick(data, rows[1])}; });
+  data = parts[0];
+  parts[1].notes.clear();
+  parts[1].source = "the rows held out of " + data.source;
+  return parts[1];
+}
+
+} // namespace
+
+Ratings hold_out(const Context& context, Ratings& ratings, const Split& split) {
+  const Communicator& comm = communicator_of(context);
+  RatingsData& train = data_of(ratings);
+  const Splitter splitter(comm, split, train.entries.size());
+  const auto for_each_entry = [&](const auto& visit) {
+    std::int64_t item = 0;
+    train.entries.for_each([&](const Entry& entry) {
+      visit(entry, splitter.holds_out(item++, train.pair_of(entry)));
+    });
+  };
+  EntryList held_out;
+  for_each_entry([&](const Entry& entry, bool test) {
+    if (test)
+      held_out.push_back(entry);
+  });
+  splitter.require_both_parts(held_out.size(), train.source);
+  std::int64_t item = 0;
+  train.entries.keep_if(
+      [&](Entry& entry) { return !splitter.holds_out(item++, train.pair_of(entry)); });
+  train.statistics = describe_values(comm, train.entries);
+
+  auto test = std::make_unique<RatingsData>(with_entries(comm, train, std::move(held_out)));
+  test->source = "the entries held out of " + train.source;
+  return Ratings(std::move(test));
+}
+
+Dataset hold_out(const Context& context, Dataset& data, const Split& split) {
+  require_consistent(communicator_of(context), data);
+  return hold_out_rows(communicator_of(context), data, data.rows(), split, pick_rows);
+}
+
+Samples hold_out(const Context& context, Samples& samples, const Split& split) {
+  const Communicator& comm = communicator_of(context);
+  comm.agree([&] {
+    if (samples.labels.extent(1) == 0 || samples.labels.extent(0) != samples.features.extent(0))
+      throw Error(fmt::format("{}: each sample needs one row of labels; see also --train-labels",
+                              samples.source));
+  });
+  return hold_out_rows(comm, samples, static_cast<std::int64_t>(samples.features.extent(0)), split,
+                       [](Samples copy, const std::vector<std::int64_t>& rows) {
+                         copy.features = gather_rows(copy.features, rows);
+                         copy.labels = gather_rows(copy.labels, rows);
+                         return copy;
+                       });
+}
+
+} // namespace talus

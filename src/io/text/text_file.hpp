@@ -1,0 +1,53 @@
+#pragma once
+
+#include "io/bytes/file.hpp"
+#include "io/text/text_spool.hpp"
+
+#include <talus/io/text_options.hpp>
+
+#include <optional>
+
+namespace talus::detail {
+
+/// The start of a line.
+struct TextPosition {
+  std::int64_t offset = 0;
+  std::int64_t lines_before = 0;
+};
+
+/// UTF-8 text from any source that `TextOptions` allows, of which every rank can read the head and
+/// its own share. Refuses, by name, what is plainly something else.
+class TextFile {
+public:
+  /// Layouts are told from the lines that begin in so many bytes.
+  static constexpr std::int64_t head_bytes = std::int64_t{1} << 22;
+  /// How far past the head, or past its share, a rank may read.
+  static constexpr std::int64_t overhang = longest_line + (1 << 20);
+
+  /// Collective.
+  TextFile(const Communicator& comm, const std::string& path, const TextOptions& options = {});
+
+  const std::string& path() const { return path_; }
+  const TextOptions& options() const { return options_; }
+  std::int64_t size() const { return size_; }
+  /// After the byte order mark, and the lines that the user skips.
+  TextPosition start() const { return start_; }
+
+  /// Fills `bytes`, with every CR that no LF follows as an LF. Several threads may read at once.
+  void read_at(std::int64_t offset, std::span<char> bytes) const;
+
+  /// Throws an Error about the 1-based `line`, in the terms of the part file that holds it.
+  [[noreturn]] void fail(std::int64_t line, std::string_view cause) const;
+
+private:
+  void read_raw(std::int64_t offset, std::span<char> bytes) const;
+
+  std::string path_;
+  TextOptions options_;
+  Descriptor descriptor_; ///< unless there is a spool
+  std::optional<TextSpool> spool_;
+  std::int64_t size_ = 0;
+  TextPosition start_;
+};
+
+} // namespace talus::detail

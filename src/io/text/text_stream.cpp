@@ -1,0 +1,136 @@
+#include "io/text/text_stream.hpp"
+
+#include "io/bytes/gzip_stream.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/format.h>
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+namespace talus::detail {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t piece_bytes = std::size_t{1} << 18;
+constexpr std::size_t telling_bytes = 512;
+
+/// Empty for UTF-8. iconv reads the order of the bytes from the mark.
+std::string encoding_by_mark(std::string_view head) {
+  if (head.starts_with("\xff\xfe\0\0"sv) || head.starts_with("\0\0\xfe\xff"sv))
+    return "UTF-32";
+  return head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff") ? "UTF-16" : "";
+}
+
+} // namespace
+
+bool is_part_file(const std::filesystem::path& file) {
+  const char first = file.filename().string()[0];
+  return first != '.' && first != '_';
+}
+
+std::vector<std::string> part_files(const std::string& path) {
+  if (!is_folder(path))
+    return {path};
+  std::vector<std::string> files;
+  for (const std::filesystem::path& file : list_folder(path))
+    if (is_part_file(file))
+      files.push_back(file);
+  if (files.empty())
+    throw Error(fmt::format("{}: the folder has no part files", path));
+  std::ranges::sort(files, [](const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+  });
+  return files;
+}
+
+bool is_plain_text(const std::string& path, const std::string& encoding) {
+  if (!encoding.empty() || is_stream(path) || is_folder(path))
+    return false;
+  const std::string head = open_input(path).head(4);
+  return !head.starts_with("\x1f\x8b") && encoding_by_mark(head).empty();
+}
+
+void require_text(const std::string& path, std::string_view head) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 8> signatures{{
+      {"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
+      {"BZh91AY", "compressed by bzip2; pipe it in through `bzcat`, with the path -"},
+      {"\xfd\x37zXZ", "compressed by xz; pipe it in through `xzcat`, with the path -"},
+      {"\x28\xb5\x2f\xfd", "compressed by zstd; pipe it in through `zstdcat`, with the path -"},
+      {"\x1f\x8b", "compressed twice; unpack it with `gunzip`"},
+      {"PAR1\x15", "Parquet; save it as CSV"},
+      {"\x93NUMPY", "a NumPy array, which only `talus mlp` reads, and only from a regular file"},
+      {{"\0\0\x08", 3}, "an IDX array, which only `talus mlp` reads, and only from a regular file"},
+  }};
+  for (const auto& [signature, advice] : signatures)
+    if (head.starts_with(signature))
+      throw Error(fmt::format("{}: the file is {}", path, advice));
+  if (head.substr(0, telling_bytes).find('\0') != std::string_view::npos)
+    throw Error(
+        fmt::format("{}: the file has NUL bytes, so it is not text; if it is UTF-16 with no "
+                    "byte order mark, give --encoding UTF-16LE",
+                    path));
+}
+
+struct TextStream::Impl {
+  Impl(const std::string& path, const std::string& given) : path(path), bytes(path) {
+    undecoded = bytes.read_up_to(telling_bytes);
+    encoding = given.empty() ? encoding_by_mark(undecoded) : given;
+    if (encoding.empty())
+      return;
+    iconv_t opened = iconv_open("UTF-8", encoding.c_str());
+    if (reinterpret_cast<std::intptr_t>(opened) == -1)
+      throw OptionError(
+          fmt::format("the encoding '{}' is unknown; `iconv -l` lists them", encoding));
+    decoder.reset(opened);
+  }
+
+  std::string decode() {
+    const std::string more = bytes.read_up_to(piece_bytes);
+    undecoded += more;
+    if (!decoder)
+      return std::exchange(undecoded, {});
+    std::string text(4 * undecoded.size(), '\0');
+    char* from = undecoded.data();
+    char* to = text.data();
+    std::size_t left = undecoded.size();
+    std::size_t room = text.size();
+    const bool failed = iconv(decoder.get(), &from, &left, &to, &room) == SIZE_MAX;
+    if (failed &&
+        (errno != EINVAL || more.empty())) // EINVAL: a character goes on in the next piece
+      bytes.fail(fmt::format("the text is truncated, or is not {}; see --encoding", encoding));
+    undecoded.erase(0, undecoded.size() - left);
+    text.resize(text.size() - room);
+    return text;
+  }
+
+  std::string path;
+  GzipStream bytes;
+  std::string encoding;
+  std::unique_ptr<void, int (*)(iconv_t)> decoder{nullptr, iconv_close};
+  std::string undecoded;
+  bool started = false;
+};
+
+TextStream::TextStream(const std::string& path, const std::string& encoding)
+    : impl_(std::make_unique<Impl>(path, encoding)) {}
+
+TextStream::~TextStream() = default;
+
+std::string TextStream::read() {
+  std::string text = impl_->decode();
+  if (!std::exchange(impl_->started, true)) {
+    require_text(impl_->path, text);
+    if (text.starts_with(byte_order_mark))
+      text.erase(0, byte_order_mark.size());
+  }
+  return text;
+}
+
+} // namespace talus::detail

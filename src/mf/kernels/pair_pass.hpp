@@ -1,0 +1,144 @@
+#pragma once
+
+#include "mf/layout/block.hpp"
+#include "mf/objective/update_rules.hpp"
+
+#include <talus/mf/options.hpp>
+
+// Bayesian personalised ranking (Rendle, Freudenthaler, Gantner and Schmidt-Thieme, 2009).
+namespace talus::detail {
+
+/// A record's step falls with the root of all squared errors that it has met, and each update costs
+/// lambda / 2 times its squared norm, applied implicitly. By default it moves nothing.
+template <class Scalar>
+struct PairRule {
+  Scalar step = 0;
+  Scalar lambda = 0;
+  bool nonnegative = false;
+
+  KOKKOS_FUNCTION bool trains() const { return step > 0; }
+
+  /// The chance of the wrong order, for a pair whose scores are `margin` apart.
+  static KOKKOS_FUNCTION Scalar error(Scalar margin) { return 1 / (1 + std::exp(margin)); }
+
+  KOKKOS_FUNCTION Move<Scalar> advance(Scalar& squared_errors, Scalar error) const {
+    squared_errors += error * error;
+    const Scalar stiffness = std::sqrt(squared_errors + 1) / step;
+    const Scalar rate = 1 / (stiffness + lambda);
+    return {stiffness * rate, error * rate};
+  }
+
+  KOKKOS_FUNCTION Scalar apply(Move<Scalar> move, Scalar own, Scalar other) const {
+    const Scalar moved = move.own * own + move.other * other;
+    return nonnegative && moved < 0 ? 0 : moved;
+  }
+};
+
+template <class Scalar>
+PairRule<Scalar> make_pair_rule(const mf::Options& options, double step) {
+  return {static_cast<Scalar>(step), static_cast<Scalar>(options.lambda), options.nonnegative};
+}
+
+/// Ranks each entry of a block above a random column of the block that its row lacks.
+///
+/// `Lanes` spreads the factors over a thread or a warp: `each` and `sum` go over them, and
+/// `broadcast` runs in one lane for all. Records are reached through its `read`, `move` and
+/// `advance`.
+template <class Scalar>
+struct PairPass {
+  Block<Scalar> block;
+  PairRule<Scalar> rule;
+  Random random;
+  bool shuffles = false;
+
+  Permutation run_order() const {
+    return shuffles ? Permutation(block.run_count, Random(random).bits()) : Permutation();
+  }
+
+  /// Returns the sum of the run's log losses.
+  template <class Lanes>
+  KOKKOS_FUNCTION double visit(const Lanes& lanes, std::int64_t number) const {
+    const Run run = block.runs[number];
+    const Range liked = cells_of_row(number);
+    Random draw = random.at(number);
+    const Permutation places = shuffles ? Permutation(run.length, draw.bits()) : Permutation();
+    Scalar* row = block.rows + std::int64_t{run.row} * block.layout.width;
+    double loss = 0;
+    for (std::uint32_t i = 0; i < run.length; ++i)
+      if (const Index other = draw_column(draw, liked); other != no_index)
+        loss +=
+            compare(lanes, row, column(block.record_of(block.cells[run.first_cell + places(i)])),
+                    column(other));
+    return loss;
+  }
+
+private:
+  struct Moves {
+    Move<Scalar> row;
+    Move<Scalar> up;
+    Move<Scalar> down;
+  };
+
+  KOKKOS_FUNCTION Scalar* column(Index record) const {
+    return block.columns.data + std::int64_t{record} * block.layout.width;
+  }
+
+  /// A long row has several runs, whose cells follow one another.
+  KOKKOS_FUNCTION Range cells_of_row(std::int64_t number) const {
+    const Run* first = block.runs + number;
+    const Run* last = first;
+    while (first != block.runs && first[-1].row == first->row)
+      --first;
+    while (last + 1 != block.runs + block.run_count && last[1].row == last->row)
+      ++last;
+    return {first->first_cell, last->first_cell + last->length};
+  }
+
+  /// `no_index` if a few draws find only `liked` columns.
+  KOKKOS_FUNCTION Index draw_column(Random& draw, Range liked) const {
+    constexpr int attempts = 8;
+    const auto columns = static_cast<Index>(block.columns.count - 1); // not the spare one
+    for (int attempt = 0; attempt < attempts && columns > 0; ++attempt) {
+      const Index record = draw.below(columns);
+      const Cell<Scalar>* found = block.cells + liked.begin;
+      for (std::int64_t count = liked.end - liked.begin; count > 1; count -= count / 2)
+        found += block.record_of(found[count / 2]) <= record ? count / 2 : 0;
+      if (block.record_of(*found) != record)
+        return record;
+    }
+    return no_index;
+  }
+
+  template <class Lanes>
+  KOKKOS_FUNCTION Scalar compare(const Lanes& lanes, Scalar* row, Scalar* above,
+                                 Scalar* below) const {
+    const int bias = block.layout.bias;
+    const Scalar above_bias = lanes.read(above + bias);
+    const Scalar below_bias = lanes.read(below + bias);
+    const Scalar margin = above_bias - below_bias + lanes.sum([&](int f) {
+      return lanes.read(row + f) * (lanes.read(above + f) - lanes.read(below + f));
+    });
+    if (rule.trains()) {
+      const Moves moves = lanes.broadcast([&] {
+        const Scalar error = rule.error(margin);
+        const Moves made{Lanes::advance(rule, row + bias + 1, error),
+                         Lanes::advance(rule, above + bias + 1, error),
+                         Lanes::advance(rule, below + bias + 1, -error)};
+        Lanes::move(above + bias, above_bias, made.up.own * above_bias + made.up.other, false);
+        Lanes::move(below + bias, below_bias, made.down.own * below_bias + made.down.other, false);
+        return made;
+      });
+      lanes.each([=, local = rule](int f) {
+        const Scalar w = Lanes::read(row + f);
+        const Scalar high = Lanes::read(above + f);
+        const Scalar low = Lanes::read(below + f);
+        Lanes::move(row + f, w, local.apply(moves.row, w, high - low), local.nonnegative);
+        Lanes::move(above + f, high, local.apply(moves.up, high, w), local.nonnegative);
+        Lanes::move(below + f, low, local.apply(moves.down, low, w), local.nonnegative);
+      });
+    }
+    return std::log1p(std::exp(-std::fabs(margin))) - (margin < 0 ? margin : 0);
+  }
+};
+
+} // namespace talus::detail

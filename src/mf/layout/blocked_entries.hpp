@@ -1,0 +1,53 @@
+#pragma once
+
+#include "mf/layout/block.hpp"
+#include "mf/solvers/solver.hpp"
+#include "mf/layout/grid.hpp"
+
+#include <talus/core/views.hpp>
+
+#include <vector>
+
+namespace talus::detail {
+
+template <class Scalar>
+struct PlacedEntry {
+  Index row; ///< a position in the grid
+  Cell<Scalar> cell;
+};
+
+template <class Scalar>
+using PlacedEntries = PieceList<PlacedEntry<Scalar>>;
+
+/// The entries of this rank's row blocks. Their order follows from the grid and from the set of
+/// entries alone, not from where or when each was read.
+template <class Scalar>
+struct BlockedEntries {
+  Vector<Cell<Scalar>> cells;
+  Vector<Run> runs;
+  /// Block (i, j), with i counted from this rank's first, starts at element i * grid + j.
+  std::vector<std::int64_t> first_run;
+  std::int64_t repeats = 0;
+};
+
+/// The entries of this rank's row blocks, by row and then by column.
+template <class Scalar>
+struct SortedEntries {
+  HostVector<Cell<Scalar>> cells;
+  std::vector<std::int64_t> starts; ///< of each of this rank's records, and then the end
+  std::int64_t repeats = 0;         ///< cells with the column of the one before
+};
+
+/// Turns the slots in `entries` into the given positions, and sends each entry to the rank of its
+/// row block. Collective.
+template <class Scalar>
+PlacedEntries<Scalar> place_entries(const Communicator& comm, const Grid& grid, EntryList entries,
+                                    const PerSide<std::vector<Index>>& positions, Scaling scaling);
+
+template <class Scalar>
+SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Scalar> entries);
+
+template <class Scalar>
+BlockedEntries<Scalar> make_blocks(const Grid& grid, int rank, const SortedEntries<Scalar>& sorted);
+
+} // namespace talus::detail

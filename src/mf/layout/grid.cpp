@@ -1,0 +1,85 @@
+#include "mf/layout/grid.hpp"
+
+#include "comm/exchange.hpp"
+#include "core/util/tally.hpp"
+#include "mf/options.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace talus::detail {
+
+Partition::Partition(const Communicator& comm, const Axis& axis, const EntryList& entries,
+                     Index Entry::* side, int blocks)
+    : indices_(axis.ids.count()),
+      // Each side has its own order, or a matrix's diagonal would stay in the grid's.
+      order_(blocks > 1 ? Permutation(indices_, mix(side == &Entry::row ? 1 : 2)) : Permutation()),
+      cuts_(blocks + 1) {
+  struct Count {
+    std::int64_t place; // in `order_`
+    std::int64_t entries;
+  };
+  std::vector<Count> counts(axis.index_of_slot.size());
+  for (const auto& tally :
+       tally_pieces(entries, counts.size(), [=](const Entry& entry) { return entry.*side; }))
+    for (std::size_t slot = 0; slot < counts.size(); ++slot)
+      counts[slot].entries += tally[slot];
+  for (std::size_t slot = 0; slot < counts.size(); ++slot)
+    counts[slot].place = static_cast<std::int64_t>(order_(axis.index_of_slot[slot]));
+
+  const Range own = comm.share(indices_);
+  own_counts_.resize(own.size());
+  deliver(
+      comm, counts, [&](const Count& count) { return comm.owner(indices_, count.place); },
+      [&](const Count& count) { own_counts_[count.place - own.begin] += count.entries; });
+
+  // An index weighs its entries plus one, and joins the block that holds the middle of its weight.
+  const std::int64_t own_weight = std::reduce(own_counts_.begin(), own_counts_.end(), own.size());
+  const auto total = static_cast<double>(comm.sum(own_weight));
+  const std::int64_t heaviest = comm.max(own_counts_.empty() ? 0 : std::ranges::max(own_counts_));
+  heaviest_share_ = static_cast<double>(heaviest) / (total - static_cast<double>(indices_));
+  std::int64_t before = comm.sum_before(own_weight);
+  for (const std::int64_t count : own_counts_) {
+    const double middle = static_cast<double>(2 * before + count + 1) / (2 * total);
+    ++cuts_[1 + std::min(static_cast<int>(middle * blocks), blocks - 1)];
+    before += count + 1;
+  }
+  comm.sum_each(cuts_);
+  std::partial_sum(cuts_.begin(), cuts_.end(), cuts_.begin());
+  for (int block = 0; block <= blocks; ++block)
+    starts_.push_back(static_cast<Index>(cuts_[block] + block));
+}
+
+Index Partition::position_of(Index index) const {
+  const auto place = static_cast<std::int64_t>(order_(index));
+  return static_cast<Index>(place + interval_of(cuts_, place));
+}
+
+std::vector<std::int64_t> Partition::entries_of(const Communicator& comm,
+                                                std::vector<Index> indices) const {
+  for (Index& index : indices)
+    index = static_cast<Index>(order_(index));
+  const std::int64_t first = comm.share(indices_).begin;
+  return look_up(
+      comm, indices, [&](Index place) { return comm.owner(indices_, place); },
+      [&](Index place) { return own_counts_[place - first]; });
+}
+
+Grid::Grid(const Communicator& comm, const RatingsData& ratings, int size)
+    : size(size), active_ranks(std::min(size, comm.size())),
+      rows(comm, ratings.rows, ratings.entries, &Entry::row, size),
+      columns(comm, ratings.columns, ratings.entries, &Entry::column, size) {}
+
+int default_grid(std::int64_t rows, std::int64_t columns, std::int64_t entries, int ranks,
+                 std::int64_t workers) {
+  constexpr double smallest_block = 1000;
+  const std::int64_t by_entries =
+      std::llround(std::sqrt(static_cast<double>(entries) / smallest_block));
+  const std::int64_t wanted = workers == 1 ? 1 : 2 * workers;
+  const std::int64_t most =
+      std::min({wanted, rows, columns, by_entries, std::int64_t{largest_grid}});
+  const int size = std::max(1, static_cast<int>(most));
+  return size < ranks ? size : size / ranks * ranks;
+}
+
+} // namespace talus::detail

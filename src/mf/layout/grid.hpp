@@ -1,0 +1,86 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+#include "core/util/random.hpp"
+#include "io/ratings/ratings_data.hpp"
+
+#include <talus/mf/model.hpp>
+
+#include <vector>
+
+namespace talus::detail {
+
+/// Cuts the rows, or the columns, into blocks with about equally many entries.
+///
+/// The indices are put in a fixed pseudo-random order, which breaks up bands and clusters, and a
+/// block is a range of that order. Each block ends with a spare record of zeros, which stands in
+/// for unseen ids. A position counts the records of all blocks, spare ones included.
+class Partition {
+public:
+  /// Weighs each index by the entries whose `side` it is. Collective.
+  Partition(const Communicator& comm, const Axis& axis, const EntryList& entries,
+            Index Entry::* side, int blocks);
+
+  std::int64_t indices() const { return indices_; }
+  /// The position of the first record of `block`, which may be one past the last block.
+  Index start(std::int64_t block) const { return starts_[block]; }
+  const std::vector<Index>& starts() const { return starts_; }
+  /// Without the spare record.
+  Index size(std::int64_t block) const { return starts_[block + 1] - starts_[block] - 1; }
+  Index spare(std::int64_t block) const { return starts_[block + 1] - 1; }
+  int block_at(Index position) const { return interval_of(starts_, position); }
+
+  Index position_of(Index index) const;
+  Index index_of(int block, std::int64_t record) const {
+    return static_cast<Index>(order_.inverse(cuts_[block] + record));
+  }
+
+  /// The fraction of all entries that the heaviest index has.
+  double heaviest_share() const { return heaviest_share_; }
+
+  /// The training entries of each of `indices`. Collective.
+  std::vector<std::int64_t> entries_of(const Communicator& comm, std::vector<Index> indices) const;
+
+private:
+  std::int64_t indices_;
+  double heaviest_share_ = 0;
+  Permutation order_;
+  std::vector<std::int64_t> own_counts_; // this rank's share, in `order_`
+  std::vector<std::int64_t> cuts_;       // in `order_`
+  std::vector<Index> starts_;
+};
+
+/// A square grid of blocks. A rank keeps consecutive row blocks; ranks beyond the grid keep none.
+struct Grid {
+  /// Collective.
+  Grid(const Communicator& comm, const RatingsData& ratings, int size);
+
+  Range blocks_of(int rank) const {
+    return rank < active_ranks ? share(size, rank, active_ranks) : Range{size, size};
+  }
+  const Partition& partition(mf::Side side) const {
+    return side == mf::Side::rows ? rows : columns;
+  }
+  /// Those of `blocks_of(rank)`.
+  Range positions_of(mf::Side side, int rank) const {
+    return {partition(side).start(blocks_of(rank).begin),
+            partition(side).start(blocks_of(rank).end)};
+  }
+  int owner(std::int64_t block) const { return share_owner(size, block, active_ranks); }
+  /// About the largest fraction of a block's entries that one row or column has.
+  double heaviest_share() const {
+    return std::min(1.0, size * std::max(rows.heaviest_share(), columns.heaviest_share()));
+  }
+
+  int size;
+  int active_ranks;
+  Partition rows;
+  Partition columns;
+};
+
+/// Two blocks for each worker, so that one is ready while the other's columns travel; fewer if
+/// blocks would be too small to be worth scheduling.
+int default_grid(std::int64_t rows, std::int64_t columns, std::int64_t entries, int ranks,
+                 std::int64_t workers);
+
+} // namespace talus::detail

@@ -1,0 +1,81 @@
+#include <talus/mf/model.hpp>
+
+#include "comm/exchange.hpp"
+#include "mf/model/model_data.hpp"
+#include "mf/options.hpp"
+
+#include <algorithm>
+
+namespace talus::detail {
+
+mf::Method ModelData::method() const {
+  const auto word = metadata.find("method");
+  for (std::size_t i = 0; word != metadata.end() && i < method_names.size(); ++i)
+    if (word->second == method_names.at(i))
+      return static_cast<mf::Method>(i);
+  return mf::Method::recommender;
+}
+
+std::vector<double> fetch_records(const ModelData& model, mf::Side side,
+                                  const std::vector<Index>& indices) {
+  const Communicator& comm = communicator_of(model.context);
+  const std::size_t rank = model.rank;
+  const std::int64_t total = model.ids[side].count();
+  const std::int64_t first = comm.share(total).begin;
+  std::vector<double> records(indices.size() * (rank + 1));
+  const auto fetch_from = [&]<class Scalar>(const PerSide<SideParameters<Scalar>>& sides) {
+    fetch<Scalar>(
+        comm, indices, rank + 1,
+        [&](Index index) { return index == no_index ? comm.rank() : comm.owner(total, index); },
+        [&](Index index, Scalar* record) {
+          if (index == no_index)
+            return;
+          std::copy_n(&sides[side].vectors(index - first, 0), rank, record);
+          record[rank] = sides[side].biases(index - first);
+        },
+        [&](std::int64_t i, const Scalar* record) {
+          std::copy_n(record, rank + 1, &records[i * (rank + 1)]);
+        });
+  };
+  std::visit(fetch_from, model.parameters);
+  return records;
+}
+
+} // namespace talus::detail
+
+namespace talus::mf {
+
+Model::Model(std::shared_ptr<const detail::ModelData> data) : data_(std::move(data)) {}
+
+std::int64_t Model::size(Side side) const {
+  return data_->ids[side].count();
+}
+
+int Model::rank() const {
+  return data_->rank;
+}
+
+double Model::mean() const {
+  return data_->mean;
+}
+
+double Model::scale() const {
+  return data_->scale;
+}
+
+Factors Model::factors(Side side) const {
+  const detail::Communicator& comm = communicator_of(data_->context);
+  const detail::Range own = comm.share(size(side));
+  Factors result{
+      data_->ids[side].own_names(comm),
+      {size(side), own.begin, HostMatrix<double>("talus::mf::vectors", own.size(), rank())},
+      HostVector<double>("talus::mf::biases", own.size())};
+  const auto copy = [&](const auto& sides) {
+    std::copy_n(sides[side].vectors.data(), own.size() * rank(), result.vectors.values.data());
+    std::copy_n(sides[side].biases.data(), own.size(), result.biases.data());
+  };
+  std::visit(copy, data_->parameters);
+  return result;
+}
+
+} // namespace talus::mf

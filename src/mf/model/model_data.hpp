@@ -1,0 +1,53 @@
+#pragma once
+
+#include "io/ratings/ids.hpp"
+#include "io/tensors/tensor.hpp"
+
+#include <talus/core/views.hpp>
+#include <talus/mf/model.hpp>
+#include <talus/mf/options.hpp>
+#include <talus/runtime/context.hpp>
+
+#include <array>
+#include <variant>
+
+namespace talus::detail {
+
+inline constexpr std::array both_sides{mf::Side::rows, mf::Side::columns};
+
+/// One T for the rows and one for the columns.
+template <class T>
+struct PerSide {
+  T rows;
+  T columns;
+
+  T& operator[](mf::Side side) { return side == mf::Side::rows ? rows : columns; }
+  const T& operator[](mf::Side side) const { return side == mf::Side::rows ? rows : columns; }
+};
+
+/// A rank's even share of one side, by ascending index.
+template <class Scalar>
+struct SideParameters {
+  HostMatrix<Scalar> vectors;
+  HostVector<Scalar> biases;
+};
+
+using Parameters = std::variant<PerSide<SideParameters<float>>, PerSide<SideParameters<double>>>;
+
+struct ModelData {
+  Context context;
+  PerSide<Ids> ids;
+  Parameters parameters;
+  int rank = 0;
+  double mean = 0;
+  double scale = 1;
+  Metadata metadata; ///< how it was trained
+
+  mf::Method method() const;
+};
+
+/// The vector of each of `indices`, followed by its bias; zeros for `no_index`. Collective.
+std::vector<double> fetch_records(const ModelData& model, mf::Side side,
+                                  const std::vector<Index>& indices);
+
+} // namespace talus::detail

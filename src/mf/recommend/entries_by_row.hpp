@@ -1,0 +1,31 @@
+#pragma once
+
+#include "io/ratings/ratings_data.hpp"
+
+namespace talus::detail {
+
+/// Ratings in the indices of a model, each row on the rank of its even share. Collective.
+class EntriesByRow {
+public:
+  /// Drops the entries of rows that `rows` lacks. Columns that `columns` lacks get indices past its
+  /// count.
+  EntriesByRow(const Communicator& comm, const RatingsData& ratings, const Ids& rows,
+               const Ids& columns);
+
+  /// Of one of this rank's rows, by column and then by value. Not collective.
+  std::span<const Entry> of(Index row) const;
+
+  /// The distinct columns of any rows, in order.
+  std::vector<std::vector<Index>> columns_of(const std::vector<Index>& rows) const;
+
+  /// Entries of all ranks with an unknown row or column.
+  std::int64_t unknown_ids() const { return unknown_ids_; }
+
+private:
+  const Communicator& comm_;
+  std::int64_t rows_;
+  std::int64_t unknown_ids_ = 0;
+  std::vector<Entry> entries_;
+};
+
+} // namespace talus::detail

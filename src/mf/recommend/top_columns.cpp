@@ -1,0 +1,188 @@
+#include "mf/recommend/top_columns.hpp"
+
+#include "core/kokkos/backend_traits.hpp"
+#include "core/kokkos/sort.hpp"
+#include "blas/gemm.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace talus::detail {
+namespace {
+
+constexpr std::int64_t longest_tile = 1024;
+constexpr std::int64_t tile_values = std::int64_t{1} << 20;
+
+KOKKOS_INLINE_FUNCTION double dot_of(const double* x, const double* y, std::int64_t width) {
+  double sum = 0;
+  std::int64_t f = 0;
+  for (; f + 4 <= width; f += 4)
+    sum += (x[f] * y[f] + x[f + 1] * y[f + 1]) + (x[f + 2] * y[f + 2] + x[f + 3] * y[f + 3]);
+  for (; f < width; ++f)
+    sum += x[f] * y[f];
+  return sum;
+}
+
+KOKKOS_INLINE_FUNCTION double norm_of(const double* x, std::int64_t width) {
+  return std::sqrt(dot_of(x, x, width));
+}
+
+/// For cosines, it drops the biases and keeps only the directions.
+SearchVectors to_backend(std::vector<double> records, std::int64_t width, bool cosine) {
+  const std::int64_t count = std::ssize(records) / width;
+  double longest = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    double* record = &records[i * width];
+    if (cosine) {
+      record[width - 1] = 0;
+      if (const double length = norm_of(record, width); length > 0)
+        std::for_each_n(record, width, [&](double& value) { value /= length; });
+    }
+    longest = std::max(longest, norm_of(record, width));
+  }
+  const auto rough = allocate<HostMatrix<float>>("talus::mf::tile", count, width);
+  std::ranges::transform(records, rough.data(), [](double value) {
+    return static_cast<float>(std::clamp(value, -1e38, 1e38));
+  });
+  return {copy_to_device("talus::mf::tile", records),
+          Kokkos::create_mirror_view_and_copy(MemorySpace(), rough), longest};
+}
+
+/// Stands for no column, and ranks below all.
+constexpr ScoredColumn vacancy{-std::numeric_limits<double>::infinity(), no_index};
+
+KOKKOS_INLINE_FUNCTION bool ranks_higher(ScoredColumn a, ScoredColumn b) {
+  return a.score != b.score ? a.score > b.score : a.column < b.column;
+}
+
+/// Puts `candidate` in the place of the worst of `heap`, which is in front.
+KOKKOS_INLINE_FUNCTION void replace_worst(ScoredColumn* heap, std::int64_t size,
+                                          ScoredColumn candidate) {
+  std::int64_t at = 0;
+  for (std::int64_t child = 1; child < size; child = 2 * at + 1) {
+    child += child + 1 < size && ranks_higher(heap[child], heap[child + 1]) ? 1 : 0;
+    if (!ranks_higher(candidate, heap[child]))
+      break;
+    heap[at] = heap[child];
+    at = child;
+  }
+  heap[at] = candidate;
+}
+
+/// How far a dot product in single precision can be from the true one.
+KOKKOS_INLINE_FUNCTION double rounding_bound(std::int64_t width, double norm, double other_norm) {
+  constexpr double safe_norm = 1e15;
+  if (norm < safe_norm && other_norm < safe_norm)
+    return static_cast<double>(width + 4) * 0x1p-23 * norm * other_norm + 1 / safe_norm;
+  return HUGE_VAL;
+}
+
+/// Offers the columns of a tile to each query's heap of the best so far.
+struct PickBest {
+  SearchVectors asking;
+  SearchVectors tile;
+  std::int64_t first_column;
+  const float* rough_scores;
+  const std::int64_t* first_excluded;
+  const Index* excluded;
+  ScoredColumn* heaps;
+  std::int64_t top;
+
+  KOKKOS_FUNCTION bool is_excluded(std::int64_t query, Index column) const {
+    const std::int64_t end = first_excluded[query + 1];
+    const std::int64_t at = partition_point(first_excluded[query], end,
+                                            [&](std::int64_t i) { return excluded[i] < column; });
+    return at < end && excluded[at] == column;
+  }
+
+  KOKKOS_FUNCTION void operator()(std::int64_t query, std::int64_t /*end*/) const {
+    const std::int64_t count = tile.rough.extent_int(0);
+    const std::int64_t width = tile.rough.extent_int(1);
+    const double* own = asking.exact.data() + query * width;
+    const float* rough = rough_scores + query * count;
+    ScoredColumn* heap = heaps + query * top;
+    const double slack = rounding_bound(width, norm_of(own, width), tile.longest);
+    double bar = heap->score - slack;
+    for (std::int64_t j = 0; j < count; ++j) {
+      const auto column = static_cast<Index>(first_column + j);
+      if (rough[j] < bar || is_excluded(query, column))
+        continue;
+      const ScoredColumn candidate{dot_of(own, tile.exact.data() + j * width, width), column};
+      if (ranks_higher(candidate, *heap)) // never for a NaN
+        replace_worst(heap, top, candidate);
+      bar = heap->score - slack;
+    }
+  }
+};
+
+} // namespace
+
+std::int64_t queries_in_batch(const ModelData& model, int top) {
+  return std::clamp<std::int64_t>(tile_values / std::max(top, model.rank + 1), 1, longest_tile);
+}
+
+ColumnSearch::ColumnSearch(const ModelData& model, Likeness likeness)
+    : model_(model), cosine_(likeness == Likeness::cosine),
+      tile_length_(queries_in_batch(model, 1)) {
+  constexpr std::int64_t kept_values = std::int64_t{1} << 27;
+  const std::int64_t kept = std::min(model.ids.columns.count(), kept_values / (model.rank + 1));
+  while (traits_of(model.context).teams && std::ssize(kept_) * tile_length_ < kept)
+    kept_.push_back(fetch_tile(std::ssize(kept_), true));
+}
+
+SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {
+  const std::int64_t first = number * tile_length_;
+  const std::int64_t end = std::min(first + tile_length_, model_.ids.columns.count());
+  return to_backend(
+      fetch_records(model_, mf::Side::columns, indices_in({first, wanted ? end : first})),
+      model_.rank + 1, cosine_);
+}
+
+std::vector<std::vector<ScoredColumn>>
+ColumnSearch::best(int top, const std::vector<Index>& queries,
+                   const std::vector<std::vector<Index>>& excluded) const {
+  const ExecutionSpace& space = model_.context.space();
+  const std::int64_t count = std::ssize(queries);
+  const std::int64_t width = model_.rank + 1;
+  const std::int64_t columns = model_.ids.columns.count();
+  const std::int64_t length = std::min<std::int64_t>(top, columns);
+
+  auto records = fetch_records(model_, cosine_ ? mf::Side::columns : mf::Side::rows, queries);
+  std::vector<double> biases(count);
+  std::vector<std::int64_t> first_excluded{0};
+  std::vector<Index> all_excluded;
+  for (std::int64_t q = 0; q < count; ++q) {
+    biases[q] = std::exchange(records[q * width + model_.rank], 1);
+    all_excluded.insert(all_excluded.end(), excluded[q].begin(), excluded[q].end());
+    first_excluded.push_back(std::ssize(all_excluded));
+  }
+  const SearchVectors asking = to_backend(std::move(records), width, cosine_);
+  const auto starts = copy_to_device("talus::mf::excluded", first_excluded);
+  const auto barred = copy_to_device("talus::mf::excluded", all_excluded);
+  const auto scores = allocate<Vector<float>>("talus::mf::scores", count * tile_length_);
+  const auto heaps = allocate<Vector<ScoredColumn>>("talus::mf::best", count * length);
+  Kokkos::deep_copy(space, heaps, ScoredColumn{vacancy});
+
+  for (std::int64_t n = 0; n * tile_length_ < columns; ++n) {
+    const SearchVectors tile = n < std::ssize(kept_) ? kept_[n] : fetch_tile(n, count > 0);
+    multiply(space, "N", asking.rough, "T", tile.rough,
+             Matrix<float>(scores.data(), count, tile.rough.extent(0)));
+    for_each_span("talus::mf::pick_best", space, count, 1,
+                  PickBest{asking, tile, n * tile_length_, scores.data(), starts.data(),
+                           barred.data(), heaps.data(), length});
+  }
+
+  const std::vector<ScoredColumn> found = copy_to_host(heaps);
+  std::vector<std::vector<ScoredColumn>> lists(count);
+  for (std::int64_t q = 0; q < count; ++q) {
+    std::ranges::copy_if(std::span(found).subspan(q * length, length), std::back_inserter(lists[q]),
+                         [](ScoredColumn entry) { return entry.column != no_index; });
+    std::ranges::sort(lists[q], ranks_higher);
+    for (ScoredColumn& entry : lists[q])
+      entry.score = cosine_ ? std::clamp(entry.score, -1.0, 1.0)
+                            : model_.mean + model_.scale * (entry.score + biases[q]);
+  }
+  return lists;
+}
+
+} // namespace talus::detail

@@ -1,0 +1,170 @@
+#include "mf/solvers/dsgd/column_ring.hpp"
+
+#include "core/kokkos/allocate.hpp"
+#include "core/util/backoff.hpp"
+#include "core/kokkos/host_threads.hpp"
+#include "core/util/timer.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <thread>
+
+namespace talus::detail {
+
+template <class Scalar>
+ColumnRing<Scalar>::ColumnRing(const Context& context, const Grid& grid, int width,
+                               SweepOptions options)
+    : context_(context), grid_(grid), options_(options), own_(grid.blocks_of(context.rank())),
+      width_(width), order_(grid.size) {
+  const bool travels = own_.size() > 0 && grid.active_ranks > 1;
+  slots_.resize(own_.size() + (travels ? 1 : 0));
+  std::iota(order_.begin(), order_.end(), 0);
+  std::iota(slots_.begin(), slots_.end(), 0);
+  std::size_t capacity = 0;
+  for (int block = 0; block < grid.size; ++block)
+    capacity = std::max<std::size_t>(capacity, grid.columns.size(block) + 1);
+  storage_ = allocate<Matrix<Scalar>>("talus::mf::columns", slots_.size(), capacity * width);
+  for (std::size_t slot = 0; travels && slot < slots_.size(); ++slot) {
+    messages_.emplace_back(traits_of(context)).attach(storage_.data(), storage_.extent(1));
+    transfers_.emplace_back(communicator_of(context));
+  }
+}
+
+template <class Scalar>
+Records<Scalar> ColumnRing<Scalar>::records_in(int slot, int block) const {
+  return {storage_.data() + slot * storage_.extent(1), grid_.columns.size(block) + 1};
+}
+
+template <class Scalar>
+std::span<std::byte> ColumnRing<Scalar>::message(int slot, int block) {
+  const Records<Scalar> records = records_in(slot, block);
+  return messages_[slot].attach(records.data, records.count * width_);
+}
+
+template <class Scalar>
+void ColumnRing<Scalar>::send(int slot, int block, int peer, Tag tag) {
+  const std::span<std::byte> bytes = message(slot, block);
+  messages_[slot].download();
+  transfers_[slot].send(bytes, peer, tag);
+}
+
+// The n-th block to leave is at offset n. The n-th to come is at offset n + row blocks, and
+// takes the slot of the block that left as number n - 1.
+template <class Scalar>
+void ColumnRing<Scalar>::move_blocks(Wavefront& front, Traffic& traffic) {
+  const auto rows = static_cast<int>(own_.size());
+  const int hops = grid_.size - 1;
+  const int previous = (context_.rank() + grid_.active_ranks - 1) % grid_.active_ranks;
+  const int next = (context_.rank() + 1) % grid_.active_ranks;
+
+  for (int& n = traffic.sending; n < std::min(hops, front.strata_done(0)); ++n)
+    send(slot(n), block(n), previous, Tag::column_ring);
+  for (int& n = traffic.sent; n < traffic.sending && transfers_[slot(n)].done();)
+    ++n;
+  const int wanted = options_.prefetch ? hops : std::min(hops, front.strata_done(rows - 1));
+  for (int& n = traffic.receiving; n < wanted && n <= traffic.sent; ++n)
+    transfers_[slot(rows + n)].receive(message(slot(rows + n), block(rows + n)), next,
+                                       Tag::column_ring);
+  for (int& n = traffic.received; n < traffic.receiving && transfers_[slot(rows + n)].done(); ++n) {
+    messages_[slot(rows + n)].upload();
+    front.arrive();
+  }
+}
+
+template <class Scalar>
+SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
+  const int hops = grid_.size - 1;
+  const bool travels = own_.size() > 0 && grid_.active_ranks > 1;
+  Wavefront front(static_cast<int>(own_.size()), grid_.size, !travels);
+  const bool staged = traits_of(context_).staged();
+  Traffic traffic;
+  std::vector<SweepTime> times(options_.workers);
+  const auto mpi_thread = std::this_thread::get_id();
+
+  // Any worker can finish all tasks, so nothing relies on their running side by side.
+  const auto work = [&](int worker) {
+    SweepTime time;
+    const bool drives_messages = travels && std::this_thread::get_id() == mpi_thread;
+    const Poll poll = [&] {
+      if (!drives_messages)
+        return;
+      const Timer timer;
+      move_blocks(front, traffic);
+      time.comm += timer.seconds();
+    };
+    for (Backoff backoff; !front.finished() || (drives_messages && traffic.sent < hops);) {
+      const auto claimed = front.claim(share(own_.size(), worker, options_.workers));
+      if (!claimed || !staged) // a copy should wait until the task's kernel runs beside it
+        poll();
+      if (claimed) {
+        const int offset = claimed->row_block + claimed->stratum;
+        const double comm_before = time.comm;
+        const Timer timer;
+        task(claimed->row_block, block(offset), records(offset), poll);
+        front.finish(*claimed);
+        time.compute += timer.seconds() - (time.comm - comm_before);
+        backoff.reset();
+      } else {
+        backoff.pause();
+      }
+    }
+    times[worker] = time;
+  };
+  run_on_workers("talus::mf::sweep", options_.workers, options_.workers, work);
+
+  std::ranges::rotate(order_, order_.begin() + hops);
+  if (!slots_.empty())
+    std::ranges::rotate(slots_, slots_.begin() + hops % std::ssize(slots_));
+  return std::accumulate(times.begin(), times.end(), SweepTime{}, [](SweepTime a, SweepTime b) {
+    return SweepTime{a.compute + b.compute, a.comm + b.comm};
+  });
+}
+
+template <class Scalar>
+void ColumnRing<Scalar>::swap_with(int peer, int offset, int leaving, int coming) {
+  const int spare = slots_.back();
+  transfers_[spare].receive(message(spare, coming), peer, Tag::column_swap);
+  send(slots_[offset], leaving, peer, Tag::column_swap);
+  transfers_[spare].wait();
+  transfers_[slots_[offset]].wait();
+  messages_[spare].upload();
+  std::swap(slots_[offset], slots_.back());
+}
+
+// By swaps, which need only the one spare slot. All ranks go through them in the same order, so
+// no two can wait for each other.
+template <class Scalar>
+void ColumnRing<Scalar>::arrange(const std::vector<int>& order) {
+  std::vector<int> place_of(grid_.size);
+  for (int place = 0; place < grid_.size; ++place)
+    place_of[order_[place]] = place;
+  const auto offset = [&](int place) { return static_cast<int>(place - own_.begin); };
+  for (int to = 0; to < grid_.size; ++to) {
+    const int from = place_of[order[to]];
+    const bool owns_from = grid_.owner(from) == context_.rank();
+    const bool owns_to = grid_.owner(to) == context_.rank();
+    if (owns_from && owns_to)
+      std::swap(slots_[offset(from)], slots_[offset(to)]);
+    else if (owns_from)
+      swap_with(grid_.owner(to), offset(from), order_[from], order_[to]);
+    else if (owns_to)
+      swap_with(grid_.owner(from), offset(to), order_[to], order_[from]);
+    place_of[order_[to]] = from;
+    std::swap(order_[from], order_[to]);
+  }
+}
+
+template <class Scalar>
+std::function<void()> ColumnRing<Scalar>::snapshot() {
+  return
+      [this, storage = duplicate("talus::mf::snapshot", storage_), order = order_, slots = slots_] {
+        Kokkos::deep_copy(storage_, storage);
+        order_ = order;
+        slots_ = slots;
+      };
+}
+
+template class ColumnRing<float>;
+template class ColumnRing<double>;
+
+} // namespace talus::detail

@@ -1,0 +1,161 @@
+#include "mf/solvers/dsgd/dsgd.hpp"
+
+#include "core/util/timer.hpp"
+#include "mf/solvers/dsgd/column_ring.hpp"
+#include "mf/layout/device_entries.hpp"
+#include "train/average_timing.hpp"
+
+#include <utility>
+
+namespace talus::detail {
+namespace {
+
+template <class Scalar>
+class Dsgd final : public GridSolver<Scalar> {
+  using Base = GridSolver<Scalar>;
+  using Base::comm, Base::context, Base::grid, Base::kernels, Base::layout, Base::options;
+
+public:
+  Dsgd(const Context& on, RatingsData& train, RatingsData* test, Scaling scaling,
+       const mf::Options& chosen)
+      : Base(on, train, chosen), own_(grid.blocks_of(comm.rank())) {
+    train_ = cut(std::move(train.entries), this->training_positions(train), scaling);
+    this->repeats = comm.sum(train_.repeats);
+    if (test != nullptr) {
+      const auto positions = this->test_positions(train, *test);
+      test_ = cut(std::move(test->entries), positions, scaling);
+    }
+    // The factors come last, into the memory that the ratings have left.
+    const SweepOptions ring{kernels->workers(), options.column_lookahead > 0};
+    comm.agree([&] {
+      columns_ = std::make_unique<ColumnRing<Scalar>>(context, grid, layout.width, ring);
+      rows_ = allocate<Matrix<Scalar>>(
+          "talus::mf::rows", grid.positions_of(mf::Side::rows, comm.rank()).size(), layout.width);
+    });
+    this->initialize();
+  }
+
+  Solver::Epoch train(int epoch, double step) override {
+    const Timer timer;
+    // The first row of the epoch's Latin square; each further row is the one before, shifted by
+    // one.
+    columns_->arrange(this->block_order(epoch, grid.size));
+    const double arranging = timer.seconds();
+    const UpdateRule<Scalar> rule = this->make_rule(step);
+    const Random stream = Random(options.seed, Purpose::entry_order).at(epoch);
+    std::vector<double> errors(own_.size() * grid.size);
+    SweepTime time = columns_->sweep([&](int i, int j, Records<Scalar> columns, const Poll& poll) {
+      const Block<Scalar> entries = block(train_, i, j, columns);
+      std::optional<Shuffle> shuffle;
+      if (options.shuffle_entries)
+        shuffle = Shuffle{stream.at(own_.begin + i).at(j)};
+      errors[i * grid.size + j] =
+          ranks_pairs() ? kernels->rank_pairs({entries, make_pair_rule<Scalar>(options, step),
+                                               negatives(epoch, i, j), options.shuffle_entries},
+                                              poll)
+                        : kernels->train(entries, rule, shuffle, poll);
+    });
+    time.comm += arranging * kernels->workers();
+    const double total = sum_blocks(errors);
+    return {total,
+            average_timing(comm, timer.seconds(), time.compute, time.comm, kernels->workers())};
+  }
+
+  Solver::Errors squared_errors(bool on_train) override {
+    std::vector<double> train(own_.size() * grid.size);
+    std::vector<double> test(train.size());
+    if (!on_train && !test_)
+      return {};
+    columns_->sweep([&](int i, int j, Records<Scalar> columns, const Poll& poll) {
+      const auto measure = [&](const BlockedEntries<Scalar>& all) {
+        const Block<Scalar> entries = block(all, i, j, columns);
+        return ranks_pairs() ? kernels->rank_pairs({entries, {}, negatives(0, i, j)}, poll)
+                             : kernels->squared_error(entries, poll);
+      };
+      if (on_train)
+        train[i * grid.size + j] = measure(train_);
+      if (test_)
+        test[i * grid.size + j] = measure(*test_);
+    });
+    return {sum_blocks(train), sum_blocks(test)};
+  }
+
+  std::function<void()> snapshot() override {
+    std::function<void()> restore;
+    comm.agree([&] {
+      restore = [this, rows = duplicate("talus::mf::snapshot", rows_),
+                 restore_columns = columns_->snapshot()] {
+        Kokkos::deep_copy(rows_, rows);
+        restore_columns();
+      };
+    });
+    return restore;
+  }
+
+private:
+  BlockedEntries<Scalar> cut(EntryList entries, const PerSide<std::vector<Index>>& positions,
+                             Scaling scaling) const {
+    auto placed = place_entries<Scalar>(comm, grid, std::move(entries), positions, scaling);
+    const int rank = comm.rank();
+    BlockedEntries<Scalar> blocks;
+    comm.agree([&] {
+      blocks = sorts_on_device(context, placed)
+                   ? make_blocks_on_device(context.space(), grid, rank, std::move(placed))
+                   : make_blocks(grid, rank, sort_entries(grid, rank, std::move(placed)));
+    });
+    return blocks;
+  }
+
+  bool ranks_pairs() const { return options.method == mf::Method::bpr; }
+
+  /// Measurements take those of epoch 0, so that they can be compared.
+  Random negatives(int epoch, int i, int j) const {
+    return Random(options.seed, Purpose::negative_samples).at(epoch).at(own_.begin + i).at(j);
+  }
+
+  FactorShare<Scalar> share(mf::Side side) override {
+    if (side == mf::Side::rows)
+      return {context, grid, side, layout, rows_.data()};
+    std::vector<typename FactorShare<Scalar>::Resident> blocks(own_.size());
+    for (int offset = 0; offset < own_.size(); ++offset)
+      blocks[offset] = {columns_->block(offset), columns_->records(offset)};
+    return {context, grid, side, layout, std::move(blocks)};
+  }
+
+  Block<Scalar> block(const BlockedEntries<Scalar>& entries, int i, int j,
+                      Records<Scalar> columns) const {
+    const std::int64_t* first_run = &entries.first_run[i * grid.size + j];
+    return {.layout = layout,
+            .rows = rows_.data(),
+            .columns = columns,
+            .first_column = grid.columns.start(j),
+            .cells = entries.cells.data(),
+            .runs = entries.runs.data() + first_run[0],
+            .run_count = first_run[1] - first_run[0]};
+  }
+
+  /// Sums a value for each of this rank's blocks, over all ranks, in the order of the grid.
+  double sum_blocks(const std::vector<double>& values) const {
+    std::vector<double> rows(grid.size);
+    for (std::size_t at = 0; at < values.size(); ++at)
+      rows[own_.begin + at / grid.size] += values[at];
+    return this->sum_in_order(rows);
+  }
+
+  Range own_;
+  BlockedEntries<Scalar> train_;
+  std::optional<BlockedEntries<Scalar>> test_;
+  Matrix<Scalar> rows_; ///< of this rank's row blocks, which stay
+  std::unique_ptr<ColumnRing<Scalar>> columns_;
+};
+
+} // namespace
+
+std::unique_ptr<Solver> make_dsgd(const Context& context, RatingsData& train, RatingsData* test,
+                                  Scaling scaling, const mf::Options& options) {
+  if (options.precision == mf::Precision::float32)
+    return std::make_unique<Dsgd<float>>(context, train, test, scaling, options);
+  return std::make_unique<Dsgd<double>>(context, train, test, scaling, options);
+}
+
+} // namespace talus::detail
