@@ -45,7 +45,7 @@ void add_subcommands(Command program) {
   add_bench_mlp(bench);
   add_bench_allreduce(bench);
   add_bench_stragglers(bench);
-  if constexpr (detail::host_backend)
+  if constexpr (host_backend)
     add_bench_peak(bench);
   add_topo(program);
   add_generate(program);
@@ -55,7 +55,7 @@ void add_subcommands(Command program) {
 }
 
 /// Reports what every rank has thrown, and returns the exit status.
-int fail_together(const detail::Communicator& comm, const Error& error) {
+int fail_together(const Communicator& comm, const Error& error) {
   if (comm.is_root())
     std::cerr << fmt::format("talus: error: {}\n", error.what());
   comm.barrier(); // the launcher kills the job when one rank exits
@@ -76,24 +76,23 @@ int run(const Invocation& invocation, const Runtime& runtime) {
     return fail_together(communicator_of(context), error);
   } catch (const coding::ShutdownTimeout& error) {
     std::cerr << fmt::format("talus: error: training is complete, but {}\n", error.what());
-    detail::abort_job(worker_left_behind);
+    comm::abort_job(worker_left_behind);
   } catch (const std::exception& error) {
-    std::cerr << fmt::format("talus: error on rank {}: {}\n", context.rank(),
-                             detail::explain(error));
-    detail::abort_job(run_failed);
+    std::cerr << fmt::format("talus: error on rank {}: {}\n", context.rank(), explain(error));
+    comm::abort_job(run_failed);
   }
 }
 
 /// Help needs no Kokkos, so a GPU build gives it on a login node too.
 int start(int argc, char** argv) {
   const Invocation invocation = parse_command_line(argc, argv, add_subcommands);
-  detail::start_mpi(argc, argv);
-  const detail::Communicator world(MPI_COMM_WORLD);
+  comm::start_mpi(argc, argv);
+  const Communicator world(MPI_COMM_WORLD);
   try {
     if (!invocation.usage_error.empty())
       throw OptionError(invocation.usage_error);
     if (!invocation.run) {
-      world.on_root([&] { detail::Descriptor::standard_output().write(invocation.help); });
+      world.on_root([&] { io::Descriptor::standard_output().write(invocation.help); });
       return 0;
     }
     const Runtime runtime(argc, argv, {.threads = invocation.threads, .bind = invocation.bind});
@@ -109,7 +108,7 @@ int start(int argc, char** argv) {
 int main(int argc, char** argv) try {
   std::signal(SIGXFSZ, SIG_IGN); // a file size limit then fails a write, which is reported
   const int status = talus::app::start(argc, argv);
-  talus::detail::stop_mpi();
+  talus::comm::stop_mpi();
   return status;
 } catch (const std::exception& error) {
   std::cerr << "talus: error: " << error.what() << '\n';

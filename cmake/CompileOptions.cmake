@@ -28,3 +28,17 @@ endif()
 if(Kokkos_ENABLE_CUDA AND fmt_VERSION VERSION_LESS 10)
   target_compile_definitions(talus_options INTERFACE FMT_USE_CONSTEXPR=1 FMT_CONSTEVAL=)
 endif()
+
+# Under TALUS_UNITY_BUILD, a target's sources in one folder are one unit, so their private names must differ.
+function(talus_unite_folders target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP UNITY_BUILD ${TALUS_UNITY_BUILD})
+  # GCC takes an included source for a header, whose private types it warns of.
+  target_compile_options(${target} PRIVATE $<$<AND:$<BOOL:${TALUS_UNITY_BUILD}>,$<CXX_COMPILER_ID:GNU>>:-Wno-subobject-linkage>)
+endfunction()

@@ -1,6 +1,6 @@
+#include "bench/median.hpp"
 #include "cli/common_options.hpp"
 #include "cli/event_log.hpp"
-#include "bench/median.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
@@ -15,8 +15,6 @@
 
 namespace talus::app {
 namespace {
-
-using namespace detail;
 
 struct Arguments {
   std::int64_t min_bytes = 4;

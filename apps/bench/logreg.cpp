@@ -1,12 +1,12 @@
-#include "cli/event_log.hpp"
 #include "bench/median.hpp"
+#include "cli/event_log.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
 #include "comm/communicator.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
-#include "core/util/require.hpp"
 #include "core/kokkos/spans.hpp"
+#include "core/util/require.hpp"
 #include "core/util/timer.hpp"
 #include "logreg/kernels/gradient.hpp"
 
@@ -16,8 +16,6 @@
 
 namespace talus::app {
 namespace {
-
-using namespace detail;
 
 struct Arguments {
   SyntheticClasses data{.rows = 554'400};
@@ -55,8 +53,8 @@ void run(const Context& context, const Arguments& arguments) {
   log.start("bench logreg", {{"rows", arguments.data.rows}, {"columns", arguments.data.columns}});
   const ExecutionSpace& space = context.space();
   const Dataset data = generate_classes(context, arguments.data);
-  const Gradient gradient = make_gradient(context, data);
-  const Matrix<const double> matrix = DeviceRows::of(data).dense;
+  const logreg::Gradient gradient = logreg::make_gradient(context, data);
+  const Matrix<const double> matrix = logreg::DeviceRows::of(data).dense;
   const auto copy = allocate<Matrix<double>>("talus::bench::copy", data.rows(), data.columns());
   const Vector<double> point("talus::bench::point", data.columns() + 1);
   const Vector<double> sum("talus::bench::gradient", point.size());

@@ -1,5 +1,5 @@
-#include "cli/event_log.hpp"
 #include "bench/median.hpp"
+#include "cli/event_log.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
@@ -32,17 +32,17 @@ std::int64_t peak_bytes() {
 }
 
 void run(const Context& context, const Arguments& arguments) {
-  detail::require_positive("epochs", arguments.options.epochs);
+  require_positive("epochs", arguments.options.epochs);
   EventLog log(context, arguments.log);
   log.start("bench mf", {{"rows", arguments.data.rows},
                          {"columns", arguments.data.columns},
                          {"entries", arguments.data.entries},
                          {"rank", arguments.options.rank}});
-  Ratings train = detail::generated_ratings(context, arguments.data, false);
+  Ratings train = io::generated_ratings(context, arguments.data, false);
   std::optional<Ratings> test;
   if (arguments.data.test_fraction > 0)
-    test = detail::generated_ratings(context, arguments.data, true);
-  const detail::Timer timer;
+    test = io::generated_ratings(context, arguments.data, true);
+  const Timer timer;
   mf::Trainer trainer(context, std::move(train), arguments.options, std::move(test));
   const double setup_seconds = timer.seconds();
 
@@ -77,7 +77,7 @@ void add_bench_mf(Command parent) {
   command.add_option("--test-fraction", arguments->data.test_fraction, "[0.01]");
   command.add_option("--rank", arguments->options.rank, "[128]");
   command.add_option("--epochs", arguments->options.epochs, "Of which the median counts [10]");
-  command.add_enum("--algorithm", detail::algorithm_names, arguments->options.algorithm, "[dsgd]");
+  command.add_enum("--algorithm", mf::algorithm_names, arguments->options.algorithm, "[dsgd]");
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
 }
 

@@ -1,24 +1,22 @@
+#include "bench/median.hpp"
+#include "bench/reductions.hpp"
 #include "cli/common_options.hpp"
 #include "cli/event_log.hpp"
-#include "bench/median.hpp"
 #include "cli/outputs.hpp"
-#include "bench/reductions.hpp"
 #include "cli/subcommands.hpp"
 
+#include "blas/gemm.hpp"
 #include "comm/communicator.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/util/random.hpp"
 #include "core/util/require.hpp"
 #include "core/util/timer.hpp"
-#include "blas/gemm.hpp"
 #include "optim/update.hpp"
 
 #include <fmt/format.h>
 
 namespace talus::app {
 namespace {
-
-using namespace detail;
 
 constexpr std::array variant_names{"ring", "naive", "mpi", "none"};
 constexpr std::array gemm_names{"forward", "weight_gradient", "input_gradient"};
@@ -111,7 +109,7 @@ public:
       const int products = host_backend ? 1 : 3 * network_.layers();
       const auto multiply_bare = [&] {
         for (int n = 0; n < products; ++n)
-          multiply(context_.space(), "N", bare_[0], "N", bare_[1], bare_[2]);
+          blas::multiply(context_.space(), "N", bare_[0], "N", bare_[1], bare_[2]);
       };
       bare_seconds.push_back(slowest(multiply_bare) / products);
     }
@@ -199,14 +197,14 @@ private:
 
   void descend(int layer, Ring::Chunk chunk) const {
     const std::pair range{chunk.begin, chunk.end};
-    update(context_.space(), {.rule = optim::Rule::sgd, .momentum = 0}, step_, 1,
-           Kokkos::subview(network_.parameters(layer), range),
-           Kokkos::subview(network_.gradient(layer), range), {});
+    optim::update(context_.space(), {.rule = optim::Rule::sgd, .momentum = 0}, step_, 1,
+                  Kokkos::subview(network_.parameters(layer), range),
+                  Kokkos::subview(network_.gradient(layer), range), {});
   }
 
   /// A GPU's phases can be timed only by `fenced` iterations, which are slower.
   void iterate(bool fenced) {
-    const auto timed = [&](int layer, Phase phase, const auto& work) {
+    const auto timed = [&](int layer, mlp::Phase phase, const auto& work) {
       const Timer timer;
       work();
       if (fenced)
@@ -214,12 +212,12 @@ private:
       phases_[layer][static_cast<std::size_t>(phase)] += timer.seconds();
     };
     const int last = network_.layers();
-    train_step(
+    mlp::train_step(
         network_, *reduction_, {.overlap = arguments_.overlap, .first_input_gradient = true},
         [&] { Kokkos::deep_copy(context_.space(), network_.deltas(last), network_.values(last)); },
         timed);
     for (int layer = 0; layer < last; ++layer)
-      timed(layer, Phase::reduction, [&] { reduction_->await(layer); });
+      timed(layer, mlp::Phase::reduction, [&] { reduction_->await(layer); });
   }
 
   /// The ring's collective on its own, since during an iteration it is hidden.
@@ -237,8 +235,8 @@ private:
   const Communicator& comm_;
   const Arguments& arguments_;
   Ring ring_;
-  Network network_;
-  std::unique_ptr<Reduction> reduction_;
+  mlp::Network network_;
+  std::unique_ptr<mlp::Reduction> reduction_;
   std::array<Matrix<float>, 3> bare_{bare_matrix(), bare_matrix(), bare_matrix()};
   std::vector<Phases> phases_; // seconds, for each layer
   double step_ = 0;

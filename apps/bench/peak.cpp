@@ -1,5 +1,5 @@
-#include "cli/event_log.hpp"
 #include "bench/median.hpp"
+#include "cli/event_log.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
@@ -14,8 +14,6 @@
 
 namespace talus::app {
 namespace {
-
-using namespace detail;
 
 struct Arguments {
   std::string log;

@@ -9,17 +9,15 @@
 namespace talus::app {
 namespace {
 
-using namespace detail;
-
 std::span<float> span_of(const Vector<float>& values) {
   return {values.data(), values.size()};
 }
 
 /// The variants that stand on plain MPI, or on nothing.
-class Baseline final : public Reduction {
+class Baseline final : public mlp::Reduction {
 public:
-  Baseline(Variant variant, const Communicator& comm, const Network& network, bool overlap,
-           Update update)
+  Baseline(Variant variant, const Communicator& comm, const mlp::Network& network, bool overlap,
+           mlp::Update update)
       : variant_(variant), comm_(comm), network_(network), overlap_(overlap),
         update_(std::move(update)) {
     for (int layer = 0; layer < network.layers(); ++layer) {
@@ -35,9 +33,9 @@ public:
     else if (variant_ == Variant::mpi)
       comm_.sum_each(gradient);
     else if (variant_ == Variant::naive && !comm_.is_root())
-      transfers_[layer].send(std::as_bytes(gradient), 0, Tag::naive_reduction);
+      transfers_[layer].send(std::as_bytes(gradient), 0, comm::Tag::naive_reduction);
     for (int peer = 1; sums_here() && peer < comm_.size(); ++peer)
-      transfers_[layer].receive(inbox(layer, peer), peer, Tag::naive_reduction);
+      transfers_[layer].receive(inbox(layer, peer), peer, comm::Tag::naive_reduction);
   }
 
   void update(int layer) override {
@@ -45,14 +43,15 @@ public:
     const auto gradient = std::as_writable_bytes(span_of(network_.gradient(layer)));
     const auto parameters = std::as_writable_bytes(span_of(network_.parameters(layer)));
     if (variant_ == Variant::naive && !comm_.is_root()) {
-      transfers_[layer].receive(parameters, 0, Tag::naive_reduction);
+      transfers_[layer].receive(parameters, 0, comm::Tag::naive_reduction);
       return;
     }
     for (int peer = 1; sums_here() && peer < comm_.size(); ++peer)
-      add_into(gradient.data(), inbox(layer, peer).data(), gradient.size(), sizeof(float));
+      collectives::add_into(gradient.data(), inbox(layer, peer).data(), gradient.size(),
+                            sizeof(float));
     update_(layer, {0, network_.architecture().parameters(layer)});
     for (int peer = 1; sums_here() && peer < comm_.size(); ++peer)
-      transfers_[layer].send(parameters, peer, Tag::naive_reduction);
+      transfers_[layer].send(parameters, peer, comm::Tag::naive_reduction);
   }
 
   void await(int layer) override { transfers_[layer].wait(); }
@@ -67,19 +66,20 @@ private:
 
   Variant variant_;
   const Communicator& comm_;
-  const Network& network_;
+  const mlp::Network& network_;
   bool overlap_;
-  Update update_;
-  std::vector<Transfers> transfers_;
+  mlp::Update update_;
+  std::vector<comm::Transfers> transfers_;
   std::vector<std::vector<float>> inboxes_;
 };
 
 } // namespace
 
-std::unique_ptr<Reduction> make_reduction(Variant variant, const Context& context, Ring& ring,
-                                          const Network& network, bool overlap, Update update) {
+std::unique_ptr<mlp::Reduction> make_reduction(Variant variant, const Context& context, Ring& ring,
+                                               const mlp::Network& network, bool overlap,
+                                               mlp::Update update) {
   if (variant == Variant::ring)
-    return std::make_unique<RingReduction>(ring, network, std::move(update));
+    return std::make_unique<mlp::RingReduction>(ring, network, std::move(update));
   if (!host_backend && variant != Variant::none)
     throw OptionError("the naive and mpi reductions need a CPU backend");
   return std::make_unique<Baseline>(variant, communicator_of(context), network, overlap,

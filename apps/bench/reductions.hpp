@@ -14,8 +14,8 @@ enum class Variant : std::uint8_t {
   none,  ///< every rank updates with its own gradient
 };
 
-std::unique_ptr<detail::Reduction> make_reduction(Variant variant, const Context& context,
-                                                  Ring& ring, const detail::Network& network,
-                                                  bool overlap, detail::Update update);
+std::unique_ptr<mlp::Reduction> make_reduction(Variant variant, const Context& context, Ring& ring,
+                                               const mlp::Network& network, bool overlap,
+                                               mlp::Update update);
 
 } // namespace talus::app

@@ -1,10 +1,10 @@
+#include "bench/median.hpp"
 #include "cli/common_options.hpp"
 #include "cli/event_log.hpp"
 #include "cli/inputs.hpp"
-#include "logreg/options.hpp"
-#include "bench/median.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
+#include "logreg/options.hpp"
 
 #include "coding/construction.hpp"
 #include "comm/communicator.hpp"
@@ -71,7 +71,7 @@ public:
   /// Returns the median seconds of an iteration.
   double measure(Scheme scheme, Condition condition, Curve& curve) {
     logreg::Trainer trainer(context_, sets_.train, options_for(scheme, condition), sets_.test);
-    const Json which{{"scheme", detail::name_of(scheme)},
+    const Json which{{"scheme", coding::name_of(scheme)},
                      {"delay_seconds", condition.delay_ms / 1e3},
                      {"slowdown", condition.slowdown}};
     const auto auc_of = [](const logreg::Evaluation& evaluation) {
@@ -144,7 +144,7 @@ Datasets datasets_for(const Context& context, const Arguments& arguments) {
   if (!arguments.data.train.empty())
     return read_datasets(context, arguments.data);
   SyntheticClasses test = arguments.synthetic;
-  test.first_row = std::exchange(test.rows, detail::divide_up(test.rows, 5));
+  test.first_row = std::exchange(test.rows, divide_up(test.rows, 5));
   return {generate_classes(context, arguments.synthetic), generate_classes(context, test)};
 }
 
@@ -158,7 +158,7 @@ std::string auc_table(const std::vector<Curve>& curves, const Condition& conditi
   for (const double share : shares)
     text += fmt::format("{:>10.3g} s", share * longest);
   for (const Curve& curve : curves) {
-    text += fmt::format("\n{:<20}", detail::name_of(curve.scheme));
+    text += fmt::format("\n{:<20}", coding::name_of(curve.scheme));
     for (const double share : shares) {
       const auto auc = curve.auc[std::ranges::upper_bound(curve.elapsed, share * longest) -
                                  curve.elapsed.begin() - 1];
@@ -169,8 +169,8 @@ std::string auc_table(const std::vector<Curve>& curves, const Condition& conditi
 }
 
 void run(const Context& context, const Arguments& arguments) {
-  detail::require_positive("iterations", arguments.iterations);
-  detail::require_between("slowdown", arguments.slowdown, 1.0, 1e6);
+  require_positive("iterations", arguments.iterations);
+  require_between("slowdown", arguments.slowdown, 1.0, 1e6);
   check_run_files(context, {arguments.data.train, arguments.data.test}, {}, arguments.log);
   const std::vector<Scheme> schemes = possible_schemes(context, arguments);
   std::vector<Condition> conditions;
@@ -187,7 +187,7 @@ void run(const Context& context, const Arguments& arguments) {
   say(context, line);
   std::vector<Curve> curves;
   for (const Scheme scheme : schemes) {
-    line = fmt::format("{:<20}", detail::name_of(scheme));
+    line = fmt::format("{:<20}", coding::name_of(scheme));
     for (std::size_t i = 0; i < conditions.size(); ++i) {
       Curve curve{scheme};
       line += fmt::format("{:>12.1f}", 1e3 * experiment.measure(scheme, conditions[i], curve));
@@ -216,7 +216,7 @@ void add_bench_stragglers(Command parent) {
                    [&delays = arguments->delays](const std::vector<std::string>& items) {
                      delays.clear();
                      for (const std::string& item : items)
-                       delays.push_back(detail::to_number(item).value_or(-1));
+                       delays.push_back(io::to_number(item).value_or(-1));
                      return !delays.empty() && std::ranges::all_of(delays, [](double ms) {
                        return ms >= 0 && std::isfinite(ms);
                      });

@@ -15,7 +15,6 @@
 namespace talus::app {
 namespace {
 
-using namespace detail;
 using Ids = std::vector<int>;
 
 std::array<Ids, 2> both_ways(const Ids& ring) {
@@ -25,22 +24,22 @@ std::array<Ids, 2> both_ways(const Ids& ring) {
 }
 
 /// Through the domains that have cores.
-Ids domain_ring(const Topology& topology) {
+Ids domain_ring(const machine::Topology& topology) {
   Ids members;
   for (int domain = 0; domain < std::ssize(topology.domains); ++domain)
     if (topology.domains[domain].cpus.any())
       members.push_back(domain);
-  Ids ring = shortest_ring(topology.distances, members);
+  Ids ring = machine::shortest_ring(topology.distances, members);
   for (int& domain : ring)
     domain = topology.domains[domain].id;
   return ring;
 }
 
-std::vector<std::string> warnings_about(const RankLayout& layout) {
+std::vector<std::string> warnings_about(const runtime::RankLayout& layout) {
   std::map<std::string, Ids> ranks_with;
   int cores_used = 0;
   for (int rank = 0; rank < std::ssize(layout.ranks); ++rank) {
-    const RankLocation& location = layout.ranks[rank];
+    const runtime::RankLocation& location = layout.ranks[rank];
     if (!location.exclusive)
       ranks_with["share cores with other ranks; start fewer ranks"].push_back(rank);
     if (location.threads > location.cores)
@@ -54,16 +53,15 @@ std::vector<std::string> warnings_about(const RankLayout& layout) {
   warnings.reserve(ranks_with.size() + 1);
   for (const auto& [fault, ranks] : ranks_with)
     warnings.push_back(fmt::format("ranks {} {}", fmt::join(ranks, ","), fault));
-  if (host_backend && layout.topology.this_system &&
-      cores_used < std::ssize(layout.topology.cores))
+  if (host_backend && layout.topology.this_system && cores_used < std::ssize(layout.topology.cores))
     warnings.push_back(
         fmt::format("only {} of the first node's {} cores are used; check the launcher's binding",
                     cores_used, layout.topology.cores.size()));
   return warnings;
 }
 
-Json describe(const RankLayout& layout, const PerRank<std::string>& cpus) {
-  const Topology& topology = layout.topology;
+Json describe(const runtime::RankLayout& layout, const comm::PerRank<std::string>& cpus) {
+  const machine::Topology& topology = layout.topology;
   Json facts{{"packages", topology.packages},
              {"domains", topology.domains.size()},
              {"cores", topology.cores.size()},
@@ -72,15 +70,15 @@ Json describe(const RankLayout& layout, const PerRank<std::string>& cpus) {
              {"rank_rings", both_ways(layout.ring)},
              {"gpus", Json::array()},
              {"warnings", warnings_about(layout)}};
-  for (const Domain& domain : topology.domains)
+  for (const machine::Domain& domain : topology.domains)
     facts["domain_list"].push_back({{"id", domain.id},
                                     {"package", domain.package},
-                                    {"cpus", to_ranges(domain.cpus)},
+                                    {"cpus", machine::to_ranges(domain.cpus)},
                                     {"memory_bytes", domain.memory_bytes}});
-  for (const Gpu& gpu : topology.gpus)
+  for (const machine::Gpu& gpu : topology.gpus)
     facts["gpus"].push_back({{"name", gpu.name}, {"bus_id", gpu.bus_id}, {"domain", gpu.domain}});
   for (std::size_t rank = 0; rank < layout.ranks.size(); ++rank) {
-    const RankLocation& location = layout.ranks[rank];
+    const runtime::RankLocation& location = layout.ranks[rank];
     facts["ranks"].push_back({{"node", location.node},
                               {"domain", location.domain_id},
                               {"threads", location.threads},
@@ -89,27 +87,27 @@ Json describe(const RankLayout& layout, const PerRank<std::string>& cpus) {
   return facts;
 }
 
-std::string to_text(const RankLayout& layout, const PerRank<std::string>& cpus) {
-  const Topology& topology = layout.topology;
+std::string to_text(const runtime::RankLayout& layout, const comm::PerRank<std::string>& cpus) {
+  const machine::Topology& topology = layout.topology;
   std::string text =
       fmt::format("Rank 0's node{}: packages {}, NUMA domains {}, cores {}, GPUs {}\n\ndomain  "
                   "package  memory     cpus              distances\n",
                   topology.this_system ? "" : " (pretended)", topology.packages,
                   topology.domains.size(), topology.cores.size(), topology.gpus.size());
   for (std::size_t i = 0; i < topology.domains.size(); ++i) {
-    const Domain& domain = topology.domains[i];
+    const machine::Domain& domain = topology.domains[i];
     text += fmt::format("{:<8}{:<9}{:<11}{:<17} {}\n", domain.id,
                         domain.package < 0 ? "-" : std::to_string(domain.package),
                         fmt::format("{:.1f} GB", static_cast<double>(domain.memory_bytes) / 1e9),
-                        to_ranges(domain.cpus), fmt::join(topology.distances[i], " "));
+                        machine::to_ranges(domain.cpus), fmt::join(topology.distances[i], " "));
   }
-  for (const Gpu& gpu : topology.gpus)
+  for (const machine::Gpu& gpu : topology.gpus)
     text += fmt::format("{} at {}, near domain {}\n", gpu.name, gpu.bus_id, gpu.domain);
   text += "\nrank  node  domain  threads  cpus\n";
   for (std::size_t rank = 0; rank < layout.ranks.size(); ++rank) {
-    const RankLocation& location = layout.ranks[rank];
-    text += fmt::format("{:<6}{:<6}{:<8}{:<9}{}\n", rank, location.node, location.domain_id, location.threads,
-                        cpus[rank][0]);
+    const runtime::RankLocation& location = layout.ranks[rank];
+    text += fmt::format("{:<6}{:<6}{:<8}{:<9}{}\n", rank, location.node, location.domain_id,
+                        location.threads, cpus[rank][0]);
   }
   text += fmt::format("\nRing of domains, both ways: {}\nRing of ranks, both ways:   {}\n",
                       fmt::join(domain_ring(topology), " "), fmt::join(layout.ring, " "));
@@ -120,10 +118,11 @@ std::string to_text(const RankLayout& layout, const PerRank<std::string>& cpus) 
 
 void run(const Context& context, bool json) {
   const Communicator& comm = communicator_of(context);
-  const RankLayout layout = find_rank_layout(comm, comm.node(), Devices::find);
-  PerRank<std::string> cpus(comm.size());
-  cpus[0] = {to_ranges(layout.placement.cpus())};
-  cpus = detail::exchange(comm, std::move(cpus));
+  const runtime::RankLayout layout =
+      runtime::find_rank_layout(comm, comm.node(), machine::Devices::find);
+  comm::PerRank<std::string> cpus(comm.size());
+  cpus[0] = {machine::to_ranges(layout.placement.cpus())};
+  cpus = comm::exchange(comm, std::move(cpus));
   std::string text;
   if (comm.is_root())
     text = json ? json_line(describe(layout, cpus)) : to_text(layout, cpus);

@@ -27,12 +27,11 @@ void suspend_on_signals() {
 /// A pipe hides the file that it is fed from, and so does a launcher's standard input. That file
 /// can be any but a model or a log, in which JSON starts at byte 8 or 0.
 void require_not_fed_from(const std::vector<std::string>& inputs, const std::string& output) {
-  const bool piped = std::ranges::any_of(inputs, [](const std::string& input) {
-    return detail::is_stream(detail::spelled_as_input(input));
-  });
-  if (!piped || !detail::is_present(output) || detail::is_stream(output))
+  const bool piped = std::ranges::any_of(
+      inputs, [](const std::string& input) { return io::is_stream(io::spelled_as_input(input)); });
+  if (!piped || !io::is_present(output) || io::is_stream(output))
     return;
-  const std::string head = detail::open_input(output).head(10);
+  const std::string head = io::open_input(output).head(10);
   if (!head.empty() && !head.starts_with("{\"event\":") && !head.ends_with("{\""))
     throw OptionError(fmt::format("{}: this is not an earlier model or log, and could be the data "
                                   "that is piped in; remove it, or name another file",
@@ -61,9 +60,9 @@ CheckpointClaim claim_run_files(const Context& context, const std::vector<std::s
                                 const std::string& model, const std::string& log,
                                 const Checkpointing& checkpointing, int patience,
                                 std::vector<std::string> outputs) {
-  const detail::Communicator& comm = communicator_of(context);
+  const Communicator& comm = communicator_of(context);
   const std::string& path = checkpointing.path;
-  const std::string best = patience > 0 && !path.empty() ? path + detail::best_suffix : "";
+  const std::string best = patience > 0 && !path.empty() ? path + train::best_suffix : "";
   outputs.insert(outputs.end(), {model, path, best});
   check_run_files(context, inputs, std::move(outputs), log);
   comm.on_root([&] {
@@ -72,10 +71,10 @@ CheckpointClaim claim_run_files(const Context& context, const std::vector<std::s
   });
   comm.require_same("the checkpoint", path);
   CheckpointClaim claim{{comm, path}};
-  if (!detail::root_finds(comm, path))
+  if (!io::root_finds(comm, path))
     return claim;
   claim.resumes = checkpointing.resume;
-  claim.lacks_best_state = claim.resumes && !detail::root_finds(comm, best);
+  claim.lacks_best_state = claim.resumes && !io::root_finds(comm, best);
   say(context,
       claim.resumes
           ? fmt::format("resuming from {}", path)

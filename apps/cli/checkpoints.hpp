@@ -17,7 +17,7 @@ void add_checkpoint_options(Command command, Checkpointing& checkpointing);
 
 /// A run's hold on its checkpoint, and what it found there.
 struct CheckpointClaim {
-  detail::CheckpointLock lock;
+  train::CheckpointLock lock;
   bool resumes = false;
   bool lacks_best_state = false; ///< though it resumes, with a patience
 };

@@ -145,7 +145,7 @@ Option Command::add_widths(const std::string& name, std::vector<int>& widths,
     if (text.empty() || text == "none")
       return;
     for (const std::string& field : CLI::detail::split(text, ',')) {
-      const std::int64_t width = detail::to_integer(field).value_or(0);
+      const std::int64_t width = io::to_integer(field).value_or(0);
       if (width < 1 || width > std::numeric_limits<int>::max())
         throw CLI::ValidationError(name, "expected widths like 256,128, but found '" + text + "'");
       widths.push_back(static_cast<int>(width));

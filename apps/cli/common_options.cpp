@@ -54,7 +54,7 @@ void add_sample_text_options(Command command, Options& options) {
 void add_pair_options(Command command, ReadOptions& options) {
   add_columns(command, "--columns", options.columns,
               "Row id, column id and value, by name or number [1,2,3]");
-  command.add_enum("--duplicates", detail::repeats_names, options.repeats,
+  command.add_enum("--duplicates", io::repeats_names, options.repeats,
                    "What counts of a repeated pair [keep]");
 }
 
@@ -102,17 +102,17 @@ void add_patience(Command command, int& patience, const std::string& unit) {
                          " without a lower test loss [0: off]");
 }
 
-detail::TableFormat TableOutput::format() const {
+io::TableFormat TableOutput::format() const {
   return chosen.value_or(path.ends_with(".jsonl") || path.ends_with(".ndjson")
-                             ? detail::TableFormat::json_lines
-                             : detail::TableFormat::csv);
+                             ? io::TableFormat::json_lines
+                             : io::TableFormat::csv);
 }
 
 void add_table_output(Command command, TableOutput& output) {
   command.add_option("--output", output.path, "Where to write the results [standard output]");
   command.add_choice(
       "--format", {"csv", "jsonl"}, "[jsonl for a file of that name; otherwise csv]",
-      [&](std::size_t choice) { output.chosen = static_cast<detail::TableFormat>(choice); });
+      [&](std::size_t choice) { output.chosen = static_cast<io::TableFormat>(choice); });
 }
 
 void add_encoding_options(Command command, DatasetOptions& options) {

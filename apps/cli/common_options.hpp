@@ -27,9 +27,9 @@ void add_patience(Command command, int& patience, const std::string& unit);
 
 struct TableOutput {
   std::string path = "-";
-  std::optional<detail::TableFormat> chosen;
+  std::optional<io::TableFormat> chosen;
 
-  detail::TableFormat format() const;
+  io::TableFormat format() const;
 };
 
 void add_table_output(Command command, TableOutput& output);

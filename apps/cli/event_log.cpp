@@ -33,8 +33,8 @@ Json to_json(std::optional<double> value) {
 EventLog::EventLog(const Context& context, const std::string& path, bool continues)
     : context_(context) {
   communicator_of(context).on_root([&] {
-    if (detail::is_standard_output(path))
-      file_ = detail::Descriptor::standard_output();
+    if (io::is_standard_output(path))
+      file_ = io::Descriptor::standard_output();
     else if (!path.empty())
       file_.emplace(path, O_WRONLY | O_CREAT | O_APPEND | (continues ? 0 : O_TRUNC), path);
   });

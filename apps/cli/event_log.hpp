@@ -40,7 +40,7 @@ public:
 
 private:
   Context context_;
-  std::optional<detail::Descriptor> file_;
+  std::optional<io::Descriptor> file_;
   std::exception_ptr failure_;
 };
 

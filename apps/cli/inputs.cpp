@@ -12,7 +12,7 @@
 namespace talus::app {
 namespace {
 
-void describe(const Context& context, const Dataset& data, const detail::Timer& timer) {
+void describe(const Context& context, const Dataset& data, const Timer& timer) {
   say(context, fmt::format("{}: {} samples of {} features, read in {}{}", data.source,
                            communicator_of(context).sum(data.rows()), data.columns(),
                            duration_text(timer.seconds()),
@@ -24,7 +24,7 @@ void describe(const Context& context, const Dataset& data, const detail::Timer& 
 
 Ratings read_and_describe(const Context& context, const std::string& path,
                           const ReadOptions& options) {
-  const detail::Timer timer;
+  const Timer timer;
   Ratings ratings = read_ratings(context, path, options);
   const RatingsSummary summary = ratings.summary();
   say(context, fmt::format("{}: {} entries in {} rows and {} columns, read in {} ({})", path,
@@ -36,7 +36,7 @@ Ratings read_and_describe(const Context& context, const std::string& path,
 }
 
 void warn_of_unknown_ids(const Context& context, const std::string& path, std::int64_t unknown_ids,
-                       std::int64_t entries) {
+                         std::int64_t entries) {
   if (2 * unknown_ids > entries)
     say(context, fmt::format("warning: {}: {} of {} entries have an id that training lacked; if "
                              "its columns are in another order, give --columns",
@@ -55,7 +55,7 @@ Option add_dataset_files(Command command, DatasetArguments& arguments) {
 
 Dataset read_further_dataset(const Context& context, const std::string& path,
                              const DatasetOptions& options) {
-  const detail::Timer timer;
+  const Timer timer;
   std::optional<Dataset> data = read_test_part(context, path);
   if (!data)
     data = read_dataset(context, path, options);
@@ -68,7 +68,7 @@ std::optional<Samples> read_test_samples(const Context& context, const std::stri
   const auto part = options.labels_path.empty() ? read_test_part(context, path) : std::nullopt;
   if (!part)
     return std::nullopt;
-  return detail::to_samples(communicator_of(context), *part);
+  return io::to_samples(communicator_of(context), *part);
 }
 
 Samples read_further_samples(const Context& context, const std::string& path,
@@ -78,14 +78,14 @@ Samples read_further_samples(const Context& context, const std::string& path,
 }
 
 Datasets read_datasets(const Context& context, const DatasetArguments& arguments) {
-  const detail::Timer timer;
+  const Timer timer;
   Dataset train = read_dataset(context, arguments.train, arguments.reading);
   describe(context, train, timer);
   return with_test_set(context, std::move(train), arguments);
 }
 
 Datasets with_test_set(const Context& context, Dataset train, const DatasetArguments& arguments) {
-  const detail::Timer timer;
+  const Timer timer;
   Datasets sets{std::move(train), std::nullopt};
   if (!arguments.test.empty()) {
     sets.test = read_further_dataset(context, arguments.test,

@@ -12,7 +12,7 @@ Ratings read_and_describe(const Context& context, const std::string& path,
 
 /// If most of a file's entries have an unknown id, its columns are likely the wrong ones.
 void warn_of_unknown_ids(const Context& context, const std::string& path, std::int64_t unknown_ids,
-                       std::int64_t entries);
+                         std::int64_t entries);
 
 /// The training and the test set of the commands that take two classes.
 struct DatasetArguments {

@@ -19,13 +19,13 @@ namespace {
 
 /// `path`, or the data in it.
 std::vector<std::string> files_at(const std::string& path) {
-  if (!detail::is_folder(path))
-    return {detail::spelled_as_input(path)};
+  if (!io::is_folder(path))
+    return {io::spelled_as_input(path)};
   std::vector<std::string> files;
-  const bool partitions = detail::is_present(path + "/label.dat");
-  for (const std::filesystem::path& file : detail::list_folder(path))
+  const bool partitions = io::is_present(path + "/label.dat");
+  for (const std::filesystem::path& file : io::list_folder(path))
     if (partitions ? file.extension() == ".dat" || file.extension() == ".npz"
-                   : detail::is_part_file(file))
+                   : io::is_part_file(file))
       files.push_back(file);
   return files;
 }
@@ -34,15 +34,15 @@ void require_distinct(const std::vector<std::string>& inputs,
                       const std::vector<std::string>& outputs) {
   std::vector<std::string> taken;
   for (const std::string& input : inputs) {
-    if (detail::is_stream(input) && std::ranges::count(inputs, input) > 1)
+    if (io::is_stream(input) && std::ranges::count(inputs, input) > 1)
       throw OptionError(fmt::format("{}: a pipe can be read only once", input));
     std::ranges::move(files_at(input), std::back_inserter(taken));
   }
   for (const std::string& output : outputs) {
-    const std::string path = detail::spelled_as_output(output);
-    detail::refresh(path);
+    const std::string path = io::spelled_as_output(output);
+    io::refresh(path);
     for (const std::string& other : taken)
-      if (detail::same_file(path, other))
+      if (io::same_file(path, other))
         throw OptionError(fmt::format(
             "{}: this output would overwrite another file of the same run, {}", path, other));
     taken.push_back(path);
@@ -62,7 +62,7 @@ void say_notes(const Context& context, const std::vector<std::string>& notes) {
 }
 
 void print(const Context& context, const std::string& text) {
-  communicator_of(context).on_root([&] { detail::Descriptor::standard_output().write(text); });
+  communicator_of(context).on_root([&] { io::Descriptor::standard_output().write(text); });
 }
 
 void check_run_files(const Context& context, std::vector<std::string> inputs,
@@ -74,12 +74,12 @@ void check_run_files(const Context& context, std::vector<std::string> inputs,
     outputs.push_back(text_output);
     require_distinct(inputs, outputs);
     for (const std::string& input : inputs)
-      if (!detail::is_stream(input) && !detail::is_folder(input))
-        detail::open_input(input);
-    if (!text_output.empty() && !detail::is_stream(text_output))
-      detail::require_replaceable(text_output);
+      if (!io::is_stream(input) && !io::is_folder(input))
+        io::open_input(input);
+    if (!text_output.empty() && !io::is_stream(text_output))
+      io::require_replaceable(text_output);
     for (const std::string& file : files)
-      detail::require_replaceable(file);
+      io::require_replaceable(file);
   });
 }
 

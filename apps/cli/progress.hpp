@@ -27,7 +27,7 @@ private:
   int epochs_;
   int first_ = -1; ///< the epoch at which the timer started
   std::string noun_;
-  detail::Timer timer_;
+  Timer timer_;
 };
 
 /// As in "0.25 s", "3m07s" and "2h05m".

@@ -13,16 +13,15 @@
 
 namespace talus::app {
 
-using namespace detail;
-
 namespace {
 
-Kind guess_kind(const TextFile& file) {
+Kind guess_kind(const io::TextFile& file) {
   constexpr std::size_t widest_ratings = 4;
-  if (is_matrix_market(file))
+  if (io::is_matrix_market(file))
     return Kind::ratings;
-  return is_libsvm(file) || read_table_head(file).layout.fields > widest_ratings ? Kind::samples
-                                                                                 : Kind::ratings;
+  return io::is_libsvm(file) || io::read_table_head(file).layout.fields > widest_ratings
+             ? Kind::samples
+             : Kind::ratings;
 }
 
 Dataset read_array_as_dataset(const Context& context, const std::string& path) {
@@ -57,20 +56,20 @@ std::variant<Ratings, Dataset> read_any(const Context& context, const std::strin
   if (!kind && (!options.ratings.columns.empty() || options.ratings.repeats != Repeats::keep))
     kind = Kind::ratings;
 
-  if (const std::string format = binary_format_of(comm, path);
-      !format.empty() || is_partition_folder(comm, path)) {
+  if (const std::string format = io::binary_format_of(comm, path);
+      !format.empty() || io::is_partition_folder(comm, path)) {
     if (kind.value_or(format == "ratings" ? Kind::ratings : Kind::samples) == Kind::ratings)
       return read_ratings(context, path, options.ratings);
     return read_dataset(context, path, options.samples);
   }
-  if (kind != Kind::ratings && is_array_file(comm, path))
+  if (kind != Kind::ratings && io::is_array_file(comm, path))
     return read_array_as_dataset(context, path);
-  const TextFile file(comm, path, options.samples.text);
+  const io::TextFile file(comm, path, options.samples.text);
   if (!kind)
     comm.agree([&] { kind = guess_kind(file); });
   if (kind == Kind::ratings)
-    return read_text_ratings(comm, file, options.ratings);
-  return read_text_dataset(comm, file, options.samples);
+    return io::read_text_ratings(comm, file, options.ratings);
+  return io::read_text_dataset(comm, file, options.samples);
 }
 
 } // namespace talus::app

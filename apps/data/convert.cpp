@@ -1,8 +1,8 @@
-#include "data/any_input.hpp"
 #include "cli/common_options.hpp"
 #include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
+#include "data/any_input.hpp"
 
 #include "comm/communicator.hpp"
 #include "io/formats/binary_files.hpp"
@@ -24,15 +24,15 @@ struct Arguments {
 };
 
 /// Returns what to tell the user.
-std::string write(const Context& context, const detail::Destination& to, const Ratings& ratings) {
-  detail::write_binary(communicator_of(context), to, data_of(ratings));
+std::string write(const Context& context, const io::Destination& to, const Ratings& ratings) {
+  io::write_binary(communicator_of(context), to, data_of(ratings));
   const RatingsSummary summary = ratings.summary();
   say_notes(context, summary.notes);
   return fmt::format("wrote {} ratings to {} ({})", summary.entries, to.path, summary.layout);
 }
 
-std::string write(const Context& context, const detail::Destination& to, const Dataset& data) {
-  detail::write_binary(communicator_of(context), to, data);
+std::string write(const Context& context, const io::Destination& to, const Dataset& data) {
+  io::write_binary(communicator_of(context), to, data);
   return fmt::format("wrote {} samples of {} features to {} ({})",
                      communicator_of(context).sum(data.rows()), data.columns(), to.path,
                      data.layout);
@@ -44,7 +44,7 @@ void write_sets(const Context& context, const Arguments& arguments, const Data& 
                 const std::optional<Data>& test) {
   if (!test && !arguments.test_output.empty())
     throw OptionError("--test-output needs a test set, such as by --test-fraction");
-  detail::OutputSet files;
+  io::OutputSet files;
   std::string report = write(context, {arguments.output, &files}, train);
   if (test && arguments.test_output.empty())
     report += "\nnote: the folder's test part is left out; --test-output would write it";
@@ -67,7 +67,7 @@ void convert(const Context& context, const Arguments& arguments, Dataset train) 
   say_notes(context, train.notes);
   const Datasets sets = with_test_set(context, std::move(train), arguments.files);
   if (arguments.parts > 0) {
-    detail::write_partitions(context, arguments.output, arguments.parts, sets.train, sets.test);
+    io::write_partitions(context, arguments.output, arguments.parts, sets.train, sets.test);
     say(context, fmt::format("wrote {}", arguments.output));
     return;
   }

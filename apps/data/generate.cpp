@@ -57,8 +57,8 @@ void write_classes(const Context& context, const ClassArguments& arguments) {
   const Dataset train = generate_classes(context, arguments.classes);
   SyntheticClasses test = arguments.classes;
   test.first_row = std::exchange(test.rows, std::max<std::int64_t>(1, test.rows / 5));
-  detail::write_partitions(context, arguments.output, arguments.parts, train,
-                           generate_classes(context, test));
+  io::write_partitions(context, arguments.output, arguments.parts, train,
+                       generate_classes(context, test));
   say(context, fmt::format("wrote {} training and {} test samples to {}", arguments.classes.rows,
                            test.rows, arguments.output));
 }

@@ -1,7 +1,7 @@
-#include "data/any_input.hpp"
 #include "cli/event_log.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
+#include "data/any_input.hpp"
 
 #include "io/ratings/repeats.hpp"
 
@@ -19,24 +19,24 @@ struct Arguments {
 Json facts_about(const Context& context, Ratings& ratings) {
   const RatingsSummary summary = ratings.summary();
   const auto if_known = [&](double value) { return summary.has_values ? Json(value) : Json(); };
-  return {{"kind", "ratings"},
-          {"format", summary.format},
-          {"layout", summary.layout},
-          {"rows", summary.rows},
-          {"columns", summary.columns},
-          {"entries", summary.entries},
-          {"repeats",
-           detail::resolve_repeats(communicator_of(context), data_of(ratings), Repeats::keep)},
-          {"sum", if_known(summary.sum)},
-          {"mean", if_known(summary.mean)},
-          {"deviation", if_known(summary.deviation)},
-          {"minimum", if_known(summary.minimum)},
-          {"maximum", if_known(summary.maximum)},
-          {"notes", summary.notes}};
+  return {
+      {"kind", "ratings"},
+      {"format", summary.format},
+      {"layout", summary.layout},
+      {"rows", summary.rows},
+      {"columns", summary.columns},
+      {"entries", summary.entries},
+      {"repeats", io::resolve_repeats(communicator_of(context), data_of(ratings), Repeats::keep)},
+      {"sum", if_known(summary.sum)},
+      {"mean", if_known(summary.mean)},
+      {"deviation", if_known(summary.deviation)},
+      {"minimum", if_known(summary.minimum)},
+      {"maximum", if_known(summary.maximum)},
+      {"notes", summary.notes}};
 }
 
 Json facts_about(const Context& context, const Dataset& data) {
-  const detail::Communicator& comm = communicator_of(context);
+  const Communicator& comm = communicator_of(context);
   const auto* sparse = std::get_if<SparseRows>(&data.features);
   const std::int64_t entries = sparse != nullptr ? static_cast<std::int64_t>(sparse->values.size())
                                                  : data.rows() * data.columns();

@@ -13,7 +13,7 @@ void add_descent_options(Command command, logreg::Options& options) {
   command.add_option("--lambda", options.lambda, "Weight of the squared weights [1 / rows]");
   command.add_flag("--intercept", options.intercept, "Fit a constant, with no penalty");
   command.add_option("--step", options.step, "For gd and nesterov [a safe, small one]");
-  command.add_enum("--schedule", detail::schedule_names, options.schedule, "[constant]");
+  command.add_enum("--schedule", optim::schedule_names, options.schedule, "[constant]");
   command.add_option("--decay-iterations", options.decay_iterations,
                      "Of the step and inverse schedules [10]");
   command.add_option("--decay-factor", options.decay_factor, "Of the step schedule [0.1]");

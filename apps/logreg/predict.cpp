@@ -28,11 +28,11 @@ void run(const Context& context, Arguments arguments) {
   const logreg::Predictions predictions =
       model.predict(read_further_dataset(context, arguments.input, arguments.reading));
 
-  detail::RecordOutput output(communicator_of(context), arguments.output.path,
-                              arguments.output.format(), {"prediction", "p_" + model.classes()[1]});
+  io::RecordOutput output(communicator_of(context), arguments.output.path,
+                          arguments.output.format(), {"prediction", "p_" + model.classes()[1]});
   output.append(
       static_cast<std::int64_t>(predictions.scores.size()),
-      [&](std::int64_t i, detail::RecordOutput::Line& line) {
+      [&](std::int64_t i, io::RecordOutput::Line& line) {
         const double score = predictions.scores(i);
         line.text(model.classes().at(score > 0 ? 1 : 0)).number(1 / (1 + std::exp(-score)));
       });

@@ -2,10 +2,10 @@
 #include "cli/common_options.hpp"
 #include "cli/event_log.hpp"
 #include "cli/inputs.hpp"
-#include "logreg/options.hpp"
 #include "cli/outputs.hpp"
 #include "cli/progress.hpp"
 #include "cli/subcommands.hpp"
+#include "logreg/options.hpp"
 
 #include "coding/construction.hpp"
 #include "comm/session.hpp"
@@ -50,8 +50,8 @@ void announce(const Context& context, const logreg::Trainer& trainer, EventLog& 
   const coding::Code& code = trainer.code();
   const bool lbfgs = options.optimizer == logreg::Optimizer::lbfgs;
   const char* optimizer =
-      detail::logreg_optimizer_names.at(static_cast<std::size_t>(options.optimizer));
-  const char* scheme = detail::name_of(code.scheme());
+      logreg::logreg_optimizer_names.at(static_cast<std::size_t>(options.optimizer));
+  const char* scheme = coding::name_of(code.scheme());
   if (lbfgs && (options.step != 0 || options.schedule != optim::Schedule::constant))
     say(context, "note: L-BFGS finds its own steps; --step and --schedule are for --optimizer gd "
                  "and nesterov");
@@ -84,8 +84,8 @@ void log_iteration(EventLog& log, const logreg::IterationReport& report) {
 
 /// On the coordinator, before anything waits for a straggler.
 void finish(const Context& context, const Arguments& arguments, logreg::Trainer& trainer,
-            const logreg::Model& model, EventLog& log, const detail::Timer& timer,
-            int last_iteration, const CheckpointClaim& claim) {
+            const logreg::Model& model, EventLog& log, const Timer& timer, int last_iteration,
+            const CheckpointClaim& claim) {
   if (!arguments.model.empty())
     model.save(arguments.model);
   const logreg::Evaluation evaluation = trainer.evaluate();
@@ -114,7 +114,7 @@ void finish(const Context& context, const Arguments& arguments, logreg::Trainer&
 }
 
 void run(const Context& context, Arguments arguments) {
-  const detail::Timer timer;
+  const Timer timer;
   const CheckpointClaim claim =
       claim_run_files(context, {arguments.data.train, arguments.data.test}, arguments.model,
                       arguments.log, arguments.options.checkpoint, arguments.options.patience);
@@ -134,7 +134,7 @@ void run(const Context& context, Arguments arguments) {
 
   auto progress = std::make_unique<Progress>(context.rank() == 0,
                                              trainer.options().iterations.value_or(0), "iteration");
-  detail::Timer shown;
+  Timer shown;
   int last_iteration = 0;
   const auto on_iteration = [&](const logreg::IterationReport& report) {
     constexpr double seconds_between_lines = 0.25;
@@ -156,7 +156,7 @@ void run(const Context& context, Arguments arguments) {
     if (!suspended)
       throw;
     say(context, fmt::format("the checkpoint is in place, though {}", error.what()));
-    detail::abort_job(stopped_with_checkpoint);
+    comm::abort_job(stopped_with_checkpoint);
   }
   log.check();
 }
@@ -165,7 +165,7 @@ void add_training(Command command, logreg::Options& options) {
   command.add_heading("Training");
   command.add_choice("--preset", {"tandon"}, "Nesterov, step 10, 100 iterations",
                      [&](std::size_t) { options = logreg::tandon_options(); });
-  command.add_enum("--optimizer", detail::logreg_optimizer_names, options.optimizer, "[lbfgs]");
+  command.add_enum("--optimizer", logreg::logreg_optimizer_names, options.optimizer, "[lbfgs]");
   command.add_option("--iterations", options.iterations, "[100; lbfgs: at most 1000]");
   command.add_option("--tolerance", options.tolerance,
                      "L-BFGS stops at this share of the first gradient [1e-7]");
@@ -177,7 +177,7 @@ void add_training(Command command, logreg::Options& options) {
                      "Seconds of training to stop after [0: never]");
 
   command.add_heading("Gradient coding");
-  command.add_choice("--scheme", {detail::scheme_names.begin(), detail::scheme_names.end()},
+  command.add_choice("--scheme", {coding::scheme_names.begin(), coding::scheme_names.end()},
                      "[naive; with --stragglers: fractional]", [&](std::size_t choice) {
                        options.code.scheme = static_cast<coding::Scheme>(choice);
                      });
@@ -190,8 +190,8 @@ void add_pairs(Command command, const std::string& name, const std::string& form
   command.add_list(name, form, description, [take](const std::vector<std::string>& items) {
     return std::ranges::all_of(items, [&](std::string_view item) {
       const std::size_t colon = item.find(':');
-      const auto whole = detail::to_integer(item.substr(0, colon));
-      const auto number = detail::to_number(item.substr(colon + 1));
+      const auto whole = io::to_integer(item.substr(0, colon));
+      const auto number = io::to_number(item.substr(colon + 1));
       if (colon == std::string_view::npos || !whole || !std::in_range<int>(*whole) || !number)
         return false;
       take(static_cast<int>(*whole), *number);

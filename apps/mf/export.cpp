@@ -29,41 +29,41 @@ std::string ids_path(const std::string& folder, mf::Side side) {
 }
 
 void run(const Context& context, const Arguments& arguments) {
-  const detail::Communicator& comm = communicator_of(context);
+  const Communicator& comm = communicator_of(context);
   const std::string& folder = arguments.folder;
   const std::string scaling_path = folder + "/scaling.json";
   constexpr std::array sides{mf::Side::rows, mf::Side::columns};
   const auto model = mf::Model::load(context, arguments.model);
-  comm.on_root([&] { detail::make_folder(folder, folder); });
+  comm.on_root([&] { io::make_folder(folder, folder); });
   std::vector outputs{scaling_path};
   for (const mf::Side side : sides)
     outputs.insert(outputs.end(),
                    {factors_path(folder, side, arguments.matrix_market), ids_path(folder, side)});
   check_run_files(context, {arguments.model}, outputs, "");
 
-  detail::OutputSet files;
+  io::OutputSet files;
   for (const mf::Side side : sides) {
     const mf::Factors factors = model.factors(side);
-    const detail::Destination vectors(factors_path(folder, side, arguments.matrix_market), &files);
+    const io::Destination vectors(factors_path(folder, side, arguments.matrix_market), &files);
     if (arguments.matrix_market)
-      detail::write_dense_matrix(context, vectors, factors.vectors);
+      io::write_dense_matrix(context, vectors, factors.vectors);
     else
-      detail::write_npy(context, vectors, factors.vectors);
-    detail::RecordOutput table(comm, {ids_path(folder, side), &files},
-                               detail::TableFormat::json_lines, {"id", "bias"});
-    table.append(std::ssize(factors.ids), [&](std::int64_t i, detail::RecordOutput::Line& line) {
+      io::write_npy(context, vectors, factors.vectors);
+    io::RecordOutput table(comm, {ids_path(folder, side), &files}, io::TableFormat::json_lines,
+                           {"id", "bias"});
+    table.append(std::ssize(factors.ids), [&](std::int64_t i, io::RecordOutput::Line& line) {
       line.text(factors.ids[i]).number(factors.biases(i));
     });
     table.commit();
   }
-  detail::TextOutput scaling(comm, {scaling_path, &files});
+  io::TextOutput scaling(comm, {scaling_path, &files});
   scaling.append(json_line({{"mean", model.mean()}, {"scale", model.scale()}}));
   scaling.commit();
   comm.on_root([&] { files.commit(); });
 
   for (const mf::Side side : sides)
     if (const std::string other = factors_path(folder, side, !arguments.matrix_market);
-        detail::root_finds(comm, other))
+        io::root_finds(comm, other))
       say(context,
           fmt::format("note: {} is left from an earlier export, and may be of another model",
                       other));

@@ -24,8 +24,8 @@ void run(const Context& context, const Arguments& arguments) {
   const auto model = mf::Model::load(context, arguments.model);
   const Ratings pairs = read_and_describe(context, arguments.input, arguments.reading);
   const mf::Predictions predictions = model.predict(pairs);
-  detail::write_predictions(context, arguments.output.path, pairs, predictions.values,
-                            arguments.output.format());
+  io::write_predictions(context, arguments.output.path, pairs, predictions.values,
+                        arguments.output.format());
 
   const RatingsSummary summary = pairs.summary();
 

@@ -1,8 +1,8 @@
 #include "cli/common_options.hpp"
 #include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
-#include "mf/ranking.hpp"
 #include "cli/subcommands.hpp"
+#include "mf/ranking.hpp"
 
 #include "io/output/record_output.hpp"
 #include "io/text/text_stream.hpp"
@@ -29,7 +29,7 @@ struct Arguments {
 void add_listed_ids(const Context& context, const Arguments& arguments, mf::Query& query) {
   std::string text;
   communicator_of(context).on_root([&] {
-    detail::TextStream stream(arguments.ids_file, arguments.reading.text.encoding);
+    io::TextStream stream(arguments.ids_file, arguments.reading.text.encoding);
     for (std::string piece; !(piece = stream.read()).empty();)
       text += piece;
   });
@@ -50,10 +50,10 @@ void write_suggestions(
   mf::Query query = arguments.query;
   if (!arguments.ids_file.empty())
     add_listed_ids(context, arguments, query);
-  detail::RecordOutput output(communicator_of(context), arguments.output.path,
-                              arguments.output.format(), columns);
+  io::RecordOutput output(communicator_of(context), arguments.output.path,
+                          arguments.output.format(), columns);
   ask(query, [&](const std::vector<mf::Suggestions>& batch) {
-    output.append(std::ssize(batch), [&](std::int64_t i, detail::RecordOutput::Line& line) {
+    output.append(std::ssize(batch), [&](std::int64_t i, io::RecordOutput::Line& line) {
       for (std::int64_t place = 0; const mf::Suggestion& item : batch[i].items)
         line.text(batch[i].id).integer(++place).text(item.id).number(item.score);
     });

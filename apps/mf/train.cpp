@@ -27,14 +27,13 @@ using Arguments = MfTrainArguments;
 struct FactorFile {
   mf::Side side;
   const char* name;
-  detail::Stored stored;
+  io::Stored stored;
 };
-constexpr std::array factor_files{
-    FactorFile{mf::Side::rows, "W.mma", detail::Stored::as_is},
-    FactorFile{mf::Side::columns, "H.mma", detail::Stored::transposed}};
+constexpr std::array factor_files{FactorFile{mf::Side::rows, "W.mma", io::Stored::as_is},
+                                  FactorFile{mf::Side::columns, "H.mma", io::Stored::transposed}};
 
 /// Turns --dataset into paths. Rank 0 looks at the file system, so that all ranks agree.
-void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
+void resolve_dataset(const Communicator& comm, Arguments& arguments) {
   std::string& prefix = arguments.dataset;
   if (prefix.empty()) {
     if (arguments.train.empty())
@@ -44,10 +43,9 @@ void resolve_dataset(const detail::Communicator& comm, Arguments& arguments) {
     return;
   }
   comm.on_root([&] {
-    if (detail::is_folder(prefix) && !prefix.ends_with('/') &&
-        !detail::is_present(prefix + "train.mmc"))
+    if (io::is_folder(prefix) && !prefix.ends_with('/') && !io::is_present(prefix + "train.mmc"))
       prefix += '/';
-    if (arguments.test.empty() && !arguments.split && detail::is_present(prefix + "test.mmc"))
+    if (arguments.test.empty() && !arguments.split && io::is_present(prefix + "test.mmc"))
       arguments.test = prefix + "test.mmc";
   });
   comm.broadcast(prefix);
@@ -79,8 +77,7 @@ void exchange_start_factors(const Context& context, const Arguments& arguments,
                             mf::Trainer& trainer) {
   if (arguments.read_start_factors)
     for (const auto& [side, name, stored] : factor_files) {
-      const MatrixSlice factors =
-          detail::read_dense_matrix(context, arguments.dataset + name, stored);
+      const MatrixSlice factors = io::read_dense_matrix(context, arguments.dataset + name, stored);
       try {
         trainer.set_factors(side, factors);
       } catch (const Error& error) {
@@ -90,10 +87,10 @@ void exchange_start_factors(const Context& context, const Arguments& arguments,
   if (arguments.start_factors_output.empty())
     return;
   const mf::Model start = trainer.model();
-  detail::OutputSet files;
+  io::OutputSet files;
   for (const auto& [side, name, stored] : factor_files)
-    detail::write_dense_matrix(context, {arguments.start_factors_output + name, &files},
-                               start.factors(side).vectors, stored);
+    io::write_dense_matrix(context, {arguments.start_factors_output + name, &files},
+                           start.factors(side).vectors, stored);
   communicator_of(context).on_root([&] { files.commit(); });
 }
 
@@ -124,15 +121,15 @@ std::string to_text(const mf::Metrics& metrics) {
 void announce(const Context& context, const RatingsSummary& data, const mf::Trainer& trainer,
               double read_seconds, EventLog& log) {
   const mf::Options& options = trainer.options();
-  const auto words = detail::describe(options);
+  const auto words = mf::describe(options);
   if (trainer.unseen_test_entries() > 0)
     say(context, fmt::format("{} test entries have a row or a column that training lacks",
                              trainer.unseen_test_entries()));
-  const char* algorithm = detail::algorithm_names.at(static_cast<std::size_t>(options.algorithm));
+  const char* algorithm = mf::algorithm_names.at(static_cast<std::size_t>(options.algorithm));
   const bool dsgd = options.algorithm == mf::Algorithm::dsgd;
   if (dsgd && (options.windows > 0 || options.early_stop > 0))
     say(context, "note: --windows and --early-stop are for --algorithm columnwise and plain_sgd");
-  if (const auto cause = detail::single_warp_cause(options); cause && traits_of(context).teams)
+  if (const auto cause = mf::single_warp_cause(options); cause && traits_of(context).teams)
     say(context,
         fmt::format("warning: {} keeps an exact order, so only one warp of the GPU trains; "
                     "a CPU build will be faster",
@@ -183,8 +180,8 @@ mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLo
 } // namespace
 
 void run_mf_train(const Context& context, Arguments arguments) {
-  const detail::Timer timer;
-  communicator_of(context).agree([&] { detail::validate(arguments.options); });
+  const Timer timer;
+  communicator_of(context).agree([&] { mf::validate(arguments.options); });
   resolve_dataset(communicator_of(context), arguments);
   const CheckpointClaim claim = claim_files(context, arguments);
 
@@ -195,7 +192,7 @@ void run_mf_train(const Context& context, Arguments arguments) {
     throw OptionError("--top needs a test set; give --test or --test-fraction");
   arguments.reading.require_values = !bpr;
 
-  const detail::Timer reading;
+  const Timer reading;
   Ratings ratings = read_and_describe(context, arguments.train, arguments.reading);
   const double read_seconds = reading.seconds();
   std::optional<Ratings> test;
@@ -224,8 +221,8 @@ void run_mf_train(const Context& context, Arguments arguments) {
   if (!claim.resumes)
     exchange_start_factors(context, arguments, trainer);
   if (trainer.repeated_entries() > 0)
-    say(context, "warning: " + detail::describe_repeats(arguments.train, trainer.repeated_entries(),
-                                                        Repeats::keep));
+    say(context, "warning: " + io::describe_repeats(arguments.train, trainer.repeated_entries(),
+                                                    Repeats::keep));
   warn_of_unknown_ids(context, arguments.test, trainer.unseen_test_entries(), test_entries);
   announce(context, data, trainer, read_seconds, log);
   const double start_loss = trainer.evaluate().train_loss;

@@ -1,7 +1,7 @@
 #include "cli/checkpoints.hpp"
 #include "cli/common_options.hpp"
-#include "mf/train.hpp"
 #include "cli/subcommands.hpp"
+#include "mf/train.hpp"
 
 #include "mf/options.hpp"
 
@@ -41,7 +41,7 @@ void add_training(Command command, mf::Options& options) {
                      "With --grid, fixes every bit on CPUs [1]");
   command.add_enum("--precision", std::array{"float", "double"}, options.precision,
                    "[float; adapm: double]");
-  command.add_enum("--algorithm", detail::algorithm_names, options.algorithm, "[dsgd]");
+  command.add_enum("--algorithm", mf::algorithm_names, options.algorithm, "[dsgd]");
   command.add_flag("--nonnegative", options.nonnegative, "Keep every factor at 0 or above");
   add_patience(command, options.patience, "epochs");
   command.add_option("--max-runtime", options.max_seconds,
@@ -83,7 +83,7 @@ void add_store(Command command, mf::Options& options) {
   command.add_heading("The parameter store of columnwise and plain_sgd");
   command
       .add_option("--windows", options.windows, "Ticks of its clock in an epoch [from the ranks]")
-      .within(1, detail::largest_grid);
+      .within(1, mf::largest_grid);
   command.add_option("--signal-intent-rows", options.announce_rows,
                      "Announce a rank's rows once [1]");
   command.add_option("--signal-intent-cols", options.column_lookahead,

@@ -29,10 +29,10 @@ void write_outputs(const Context& context, const Arguments& arguments,
   for (std::size_t k = 1; classes.empty() && k < outputs.extent(1); ++k)
     columns.push_back(fmt::format("prediction_{}", k + 1));
 
-  detail::RecordOutput output(communicator_of(context), arguments.output.path,
-                              arguments.output.format(), columns);
+  io::RecordOutput output(communicator_of(context), arguments.output.path,
+                          arguments.output.format(), columns);
   output.append(static_cast<std::int64_t>(outputs.extent(0)),
-                [&](std::int64_t i, detail::RecordOutput::Line& line) {
+                [&](std::int64_t i, io::RecordOutput::Line& line) {
                   const std::span<const float> row(&outputs(i, 0), outputs.extent(1));
                   if (!classes.empty())
                     line.text(classes[std::ranges::max_element(row) - row.begin()]);

@@ -26,7 +26,7 @@ struct Arguments {
   mlp::Options options;
 };
 
-void describe_samples(const Context& context, const Samples& samples, const detail::Timer& timer) {
+void describe_samples(const Context& context, const Samples& samples, const Timer& timer) {
   say(context,
       fmt::format(
           "{}: {} samples of {} features{}, read in {}", samples.source,
@@ -41,7 +41,7 @@ std::optional<Samples> test_set_for(const Context& context, Samples& train,
                                     const Arguments& arguments) {
   if (arguments.split)
     return hold_out(context, train, *arguments.split);
-  const detail::Timer timer;
+  const Timer timer;
   SampleOptions reading = arguments.reading;
   std::optional<Samples> test;
   if (arguments.test.empty()) {
@@ -72,7 +72,7 @@ std::string metrics_text(const mlp::Metrics& train, const std::optional<mlp::Met
 }
 
 void run(const Context& context, Arguments arguments) {
-  const detail::Timer timer;
+  const Timer timer;
   const CheckpointClaim claim = claim_run_files(
       context,
       {arguments.train, arguments.reading.labels_path, arguments.test, arguments.test_labels},
@@ -88,10 +88,10 @@ void run(const Context& context, Arguments arguments) {
 
   const mlp::Options& options = trainer.options();
   const char* loss =
-      detail::loss_names.at(static_cast<std::size_t>(options.loss.value_or(mlp::Loss::squared)));
+      mlp::loss_names.at(static_cast<std::size_t>(options.loss.value_or(mlp::Loss::squared)));
   say(context, fmt::format("{} loss, batch {}, seed {}, on {} x {} (ranks x threads)", loss,
                            options.batch, options.seed, context.size(), context.threads()));
-  say_notes(context, detail::blas_advice());
+  say_notes(context, machine::blas_advice());
 
   log.start("mlp train", {{"hidden", options.hidden},
                           {"loss", loss},
@@ -131,8 +131,8 @@ void add_network(Command command, mlp::Options& options) {
   command.add_heading("Network");
   command.add_widths("--hidden", options.hidden,
                      "Widths of the hidden layers, or 'none' [256,128]");
-  command.add_enum("--activation", detail::activation_names, options.activation, "[relu]");
-  command.add_choice("--loss", {detail::loss_names.begin(), detail::loss_names.end()},
+  command.add_enum("--activation", mlp::activation_names, options.activation, "[relu]");
+  command.add_choice("--loss", {mlp::loss_names.begin(), mlp::loss_names.end()},
                      "[from the labels]",
                      [&](std::size_t choice) { options.loss = static_cast<mlp::Loss>(choice); });
   command.add_flag("--standardize,--standardise", options.standardize,
@@ -149,7 +149,7 @@ void add_training(Command command, mlp::Options& options) {
   command.add_option("--momentum", optimizer.momentum, "Also Adam's beta 1 [0.9]");
   command.add_option("--beta2", optimizer.beta2, "[0.999]");
   command.add_option("--weight-decay", optimizer.weight_decay, "As in PyTorch's SGD and AdamW [0]");
-  command.add_enum("--schedule", detail::schedule_names, optimizer.schedule, "[constant]");
+  command.add_enum("--schedule", optim::schedule_names, optimizer.schedule, "[constant]");
   command.add_option("--decay-epochs", optimizer.decay_epochs,
                      "Of the step and inverse schedules [10]");
   command.add_option("--decay-factor", optimizer.decay_factor, "Of the step schedule [0.1]");

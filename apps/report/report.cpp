@@ -1,7 +1,7 @@
 #include "cli/outputs.hpp"
+#include "cli/subcommands.hpp"
 #include "report/sections.hpp"
 #include "report/svg.hpp"
-#include "cli/subcommands.hpp"
 
 #include "io/output/text_output.hpp"
 
@@ -60,7 +60,7 @@ void run(const Context& context, const Arguments& arguments) {
       say_notes(context, logs.emplace_back(read_run_log(path)).notes);
     html = page(arguments.title, logs);
   });
-  detail::TextOutput output(communicator_of(context), arguments.output);
+  io::TextOutput output(communicator_of(context), arguments.output);
   output.append(html);
   output.commit();
   say(context, "wrote " + arguments.output);

@@ -59,7 +59,7 @@ std::optional<double> RunLog::Step::value(const std::string& name) const {
 
 RunLog read_run_log(const std::string& path) {
   RunLog log{path};
-  detail::TextStream stream(path, "");
+  io::TextStream stream(path, "");
   std::string text;
   std::int64_t number = 0;
   for (bool more = true; more;) {
@@ -82,7 +82,7 @@ RunLog read_run_log(const std::string& path) {
             fmt::format("{}:{}: this line is cut short or damaged, and is left out", path, number));
     }
     text.erase(0, begin);
-    if (std::ssize(text) > detail::longest_line)
+    if (std::ssize(text) > io::longest_line)
       throw Error(fmt::format("{}:{}: this line is too long for a log", path, number + 1));
   }
   if (log.steps.empty())

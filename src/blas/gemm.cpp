@@ -9,7 +9,7 @@
 
 #include <KokkosBlas3_gemm.hpp>
 
-namespace talus::detail {
+namespace talus::blas {
 namespace {
 
 using Part = Kokkos::View<float**, Kokkos::LayoutRight, MemorySpace, Kokkos::MemoryUnmanaged>;
@@ -51,7 +51,7 @@ bool avoids_gemm(bool transposed, const Part& c) {
 /// Whether each thread can call the BLAS for itself. Kokkos Tools are not made for that.
 bool threads_can_call_blas() {
 #ifdef KOKKOSKERNELS_ENABLE_TPL_BLAS
-  static const bool nests = blas_nests_in_openmp();
+  static const bool nests = machine::blas_nests_in_openmp();
   return host_backend && nests && !Kokkos::Tools::profileLibraryLoaded();
 #else
   return false;
@@ -107,4 +107,4 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>
   Kokkos::parallel_for(label, Host(0, threads).set_chunk_size(1), task);
 }
 
-} // namespace talus::detail
+} // namespace talus::blas

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-namespace talus::detail {
+namespace talus::coding {
 
 double decoding_error(const Construction& code, const Weights& weights) {
   Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(std::ssize(weights));
@@ -19,12 +19,6 @@ double decoding_error(const Construction& code, const Weights& weights) {
     }
   return ((sums - 1).abs() + rounding_error * amplification).maxCoeff<Eigen::PropagateNaN>();
 }
-
-} // namespace talus::detail
-
-namespace talus::coding {
-
-using namespace detail;
 
 namespace {
 

@@ -5,12 +5,12 @@
 #include <array>
 #include <functional>
 
-namespace talus::detail {
+namespace talus::coding {
 
 inline constexpr std::array<const char*, 6> scheme_names{
     "naive", "ignore", "cyclic", "fractional", "partial-cyclic", "partial-fractional"};
 
-inline const char* name_of(coding::Scheme scheme) {
+inline const char* name_of(Scheme scheme) {
   return scheme_names.at(static_cast<std::size_t>(scheme));
 }
 
@@ -19,7 +19,7 @@ using Weights = std::vector<double>;
 /// A code with n partitions and one message a worker: a matrix B, and a way to find a with
 /// a^T B = 1^T.
 struct Construction {
-  std::vector<std::vector<coding::Code::Term>> rows;
+  std::vector<std::vector<Code::Term>> rows;
   /// Gives weight 0 to the workers that have not `arrived`, or gives up.
   std::function<std::optional<Weights>(const std::vector<bool>& arrived)> solve;
   /// The largest `decoding_error` to expect with s stragglers.
@@ -38,4 +38,4 @@ Construction make_fractional(int workers, int stragglers);
 Construction make_cyclic(int workers, int stragglers);
 Construction make_random_cyclic(int workers, int stragglers, std::uint64_t seed);
 
-} // namespace talus::detail
+} // namespace talus::coding

@@ -1,14 +1,14 @@
 #include "coding/coordinator.hpp"
 
 #include "coding/construction.hpp"
-#include "core/util/polling_interval.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
+#include "core/util/polling_interval.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace talus::detail {
+namespace talus::coding {
 namespace {
 
 std::string name_ranks(const std::vector<int>& ranks) {
@@ -17,8 +17,8 @@ std::string name_ranks(const std::vector<int>& ranks) {
 
 } // namespace
 
-Coordinator::Coordinator(const Context& context, coding::Code code, std::int64_t length,
-                         coding::ReducerOptions options)
+Coordinator::Coordinator(const Context& context, Code code, std::int64_t length,
+                         ReducerOptions options)
     : context_(context), code_(std::move(code)), options_(std::move(options)),
       links_(std::make_unique<std::vector<Link>>()), total_(length) {
   for (int rank = 1; rank < context.size(); ++rank)
@@ -30,12 +30,11 @@ Coordinator::~Coordinator() {
     std::ignore = links_.release();
 }
 
-coding::Round Coordinator::reduce(const Vector<const double>& parameters,
-                                  const Vector<double>& gradient) {
+Round Coordinator::reduce(const Vector<const double>& parameters, const Vector<double>& gradient) {
   const Timer timer;
   const Link::Parameters newest = snapshot(parameters);
   ++round_;
-  coding::Round round;
+  Round round;
   round.reply_seconds.resize(code_.workers());
   std::vector<int> arrived(code_.workers());
   std::optional<Weights> weights;
@@ -146,8 +145,7 @@ std::vector<int> Coordinator::poll(const std::function<bool(int)>& visit, const 
 }
 
 // Messages are added in a fixed order, whichever came first.
-void Coordinator::add_up(const Weights& weights, const Vector<double>& gradient,
-                         coding::Round& round) {
+void Coordinator::add_up(const Weights& weights, const Vector<double>& gradient, Round& round) {
   std::vector<std::pair<double, const double*>> terms;
   std::vector<bool> used(code_.workers());
   for (int i = 0; i < std::ssize(weights); ++i) {
@@ -183,4 +181,4 @@ void Coordinator::add_up(const Weights& weights, const Vector<double>& gradient,
   fence(context_.space());
 }
 
-} // namespace talus::detail
+} // namespace talus::coding

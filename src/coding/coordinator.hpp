@@ -5,20 +5,19 @@
 
 #include <talus/coding/reducer.hpp>
 
-namespace talus::detail {
+namespace talus::coding {
 
 /// Drives the rounds on rank 0 of a job with several ranks.
 class Coordinator {
 public:
-  Coordinator(const Context& context, coding::Code code, std::int64_t length,
-              coding::ReducerOptions options);
+  Coordinator(const Context& context, Code code, std::int64_t length, ReducerOptions options);
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
   /// Leaks the buffers of unfinished transfers, which MPI may still touch.
   ~Coordinator();
 
   /// Throws an Error if a worker has failed, and a PeerTimeout if too many are missing.
-  coding::Round reduce(const Vector<const double>& parameters, const Vector<double>& gradient);
+  Round reduce(const Vector<const double>& parameters, const Vector<double>& gradient);
 
   /// Releases the workers once all have answered. Otherwise says which have not.
   std::optional<std::string> dismiss();
@@ -33,12 +32,11 @@ private:
   /// Returns the ranks that still are after `limit_seconds`.
   std::vector<int> poll(const std::function<bool(int)>& visit, const Missing& missing,
                         double limit_seconds);
-  void add_up(const std::vector<double>& weights, const Vector<double>& gradient,
-              coding::Round& round);
+  void add_up(const std::vector<double>& weights, const Vector<double>& gradient, Round& round);
 
   Context context_;
-  coding::Code code_;
-  coding::ReducerOptions options_;
+  Code code_;
+  ReducerOptions options_;
   std::unique_ptr<std::vector<Link>> links_;
   std::vector<std::shared_ptr<std::vector<double>>> snapshots_;
   std::vector<double> total_;
@@ -46,4 +44,4 @@ private:
   double longest_wait_ = 0;
 };
 
-} // namespace talus::detail
+} // namespace talus::coding

@@ -13,7 +13,7 @@
 #include <numbers>
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::coding {
 namespace {
 
 class Angles {
@@ -111,4 +111,4 @@ Construction make_cyclic(int workers, int stragglers) {
   return code;
 }
 
-} // namespace talus::detail
+} // namespace talus::coding

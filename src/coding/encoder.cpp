@@ -1,12 +1,12 @@
 #include "coding/encoder.hpp"
 
-#include "core/util/polling_interval.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
+#include "core/kokkos/vectors.hpp"
+#include "core/util/polling_interval.hpp"
 #include "core/util/random.hpp"
 #include "core/util/require.hpp"
-#include "core/kokkos/vectors.hpp"
 
-namespace talus::detail {
+namespace talus::coding {
 namespace {
 
 double value_or(const std::map<int, double>& values, int rank, double usual) {
@@ -16,7 +16,8 @@ double value_or(const std::map<int, double>& values, int rank, double usual) {
 
 /// False if it was interrupted.
 bool sleep_until(const Timer& timer, double seconds, const Encoder::Interrupted& interrupted) {
-  for (PollingInterval interval; timer.seconds() < seconds; interval.pause(seconds - timer.seconds()))
+  for (PollingInterval interval; timer.seconds() < seconds;
+       interval.pause(seconds - timer.seconds()))
     if (interrupted())
       return false;
   return true;
@@ -24,8 +25,8 @@ bool sleep_until(const Timer& timer, double seconds, const Encoder::Interrupted&
 
 } // namespace
 
-Encoder::Encoder(const ExecutionSpace& space, coding::Code code, int worker, std::int64_t length,
-                 coding::Simulation simulation)
+Encoder::Encoder(const ExecutionSpace& space, Code code, int worker, std::int64_t length,
+                 Simulation simulation)
     : space_(space), code_(std::move(code)), worker_(worker), simulation_(std::move(simulation)) {
   if (code_.messages() > 1 || code_.terms(worker, 0).size() > 1)
     partial_ = Vector<double>("talus::coding::partial", length);
@@ -39,7 +40,7 @@ double Encoder::delay_seconds(std::int64_t round) const {
          (drawn ? simulation_.random_delay_seconds : 0);
 }
 
-std::optional<double> Encoder::encode(const coding::GradientFunction& gradient, std::int64_t round,
+std::optional<double> Encoder::encode(const GradientFunction& gradient, std::int64_t round,
                                       int message, const Vector<const double>& parameters,
                                       const Vector<double>& sum,
                                       const Interrupted& interrupted) const {
@@ -68,7 +69,7 @@ std::optional<double> Encoder::encode(const coding::GradientFunction& gradient, 
   return loss;
 }
 
-void require_valid(const coding::Simulation& simulation, int ranks) {
+void require_valid(const Simulation& simulation, int ranks) {
   const auto require_worker = [&](int rank) {
     if (rank < 1 || rank >= ranks)
       throw OptionError(fmt::format("rank {} cannot be slowed down: {}", rank,
@@ -89,4 +90,4 @@ void require_valid(const coding::Simulation& simulation, int ranks) {
   require_not_negative("the simulated cost", simulation.partition_seconds);
 }
 
-} // namespace talus::detail
+} // namespace talus::coding

@@ -2,7 +2,7 @@
 
 #include <talus/train/checkpoint.hpp>
 
-namespace talus::detail {
+namespace talus::coding {
 
 Link::Link(const Communicator& comm, int rank, int messages, std::int64_t length)
     : rank_(rank), incoming_(comm), outgoing_(comm),
@@ -71,4 +71,4 @@ void Link::accept_body() {
     state_ = State::finishing_sends;
 }
 
-} // namespace talus::detail
+} // namespace talus::coding

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::coding {
 
 /// The coordinator's side of the protocol, for one worker. Never waits. It must stay where it is
 /// while it is not `idle`.
@@ -51,8 +51,8 @@ private:
 
   int rank_;
   State state_ = State::idle;
-  Transfers incoming_;
-  Transfers outgoing_;
+  comm::Transfers incoming_;
+  comm::Transfers outgoing_;
   Order order_{.round = -1};
   Parameters parameters_;
   bool may_give_notice_ = false;
@@ -63,4 +63,4 @@ private:
   int arrived_ = 0;
 };
 
-} // namespace talus::detail
+} // namespace talus::coding

@@ -3,7 +3,7 @@
 
 #include "core/util/range.hpp"
 
-namespace talus::detail {
+namespace talus::coding {
 
 Construction make_uncoded(int workers, int stragglers) {
   Construction code;
@@ -52,4 +52,4 @@ Construction make_fractional(int workers, int stragglers) {
   return code;
 }
 
-} // namespace talus::detail
+} // namespace talus::coding

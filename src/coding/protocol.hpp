@@ -11,7 +11,7 @@
 // parameters. So a stopped worker holds up at most a job and a notice, and misses rounds without
 // ever replaying them. Each message is a header and, if that announces one, a body. No buffer
 // changes while it is sent, nothing is cancelled, and no call blocks.
-namespace talus::detail {
+namespace talus::coding {
 
 inline constexpr int coordinator_rank = 0;
 
@@ -41,13 +41,13 @@ struct Reply {
 };
 
 template <class T, std::size_t N>
-void send_coded(Transfers& transfers, std::span<T, N> values, int rank) {
-  transfers.send(std::as_bytes(values), rank, Tag::coded);
+void send_coded(comm::Transfers& transfers, std::span<T, N> values, int rank) {
+  transfers.send(std::as_bytes(values), rank, comm::Tag::coded);
 }
 
 template <class T, std::size_t N>
-void receive_coded(Transfers& transfers, std::span<T, N> values, int rank) {
-  transfers.receive(std::as_writable_bytes(values), rank, Tag::coded);
+void receive_coded(comm::Transfers& transfers, std::span<T, N> values, int rank) {
+  transfers.receive(std::as_writable_bytes(values), rank, comm::Tag::coded);
 }
 
-} // namespace talus::detail
+} // namespace talus::coding

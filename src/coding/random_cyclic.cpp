@@ -8,7 +8,7 @@
 
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::coding {
 namespace {
 
 using Eigen::MatrixXd;
@@ -77,8 +77,7 @@ double measure_worst_error(const Construction& code, int stragglers, Random rand
   std::vector<bool> arrived(workers, true);
   std::fill_n(arrived.begin(), stragglers, false);
   double worst = 0;
-  for (int trial = 0; trial < std::min<double>(sets, trials) && worst <= coding::Code::tolerance;
-       ++trial) {
+  for (int trial = 0; trial < std::min<double>(sets, trials) && worst <= Code::tolerance; ++trial) {
     const double error = decoding_error(code, code.solve(arrived).value_or(Weights(workers)));
     worst = error <= worst ? worst : error; // keeps a NaN
     if (sets <= trials)
@@ -109,4 +108,4 @@ Construction make_random_cyclic(int workers, int stragglers, std::uint64_t seed)
   return code;
 }
 
-} // namespace talus::detail
+} // namespace talus::coding

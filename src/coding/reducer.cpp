@@ -3,14 +3,11 @@
 #include "coding/construction.hpp"
 #include "coding/coordinator.hpp"
 #include "coding/worker.hpp"
+#include "core/kokkos/vectors.hpp"
 #include "core/util/require.hpp"
 #include "core/util/scoped_value.hpp"
-#include "core/kokkos/vectors.hpp"
 
 namespace talus::coding {
-
-using namespace detail;
-
 namespace {
 
 Code agreed_code(const Context& context, const CodeOptions& options, std::int64_t length) {

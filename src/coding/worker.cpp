@@ -1,14 +1,14 @@
 #include "coding/worker.hpp"
 
-#include "core/util/polling_interval.hpp"
-#include "core/util/failure.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
+#include "core/util/failure.hpp"
+#include "core/util/polling_interval.hpp"
 #include "train/suspension.hpp"
 
-namespace talus::detail {
+namespace talus::coding {
 namespace {
 
-void await(Transfers& transfers) {
+void await(comm::Transfers& transfers) {
   for (PollingInterval interval; !transfers.done();)
     interval.pause();
 }
@@ -23,7 +23,7 @@ Worker::Worker(const Context& context, Encoder encoder, int messages, std::int64
   sum_message_.attach(sum_.data(), sum_.size());
 }
 
-void Worker::serve(const coding::GradientFunction& gradient) {
+void Worker::serve(const GradientFunction& gradient) {
   for (listen();;) {
     await(incoming_);
     const Order order = order_;
@@ -54,7 +54,7 @@ void Worker::receive_parameters(std::int64_t length) {
   parameters_message_.upload();
 }
 
-void Worker::work(const coding::GradientFunction& gradient, std::int64_t round) {
+void Worker::work(const GradientFunction& gradient, std::int64_t round) {
   const Timer timer;
   const auto is_stale = [&] { return incoming_.done(); }; // no other order comes during a job
   try {
@@ -76,10 +76,10 @@ void Worker::work(const coding::GradientFunction& gradient, std::int64_t round) 
 
 // MPI may move a message only while it is called, so computing on would hold this one up.
 void Worker::reply(Reply header, std::span<const std::byte> body) {
-  header.asks_to_suspend = take_suspension_request() ? 1 : 0;
+  header.asks_to_suspend = train::take_suspension_request() ? 1 : 0;
   send_coded(outgoing_, std::span(&header, 1), coordinator_rank);
   send_coded(outgoing_, body, coordinator_rank);
   await(outgoing_);
 }
 
-} // namespace talus::detail
+} // namespace talus::coding

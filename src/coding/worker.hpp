@@ -4,7 +4,7 @@
 #include "coding/protocol.hpp"
 #include "comm/message_buffer.hpp"
 
-namespace talus::detail {
+namespace talus::coding {
 
 /// A worker's side of the protocol.
 class Worker {
@@ -12,12 +12,12 @@ public:
   Worker(const Context& context, Encoder encoder, int messages, std::int64_t length);
 
   /// Does jobs until the coordinator releases it. Failures of `gradient` go to the coordinator.
-  void serve(const coding::GradientFunction& gradient);
+  void serve(const GradientFunction& gradient);
 
 private:
   void listen();
   void receive_parameters(std::int64_t length);
-  void work(const coding::GradientFunction& gradient, std::int64_t round);
+  void work(const GradientFunction& gradient, std::int64_t round);
   /// Returns once it has been delivered.
   void reply(Reply header, std::span<const std::byte> body = {});
 
@@ -25,12 +25,12 @@ private:
   Encoder encoder_;
   int messages_;
   Order order_;
-  Transfers incoming_;
-  Transfers outgoing_;
+  comm::Transfers incoming_;
+  comm::Transfers outgoing_;
   Vector<double> parameters_;
   Vector<double> sum_;
-  MessageBuffer parameters_message_;
-  MessageBuffer sum_message_;
+  comm::MessageBuffer parameters_message_;
+  comm::MessageBuffer sum_message_;
 };
 
-} // namespace talus::detail
+} // namespace talus::coding

@@ -1,14 +1,14 @@
 #pragma once
 
+#include "comm/shared_window.hpp"
+
 #include <talus/collectives/ring.hpp>
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
-namespace talus::detail {
-
-class SharedWindow;
+namespace talus::collectives {
 
 /// One collective.
 struct Operation {
@@ -19,7 +19,7 @@ struct Operation {
   /// Whether only MPI and kernels may touch the data. It is then too large for a Board.
   bool on_device = false;
   /// If the data lies in a shared window: that, its number, and the offset in this rank's segment.
-  const SharedWindow* window = nullptr;
+  const comm::SharedWindow* window = nullptr;
   std::int64_t window_number = -1;
   std::int64_t window_offset = 0;
 
@@ -35,4 +35,4 @@ struct Operation {
 /// The outcome of an attempt to advance.
 enum class Advance : std::uint8_t { stalled, moved, finished };
 
-} // namespace talus::detail
+} // namespace talus::collectives

@@ -12,7 +12,7 @@
 
 namespace talus {
 
-using namespace detail;
+using namespace collectives;
 
 namespace {
 
@@ -44,7 +44,7 @@ public:
         !shared.empty())
       return shared.data();
     comm.agree([&] {
-      private_buffers_.push_back(detail::allocate<Bytes>("talus::ring::buffer", bytes));
+      private_buffers_.push_back(talus::allocate<Bytes>("talus::ring::buffer", bytes));
       Kokkos::deep_copy(private_buffers_.back(), 0);
     });
     return reinterpret_cast<std::byte*>(private_buffers_.back().data());
@@ -107,7 +107,7 @@ private:
 
   struct Staged {
     std::int64_t number;
-    MessageBuffer buffer;
+    comm::MessageBuffer buffer;
     Range result; ///< in bytes
   };
 
@@ -115,8 +115,9 @@ private:
   std::int64_t start_download(Operation operation) {
     auto spare = spare_buffers_.lower_bound(operation.bytes());
     if (spare == spare_buffers_.end()) // the largest, or a new one, will grow
-      spare = spare_buffers_.empty() ? spare_buffers_.emplace(0, MessageBuffer(traits_.side, true))
-                                     : std::prev(spare);
+      spare = spare_buffers_.empty()
+                  ? spare_buffers_.emplace(0, comm::MessageBuffer(traits_.side, true))
+                  : std::prev(spare);
     const Range chunk = network.chunk_of(network.comm().rank(), operation.length);
     const Range own{chunk.begin * operation.scalar_bytes, chunk.end * operation.scalar_bytes};
     const Range all{0, operation.length * operation.scalar_bytes};
@@ -134,7 +135,7 @@ private:
   BackendTraits traits_;
   std::vector<Bytes> private_buffers_;
   std::deque<Staged> staged_;
-  std::multimap<std::size_t, MessageBuffer> spare_buffers_; // by capacity
+  std::multimap<std::size_t, comm::MessageBuffer> spare_buffers_; // by capacity
   std::optional<Operation> downloading_;
   std::int64_t delivered_ = 0;
 };

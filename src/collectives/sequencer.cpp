@@ -7,7 +7,7 @@
 
 #include <utility>
 
-namespace talus::detail {
+namespace talus::collectives {
 
 Sequencer::Sequencer(const RingNetwork& network, const BackendTraits& traits)
     : network_(network), handshake_(network),
@@ -131,7 +131,7 @@ void Sequencer::give_up(double seconds) const {
 // The helper shares cores with the computation, so when it is stalled it sleeps and never spins.
 void Sequencer::help() {
   // It may use all of the rank's cores, not only that of the thread that made it.
-  [[maybe_unused]] const auto refused = bind_thread(network_.layout().usable);
+  [[maybe_unused]] const auto refused = machine::bind_thread(network_.layout().usable);
   while (!stopping_) {
     helper_wanted_.wait(false);
     if (finished_ >= started_) {
@@ -144,4 +144,4 @@ void Sequencer::help() {
   }
 }
 
-} // namespace talus::detail
+} // namespace talus::collectives

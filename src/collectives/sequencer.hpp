@@ -1,13 +1,13 @@
 #pragma once
 
-#include "collectives/algorithms/ring_pipeline.hpp"
 #include "collectives/algorithms/handshake.hpp"
+#include "collectives/algorithms/ring_pipeline.hpp"
 
 #include <atomic>
 #include <mutex>
 #include <thread>
 
-namespace talus::detail {
+namespace talus::collectives {
 
 /// Runs operations one after another: on the caller's thread while that is inside `wait` or
 /// `poll`, and otherwise, as far as no message is needed, on a helper thread.
@@ -70,4 +70,4 @@ private:
   std::thread helper_;
 };
 
-} // namespace talus::detail
+} // namespace talus::collectives

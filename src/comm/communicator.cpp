@@ -12,7 +12,7 @@
 #include <optional>
 #include <utility>
 
-namespace talus::detail {
+namespace talus {
 
 Communicator::Communicator(MPI_Comm parent) {
   MPI_Comm copy = MPI_COMM_NULL;
@@ -25,7 +25,7 @@ Communicator::Communicator(Communicator&& other) noexcept
       odd_alltoall_(other.odd_alltoall_) {}
 
 Communicator::~Communicator() {
-  if (handle_ != MPI_COMM_NULL && mpi_running())
+  if (handle_ != MPI_COMM_NULL && comm::mpi_running())
     MPI_Comm_free(&handle_);
 }
 
@@ -101,7 +101,7 @@ void Communicator::allgather_bytes(const void* own, void* all, int bytes) const 
 // received. One that leaves it early may start the next call, so the tags alternate.
 std::vector<std::int64_t> Communicator::alltoall(const std::vector<std::int64_t>& values) const {
   odd_alltoall_ = !odd_alltoall_;
-  const auto tag = static_cast<int>(odd_alltoall_ ? Tag::odd_counts : Tag::even_counts);
+  const auto tag = static_cast<int>(odd_alltoall_ ? comm::Tag::odd_counts : comm::Tag::even_counts);
   std::vector<std::int64_t> received(size_);
   received[rank_] = values[rank_];
   std::vector<MPI_Request> requests;
@@ -179,4 +179,4 @@ void Communicator::require_same(std::string_view what, std::string_view value) c
   });
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -13,10 +13,14 @@
 #include <type_traits>
 #include <vector>
 
-namespace talus::detail {
+namespace talus {
+namespace detail {
+class Communicator; // which Context names
+}
+using detail::Communicator;
 
 /// Owns an MPI communicator. Every member but the accessors is collective.
-class Communicator {
+class detail::Communicator {
 public:
   /// Duplicates `parent`, so that Talus's messages never meet the caller's.
   explicit Communicator(MPI_Comm parent);
@@ -32,7 +36,7 @@ public:
   MPI_Comm handle() const { return handle_; }
 
   /// This rank's part of `total` evenly spread items, and the rank that holds one of them.
-  Range share(std::int64_t total) const { return detail::share(total, rank_, size_); }
+  Range share(std::int64_t total) const { return talus::share(total, rank_, size_); }
   int owner(std::int64_t total, std::int64_t item) const { return share_owner(total, item, size_); }
 
   /// The ranks that share this one's memory.
@@ -92,4 +96,4 @@ private:
   mutable bool odd_alltoall_ = false;
 };
 
-} // namespace talus::detail
+} // namespace talus

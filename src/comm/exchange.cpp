@@ -1,6 +1,6 @@
 #include "comm/exchange.hpp"
 
-namespace talus::detail {
+namespace talus::comm {
 
 PerRank<std::string> exchange(const Communicator& comm, PerRank<std::string> outgoing) {
   PerRank<std::string> incoming(comm.size());
@@ -13,8 +13,8 @@ PerRank<std::string> exchange(const Communicator& comm, PerRank<std::string> out
       lengths[peer].push_back(static_cast<std::uint32_t>(text.size()));
       letters[peer].insert(letters[peer].end(), text.begin(), text.end());
     }
-  lengths = detail::exchange(comm, std::move(lengths));
-  letters = detail::exchange(comm, std::move(letters));
+  lengths = comm::exchange(comm, std::move(lengths));
+  letters = comm::exchange(comm, std::move(letters));
 
   for (int peer = 0; peer < comm.size(); ++peer) {
     auto next = letters[peer].begin();
@@ -26,4 +26,4 @@ PerRank<std::string> exchange(const Communicator& comm, PerRank<std::string> out
   return incoming;
 }
 
-} // namespace talus::detail
+} // namespace talus::comm

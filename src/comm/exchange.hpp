@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::comm {
 
 /// A list for, or from, each rank.
 template <class T>
@@ -63,8 +63,8 @@ void deliver(const Communicator& comm, const std::vector<Key>& keys, std::size_t
       rows[peer].resize(rows[peer].size() + width);
       pack(i, rows[peer].data() + rows[peer].size() - width);
     }
-    const PerRank<Key> arrived = detail::exchange(comm, std::move(sent_keys));
-    rows = detail::exchange(comm, std::move(rows));
+    const PerRank<Key> arrived = comm::exchange(comm, std::move(sent_keys));
+    rows = comm::exchange(comm, std::move(rows));
     for (int peer = 0; peer < comm.size(); ++peer)
       for (std::size_t i = 0; i < arrived[peer].size(); ++i)
         accept(arrived[peer][i], rows[peer].data() + i * width);
@@ -79,7 +79,7 @@ void deliver(const Communicator& comm, const Items& items, Owner owner, Accept a
     PerRank<Item> outgoing(comm.size());
     for (std::int64_t i = range.begin; i < range.end; ++i)
       outgoing[owner(items[i])].push_back(items[i]);
-    for (const auto& arrived : detail::exchange(comm, std::move(outgoing)))
+    for (const auto& arrived : comm::exchange(comm, std::move(outgoing)))
       for (const Item& item : arrived)
         accept(item);
   });
@@ -94,7 +94,7 @@ void fetch(const Communicator& comm, const std::vector<Key>& keys, std::size_t w
     PerRank<Key> questions(comm.size());
     for (std::int64_t i = range.begin; i < range.end; ++i)
       questions[owner(keys[i])].push_back(keys[i]);
-    questions = detail::exchange(comm, std::move(questions));
+    questions = comm::exchange(comm, std::move(questions));
 
     PerRank<T> rows(comm.size());
     for (int peer = 0; peer < comm.size(); ++peer) {
@@ -102,7 +102,7 @@ void fetch(const Communicator& comm, const std::vector<Key>& keys, std::size_t w
       for (std::size_t i = 0; i < questions[peer].size(); ++i)
         answer(questions[peer][i], rows[peer].data() + i * width);
     }
-    rows = detail::exchange(comm, std::move(rows));
+    rows = comm::exchange(comm, std::move(rows));
 
     std::vector<std::size_t> taken(comm.size());
     for (std::int64_t i = range.begin; i < range.end; ++i) {
@@ -123,4 +123,4 @@ auto look_up(const Communicator& comm, const std::vector<Key>& keys, Owner owner
   return values;
 }
 
-} // namespace talus::detail
+} // namespace talus::comm

@@ -1,6 +1,6 @@
 #include "comm/mailbox.hpp"
 
-namespace talus::detail {
+namespace talus::comm {
 
 bool Mailbox::Parcel::done() {
   int complete = 0;
@@ -38,4 +38,4 @@ bool Mailbox::flushed() {
   return outgoing_.empty();
 }
 
-} // namespace talus::detail
+} // namespace talus::comm

@@ -6,7 +6,7 @@
 #include <list>
 #include <optional>
 
-namespace talus::detail {
+namespace talus::comm {
 
 /// Messages that nobody expects, of any length below 2^31 bytes. Those from one rank keep their
 /// order. Nothing here waits.
@@ -34,4 +34,4 @@ private:
   std::deque<Parcel> incoming_;
 };
 
-} // namespace talus::detail
+} // namespace talus::comm

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::comm {
 
 std::span<std::byte> MessageBuffer::attach(std::span<std::byte> device) {
   device_ = device;
@@ -55,4 +55,4 @@ MessagePath device_message_path(const char* setting, bool reported) {
   return direct ? MessagePath::direct : MessagePath::staged;
 }
 
-} // namespace talus::detail
+} // namespace talus::comm

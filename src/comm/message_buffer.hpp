@@ -1,12 +1,12 @@
 #pragma once
 
+#include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
 #include "core/util/range.hpp"
-#include "core/kokkos/backend_traits.hpp"
 
 #include <span>
 
-namespace talus::detail {
+namespace talus::comm {
 
 /// What MPI is given for some of the backend's memory: that memory itself or, where messages are
 /// staged, a pinned copy. Copies use the side queue, so they overlap kernels that are running, and
@@ -14,7 +14,8 @@ namespace talus::detail {
 class MessageBuffer {
 public:
   MessageBuffer(const ExecutionSpace& side, bool staged) : side_(side), staged_(staged) {}
-  explicit MessageBuffer(const BackendTraits& traits) : MessageBuffer(traits.side, traits.staged()) {}
+  explicit MessageBuffer(const BackendTraits& traits)
+      : MessageBuffer(traits.side, traits.staged()) {}
 
   /// Stands for `count` elements from now on, and returns `bytes()`.
   template <class T>
@@ -53,4 +54,4 @@ private:
 /// Throws an OptionError on this rank alone.
 MessagePath device_message_path(const char* setting, bool reported);
 
-} // namespace talus::detail
+} // namespace talus::comm

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
-namespace talus::detail {
+namespace talus::comm {
 namespace {
 
 bool started_by_launcher() {
@@ -93,4 +93,4 @@ void abort_job(int status) {
   std::_Exit(status);
 }
 
-} // namespace talus::detail
+} // namespace talus::comm

@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace talus::detail {
+namespace talus::comm {
 
 /// The library and its version. MPI need not be running.
 std::string mpi_name();
@@ -20,4 +20,4 @@ void stop_mpi();
 /// Ends every rank of the job. For a failure that the other ranks do not know of.
 [[noreturn]] void abort_job(int status);
 
-} // namespace talus::detail
+} // namespace talus::comm

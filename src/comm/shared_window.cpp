@@ -7,7 +7,7 @@
 
 #include <memory>
 
-namespace talus::detail {
+namespace talus::comm {
 namespace {
 
 std::size_t page_bytes() {
@@ -46,4 +46,4 @@ bool SharedWindow::fits(const Communicator& node, std::size_t bytes) {
          (bytes + bytes / 16 + reserve_per_rank) * node.size() <= space.f_bavail * space.f_frsize;
 }
 
-} // namespace talus::detail
+} // namespace talus::comm

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::comm {
 
 /// An equal segment of memory for each rank of a node, which all of them can read and write.
 /// Segments are aligned to 128 bytes, and untouched. Making and destroying one is collective over
@@ -30,4 +30,4 @@ private:
   std::vector<std::byte*> segments_;
 };
 
-} // namespace talus::detail
+} // namespace talus::comm

@@ -6,7 +6,7 @@
 #include <talus/core/error.hpp>
 #include <talus/core/views.hpp>
 
-namespace talus::detail {
+namespace talus::comm {
 
 /// Throws unless the ranks' slices, in rank order, make up one whole matrix. Collective.
 inline void require_consecutive(const Communicator& comm, const MatrixSlice& slice) {
@@ -71,4 +71,4 @@ View take_rows(const Communicator& comm, const View& own, Range wanted) {
   return result;
 }
 
-} // namespace talus::detail
+} // namespace talus::comm

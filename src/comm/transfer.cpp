@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace talus::detail {
+namespace talus::comm {
 
 void Transfers::send(std::span<const std::byte> bytes, int peer, Tag tag) {
   for (std::size_t at = 0; at < bytes.size(); at += piece_bytes_)
@@ -69,4 +69,4 @@ std::string receive_text(const Communicator& comm, int peer) {
   return text;
 }
 
-} // namespace talus::detail
+} // namespace talus::comm

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::comm {
 
 /// Keeps apart the kinds of message that can be under way between two ranks at once.
 enum class Tag : std::uint8_t {
@@ -63,4 +63,4 @@ private:
 void send_text(const Communicator& comm, std::string_view text, int peer);
 std::string receive_text(const Communicator& comm, int peer);
 
-} // namespace talus::detail
+} // namespace talus::comm

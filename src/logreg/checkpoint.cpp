@@ -4,12 +4,12 @@
 
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::logreg {
 
-RunIdentity identity_of(const Communicator& comm, const Dataset& train,
-                        const logreg::Options& options) {
+train::RunIdentity identity_of(const Communicator& comm, const Dataset& train,
+                               const Options& options) {
   const auto part = [&](const char* name, const auto& view) {
-    return concatenated_part(comm, name, view.data(), view.size());
+    return train::concatenated_part(comm, name, view.data(), view.size());
   };
   std::vector parts{part("labels", train.labels.value_or(HostVector<double>()))};
   std::vector<std::int64_t> lengths;
@@ -21,30 +21,31 @@ RunIdentity identity_of(const Communicator& comm, const Dataset& train,
   } else {
     parts.push_back(part("features", std::get<HostMatrix<double>>(train.features)));
   }
-  Metadata words = describe(options);
+  io::Metadata words = describe(options);
   words["gradient"] = options.code.scheme == coding::Scheme::ignore ? "estimated" : "exact";
   if (options.schedule == optim::Schedule::cosine) // otherwise a run can be extended
     words["iterations"] = std::to_string(options.iterations.value_or(0));
-  return {"logreg", fmt::format("{} columns {}", train.columns(), checksum_of(comm, parts)),
+  return {"logreg", fmt::format("{} columns {}", train.columns(), io::checksum_of(comm, parts)),
           std::move(words)};
 }
 
-void write_descent(const Communicator& alone, const CheckpointTarget& target,
-                   const RunIdentity& identity, const DescentState& state) {
+void write_descent(const Communicator& alone, const detail::CheckpointTarget& target,
+                   const train::RunIdentity& identity, const optim::DescentState& state) {
   const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), state.vectors);
   const auto whole = [](const char* name, std::span<const double> values) {
-    return tensor_part(name, {std::ssize(values)}, 0, values);
+    return io::tensor_part(name, {std::ssize(values)}, 0, values);
   };
-  write_checkpoint(alone, target, identity,
-                   {{"iterations", state.iteration},
-                    {"objective", state.value},
-                    {"started", state.started ? 1 : 0},
-                    {"converged", state.converged ? 1 : 0}},
-                   {whole("vectors", {host.data(), host.size()}), whole("scalars", state.scalars)});
+  train::write_checkpoint(
+      alone, target, identity,
+      {{"iterations", state.iteration},
+       {"objective", state.value},
+       {"started", state.started ? 1 : 0},
+       {"converged", state.converged ? 1 : 0}},
+      {whole("vectors", {host.data(), host.size()}), whole("scalars", state.scalars)});
 }
 
-DescentState read_descent(const CheckpointFile& file, int planned_iterations,
-                          const DescentState& state) {
+optim::DescentState read_descent(const train::CheckpointFile& file, int planned_iterations,
+                                 const optim::DescentState& state) {
   const HostVector<double> host("talus::logreg::state", state.vectors.size());
   std::vector<double> scalars = state.scalars;
   const auto read = [&](const char* name, std::span<double> values) {
@@ -60,4 +61,4 @@ DescentState read_descent(const CheckpointFile& file, int planned_iterations,
           file.counter("converged") != 0};
 }
 
-} // namespace talus::detail
+} // namespace talus::logreg

@@ -7,19 +7,19 @@
 #include <talus/logreg/options.hpp>
 
 // What a checkpoint of logistic regression holds. The coordinator writes and reads it alone.
-namespace talus::detail {
+namespace talus::logreg {
 
 /// Is the same for all exact schemes and any workers. `options` have their defaults filled in, but
 /// for the step, whose last bits depend on the ranks. Collective.
-RunIdentity identity_of(const Communicator& comm, const Dataset& train,
-                        const logreg::Options& options);
+train::RunIdentity identity_of(const Communicator& comm, const Dataset& train,
+                               const Options& options);
 
 /// `alone` has this rank only.
-void write_descent(const Communicator& alone, const CheckpointTarget& target,
-                   const RunIdentity& identity, const DescentState& state);
+void write_descent(const Communicator& alone, const detail::CheckpointTarget& target,
+                   const train::RunIdentity& identity, const optim::DescentState& state);
 
 /// `state` gives the sizes. On this rank alone.
-DescentState read_descent(const CheckpointFile& file, int planned_iterations,
-                          const DescentState& state);
+optim::DescentState read_descent(const train::CheckpointFile& file, int planned_iterations,
+                                 const optim::DescentState& state);
 
-} // namespace talus::detail
+} // namespace talus::logreg

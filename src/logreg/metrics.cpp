@@ -4,7 +4,7 @@
 #include "core/kokkos/host_threads.hpp"
 #include "logreg/kernels/rows.hpp"
 
-namespace talus::detail {
+namespace talus::logreg {
 namespace {
 
 /// Of the negative rows, and of the positive ones.
@@ -22,7 +22,7 @@ void share_out_by_value(const Communicator& comm, ScoresByClass& scores) {
   for (std::size_t i = 0; i < samples && !larger.empty(); ++i)
     own.push_back(larger[i * larger.size() / samples]);
   std::vector<double> sampled;
-  for (const auto& others : detail::exchange(comm, PerRank<double>(comm.size(), own)))
+  for (const auto& others : comm::exchange(comm, comm::PerRank<double>(comm.size(), own)))
     sampled.insert(sampled.end(), others.begin(), others.end());
   std::ranges::sort(sampled);
   const auto owner = [&](double score) {
@@ -30,7 +30,8 @@ void share_out_by_value(const Communicator& comm, ScoresByClass& scores) {
                             comm.size() / (std::ssize(sampled) + 1));
   };
   for (std::vector<double>& side : scores)
-    deliver(comm, std::exchange(side, {}), owner, [&](double score) { side.push_back(score); });
+    comm::deliver(comm, std::exchange(side, {}), owner,
+                  [&](double score) { side.push_back(score); });
 }
 
 /// The share of the pairs of a negative and a positive row that the scores put in that order.
@@ -60,9 +61,9 @@ std::optional<double> area_under_curve(const Communicator& comm, ScoresByClass s
 
 } // namespace
 
-std::optional<logreg::Metrics> measure_scores(const Communicator& comm,
-                                              const HostVector<const double>& scores,
-                                              const HostVector<const double>& signs) {
+std::optional<Metrics> measure_scores(const Communicator& comm,
+                                      const HostVector<const double>& scores,
+                                      const HostVector<const double>& signs) {
   std::array<double, 3> sums{0, 0, static_cast<double>(scores.size())};
   auto& [loss, correct, rows] = sums;
   ScoresByClass by_class;
@@ -74,7 +75,7 @@ std::optional<logreg::Metrics> measure_scores(const Communicator& comm,
   comm.sum_each(sums);
   if (rows == 0)
     return std::nullopt;
-  return logreg::Metrics{loss / rows, correct / rows, area_under_curve(comm, std::move(by_class))};
+  return Metrics{loss / rows, correct / rows, area_under_curve(comm, std::move(by_class))};
 }
 
-} // namespace talus::detail
+} // namespace talus::logreg

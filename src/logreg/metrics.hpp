@@ -4,11 +4,11 @@
 
 #include <talus/logreg/model.hpp>
 
-namespace talus::detail {
+namespace talus::logreg {
 
 /// Of finite `scores` against labels of -1 and 1. Nothing if no rank has a row. Collective.
-std::optional<logreg::Metrics> measure_scores(const Communicator& comm,
-                                              const HostVector<const double>& scores,
-                                              const HostVector<const double>& signs);
+std::optional<Metrics> measure_scores(const Communicator& comm,
+                                      const HostVector<const double>& scores,
+                                      const HostVector<const double>& signs);
 
-} // namespace talus::detail
+} // namespace talus::logreg

@@ -1,18 +1,18 @@
 #include <talus/logreg/model.hpp>
 
 #include "io/tensors/encoding_tensors.hpp"
+#include "logreg/kernels/rows.hpp"
 #include "logreg/metrics.hpp"
 #include "logreg/model_data.hpp"
-#include "logreg/kernels/rows.hpp"
 
 #include <talus/core/error.hpp>
 
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::logreg {
 
 Dataset Schema::admit(const Communicator& comm, const Dataset& data) const {
-  require_consistent(comm, data);
+  io::require_consistent(comm, data);
   if (const Encoding* other = data.encoding.get(); other != nullptr && other != encoding.get()) {
     const bool both_named = !other->names.empty() && !encoding->names.empty();
     if (other->features != encoding->features ||
@@ -23,7 +23,7 @@ Dataset Schema::admit(const Communicator& comm, const Dataset& data) const {
   if (!data.open_ended && data.columns() != encoding->width)
     throw Error(fmt::format("{}: there are {} features, but training had {}", data.source,
                             data.columns(), encoding->width));
-  return data.labels ? with_signs(comm, data, classes) : data;
+  return data.labels ? io::with_signs(comm, data, classes) : data;
 }
 
 void fail_on_scores(const std::string& source) {
@@ -37,41 +37,35 @@ void require_finite_scores(const HostVector<const double>& scores, const std::st
     fail_on_scores(source);
 }
 
-} // namespace talus::detail
-
-namespace talus::logreg {
-
-using namespace detail;
-
 namespace {
 
-constexpr FileFormat model_format{"logreg-model", 1};
+constexpr io::FileFormat model_format{"logreg-model", 1};
 
-std::vector<TensorPart> tensors_of(const ModelData& model) {
+std::vector<io::TensorPart> tensors_of(const ModelData& model) {
   const std::span<const double> point(model.point.data(), model.point.size());
-  return {tensor_part("weights", {std::ssize(point) - 1}, 0, point.first(point.size() - 1)),
-          tensor_part("intercept", {1}, 0, point.last(1))};
+  return {io::tensor_part("weights", {std::ssize(point) - 1}, 0, point.first(point.size() - 1)),
+          io::tensor_part("intercept", {1}, 0, point.last(1))};
 }
 
 void write_model(const ModelData& model, const std::string& path) {
   const Communicator self(MPI_COMM_SELF);
-  const IdTensors classes(
+  const io::IdTensors classes(
       self, std::vector(model.schema.classes.begin(), model.schema.classes.end()), "class");
-  const EncodingTensors encoding(self, *model.schema.encoding);
-  std::vector<TensorPart> parts = tensors_of(model);
-  Metadata metadata = model.metadata;
+  const io::EncodingTensors encoding(self, *model.schema.encoding);
+  std::vector<io::TensorPart> parts = tensors_of(model);
+  io::Metadata metadata = model.metadata;
   classes.add_to(parts, metadata);
   encoding.add_to(parts, metadata);
-  write_tensor_file(self, path, model_format, parts, metadata);
+  io::write_tensor_file(self, path, model_format, parts, metadata);
 }
 
-void read_model(const TensorFile& file, ModelData& model) {
-  Encoding encoding = read_encoding(file, file.info("weights").elements());
+void read_model(const io::TensorFile& file, ModelData& model) {
+  Encoding encoding = io::read_encoding(file, file.info("weights").elements());
   model.point = HostVector<double>("talus::logreg::point", encoding.width + 1);
   const std::span point(model.point.data(), model.point.size());
   file.read("weights", {encoding.width}, 0, point.first(encoding.width));
   file.read("intercept", {1}, 0, point.last(1));
-  const std::vector<std::string> classes = read_names(file, "class");
+  const std::vector<std::string> classes = io::read_names(file, "class");
   if (classes.size() != 2)
     file.fail_as_damaged("it does not have two classes");
   model.schema = {{classes[0], classes[1]}, std::make_shared<const Encoding>(std::move(encoding))};
@@ -83,7 +77,7 @@ Model::Model(std::shared_ptr<const ModelData> data) : data_(std::move(data)) {}
 
 Model Model::load(const Context& context, const std::string& path) {
   const Communicator& comm = communicator_of(context);
-  const TensorFile file(comm, path, model_format);
+  const io::TensorFile file(comm, path, model_format);
   auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, file.metadata()});
   comm.agree([&] { read_model(file, *model); });
   return Model(std::move(model));
@@ -94,7 +88,7 @@ void Model::save(const std::string& path) const {
 }
 
 std::string Model::checksum() const {
-  return checksum_of(Communicator(MPI_COMM_SELF), tensors_of(*data_));
+  return io::checksum_of(Communicator(MPI_COMM_SELF), tensors_of(*data_));
 }
 
 Predictions Model::predict(const Dataset& data) const {

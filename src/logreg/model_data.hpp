@@ -3,13 +3,15 @@
 #include "io/features/dataset_rows.hpp"
 #include "io/tensors/tensor.hpp"
 
-namespace talus::detail {
+#include <talus/logreg/model.hpp>
+
+namespace talus::logreg {
 
 inline constexpr std::array<const char*, 3> logreg_optimizer_names{"gd", "nesterov", "lbfgs"};
 
 /// What a model knows apart from its parameters.
 struct Schema {
-  ClassNames classes;
+  io::ClassNames classes;
   std::shared_ptr<const Encoding> encoding;
 
   /// `data` with labels of -1 and 1, if it has any. Throws unless it has the same features and
@@ -17,15 +19,16 @@ struct Schema {
   Dataset admit(const Communicator& comm, const Dataset& data) const;
 };
 
-struct ModelData {
+struct Model::Data {
   Context context;
   Schema schema;
   HostVector<double> point; ///< the weights, and then the intercept
-  Metadata metadata;        ///< how it was trained
+  io::Metadata metadata;    ///< how it was trained
 };
+using ModelData = Model::Data;
 
 /// Throws an Error about `source` unless all are finite. On this rank alone.
 void require_finite_scores(const HostVector<const double>& scores, const std::string& source);
 [[noreturn]] void fail_on_scores(const std::string& source);
 
-} // namespace talus::detail
+} // namespace talus::logreg

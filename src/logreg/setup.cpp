@@ -11,7 +11,7 @@
 
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::logreg {
 namespace {
 
 /// The logistic function's slope never exceeds this.
@@ -20,7 +20,7 @@ constexpr double steepest = 0.25;
 void require_room_for_model(const Dataset& data) {
   constexpr double vectors = 32; // L-BFGS's history, and the messages
   const double bytes = vectors * sizeof(double) * static_cast<double>(data.columns());
-  if (bytes > static_cast<double>(physical_memory()))
+  if (bytes > static_cast<double>(machine::physical_memory()))
     throw Error(fmt::format(
         "{}: training on {} features needs {:.0f} GB on one node; number them without gaps",
         data.source, data.columns(), bytes / 1e9));
@@ -57,7 +57,7 @@ std::vector<double> metric_of(const FeatureSizes& sizes, double lambda) {
 
 } // namespace
 
-void require_valid(const Communicator& comm, const logreg::Options& options) {
+void require_valid(const Communicator& comm, const Options& options) {
   comm.agree([&] {
     require_not_negative("iterations", options.iterations.value_or(0));
     require_not_negative("lambda", options.lambda.value_or(0));
@@ -90,8 +90,8 @@ FeatureSizes measure_features(const Communicator& comm, const Dataset& data) {
   return sizes;
 }
 
-logreg::Options completed(logreg::Options options, const FeatureSizes& sizes) {
-  const bool lbfgs = options.optimizer == logreg::Optimizer::lbfgs;
+Options completed(Options options, const FeatureSizes& sizes) {
+  const bool lbfgs = options.optimizer == Optimizer::lbfgs;
   const auto rows = static_cast<double>(sizes.rows);
   const double lambda = options.lambda.value_or(1 / rows);
   options.lambda = lambda;
@@ -105,24 +105,25 @@ logreg::Options completed(logreg::Options options, const FeatureSizes& sizes) {
   return options;
 }
 
-Metadata describe(const logreg::Options& options) {
-  Metadata metadata{
+io::Metadata describe(const Options& options) {
+  io::Metadata metadata{
       {"optimizer", logreg_optimizer_names.at(static_cast<std::size_t>(options.optimizer))},
       {"lambda", options.lambda ? fmt::to_string(*options.lambda) : "default"},
       {"fits_intercept", fmt::to_string(options.intercept)}};
-  if (options.optimizer == logreg::Optimizer::lbfgs)
+  if (options.optimizer == Optimizer::lbfgs)
     metadata["tolerance"] = fmt::to_string(options.tolerance);
   else
-    metadata["step"] = fmt::format("{} {} decay_iterations={} decay_factor={}", options.step,
-                                   schedule_names.at(static_cast<std::size_t>(options.schedule)),
-                                   options.decay_iterations, options.decay_factor);
+    metadata["step"] =
+        fmt::format("{} {} decay_iterations={} decay_factor={}", options.step,
+                    optim::schedule_names.at(static_cast<std::size_t>(options.schedule)),
+                    options.decay_iterations, options.decay_factor);
   return metadata;
 }
 
-std::unique_ptr<Descent> make_descent(const ExecutionSpace& space, const logreg::Options& options,
-                                      const FeatureSizes& sizes) {
-  if (options.optimizer == logreg::Optimizer::lbfgs)
-    return make_lbfgs(
+std::unique_ptr<optim::Descent> make_descent(const ExecutionSpace& space, const Options& options,
+                                             const FeatureSizes& sizes) {
+  if (options.optimizer == Optimizer::lbfgs)
+    return optim::make_lbfgs(
         space,
         copy_to_device("talus::logreg::metric", metric_of(sizes, options.lambda.value_or(0))),
         options.tolerance);
@@ -131,11 +132,11 @@ std::unique_ptr<Descent> make_descent(const ExecutionSpace& space, const logreg:
                                 .decay_epochs = options.decay_iterations,
                                 .decay_factor = options.decay_factor};
   const auto steps = [schedule, total = options.iterations.value_or(0)](int iteration) {
-    return scheduled_step(schedule, iteration, total);
+    return optim::scheduled_step(schedule, iteration, total);
   };
   const auto make =
-      options.optimizer == logreg::Optimizer::gd ? make_gradient_descent : make_nesterov;
+      options.optimizer == Optimizer::gd ? optim::make_gradient_descent : optim::make_nesterov;
   return make(space, std::ssize(sizes.squares), steps);
 }
 
-} // namespace talus::detail
+} // namespace talus::logreg

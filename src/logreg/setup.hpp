@@ -7,7 +7,7 @@
 #include <talus/logreg/options.hpp>
 
 // What a trainer works out before it starts.
-namespace talus::detail {
+namespace talus::logreg {
 
 /// The sizes of the features over all ranks. The intercept counts as a last column of ones.
 struct FeatureSizes {
@@ -17,18 +17,18 @@ struct FeatureSizes {
 };
 
 /// Throws an OptionError. Collective.
-void require_valid(const Communicator& comm, const logreg::Options& options);
+void require_valid(const Communicator& comm, const Options& options);
 
 /// Throws unless the features are finite, and a model of them fits in memory. Collective.
 FeatureSizes measure_features(const Communicator& comm, const Dataset& data);
 
 /// Fills in the defaults of the optimiser.
-logreg::Options completed(logreg::Options options, const FeatureSizes& sizes);
+Options completed(Options options, const FeatureSizes& sizes);
 
 /// What decides the result, for a model's metadata.
-Metadata describe(const logreg::Options& options);
+io::Metadata describe(const Options& options);
 
-std::unique_ptr<Descent> make_descent(const ExecutionSpace& space, const logreg::Options& options,
-                                      const FeatureSizes& sizes);
+std::unique_ptr<optim::Descent> make_descent(const ExecutionSpace& space, const Options& options,
+                                             const FeatureSizes& sizes);
 
-} // namespace talus::detail
+} // namespace talus::logreg

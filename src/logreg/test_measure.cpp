@@ -2,11 +2,11 @@
 
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/sort.hpp"
+#include "logreg/kernels/rows.hpp"
 #include "logreg/metrics.hpp"
 #include "logreg/model_data.hpp"
-#include "logreg/kernels/rows.hpp"
 
-namespace talus::detail {
+namespace talus::logreg {
 namespace {
 
 struct SignedScore {
@@ -65,7 +65,7 @@ public:
         scores_(allocate<Vector<SignedScore>>("talus::logreg::scores", rows_.count)),
         spare_(allocate<Vector<SignedScore>>("talus::logreg::scores", rows_.count)) {}
 
-  logreg::Metrics operator()(const Vector<const double>& point) {
+  Metrics operator()(const Vector<const double>& point) {
     for_each_span("talus::logreg::score", space_, rows_.count, 1,
                   ScoreWithSign{rows_, point, scores_.data()});
     stable_sort(space_, scores_, spare_, NegativesFirst{});
@@ -107,4 +107,4 @@ TestMeasure make_test_measure(const Context& context, const Dataset& test) {
   };
 }
 
-} // namespace talus::detail
+} // namespace talus::logreg

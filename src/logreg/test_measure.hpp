@@ -4,13 +4,12 @@
 
 #include <functional>
 
-namespace talus::detail {
+namespace talus::logreg {
 
 /// Gives the metrics of a point. Throws an Error if a score is not finite.
-using TestMeasure =
-    std::function<std::optional<logreg::Metrics>(const Vector<const double>& point)>;
+using TestMeasure = std::function<std::optional<Metrics>(const Vector<const double>& point)>;
 
 /// For some rows of this rank with labels of -1 and 1. On a GPU, only the metrics reach the host.
 TestMeasure make_test_measure(const Context& context, const Dataset& test);
 
-} // namespace talus::detail
+} // namespace talus::logreg

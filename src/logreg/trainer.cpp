@@ -2,9 +2,9 @@
 
 #include "coding/construction.hpp"
 
+#include "core/kokkos/vectors.hpp"
 #include "core/util/scoped_value.hpp"
 #include "core/util/timer.hpp"
-#include "core/kokkos/vectors.hpp"
 #include "io/features/encoding.hpp"
 #include "logreg/checkpoint.hpp"
 #include "logreg/kernels/gradient.hpp"
@@ -17,17 +17,14 @@
 #include <fmt/format.h>
 
 namespace talus::logreg {
-
-using namespace detail;
-
 namespace {
 
 Schema schema_of(const Communicator& comm, const Dataset& train) {
-  require_consistent(comm, train);
+  io::require_consistent(comm, train);
   if (train.encoding && train.encoding->width != train.columns())
     throw Error(fmt::format("{}: there are {} features, but its encoding has {}", train.source,
                             train.columns(), train.encoding->width));
-  return {two_classes(comm, train),
+  return {io::two_classes(comm, train),
           train.encoding ? train.encoding
                          : std::make_shared<const Encoding>(Encoding{train.columns()})};
 }
@@ -47,7 +44,7 @@ coding::Reducer make_reducer(const Context& context, const Options& options,
 } // namespace
 
 struct Trainer::State {
-  DescentState descent;
+  optim::DescentState descent;
 };
 
 class Trainer::Impl {
@@ -64,21 +61,21 @@ public:
     }
     comm().on_root([&] {
       descent_ = make_descent(context.space(), options, sizes);
-      if (CheckpointFile::open(communicator_of(alone_), options.checkpoint, "logreg"))
+      if (train::CheckpointFile::open(communicator_of(alone_), options.checkpoint, "logreg"))
         resume(*descent_, {});
     });
-    take_partitions(with_signs(comm(), std::move(train), schema_.classes));
+    take_partitions(io::with_signs(comm(), std::move(train), schema_.classes));
   }
 
   const Context& context() const { return context_; }
 
-  void checkpoint(const CheckpointTarget& target) const {
+  void checkpoint(const detail::CheckpointTarget& target) const {
     write_descent(communicator_of(alone_), target, identity_, descent().state());
   }
 
-  bool resume(Descent& into, const std::string& suffix) const {
+  bool resume(optim::Descent& into, const std::string& suffix) const {
     const auto file =
-        CheckpointFile::find(communicator_of(alone_), options.checkpoint, suffix, identity_);
+        train::CheckpointFile::find(communicator_of(alone_), options.checkpoint, suffix, identity_);
     if (file)
       into.restore(read_descent(*file, options.iterations.value_or(0), into.state()));
     return file != nullptr;
@@ -90,7 +87,7 @@ public:
     if (!admitted.labels || rows == 0)
       throw Error(
           fmt::format("{}: a test set needs samples with labels; see also --label", test.source));
-    const Dataset all = take_rows(comm(), admitted, {0, comm().is_root() ? rows : 0});
+    const Dataset all = io::take_samples(comm(), admitted, {0, comm().is_root() ? rows : 0});
     comm().on_root([&] { test_ = make_test_measure(context_, all); });
   }
 
@@ -105,7 +102,7 @@ public:
     });
   }
 
-  Descent& descent() const {
+  optim::Descent& descent() const {
     if (!coordinating_)
       throw Error("this is for the coordinator, inside `Trainer::run`");
     return *descent_;
@@ -148,11 +145,11 @@ public:
     const Context& owners = coordinating_ ? alone_ : context_;
     communicator_of(owners).broadcast({point.data(), point.size()});
     communicator_of(owners).broadcast(iterations);
-    Metadata metadata = describe(options);
+    io::Metadata metadata = describe(options);
     metadata["iterations"] = iterations;
-    metadata["scheme"] = name_of(reducer.code().scheme());
-    return Model(std::make_shared<ModelData>(
-        ModelData{owners, schema_, point, std::move(metadata)}));
+    metadata["scheme"] = coding::name_of(reducer.code().scheme());
+    return Model(
+        std::make_shared<ModelData>(ModelData{owners, schema_, point, std::move(metadata)}));
   }
 
   const Options options;
@@ -166,7 +163,7 @@ private:
     const std::int64_t most = comm().max(std::ssize(own));
     for (std::int64_t i = 0; i < most; ++i) {
       const bool wants = i < std::ssize(own);
-      const Dataset part = take_rows(
+      const Dataset part = io::take_samples(
           comm(), train, wants ? share(rows_, own[i], reducer.code().partitions()) : Range{});
       comm().agree([&] {
         if (wants)
@@ -184,7 +181,7 @@ private:
   }
 
   /// Each evaluation is a round, and is counted in `report`.
-  Objective objective(IterationReport& report) {
+  optim::Objective objective(IterationReport& report) {
     return [this, &report](const Vector<const double>& points, const Vector<double>& gradient) {
       coding::Round round = reducer.reduce(points, gradient);
       ++report.rounds;
@@ -206,12 +203,12 @@ private:
   Context context_;
   Context alone_{MPI_COMM_SELF, context_.space()};
   Schema schema_;
-  RunIdentity identity_;
+  train::RunIdentity identity_;
   std::int64_t rows_;
   std::int64_t columns_;
   std::map<int, Gradient> partitions_;
   // These are rank 0's.
-  std::unique_ptr<Descent> descent_;
+  std::unique_ptr<optim::Descent> descent_;
   TestMeasure test_;
   bool coordinating_ = false;
 };
@@ -284,11 +281,12 @@ std::function<void()> Trainer::snapshot() {
 
 void Trainer::checkpoint() const {
   impl_->descent(); // throws outside `run`, where ranks would wait for each other's lock
-  const CheckpointLock lock = lock_for_writing(Communicator(MPI_COMM_SELF), options().checkpoint);
+  const train::CheckpointLock lock =
+      train::lock_for_writing(Communicator(MPI_COMM_SELF), options().checkpoint);
   checkpoint({options().checkpoint.path});
 }
 
-void Trainer::checkpoint(const CheckpointTarget& target) const {
+void Trainer::checkpoint(const detail::CheckpointTarget& target) const {
   impl_->checkpoint(target);
 }
 
@@ -301,29 +299,29 @@ Model train(Trainer& trainer, const Callbacks& callbacks) {
   const auto test_loss_in = [](const Evaluation& evaluation) {
     return evaluation.test ? std::optional(evaluation.test->log_loss) : std::nullopt;
   };
-  const Workload<IterationReport> workload{
+  const train::Workload<IterationReport> workload{
       .steps_done = [&] { return trainer.iteration(); },
       .complete = [&] { return trainer.converged() || trainer.iteration() >= options.iterations; },
       .measure_test_loss = [&] { return test_loss_in(trainer.evaluate()); },
       .test_loss_in =
           [&](const IterationReport& report) { return test_loss_in(report.evaluation); },
       .on_step = callbacks.on_iteration};
-  Outcome outcome = Outcome::finished; // only rank 0 learns another
+  train::Outcome outcome = train::Outcome::finished; // only rank 0 learns another
   trainer.run([&] {
-    outcome = run_training_loop(Communicator(MPI_COMM_SELF), trainer, workload);
-    if (outcome == Outcome::finished && callbacks.on_finish)
+    outcome = train::run_training_loop(Communicator(MPI_COMM_SELF), trainer, workload);
+    if (outcome == train::Outcome::finished && callbacks.on_finish)
       callbacks.on_finish(trainer.model());
   });
-  if (communicator_of(trainer.context()).sum(outcome == Outcome::suspended ? 1 : 0) > 0) {
-    take_suspension_request(); // one signal reaches many ranks, and some report it late
-    throw_suspended(options.checkpoint);
+  if (communicator_of(trainer.context()).sum(outcome == train::Outcome::suspended ? 1 : 0) > 0) {
+    train::take_suspension_request(); // one signal reaches many ranks, and some report it late
+    train::throw_suspended(options.checkpoint);
   }
   return trainer.model();
 }
 
 Model train(const Context& context, Dataset data, const Options& options,
             const Callbacks& callbacks) {
-  const auto test = hold_out_for(options.patience, context, data);
+  const auto test = train::hold_out_for(options.patience, context, data);
   Trainer trainer(context, std::move(data), options, test);
   return train(trainer, callbacks);
 }

@@ -11,7 +11,7 @@
 #include <cerrno>
 #include <climits>
 
-namespace talus::detail {
+namespace talus::machine {
 namespace {
 
 using AffinityMask = std::array<cpu_set_t, CpuSet().size() / CPU_SETSIZE>;
@@ -79,4 +79,4 @@ std::error_code prefer_domain(int id) {
   return outcome(set_mempolicy(MPOL_PREFERRED, mask.words.data(), mask.bits()));
 }
 
-} // namespace talus::detail
+} // namespace talus::machine

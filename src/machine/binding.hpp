@@ -6,7 +6,7 @@
 
 // Threads and memory on the real machine. A container may forbid any change, so failures are
 // returned, and nothing depends on success.
-namespace talus::detail {
+namespace talus::machine {
 
 /// The processors that the calling thread may use.
 CpuSet thread_cpus();
@@ -23,4 +23,4 @@ std::error_code bind_thread(const CpuSet& cpus);
 /// while it has room. A policy that the user set, as with numactl, stays.
 std::error_code prefer_domain(int id);
 
-} // namespace talus::detail
+} // namespace talus::machine

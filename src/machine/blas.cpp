@@ -9,7 +9,7 @@
 
 #include <cstdint>
 
-namespace talus::detail {
+namespace talus::machine {
 
 std::optional<std::string> vendor_blas() {
 #if defined(KOKKOSKERNELS_ENABLE_TPL_CUBLAS)
@@ -75,4 +75,4 @@ std::vector<std::string> blas_advice() {
   return {};
 }
 
-} // namespace talus::detail
+} // namespace talus::machine

@@ -5,7 +5,7 @@
 #include <vector>
 
 // Whichever BLAS the process has loaded.
-namespace talus::detail {
+namespace talus::machine {
 
 /// The library that KokkosKernels hands the backend's GEMM to, if any. For SYCL it knows none.
 std::optional<std::string> vendor_blas();
@@ -20,4 +20,4 @@ bool blas_nests_in_openmp();
 /// has chosen narrow kernels.
 std::vector<std::string> blas_advice();
 
-} // namespace talus::detail
+} // namespace talus::machine

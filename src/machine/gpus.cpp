@@ -13,7 +13,7 @@
 #include <sstream>
 #include <tuple>
 
-namespace talus::detail {
+namespace talus::machine {
 namespace {
 
 /// A GPU that hwloc does not know is equally far from everything.
@@ -177,4 +177,4 @@ std::vector<int> assign_gpus(const Topology& topology, std::span<const VisibleGp
   return chosen;
 }
 
-} // namespace talus::detail
+} // namespace talus::machine

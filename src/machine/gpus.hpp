@@ -7,7 +7,7 @@
 #include <functional>
 #include <span>
 
-namespace talus::detail {
+namespace talus::machine {
 
 /// A GPU that the driver lets this process use.
 struct VisibleGpu {
@@ -44,4 +44,4 @@ std::string check_capability(const VisibleGpu& gpu, int compiled);
 std::vector<int> assign_gpus(const Topology& topology, std::span<const VisibleGpu> gpus,
                              std::span<const int> domains);
 
-} // namespace talus::detail
+} // namespace talus::machine

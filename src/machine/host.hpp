@@ -5,7 +5,7 @@
 #include <array>
 #include <string>
 
-namespace talus::detail {
+namespace talus::machine {
 
 inline std::string host_name() {
   std::array<char, 256> name{};
@@ -13,4 +13,4 @@ inline std::string host_name() {
   return name.data();
 }
 
-} // namespace talus::detail
+} // namespace talus::machine

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace talus::detail {
+namespace talus::machine {
 namespace {
 
 std::vector<CpuSet> cores_within(const Topology& topology, const CpuSet& cpus) {
@@ -55,4 +55,4 @@ Placement place_rank(const Topology& topology, std::span<const CpuSet> allowed, 
   return placement;
 }
 
-} // namespace talus::detail
+} // namespace talus::machine

@@ -4,7 +4,7 @@
 
 #include <span>
 
-namespace talus::detail {
+namespace talus::machine {
 
 /// The part of a node that one rank takes.
 struct Placement {
@@ -20,4 +20,4 @@ struct Placement {
 /// the same set divide it; a rank whose set covers others' takes what they leave.
 Placement place_rank(const Topology& topology, std::span<const CpuSet> allowed, int rank);
 
-} // namespace talus::detail
+} // namespace talus::machine

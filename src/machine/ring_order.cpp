@@ -4,7 +4,7 @@
 #include <limits>
 #include <set>
 
-namespace talus::detail {
+namespace talus::machine {
 namespace {
 
 /// Depth-first search, nearest first, for the shortest ring with no link above `limit`.
@@ -67,4 +67,4 @@ std::vector<int> shortest_ring(const Distances& distances, const std::vector<int
   return members;
 }
 
-} // namespace talus::detail
+} // namespace talus::machine

@@ -11,7 +11,7 @@
 #include <cstdlib>
 #include <memory>
 
-namespace talus::detail {
+namespace talus::machine {
 namespace {
 
 CpuSet to_set(hwloc_const_cpuset_t bitmap) {
@@ -147,4 +147,4 @@ std::int64_t physical_memory() {
   return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
-} // namespace talus::detail
+} // namespace talus::machine

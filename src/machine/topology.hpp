@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::machine {
 
 /// Hardware threads, by the operating system's numbers.
 using CpuSet = std::bitset<4096>;
@@ -50,4 +50,4 @@ Topology discover_topology(Devices devices = Devices::skip);
 /// The node's physical memory in bytes.
 std::int64_t physical_memory();
 
-} // namespace talus::detail
+} // namespace talus::machine

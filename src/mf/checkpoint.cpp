@@ -9,25 +9,25 @@
 #include <bit>
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
-const char* tensor_of(mf::Side side) {
-  return side == mf::Side::rows ? "row_records" : "column_records";
+const char* tensor_of(Side side) {
+  return side == Side::rows ? "row_records" : "column_records";
 }
 
 } // namespace
 
-RunIdentity identity_of(const Communicator& comm, const RatingsData& train,
-                        const mf::Options& options) {
+train::RunIdentity identity_of(const Communicator& comm, const io::RatingsData& train,
+                               const Options& options) {
   std::uint64_t sum = 0;
-  train.entries.for_each([&](const Entry& entry) {
+  train.entries.for_each([&](const io::Entry& entry) {
     sum += mix(mix(train.pair_of(entry) + golden_ratio) +
                std::bit_cast<std::uint64_t>(entry.value + 0.0));
   });
   const auto sums = comm.allgather(sum);
-  Metadata words = describe(options);
-  if (options.algorithm != mf::Algorithm::dsgd) // these follow the ranks
+  io::Metadata words = describe(options);
+  if (options.algorithm != Algorithm::dsgd) // these follow the ranks
     for (const char* name : {"grid", "windows"})
       words.erase(name);
   return {"mf",
@@ -36,18 +36,18 @@ RunIdentity identity_of(const Communicator& comm, const RatingsData& train,
           std::move(words)};
 }
 
-std::vector<TensorPart> record_tensors(const PerSide<MatrixSlice>& records) {
-  std::vector<TensorPart> parts;
-  for (const mf::Side side : both_sides) {
+std::vector<io::TensorPart> record_tensors(const PerSide<MatrixSlice>& records) {
+  std::vector<io::TensorPart> parts;
+  for (const Side side : both_sides) {
     const auto& [total_rows, first_row, values] = records[side];
     const auto width = static_cast<std::int64_t>(values.extent(1));
-    parts.push_back(tensor_part<double>(tensor_of(side), {total_rows, width}, first_row * width,
-                                        {values.data(), values.size()}));
+    parts.push_back(io::tensor_part<double>(tensor_of(side), {total_rows, width}, first_row * width,
+                                            {values.data(), values.size()}));
   }
   return parts;
 }
 
-MatrixSlice read_records(const Communicator& comm, const CheckpointFile& file, mf::Side side) {
+MatrixSlice read_records(const Communicator& comm, const train::CheckpointFile& file, Side side) {
   MatrixSlice slice;
   comm.agree([&] {
     std::vector<std::int64_t> shape = file.tensors().info(tensor_of(side)).shape;
@@ -61,4 +61,4 @@ MatrixSlice read_records(const Communicator& comm, const CheckpointFile& file, m
   return slice;
 }
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -7,16 +7,16 @@
 #include <talus/mf/options.hpp>
 
 // What a checkpoint of a factorization holds.
-namespace talus::detail {
+namespace talus::mf {
 
 /// Does not depend on the order of the entries, nor on the ranks. Collective.
-RunIdentity identity_of(const Communicator& comm, const RatingsData& train,
-                        const mf::Options& options);
+train::RunIdentity identity_of(const Communicator& comm, const io::RatingsData& train,
+                               const Options& options);
 
 /// They point into `records`.
-std::vector<TensorPart> record_tensors(const PerSide<MatrixSlice>& records);
+std::vector<io::TensorPart> record_tensors(const PerSide<MatrixSlice>& records);
 
 /// This rank's even share. Collective.
-MatrixSlice read_records(const Communicator& comm, const CheckpointFile& file, mf::Side side);
+MatrixSlice read_records(const Communicator& comm, const train::CheckpointFile& file, Side side);
 
-} // namespace talus::detail
+} // namespace talus::mf

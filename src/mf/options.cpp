@@ -22,7 +22,7 @@ mf::Options mf::bpr_options() {
   return {.step = 0.5, .lambda = 0.02, .method = Method::bpr};
 }
 
-std::optional<std::string> detail::single_warp_cause(const mf::Options& options) {
+std::optional<std::string> mf::single_warp_cause(const mf::Options& options) {
   const bool columnwise = options.algorithm == mf::Algorithm::columnwise;
   if (!options.shuffle_entries && !(columnwise && options.shuffle_blocks))
     return columnwise ? "--wor-blocks 0 with --wor-points 0" : "--wor-points 0";
@@ -31,7 +31,7 @@ std::optional<std::string> detail::single_warp_cause(const mf::Options& options)
   return std::nullopt;
 }
 
-void detail::validate(const mf::Options& options) {
+void mf::validate(const mf::Options& options) {
   require_between("rank", options.rank, 1, largest_rank);
   require_between("epochs", options.epochs, 0, std::numeric_limits<int>::max());
   require_between("grid", options.grid, 0, largest_grid);
@@ -50,7 +50,7 @@ void detail::validate(const mf::Options& options) {
         fmt::format("{} the algorithm dsgd", bpr ? "BPR needs" : "non-negative factors need"));
 }
 
-std::map<std::string, std::string> detail::describe(const mf::Options& options) {
+std::map<std::string, std::string> mf::describe(const mf::Options& options) {
   std::map<std::string, std::string> words{
       {"rank", fmt::to_string(options.rank)},
       {"step", fmt::to_string(options.step)},

@@ -6,25 +6,25 @@ namespace talus::mf {
 
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
-  const detail::Communicator& comm = communicator_of(trainer.context());
+  const Communicator& comm = communicator_of(trainer.context());
   const EpochReport start{trainer.epoch(), 0, options.step, {}, trainer.evaluate()};
   if (on_epoch && start.epoch == 0)
     on_epoch(start);
-  const detail::Workload<EpochReport> workload{
+  const train::Workload<EpochReport> workload{
       .steps_done = [&] { return trainer.epoch(); },
       .complete = [&] { return trainer.epoch() >= options.epochs; },
       .measure_test_loss = [&] { return trainer.evaluate().test_loss; },
       .test_loss_in = [](const EpochReport& report) { return report.metrics.test_loss; },
       .on_step = on_epoch,
       .finish_report = [&](EpochReport& report) { report.metrics = trainer.evaluate(); }};
-  if (run_training_loop(comm, trainer, workload) == detail::Outcome::suspended)
-    detail::throw_suspended(options.checkpoint);
+  if (train::run_training_loop(comm, trainer, workload) == train::Outcome::suspended)
+    train::throw_suspended(options.checkpoint);
   return trainer.model();
 }
 
 Model train(const Context& context, Ratings ratings, const Options& options,
             const EpochCallback& on_epoch) {
-  auto test = detail::hold_out_for(options.patience, context, ratings);
+  auto test = train::hold_out_for(options.patience, context, ratings);
   Trainer trainer(context, std::move(ratings), options, std::move(test));
   return train(trainer, on_epoch);
 }

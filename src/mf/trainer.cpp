@@ -2,10 +2,10 @@
 
 #include "machine/topology.hpp"
 #include "mf/checkpoint.hpp"
-#include "mf/solvers/dsgd/dsgd.hpp"
 #include "mf/layout/grid.hpp"
-#include "mf/options.hpp"
 #include "mf/layout/row_layout.hpp"
+#include "mf/options.hpp"
+#include "mf/solvers/dsgd/dsgd.hpp"
 #include "mf/solvers/store_sgd/store_sgd.hpp"
 #include "train/checkpoint_lock.hpp"
 
@@ -17,9 +17,6 @@
 #include <cmath>
 
 namespace talus::mf {
-
-using namespace detail;
-
 namespace {
 
 /// Sums over all entries, in scaled units.
@@ -41,7 +38,7 @@ struct Progress {
   double tolerable_loss = 0;
 };
 
-void require_entries(const RatingsData& ratings, Method method) {
+void require_entries(const io::RatingsData& ratings, Method method) {
   if (ratings.statistics.count == 0)
     throw Error(fmt::format("{}: there are no entries", ratings.source));
   if (!ratings.has_values && method != Method::bpr)
@@ -49,7 +46,7 @@ void require_entries(const RatingsData& ratings, Method method) {
         "{}: the entries have no values; for implicit feedback, use --preset bpr", ratings.source));
 }
 
-void require_same_order(const RatingsData& train, const RatingsData& test) {
+void require_same_order(const io::RatingsData& train, const io::RatingsData& test) {
   const auto& [rows, columns] = train.id_headings;
   if (rows != columns && test.id_headings == std::array{columns, rows})
     throw Error(fmt::format(
@@ -58,7 +55,8 @@ void require_same_order(const RatingsData& train, const RatingsData& test) {
 }
 
 /// The kernel would rather kill a process than refuse it memory, so a hopeless size is caught here.
-void require_memory(const Communicator& comm, const RatingsData& ratings, const Options& options) {
+void require_memory(const Communicator& comm, const io::RatingsData& ratings,
+                    const Options& options) {
   const bool squares = options.method == Method::adapm;
   const std::size_t record_bytes =
       options.precision == Precision::float32
@@ -67,7 +65,7 @@ void require_memory(const Communicator& comm, const RatingsData& ratings, const 
   const auto records = static_cast<double>(ratings.rows.ids.count() + ratings.columns.ids.count());
   const double needed =
       records * static_cast<double>(record_bytes) * comm.node().size() / comm.size();
-  const auto available = static_cast<double>(physical_memory());
+  const auto available = static_cast<double>(machine::physical_memory());
   comm.agree([&] {
     if (host_backend && needed > available)
       throw Error(fmt::format("{}: factors of rank {} for {} rows and {} columns need {:.0f} GB on "
@@ -77,8 +75,8 @@ void require_memory(const Communicator& comm, const RatingsData& ratings, const 
   });
 }
 
-Options complete(const Context& context, const RatingsData& ratings, Options options,
-                 const CheckpointFile* earlier) {
+Options complete(const Context& context, const io::RatingsData& ratings, Options options,
+                 const train::CheckpointFile* earlier) {
   const Communicator& comm = communicator_of(context);
   comm.agree([&] { validate(options); });
   comm.require_same("the options",
@@ -121,12 +119,12 @@ struct Trainer::Impl {
   Context context;
   Options options;
   Scaling scaling;
-  ValueStatistics values;
+  io::ValueStatistics values;
   std::int64_t test_entries = 0;
-  PerSide<Ids> ids;
+  PerSide<io::Ids> ids;
   std::unique_ptr<Solver> solver;
   Progress progress;
-  RunIdentity identity;
+  train::RunIdentity identity;
 
   /// The training error is measured unless it is given.
   Loss measure(std::optional<double> running_error) const {
@@ -148,7 +146,7 @@ struct Trainer::Impl {
     return loss;
   }
 
-  void resume(const CheckpointFile& file) {
+  void resume(const train::CheckpointFile& file) {
     progress = {file.steps_done("epochs", options.epochs), file.counter("step"), std::nullopt,
                 file.counter("tolerable_loss")};
     for (const Side side : both_sides)
@@ -200,10 +198,10 @@ struct Trainer::Impl {
 
 Trainer::Trainer(const Context& context, Ratings train, const Options& options,
                  std::optional<Ratings> test) {
-  RatingsData& data = data_of(train);
-  RatingsData* test_data = test ? &data_of(*test) : nullptr;
+  io::RatingsData& data = data_of(train);
+  io::RatingsData* test_data = test ? &data_of(*test) : nullptr;
   const Communicator& comm = communicator_of(context);
-  const auto earlier = CheckpointFile::open(comm, options.checkpoint, "mf");
+  const auto earlier = train::CheckpointFile::open(comm, options.checkpoint, "mf");
   const Options chosen = complete(context, data, options, earlier.get());
   require_entries(data, chosen.method);
   if (test_data != nullptr) {
@@ -211,12 +209,12 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
     require_same_order(data, *test_data);
   }
   require_memory(comm, data, chosen);
-  RunIdentity identity =
-      options.checkpoint.path.empty() ? RunIdentity{} : identity_of(comm, data, chosen);
+  train::RunIdentity identity =
+      options.checkpoint.path.empty() ? train::RunIdentity{} : identity_of(comm, data, chosen);
   if (earlier)
     earlier->require_identity(identity);
 
-  const ValueStatistics& values = data.statistics;
+  const io::ValueStatistics& values = data.statistics;
   Scaling scaling;
   if (chosen.method == Method::recommender)
     scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
@@ -269,7 +267,7 @@ Metrics Trainer::evaluate() {
 
 Model Trainer::model() const {
   impl_->require_loss_below(2);
-  Metadata metadata = describe(impl_->options);
+  io::Metadata metadata = describe(impl_->options);
   metadata["epochs"] = std::to_string(epoch());
   return Model(std::make_shared<ModelData>(
       ModelData{impl_->context, impl_->ids, impl_->solver->parameters(), impl_->options.rank,
@@ -306,27 +304,28 @@ std::function<void()> Trainer::snapshot() {
 }
 
 bool Trainer::resume(const std::string& suffix) {
-  const auto file = CheckpointFile::find(communicator_of(impl_->context), impl_->options.checkpoint,
-                                         suffix, impl_->identity);
+  const auto file = train::CheckpointFile::find(communicator_of(impl_->context),
+                                                impl_->options.checkpoint, suffix, impl_->identity);
   if (file)
     impl_->resume(*file);
   return file != nullptr;
 }
 
 void Trainer::checkpoint() const {
-  const CheckpointLock lock = lock_for_writing(communicator_of(context()), options().checkpoint);
+  const train::CheckpointLock lock =
+      train::lock_for_writing(communicator_of(context()), options().checkpoint);
   checkpoint({options().checkpoint.path});
 }
 
-void Trainer::checkpoint(const CheckpointTarget& target) const {
+void Trainer::checkpoint(const detail::CheckpointTarget& target) const {
   impl_->latest_loss();
   const auto now = state();
   const Progress& progress = now->progress;
-  write_checkpoint(communicator_of(impl_->context), target, impl_->identity,
-                   {{"epochs", progress.epoch},
-                    {"step", progress.step},
-                    {"tolerable_loss", progress.tolerable_loss}},
-                   record_tensors(now->records));
+  train::write_checkpoint(communicator_of(impl_->context), target, impl_->identity,
+                          {{"epochs", progress.epoch},
+                           {"step", progress.step},
+                           {"tolerable_loss", progress.tolerable_loss}},
+                          record_tensors(now->records));
 }
 
 const Options& Trainer::options() const {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace talus::detail {
+namespace talus::mlp {
 namespace {
 
 std::string parameters_name(std::size_t layer) {
@@ -14,12 +14,12 @@ std::string parameters_name(std::size_t layer) {
 
 /// Calls `visit(name, length, first, values)` for this rank's part of each tensor of the optimiser.
 template <class Visit>
-void for_each_optimizer_part(const Ring& ring, const mlp::Options& options, const TrainingState& state,
+void for_each_optimizer_part(const Ring& ring, const Options& options, const TrainingState& state,
                              Visit visit) {
   for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
     const auto length = static_cast<std::int64_t>(state.layers[layer].size());
     const auto [begin, end] = ring.own_chunk(length);
-    for (int kind = 0; kind < state_per_parameter(options.optimizer); ++kind)
+    for (int kind = 0; kind < optim::state_per_parameter(options.optimizer); ++kind)
       visit(fmt::format("layers.{}.optimizer.{}", layer, kind), length, begin,
             std::span(state.optimizer[layer].data() + kind * (end - begin), end - begin));
   }
@@ -27,17 +27,18 @@ void for_each_optimizer_part(const Ring& ring, const mlp::Options& options, cons
 
 } // namespace
 
-RunIdentity identity_of(const Communicator& comm, const Samples& train,
-                        const mlp::Options& options) {
-  const std::string checksum = checksum_of(
-      comm, {concatenated_part(comm, "features", train.features.data(), train.features.size()),
-             concatenated_part(comm, "labels", train.labels.data(), train.labels.size())});
-  Metadata words{
+train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
+                               const Options& options) {
+  const std::string checksum = io::checksum_of(
+      comm,
+      {train::concatenated_part(comm, "features", train.features.data(), train.features.size()),
+       train::concatenated_part(comm, "labels", train.labels.data(), train.labels.size())});
+  io::Metadata words{
       {"hidden", fmt::to_string(fmt::join(options.hidden, ","))},
       {"batch", fmt::to_string(options.batch)},
       {"activation", activation_names.at(static_cast<std::size_t>(options.activation))},
-      {"loss", loss_names.at(static_cast<std::size_t>(options.loss.value_or(mlp::Loss::squared)))},
-      {"optimizer", describe(options.optimizer)},
+      {"loss", loss_names.at(static_cast<std::size_t>(options.loss.value_or(Loss::squared)))},
+      {"optimizer", optim::describe(options.optimizer)},
       {"standardize", fmt::to_string(options.standardize)},
       {"seed", fmt::to_string(options.seed)}};
   if (options.optimizer.schedule == optim::Schedule::cosine) // otherwise a run can be extended
@@ -45,14 +46,13 @@ RunIdentity identity_of(const Communicator& comm, const Samples& train,
   return {"mlp", checksum, std::move(words)};
 }
 
-void write_state(const Communicator& comm, const CheckpointTarget& target,
-                          const Ring& ring, const mlp::Options& options,
-                          const RunIdentity& identity, const InputScaling& measured,
-                          const TrainingState& state) {
-  std::vector<TensorPart> parts;
+void write_state(const Communicator& comm, const detail::CheckpointTarget& target, const Ring& ring,
+                 const Options& options, const train::RunIdentity& identity,
+                 const InputScaling& measured, const TrainingState& state) {
+  std::vector<io::TensorPart> parts;
   const auto add = [&](std::string name, std::int64_t length, std::int64_t first,
                        std::span<const float> values) {
-    parts.push_back(tensor_part(std::move(name), {length}, first, values));
+    parts.push_back(io::tensor_part(std::move(name), {length}, first, values));
   };
   const auto add_share = [&](std::string name, std::span<const float> values) {
     const Range own = comm.share(std::ssize(values));
@@ -66,16 +66,16 @@ void write_state(const Communicator& comm, const CheckpointTarget& target,
   }
   for_each_optimizer_part(ring, options, state, add);
   const Progress& progress = state.progress;
-  write_checkpoint(comm, target, identity,
-                   {{"epochs", progress.epoch},
-                    {"updates", static_cast<double>(progress.updates)},
-                    {"loss", progress.loss},
-                    {"start_loss", progress.start_loss}},
-                   std::move(parts));
+  train::write_checkpoint(comm, target, identity,
+                          {{"epochs", progress.epoch},
+                           {"updates", static_cast<double>(progress.updates)},
+                           {"loss", progress.loss},
+                           {"start_loss", progress.start_loss}},
+                          std::move(parts));
 }
 
-void read_state(const Communicator& comm, const Ring& ring, const mlp::Options& options,
-                         const CheckpointFile& file, TrainingState& state) {
+void read_state(const Communicator& comm, const Ring& ring, const Options& options,
+                const train::CheckpointFile& file, TrainingState& state) {
   state.progress = {file.steps_done("epochs", options.epochs),
                     static_cast<std::int64_t>(file.counter("updates")), file.counter("loss"),
                     file.counter("start_loss")};
@@ -96,4 +96,4 @@ void read_state(const Communicator& comm, const Ring& ring, const mlp::Options& 
   });
 }
 
-} // namespace talus::detail
+} // namespace talus::mlp

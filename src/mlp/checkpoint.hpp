@@ -6,7 +6,7 @@
 #include <talus/mlp/trainer.hpp>
 
 // What a checkpoint of an MLP holds.
-namespace talus::detail {
+namespace talus::mlp {
 
 struct Progress {
   int epoch = 0;
@@ -24,18 +24,17 @@ struct TrainingState {
 };
 
 /// `options` have their defaults filled in. Collective.
-RunIdentity identity_of(const Communicator& comm, const Samples& train,
-                        const mlp::Options& options);
+train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
+                               const Options& options);
 
 /// The file has whole layers, whatever the chunks of `ring`. It has the scaling only if that is not
 /// the one `measured` on the training set, which a resumed run measures again. Collective.
-void write_state(const Communicator& comm, const CheckpointTarget& target,
-                          const Ring& ring, const mlp::Options& options,
-                          const RunIdentity& identity, const InputScaling& measured,
-                          const TrainingState& state);
+void write_state(const Communicator& comm, const detail::CheckpointTarget& target, const Ring& ring,
+                 const Options& options, const train::RunIdentity& identity,
+                 const InputScaling& measured, const TrainingState& state);
 
 /// Overwrites `state`, which must have its sizes and the measured scaling. Collective.
-void read_state(const Communicator& comm, const Ring& ring, const mlp::Options& options,
-                         const CheckpointFile& file, TrainingState& state);
+void read_state(const Communicator& comm, const Ring& ring, const Options& options,
+                const train::CheckpointFile& file, TrainingState& state);
 
-} // namespace talus::detail
+} // namespace talus::mlp

@@ -5,10 +5,8 @@
 
 #include <cmath>
 
-namespace talus::detail {
+namespace talus::mlp {
 namespace {
-
-using mlp::Activation;
 
 constexpr std::int64_t host_columns = 64;
 
@@ -55,7 +53,7 @@ struct GatherRow {
 };
 
 struct RowLoss {
-  mlp::Loss loss;
+  Loss loss;
   Matrix<float> outputs;
   Matrix<float> targets;
   float weight;
@@ -97,9 +95,9 @@ struct RowLoss {
   static KOKKOS_FUNCTION float negligible_to_zero(float x) { return x < 1e-20F ? 0 : x; }
 
   KOKKOS_FUNCTION void operator()(std::int64_t row, std::int64_t /*end*/) const {
-    if (loss == mlp::Loss::cross_entropy)
+    if (loss == Loss::cross_entropy)
       cross_entropy(row);
-    else if (loss == mlp::Loss::binary)
+    else if (loss == Loss::binary)
       binary(row);
     else
       squared(row);
@@ -169,7 +167,7 @@ void deactivate(const Context& context, Activation activation, const Matrix<floa
                        rows_of(values), width_of(values));
 }
 
-void apply_loss(const ExecutionSpace& space, mlp::Loss loss, const Matrix<float>& outputs,
+void apply_loss(const ExecutionSpace& space, Loss loss, const Matrix<float>& outputs,
                 const Matrix<float>& targets, float weight, const Matrix<float>& deltas,
                 const Matrix<double>& totals) {
   static const std::string label = "talus::mlp::loss";
@@ -177,4 +175,4 @@ void apply_loss(const ExecutionSpace& space, mlp::Loss loss, const Matrix<float>
                 RowLoss{loss, outputs, targets, weight, deltas, totals});
 }
 
-} // namespace talus::detail
+} // namespace talus::mlp

@@ -5,7 +5,7 @@
 #include <talus/mlp/options.hpp>
 
 // The passes between the GEMMs. Each launches one kernel, and does not wait for it.
-namespace talus::detail {
+namespace talus::mlp {
 
 /// Samples where kernels can reach them. A class is its number.
 struct DeviceSamples {
@@ -38,17 +38,17 @@ void gather_batch(const Context& context, const DeviceSamples& samples, const Ba
                   const Matrix<float>& targets);
 
 /// Adds the biases and applies the activation. For GELU, `slopes` gets its derivatives.
-void activate(const Context& context, mlp::Activation activation, const float* biases,
+void activate(const Context& context, Activation activation, const float* biases,
               const Matrix<float>& values, float* slopes);
 
 /// Takes `deltas` back through the activation that gave `values`, and sums its rows.
-void deactivate(const Context& context, mlp::Activation activation, const Matrix<float>& values,
+void deactivate(const Context& context, Activation activation, const Matrix<float>& values,
                 const float* slopes, const Matrix<float>& deltas, float* bias_gradient);
 
 /// Sets `deltas` to `weight` times the gradient of each row's loss. Adds the loss to column 0 of
 /// `totals`, and 1 to column 1 if the class is right.
-void apply_loss(const ExecutionSpace& space, mlp::Loss loss, const Matrix<float>& outputs,
+void apply_loss(const ExecutionSpace& space, Loss loss, const Matrix<float>& outputs,
                 const Matrix<float>& targets, float weight, const Matrix<float>& deltas,
                 const Matrix<double>& totals);
 
-} // namespace talus::detail
+} // namespace talus::mlp

@@ -2,7 +2,7 @@
 
 #include "core/kokkos/allocate.hpp"
 
-namespace talus::detail {
+namespace talus::mlp {
 namespace {
 
 Standardization on_device(const InputScaling& scaling) {
@@ -14,7 +14,8 @@ Standardization on_device(const InputScaling& scaling) {
 
 Learner::Learner(const Context& context, Schema schema, std::int64_t batch_rows,
                  const Network::Allocator& allocator)
-    : context_(context), schema_(std::move(schema)), capacity_(std::max(batch_rows, least_capacity)),
+    : context_(context), schema_(std::move(schema)),
+      capacity_(std::max(batch_rows, least_capacity)),
       network_(context, schema_.architecture, capacity_, allocator),
       standardization_(on_device(schema_.scaling)),
       targets_("talus::mlp::batch_targets", capacity_, schema_.target_width()),
@@ -48,8 +49,8 @@ void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, st
 
 void Learner::apply_loss(float weight) const {
   const int last = network_.layers();
-  detail::apply_loss(context_.space(), schema_.loss, network_.values(last), targets_, weight,
-                     network_.deltas(last), totals_);
+  mlp::apply_loss(context_.space(), schema_.loss, network_.values(last), targets_, weight,
+                  network_.deltas(last), totals_);
 }
 
 void Learner::infer(const DeviceSamples& samples, std::int64_t rows,
@@ -78,9 +79,10 @@ std::array<double, 2> Learner::take_score() const {
   return score;
 }
 
-mlp::Metrics Learner::metrics(std::array<double, 2> score, std::int64_t samples) const {
+Metrics Learner::metrics(std::array<double, 2> score, std::int64_t samples) const {
   const auto count = static_cast<double>(samples);
-  return {score[0] / count, schema_.classes.empty() ? std::nullopt : std::optional(score[1] / count)};
+  return {score[0] / count,
+          schema_.classes.empty() ? std::nullopt : std::optional(score[1] / count)};
 }
 
-} // namespace talus::detail
+} // namespace talus::mlp

@@ -5,7 +5,7 @@
 
 #include <talus/mlp/model.hpp>
 
-namespace talus::detail {
+namespace talus::mlp {
 
 /// A Network joined to a Schema: it loads batches, applies the loss, and keeps the score.
 class Learner {
@@ -34,7 +34,7 @@ public:
 
   /// This rank's sums of the loss and of right answers, since they were last taken.
   std::array<double, 2> take_score() const;
-  mlp::Metrics metrics(std::array<double, 2> score, std::int64_t samples) const;
+  Metrics metrics(std::array<double, 2> score, std::int64_t samples) const;
 
 private:
   Context context_;
@@ -47,4 +47,4 @@ private:
   HostMatrix<double> host_totals_;
 };
 
-} // namespace talus::detail
+} // namespace talus::mlp

@@ -10,26 +10,23 @@
 #include <numeric>
 
 namespace talus::mlp {
-
-using namespace detail;
-
 namespace {
 
-constexpr FileFormat model_format{"mlp-model", 1};
+constexpr io::FileFormat model_format{"mlp-model", 1};
 
 std::string tensor_name(int layer, const char* part) {
   return fmt::format("layers.{}.{}", layer, part);
 }
 
 /// Every rank has all the values, and brings an even share of them.
-TensorPart shared_out(const Communicator& comm, std::string name, std::vector<std::int64_t> shape,
-                      const float* values) {
-  const Range own = comm.share(TensorInfo{"", "", shape}.elements());
-  return tensor_part<float>(std::move(name), std::move(shape), own.begin,
-                            {values + own.begin, values + own.end});
+io::TensorPart shared_out(const Communicator& comm, std::string name,
+                          std::vector<std::int64_t> shape, const float* values) {
+  const Range own = comm.share(io::TensorInfo{"", "", shape}.elements());
+  return io::tensor_part<float>(std::move(name), std::move(shape), own.begin,
+                                {values + own.begin, values + own.end});
 }
 
-std::vector<TensorPart> tensors_of(const ModelData& model) {
+std::vector<io::TensorPart> tensors_of(const ModelData& model) {
   const Communicator& comm = communicator_of(model.context);
   const Architecture& architecture = model.schema.architecture;
   const auto& widths = architecture.widths;
@@ -48,12 +45,12 @@ std::vector<TensorPart> tensors_of(const ModelData& model) {
 
 void write_model(const ModelData& model, const std::string& path) {
   const Communicator& comm = communicator_of(model.context);
-  const IdTensors classes(comm, model.schema.classes, "class");
-  const IdTensors features(comm, model.schema.feature_names, "feature");
-  const IdTensors label(comm, std::vector{model.schema.label_column}, "label_column");
-  std::vector<TensorPart> parts = tensors_of(model);
-  Metadata metadata = model.metadata;
-  for (const IdTensors* names : {&classes, &features, &label})
+  const io::IdTensors classes(comm, model.schema.classes, "class");
+  const io::IdTensors features(comm, model.schema.feature_names, "feature");
+  const io::IdTensors label(comm, std::vector{model.schema.label_column}, "label_column");
+  std::vector<io::TensorPart> parts = tensors_of(model);
+  io::Metadata metadata = model.metadata;
+  for (const io::IdTensors* names : {&classes, &features, &label})
     names->add_to(parts, metadata);
   if (model.schema.first_index)
     metadata["first_index"] = std::to_string(*model.schema.first_index);
@@ -61,18 +58,18 @@ void write_model(const ModelData& model, const std::string& path) {
   metadata["activation"] =
       activation_names.at(static_cast<std::size_t>(model.schema.architecture.activation));
   metadata["loss"] = loss_names.at(static_cast<std::size_t>(model.schema.loss));
-  write_tensor_file(comm, path, model_format, parts, metadata);
+  io::write_tensor_file(comm, path, model_format, parts, metadata);
 }
 
 template <class Enum, class Names>
-Enum stored_choice(const TensorFile& file, const std::string& stored, const Names& names) {
+Enum stored_choice(const io::TensorFile& file, const std::string& stored, const Names& names) {
   const auto found = std::ranges::find(names, stored);
   if (found == names.end())
     file.fail_as_damaged("its activation or its loss is unknown");
   return static_cast<Enum>(found - names.begin());
 }
 
-void read_model(const TensorFile& file, const Communicator& self, ModelData& model) {
+void read_model(const io::TensorFile& file, const Communicator& self, ModelData& model) {
   Schema& schema = model.schema;
   schema.architecture.activation =
       stored_choice<Activation>(file, model.metadata["activation"], activation_names);
@@ -101,14 +98,14 @@ void read_model(const TensorFile& file, const Communicator& self, ModelData& mod
     file.read(tensor_name(layer, "bias"), {widths[layer + 1]}, 0, all.last(widths.back()));
   }
   schema.feature_names =
-      read_ids(self, file, "feature", length_of("feature_id_offsets") > 1 ? widths[0] : 0)
+      io::read_ids(self, file, "feature", length_of("feature_id_offsets") > 1 ? widths[0] : 0)
           .own_names(self);
-  schema.label_column = read_ids(self, file, "label_column", 1).own_names(self)[0];
+  schema.label_column = io::read_ids(self, file, "label_column", 1).own_names(self)[0];
   if (schema.loss == Loss::binary && widths.back() != 1)
     file.fail_as_damaged("its layers do not fit its loss");
   const std::array classes_by_loss{widths.back(), 2, 0};
   schema.classes =
-      read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(schema.loss)))
+      io::read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(schema.loss)))
           .own_names(self);
 }
 
@@ -132,7 +129,7 @@ Model::Model(std::shared_ptr<const ModelData> data) : data_(std::move(data)) {}
 
 Model Model::load(const Context& context, const std::string& path) {
   const Communicator& comm = communicator_of(context);
-  const TensorFile file(comm, path, model_format);
+  const io::TensorFile file(comm, path, model_format);
   auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, file.metadata()});
   const Communicator self(MPI_COMM_SELF);
   comm.agree([&] { read_model(file, self, *model); });
@@ -144,7 +141,7 @@ void Model::save(const std::string& path) const {
 }
 
 std::string Model::checksum() const {
-  return checksum_of(communicator_of(data_->context), tensors_of(*data_));
+  return io::checksum_of(communicator_of(data_->context), tensors_of(*data_));
 }
 
 Predictions Model::predict(const Samples& samples) const {

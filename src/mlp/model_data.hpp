@@ -3,13 +3,14 @@
 #include "io/tensors/tensor.hpp"
 #include "mlp/network.hpp"
 
+#include <talus/mlp/model.hpp>
 #include <talus/runtime/context.hpp>
 
 #include <array>
 #include <string>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::mlp {
 
 inline constexpr std::array<const char*, 4> activation_names{"relu", "tanh", "gelu", "identity"};
 inline constexpr std::array<const char*, 3> loss_names{"cross-entropy", "binary", "squared"};
@@ -25,7 +26,7 @@ struct InputScaling {
 /// What a model knows apart from its parameters: how samples become inputs and targets.
 struct Schema {
   Architecture architecture;
-  mlp::Loss loss = mlp::Loss::cross_entropy;
+  Loss loss = Loss::cross_entropy;
   std::vector<std::string> classes;
   InputScaling scaling;
   std::vector<std::string> feature_names; ///< may be empty
@@ -35,11 +36,12 @@ struct Schema {
   int target_width() const { return classes.empty() ? architecture.widths.back() : 1; }
 };
 
-struct ModelData {
+struct Model::Data {
   Context context;
   Schema schema;
   std::vector<HostVector<float>> layers;
-  Metadata metadata; ///< how it was trained
+  io::Metadata metadata; ///< how it was trained
 };
+using ModelData = Model::Data;
 
-} // namespace talus::detail
+} // namespace talus::mlp

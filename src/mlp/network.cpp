@@ -1,10 +1,10 @@
 #include "mlp/network.hpp"
 
+#include "blas/gemm.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "mlp/kernels.hpp"
-#include "blas/gemm.hpp"
 
-namespace talus::detail {
+namespace talus::mlp {
 
 Network::Network(const Context& context, Architecture architecture, std::int64_t capacity,
                  const Allocator& allocator)
@@ -13,7 +13,7 @@ Network::Network(const Context& context, Architecture architecture, std::int64_t
     parameters_.push_back(allocator(architecture_.parameters(layer)));
     gradients_.push_back(allocator(architecture_.parameters(layer)));
   }
-  const bool keeps_slopes = architecture_.activation == mlp::Activation::gelu;
+  const bool keeps_slopes = architecture_.activation == Activation::gelu;
   for (const int width : architecture_.widths) {
     values_.push_back(allocate<Vector<float>>("talus::mlp::values", capacity * width));
     deltas_.push_back(allocate<Vector<float>>("talus::mlp::deltas", capacity * width));
@@ -33,13 +33,13 @@ Matrix<float> Network::weights_in(const Vector<float>& buffer, int layer) const 
                        widths[layer]); // NOLINT(*-braced-init-list)
 }
 
-mlp::Activation Network::activation(int layer) const {
-  return layer + 1 < layers() ? architecture_.activation : mlp::Activation::identity;
+Activation Network::activation(int layer) const {
+  return layer + 1 < layers() ? architecture_.activation : Activation::identity;
 }
 
 void Network::forward(int layer) const {
-  multiply(context_.space(), "N", values(layer), "T", weights_in(parameters_[layer], layer),
-           values(layer + 1));
+  blas::multiply(context_.space(), "N", values(layer), "T", weights_in(parameters_[layer], layer),
+                 values(layer + 1));
   if (architecture_.biases)
     activate(context_, activation(layer), parameters_[layer].data() + architecture_.weights(layer),
              values(layer + 1), slopes_[layer + 1].data());
@@ -49,13 +49,13 @@ void Network::parameter_gradient(int layer) const {
   if (architecture_.biases)
     deactivate(context_, activation(layer), values(layer + 1), slopes_[layer + 1].data(),
                deltas(layer + 1), gradients_[layer].data() + architecture_.weights(layer));
-  multiply(context_.space(), "T", deltas(layer + 1), "N", values(layer),
-           weights_in(gradients_[layer], layer));
+  blas::multiply(context_.space(), "T", deltas(layer + 1), "N", values(layer),
+                 weights_in(gradients_[layer], layer));
 }
 
 void Network::input_gradient(int layer) const {
-  multiply(context_.space(), "N", deltas(layer + 1), "N", weights_in(parameters_[layer], layer),
-           deltas(layer));
+  blas::multiply(context_.space(), "N", deltas(layer + 1), "N",
+                 weights_in(parameters_[layer], layer), deltas(layer));
 }
 
-} // namespace talus::detail
+} // namespace talus::mlp

@@ -6,12 +6,12 @@
 #include <functional>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::mlp {
 
 struct Architecture {
-  std::vector<int> widths;                            ///< from the inputs to the outputs
-  mlp::Activation activation = mlp::Activation::relu; ///< after every layer but the last
-  bool biases = true; ///< without them there is no activation either
+  std::vector<int> widths;                  ///< from the inputs to the outputs
+  Activation activation = Activation::relu; ///< after every layer but the last
+  bool biases = true;                       ///< without them there is no activation either
 
   int layers() const { return static_cast<int>(widths.size()) - 1; }
   std::int64_t weights(int layer) const { return std::int64_t{widths[layer]} * widths[layer + 1]; }
@@ -51,7 +51,7 @@ public:
 private:
   Matrix<float> rows_of(const Vector<float>& buffer, int level) const;
   Matrix<float> weights_in(const Vector<float>& buffer, int layer) const;
-  mlp::Activation activation(int layer) const;
+  Activation activation(int layer) const;
 
   Context context_;
   Architecture architecture_;
@@ -63,4 +63,4 @@ private:
   std::vector<Vector<float>> deltas_;
 };
 
-} // namespace talus::detail
+} // namespace talus::mlp

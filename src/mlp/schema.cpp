@@ -11,7 +11,7 @@
 #include <map>
 #include <set>
 
-namespace talus::detail {
+namespace talus::mlp {
 namespace {
 
 template <class T>
@@ -39,27 +39,27 @@ void require_consistent(const Communicator& comm, const Samples& samples) {
     throw Error(fmt::format("{}: there are no samples", samples.source));
 }
 
-mlp::Loss usual_loss(const Communicator& comm, const Samples& samples) {
+Loss usual_loss(const Communicator& comm, const Samples& samples) {
   const bool whole =
       std::ranges::all_of(elements(samples.labels), [](double y) { return y == std::floor(y); });
-  return comm.sum(whole ? 0 : 1) == 0 && samples.labels.extent(1) == 1 ? mlp::Loss::cross_entropy
-                                                                       : mlp::Loss::squared;
+  return comm.sum(whole ? 0 : 1) == 0 && samples.labels.extent(1) == 1 ? Loss::cross_entropy
+                                                                       : Loss::squared;
 }
 
 std::vector<std::string> find_classes(const Communicator& comm, const Samples& samples,
-                                      const mlp::Options& options) {
+                                      const Options& options) {
   if (samples.labels.extent(1) != 1)
     throw Error(fmt::format("{}: classes need one column of labels, but there are {}",
                             samples.source, samples.labels.extent(1)));
   std::set<double> labels(elements(samples.labels).begin(), elements(samples.labels).end());
   for (const auto& others :
-       detail::exchange(comm, PerRank<double>(comm.size(), {labels.begin(), labels.end()})))
+       comm::exchange(comm, comm::PerRank<double>(comm.size(), {labels.begin(), labels.end()})))
     labels.insert(others.begin(), others.end());
   const std::int64_t count = std::ssize(labels);
   const std::int64_t total = comm.sum(static_cast<std::int64_t>(samples.labels.extent(0)));
-  if (count < 2 || (options.loss == mlp::Loss::binary && count > 2))
+  if (count < 2 || (options.loss == Loss::binary && count > 2))
     throw Error(fmt::format("{}: this loss needs {}two classes, but the labels have {}",
-                            samples.source, options.loss == mlp::Loss::binary ? "" : "at least ",
+                            samples.source, options.loss == Loss::binary ? "" : "at least ",
                             count));
   if (!options.loss && samples.label_names.empty() && count > 20 &&
       (count > 1000 || 4 * count > total))
@@ -88,8 +88,8 @@ void measure_features(const Communicator& comm, const HostMatrix<float>& feature
     return means;
   };
   schema.scaling.mean = column_means([](double x, std::size_t) { return x; });
-  schema.scaling.factor =
-      column_means([&](double x, std::size_t f) { return std::pow(x - schema.scaling.mean[f], 2); });
+  schema.scaling.factor = column_means(
+      [&](double x, std::size_t f) { return std::pow(x - schema.scaling.mean[f], 2); });
   for (float& factor : schema.scaling.factor) // a feature that never varied can tell nothing
     factor = factor > 0 ? 1 / std::sqrt(factor) : 0;
 }
@@ -103,23 +103,23 @@ void require_labels(const Samples& samples) {
         samples.source));
 }
 
-Schema make_schema(const Communicator& comm, const Samples& train, const mlp::Options& options) {
+Schema make_schema(const Communicator& comm, const Samples& train, const Options& options) {
   require_consistent(comm, train);
   require_labels(train);
   const auto inputs = static_cast<int>(train.features.extent(1));
   if (inputs == 0)
     throw Error(fmt::format("{}: there are no features", train.source));
   Schema schema{{{inputs}, options.activation},
-            options.loss.value_or(usual_loss(comm, train)),
-            {},
-            {std::vector<float>(inputs, 0), std::vector<float>(inputs, 1)},
-            train.feature_names,
-            train.label_column,
-            train.first_index};
+                options.loss.value_or(usual_loss(comm, train)),
+                {},
+                {std::vector<float>(inputs, 0), std::vector<float>(inputs, 1)},
+                train.feature_names,
+                train.label_column,
+                train.first_index};
   auto outputs = static_cast<int>(train.labels.extent(1));
-  if (schema.loss != mlp::Loss::squared) {
+  if (schema.loss != Loss::squared) {
     schema.classes = find_classes(comm, train, options);
-    outputs = schema.loss == mlp::Loss::binary ? 1 : static_cast<int>(schema.classes.size());
+    outputs = schema.loss == Loss::binary ? 1 : static_cast<int>(schema.classes.size());
   }
   std::ranges::copy(options.hidden, std::back_inserter(schema.architecture.widths));
   schema.architecture.widths.push_back(outputs);
@@ -143,13 +143,13 @@ DeviceSamples prepare(const Communicator& comm, const Samples& samples, const Sc
         theirs != samples.feature_names.end() && ours != schema.feature_names.end())
       throw Error(fmt::format(
           "{}: there is a column {} where training had {}; keep the order, and check --label",
-          samples.source, shown(*theirs), shown(*ours)));
+          samples.source, io::shown(*theirs), io::shown(*ours)));
     if (width > 0 && width != schema.target_width())
       throw Error(fmt::format("{}: there are {} columns of labels, but the model has {}",
                               samples.source, width, schema.target_width()));
     if (schema.classes.empty() && !samples.label_names.empty())
       throw Error(fmt::format("{}: the squared loss needs numbers, but a label is {}",
-                              samples.source, shown(samples.label_names[0])));
+                              samples.source, io::shown(samples.label_names[0])));
     std::map<std::string, float> number_of;
     for (const std::string& name : schema.classes)
       number_of.emplace(name, static_cast<float>(number_of.size()));
@@ -159,7 +159,7 @@ DeviceSamples prepare(const Communicator& comm, const Samples& samples, const Sc
       const auto found = number_of.find(name_of(samples, label));
       if (found == number_of.end())
         throw Error(fmt::format("{}: the label {} does not occur in training", samples.source,
-                                shown(name_of(samples, label))));
+                                io::shown(name_of(samples, label))));
       return found->second;
     });
     result = {Kokkos::create_mirror_view_and_copy(MemorySpace(), samples.features),
@@ -168,4 +168,4 @@ DeviceSamples prepare(const Communicator& comm, const Samples& samples, const Sc
   return result;
 }
 
-} // namespace talus::detail
+} // namespace talus::mlp

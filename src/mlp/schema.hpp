@@ -5,10 +5,10 @@
 
 #include <talus/io/samples.hpp>
 
-namespace talus::detail {
+namespace talus::mlp {
 
 /// Chooses the loss, the classes, the widths and the standardisation. Collective.
-Schema make_schema(const Communicator& comm, const Samples& train, const mlp::Options& options);
+Schema make_schema(const Communicator& comm, const Samples& train, const Options& options);
 
 /// Checks that `samples` suit `schema`, and encodes their labels, if they have any. Collective.
 DeviceSamples prepare(const Communicator& comm, const Samples& samples, const Schema& schema);
@@ -16,4 +16,4 @@ DeviceSamples prepare(const Communicator& comm, const Samples& samples, const Sc
 /// Throws unless the samples have labels.
 void require_labels(const Samples& samples);
 
-} // namespace talus::detail
+} // namespace talus::mlp

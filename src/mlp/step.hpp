@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::mlp {
 
 /// Changes a range of a layer's parameters, given that its gradient holds the sums of all ranks.
 using Update = std::function<void(int layer, Ring::Chunk)>;
@@ -92,4 +92,4 @@ void train_step(const Network& network, Reduction& reduction, StepOptions option
     timed(0, Phase::reduction, [&] { reduction.update(0); });
 }
 
-} // namespace talus::detail
+} // namespace talus::mlp

@@ -6,8 +6,8 @@
 #include "machine/topology.hpp"
 #include "mlp/checkpoint.hpp"
 #include "mlp/learner.hpp"
-#include "mlp/step.hpp"
 #include "mlp/schema.hpp"
+#include "mlp/step.hpp"
 #include "optim/update.hpp"
 #include "train/loop.hpp"
 
@@ -17,9 +17,6 @@
 #include <cmath>
 
 namespace talus::mlp {
-
-using namespace detail;
-
 namespace {
 
 Options checked(const Communicator& comm, Options options) {
@@ -31,14 +28,15 @@ Options checked(const Communicator& comm, Options options) {
     require_between("batch", options.batch, 1, most);
     require_not_negative("the maximum runtime", options.max_seconds);
     require_not_negative("patience", options.patience);
-    options.optimizer = completed(options.optimizer);
+    options.optimizer = optim::completed(options.optimizer);
   });
-  comm.require_same("the options", fmt::format("{} {} {} {} {} {} {} {} {} {} {}", options.patience,
-                                               options.hidden, options.epochs, options.batch,
-                                               static_cast<int>(options.activation),
-                                               options.loss ? static_cast<int>(*options.loss) : -1,
-                                               describe(options.optimizer), options.standardize,
-                                               options.seed, options.overlap, options.max_seconds));
+  comm.require_same("the options",
+                    fmt::format("{} {} {} {} {} {} {} {} {} {} {}", options.patience,
+                                options.hidden, options.epochs, options.batch,
+                                static_cast<int>(options.activation),
+                                options.loss ? static_cast<int>(*options.loss) : -1,
+                                optim::describe(options.optimizer), options.standardize,
+                                options.seed, options.overlap, options.max_seconds));
   return options;
 }
 
@@ -50,7 +48,7 @@ Schema fitting_memory(const Communicator& comm, Schema schema, std::int64_t rows
                   schema.architecture.widths[layer + 1];
   const double bytes = floats * sizeof(float) * comm.node().size();
   comm.agree([&] {
-    if (host_backend && bytes > static_cast<double>(physical_memory()))
+    if (host_backend && bytes > static_cast<double>(machine::physical_memory()))
       throw Error(fmt::format("this network and batch need {:.0f} GB on a node; make them smaller",
                               bytes / 1e9));
   });
@@ -96,8 +94,8 @@ public:
       identity = identity_of(comm, train, options);
     const Range own{share(samples, strata.begin, batch).begin,
                     share(samples, strata.end, batch).begin};
-    train.features = take_rows(comm, train.features, own);
-    train.labels = take_rows(comm, train.labels, own);
+    train.features = comm::take_rows(comm, train.features, own);
+    train.labels = comm::take_rows(comm, train.labels, own);
     train_samples = prepare(comm, train, learner.schema());
     if (test) {
       test_samples = prepare(comm, *test, learner.schema());
@@ -108,7 +106,8 @@ public:
     for (int layer = 0; layer < learner.network().layers(); ++layer) {
       const Ring::Chunk chunk = ring.own_chunk(learner.schema().architecture.parameters(layer));
       optimizer.emplace_back("talus::mlp::optimizer",
-                             (chunk.end - chunk.begin) * state_per_parameter(options.optimizer));
+                             (chunk.end - chunk.begin) *
+                                 optim::state_per_parameter(options.optimizer));
     }
     progress.loss = progress.start_loss = measure(train_samples, samples).loss;
   }
@@ -131,10 +130,10 @@ public:
       const std::int64_t rows = std::min(batch, samples - plan.position * batch);
       learner.load_batch(train_samples, plan,
                          std::clamp<std::int64_t>(rows - strata.begin, 0, strata.size()));
-      step_size_ = scheduled_step(options.optimizer,
-                                  progress.epoch + static_cast<double>(plan.position) /
-                                                       static_cast<double>(steps),
-                                  options.epochs);
+      step_size_ = optim::scheduled_step(options.optimizer,
+                                         progress.epoch + static_cast<double>(plan.position) /
+                                                              static_cast<double>(steps),
+                                         options.epochs);
       ++progress.updates;
       train_step(
           learner.network(), reduction, {.overlap = options.overlap && comm.size() > 1},
@@ -147,7 +146,7 @@ public:
     const Timing timing =
         join_times(seconds, seconds - reducing + updating_, reducing - updating_ - idle);
 
-    const double step = scheduled_step(options.optimizer, progress.epoch++, options.epochs);
+    const double step = optim::scheduled_step(options.optimizer, progress.epoch++, options.epochs);
     progress.loss = metrics.loss;
     require_loss_below(INFINITY);
     return {progress.epoch, samples, step, timing, metrics, measure_test()};
@@ -186,16 +185,16 @@ public:
   std::optional<DeviceSamples> test_samples;
   std::vector<Vector<float>> optimizer; // for this rank's chunk of each layer
   Progress progress;
-  RunIdentity identity;
+  train::RunIdentity identity;
   InputScaling measured_scaling; // a restored state may bring another
 
 private:
   void update(int layer, Ring::Chunk chunk) {
     const Timer timer;
     const std::pair range{chunk.begin, chunk.end};
-    detail::update(context.space(), options.optimizer, step_size_, progress.updates,
-                   Kokkos::subview(learner.network().parameters(layer), range),
-                   Kokkos::subview(learner.network().gradient(layer), range), optimizer[layer]);
+    optim::update(context.space(), options.optimizer, step_size_, progress.updates,
+                  Kokkos::subview(learner.network().parameters(layer), range),
+                  Kokkos::subview(learner.network().gradient(layer), range), optimizer[layer]);
     updating_ += timer.seconds();
   }
 
@@ -231,7 +230,7 @@ private:
 Trainer::Trainer(const Context& context, Samples train, const Options& options,
                  const std::optional<Samples>& test) {
   const bool resumes =
-      CheckpointFile::open(communicator_of(context), options.checkpoint, "mlp") != nullptr;
+      train::CheckpointFile::open(communicator_of(context), options.checkpoint, "mlp") != nullptr;
   impl_ = std::make_unique<Impl>(context, std::move(train), options, test);
   if (resumes)
     resume();
@@ -258,12 +257,12 @@ Model Trainer::model() const {
   impl_->progress.loss = impl_->measure(impl_->train_samples, impl_->samples).loss;
   impl_->require_loss_below(2);
   const Options& options = impl_->options;
-  const Metadata metadata{{"epochs", std::to_string(epoch())},
-                          {"batch", std::to_string(options.batch)},
-                          {"seed", std::to_string(options.seed)},
-                          {"optimizer", describe(options.optimizer)}};
-  return Model(std::make_shared<ModelData>(ModelData{
-      impl_->context, impl_->learner.schema(), impl_->learner.copy_parameters(), metadata}));
+  const io::Metadata metadata{{"epochs", std::to_string(epoch())},
+                              {"batch", std::to_string(options.batch)},
+                              {"seed", std::to_string(options.seed)},
+                              {"optimizer", optim::describe(options.optimizer)}};
+  return Model(std::make_shared<ModelData>(ModelData{impl_->context, impl_->learner.schema(),
+                                                     impl_->learner.copy_parameters(), metadata}));
 }
 
 std::shared_ptr<const Trainer::State> Trainer::state() const {
@@ -310,18 +309,18 @@ std::function<void()> Trainer::snapshot() {
 }
 
 void Trainer::checkpoint() const {
-  const CheckpointLock lock = lock_for_writing(impl_->comm, options().checkpoint);
+  const train::CheckpointLock lock = train::lock_for_writing(impl_->comm, options().checkpoint);
   checkpoint({options().checkpoint.path});
 }
 
-void Trainer::checkpoint(const CheckpointTarget& target) const {
+void Trainer::checkpoint(const detail::CheckpointTarget& target) const {
   write_state(impl_->comm, target, impl_->ring, impl_->options, impl_->identity,
-                       impl_->measured_scaling, *state());
+              impl_->measured_scaling, *state());
 }
 
 bool Trainer::resume(const std::string& suffix) {
   const auto file =
-      CheckpointFile::find(impl_->comm, impl_->options.checkpoint, suffix, impl_->identity);
+      train::CheckpointFile::find(impl_->comm, impl_->options.checkpoint, suffix, impl_->identity);
   if (!file)
     return false;
   State stored = *state();
@@ -348,21 +347,21 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const auto loss_in = [](const std::optional<Metrics>& test) {
     return test ? std::optional(test->loss) : std::nullopt;
   };
-  const Workload<EpochReport> workload{
+  const train::Workload<EpochReport> workload{
       .steps_done = [&] { return trainer.epoch(); },
       .complete = [&] { return trainer.epoch() >= options.epochs; },
       .measure_test_loss = [&] { return loss_in(trainer.evaluate_test()); },
       .test_loss_in = [&](const EpochReport& report) { return loss_in(report.test); },
       .on_step = on_epoch};
-  if (run_training_loop(communicator_of(trainer.context()), trainer, workload) ==
-      Outcome::suspended)
-    throw_suspended(options.checkpoint);
+  if (train::run_training_loop(communicator_of(trainer.context()), trainer, workload) ==
+      train::Outcome::suspended)
+    train::throw_suspended(options.checkpoint);
   return trainer.model();
 }
 
 Model train(const Context& context, Samples samples, const Options& options,
             const EpochCallback& on_epoch) {
-  const auto test = hold_out_for(options.patience, context, samples);
+  const auto test = train::hold_out_for(options.patience, context, samples);
   Trainer trainer(context, std::move(samples), options, test);
   return train(trainer, on_epoch);
 }

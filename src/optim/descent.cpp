@@ -5,7 +5,7 @@
 
 #include <talus/core/error.hpp>
 
-namespace talus::detail {
+namespace talus::optim {
 namespace {
 
 class GradientDescent final : public Descent {
@@ -100,4 +100,4 @@ std::unique_ptr<Descent> make_nesterov(const ExecutionSpace& space, std::int64_t
   return std::make_unique<Nesterov>(space, length, std::move(steps));
 }
 
-} // namespace talus::detail
+} // namespace talus::optim

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::optim {
 
 /// `points` holds one point, or two end to end. Writes the gradient at the first, and returns the
 /// value at the last.
@@ -77,4 +77,4 @@ std::unique_ptr<Descent> make_nesterov(const ExecutionSpace& space, std::int64_t
 std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, const Vector<const double>& metric,
                                     double tolerance);
 
-} // namespace talus::detail
+} // namespace talus::optim

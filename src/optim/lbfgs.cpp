@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace talus::detail {
+namespace talus::optim {
 namespace {
 
 /// A long history saves many evaluations, and costs little while it fits the cache.
@@ -139,4 +139,4 @@ std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, const Vector<co
   return std::make_unique<Lbfgs>(space, metric, tolerance, history_for(metric.size()));
 }
 
-} // namespace talus::detail
+} // namespace talus::optim

@@ -1,14 +1,14 @@
 #include "optim/update.hpp"
 
-#include "core/util/require.hpp"
 #include "core/kokkos/spans.hpp"
+#include "core/util/require.hpp"
 
 #include <fmt/format.h>
 
 #include <cmath>
 #include <numbers>
 
-namespace talus::detail {
+namespace talus::optim {
 namespace {
 
 constexpr std::int64_t span_length = 1024;
@@ -61,7 +61,7 @@ struct Adam {
 
 } // namespace
 
-optim::Options completed(optim::Options options) {
+Options completed(Options options) {
   require_not_negative("step", options.step);
   require_between("momentum", options.momentum, 0.0, 0.999999);
   require_between("beta2", options.beta2, 0.0, 0.999999);
@@ -70,45 +70,45 @@ optim::Options completed(optim::Options options) {
   require_between("decay epochs", options.decay_epochs, 1, std::numeric_limits<int>::max());
   require_positive("decay factor", options.decay_factor);
   if (options.step == 0)
-    options.step = options.rule == optim::Rule::adam ? 0.001 : 0.01;
+    options.step = options.rule == Rule::adam ? 0.001 : 0.01;
   return options;
 }
 
-std::string describe(const optim::Options& options) {
+std::string describe(const Options& options) {
 
   return fmt::format("{} step={} momentum={} beta2={} epsilon={} weight_decay={} schedule={} "
                      "decay_epochs={} decay_factor={}",
-                     options.rule == optim::Rule::adam ? "adam" : "sgd", options.step,
-                     options.momentum, options.beta2, options.epsilon, options.weight_decay,
+                     options.rule == Rule::adam ? "adam" : "sgd", options.step, options.momentum,
+                     options.beta2, options.epsilon, options.weight_decay,
                      schedule_names.at(static_cast<std::size_t>(options.schedule)),
                      options.decay_epochs, options.decay_factor);
 }
 
-double scheduled_step(const optim::Options& options, double epochs_done, int epochs) {
-  if (options.schedule == optim::Schedule::step)
+double scheduled_step(const Options& options, double epochs_done, int epochs) {
+  if (options.schedule == Schedule::step)
     return options.step *
            std::pow(options.decay_factor, std::floor(epochs_done / options.decay_epochs));
-  if (options.schedule == optim::Schedule::cosine)
+  if (options.schedule == Schedule::cosine)
     return options.step *
            (1 + std::cos(std::numbers::pi * std::min(1.0, epochs_done / std::max(epochs, 1)))) / 2;
-  if (options.schedule == optim::Schedule::inverse)
+  if (options.schedule == Schedule::inverse)
     return options.step / (1 + epochs_done / options.decay_epochs);
   return options.step;
 }
 
-int state_per_parameter(const optim::Options& options) {
-  if (options.rule == optim::Rule::adam)
+int state_per_parameter(const Options& options) {
+  if (options.rule == Rule::adam)
     return 2;
   return options.momentum > 0 ? 1 : 0;
 }
 
-void update(const ExecutionSpace& space, const optim::Options& options, double step,
-            std::int64_t count, const Vector<float>& parameters,
-            const Vector<const float>& gradient, const Vector<float>& state) {
+void update(const ExecutionSpace& space, const Options& options, double step, std::int64_t count,
+            const Vector<float>& parameters, const Vector<const float>& gradient,
+            const Vector<float>& state) {
   static const std::string label = "talus::optim::update";
   const auto length = static_cast<std::int64_t>(parameters.size());
   const auto narrow = [](double x) { return static_cast<float>(x); };
-  if (options.rule == optim::Rule::sgd) {
+  if (options.rule == Rule::sgd) {
     for_each_span(label, space, length, span_length,
                   Sgd{parameters.data(), gradient.data(),
                       options.momentum > 0 ? state.data() : nullptr, narrow(step),
@@ -124,4 +124,4 @@ void update(const ExecutionSpace& space, const optim::Options& options, double s
                      narrow(options.epsilon * root)});
 }
 
-} // namespace talus::detail
+} // namespace talus::optim

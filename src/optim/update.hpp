@@ -6,25 +6,25 @@
 #include <array>
 #include <string>
 
-namespace talus::detail {
+namespace talus::optim {
 
 inline constexpr std::array<const char*, 4> schedule_names{"constant", "step", "cosine", "inverse"};
 
 /// Fills in the default step. Throws an OptionError on this rank alone.
-optim::Options completed(optim::Options options);
+Options completed(Options options);
 
-std::string describe(const optim::Options& options);
+std::string describe(const Options& options);
 
 /// The step after `epochs_done` of `epochs`, which need not be whole.
-double scheduled_step(const optim::Options& options, double epochs_done, int epochs);
+double scheduled_step(const Options& options, double epochs_done, int epochs);
 
 /// How many values of state the rule keeps for each parameter.
-int state_per_parameter(const optim::Options& options);
+int state_per_parameter(const Options& options);
 
 /// Launches update number `count`, from 1, of `parameters`. `state` starts as zeros, and is
 /// `state_per_parameter` times as long.
-void update(const ExecutionSpace& space, const optim::Options& options, double step,
-            std::int64_t count, const Vector<float>& parameters,
-            const Vector<const float>& gradient, const Vector<float>& state);
+void update(const ExecutionSpace& space, const Options& options, double step, std::int64_t count,
+            const Vector<float>& parameters, const Vector<const float>& gradient,
+            const Vector<float>& state);
 
-} // namespace talus::detail
+} // namespace talus::optim

@@ -11,18 +11,18 @@ namespace talus {
 namespace {
 
 ExecutionSpace default_space() {
-  if (!detail::mpi_running() || !Kokkos::is_initialized())
+  if (!comm::mpi_running() || !Kokkos::is_initialized())
     throw Error("MPI and Kokkos must be running; create a talus::Runtime before a talus::Context");
   return {};
 }
 
-detail::BackendTraits traits_for(const detail::Communicator& comm, const ExecutionSpace& space) {
-  using detail::MessagePath;
-  detail::BackendTraits traits{.side = detail::side_queue(space)};
-  if constexpr (!detail::host_backend) {
+BackendTraits traits_for(const Communicator& comm, const ExecutionSpace& space) {
+
+  BackendTraits traits{.side = side_queue(space)};
+  if constexpr (!host_backend) {
     comm.agree([&] {
-      traits.messages = detail::device_message_path(std::getenv("TALUS_GPU_AWARE_MPI"),
-                                                   detail::mpi_takes_device_memory());
+      traits.messages = comm::device_message_path(std::getenv("TALUS_GPU_AWARE_MPI"),
+                                                  comm::mpi_takes_device_memory());
     });
     if (comm.sum(traits.staged() ? 1 : 0) > 0)
       traits.messages = MessagePath::staged;
@@ -35,12 +35,12 @@ detail::BackendTraits traits_for(const detail::Communicator& comm, const Executi
 Context::Context(MPI_Comm communicator) : Context(communicator, default_space()) {}
 
 Context::Context(MPI_Comm communicator, const ExecutionSpace& space)
-    : communicator_(std::make_shared<detail::Communicator>(communicator)),
-      traits_(std::make_shared<detail::BackendTraits>(traits_for(*communicator_, space))), space_(space),
-      threads_(detail::host_threads()) {}
+    : communicator_(std::make_shared<Communicator>(communicator)),
+      traits_(std::make_shared<BackendTraits>(traits_for(*communicator_, space))), space_(space),
+      threads_(host_threads()) {}
 
-Context with_traits(Context context, const detail::BackendTraits& traits) {
-  context.traits_ = std::make_shared<detail::BackendTraits>(traits);
+Context with_traits(Context context, const BackendTraits& traits) {
+  context.traits_ = std::make_shared<BackendTraits>(traits);
   return context;
 }
 

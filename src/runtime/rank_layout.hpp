@@ -4,7 +4,7 @@
 #include "machine/gpus.hpp"
 #include "machine/placement.hpp"
 
-namespace talus::detail {
+namespace talus::runtime {
 
 /// Where one rank sits.
 struct RankLocation {
@@ -18,9 +18,9 @@ struct RankLocation {
 };
 
 struct RankLayout {
-  Topology topology; ///< of this rank's node
-  CpuSet usable;     ///< by any of this rank's threads
-  Placement placement;
+  machine::Topology topology; ///< of this rank's node
+  machine::CpuSet usable;     ///< by any of this rank's threads
+  machine::Placement placement;
   std::vector<RankLocation> ranks; ///< by rank
   /// All ranks, node after node, and within a node along the shortest ring of its domains.
   std::vector<int> ring;
@@ -28,15 +28,17 @@ struct RankLayout {
 
 /// Reports where the ranks are, and moves nothing. `node` is the part of `comm` that is on, or
 /// is pretended to be on, this rank's node. Collective.
-RankLayout find_rank_layout(const Communicator& comm, const Communicator& node, Devices devices = Devices::skip);
+RankLayout find_rank_layout(const Communicator& comm, const Communicator& node,
+                            machine::Devices devices = machine::Devices::skip);
 
 /// This rank's place, if `own` is what it may use. On a pretended machine it may use all.
 /// Collective.
-Placement place_on_node(const Communicator& node, const Topology& topology, const CpuSet& own);
+machine::Placement place_on_node(const Communicator& node, const machine::Topology& topology,
+                                 const machine::CpuSet& own);
 
 /// The element of `gpus` that this rank, in its `domain`, should take. It shares them out with the
 /// node's ranks that see the same ones. Collective.
-int choose_gpu(const Communicator& node, const Topology& topology, int domain,
-               std::span<const VisibleGpu> gpus);
+int choose_gpu(const Communicator& node, const machine::Topology& topology, int domain,
+               std::span<const machine::VisibleGpu> gpus);
 
-} // namespace talus::detail
+} // namespace talus::runtime

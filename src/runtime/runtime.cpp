@@ -19,7 +19,7 @@
 namespace talus {
 namespace {
 
-using namespace detail;
+using namespace runtime;
 
 int requested_threads(const RuntimeOptions& options) {
   if (options.threads > 0)
@@ -30,18 +30,19 @@ int requested_threads(const RuntimeOptions& options) {
 
 /// With a thread for each core, each is pinned. Fewer threads move freely within the rank's
 /// cores, since other programs may be there too; more are left alone.
-std::vector<std::string> bind(const Topology& topology, const Placement& placement, bool narrowed) {
+std::vector<std::string> bind(const machine::Topology& topology,
+                              const machine::Placement& placement, bool narrowed) {
   const int threads = host_threads();
   const bool pins = placement.exclusive && threads <= std::ssize(placement.cores) &&
-                    (narrowed || !openmp_pins_threads());
+                    (narrowed || !machine::openmp_pins_threads());
   std::vector<std::error_code> cpu_errors(threads);
   std::vector<std::error_code> memory_errors(threads);
   run_on_host("talus::runtime::bind", threads, [&](int t) {
     if (pins)
-      cpu_errors[t] = bind_thread(threads == std::ssize(placement.cores) ? placement.cores[t]
-                                                                         : placement.cpus());
+      cpu_errors[t] = machine::bind_thread(
+          threads == std::ssize(placement.cores) ? placement.cores[t] : placement.cpus());
     if (!placement.spans_domains && (pins || !narrowed))
-      memory_errors[t] = prefer_domain(topology.domains[placement.domain].id);
+      memory_errors[t] = machine::prefer_domain(topology.domains[placement.domain].id);
   });
   std::vector<std::string> notes;
   if (cpu_errors[0])
@@ -54,21 +55,22 @@ std::vector<std::string> bind(const Topology& topology, const Placement& placeme
 }
 
 /// Negative if there is no choice to make, or if the user has made it through Kokkos. Collective.
-int take_gpu(const Communicator& world, const Topology& topology, int domain,
+int take_gpu(const Communicator& world, const machine::Topology& topology, int domain,
              std::vector<std::string>& notes) {
-  std::vector<VisibleGpu> gpus;
-  world.agree([&] { gpus = visible_gpus(); });
+  std::vector<machine::VisibleGpu> gpus;
+  world.agree([&] { gpus = machine::visible_gpus(); });
   if (gpus.empty())
     return -1;
   const int chosen = choose_gpu(world.node(), topology, domain, gpus);
   const bool overruled = std::ranges::any_of(
       std::array{"KOKKOS_DEVICE_ID", "KOKKOS_VISIBLE_DEVICES", "KOKKOS_MAP_DEVICE_ID_BY"},
       [](const char* name) { return std::getenv(name) != nullptr; });
-  const bool known = !overruled || std::ranges::all_of(gpus, [&](const VisibleGpu& gpu) {
+  const bool known = !overruled || std::ranges::all_of(gpus, [&](const machine::VisibleGpu& gpu) {
     return gpu.capability == gpus[chosen].capability;
   });
   world.agree([&] {
-    if (std::string note = known ? check_capability(gpus[chosen], compiled_capability()) : "";
+    if (std::string note =
+            known ? machine::check_capability(gpus[chosen], machine::compiled_capability()) : "";
         !note.empty())
       notes.push_back(std::move(note));
   });
@@ -80,23 +82,26 @@ int take_gpu(const Communicator& world, const Topology& topology, int domain,
 Runtime::Runtime(int& argc, char**& argv, const RuntimeOptions& options) {
   if (options.threads < 0)
     throw OptionError(fmt::format("threads must not be negative, but is {}", options.threads));
-  owns_mpi_ = start_mpi(argc, argv);
+  owns_mpi_ = comm::start_mpi(argc, argv);
   owns_kokkos_ = !Kokkos::is_initialized();
   if (!owns_kokkos_)
     return;
   const Communicator world(MPI_COMM_WORLD);
-  Topology topology;
-  world.agree([&] { topology = discover_topology(host_backend ? Devices::skip : Devices::find); });
-  const CpuSet given = launcher_cpus();
-  const Placement placement = place_on_node(world.node(), topology, given);
+  machine::Topology topology;
+  world.agree([&] {
+    topology =
+        machine::discover_topology(host_backend ? machine::Devices::skip : machine::Devices::find);
+  });
+  const machine::CpuSet given = machine::launcher_cpus();
+  const machine::Placement placement = place_on_node(world.node(), topology, given);
   // A pretended machine may have far more cores than there are.
   const auto cores = static_cast<int>(std::min(placement.cores.size(), given.count()));
   const int requested = requested_threads(options);
   initialize_kokkos(requested > 0 ? requested : cores,
                     host_backend ? -1 : take_gpu(world, topology, placement.domain, notes_));
-  if (std::string note = unasked_cpu_device(ExecutionSpace()); !note.empty())
+  if (std::string note = machine::unasked_cpu_device(ExecutionSpace()); !note.empty())
     notes_.push_back(std::move(note));
-  set_blas_threads(host_threads());
+  machine::set_blas_threads(host_threads());
   if (options.bind && topology.this_system)
     std::ranges::move(bind(topology, placement, placement.cpus() != given),
                       std::back_inserter(notes_));
@@ -106,7 +111,7 @@ Runtime::~Runtime() {
   if (owns_kokkos_)
     Kokkos::finalize();
   if (owns_mpi_ && std::uncaught_exceptions() == 0)
-    stop_mpi();
+    comm::stop_mpi();
 }
 
 } // namespace talus

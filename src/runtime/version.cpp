@@ -12,7 +12,7 @@ std::string version() {
   return fmt::format("talus {} ({} backend, Kokkos {}.{}.{}, {}, {})", TALUS_VERSION,
                      Kokkos::DefaultExecutionSpace::name(), KOKKOS_VERSION / 10000,
                      KOKKOS_VERSION / 100 % 100, KOKKOS_VERSION % 100,
-                     detail::vendor_blas().value_or("no vendor BLAS"), detail::mpi_name());
+                     machine::vendor_blas().value_or("no vendor BLAS"), comm::mpi_name());
 }
 
 } // namespace talus

@@ -2,7 +2,7 @@
 
 #include "store/remote.hpp"
 
-namespace talus::detail {
+namespace talus::store {
 
 /// Keys that got a slot without intent. They are pulled into it, and pushed back at the tick.
 template <class Scalar>
@@ -13,10 +13,10 @@ public:
       : directory_(directory), table_(table), remote_(remote) {}
 
   /// Or `no_slot`.
-  Slot find(store::Key key) const { return slot_of_.find(key); }
+  Slot find(Key key) const { return slot_of_.find(key); }
 
   /// Takes a slot for a new key. It is empty until `fetch`.
-  Slot add(store::Key key) {
+  Slot add(Key key) {
     const Slot slot = directory_.take_slot();
     slot_of_.insert(key, slot);
     accesses_.push_back({key, slot});
@@ -24,7 +24,7 @@ public:
   }
 
   /// Pulls the keys that were added since the last call, and tells how many there were.
-  std::size_t fetch(const std::function<void(store::Request)>& wait) {
+  std::size_t fetch(const std::function<void(Request)>& wait) {
     const std::vector<Access> added(accesses_.begin() + as_pulled_.size() / table_.width(),
                                     accesses_.end());
     if (added.empty())
@@ -60,4 +60,4 @@ private:
   std::vector<Scalar> as_pulled_;
 };
 
-} // namespace talus::detail
+} // namespace talus::store

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::store {
 
 /// A row of a rank's table.
 using Slot = std::uint32_t;
@@ -66,4 +66,4 @@ private:
   std::size_t size_ = 0;
 };
 
-} // namespace talus::detail
+} // namespace talus::store

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::store {
 namespace {
 
 template <class Scalar>
@@ -31,14 +31,14 @@ struct FoldRow {
 
 template <class Scalar>
 Merge<Scalar>::Merge(const Communicator& comm, const BackendTraits& traits, Table<Scalar>& table,
-                     store::Statistics& statistics)
+                     Statistics& statistics)
     : table_(table), statistics_(statistics), mover_(traits.side, table.width(), traits),
-      gathering_(comm), others_(comm), total_{{}, MessageBuffer(traits)},
-      given_{{}, MessageBuffer(traits)}, gotten_{{}, MessageBuffer(traits)},
-      spread_{{}, MessageBuffer(traits)} {}
+      gathering_(comm), others_(comm), total_{{}, comm::MessageBuffer(traits)},
+      given_{{}, comm::MessageBuffer(traits)}, gotten_{{}, comm::MessageBuffer(traits)},
+      spread_{{}, comm::MessageBuffer(traits)} {}
 
 template <class Scalar>
-void Merge<Scalar>::make_room(Parcel& parcel, const PerRank<Slot>& lists) {
+void Merge<Scalar>::make_room(Parcel& parcel, const comm::PerRank<Slot>& lists) {
   std::size_t count = 0;
   for (const std::vector<Slot>& rows : lists)
     count += rows.size() * table_.width();
@@ -46,8 +46,8 @@ void Merge<Scalar>::make_room(Parcel& parcel, const PerRank<Slot>& lists) {
 }
 
 template <class Scalar>
-void Merge<Scalar>::send(const Vector<Scalar>& from, const PerRank<Slot>& lists, Parcel& parcel,
-                         Tag tag) {
+void Merge<Scalar>::send(const Vector<Scalar>& from, const comm::PerRank<Slot>& lists,
+                         Parcel& parcel, comm::Tag tag) {
   std::vector<Slot> rows;
   for (const std::vector<Slot>& list : lists)
     rows.insert(rows.end(), list.begin(), list.end());
@@ -77,13 +77,13 @@ void Merge<Scalar>::start(MergePlan plan) {
   std::span<std::byte> changes = gotten_.message.bytes();
   for (int peer = 0; peer < std::ssize(plan_.gets); ++peer) {
     gathering_.receive(changes.first(plan_.gets[peer].size() * row_bytes), peer,
-                       Tag::store_changes);
+                       comm::Tag::store_changes);
     changes = changes.subspan(plan_.gets[peer].size() * row_bytes);
     const Range taken = plan_.takes[peer];
     others_.receive(totals.subspan(taken.begin * row_bytes, taken.size() * row_bytes), peer,
-                    Tag::store_totals);
+                    comm::Tag::store_totals);
   }
-  send(base_, plan_.gives, given_, Tag::store_changes);
+  send(base_, plan_.gives, given_, comm::Tag::store_changes);
   mover_.gather({table_.rows().data(), plan_.slots}, grown(base_, plan_.slots.size() * width));
   mover_.gather({table_.rows().data(), std::span(plan_.slots).subspan(copies)},
                 total_.rows.data() + copies * width);
@@ -104,7 +104,7 @@ template <class Scalar>
 bool Merge<Scalar>::advance() {
   if (stage_ == Stage::gathering && gathering_.done()) {
     add_changes();
-    send(total_.rows, plan_.sends, spread_, Tag::store_totals);
+    send(total_.rows, plan_.sends, spread_, comm::Tag::store_totals);
     stage_ = Stage::spreading;
   }
   if (stage_ == Stage::spreading && others_.done()) {
@@ -153,4 +153,4 @@ void Merge<Scalar>::forget_changes() {
 template class Merge<float>;
 template class Merge<double>;
 
-} // namespace talus::detail
+} // namespace talus::store

@@ -4,7 +4,7 @@
 #include "store/ownership_directory.hpp"
 #include "store/table.hpp"
 
-namespace talus::detail {
+namespace talus::store {
 
 /// The exchange that runs beside a window, on snapshots, so that kernels can go on with the table.
 ///
@@ -17,7 +17,7 @@ class Merge {
 public:
   /// `comm`, `table` and `statistics` must outlive it.
   Merge(const Communicator& comm, const BackendTraits& traits, Table<Scalar>& table,
-        store::Statistics& statistics);
+        Statistics& statistics);
 
   /// After `fold`, whose changes it sends.
   void start(MergePlan plan);
@@ -42,24 +42,25 @@ private:
   /// Rows for, or from, one rank after another.
   struct Parcel {
     Vector<Scalar> rows;
-    MessageBuffer message;
+    comm::MessageBuffer message;
   };
 
   bool is_fresh(std::size_t row) const { return row < plan_.fresh.size() && plan_.fresh[row]; }
   std::span<const Slot> staying_slots() const {
     return std::span(plan_.slots).first(plan_.staying);
   }
-  void make_room(Parcel& parcel, const PerRank<Slot>& lists);
-  void send(const Vector<Scalar>& from, const PerRank<Slot>& lists, Parcel& parcel, Tag tag);
+  void make_room(Parcel& parcel, const comm::PerRank<Slot>& lists);
+  void send(const Vector<Scalar>& from, const comm::PerRank<Slot>& lists, Parcel& parcel,
+            comm::Tag tag);
   void add_changes();
 
   Table<Scalar>& table_;
-  store::Statistics& statistics_;
+  Statistics& statistics_;
   RowMover<Scalar> mover_;
   MergePlan plan_;
   Stage stage_ = Stage::complete;
-  Transfers gathering_;
-  Transfers others_;
+  comm::Transfers gathering_;
+  comm::Transfers others_;
   Vector<Scalar> base_; ///< the rows at the start; after `fold`, how they had changed
   Parcel total_;        ///< whose message is the copies' part
   Parcel given_;
@@ -67,4 +68,4 @@ private:
   Parcel spread_;
 };
 
-} // namespace talus::detail
+} // namespace talus::store

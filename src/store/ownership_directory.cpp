@@ -2,10 +2,7 @@
 
 #include <numeric>
 
-namespace talus::detail {
-
-using store::Key;
-using store::Technique;
+namespace talus::store {
 
 namespace {
 
@@ -45,8 +42,8 @@ struct OwnershipDirectory::Tally {
   }
 };
 
-OwnershipDirectory::OwnershipDirectory(const Communicator& comm, Key keys, const store::Options& options,
-               store::Statistics& statistics)
+OwnershipDirectory::OwnershipDirectory(const Communicator& comm, Key keys, const Options& options,
+                                       Statistics& statistics)
     : comm_(comm), keys_(keys), technique_(options.technique), statistics_(statistics),
       scatter_(options.random_homes ? Permutation(keys, golden_ratio) : Permutation()),
       home_(comm.share(keys)), owners_(home_.size(), comm.rank()) {
@@ -54,7 +51,7 @@ OwnershipDirectory::OwnershipDirectory(const Communicator& comm, Key keys, const
   for (std::int64_t place = home_.begin; place < home_.end; ++place)
     take_back(static_cast<Key>(scatter_.inverse(place)));
   if (technique_ == Technique::full_replication) {
-    intents_.push_back({std::vector<Key>(keys), 0, store::forever});
+    intents_.push_back({std::vector<Key>(keys), 0, forever});
     std::iota(intents_.back().keys.begin(), intents_.back().keys.end(), 0);
   }
 }
@@ -63,7 +60,7 @@ std::vector<int> OwnershipDirectory::look_up_owners(const std::vector<Key>& keys
   statistics_.bytes +=
       static_cast<std::int64_t>(sizeof(Key) + sizeof(int)) *
       std::ranges::count_if(keys, [&](Key key) { return home_of(key) != comm_.rank(); });
-  return look_up(
+  return comm::look_up(
       comm_, keys, [&](Key key) { return home_of(key); }, [&](Key key) { return owner_of(key); });
 }
 
@@ -99,7 +96,7 @@ void OwnershipDirectory::evict(Slot slot) {
   free_slot(slot);
 }
 
-void OwnershipDirectory::intend(store::Keys keys, store::Clock begin, store::Clock end) {
+void OwnershipDirectory::intend(Keys keys, Clock begin, Clock end) {
   // A rank that is alone has everything already.
   if (begin < end && comm_.size() > 1 && technique_ != Technique::full_replication)
     intents_.push_back({{keys.begin(), keys.end()}, begin, end});
@@ -110,7 +107,7 @@ void OwnershipDirectory::mark_ready() {
     residents_[slot].ready = true;
 }
 
-void OwnershipDirectory::mark_wants(store::Clock clock) {
+void OwnershipDirectory::mark_wants(Clock clock) {
   for (const Slot slot : wanted_)
     residents_[slot].wants = 0;
   wanted_.clear();
@@ -157,10 +154,10 @@ Slot OwnershipDirectory::take_back(Key key) {
 }
 
 MergePlan OwnershipDirectory::plan() {
-  const PerRank<Slot> askers = list_askers();
+  const comm::PerRank<Slot> askers = list_askers();
   MergePlan plan;
-  plan.gives = plan.gets = plan.sends = PerRank<Slot>(comm_.size());
-  PerRank<Question> questions(comm_.size());
+  plan.gives = plan.gets = plan.sends = comm::PerRank<Slot>(comm_.size());
+  comm::PerRank<Question> questions(comm_.size());
   for (int owner = 0; owner < comm_.size(); ++owner)
     for (const Slot slot : askers[owner]) {
       const Resident& copy = residents_[slot];
@@ -173,16 +170,16 @@ MergePlan OwnershipDirectory::plan() {
   for (const Slot slot : std::exchange(merging_, {}))
     residents_[slot].merge_row = no_slot;
 
-  questions = detail::exchange(comm_, std::move(questions));
-  PerRank<Slot> tally_of(comm_.size());
+  questions = comm::exchange(comm_, std::move(questions));
+  comm::PerRank<Slot> tally_of(comm_.size());
   const std::vector<Tally> tallies = count_wants(questions, tally_of);
-  PerRank<int> verdicts(comm_.size());
+  comm::PerRank<int> verdicts(comm_.size());
   for (int rank = 0; rank < comm_.size(); ++rank)
     for (std::size_t i = 0; i < questions[rank].size(); ++i) {
       const int owner = tallies[tally_of[rank][i]].owner;
       verdicts[rank].push_back(may_hold(rank, questions[rank][i].wants, owner) ? owner : refused);
     }
-  adopt_verdicts(askers, detail::exchange(comm_, verdicts), plan);
+  adopt_verdicts(askers, comm::exchange(comm_, verdicts), plan);
 
   const std::vector<Slot> row_of_tally = hand_over(tallies, plan);
   for (int rank = 0; rank < comm_.size(); ++rank)
@@ -201,8 +198,8 @@ MergePlan OwnershipDirectory::plan() {
 }
 
 /// By owner: the copies, and the wanted keys that are not here.
-PerRank<Slot> OwnershipDirectory::list_askers() {
-  PerRank<Slot> askers(comm_.size());
+comm::PerRank<Slot> OwnershipDirectory::list_askers() {
+  comm::PerRank<Slot> askers(comm_.size());
   for (const Slot slot : merging_)
     if (!owns(slot))
       askers[residents_[slot].owner].push_back(slot);
@@ -216,8 +213,9 @@ PerRank<Slot> OwnershipDirectory::list_askers() {
   return askers;
 }
 
-std::vector<OwnershipDirectory::Tally> OwnershipDirectory::count_wants(const PerRank<Question>& questions,
-                                               PerRank<Slot>& tally_of) {
+std::vector<OwnershipDirectory::Tally>
+OwnershipDirectory::count_wants(const comm::PerRank<Question>& questions,
+                                comm::PerRank<Slot>& tally_of) {
   std::vector<Tally> tallies;
   for (int rank = 0; rank < comm_.size(); ++rank)
     for (const Question& question : questions[rank]) {
@@ -249,8 +247,8 @@ bool OwnershipDirectory::may_hold(int rank, std::uint8_t wants, int owner) const
   return rank == owner || (wants != 0 && technique_ != Technique::relocation_only);
 }
 
-void OwnershipDirectory::adopt_verdicts(const PerRank<Slot>& askers, const PerRank<int>& verdicts,
-                            MergePlan& plan) {
+void OwnershipDirectory::adopt_verdicts(const comm::PerRank<Slot>& askers,
+                                        const comm::PerRank<int>& verdicts, MergePlan& plan) {
   for (int rank = 0; rank < comm_.size(); ++rank) {
     const std::int64_t first = std::ssize(plan.slots);
     for (std::size_t i = 0; i < askers[rank].size(); ++i) {
@@ -271,7 +269,8 @@ void OwnershipDirectory::adopt_verdicts(const PerRank<Slot>& askers, const PerRa
 }
 
 /// Gives the owned keys their rows in the plan, and tells the homes of those that move.
-std::vector<Slot> OwnershipDirectory::hand_over(const std::vector<Tally>& tallies, MergePlan& plan) {
+std::vector<Slot> OwnershipDirectory::hand_over(const std::vector<Tally>& tallies,
+                                                MergePlan& plan) {
   struct Move {
     Key key;
     std::int64_t owner;
@@ -296,7 +295,7 @@ std::vector<Slot> OwnershipDirectory::hand_over(const std::vector<Tally>& tallie
   const auto home = [&](const Move& move) { return home_of(move.key); };
   statistics_.bytes += static_cast<std::int64_t>(sizeof(Move)) *
                        (std::ssize(moves) - std::ranges::count(moves, comm_.rank(), home));
-  deliver(comm_, moves, home, [&](const Move& move) {
+  comm::deliver(comm_, moves, home, [&](const Move& move) {
     owners_[place_of(move.key) - home_.begin] = static_cast<int>(move.owner);
   });
   return rows;
@@ -314,4 +313,4 @@ void OwnershipDirectory::count_replicas() {
   }
 }
 
-} // namespace talus::detail
+} // namespace talus::store

@@ -1,38 +1,37 @@
 #include "store/remote.hpp"
 
-namespace talus::detail {
+namespace talus::store {
 
 template <class Scalar>
-Remote<Scalar>::Remote(const Communicator& comm, const OwnershipDirectory& directory, Table<Scalar>& table,
-                       Merge<Scalar>& merge, store::Statistics& statistics)
+Remote<Scalar>::Remote(const Communicator& comm, const OwnershipDirectory& directory,
+                       Table<Scalar>& table, Merge<Scalar>& merge, Statistics& statistics)
     : comm_(comm), directory_(directory), table_(table), merge_(merge), statistics_(statistics),
       mailbox_(comm) {}
 
 template <class Scalar>
-store::Request Remote<Scalar>::pull(const std::vector<Access>& accesses,
-                                    const Matrix<Scalar>& values) {
+Request Remote<Scalar>::pull(const std::vector<Access>& accesses, const Matrix<Scalar>& values) {
   return open(accesses, {}, values);
 }
 
 template <class Scalar>
-store::Request Remote<Scalar>::push(const std::vector<Access>& accesses,
-                                    const std::vector<Scalar>& updates) {
+Request Remote<Scalar>::push(const std::vector<Access>& accesses,
+                             const std::vector<Scalar>& updates) {
   // A copy that is on its way here left its owner without these.
   for (std::size_t i = 0; i < accesses.size(); ++i)
-    if (const Slot slot = directory_.find(accesses[i].key); slot != no_slot && !directory_.owns(slot))
+    if (const Slot slot = directory_.find(accesses[i].key);
+        slot != no_slot && !directory_.owns(slot))
       hold_push(accesses[i].key, &updates[i * table_.width()]);
   return open(accesses, updates, {});
 }
 
 template <class Scalar>
-store::Request Remote<Scalar>::open(const std::vector<Access>& accesses,
-                                    const std::vector<Scalar>& updates,
-                                    const Matrix<Scalar>& values) {
+Request Remote<Scalar>::open(const std::vector<Access>& accesses,
+                             const std::vector<Scalar>& updates, const Matrix<Scalar>& values) {
   if (accesses.empty())
     return {};
   open_.emplace(next_request_, Open{std::ssize(accesses), values});
   route({Stop::home, comm_.rank(), next_request_}, accesses, updates,
-        [&](store::Key key) { return directory_.home_of(key); });
+        [&](Key key) { return directory_.home_of(key); });
   return {next_request_++};
 }
 
@@ -62,7 +61,7 @@ template <class Scalar>
 void Remote<Scalar>::post(int peer, const Letter& letter) {
   Header header = letter.header;
   header.accesses = std::ssize(letter.accesses);
-  Mailbox::Bytes bytes;
+  comm::Mailbox::Bytes bytes;
   for (const auto part :
        {std::as_bytes(std::span<const Header>(&header, 1)),
         std::as_bytes(std::span(letter.accesses)), std::as_bytes(std::span(letter.rows))})
@@ -72,7 +71,7 @@ void Remote<Scalar>::post(int peer, const Letter& letter) {
 }
 
 template <class Scalar>
-auto Remote<Scalar>::unpack(const Mailbox::Bytes& bytes) const -> Letter {
+auto Remote<Scalar>::unpack(const comm::Mailbox::Bytes& bytes) const -> Letter {
   std::span<const std::byte> rest = bytes;
   const auto take = [&](std::span<std::byte> part) {
     std::ranges::copy(rest.first(part.size()), part.begin());
@@ -94,7 +93,7 @@ void Remote<Scalar>::serve() {
     Letter letter = unpack(*bytes);
     if (letter.header.stop == Stop::home)
       route({Stop::owner, letter.header.origin, letter.header.request}, letter.accesses,
-            letter.rows, [&](store::Key key) { return directory_.owner_of(key); });
+            letter.rows, [&](Key key) { return directory_.owner_of(key); });
     else if (letter.header.stop == Stop::owner)
       answer(std::move(letter));
     else
@@ -137,7 +136,7 @@ void Remote<Scalar>::accept(const Letter& letter) {
 }
 
 template <class Scalar>
-void Remote<Scalar>::hold_push(store::Key key, const Scalar* update) {
+void Remote<Scalar>::hold_push(Key key, const Scalar* update) {
   const std::size_t width = table_.width();
   if (const Slot held = held_.find(key); held != no_slot) {
     add_row(&held_sums_[held * width], update, width);
@@ -159,4 +158,4 @@ void Remote<Scalar>::apply_pushes() {
 template class Remote<float>;
 template class Remote<double>;
 
-} // namespace talus::detail
+} // namespace talus::store

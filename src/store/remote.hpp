@@ -5,11 +5,11 @@
 
 #include <map>
 
-namespace talus::detail {
+namespace talus::store {
 
 /// A key, and its row in the caller's matrix.
 struct Access {
-  store::Key key;
+  Key key;
   std::int64_t row;
 };
 
@@ -27,14 +27,14 @@ template <class Scalar>
 class Remote {
 public:
   /// All five must outlive it.
-  Remote(const Communicator& comm, const OwnershipDirectory& directory, Table<Scalar>& table, Merge<Scalar>& merge,
-         store::Statistics& statistics);
+  Remote(const Communicator& comm, const OwnershipDirectory& directory, Table<Scalar>& table,
+         Merge<Scalar>& merge, Statistics& statistics);
 
-  store::Request pull(const std::vector<Access>& accesses, const Matrix<Scalar>& values);
+  Request pull(const std::vector<Access>& accesses, const Matrix<Scalar>& values);
   /// `updates` are on the host, a row for each access.
-  store::Request push(const std::vector<Access>& accesses, const std::vector<Scalar>& updates);
+  Request push(const std::vector<Access>& accesses, const std::vector<Scalar>& updates);
 
-  bool finished(store::Request request) const { return !open_.contains(request.number); }
+  bool finished(Request request) const { return !open_.contains(request.number); }
   bool all_finished() const { return open_.empty(); }
   bool flushed() { return mailbox_.flushed(); }
 
@@ -67,24 +67,24 @@ private:
     Matrix<Scalar> values;
   };
 
-  store::Request open(const std::vector<Access>& accesses, const std::vector<Scalar>& updates,
-                      const Matrix<Scalar>& values);
+  Request open(const std::vector<Access>& accesses, const std::vector<Scalar>& updates,
+               const Matrix<Scalar>& values);
   /// Sends each access on to the rank `address(key)`.
   template <class Address>
   void route(Header header, const std::vector<Access>& accesses, const std::vector<Scalar>& rows,
              Address address);
   void post(int peer, const Letter& letter);
-  Letter unpack(const Mailbox::Bytes& bytes) const;
+  Letter unpack(const comm::Mailbox::Bytes& bytes) const;
   void answer(Letter letter);
   void accept(const Letter& letter);
-  void hold_push(store::Key key, const Scalar* update);
+  void hold_push(Key key, const Scalar* update);
 
   const Communicator& comm_;
   const OwnershipDirectory& directory_;
   Table<Scalar>& table_;
   Merge<Scalar>& merge_;
-  store::Statistics& statistics_;
-  Mailbox mailbox_;
+  Statistics& statistics_;
+  comm::Mailbox mailbox_;
   std::int64_t next_request_ = 0;
   std::map<std::int64_t, Open> open_;
   // Pushes wait here for the tick, since a kernel may be writing to the same rows.
@@ -93,4 +93,4 @@ private:
   std::vector<Scalar> held_sums_;
 };
 
-} // namespace talus::detail
+} // namespace talus::store

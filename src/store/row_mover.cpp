@@ -1,6 +1,6 @@
 #include "store/row_mover.hpp"
 
-namespace talus::detail {
+namespace talus::store {
 namespace {
 
 template <class Scalar>
@@ -93,4 +93,4 @@ void RowMover<Scalar>::add_from_host(const Scalar* from, PickedRows<Scalar> to) 
 template class RowMover<float>;
 template class RowMover<double>;
 
-} // namespace talus::detail
+} // namespace talus::store

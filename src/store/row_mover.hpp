@@ -1,12 +1,12 @@
 #pragma once
 
-#include "core/kokkos/rows.hpp"
 #include "core/kokkos/backend_traits.hpp"
+#include "core/kokkos/rows.hpp"
 #include "store/key_map.hpp"
 
 #include <span>
 
-namespace talus::detail {
+namespace talus::store {
 
 /// Some rows of a matrix in the backend's memory.
 template <class Scalar>
@@ -66,4 +66,4 @@ private:
   Vector<Slot> targets_;
 };
 
-} // namespace talus::detail
+} // namespace talus::store

@@ -10,7 +10,7 @@
 
 #include <vector>
 
-namespace talus::detail {
+namespace talus::store {
 namespace {
 
 /// Only the thread that calls MPI comes here.
@@ -44,9 +44,9 @@ double Service::wait_until(const std::function<bool()>& done, double timeout_sec
 
 void Service::serve_until_all_arrive(const Communicator& comm, double timeout_seconds) {
   static std::int64_t token = 0; // MPI may still touch it after a timeout
-  Transfers arrivals(comm);
+  comm::Transfers arrivals(comm);
   arrivals.max_each({&token, 1});
   wait_until([&] { return arrivals.done(); }, timeout_seconds);
 }
 
-} // namespace talus::detail
+} // namespace talus::store

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-namespace talus::detail {
+namespace talus::store {
 
 /// A duty to other ranks, which this process does whenever it waits in any store. Otherwise two
 /// ranks that wait in different stores would starve each other.
@@ -25,4 +25,4 @@ private:
   std::function<void()> duty_;
 };
 
-} // namespace talus::detail
+} // namespace talus::store

@@ -3,13 +3,13 @@
 #include "store/ownership_directory.hpp"
 #include "store/table.hpp"
 
-namespace talus::detail {
+namespace talus::store {
 
 /// Whole rows that go to other ranks during a tick, outside any merge.
 class Shipment {
 public:
   /// `row` is in the matrix that `deliver` is given.
-  void add(store::Key key, Slot row, int rank) {
+  void add(Key key, Slot row, int rank) {
     labels_.push_back({key, rank});
     rows_.push_back(row);
   }
@@ -17,14 +17,15 @@ public:
   /// Each row ends in the slot `slot_of(key)` of its rank's table. Returns the bytes that this rank
   /// has sent. Collective.
   template <class Scalar, class SlotOf>
-  std::int64_t deliver(const Communicator& comm, const Scalar* matrix, const OwnershipDirectory& directory,
-                       Table<Scalar>& table, SlotOf slot_of) const {
+  std::int64_t deliver(const Communicator& comm, const Scalar* matrix,
+                       const OwnershipDirectory& directory, Table<Scalar>& table,
+                       SlotOf slot_of) const {
     const std::size_t width = table.width();
     std::vector<Scalar> outgoing(rows_.size() * width);
     table.mover.copy_to_host({matrix, rows_}, outgoing.data());
     std::vector<Slot> slots;
     std::vector<Scalar> incoming;
-    detail::deliver<Scalar>(
+    comm::deliver<Scalar>(
         comm, labels_, width, [](const Label& label) { return static_cast<int>(label.rank); },
         [&](std::int64_t i, Scalar* row) { std::copy_n(&outgoing[i * width], width, row); },
         [&](const Label& label, const Scalar* row) {
@@ -39,7 +40,7 @@ public:
 
 private:
   struct Label {
-    store::Key key;
+    Key key;
     std::int64_t rank;
   };
 
@@ -47,4 +48,4 @@ private:
   std::vector<Slot> rows_;
 };
 
-} // namespace talus::detail
+} // namespace talus::store

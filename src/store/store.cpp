@@ -1,16 +1,13 @@
 #include <talus/store/store.hpp>
 
-#include "core/util/require.hpp"
 #include "core/kokkos/vectors.hpp"
+#include "core/util/require.hpp"
 #include "machine/topology.hpp"
 #include "store/borrowed.hpp"
 #include "store/service.hpp"
 #include "store/shipment.hpp"
 
 namespace talus::store {
-
-using namespace detail;
-
 namespace {
 
 /// The collective calls, which the ranks compare.
@@ -33,7 +30,7 @@ void require_feasible(const Communicator& comm, Key keys, int width, std::size_t
     const double bytes =
         static_cast<double>(rows) *
         (bookkeeping_bytes + (host_backend ? static_cast<double>(width * scalar_bytes) : 0));
-    if (bytes > static_cast<double>(physical_memory()))
+    if (bytes > static_cast<double>(machine::physical_memory()))
       throw Error(fmt::format("a rank's {} rows of the store need {:.0f} GB; use more nodes", rows,
                               bytes / 1e9));
   });
@@ -49,8 +46,8 @@ public:
         timeout_seconds_(options.timeout_seconds), directory_(comm_, keys, options, statistics_),
         table_(space_, directory_.capacity(), width, traits_of(context)),
         merge_(comm_, traits_of(context), table_, statistics_),
-        remote_(comm_, directory_, table_, merge_, statistics_), borrowed_(directory_, table_, remote_),
-        meeting_(comm_) {}
+        remote_(comm_, directory_, table_, merge_, statistics_),
+        borrowed_(directory_, table_, remote_), meeting_(comm_) {}
 
   Request start_pull(Keys keys, const Matrix<Scalar>& values) {
     require_rows(keys, values);
@@ -277,7 +274,7 @@ private:
   Remote<Scalar> remote_;
   Borrowed<Scalar> borrowed_;
   std::vector<Vector<Slot>> index_buffers_;
-  Transfers meeting_;
+  comm::Transfers meeting_;
   std::array<std::int64_t, 2> kinds_{};
   bool broken_ = false;
   std::optional<Service> service_{[this] { progress(); }};

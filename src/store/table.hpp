@@ -3,7 +3,7 @@
 #include "core/kokkos/allocate.hpp"
 #include "store/row_mover.hpp"
 
-namespace talus::detail {
+namespace talus::store {
 
 /// A rank's rows, by slot.
 template <class Scalar>
@@ -67,4 +67,4 @@ void add_row(Scalar* to, const Scalar* from, std::size_t width) {
     to[at] += from[at];
 }
 
-} // namespace talus::detail
+} // namespace talus::store

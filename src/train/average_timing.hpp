@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-namespace talus::detail {
+namespace talus::train {
 
 /// Joins the ranks' times of an epoch. `compute` and `communicate` are summed over this rank's
 /// `workers`. Collective.
@@ -21,4 +21,4 @@ inline Timing average_timing(const Communicator& comm, double seconds, double co
   return timing;
 }
 
-} // namespace talus::detail
+} // namespace talus::train

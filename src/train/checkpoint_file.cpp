@@ -7,10 +7,10 @@
 
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::train {
 namespace {
 
-constexpr FileFormat checkpoint_format{"checkpoint", 1};
+constexpr io::FileFormat checkpoint_format{"checkpoint", 1};
 constexpr std::string_view option_prefix = "option.";
 constexpr std::string_view counter_prefix = "counter.";
 constexpr const char* best_step_key = "counter.best_step";
@@ -21,7 +21,7 @@ std::string key_of(std::string_view prefix, const std::string& name) {
 
 void require_shared_place(const Communicator& comm, const std::string& path) {
   constexpr std::array<std::byte, 1> byte{};
-  const SharedOutput trial(comm, path);
+  const io::SharedOutput trial(comm, path);
   trial.write({{0, std::span(byte).first(comm.is_root() ? 1 : 0)}});
   trial.read_back();
 }
@@ -32,32 +32,32 @@ void require_shared_place(const Communicator& comm, const std::string& path) {
 void require_place_for_checkpoint(const Communicator& comm, const std::string& path) {
   require_shared_place(comm, path);
   comm.on_root([&] {
-    if (!is_present(path))
+    if (!io::is_present(path))
       return;
-    const Descriptor file = open_input(path);
-    if (file.size() > 0 && format_named_in(file) != checkpoint_format.name)
+    const io::Descriptor file = io::open_input(path);
+    if (file.size() > 0 && io::format_named_in(file) != checkpoint_format.name)
       throw Error(fmt::format("{}: this is not a checkpoint, so it is not replaced by one", path));
   });
 }
 
-void write_checkpoint(const Communicator& comm, const CheckpointTarget& target,
+void write_checkpoint(const Communicator& comm, const detail::CheckpointTarget& target,
                       const RunIdentity& identity, const Counters& counters,
-                      std::vector<TensorPart> parts) {
-  Metadata metadata{{"workload", identity.workload}, {"data", identity.data}};
+                      std::vector<io::TensorPart> parts) {
+  io::Metadata metadata{{"workload", identity.workload}, {"data", identity.data}};
   for (const auto& [name, value] : identity.options)
     metadata[key_of(option_prefix, name)] = value;
   for (const auto& [name, value] : counters)
     metadata[key_of(counter_prefix, name)] = fmt::to_string(value);
   if (target.best_step)
     metadata[best_step_key] = std::to_string(*target.best_step);
-  write_tensor_file(comm, target.path, checkpoint_format, std::move(parts), std::move(metadata),
-                    ReadBack::yes);
+  io::write_tensor_file(comm, target.path, checkpoint_format, std::move(parts), std::move(metadata),
+                        io::ReadBack::yes);
 }
 
 std::optional<int> recorded_best_step(const Communicator& comm, const std::string& path) {
-  if (!root_finds(comm, path))
+  if (!io::root_finds(comm, path))
     return std::nullopt;
-  return to_integer(TensorFile::metadata_of(comm, path, checkpoint_format)[best_step_key]);
+  return io::to_integer(io::TensorFile::metadata_of(comm, path, checkpoint_format)[best_step_key]);
 }
 
 CheckpointFile::CheckpointFile(const Communicator& comm, const std::string& path)
@@ -75,7 +75,7 @@ std::unique_ptr<CheckpointFile> CheckpointFile::open(const Communicator& comm,
     throw OptionError("--resume needs --checkpoint");
   if (path.empty())
     return nullptr;
-  if (!checkpointing.resume || !root_finds(comm, path)) {
+  if (!checkpointing.resume || !io::root_finds(comm, path)) {
     require_place_for_checkpoint(comm, path);
     return nullptr;
   }
@@ -134,7 +134,7 @@ std::string CheckpointFile::text_at(const std::string& key) const {
 }
 
 double CheckpointFile::number_at(const std::string& key) const {
-  const auto number = to_number(text_at(key));
+  const auto number = io::to_number(text_at(key));
   if (!number || std::isnan(*number))
     refuse(
         fmt::format("was made with other options, and has no {}", key.substr(key.find('.') + 1)));
@@ -145,4 +145,4 @@ void CheckpointFile::refuse(const std::string& cause) const {
   throw Error(fmt::format("{}: the checkpoint {}; to start afresh, remove it", path_, cause));
 }
 
-} // namespace talus::detail
+} // namespace talus::train

@@ -7,13 +7,19 @@
 #include <memory>
 #include <optional>
 
-namespace talus::detail {
+struct talus::detail::CheckpointTarget {
+  std::string path;
+  /// The step of the best state so far, if early stopping keeps one.
+  std::optional<int> best_step = std::nullopt;
+};
+
+namespace talus::train {
 
 /// What a run must share with a checkpoint to go on from it.
 struct RunIdentity {
   std::string workload;
   std::string data; ///< a checksum of the training set
-  Metadata options;
+  io::Metadata options;
 };
 
 /// A run's position, by name. They are stored to the last bit.
@@ -22,20 +28,14 @@ using Counters = std::map<std::string, double>;
 /// Follows a checkpoint's name in that of the file with early stopping's best state.
 inline constexpr const char* best_suffix = ".best";
 
-struct CheckpointTarget {
-  std::string path;
-  /// The step of the best state so far, if early stopping keeps one.
-  std::optional<int> best_step = std::nullopt;
-};
-
 /// Throws unless all ranks could write and read a checkpoint at `path`, and no other kind of file
 /// is there. Collective.
 void require_place_for_checkpoint(const Communicator& comm, const std::string& path);
 
 /// The file is read back and checked before it replaces another. Collective.
-void write_checkpoint(const Communicator& comm, const CheckpointTarget& target,
+void write_checkpoint(const Communicator& comm, const detail::CheckpointTarget& target,
                       const RunIdentity& identity, const Counters& counters,
-                      std::vector<TensorPart> parts);
+                      std::vector<io::TensorPart> parts);
 
 /// The `best_step` that the checkpoint at `path` was written with, if it exists. Collective.
 std::optional<int> recorded_best_step(const Communicator& comm, const std::string& path);
@@ -60,7 +60,7 @@ public:
   int steps_done(const std::string& name, int planned) const;
   double counter(const std::string& name) const;
   double numeric_option(const std::string& name) const;
-  const TensorFile& tensors() const { return file_; }
+  const io::TensorFile& tensors() const { return file_; }
 
 private:
   CheckpointFile(const Communicator& comm, const std::string& path);
@@ -69,18 +69,18 @@ private:
   [[noreturn]] void refuse(const std::string& cause) const;
 
   std::string path_;
-  TensorFile file_;
+  io::TensorFile file_;
 };
 
 /// A part of a one-dimensional tensor that is the ranks' `values` in rank order, for checksums of
 /// data. Collective.
 template <class T>
-TensorPart concatenated_part(const Communicator& comm, std::string name, const T* values,
-                             std::size_t count) {
+io::TensorPart concatenated_part(const Communicator& comm, std::string name, const T* values,
+                                 std::size_t count) {
   static_assert(sizeof(T) == 4 || sizeof(T) == 8);
   return {{std::move(name), sizeof(T) == 4 ? "F32" : "F64", {}},
           comm.sum_before(static_cast<std::int64_t>(count)),
           std::as_bytes(std::span(values, count))};
 }
 
-} // namespace talus::detail
+} // namespace talus::train

@@ -16,7 +16,7 @@
 #include <mutex>
 #include <thread>
 
-namespace talus::detail {
+namespace talus::train {
 namespace {
 
 // How long the lock of a killed job may last. Its ranks outlive a killed launcher by a second or
@@ -24,12 +24,12 @@ namespace {
 constexpr double seconds_for_this_host = 5;
 constexpr double seconds_for_another_host = 120;
 
-std::unique_ptr<Temporary> wait_for_lock(const std::filesystem::path& target,
-                                         const std::string& shown_name) {
-  const std::filesystem::path path = Temporary::lock_path(target);
+std::unique_ptr<io::Temporary> wait_for_lock(const std::filesystem::path& target,
+                                             const std::string& shown_name) {
+  const std::filesystem::path path = io::Temporary::lock_path(target);
   for (const Timer timer;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
-    if (auto lock = Temporary::try_lock(target, shown_name)) {
-      const std::string holder = fmt::format("{} {}\n", host_name(), getpid());
+    if (auto lock = io::Temporary::try_lock(target, shown_name)) {
+      const std::string holder = fmt::format("{} {}\n", machine::host_name(), getpid());
       lock->descriptor().write(holder);
       lock->descriptor().flush();
       return lock;
@@ -37,10 +37,11 @@ std::unique_ptr<Temporary> wait_for_lock(const std::filesystem::path& target,
     std::string host;
     std::int64_t process = 0;
     std::ifstream(path) >> host >> process;
-    if (timer.seconds() > (host == host_name() ? seconds_for_this_host : seconds_for_another_host))
+    if (timer.seconds() >
+        (host == machine::host_name() ? seconds_for_this_host : seconds_for_another_host))
       throw Error(fmt::format("{}: another job is using this checkpoint (process {} on {}); give "
                               "each job its own, or if that node is down, remove {}",
-                              shown_name, process, shown(host), path.string()));
+                              shown_name, process, io::shown(host), path.string()));
   }
 }
 
@@ -48,13 +49,13 @@ std::unique_ptr<Temporary> wait_for_lock(const std::filesystem::path& target,
 
 CheckpointLock::CheckpointLock(const Communicator& comm, const std::string& path) {
   static std::mutex mutex;
-  static std::map<std::filesystem::path, std::weak_ptr<const Temporary>> held;
+  static std::map<std::filesystem::path, std::weak_ptr<const io::Temporary>> held;
   if (path.empty())
     return;
   comm.on_root([&] {
     const std::scoped_lock guard(mutex);
     std::erase_if(held, [](const auto& entry) { return entry.second.expired(); });
-    const std::filesystem::path target = resolved(path);
+    const std::filesystem::path target = io::resolved(path);
     file_ = held[target].lock();
     if (!file_)
       held[target] = file_ = wait_for_lock(target, path);
@@ -67,4 +68,4 @@ CheckpointLock lock_for_writing(const Communicator& comm, const Checkpointing& c
   return {comm, checkpointing.path};
 }
 
-} // namespace talus::detail
+} // namespace talus::train

@@ -5,7 +5,7 @@
 
 #include <talus/train/checkpoint.hpp>
 
-namespace talus::detail {
+namespace talus::train {
 
 /// Keeps other jobs from a checkpoint, by a lock that rank 0 holds. The system frees it if that
 /// process is killed. Within one process, any number of these may hold the same checkpoint.
@@ -15,10 +15,10 @@ public:
   CheckpointLock(const Communicator& comm, const std::string& path);
 
 private:
-  std::shared_ptr<const Temporary> file_; // on rank 0
+  std::shared_ptr<const io::Temporary> file_; // on rank 0
 };
 
 /// The lock for a checkpoint that a user's own loop writes. Throws if no file is set. Collective.
 CheckpointLock lock_for_writing(const Communicator& comm, const Checkpointing& checkpointing);
 
-} // namespace talus::detail
+} // namespace talus::train

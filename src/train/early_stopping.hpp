@@ -11,7 +11,7 @@
 #include <functional>
 #include <optional>
 
-namespace talus::detail {
+namespace talus::train {
 
 /// A tenth of `data` if early stopping needs a test set, as `--test-fraction 0.1` would hold out.
 template <class Data>
@@ -27,24 +27,26 @@ struct TestScore {
   std::optional<double> test_loss;
 };
 
+} // namespace talus::train
+
 /// Keeps a trainer's state of the lowest test loss, in the backend's memory and beside its
 /// checkpoint. With a patience of 0 it keeps nothing. Collective over the ranks that step the
 /// trainer.
 template <class Trainer>
-class EarlyStopping {
+class talus::detail::EarlyStopping {
 public:
   /// `measure` scores the trainer as it is.
   EarlyStopping(const Communicator& comm, Trainer& trainer,
-                const std::function<TestScore()>& measure)
+                const std::function<train::TestScore()>& measure)
       : trainer_(trainer), patience_(trainer.options().patience),
         path_(trainer.options().checkpoint.path) {
     if (patience_ == 0)
       return;
-    const TestScore start = measure();
+    const train::TestScore start = measure();
     if (!start.test_loss)
       throw OptionError("--patience needs a test set; give --test or --test-fraction");
     if (!path_.empty())
-      require_place_for_checkpoint(comm, path_ + best_suffix);
+      train::require_place_for_checkpoint(comm, path_ + train::best_suffix);
     if (start.step == 0)
       return;
     if (trainer.options().checkpoint.resume)
@@ -53,7 +55,7 @@ public:
   }
 
   /// Call it after each step. A step without a test loss counts with the next that has one.
-  void observe(const TestScore& score) {
+  void observe(const train::TestScore& score) {
     if (patience_ == 0 || !score.test_loss)
       return;
     latest_step_ = score.step;
@@ -73,7 +75,7 @@ public:
     if (best_ && !best_is_written_) {
       const auto now = trainer_.state(); // on the host, since a device may lack room for a third
       best_();
-      trainer_.checkpoint({path_ + best_suffix});
+      trainer_.checkpoint({path_ + train::best_suffix});
       trainer_.restore(*now);
       best_is_written_ = true;
     }
@@ -87,18 +89,19 @@ public:
 
 private:
   /// Refuses to go on without a best state that the checkpoint counts on.
-  void recall_best(const Communicator& comm, int step, const std::function<TestScore()>& measure) {
+  void recall_best(const Communicator& comm, int step,
+                   const std::function<train::TestScore()>& measure) {
     const auto now = trainer_.state();
-    if (trainer_.resume(best_suffix))
+    if (trainer_.resume(train::best_suffix))
       observe(measure());
     trainer_.restore(*now);
-    const int recorded = recorded_best_step(comm, path_).value_or(step);
+    const int recorded = train::recorded_best_step(comm, path_).value_or(step);
     if (recorded != step && (!best_ || best_step_ < recorded))
       throw Error(
           fmt::format("{}{}: this file {} the best state so far, which {} had after {} of "
                       "its {} epochs or iterations; put it back, or resume without --patience",
-                      path_, best_suffix, best_ ? "is older than" : "is missing, and with it",
-                      path_, recorded, step));
+                      path_, train::best_suffix,
+                      best_ ? "is older than" : "is missing, and with it", path_, recorded, step));
   }
 
   Trainer& trainer_;
@@ -110,5 +113,3 @@ private:
   bool best_is_written_ = false;
   std::function<void()> best_; ///< restores that state
 };
-
-} // namespace talus::detail

@@ -3,7 +3,7 @@
 #include "train/early_stopping.hpp"
 #include "train/supervisor.hpp"
 
-namespace talus::detail {
+namespace talus::train {
 
 /// What the training loop needs to know of a workload. A step is an epoch or an iteration.
 template <class Report>
@@ -28,7 +28,7 @@ enum class Outcome : std::uint8_t { finished, suspended };
 template <class Trainer, class Report>
 [[nodiscard]] Outcome run_training_loop(const Communicator& comm, Trainer& trainer,
                                         const Workload<Report>& workload) {
-  EarlyStopping stopping(comm, trainer, [&] {
+  detail::EarlyStopping stopping(comm, trainer, [&] {
     return TestScore{workload.steps_done(), workload.measure_test_loss()};
   });
   Supervisor supervisor(comm, trainer.options().checkpoint, trainer.options().max_seconds,
@@ -48,4 +48,4 @@ template <class Trainer, class Report>
   return Outcome::finished;
 }
 
-} // namespace talus::detail
+} // namespace talus::train

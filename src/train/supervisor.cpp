@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::train {
 
 Supervisor::Supervisor(const Communicator& comm, Checkpointing checkpointing, double max_seconds,
                        std::function<void()> write)
@@ -41,4 +41,4 @@ void throw_suspended(const Checkpointing& checkpointing) {
       fmt::format("training has stopped early, and can resume from {}", checkpointing.path));
 }
 
-} // namespace talus::detail
+} // namespace talus::train

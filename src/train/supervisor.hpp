@@ -6,7 +6,7 @@
 
 #include <talus/train/checkpoint.hpp>
 
-namespace talus::detail {
+namespace talus::train {
 
 /// Decides between steps, which are epochs or iterations, whether training goes on, and when to
 /// write a checkpoint. All ranks of `comm` decide alike. No other job gets the checkpoint
@@ -42,4 +42,4 @@ private:
 
 [[noreturn]] void throw_suspended(const Checkpointing& checkpointing);
 
-} // namespace talus::detail
+} // namespace talus::train

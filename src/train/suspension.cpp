@@ -16,7 +16,7 @@ void request_suspension() noexcept {
   requested = true;
 }
 
-bool detail::take_suspension_request() noexcept {
+bool train::take_suspension_request() noexcept {
   return requested.exchange(false);
 }
 

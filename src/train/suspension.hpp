@@ -1,8 +1,8 @@
 #pragma once
 
-namespace talus::detail {
+namespace talus::train {
 
 /// Whether `request_suspension` has been called in this process since the last time.
 bool take_suspension_request() noexcept;
 
-} // namespace talus::detail
+} // namespace talus::train

@@ -110,7 +110,7 @@ TEST_F(Collectives, LongBuffersAreStreamedAndShortMemoryFallsBackToMessages) {
     Ring ring(context, {.shared_bytes = limit});
     check_all(ring, ring.allocate<double>(comm.size() <= 3 ? 2'200'001 : 140'001));
   }
-  RingNetwork network(comm, {});
+  collectives::RingNetwork network(comm, {});
   EXPECT_EQ(network.allocate_shared(4096).empty(), comm.size() == 1);
   EXPECT_TRUE(network.allocate_shared(std::size_t{1} << 46).empty());
 }

@@ -31,10 +31,10 @@ TEST_F(Comm, LongMessagesAreSplit) {
   std::iota(sent.begin(), sent.end(), comm.rank());
   std::vector<int> received(sent.size());
   const int next = (comm.rank() + 1) % comm.size();
-  Transfers transfers(comm, 333);
-  transfers.receive(std::as_writable_bytes(std::span(received)), next, Tag::exchange);
+  comm::Transfers transfers(comm, 333);
+  transfers.receive(std::as_writable_bytes(std::span(received)), next, comm::Tag::exchange);
   transfers.send(std::as_bytes(std::span(sent)), (comm.rank() + comm.size() - 1) % comm.size(),
-                 Tag::exchange);
+                 comm::Tag::exchange);
   transfers.wait();
   std::iota(sent.begin(), sent.end(), next);
   EXPECT_EQ(received, sent);
@@ -43,7 +43,7 @@ TEST_F(Comm, LongMessagesAreSplit) {
 TEST_F(Comm, LookUpAnswersInOrderThoughRanksNeedDifferentNumbersOfRounds) {
   std::vector<int> keys(comm.rank() % 2 == 0 ? 150'000 : 0);
   std::iota(keys.begin(), keys.end(), comm.rank());
-  const auto answers = look_up(
+  const auto answers = comm::look_up(
       comm, keys, [&](int key) { return key % comm.size(); },
       [&](int key) { return std::to_string(key) + "@" + std::to_string(comm.rank()); });
   std::size_t right = 0;

@@ -5,7 +5,7 @@
 
 #include <set>
 
-namespace talus::detail {
+namespace talus::test {
 namespace {
 
 TEST(Share, CoversEveryItemOnceAndKnowsItsOwner) {
@@ -72,4 +72,4 @@ TEST(Mix, GivesThePublishedFirstOutputOfSplitMix64) {
 }
 
 } // namespace
-} // namespace talus::detail
+} // namespace talus::test

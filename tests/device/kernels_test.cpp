@@ -69,12 +69,12 @@ TEST(DeviceSort, IsTheStandardStableSortAtAnyLength) {
 }
 
 /// Each run's row and cells, wherever those lie.
-auto contents_of_runs(const Vector<Run>& runs, const Vector<Cell<float>>& cells) {
-  const std::vector<Cell<float>> all = to_host(cells);
-  std::vector<std::pair<Index, std::vector<std::pair<Index, float>>>> contents;
-  for (const Run& run : to_host(runs)) {
+auto contents_of_runs(const Vector<mf::Run>& runs, const Vector<mf::Cell<float>>& cells) {
+  const std::vector<mf::Cell<float>> all = to_host(cells);
+  std::vector<std::pair<io::Index, std::vector<std::pair<io::Index, float>>>> contents;
+  for (const mf::Run& run : to_host(runs)) {
     contents.emplace_back().first = run.row;
-    for (const Cell<float>& cell : std::span(all).subspan(run.first_cell, run.length))
+    for (const mf::Cell<float>& cell : std::span(all).subspan(run.first_cell, run.length))
       contents.back().second.emplace_back(cell.column, cell.value);
   }
   return contents;
@@ -91,12 +91,12 @@ TEST_F(DeviceKernels, TheDeviceCutsEntriesIntoTheRunsOfTheHost) {
   const Ratings ratings = ratings_from(text);
   const int rank = comm.rank();
   for (const int size : {1, 5}) {
-    const Grid grid(comm, data_of(ratings), size);
+    const mf::Grid grid(comm, data_of(ratings), size);
     const auto placed = [&] {
       Ratings copy = ratings.copy(context);
-      RatingsData& data = data_of(copy);
-      return place_entries<float>(comm, grid, std::move(data.entries),
-                                  {data.rows.index_of_slot, data.columns.index_of_slot}, {});
+      io::RatingsData& data = data_of(copy);
+      return mf::place_entries<float>(comm, grid, std::move(data.entries),
+                                      {data.rows.index_of_slot, data.columns.index_of_slot}, {});
     };
     const auto expect_same = [](const auto& found, const auto& expected) {
       EXPECT_EQ(found.first_run, expected.first_run);
@@ -108,13 +108,14 @@ TEST_F(DeviceKernels, TheDeviceCutsEntriesIntoTheRunsOfTheHost) {
         EXPECT_EQ(found.first_cell, expected.first_cell);
       }
     };
-    const SortedEntries<float> sorted = sort_entries(grid, rank, placed());
-    expect_same(make_blocks_on_device({}, grid, rank, placed()), make_blocks(grid, rank, sorted));
-    expect_same(cut_by_column_on_device({}, grid, rank, placed()),
-                cut_by_column(sorted, grid.columns, size, 1));
+    const mf::SortedEntries<float> sorted = mf::sort_entries(grid, rank, placed());
+    expect_same(mf::make_blocks_on_device({}, grid, rank, placed()),
+                mf::make_blocks(grid, rank, sorted));
+    expect_same(mf::cut_by_column_on_device({}, grid, rank, placed()),
+                mf::cut_by_column(sorted, grid.columns, size, 1));
     for (const auto deal : {std::optional<Random>(), {Random(1, Purpose::entry_windows)}})
-      expect_same(cut_by_row_on_device({}, grid, rank, placed(), 3, deal),
-                  cut_by_row(sorted, grid.columns.start(size), 3, 1, deal));
+      expect_same(mf::cut_by_row_on_device({}, grid, rank, placed(), 3, deal),
+                  mf::cut_by_row(sorted, grid.columns.start(size), 3, 1, deal));
   }
 }
 
@@ -146,10 +147,10 @@ TEST_F(DeviceKernels, OneScoreThatIsNoNumberIsNoticedWhereverItLies) {
   const auto point = to_device(std::vector<double>{1, -2, 3, 0});
   for (int row = 0; row < 40; ++row) {
     const double feature = std::exchange(features(row, 0), NAN);
-    EXPECT_THROW(make_test_measure(alone, data)(point), Error) << row;
+    EXPECT_THROW(logreg::make_test_measure(alone, data)(point), Error) << row;
     features(row, 0) = feature;
   }
-  EXPECT_NO_THROW(make_test_measure(alone, data)(point));
+  EXPECT_NO_THROW(logreg::make_test_measure(alone, data)(point));
 }
 
 TEST_F(DeviceKernels, TheGridKnowsHowMuchOfABlockOneRowOrColumnCanHold) {
@@ -158,17 +159,17 @@ TEST_F(DeviceKernels, TheGridKnowsHowMuchOfABlockOneRowOrColumnCanHold) {
     text += std::to_string(n) + ',' + std::to_string(n < 10 ? 0 : n) + ",1\n";
   const Ratings ratings = ratings_from(text);
   for (const auto& [size, share] : {std::pair(1, 0.1), {5, 0.5}, {20, 1.0}})
-    EXPECT_DOUBLE_EQ(Grid(comm, data_of(ratings), size).heaviest_share(), share);
+    EXPECT_DOUBLE_EQ(mf::Grid(comm, data_of(ratings), size).heaviest_share(), share);
 }
 
 TEST(SingleWarp, IsForcedOnlyByAnExactOrder) {
   constexpr auto columnwise = mf::Algorithm::columnwise;
-  EXPECT_FALSE(single_warp_cause({.shuffle_blocks = false, .early_stop = 5}));
-  EXPECT_EQ(single_warp_cause({.shuffle_entries = false}), "--wor-points 0");
-  EXPECT_FALSE(single_warp_cause({.shuffle_entries = false, .algorithm = columnwise}));
-  EXPECT_TRUE(single_warp_cause(
+  EXPECT_FALSE(mf::single_warp_cause({.shuffle_blocks = false, .early_stop = 5}));
+  EXPECT_EQ(mf::single_warp_cause({.shuffle_entries = false}), "--wor-points 0");
+  EXPECT_FALSE(mf::single_warp_cause({.shuffle_entries = false, .algorithm = columnwise}));
+  EXPECT_TRUE(mf::single_warp_cause(
       {.shuffle_blocks = false, .shuffle_entries = false, .algorithm = columnwise}));
-  EXPECT_TRUE(single_warp_cause({.algorithm = columnwise, .early_stop = 5}));
+  EXPECT_TRUE(mf::single_warp_cause({.algorithm = columnwise, .early_stop = 5}));
 }
 
 } // namespace

@@ -27,7 +27,7 @@ TEST_F(DevicePortability, Factorization) {
   expect_resumable(
       [](const Context& on, int epochs, const Checkpointing& checkpoint) {
         mf::Trainer trainer(
-            on, generated_ratings(on, {.rows = 200, .columns = 300, .entries = 12'000}, false),
+            on, io::generated_ratings(on, {.rows = 200, .columns = 300, .entries = 12'000}, false),
             {.rank = 140, .epochs = epochs, .grid = 3, .checkpoint = checkpoint});
         mf::train(trainer);
         return trainer.evaluate().train_loss;

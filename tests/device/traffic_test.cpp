@@ -73,8 +73,8 @@ public:
 
   Traffic mf_epoch(const mf::Options& options, std::int64_t entries) const {
     const SyntheticRatings spec{.rows = 300, .columns = 400, .entries = entries};
-    mf::Trainer trainer(gpu, generated_ratings(gpu, spec, false), options,
-                        generated_ratings(gpu, spec, true));
+    mf::Trainer trainer(gpu, io::generated_ratings(gpu, spec, false), options,
+                        io::generated_ratings(gpu, spec, true));
     for (int epoch = 0; epoch < 4; ++epoch)
       trainer.step();
     return traffic_of([&] { trainer.step(); });
@@ -168,7 +168,7 @@ TEST_F(DeviceTraffic, AnLbfgsIterationWithItsTestSetWaitsAFewTimesWhateverItsHis
 TEST_F(DeviceTraffic, SetUpSendsEachEntryOnceAndTakesNoneBack) {
   constexpr std::int64_t entries = 60'000;
   for (const auto algorithm : {mf::Algorithm::dsgd, mf::Algorithm::columnwise}) {
-    Ratings ratings = generated_ratings(
+    Ratings ratings = io::generated_ratings(
         alone, {.rows = 300, .columns = 400, .entries = entries, .test_fraction = 0}, false);
     const Traffic traffic = traffic_of([&] {
       const mf::Trainer trainer(alone, std::move(ratings), {.rank = 4, .algorithm = algorithm});
@@ -181,9 +181,9 @@ TEST_F(DeviceTraffic, SetUpSendsEachEntryOnceAndTakesNoneBack) {
 TEST_F(DeviceTraffic, TheBestStateStaysOnTheDevice) {
   const auto factorize = [&](mf::Algorithm algorithm, int patience) {
     const SyntheticRatings spec{.rows = 300, .columns = 400, .entries = 9000};
-    mf::Trainer trainer(alone, generated_ratings(alone, spec, false),
+    mf::Trainer trainer(alone, io::generated_ratings(alone, spec, false),
                         {.rank = 128, .epochs = 3, .algorithm = algorithm, .patience = patience},
-                        generated_ratings(alone, spec, true));
+                        io::generated_ratings(alone, spec, true));
     return traffic_of([&] { mf::train(trainer); }).bytes_between_spaces;
   };
   constexpr std::size_t quarter_of_the_factors = 700 * 128;
@@ -204,7 +204,8 @@ TEST_F(DeviceTraffic, TheBestStateStaysOnTheDevice) {
 TEST_F(DeviceTraffic, RecommendingSendsTheItemsOnceAndTakesOnlyTheListsBack) {
   const auto recommend = [&](std::int64_t users) {
     const mf::Model model = mf::train(
-        alone, generated_ratings(alone, {.rows = users, .columns = 4000, .entries = 30'000}, false),
+        alone,
+        io::generated_ratings(alone, {.rows = users, .columns = 4000, .entries = 30'000}, false),
         {.rank = 3, .epochs = 0});
     return traffic_of([&] { mf::recommend(model, {.top = 2}, nullptr, [](const auto&) {}); });
   };

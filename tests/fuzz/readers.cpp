@@ -44,7 +44,7 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
   if (reader == "ratings") {
     const Ratings ratings =
         read_ratings(context, path, {.require_values = false, .repeats = Repeats::mean});
-    detail::write_predictions(
+    io::write_predictions(
         context, "/dev/null", ratings,
         HostVector<double>("talus::test::zeros", data_of(ratings).entries.size()));
   } else if (reader == "dataset") {
@@ -54,7 +54,7 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
   } else if (reader == "samples") {
     read_samples(context, path);
   } else if (reader == "npz") {
-    communicator_of(context).agree([&] { detail::read_npz(path); });
+    communicator_of(context).agree([&] { io::read_npz(path); });
   } else if (reader == "mf-model") {
     try_mf_model(context, path);
   } else if (reader == "logreg-model") {

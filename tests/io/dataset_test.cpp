@@ -29,7 +29,7 @@ public:
   }
 
   Rows rows_of(const Dataset& spread) const {
-    const Dataset data = take_rows(comm, spread, {0, comm.sum(spread.rows())});
+    const Dataset data = io::take_samples(comm, spread, {0, comm.sum(spread.rows())});
     Rows rows(data.rows());
     const auto put = [&](std::int64_t i, std::int64_t column, double value) {
       if (value != 0)
@@ -116,7 +116,7 @@ TEST_F(Datasets, RowsTooLongToReadBackAreNotWritten) {
   const HostVector<double> labels = wide.labels.value_or(HostVector<double>());
   for (std::size_t i = 0; i < labels.size(); ++i)
     labels(i) = static_cast<double>(i) + context.rank();
-  EXPECT_THAT(error_of([&] { detail::write_partitions(context, path("wide"), 1, wide); }),
+  EXPECT_THAT(error_of([&] { io::write_partitions(context, path("wide"), 1, wide); }),
               HasSubstr("could not be read back"));
   comm.barrier();
   EXPECT_TRUE(std::filesystem::is_empty(folder));
@@ -139,10 +139,10 @@ TEST_F(Datasets, AFolderGivesBackEveryBit) {
     for (const int parts : {1, 5}) {
       const std::string name =
           path(std::to_string(data.features.index()) + "-" + std::to_string(parts));
-      detail::write_partitions(context, name + "/", parts, data, data);
+      io::write_partitions(context, name + "/", parts, data, data);
       EXPECT_EQ(rows_of(read_dataset(context, name)), rows_of(data));
       EXPECT_EQ(rows_of(read_test_part(context, name).value_or(Dataset{})), rows_of(data));
-      EXPECT_THAT(error_of([&] { detail::write_partitions(context, name, 1, data); }),
+      EXPECT_THAT(error_of([&] { io::write_partitions(context, name, 1, data); }),
                   HasSubstr("exists already"));
     }
 }

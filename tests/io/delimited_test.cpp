@@ -1,8 +1,8 @@
+#include "io/output/record_output.hpp"
+#include "io/ratings/ratings_data.hpp"
 #include "io/text/dictionary.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/plain_line.hpp"
-#include "io/ratings/ratings_data.hpp"
-#include "io/output/record_output.hpp"
 #include "support/fixtures.hpp"
 
 #include <fmt/format.h>
@@ -130,7 +130,7 @@ TEST_F(Delimited, RandomFilesComeBackWholeAndAreNumberedAsOnOneRank) {
       const auto& [row, column, value] = expected.emplace_back(
           id(), id(), std::ldexp(std::normal_distribution()(random), line % 40 - 20));
       rows.insert(row);
-      text += csv_text(row) + ',' + csv_text(column);
+      text += io::csv_text(row) + ',' + io::csv_text(column);
       text += fmt::format(",{}{}", value, line % 2 == 0 ? "\n" : "\r\n");
     }
     const Ratings spread = ratings_from(text);
@@ -172,17 +172,17 @@ TEST(PlainLines, AreSplitAsTheFullSplitterSplitsThem) {
             .append(field < 2 ? delimiter : "\n");
       for (auto faults = random() % 3; faults > 0; --faults)
         text[random() % text.size()] = odd[random() % odd.size()];
-      text.append(plain_line_padding, '\0');
+      text.append(io::plain_line_padding, '\0');
       std::vector<std::string_view> fields(3);
-      const char* after = split_plain_line(text.data(), delimiter, fields);
+      const char* after = io::split_plain_line(text.data(), delimiter, fields);
       if (after == nullptr)
         continue;
       ++taken;
       std::string_view line(text.data(), text.find('\n'));
       ASSERT_EQ(after, line.data() + line.size() + 1) << text;
       line.remove_suffix(line.ends_with('\r') ? 1 : 0);
-      EXPECT_FALSE(starts_with_comment_sign(line)) << text;
-      EXPECT_TRUE(std::ranges::equal(FieldSplitter(delimiter).split(line), fields)) << text;
+      EXPECT_FALSE(io::starts_with_comment_sign(line)) << text;
+      EXPECT_TRUE(std::ranges::equal(io::FieldSplitter(delimiter).split(line), fields)) << text;
     }
     EXPECT_GT(taken, 1000) << delimiter;
   }
@@ -190,8 +190,8 @@ TEST(PlainLines, AreSplitAsTheFullSplitterSplitsThem) {
 
 TEST(Dictionaries, NumberAndKeepNamesOfEveryLength) {
   std::mt19937 random(9);
-  Dictionary dictionary;
-  std::map<std::string, Index> numbers;
+  io::Dictionary dictionary;
+  std::map<std::string, io::Index> numbers;
   for (int i = 0; i < 20'000; ++i) {
     std::string name(random() % 12, ' ');
     std::ranges::generate(name, [&] { return "\0a\xff"[random() % 3]; });
@@ -206,10 +206,10 @@ TEST(Numbers, ShortDecimalsAreRoundedAsStrtodRoundsThem) {
   std::mt19937 random(5);
   for (int i = 0; i < 20'000; ++i) {
     const std::string text = fmt::format("{}.{}", random() % 1000, random() % 100'000'000);
-    EXPECT_EQ(to_finite(text), std::strtod(text.c_str(), nullptr)) << text;
+    EXPECT_EQ(io::to_finite(text), std::strtod(text.c_str(), nullptr)) << text;
   }
   for (const char* text : {"", ".", "1.2.3", "1..2", "+-1", "1e", "0x10", "1 "})
-    EXPECT_THROW(to_finite(text), LineError) << text;
+    EXPECT_THROW(io::to_finite(text), io::LineError) << text;
 }
 
 } // namespace

@@ -56,12 +56,12 @@ TEST_F(MatrixMarket, DenseMatricesAreWrittenColumnByColumnAndComeBackExactly) {
     values(i - own.begin, 1) = 1.0 / static_cast<double>(i + 2);
   }
   for (const auto& [stored, body] :
-       {std::pair{detail::Stored::as_is, "3 2\n0\n1\n2\n0.5\n0.3333333333333333\n0.25\n"},
-        std::pair{detail::Stored::transposed, "2 3\n0\n0.5\n1\n0.3333333333333333\n2\n0.25\n"}}) {
-    detail::write_dense_matrix(context, path("m.mma"), {3, own.begin, values}, stored);
+       {std::pair{io::Stored::as_is, "3 2\n0\n1\n2\n0.5\n0.3333333333333333\n0.25\n"},
+        std::pair{io::Stored::transposed, "2 3\n0\n0.5\n1\n0.3333333333333333\n2\n0.25\n"}}) {
+    io::write_dense_matrix(context, path("m.mma"), {3, own.begin, values}, stored);
     EXPECT_EQ(contents_of(path("m.mma")),
               std::string("%%MatrixMarket matrix array real general\n") + body);
-    const MatrixSlice back = detail::read_dense_matrix(context, path("m.mma"), stored);
+    const MatrixSlice back = io::read_dense_matrix(context, path("m.mma"), stored);
     EXPECT_EQ(back.first_row, own.begin);
     EXPECT_TRUE(std::ranges::equal(std::span(back.values.data(), back.values.size()),
                                    std::span(values.data(), values.size())));

@@ -112,11 +112,11 @@ TEST_F(Sources, TheBinaryFormGivesTheRatingsBack) {
 }
 
 TEST(CsvText, IsNeverAFormula) {
-  EXPECT_EQ(csv_text("=1+1"), "\"'=1+1\"");
-  EXPECT_EQ(csv_text("\t@SUM(A1)"), "\"'\t@SUM(A1)\"");
-  EXPECT_EQ(csv_text("-2+3"), "\"'-2+3\"");
-  EXPECT_EQ(csv_text("-2"), "-2");
-  EXPECT_EQ(csv_text("a\"b"), "\"a\"\"b\"");
+  EXPECT_EQ(io::csv_text("=1+1"), "\"'=1+1\"");
+  EXPECT_EQ(io::csv_text("\t@SUM(A1)"), "\"'\t@SUM(A1)\"");
+  EXPECT_EQ(io::csv_text("-2+3"), "\"'-2+3\"");
+  EXPECT_EQ(io::csv_text("-2"), "-2");
+  EXPECT_EQ(io::csv_text("a\"b"), "\"a\"\"b\"");
 }
 
 } // namespace

@@ -1,5 +1,5 @@
-#include "io/tensors/tensor_file.hpp"
 #include "io/output/text_output.hpp"
+#include "io/tensors/tensor_file.hpp"
 #include "support/fixtures.hpp"
 
 #include <sys/resource.h>
@@ -10,20 +10,21 @@
 namespace talus::test {
 namespace {
 
-constexpr FileFormat format{"test", 2};
+constexpr io::FileFormat format{"test", 2};
 
 class TensorFiles : public Parallel {
 public:
-  void save(const std::string& name, std::int64_t count, FileFormat as = format) {
+  void save(const std::string& name, std::int64_t count, io::FileFormat as = format) {
     const Range own = comm.share(count);
     std::vector<float> values(own.size());
     std::iota(values.begin(), values.end(), static_cast<float>(own.begin));
-    write_tensor_file(comm, path(name), as, {tensor_part<float>("x", {count}, own.begin, values)},
-                      {{"note", "kept"}});
+    io::write_tensor_file(comm, path(name), as,
+                          {io::tensor_part<float>("x", {count}, own.begin, values)},
+                          {{"note", "kept"}});
   }
 
   std::string error_opening(const std::string& file) {
-    return error_of([&] { const TensorFile opened(comm, file, format); });
+    return error_of([&] { const io::TensorFile opened(comm, file, format); });
   }
 
   std::ptrdiff_t files() const {
@@ -33,7 +34,7 @@ public:
 
 TEST_F(TensorFiles, PartsComeBackWhole) {
   save("t", 5);
-  const TensorFile file(comm, path("t"), format);
+  const io::TensorFile file(comm, path("t"), format);
   std::vector<float> values(4);
   file.read("x", {5}, 1, std::span(values));
   EXPECT_EQ(values, (std::vector<float>{1, 2, 3, 4}));
@@ -69,7 +70,7 @@ TEST_F(TensorFiles, AFailedWriteLeavesTheOldFileAndNothingElse) {
   setrlimit(RLIMIT_FSIZE, &tight);
   const std::string tensor_error = error_of([&] { save("t", 10'000); });
   const std::string text_error = error_of([&] {
-    TextOutput output(comm, path("t"));
+    io::TextOutput output(comm, path("t"));
     output.append_items(40'000, [](std::int64_t, std::string& text) { text += 'x'; });
     output.commit();
   });
@@ -86,14 +87,14 @@ TEST_F(TensorFiles, PartsOfManyChunksComeBackWhole) {
   constexpr std::int64_t count = 2'500'001;
   save("t", count);
   std::vector<float> values(count);
-  TensorFile(comm, path("t"), format).read("x", {count}, 0, std::span(values));
+  io::TensorFile(comm, path("t"), format).read("x", {count}, 0, std::span(values));
   std::vector<float> expected(count);
   std::iota(expected.begin(), expected.end(), 0.F);
   EXPECT_TRUE(values == expected);
 }
 
 TEST_F(TensorFiles, AWriterLeavesTheTemporaryFileOfALiveOneAlone) {
-  TextOutput slow(comm, path("t"));
+  io::TextOutput slow(comm, path("t"));
   slow.append("slow");
   save("t", 5);
   slow.commit();
@@ -106,7 +107,7 @@ TEST_F(TensorFiles, LinksAndLongNamesWork) {
   comm.on_root([&] { std::filesystem::create_symlink(name, path("link")); });
   save("link", 7);
   EXPECT_TRUE(std::filesystem::is_symlink(path("link")));
-  EXPECT_EQ(TensorFile(comm, path(name), format).info("x").elements(), 7);
+  EXPECT_EQ(io::TensorFile(comm, path(name), format).info("x").elements(), 7);
 }
 
 } // namespace

@@ -75,7 +75,7 @@ private:
 
   static inline ucontext_t scheduler;
   mutable ucontext_t context_{};
-  mutable std::array<Cell<float>, Run::longest> scratch_{};
+  mutable std::array<mf::Cell<float>, mf::Run::longest> scratch_{};
   std::vector<char> stack_ = std::vector<char>(1 << 15);
   int index_ = 0;
   bool done_ = false;
@@ -89,7 +89,7 @@ public:
         rows_(transposed ? spec.columns : spec.rows),
         columns_((transposed ? spec.rows : spec.columns) + 1) {}
 
-  int warps(Contention contention = {}) const {
+  int warps(mf::Contention contention = {}) const {
     return static_cast<int>(contention.useful_warps(std::ssize(train_.runs)));
   }
 
@@ -99,9 +99,9 @@ public:
     start(Rule::with_squares);
     for (std::uint64_t epoch = 0; epoch < epochs; ++epoch)
       LockstepWarp::launch(
-          warps, VisitRuns<float, Rule>{
+          warps, mf::VisitRuns<float, Rule>{
                      block(train_), rule, {shuffles_runs, true, mix(epoch)}, warps, sums.data()});
-    return std::sqrt(make_simd_kernels<float>()->squared_error(block(test_), [] {}) /
+    return std::sqrt(mf::make_simd_kernels<float>()->squared_error(block(test_), [] {}) /
                      static_cast<double>(test_.cells.size()));
   }
 
@@ -110,10 +110,11 @@ public:
     start(false);
     const Random random(1, Purpose::negative_samples);
     for (int epoch = 1; epoch <= epochs; ++epoch) {
-      const PairPass<float> pass{block(train_), {0.5, 0.02}, random.at(epoch), true};
-      LockstepWarp::launch(warps, VisitPairs<float>{pass, pass.run_order(), warps, sums.data()});
+      const mf::PairPass<float> pass{block(train_), {0.5, 0.02}, random.at(epoch), true};
+      LockstepWarp::launch(warps,
+                           mf::VisitPairs<float>{pass, pass.run_order(), warps, sums.data()});
     }
-    return make_simd_kernels<float>()->rank_pairs({block(train_), {}, random}, [] {});
+    return mf::make_simd_kernels<float>()->rank_pairs({block(train_), {}, random}, [] {});
   }
 
 private:
@@ -122,32 +123,33 @@ private:
 
   struct Entries {
     Entries(const SyntheticRatings& spec, bool test, bool transposed) {
-      const Ratings ratings = generated_ratings(Context(MPI_COMM_SELF), spec, test);
-      const RatingsData& data = data_of(ratings);
-      std::map<std::pair<Index, Index>, double> sorted;
-      data.entries.for_each([&](const Entry& entry) {
-        const Index row = data.rows.index_of_slot[entry.row];
-        const Index column = data.columns.index_of_slot[entry.column];
+      const Ratings ratings = io::generated_ratings(Context(MPI_COMM_SELF), spec, test);
+      const io::RatingsData& data = data_of(ratings);
+      std::map<std::pair<io::Index, io::Index>, double> sorted;
+      data.entries.for_each([&](const io::Entry& entry) {
+        const io::Index row = data.rows.index_of_slot[entry.row];
+        const io::Index column = data.columns.index_of_slot[entry.column];
         sorted[transposed ? std::pair(column, row) : std::pair(row, column)] = entry.value - 3.5;
       });
       for (const auto& [place, value] : sorted) {
-        if (runs.empty() || runs.back().row != place.first || runs.back().length == Run::longest)
+        if (runs.empty() || runs.back().row != place.first ||
+            runs.back().length == mf::Run::longest)
           runs.push_back({std::ssize(cells), place.first, 0});
         cells.push_back({place.second, static_cast<float>(value)});
         ++runs.back().length;
       }
     }
 
-    std::vector<Run> runs;
-    std::vector<Cell<float>> cells;
+    std::vector<mf::Run> runs;
+    std::vector<mf::Cell<float>> cells;
   };
 
   void start(bool with_squares) {
-    layout_ = RowLayout::make<float>(rank, with_squares);
+    layout_ = mf::RowLayout::make<float>(rank, with_squares);
     std::vector<float> entries(rows_ + columns_);
-    for (const Run& run : train_.runs)
+    for (const mf::Run& run : train_.runs)
       entries[run.row] += static_cast<float>(run.length);
-    for (const Cell<float>& cell : train_.cells)
+    for (const mf::Cell<float>& cell : train_.cells)
       ++entries[rows_ + cell.column];
     records_.assign(entries.size() * layout_.width, 0);
     const double spread = with_squares ? std::pow(rank, -0.25) : 0.07; // as the presets start
@@ -155,11 +157,11 @@ private:
     for (std::size_t i = 0; i < entries.size(); ++i) {
       float* record = &records_[i * layout_.width];
       std::generate_n(record, rank, [&] { return spread * random.normal(); });
-      record[layout_.bias + RowScalars<float>::trained] = 1 / std::max(1.0F, entries[i]);
+      record[layout_.bias + mf::RowScalars<float>::trained] = 1 / std::max(1.0F, entries[i]);
     }
   }
 
-  Block<float> block(const Entries& entries) {
+  mf::Block<float> block(const Entries& entries) {
     return {.layout = layout_,
             .rows = records_.data(),
             .columns = {&records_[rows_ * layout_.width], columns_},
@@ -172,11 +174,11 @@ private:
   Entries test_;
   std::int64_t rows_;
   std::int64_t columns_;
-  RowLayout layout_;
+  mf::RowLayout layout_;
   std::vector<float> records_;
 };
 
-constexpr RecommenderRule<float> recommender{0.6, 0.025};
+constexpr mf::RecommenderRule<float> recommender{0.6, 0.025};
 
 TEST(MfConcurrency, HundredsOfWarpsOnFewColumnsKeepTheErrorOfOne) {
   for (const std::int64_t columns : {10, 100}) {
@@ -186,8 +188,8 @@ TEST(MfConcurrency, HundredsOfWarpsOnFewColumnsKeepTheErrorOfOne) {
       EXPECT_LT(problem.test_rmse(rule, problem.warps()) / problem.test_rmse(rule, 1), 1.01);
     };
     expect_kept(recommender);
-    expect_kept(NonNegative<RecommenderRule<float>>{recommender});
-    expect_kept(AdaPmRule<float>{0.1, 0.05});
+    expect_kept(mf::NonNegative<mf::RecommenderRule<float>>{recommender});
+    expect_kept(mf::AdaPmRule<float>{0.1, 0.05});
   }
 }
 

@@ -17,8 +17,8 @@ void expect_plain_results(const Context& shape, const Problem& problem, bool spa
   std::vector<double> points(static_cast<std::size_t>(count) * (problem.columns + 1));
   std::ranges::generate(points, [&] { return std::normal_distribution<>(0, size)(random); });
   const Vector<double> gradient = to_device(std::vector<double>(problem.columns + 1, NAN));
-  const double loss =
-      make_gradient(shape, problem.dataset(sparse, 0, problem.rows))(to_device(points), gradient);
+  const double loss = logreg::make_gradient(shape, problem.dataset(sparse, 0, problem.rows))(
+      to_device(points), gradient);
   const double expected = problem.summed_loss(&points[points.size() - gradient.size()]);
   EXPECT_NEAR(loss, expected, 1e-12 * (1 + expected));
   EXPECT_THAT(to_host(gradient),
@@ -72,8 +72,8 @@ TEST_F(Scores, AucCountsTiesAsHalvesOnAnyRanks) {
     }
     const Range own = comm.share(300);
     const auto metrics =
-        measure_scores(comm, HostVector<const double>(&scores[own.begin], own.size()),
-                       HostVector<const double>(&signs[own.begin], own.size()))
+        logreg::measure_scores(comm, HostVector<const double>(&scores[own.begin], own.size()),
+                               HostVector<const double>(&signs[own.begin], own.size()))
             .value_or(logreg::Metrics{});
     EXPECT_EQ(metrics.auc, wins / pairs);
     EXPECT_EQ(metrics.accuracy, correct / 300);

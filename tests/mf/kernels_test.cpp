@@ -1,7 +1,7 @@
 #include "core/kokkos/allocate.hpp"
 #include "mf/kernels/kernels.hpp"
-#include "mf/reference.hpp"
 #include "mf/layout/shuffle_buffer.hpp"
+#include "mf/reference.hpp"
 #include "support/fixtures.hpp"
 
 #include <random>
@@ -10,8 +10,8 @@ namespace talus::test {
 namespace {
 
 struct Visit {
-  Index row;
-  Index column;
+  io::Index row;
+  io::Index column;
   double value;
 
   auto operator<=>(const Visit&) const = default;
@@ -20,11 +20,11 @@ struct Visit {
 /// A random block, both as the kernels hold it and as the reference does.
 template <class Scalar>
 struct Problem {
-  static constexpr Index first_column = 1000;
+  static constexpr io::Index first_column = 1000;
 
   Problem(const mf::Options& options, int row_count, int column_count)
       : options(options),
-        layout(RowLayout::make<Scalar>(options.rank, options.method == mf::Method::adapm)) {
+        layout(mf::RowLayout::make<Scalar>(options.rank, options.method == mf::Method::adapm)) {
     std::mt19937 random(options.rank);
     std::uniform_real_distribution<float> uniform(-1, 1);
     for (auto [side, count] : {std::pair{&rows, row_count}, std::pair{&columns, column_count}})
@@ -34,9 +34,9 @@ struct Problem {
           factor = static_cast<Scalar>(uniform(random) / std::sqrt(options.rank));
         side->push_back({factors, 1.0 + i});
       }
-    for (Index i = 0; i < rows.size(); ++i) {
+    for (io::Index i = 0; i < rows.size(); ++i) {
       runs.push_back({std::ssize(cells), i, 0});
-      for (Index j = 0; j < columns.size(); ++j)
+      for (io::Index j = 0; j < columns.size(); ++j)
         if (j == 0 || random() % 2 == 0) {
           cells.push_back({first_column + j, uniform(random)});
           in_order.push_back({i, j, cells.back().value});
@@ -58,11 +58,11 @@ struct Problem {
     return records;
   }
 
-  std::vector<std::vector<Visit>> windows(Shuffle shuffle) const {
-    const Block<Scalar> block{layout,      nullptr,         {}, first_column, cells.data(),
-                              runs.data(), std::ssize(runs)};
+  std::vector<std::vector<Visit>> windows(mf::Shuffle shuffle) const {
+    const mf::Block<Scalar> block{layout,      nullptr,         {}, first_column, cells.data(),
+                                  runs.data(), std::ssize(runs)};
     std::vector<std::vector<Visit>> result;
-    for (ShuffleBuffer<Scalar> window(block, shuffle); window.advance();) {
+    for (mf::ShuffleBuffer<Scalar> window(block, shuffle); window.advance();) {
       result.emplace_back();
       for (const auto& item : std::span(window.items(), window.size()))
         result.back().push_back({item.row, item.column, item.value});
@@ -71,25 +71,25 @@ struct Problem {
   }
 
   /// Trains with `kernels`, and with the reference in `order`, and compares all they hold.
-  void expect_agreement(const Kernels<Scalar>& kernels, std::optional<Shuffle> shuffle,
+  void expect_agreement(const mf::Kernels<Scalar>& kernels, std::optional<mf::Shuffle> shuffle,
                         const std::vector<Visit>& order) {
     const double tolerance = std::is_same_v<Scalar, float> ? 5e-5 : 1e-10;
     const auto w = to_device(pack(rows));
     const auto h = to_device(pack(columns));
     const auto device_cells = to_device(cells);
     const auto device_runs = to_device(runs);
-    const Block<Scalar> block{layout,
-                              w.data(),
-                              {h.data(), std::ssize(columns)},
-                              first_column,
-                              device_cells.data(),
-                              device_runs.data(),
-                              std::ssize(runs)};
+    const mf::Block<Scalar> block{layout,
+                                  w.data(),
+                                  {h.data(), std::ssize(columns)},
+                                  first_column,
+                                  device_cells.data(),
+                                  device_runs.data(),
+                                  std::ssize(runs)};
     const auto step = static_cast<Scalar>(options.step);
     const auto lambda = static_cast<Scalar>(options.lambda);
-    UpdateRule<Scalar> rule = RecommenderRule<Scalar>{step, lambda};
+    mf::UpdateRule<Scalar> rule = mf::RecommenderRule<Scalar>{step, lambda};
     if (options.method == mf::Method::adapm)
-      rule = AdaPmRule<Scalar>{step, lambda};
+      rule = mf::AdaPmRule<Scalar>{step, lambda};
 
     double met = 0;
     for (const auto& [i, j, value] : order)
@@ -116,11 +116,11 @@ struct Problem {
   }
 
   mf::Options options;
-  RowLayout layout;
+  mf::RowLayout layout;
   std::vector<ReferenceRow> rows;
   std::vector<ReferenceRow> columns;
-  std::vector<Cell<Scalar>> cells;
-  std::vector<Run> runs;
+  std::vector<mf::Cell<Scalar>> cells;
+  std::vector<mf::Run> runs;
   std::vector<Visit> in_order;
 };
 
@@ -144,7 +144,8 @@ TYPED_TEST_SUITE(MfKernels, Scalars);
 TYPED_TEST(MfKernels, TeamsMatchTheReference) {
   for_each_setting([](const mf::Options& options) {
     Problem<TypeParam> problem(options, 9, options.rank == 32 ? 250 : 20);
-    problem.expect_agreement(*make_team_kernels<TypeParam>({}, 64), std::nullopt, problem.in_order);
+    problem.expect_agreement(*mf::make_team_kernels<TypeParam>({}, 64), std::nullopt,
+                             problem.in_order);
   });
 }
 
@@ -153,45 +154,45 @@ TYPED_TEST(MfKernels, ShuffledTeamsMeetEveryEntryOnce) {
   Problem<TypeParam> problem({.rank = 40}, 300, 300);
   problem.cells.clear();
   problem.in_order.clear();
-  for (Index i = 0; i < 300; ++i) {
+  for (io::Index i = 0; i < 300; ++i) {
     problem.runs[i] = {i, i, 1};
     problem.cells.push_back({problem.first_column + 299 - i, static_cast<TypeParam>(i % 3)});
     problem.in_order.push_back({i, 299 - i, static_cast<double>(i % 3)});
   }
-  problem.expect_agreement(*make_team_kernels<TypeParam>({}, 37, {.passes = 8}),
-                           Shuffle{Random(1, Purpose::entry_order)}, problem.in_order);
+  problem.expect_agreement(*mf::make_team_kernels<TypeParam>({}, 37, {.passes = 8}),
+                           mf::Shuffle{Random(1, Purpose::entry_order)}, problem.in_order);
 }
 
 TYPED_TEST(MfKernels, WarpsThatMeetOnARecordLoseNoUpdate) {
   // With zero factors, and a step too small to matter, every error is the entry's value of 1.
   constexpr int run_count = 4000;
   constexpr int length = 3;
-  const RowLayout layout = RowLayout::make<TypeParam>(2, false);
-  std::vector<detail::Run> runs;
-  std::vector<Cell<TypeParam>> cells;
-  for (Index run = 0; run < run_count; ++run) {
+  const mf::RowLayout layout = mf::RowLayout::make<TypeParam>(2, false);
+  std::vector<mf::Run> runs;
+  std::vector<mf::Cell<TypeParam>> cells;
+  for (io::Index run = 0; run < run_count; ++run) {
     runs.push_back({std::ssize(cells), run / (run_count / 2), length});
-    for (Index column = 0; column < length; ++column)
+    for (io::Index column = 0; column < length; ++column)
       cells.push_back({column, 1});
   }
   const auto device_runs = to_device(runs);
   const auto device_cells = to_device(cells);
   for (const bool shuffles_runs : {true, false}) {
     const auto records = to_device(std::vector<TypeParam>((2 + length) * layout.width));
-    const Block<TypeParam> block{
+    const mf::Block<TypeParam> block{
         layout,   records.data(),      {records.data() + 2 * layout.width, length},
         0,        device_cells.data(), device_runs.data(),
         run_count};
-    make_team_kernels<TypeParam>({}, 64)->train(
-        block, RecommenderRule<TypeParam>{1e-20F, 0},
-        Shuffle{Random(1, Purpose::entry_order), shuffles_runs}, [] {});
+    mf::make_team_kernels<TypeParam>({}, 64)->train(
+        block, mf::RecommenderRule<TypeParam>{1e-20F, 0},
+        mf::Shuffle{Random(1, Purpose::entry_order), shuffles_runs}, [] {});
     const std::vector<TypeParam> found = to_host(records);
     for (int record = 0; record < 2 + length; ++record) {
       const int updates = record < 2 ? run_count / 2 * length : run_count;
       double bias = 0;
       for (int k = 1; k <= updates; ++k)
         bias += 1e-20 / (4 * std::sqrt(k + 1));
-      const RowScalars scalars = scalars_of(&found[record * layout.width], layout);
+      const mf::RowScalars scalars = mf::scalars_of(&found[record * layout.width], layout);
       EXPECT_EQ(scalars.squared_errors, updates);
       EXPECT_NEAR(scalars.bias / bias, 1, 1e-4);
     }
@@ -203,12 +204,12 @@ TYPED_TEST(MfKernels, SimdMatchesTheReferenceInOrderAndInterleaved) {
     GTEST_SKIP() << "a device build has no SIMD kernels";
   else
     for_each_setting([](const mf::Options& options) {
-      const auto kernels = make_simd_kernels<TypeParam>();
+      const auto kernels = mf::make_simd_kernels<TypeParam>();
       // Few columns make interleaved entries clash; many make several windows.
       for (const int columns : {5, options.rank == 32 ? 250 : 40}) {
         Problem<TypeParam> problem(options, 41, columns);
         problem.expect_agreement(*kernels, std::nullopt, problem.in_order);
-        const Shuffle shuffle{Random(1, Purpose::entry_order)};
+        const mf::Shuffle shuffle{Random(1, Purpose::entry_order)};
         std::vector<Visit> order;
         for (const auto& window : problem.windows(shuffle)) {
           const std::size_t stride = window.size() / 8;

@@ -22,7 +22,7 @@ public:
   static constexpr int rank = 5;
 
   /// Ids are numbers from 0. Some items are alike, or differ by less than a float can tell.
-  mf::Model make_model(int user_count, int item_count, const Metadata& metadata = {}) {
+  mf::Model make_model(int user_count, int item_count, const io::Metadata& metadata = {}) {
     const auto draw = [&] { return std::normal_distribution<>()(random); };
     users = Eigen::MatrixXd::NullaryExpr(user_count, rank + 1, draw);
     items = Eigen::MatrixXd::NullaryExpr(item_count, rank + 1, draw);
@@ -30,8 +30,9 @@ public:
       items.row(j) = items.row(j - 1) * (1 + 1e-10 * (j % 3));
     const auto share = [&](const Eigen::MatrixXd& all) {
       const Range own = comm.share(all.rows());
-      const SideParameters<double> side{HostMatrix<double>("talus::test::w", own.size(), int{rank}),
-                                        HostVector<double>("talus::test::b", own.size())};
+      const mf::SideParameters<double> side{
+          HostMatrix<double>("talus::test::w", own.size(), int{rank}),
+          HostVector<double>("talus::test::b", own.size())};
       for (std::int64_t i = 0; i < own.size(); ++i) {
         for (int f = 0; f < rank; ++f)
           side.vectors(i, f) = all(own.begin + i, f);
@@ -39,14 +40,14 @@ public:
       }
       return side;
     };
-    return mf::Model(std::make_shared<ModelData>(
-        ModelData{context,
-                  {Ids::numbered(user_count, 0), Ids::numbered(item_count, 0)},
-                  PerSide<SideParameters<double>>{share(users), share(items)},
-                  rank,
-                  3,
-                  2,
-                  metadata}));
+    return mf::Model(std::make_shared<mf::ModelData>(
+        mf::ModelData{context,
+                      {io::Ids::numbered(user_count, 0), io::Ids::numbered(item_count, 0)},
+                      mf::PerSide<mf::SideParameters<double>>{share(users), share(items)},
+                      rank,
+                      3,
+                      2,
+                      metadata}));
   }
 
   List by_prediction(int user) const {
@@ -229,7 +230,7 @@ TEST_F(Recommending, NonNegativeFactorsStaySoAndFitANonNegativeProduct) {
       const HostMatrix<double> items = model.factors(Side::columns).vectors.values;
       EXPECT_GT(*std::max_element(items.data(), items.data() + items.size()), 0);
       for (const mf::Model& each : {model, mf::fold_in(model, ratings_from("eve 1 0\neve 2 4\n"))})
-        for (const Side side : both_sides) {
+        for (const Side side : mf::both_sides) {
           const HostMatrix<double> values = each.factors(side).vectors.values;
           EXPECT_TRUE(std::all_of(values.data(), values.data() + values.size(),
                                   [](double x) { return x >= 0; }));

@@ -1,6 +1,6 @@
 #include "core/kokkos/allocate.hpp"
-#include "mf/solvers/dsgd/column_ring.hpp"
 #include "mf/layout/grid.hpp"
+#include "mf/solvers/dsgd/column_ring.hpp"
 #include "support/fixtures.hpp"
 
 #include <fmt/format.h>
@@ -23,7 +23,7 @@ TEST_F(Schedule, BlocksAreBalancedOnSkewedAndBandedData) {
       lines += fmt::format("{} {} 1\n", i + 1, (i + j) % size + 1);
   const Ratings ratings = ratings_from(fmt::format(
       "%%MatrixMarket matrix coordinate real general\n{0} {0} {1}\n{2}", size, count, lines));
-  const Grid grid(comm, data_of(ratings), blocks);
+  const mf::Grid grid(comm, data_of(ratings), blocks);
   std::vector<std::int64_t> entries(std::size_t{blocks} * blocks);
   for (const auto& [row, column, value] : triples_of(ratings))
     ++entries[grid.rows.block_at(grid.rows.position_of(std::stoi(row) - 1)) * blocks +
@@ -33,14 +33,14 @@ TEST_F(Schedule, BlocksAreBalancedOnSkewedAndBandedData) {
 }
 
 TEST(DefaultGrid, FollowsTheWorkersUntilBlocksGetSmall) {
-  EXPECT_EQ(default_grid(72'000, 10'700, 10'000'000, 1, 1), 1);
-  EXPECT_EQ(default_grid(72'000, 10'700, 10'000'000, 2, 8), 16);
-  EXPECT_EQ(default_grid(671, 9066, 80'000, 4, 64), 8);
-  EXPECT_EQ(default_grid(2, 1'000'000, 1'000'000, 4, 4), 2);
+  EXPECT_EQ(mf::default_grid(72'000, 10'700, 10'000'000, 1, 1), 1);
+  EXPECT_EQ(mf::default_grid(72'000, 10'700, 10'000'000, 2, 8), 16);
+  EXPECT_EQ(mf::default_grid(671, 9066, 80'000, 4, 64), 8);
+  EXPECT_EQ(mf::default_grid(2, 1'000'000, 1'000'000, 4, 4), 2);
 }
 
 TEST(MfWavefront, ARowBlockRunsAheadWithoutWaitingForTheStratum) {
-  Wavefront front(3, 6, false);
+  mf::Wavefront front(3, 6, false);
   const auto first = front.claim();
   const auto second = front.claim();
   const auto slow = front.claim();
@@ -69,11 +69,11 @@ TEST_F(Schedule, EveryTaskGetsTheRightColumnsInTheRightOrder) {
   std::mt19937 random(1);
   for (const int size : {1, 2, 3, 5, 8, 11})
     for (const int variant : {0, 1, 2}) {
-      const Grid grid(comm, data_of(ratings), size);
+      const mf::Grid grid(comm, data_of(ratings), size);
       const Range own = grid.blocks_of(comm.rank());
       const bool as_gpu = !host_backend || variant == 2;
-      ColumnRing<double> ring(as_gpu ? gpu_shaped(context, MessagePath::staged) : context, grid,
-                              1000, {as_gpu ? 1 : context.threads(), variant != 1});
+      mf::ColumnRing<double> ring(as_gpu ? gpu_shaped(context, MessagePath::staged) : context, grid,
+                                  1000, {as_gpu ? 1 : context.threads(), variant != 1});
       const auto exchange = [&](double* element, double value) {
         if (!as_gpu)
           return std::exchange(*element, value);
@@ -82,7 +82,7 @@ TEST_F(Schedule, EveryTaskGetsTheRightColumnsInTheRightOrder) {
         Kokkos::deep_copy(device, value);
         return old;
       };
-      const auto last = [](Records<double> records) {
+      const auto last = [](mf::Records<double> records) {
         return records.data + records.count * 1000 - 1;
       };
       for (int offset = 0; offset < own.size(); ++offset) {
@@ -95,7 +95,7 @@ TEST_F(Schedule, EveryTaskGetsTheRightColumnsInTheRightOrder) {
         std::ranges::shuffle(order, random);
         ring.arrange(order);
         std::vector<int> strata(own.size());
-        ring.sweep([&](int i, int j, Records<double> records, const Poll&) {
+        ring.sweep([&](int i, int j, mf::Records<double> records, const mf::Poll&) {
           const int stratum = strata[i]++;
           EXPECT_EQ(j, order[(own.begin + i + stratum) % size]);
           EXPECT_EQ(exchange(last(records), j), j);

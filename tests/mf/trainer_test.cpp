@@ -1,5 +1,5 @@
-#include "mf/solvers/dsgd/dsgd.hpp"
 #include "mf/reference.hpp"
+#include "mf/solvers/dsgd/dsgd.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/talus.hpp>
@@ -88,8 +88,8 @@ TEST_F(MfTrainer, UnshuffledEpochsMatchPlainSgdOnStandardisedValues) {
   const std::vector<double> x{12, 8, 8, 12, 12, 8}; // mean 10, deviation 2
   const Context self(MPI_COMM_SELF);
   mf::Trainer subject(self, Ratings(self, 3, 3, to_device(i), to_device(j), to_device(x)), options);
-  PerSide<std::vector<ReferenceRow>> expected;
-  for (const mf::Side side : both_sides) {
+  mf::PerSide<std::vector<ReferenceRow>> expected;
+  for (const mf::Side side : mf::both_sides) {
     const auto start = subject.model().factors(side).vectors.values;
     for (int row = 0; row < 3; ++row)
       expected[side].push_back({{start(row, 0), start(row, 1), start(row, 2)}, 2});
@@ -102,7 +102,7 @@ TEST_F(MfTrainer, UnshuffledEpochsMatchPlainSgdOnStandardisedValues) {
     loss +=
         std::pow(reference_error(expected.rows[i[n]], expected.columns[j[n]], (x[n] - 10) / 2), 2);
   const mf::Model model = mf::train(subject);
-  for (const mf::Side side : both_sides)
+  for (const mf::Side side : mf::both_sides)
     for (int row = 0; row < 3; ++row) {
       loss += reference_penalty(expected[side][row], options);
       EXPECT_NEAR(model.factors(side).biases(row), expected[side][row].bias, 1e-12);
@@ -167,7 +167,8 @@ TEST_F(MfTrainer, ARestoredStateContinuesExactly) {
 TEST_F(MfTrainer, TheShapeOfAGpuLearnsAsWell) {
   const auto train = [&](const Context& on) {
     Ratings ratings = read_ratings(context, path("train.csv"));
-    const auto engine = make_dsgd(on, data_of(ratings), nullptr, {3.5, 1}, {.rank = 8, .grid = 4});
+    const auto engine =
+        mf::make_dsgd(on, data_of(ratings), nullptr, {3.5, 1}, {.rank = 8, .grid = 4});
     for (int epoch = 1; epoch <= 20; ++epoch)
       engine->train(epoch, 0.6);
     return engine->squared_errors(true).train + engine->penalty();

@@ -1,5 +1,5 @@
-#include "mf/solvers/store_sgd/damping.hpp"
 #include "mf/layout/windowed_entries.hpp"
+#include "mf/solvers/store_sgd/damping.hpp"
 #include "mf/solvers/store_sgd/store_sgd.hpp"
 #include "support/fixtures.hpp"
 
@@ -42,30 +42,31 @@ public:
 };
 
 TEST_F(Windowed, EveryEntryIsInOneWindowAndWorkersKeepToTheirOwnLines) {
-  using Entry = std::tuple<Index, Index, float>;
+  using Entry = std::tuple<io::Index, io::Index, float>;
   Ratings ratings = read_ratings(context, path("train.csv"));
-  RatingsData& data = data_of(ratings);
-  const Grid grid(comm, data, 5);
-  const auto sorted =
-      sort_entries(grid, comm.rank(),
-                   place_entries<float>(comm, grid, std::move(data.entries),
-                                        {data.rows.index_of_slot, data.columns.index_of_slot}, {}));
+  io::RatingsData& data = data_of(ratings);
+  const mf::Grid grid(comm, data, 5);
+  const auto sorted = mf::sort_entries(
+      grid, comm.rank(),
+      mf::place_entries<float>(comm, grid, std::move(data.entries),
+                               {data.rows.index_of_slot, data.columns.index_of_slot}, {}));
   std::multiset<Entry> expected;
-  for (Index row = 0; row + 1 < sorted.starts.size(); ++row)
+  for (io::Index row = 0; row + 1 < sorted.starts.size(); ++row)
     for (std::int64_t at = sorted.starts[row]; at < sorted.starts[row + 1]; ++at)
       expected.emplace(row, sorted.cells(at).column, sorted.cells(at).value);
 
-  const Index columns = grid.columns.start(5);
+  const io::Index columns = grid.columns.start(5);
   for (const auto& cut :
-       {cut_by_column(sorted, grid.columns, 5, 3), cut_by_row(sorted, columns, 7, 3, std::nullopt),
-        cut_by_row(sorted, columns, 7, 3, Random(1, Purpose::entry_windows))}) {
+       {mf::cut_by_column(sorted, grid.columns, 5, 3),
+        mf::cut_by_row(sorted, columns, 7, 3, std::nullopt),
+        mf::cut_by_row(sorted, columns, 7, 3, Random(1, Purpose::entry_windows))}) {
     const auto cells = to_host(cut.cells);
     const auto runs = to_host(cut.runs);
     std::multiset<Entry> found;
     std::map<store::Key, int> worker_of;
     for (int part = 0; part < 3 * cut.windows(); ++part) {
       const auto& keys = cut.keys[part / 3];
-      for (const detail::Run& run :
+      for (const mf::Run& run :
            std::span(runs.data() + cut.first_run[part], runs.data() + cut.first_run[part + 1])) {
         EXPECT_EQ(worker_of.try_emplace(cut.by_column ? keys.at(run.row) : run.row, part % 3)
                       .first->second,
@@ -81,7 +82,7 @@ TEST_F(Windowed, EveryEntryIsInOneWindowAndWorkersKeepToTheirOwnLines) {
 }
 
 TEST(Damped, OnlyPopularColumnsLoseMuchOfTheirMoveAndNoneOfTheirState) {
-  const RowLayout layout = RowLayout::make<double>(2, true);
+  const mf::RowLayout layout = mf::RowLayout::make<double>(2, true);
   const Matrix<double> records("talus::test::records", 3, layout.width);
   const Vector<double> flat(records.data(), records.size());
   const auto fill = [&](double value) {
@@ -90,8 +91,8 @@ TEST(Damped, OnlyPopularColumnsLoseMuchOfTheirMoveAndNoneOfTheirState) {
     values[2 * layout.width + layout.bias + 2] = 1; // one
     Kokkos::deep_copy(flat, to_device(values));
   };
-  const auto slots = to_device<Index>({2, 0});
-  Damping<double> damping(gpu_shaped(Context(), MessagePath::staged), layout, 8, 64);
+  const auto slots = to_device<io::Index>({2, 0});
+  mf::Damping<double> damping(gpu_shaped(Context(), MessagePath::staged), layout, 8, 64);
   fill(1);
   damping.remember(records, slots);
   fill(16);
@@ -231,9 +232,9 @@ TEST_F(Windowed, TheShapeOfAGpuLearnsAsWell) {
   for (const Algorithm algorithm : algorithms) {
     const auto loss = [&](const Context& on) {
       Ratings ratings = read_ratings(context, path("train.csv"));
-      const auto engine = make_store_sgd(
+      const auto engine = mf::make_store_sgd(
           on, data_of(ratings), nullptr, {3.5, 1},
-          with_windows({.rank = 8, .algorithm = algorithm, .windows = 8}, comm.size()));
+          mf::with_windows({.rank = 8, .algorithm = algorithm, .windows = 8}, comm.size()));
       for (int epoch = 1; epoch <= 12; ++epoch)
         engine->train(epoch, 0.6);
       return engine->squared_errors(true).train + engine->penalty();

@@ -22,7 +22,7 @@ Dense product(const char* op_a, const Dense& a, const char* op_b, const Dense& b
   };
   Dense c = Dense::Ones(a.rows(), b.cols());
   const Matrix<float> device = on_device(c);
-  multiply(ExecutionSpace(), op_a, stored(op_a, a), op_b, stored(op_b, b), device);
+  blas::multiply(ExecutionSpace(), op_a, stored(op_a, a), op_b, stored(op_b, b), device);
   Kokkos::deep_copy(HostMatrix<float>(c.data(), c.rows(), c.cols()), device);
   return c;
 }

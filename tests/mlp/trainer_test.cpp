@@ -213,7 +213,7 @@ TEST_F(MlpTrainer, GemmsReachTheVendorsBlasAndAnEpochAllocatesNoView) {
   tools::set_push_region_callback(nullptr);
   tools::set_allocate_data_callback(nullptr);
   // Three GEMMs a layer, but no gradient of the features. Only a device may lack a vendor's BLAS.
-  EXPECT_EQ(vendor_calls, host_backend || vendor_blas() ? 4 * 8 : 0);
+  EXPECT_EQ(vendor_calls, host_backend || machine::vendor_blas() ? 4 * 8 : 0);
   EXPECT_EQ(allocations, 0);
 }
 
@@ -243,8 +243,8 @@ TEST(Optimizer, UpdatesFollowTheTextbook) {
     double v = 0;
     for (int t = 1; t <= 5; ++t) {
       const double g = 2.5 - t;
-      update({}, {.rule = rule, .weight_decay = 0.3}, 0.1, t, parameters,
-             to_device(std::vector(3000, static_cast<float>(g))), state);
+      optim::update({}, {.rule = rule, .weight_decay = 0.3}, 0.1, t, parameters,
+                    to_device(std::vector(3000, static_cast<float>(g))), state);
       if (rule == optim::Rule::sgd) {
         m = 0.9 * m + g + 0.3 * w;
         w -= 0.1 * m;
@@ -259,12 +259,14 @@ TEST(Optimizer, UpdatesFollowTheTextbook) {
                 testing::Each(testing::FloatNear(static_cast<float>(w), 1e-5F)));
   }
   EXPECT_DOUBLE_EQ(
-      scheduled_step(
+      optim::scheduled_step(
           {.step = 8, .schedule = optim::Schedule::step, .decay_epochs = 2, .decay_factor = 0.5},
           5.5, 9),
       2);
-  EXPECT_DOUBLE_EQ(scheduled_step({.step = 8, .schedule = optim::Schedule::cosine}, 3, 9), 6);
-  EXPECT_DOUBLE_EQ(scheduled_step({.step = 8, .schedule = optim::Schedule::inverse}, 30, 99), 2);
+  EXPECT_DOUBLE_EQ(optim::scheduled_step({.step = 8, .schedule = optim::Schedule::cosine}, 3, 9),
+                   6);
+  EXPECT_DOUBLE_EQ(optim::scheduled_step({.step = 8, .schedule = optim::Schedule::inverse}, 30, 99),
+                   2);
 }
 
 } // namespace

@@ -13,7 +13,7 @@ TEST(Runtime, LeavesRunningWhatItDidNotStart) {
   {
     const Runtime second(argc, argv, {.threads = 7});
   }
-  EXPECT_TRUE(mpi_running());
+  EXPECT_TRUE(comm::mpi_running());
   EXPECT_TRUE(Kokkos::is_initialized());
   EXPECT_EQ(Context().threads(), threads);
 }

@@ -153,7 +153,7 @@ private:
   }
 
   void check(const std::vector<double>& last) const {
-    const auto histories = detail::exchange(comm_, PerRank<double>(comm_.size(), history_));
+    const auto histories = comm::exchange(comm_, comm::PerRank<double>(comm_.size(), history_));
     for (std::size_t at = 0; at < last.size(); ++at)
       EXPECT_EQ(last[at], histories[at % width_][history_.size() - keys + at / width_])
           << "sum of key " << at / width_;
@@ -363,16 +363,16 @@ TEST_F(Stores, IndicesOutlastFurtherSlots) {
 }
 
 TEST(Services, AWaitHasADeadline) {
-  EXPECT_THROW(Service::wait_until([] { return false; }, 0.01), PeerTimeout);
+  EXPECT_THROW(store::Service::wait_until([] { return false; }, 0.01), PeerTimeout);
 }
 
 TEST(KeyMaps, BehaveLikeAStandardMap) {
   std::mt19937 random(1);
-  KeyMap map;
-  std::map<Key, Slot> expected;
-  for (Slot step = 0; step < 20'000; ++step) {
+  store::KeyMap map;
+  std::map<Key, store::Slot> expected;
+  for (store::Slot step = 0; step < 20'000; ++step) {
     const auto key = static_cast<Key>(random() % 300) << (random() % 2 * 40);
-    ASSERT_EQ(map.find(key), expected.contains(key) ? expected[key] : no_slot);
+    ASSERT_EQ(map.find(key), expected.contains(key) ? expected[key] : store::no_slot);
     if (expected.erase(key) > 0)
       map.erase(key);
     else

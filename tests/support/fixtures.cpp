@@ -13,7 +13,7 @@ namespace {
 template <class T>
 std::vector<T> concatenated(const Communicator& comm, const std::vector<T>& own) {
   std::vector<T> all;
-  for (const auto& part : detail::exchange(comm, PerRank<T>(comm.size(), own)))
+  for (const auto& part : comm::exchange(comm, comm::PerRank<T>(comm.size(), own)))
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }
@@ -45,12 +45,12 @@ Ratings Parallel::ratings_from(const std::string& content, const ReadOptions& op
 }
 
 std::vector<Triple> Parallel::triples_of(const Ratings& ratings) const {
-  const RatingsData& data = data_of(ratings);
+  const io::RatingsData& data = data_of(ratings);
   const auto row_names = data.rows.ids.names_of(comm, data.rows.index_of_slot);
   const auto column_names = data.columns.ids.names_of(comm, data.columns.index_of_slot);
   std::vector<std::string> names;
   std::vector<double> values;
-  data.entries.for_each([&](const Entry& entry) {
+  data.entries.for_each([&](const io::Entry& entry) {
     names.push_back(row_names[entry.row]);
     names.push_back(column_names[entry.column]);
     values.push_back(entry.value);

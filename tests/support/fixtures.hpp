@@ -18,7 +18,6 @@
 
 namespace talus::test {
 
-using namespace detail;
 using testing::HasSubstr;
 
 /// Row id, column id, value.

@@ -108,7 +108,7 @@ TEST_F(TrainingLoop, AnMlpsStateTakesItsScalingToOtherSamplesAndIntoTheirCheckpo
   for (float& value : std::span(shifted.features.data(), shifted.features.size()))
     value = 1.1F * value + 0.1F;
   const auto loss_of = [&](const mlp::Trainer& trainer) {
-    return trainer.model().predict(shifted).metrics.value_or(mlp::Metrics{.loss = NAN}).loss;
+    return trainer.model().predict(shifted).metrics.value_or(mlp::Metrics{NAN, {}}).loss;
   };
   mlp::Trainer second(context, shifted, options);
   second.restore(*first.state());

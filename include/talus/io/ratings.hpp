@@ -9,9 +9,6 @@
 #include <string>
 
 namespace talus {
-namespace detail {
-struct RatingsData;
-}
 
 /// What a set of ratings holds on all ranks together.
 struct RatingsSummary {
@@ -39,7 +36,8 @@ public:
           const Vector<const std::int64_t>& row_indices,
           const Vector<const std::int64_t>& column_indices, const Vector<const double>& values);
 
-  explicit Ratings(std::unique_ptr<detail::RatingsData> data);
+  struct Data; ///< opaque
+  explicit Ratings(std::unique_ptr<Data> data);
   Ratings(Ratings&&) noexcept;
   Ratings& operator=(Ratings&&) noexcept;
   ~Ratings();
@@ -49,11 +47,11 @@ public:
   Ratings copy(const Context& context) const;
 
 private:
-  friend detail::RatingsData& data_of(Ratings& ratings) { return ratings.data(); }
-  friend const detail::RatingsData& data_of(const Ratings& ratings) { return ratings.data(); }
-  detail::RatingsData& data() const;
+  friend Data& data_of(Ratings& ratings) { return ratings.data(); }
+  friend const Data& data_of(const Ratings& ratings) { return ratings.data(); }
+  Data& data() const;
 
-  std::unique_ptr<detail::RatingsData> data_;
+  std::unique_ptr<Data> data_;
 };
 
 /// Reads Matrix Market, delimited text with a row id, a column id and a value on each line, or what

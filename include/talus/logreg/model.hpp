@@ -7,10 +7,6 @@
 #include <optional>
 #include <string>
 
-namespace talus::detail {
-struct ModelData;
-}
-
 namespace talus::logreg {
 
 /// Over the rows of all ranks.
@@ -29,7 +25,8 @@ struct Predictions {
 /// Trained weights, of which every rank has a copy. They never change.
 class Model {
 public:
-  explicit Model(std::shared_ptr<const detail::ModelData> data);
+  struct Data; ///< opaque
+  explicit Model(std::shared_ptr<const Data> data);
 
   static Model load(const Context& context, const std::string& path);
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
@@ -48,7 +45,7 @@ public:
   std::string checksum() const;
 
 private:
-  std::shared_ptr<const detail::ModelData> data_;
+  std::shared_ptr<const Data> data_;
 };
 
 } // namespace talus::logreg

@@ -8,10 +8,6 @@
 #include <string>
 #include <vector>
 
-namespace talus::detail {
-struct ModelData;
-}
-
 namespace talus::mf {
 
 enum class Side : std::uint8_t { rows, columns };
@@ -34,7 +30,8 @@ struct Predictions {
 /// It never changes, so copies share their memory.
 class Model {
 public:
-  explicit Model(std::shared_ptr<const detail::ModelData> data);
+  struct Data; ///< opaque
+  explicit Model(std::shared_ptr<const Data> data);
 
   /// Opens what `save` wrote, on any number of ranks.
   static Model load(const Context& context, const std::string& path);
@@ -56,9 +53,9 @@ public:
   std::string checksum() const;
 
 private:
-  friend const detail::ModelData& data_of(const Model& model) { return *model.data_; }
+  friend const Data& data_of(const Model& model) { return *model.data_; }
 
-  std::shared_ptr<const detail::ModelData> data_;
+  std::shared_ptr<const Data> data_;
 };
 
 } // namespace talus::mf

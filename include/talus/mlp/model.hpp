@@ -8,10 +8,6 @@
 #include <string>
 #include <vector>
 
-namespace talus::detail {
-struct ModelData;
-}
-
 namespace talus::mlp {
 
 /// Means over the samples of all ranks.
@@ -29,7 +25,8 @@ struct Predictions {
 /// A trained network, of which every rank has a copy. It never changes.
 class Model {
 public:
-  explicit Model(std::shared_ptr<const detail::ModelData> data);
+  struct Data; ///< opaque
+  explicit Model(std::shared_ptr<const Data> data);
 
   static Model load(const Context& context, const std::string& path);
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
@@ -51,7 +48,7 @@ public:
   std::string checksum() const;
 
 private:
-  std::shared_ptr<const detail::ModelData> data_;
+  std::shared_ptr<const Data> data_;
 };
 
 } // namespace talus::mlp

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <cstring>
 
-namespace talus::detail {
+namespace talus::collectives {
 namespace {
 
 template <class Scalar>
@@ -65,4 +65,4 @@ void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::memcpy(to + done, from + done, bytes - done);
 }
 
-} // namespace talus::detail
+} // namespace talus::collectives

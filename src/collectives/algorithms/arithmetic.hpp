@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-namespace talus::detail {
+namespace talus::collectives {
 
 /// Adds `bytes` of floats or doubles from `from` to `to`. They must not overlap.
 void add_into(std::byte* to, const std::byte* from, std::size_t bytes, int scalar_bytes);
@@ -15,4 +15,4 @@ void add_into_both(std::byte* to, const std::byte* from, std::byte* copy, std::s
 /// pays if the whole is too large to stay in the cache anyway.
 void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes);
 
-} // namespace talus::detail
+} // namespace talus::collectives

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace talus::detail {
+namespace talus::collectives {
 namespace {
 
 /// Of all ranks together, since each reads all.
@@ -118,4 +118,4 @@ std::string Handshake::disagreement() const {
              : "the ranks disagree on which of the Ring's buffers a collective works on";
 }
 
-} // namespace talus::detail
+} // namespace talus::collectives

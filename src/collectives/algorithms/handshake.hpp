@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::collectives {
 
 /// The start of every operation: the ranks compare signatures, and all reach the same verdict.
 ///
@@ -41,7 +41,7 @@ private:
   void combine() const;
 
   const RingNetwork& network_;
-  Transfers transfers_;
+  comm::Transfers transfers_;
   std::vector<std::byte> gathered_;
   std::int64_t operations_ = 0;
 
@@ -54,4 +54,4 @@ private:
   Delay delay_;
 };
 
-} // namespace talus::detail
+} // namespace talus::collectives

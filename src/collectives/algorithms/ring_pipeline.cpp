@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-namespace talus::detail {
+namespace talus::collectives {
 namespace {
 
 constexpr std::int64_t shared_segment_bytes = std::int64_t{1} << 16;
@@ -25,7 +25,8 @@ RingPipeline::RingPipeline(const RingNetwork& network, const BackendTraits& trai
   }
 }
 
-void RingPipeline::begin(const Operation& operation, Collective kind, const Circle& circle, Range range) {
+void RingPipeline::begin(const Operation& operation, Collective kind, const Circle& circle,
+                         Range range) {
   if (uses_flags_)
     flag_base_ += items_ + 1;
   operation_ = operation;
@@ -98,7 +99,7 @@ void RingPipeline::publish() const {
 }
 
 bool RingPipeline::move_messages() {
-  const Tag tag = direction_ == 0 ? Tag::ring_forward : Tag::ring_backward;
+  const comm::Tag tag = direction_ == 0 ? comm::Tag::ring_forward : comm::Tag::ring_backward;
   const std::int64_t before = sending_ + sent_;
   for (; !reads_directly_ && posted_ < std::min(items_, done_ + depth); ++posted_)
     receives_[posted_ % depth].receive({inbox(posted_), incoming(item(posted_)).size()},
@@ -169,4 +170,4 @@ Advance RingPipeline::advance(bool may_message) {
   return moved ? Advance::moved : Advance::stalled;
 }
 
-} // namespace talus::detail
+} // namespace talus::collectives

@@ -9,7 +9,7 @@
 #include <array>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::collectives {
 
 /// One direction round a circle of p ranks, carrying one half of every chunk.
 ///
@@ -57,8 +57,8 @@ private:
 
   const RingNetwork& network_;
   int direction_;
-  std::vector<Transfers> sends_;
-  std::vector<Transfers> receives_;
+  std::vector<comm::Transfers> sends_;
+  std::vector<comm::Transfers> receives_;
   std::vector<std::byte> inboxes_;
   DeviceInbox device_inboxes_;
   std::array<Delay, depth> delays_;
@@ -86,4 +86,4 @@ private:
   std::int64_t sent_ = 0;
 };
 
-} // namespace talus::detail
+} // namespace talus::collectives

@@ -2,7 +2,7 @@
 
 #include "core/kokkos/spans.hpp"
 
-namespace talus::detail {
+namespace talus::collectives {
 namespace {
 
 template <class Scalar>
@@ -41,4 +41,4 @@ void DeviceInbox::copy(std::span<std::byte> to, const std::byte* from) const {
   fence(space_);
 }
 
-} // namespace talus::detail
+} // namespace talus::collectives

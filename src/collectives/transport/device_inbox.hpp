@@ -4,7 +4,7 @@
 
 #include <span>
 
-namespace talus::detail {
+namespace talus::collectives {
 
 /// Room for messages in the backend's memory, and the kernels that take them from there. Each call
 /// waits for its work, and must come from the thread that started Kokkos.
@@ -22,4 +22,4 @@ private:
   Vector<char> memory_;
 };
 
-} // namespace talus::detail
+} // namespace talus::collectives

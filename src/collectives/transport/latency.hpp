@@ -2,7 +2,7 @@
 
 #include "core/util/timer.hpp"
 
-namespace talus::detail {
+namespace talus::collectives {
 
 /// Holds back one arrival for the latency that is added to a link.
 class Delay {
@@ -21,4 +21,4 @@ private:
   Timer timer_;
 };
 
-} // namespace talus::detail
+} // namespace talus::collectives

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace talus::detail {
+namespace talus::collectives {
 namespace {
 
 Communicator node_of(const Communicator& comm, int ranks_per_node) {
@@ -15,7 +15,8 @@ Communicator node_of(const Communicator& comm, int ranks_per_node) {
 
 RingNetwork::RingNetwork(const Communicator& parent, const RingOptions& options)
     : options_(options), comm_(parent.handle()), node_(node_of(comm_, options.ranks_per_node)),
-      layout_(find_rank_layout(comm_, node_)), node_rank_of_(comm_.size(), -1), position_of_(comm_.size()) {
+      layout_(runtime::find_rank_layout(comm_, node_)), node_rank_of_(comm_.size(), -1),
+      position_of_(comm_.size()) {
   const auto neighbours = node_.allgather(comm_.rank());
   for (int node_rank = 0; node_rank < node_.size(); ++node_rank)
     node_rank_of_[neighbours[node_rank]] = node_rank;
@@ -36,12 +37,12 @@ RingNetwork::RingNetwork(const Communicator& parent, const RingOptions& options)
     boards_ = make_window(sizeof(Board));
 }
 
-std::unique_ptr<SharedWindow> RingNetwork::make_window(std::size_t bytes) {
+std::unique_ptr<comm::SharedWindow> RingNetwork::make_window(std::size_t bytes) {
   // Pretended nodes draw on one real node's memory, so that is what must have room.
   if (comm_.max(std::int64_t{node_.size()}) == 1 ||
-      comm_.sum(SharedWindow::fits(comm_.node(), bytes) ? 0 : 1) > 0)
+      comm_.sum(comm::SharedWindow::fits(comm_.node(), bytes) ? 0 : 1) > 0)
     return nullptr;
-  auto window = std::make_unique<SharedWindow>(node_, bytes);
+  auto window = std::make_unique<comm::SharedWindow>(node_, bytes);
   const std::span<std::byte> own = window->segment(node_.rank());
   std::ranges::fill(own, std::byte{0}); // the first touch follows this rank's memory policy
   comm_.barrier();
@@ -91,4 +92,4 @@ Range RingNetwork::chunk_of(int rank, std::int64_t length) const {
                position / inner_.size(), outer_.size());
 }
 
-} // namespace talus::detail
+} // namespace talus::collectives

@@ -9,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::collectives {
 
 /// A number that one rank raises and others watch, alone on its pair of cache lines.
 struct alignas(128) Flag {
@@ -58,7 +58,7 @@ public:
   const Circle& inner() const { return inner_; }
   const Circle& outer() const { return outer_; }
 
-  const RankLayout& layout() const { return layout_; }
+  const runtime::RankLayout& layout() const { return layout_; }
 
   bool has_boards() const { return boards_ != nullptr; }
   /// Whether all ranks can see each other's boards.
@@ -78,19 +78,19 @@ public:
   void locate(Operation& operation) const;
 
 private:
-  std::unique_ptr<SharedWindow> make_window(std::size_t bytes);
+  std::unique_ptr<comm::SharedWindow> make_window(std::size_t bytes);
 
   RingOptions options_;
   Communicator comm_;
   Communicator node_;
-  RankLayout layout_;
+  runtime::RankLayout layout_;
   std::vector<int> node_rank_of_; // -1 on other nodes
   std::vector<int> position_of_;
   Circle inner_;
   Circle outer_;
-  std::unique_ptr<SharedWindow> boards_;
-  std::vector<std::unique_ptr<SharedWindow>> windows_;
+  std::unique_ptr<comm::SharedWindow> boards_;
+  std::vector<std::unique_ptr<comm::SharedWindow>> windows_;
   std::size_t shared_bytes_ = 0;
 };
 
-} // namespace talus::detail
+} // namespace talus::collectives

@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace talus::detail {
+namespace talus {
 
 /// Whether kernels run on the host's own cores, and host code may therefore touch their Views.
 inline constexpr bool host_backend = std::is_same_v<MemorySpace, Kokkos::HostSpace>;
@@ -63,4 +63,4 @@ std::size_t row_width(const View& view) {
     return view.extent(1);
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -2,7 +2,9 @@
 
 #include "core/kokkos/allocate.hpp"
 
-namespace talus::detail {
+#include <talus/runtime/context.hpp>
+
+namespace talus {
 
 /// How data in the backend's memory reaches MPI.
 enum class MessagePath : std::uint8_t {
@@ -12,7 +14,7 @@ enum class MessagePath : std::uint8_t {
 };
 
 /// How work is laid on the hardware. Tests choose a GPU's shape on a CPU too.
-struct BackendTraits {
+struct detail::BackendTraits {
   /// Whether vector lanes share a row, which otherwise has a thread to itself.
   bool teams = !host_backend;
   MessagePath messages = host_backend ? MessagePath::host : MessagePath::staged;
@@ -21,5 +23,6 @@ struct BackendTraits {
 
   bool staged() const { return messages == MessagePath::staged; }
 };
+using detail::BackendTraits;
 
-} // namespace talus::detail
+} // namespace talus

@@ -5,7 +5,7 @@
 #include <exception>
 #include <vector>
 
-namespace talus::detail {
+namespace talus {
 
 using HostExecution = Kokkos::DefaultHostExecutionSpace;
 
@@ -32,4 +32,4 @@ void run_on_host(const char* label, int count, const std::function<void(int)>& t
       std::rethrow_exception(failure);
 }
 
-} // namespace talus::detail
+} // namespace talus

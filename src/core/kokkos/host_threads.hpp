@@ -2,7 +2,7 @@
 
 #include <functional>
 
-namespace talus::detail {
+namespace talus {
 
 /// The size of Kokkos's host thread pool.
 int host_threads();
@@ -22,4 +22,4 @@ inline void run_on_workers(const char* label, int workers, int count,
       task(i);
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -3,7 +3,7 @@
 #include <Kokkos_Core.hpp>
 
 // Everything that differs between Kokkos 3.4, 4 and 5.
-namespace talus::detail {
+namespace talus {
 
 /// Host memory that a GPU can copy to and from while it computes, and that its kernels can write.
 #if defined(KOKKOS_HAS_SHARED_HOST_PINNED_SPACE)
@@ -68,4 +68,4 @@ void call_kernels([[maybe_unused]] const Space& space, Kernel kernel) {
 #endif
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -5,7 +5,7 @@
 
 // Groups of vector lanes, as on a GPU. On a CPU one thread plays all lanes of a group in turn, so
 // tests there run the same indexing.
-namespace talus::detail {
+namespace talus {
 
 using TeamPolicy = Kokkos::TeamPolicy<ExecutionSpace>;
 using Team = TeamPolicy::member_type;
@@ -136,4 +136,4 @@ void for_each_group(const std::string& label, const ExecutionSpace& space, std::
   Kokkos::parallel_for(label, policy, InGroups<Group, Body>{body, groups});
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -3,7 +3,7 @@
 #include "core/kokkos/lanes.hpp"
 #include "core/kokkos/spans.hpp"
 
-namespace talus::detail {
+namespace talus {
 
 /// The elements of a row that one call is for: `first`, `first + step`, ...
 struct WholeRow {
@@ -47,4 +47,4 @@ void for_each_row(const std::string& label, const ExecutionSpace& space, bool te
   for_each_span(label, space, rows * usual_lanes, usual_lanes, RowLanes<Body>{body});
 }
 
-} // namespace talus::detail
+} // namespace talus

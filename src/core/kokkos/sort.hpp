@@ -4,7 +4,7 @@
 
 // Sorting and searching in the backend's memory. Kokkos::sort takes no comparison before 4.2, and
 // goes through the host unless Kokkos was built with the vendor's library.
-namespace talus::detail {
+namespace talus {
 
 /// The first of `begin` .. `end - 1` for which `holds` is false, or `end`. Those for which it is
 /// true must come first.
@@ -63,4 +63,4 @@ void stable_sort(const ExecutionSpace& space, Vector<T>& items, Vector<T>& spare
   }
 }
 
-} // namespace talus::detail
+} // namespace talus

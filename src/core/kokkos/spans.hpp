@@ -5,7 +5,7 @@
 
 #include <string>
 
-namespace talus::detail {
+namespace talus {
 
 template <class Body>
 struct SpanOfWork {
@@ -32,4 +32,4 @@ void for_each_span(const std::string& label, const ExecutionSpace& space, std::i
   Kokkos::parallel_for(label, policy, SpanOfWork<Body>{body, count, length});
 }
 
-} // namespace talus::detail
+} // namespace talus

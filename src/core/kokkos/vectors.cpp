@@ -5,7 +5,7 @@
 #include <array>
 #include <numeric>
 
-namespace talus::detail {
+namespace talus {
 namespace {
 
 constexpr std::int64_t span_length = 8192;
@@ -140,4 +140,4 @@ void add_multiple(const ExecutionSpace& space, const Vector<double>& x, Differen
           CombineByQuotients{{x.data(), 1, x.data(), 0, y.data()}, b});
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -4,7 +4,7 @@
 
 // Arithmetic on vectors of one length. Unlike a BLAS's, it gives the same bits on any number of
 // threads, and launches nothing on a CPU for a short vector. A result may be one of the operands.
-namespace talus::detail {
+namespace talus {
 
 template <class T>
 Vector<T> part_of(const Vector<T>& whole, std::size_t first, std::size_t count) {
@@ -45,4 +45,4 @@ struct DifferenceOfQuotients {
 void add_multiple(const ExecutionSpace& space, const Vector<double>& x, DifferenceOfQuotients b,
                   const Vector<const double>& y);
 
-} // namespace talus::detail
+} // namespace talus

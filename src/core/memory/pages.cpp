@@ -5,7 +5,7 @@
 
 #include <new>
 
-namespace talus::detail {
+namespace talus {
 
 void prefer_huge_pages(void* memory, std::size_t bytes) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
@@ -27,4 +27,4 @@ void Unmap::operator()(void* memory) const {
   munmap(memory, bytes);
 }
 
-} // namespace talus::detail
+} // namespace talus

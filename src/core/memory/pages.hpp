@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-namespace talus::detail {
+namespace talus {
 
 /// Asks for transparent huge pages under memory that is not touched yet. Only a hint.
 void prefer_huge_pages(void* memory, std::size_t bytes);
@@ -26,4 +26,4 @@ Pages<T> allocate_pages(std::size_t count) {
   return Pages<T>(static_cast<T*>(map_pages(bytes)), Unmap{bytes});
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace talus::detail {
+namespace talus {
 
 /// A long list in pieces, so that it grows without copying and can be freed as it is used.
 template <class T>
@@ -76,4 +76,4 @@ private:
   std::vector<Piece> pieces_;
 };
 
-} // namespace talus::detail
+} // namespace talus

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace talus::detail {
+namespace talus {
 
 /// Starts to load the cache line at `address`, which need not be valid.
 [[gnu::always_inline]] inline void prefetch(const void* address) {
@@ -9,4 +9,4 @@ namespace talus::detail {
   asm volatile("");
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-namespace talus::detail {
+namespace talus {
 
 /// Paces a polling loop: it spins briefly, then yields, then sleeps, so that a waiting worker
 /// leaves the core to the one it waits for.
@@ -28,4 +28,4 @@ private:
   int polls_ = 0;
 };
 
-} // namespace talus::detail
+} // namespace talus

@@ -5,7 +5,7 @@
 #include <new>
 #include <string_view>
 
-namespace talus::detail {
+namespace talus {
 
 // Kokkos throws a plain runtime_error, whose words differ between versions.
 std::string explain(const std::exception& error) {
@@ -23,4 +23,4 @@ std::string explain(const std::exception& error) {
   return fmt::format("out of memory; use more nodes ({})", cause);
 }
 
-} // namespace talus::detail
+} // namespace talus

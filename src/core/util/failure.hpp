@@ -3,9 +3,9 @@
 #include <exception>
 #include <string>
 
-namespace talus::detail {
+namespace talus {
 
 /// The message of `error`. If that is a lack of host or device memory, it also gives the remedy.
 std::string explain(const std::exception& error);
 
-} // namespace talus::detail
+} // namespace talus

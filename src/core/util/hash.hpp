@@ -8,7 +8,7 @@
 #include <string_view>
 
 // File checksums are built on these functions, so their values must never change.
-namespace talus::detail {
+namespace talus {
 
 inline constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 
@@ -29,4 +29,4 @@ inline std::uint64_t hash_text(std::string_view text) {
   return hash;
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-namespace talus::detail {
+namespace talus {
 
 /// Paces a polling loop that may last long. Unlike Backoff, it leaves the core idle, and pays with
 /// waking late by a sixteenth of the wait so far.
@@ -29,4 +29,4 @@ private:
   Timer timer_;
 };
 
-} // namespace talus::detail
+} // namespace talus

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-namespace talus::detail {
+namespace talus {
 
 /// What a stream of random numbers is for. Append only: the values decide users' results.
 enum class Purpose : std::uint8_t {
@@ -111,4 +111,4 @@ private:
   std::uint64_t masks_[2] = {};
 };
 
-} // namespace talus::detail
+} // namespace talus

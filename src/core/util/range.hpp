@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace talus::detail {
+namespace talus {
 
 /// The integers from `begin` up to, but not including, `end`.
 struct Range {
@@ -48,4 +48,4 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -8,7 +8,7 @@
 #include <string_view>
 
 // Checks of options. Each throws an OptionError on this rank alone, also for a NaN.
-namespace talus::detail {
+namespace talus {
 
 template <class T>
 void require_between(std::string_view name, T value, T low, T high) {
@@ -26,4 +26,4 @@ inline void require_not_negative(std::string_view name, double value) {
     throw OptionError(fmt::format("{} must be a finite number, 0 or more, but is {}", name, value));
 }
 
-} // namespace talus::detail
+} // namespace talus

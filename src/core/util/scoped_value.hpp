@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace talus::detail {
+namespace talus {
 
 /// Gives a variable another value for as long as it lives.
 template <class T>
@@ -19,4 +19,4 @@ private:
   T old_;
 };
 
-} // namespace talus::detail
+} // namespace talus

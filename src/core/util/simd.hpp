@@ -7,7 +7,7 @@
 #endif
 
 // Portable SIMD, on the vector extensions of GCC and Clang.
-namespace talus::detail {
+namespace talus {
 
 #if defined(__AVX512F__)
 inline constexpr int register_bytes = 64;
@@ -41,13 +41,13 @@ using Register = Simd<Scalar, register_lanes<Scalar>>;
 
 // Typed accesses, unlike memcpy, tell the compiler that only Scalars change.
 template <class Scalar>
-[[gnu::always_inline]] inline Register<Scalar> load(const Scalar* from) {
+[[gnu::always_inline]] inline Register<Scalar> load_register(const Scalar* from) {
   return *reinterpret_cast<const typename SimdType<Scalar, register_lanes<Scalar>>::unaligned*>(
       from);
 }
 
 template <class Scalar>
-[[gnu::always_inline]] inline void store(Scalar* to, Register<Scalar> value) {
+[[gnu::always_inline]] inline void store_register(Scalar* to, Register<Scalar> value) {
   *reinterpret_cast<typename SimdType<Scalar, register_lanes<Scalar>>::unaligned*>(to) = value;
 }
 
@@ -79,4 +79,4 @@ private:
 #endif
 };
 
-} // namespace talus::detail
+} // namespace talus

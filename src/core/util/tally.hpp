@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace talus::detail {
+namespace talus {
 
 /// Counts the items of `list` by `bin_of(item)`. Of n tallies, number w has pieces w, w + n, ...
 template <class T, class BinOf>
@@ -26,4 +26,4 @@ std::vector<std::vector<std::int64_t>> tally_pieces(const PieceList<T>& list, st
   return tallies;
 }
 
-} // namespace talus::detail
+} // namespace talus

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-namespace talus::detail {
+namespace talus {
 
 /// Wall time since construction.
 class Timer {
@@ -14,4 +14,4 @@ private:
   Clock::time_point start_ = Clock::now();
 };
 
-} // namespace talus::detail
+} // namespace talus

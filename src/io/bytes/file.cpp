@@ -14,7 +14,7 @@
 #include <system_error>
 #include <utility>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -135,4 +135,4 @@ Descriptor open_input(const std::string& path, const std::string& shown_name) {
   return {path, O_RDONLY, shown_name};
 }
 
-} // namespace talus::detail
+} // namespace talus::io

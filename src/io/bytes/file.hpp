@@ -9,7 +9,7 @@
 
 // Files as one rank sees them. Failures throw an Error that names the path and the cause, on this
 // rank alone, so call these under Communicator::agree.
-namespace talus::detail {
+namespace talus::io {
 
 enum class LockResult : std::uint8_t { acquired, busy, unsupported };
 
@@ -61,4 +61,4 @@ inline Descriptor open_input(const std::string& path) {
   return open_input(path, path);
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "io/formats/array_format.hpp"
 #include "io/bytes/file.hpp"
 #include "io/bytes/paths.hpp"
+#include "io/formats/array_format.hpp"
 
 #include <zlib.h>
 
@@ -11,7 +11,7 @@
 
 #include <memory>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// A file or a pipe that is unpacked as it is read, if it is gzipped. "-" is standard input.
 class GzipStream final : public ByteStream {
@@ -43,4 +43,4 @@ private:
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
 };
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -11,7 +11,7 @@
 
 #include <cstdio>
 
-namespace talus::detail {
+namespace talus::io {
 
 namespace fs = std::filesystem;
 
@@ -130,4 +130,4 @@ void require_replaceable(const std::string& path) {
   OutputFile(path).descriptor().write("\n");
 }
 
-} // namespace talus::detail
+} // namespace talus::io

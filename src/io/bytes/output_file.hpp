@@ -5,7 +5,7 @@
 #include <vector>
 
 // Outputs that appear whole or not at all. One rank holds each, and its failures are that rank's.
-namespace talus::detail {
+namespace talus::io {
 
 /// A file that is written under a temporary name, and takes the place of `path` on `commit`.
 /// A stream is written directly.
@@ -72,4 +72,4 @@ void require_no_stream(const std::string& path);
 /// Throws unless a regular file can be put at `path`. Leaves nothing behind.
 void require_replaceable(const std::string& path);
 
-} // namespace talus::detail
+} // namespace talus::io

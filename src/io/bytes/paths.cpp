@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-namespace talus::detail {
+namespace talus::io {
 
 namespace fs = std::filesystem;
 
@@ -95,4 +95,4 @@ bool same_file(const std::string& first, const std::string& second) {
                           fs::equivalent(one.parent_path(), other.parent_path(), ignored));
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -5,7 +5,7 @@
 #include <vector>
 
 // What is at a path. The answers are the file server's, and not what this node remembers.
-namespace talus::detail {
+namespace talus::io {
 
 /// Makes this node forget what it has cached of the names along `path`, if the server has changed
 /// them. An NFS client would otherwise keep to an old file, or to its absence, for up to a minute.
@@ -37,4 +37,4 @@ std::filesystem::path resolved(const std::string& path);
 /// Since it is called for many pairs, it leaves it to the caller to `refresh` them.
 bool same_file(const std::string& first, const std::string& second);
 
-} // namespace talus::detail
+} // namespace talus::io

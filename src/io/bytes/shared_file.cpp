@@ -14,7 +14,7 @@
 
 #include <exception>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 /// Tells files apart by their size and their two ends, which is quick however large they are.
@@ -49,11 +49,11 @@ struct ChunkHeader {
 constexpr std::size_t longest_chunk = std::size_t{1} << 21;
 
 void send_to_root(const Communicator& comm, const std::vector<FileExtent>& extents) {
-  Transfers transfers(comm);
+  comm::Transfers transfers(comm);
   const auto send = [&](std::int64_t offset, std::span<const std::byte> chunk) {
     const ChunkHeader header{offset, chunk.size()};
-    transfers.send(std::as_bytes(std::span(&header, 1)), 0, Tag::file_chunk);
-    transfers.send(chunk, 0, Tag::file_chunk);
+    transfers.send(std::as_bytes(std::span(&header, 1)), 0, comm::Tag::file_chunk);
+    transfers.send(chunk, 0, comm::Tag::file_chunk);
     transfers.wait();
   };
   for (const auto& [offset, bytes] : extents)
@@ -65,12 +65,12 @@ void send_to_root(const Communicator& comm, const std::vector<FileExtent>& exten
 
 /// The next chunk of `peer`, in `buffer`.
 FileExtent receive_chunk(const Communicator& comm, int peer, std::vector<std::byte>& buffer) {
-  Transfers transfers(comm);
+  comm::Transfers transfers(comm);
   ChunkHeader header;
-  transfers.receive(std::as_writable_bytes(std::span(&header, 1)), peer, Tag::file_chunk);
+  transfers.receive(std::as_writable_bytes(std::span(&header, 1)), peer, comm::Tag::file_chunk);
   transfers.wait();
   buffer.resize(header.length);
-  transfers.receive(buffer, peer, Tag::file_chunk);
+  transfers.receive(buffer, peer, comm::Tag::file_chunk);
   transfers.wait();
   return {header.offset, buffer};
 }
@@ -89,7 +89,7 @@ Descriptor open_on_all_ranks(const Communicator& comm, const std::string& path,
     if (!comm.is_root() && !is_present(path)) // a failure of rank 0's comes first
       throw Error(fmt::format("{}: rank {} on {} does not see the file that rank 0 sees; use a "
                               "folder that all nodes share",
-                              shown_name, comm.rank(), host_name()));
+                              shown_name, comm.rank(), machine::host_name()));
     file = open_input(path, shown_name);
     if (comm.size() > 1)
       contents = fingerprint(file);
@@ -152,4 +152,4 @@ void SharedOutput::commit() {
   comm_.on_root([&] { destination_.deliver(std::move(*file_)); });
 }
 
-} // namespace talus::detail
+} // namespace talus::io

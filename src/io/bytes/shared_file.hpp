@@ -4,7 +4,7 @@
 #include "io/bytes/output_file.hpp"
 
 // One file for all ranks. Everything here is collective.
-namespace talus::detail {
+namespace talus::io {
 
 /// Whether rank 0 finds something at `path`.
 bool root_finds(const Communicator& comm, const std::string& path);
@@ -45,4 +45,4 @@ private:
   std::string temporary_path_;
 };
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -15,7 +15,7 @@
 #include <ctime>
 #include <random>
 
-namespace talus::detail {
+namespace talus::io {
 
 namespace fs = std::filesystem;
 
@@ -31,7 +31,7 @@ std::string start_for(const fs::path& target) {
 }
 
 std::string end_for_this_host() {
-  return fmt::format("-{:016x}{}", hash_text(host_name()), temporary_end);
+  return fmt::format("-{:016x}{}", hash_text(machine::host_name()), temporary_end);
 }
 
 fs::path folder_beside(fs::path file) {
@@ -117,4 +117,4 @@ fs::path Temporary::folder_path() const {
   return folder_beside(path_);
 }
 
-} // namespace talus::detail
+} // namespace talus::io

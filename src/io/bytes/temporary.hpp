@@ -4,7 +4,7 @@
 
 #include <memory>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// A hidden file beside an output, its `target`, which goes when this does. It is locked meanwhile,
 /// so that others can tell it from one that a killed process has left.
@@ -37,4 +37,4 @@ private:
   Descriptor descriptor_;
 };
 
-} // namespace talus::detail
+} // namespace talus::io

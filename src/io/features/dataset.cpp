@@ -1,8 +1,8 @@
 #include <talus/io/dataset.hpp>
 
 #include "core/util/require.hpp"
-#include "io/formats/binary_files.hpp"
 #include "io/features/encoding.hpp"
+#include "io/formats/binary_files.hpp"
 #include "io/formats/libsvm.hpp"
 #include "io/formats/partition_folder.hpp"
 #include "io/formats/readers.hpp"
@@ -10,7 +10,7 @@
 
 namespace talus {
 
-using namespace detail;
+using namespace io;
 
 namespace {
 
@@ -32,8 +32,8 @@ void require_no_columns(const std::string& path, const char* kind, const Dataset
 
 } // namespace
 
-Dataset detail::read_text_dataset(const Communicator& comm, const TextFile& file,
-                                  const DatasetOptions& options) {
+Dataset io::read_text_dataset(const Communicator& comm, const TextFile& file,
+                              const DatasetOptions& options) {
   bool libsvm = false;
   comm.agree([&] {
     validate_reading(options);

@@ -1,8 +1,8 @@
 #include "io/features/dataset_rows.hpp"
 
 #include "comm/slices.hpp"
-#include "io/text/fields.hpp"
 #include "io/features/row_list.hpp"
+#include "io/text/fields.hpp"
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 
 namespace talus {
 
-using namespace detail;
+using namespace io;
 
 namespace {
 
@@ -47,14 +47,14 @@ SparseRows take_sparse_rows(const Communicator& comm, const SparseRows& own, std
   for (std::int64_t i = 0; i < own_rows; ++i)
     for (const int side : {0, 1})
       bounds(i, side) = first_entry + own.offsets(i + side);
-  bounds = take_rows(comm, bounds, wanted);
+  bounds = comm::take_rows(comm, bounds, wanted);
   const Range entries =
       wanted.size() == 0 ? Range{} : Range{bounds(0, 0), bounds(wanted.size() - 1, 1)};
   const HostVector<std::int64_t> offsets("talus::io::offsets", wanted.size() + 1);
   for (std::int64_t i = 0; i < wanted.size(); ++i)
     offsets(i + 1) = bounds(i, 1) - entries.begin;
-  return {own.columns, offsets, take_rows(comm, own.indices, entries),
-          take_rows(comm, own.values, entries)};
+  return {own.columns, offsets, comm::take_rows(comm, own.indices, entries),
+          comm::take_rows(comm, own.values, entries)};
 }
 
 SparseRows gather_sparse_rows(const SparseRows& from, const std::vector<std::int64_t>& rows) {
@@ -62,7 +62,7 @@ SparseRows gather_sparse_rows(const SparseRows& from, const std::vector<std::int
   for (std::size_t i = 0; i < rows.size(); ++i)
     offsets(i + 1) = offsets(i) + from.offsets(rows[i] + 1) - from.offsets(rows[i]);
   const auto entries_of = [&](const auto& all) {
-    auto result = allocate_rows_like(all, offsets(rows.size()));
+    auto result = comm::allocate_rows_like(all, offsets(rows.size()));
     for (std::size_t i = 0; i < rows.size(); ++i)
       std::copy_n(all.data() + from.offsets(rows[i]), offsets(i + 1) - offsets(i),
                   result.data() + offsets(i));
@@ -85,18 +85,18 @@ std::int64_t Dataset::columns() const {
   return static_cast<std::int64_t>(std::get<HostMatrix<double>>(features).extent(1));
 }
 
-Dataset detail::pick_rows(const Dataset& from, const std::vector<std::int64_t>& rows) {
+Dataset io::pick_rows(const Dataset& from, const std::vector<std::int64_t>& rows) {
   Dataset result = from;
   if (const auto* sparse = std::get_if<SparseRows>(&from.features))
     result.features = gather_sparse_rows(*sparse, rows);
   else
-    result.features = gather_rows(std::get<HostMatrix<double>>(from.features), rows);
+    result.features = comm::gather_rows(std::get<HostMatrix<double>>(from.features), rows);
   if (from.labels)
-    result.labels = gather_rows(*from.labels, rows);
+    result.labels = comm::gather_rows(*from.labels, rows);
   return result;
 }
 
-void detail::require_consistent(const Communicator& comm, const Dataset& data) {
+void io::require_consistent(const Communicator& comm, const Dataset& data) {
   comm.agree([&] {
     if (const auto* sparse = std::get_if<SparseRows>(&data.features))
       require_well_formed(*sparse, data.source);
@@ -123,18 +123,18 @@ void detail::require_consistent(const Communicator& comm, const Dataset& data) {
                                     : "no labels"));
 }
 
-Dataset detail::take_rows(const Communicator& comm, const Dataset& data, Range wanted) {
+Dataset io::take_samples(const Communicator& comm, const Dataset& data, Range wanted) {
   Dataset result = data;
   if (const auto* sparse = std::get_if<SparseRows>(&data.features))
     result.features = take_sparse_rows(comm, *sparse, data.rows(), wanted);
   else
-    result.features = take_rows(comm, std::get<HostMatrix<double>>(data.features), wanted);
+    result.features = comm::take_rows(comm, std::get<HostMatrix<double>>(data.features), wanted);
   if (data.labels)
-    result.labels = take_rows(comm, *data.labels, wanted);
+    result.labels = comm::take_rows(comm, *data.labels, wanted);
   return result;
 }
 
-ClassNames detail::two_classes(const Communicator& comm, const Dataset& data) {
+ClassNames io::two_classes(const Communicator& comm, const Dataset& data) {
   struct Sighting {
     double label = 0;
     std::int64_t row = -1; ///< none
@@ -169,7 +169,7 @@ ClassNames detail::two_classes(const Communicator& comm, const Dataset& data) {
                                                : ClassNames{name(1), name(0)};
 }
 
-Dataset detail::with_signs(const Communicator& comm, Dataset data, const ClassNames& classes) {
+Dataset io::with_signs(const Communicator& comm, Dataset data, const ClassNames& classes) {
   const HostVector<double> labels = labels_of(data);
   const auto label_of = [&](const std::string& name) {
     const auto& names = data.label_names;

@@ -7,13 +7,13 @@
 #include <array>
 
 // What can be done with the rows of a Dataset. All of it is collective.
-namespace talus::detail {
+namespace talus::io {
 
 /// Throws unless the Views fit together, on each rank and between the ranks.
 void require_consistent(const Communicator& comm, const Dataset& data);
 
 /// The rows `wanted` of the whole set.
-Dataset take_rows(const Communicator& comm, const Dataset& data, Range wanted);
+Dataset take_samples(const Communicator& comm, const Dataset& data, Range wanted);
 
 /// A copy of some of this rank's rows. Not collective.
 Dataset pick_rows(const Dataset& from, const std::vector<std::int64_t>& rows);
@@ -27,4 +27,4 @@ ClassNames two_classes(const Communicator& comm, const Dataset& data);
 /// A copy whose labels are -1 and 1 for the `classes`. Throws on any other label.
 Dataset with_signs(const Communicator& comm, Dataset data, const ClassNames& classes);
 
-} // namespace talus::detail
+} // namespace talus::io

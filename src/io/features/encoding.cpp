@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 bool starts_with_header(const TableHead& head, const Encoding& encoding) {
@@ -114,4 +114,4 @@ EncodedLayout match_encoding(const TextFile& file, const DatasetOptions& options
   return with_comment_like_samples(std::move(layout), head, encoding);
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -30,7 +30,7 @@ struct Encoding {
   bool operator==(const Encoding&) const = default;
 };
 
-namespace detail {
+namespace io {
 
 /// How one file's lines map onto an encoding.
 struct EncodedLayout {
@@ -49,5 +49,5 @@ EncodedLayout choose_encoding(const TextFile& file, const DatasetOptions& option
 EncodedLayout match_encoding(const TextFile& file, const DatasetOptions& options,
                              const Encoding& encoding);
 
-} // namespace detail
+} // namespace io
 } // namespace talus

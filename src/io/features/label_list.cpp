@@ -9,7 +9,7 @@
 
 #include <set>
 
-namespace talus::detail {
+namespace talus::io {
 
 void LabelList::add(std::string_view field, std::optional<Decimal> decimal) {
   if (field.empty())
@@ -36,7 +36,7 @@ std::vector<std::string> LabelList::join(const Communicator& comm, const std::st
     numbers += std::ssize(list.values_) - list.worded_;
   }
   for (const auto& others :
-       detail::exchange(comm, PerRank<std::string>(comm.size(), {words.begin(), words.end()})))
+       comm::exchange(comm, comm::PerRank<std::string>(comm.size(), {words.begin(), words.end()})))
     words.insert(others.begin(), others.end());
   if (comm.sum(numbers) > 0 && !words.empty())
     throw Error(fmt::format(
@@ -55,4 +55,4 @@ std::vector<std::string> LabelList::join(const Communicator& comm, const std::st
   return names;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -4,7 +4,7 @@
 #include "io/text/dictionary.hpp"
 #include "io/text/numbers.hpp"
 
-namespace talus::detail {
+namespace talus::io {
 
 /// The labels that one thread has read.
 class LabelList {
@@ -24,4 +24,4 @@ private:
   std::int64_t worded_ = 0;
 };
 
-} // namespace talus::detail
+} // namespace talus::io

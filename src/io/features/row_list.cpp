@@ -2,7 +2,7 @@
 
 #include "core/kokkos/allocate.hpp"
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 template <class T>
@@ -69,4 +69,4 @@ Dataset join_rows(const Communicator& comm, const std::string& source, std::vect
   return data;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

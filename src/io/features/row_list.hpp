@@ -7,7 +7,7 @@
 
 #include <limits>
 
-namespace talus::detail {
+namespace talus::io {
 
 inline constexpr std::int64_t most_features = std::numeric_limits<std::int32_t>::max() - 1;
 
@@ -43,4 +43,4 @@ enum class Storage : std::uint8_t { dense, sparse };
 Dataset join_rows(const Communicator& comm, const std::string& source, std::vector<RowList> lists,
                   Storage storage, bool labelled);
 
-} // namespace talus::detail
+} // namespace talus::io

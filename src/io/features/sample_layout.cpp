@@ -6,7 +6,7 @@
 
 #include <utility>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 bool names_label(const std::string& name) {
@@ -150,4 +150,4 @@ TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Co
   return layout;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

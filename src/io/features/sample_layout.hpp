@@ -7,7 +7,7 @@
 // Delimited text with a sample on each line.
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// What the text holds.
 enum class Contents : std::uint8_t { features_and_label, features, labels };
@@ -36,4 +36,4 @@ void drop_columns(const TextFile& file, const std::vector<std::string>& columns,
 /// `chosen` holds the fields that are labels. On this rank alone.
 TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Contents contents);
 
-} // namespace talus::detail
+} // namespace talus::io

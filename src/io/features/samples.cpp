@@ -12,7 +12,7 @@
 
 namespace talus {
 
-using namespace detail;
+using namespace io;
 
 namespace {
 
@@ -52,7 +52,7 @@ Samples read_samples(const Context& context, const std::string& path,
     throw Error(fmt::format("{}: there are {} labels for the {} samples of {}; see also --header",
                             options.labels_path, labelled, count, path));
   const std::int64_t first = comm.sum_before(own);
-  samples.labels = take_rows(comm, labels.labels, {first, first + own});
+  samples.labels = comm::take_rows(comm, labels.labels, {first, first + own});
   samples.label_names = std::move(labels.label_names);
   samples.notes.insert(samples.notes.end(), labels.notes.begin(), labels.notes.end());
   return samples;

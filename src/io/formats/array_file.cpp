@@ -1,8 +1,8 @@
 #include "io/formats/array_file.hpp"
 
 #include "core/kokkos/allocate.hpp"
-#include "io/bytes/shared_file.hpp"
 #include "io/bytes/gzip_stream.hpp"
+#include "io/bytes/shared_file.hpp"
 #include "machine/topology.hpp"
 
 #include <talus/core/error.hpp>
@@ -12,7 +12,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace talus::detail {
+namespace talus::io {
 
 bool is_array_file(const Communicator& comm, const std::string& path) {
   std::int64_t array = 0;
@@ -32,7 +32,7 @@ void require_room(const std::string& path, std::int64_t rows, std::int64_t colum
                   std::size_t element_bytes) {
   const double bytes =
       static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(element_bytes);
-  if (bytes > static_cast<double>(physical_memory()))
+  if (bytes > static_cast<double>(machine::physical_memory()))
     throw Error(fmt::format("{}: a rank's {} samples of {} features need {:.0f} GB; use more nodes",
                             path, rows, columns, bytes / 1e9));
 }
@@ -78,4 +78,4 @@ HostMatrix<T> read_array(const Communicator& comm, const std::string& path) {
 template HostMatrix<float> read_array(const Communicator&, const std::string&);
 template HostMatrix<double> read_array(const Communicator&, const std::string&);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -6,7 +6,7 @@
 
 #include <string>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// Whether `path` is a regular file of IDX or .npy, gzipped or not. Collective.
 bool is_array_file(const Communicator& comm, const std::string& path);
@@ -20,4 +20,4 @@ HostMatrix<T> read_array(const Communicator& comm, const std::string& path);
 void require_room(const std::string& path, std::int64_t rows, std::int64_t columns,
                   std::size_t element_bytes);
 
-} // namespace talus::detail
+} // namespace talus::io

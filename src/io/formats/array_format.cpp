@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
@@ -143,4 +143,4 @@ std::string npy_header(std::string_view type, std::string_view shape) {
          fmt::format("{:<{}}\n", text, text_bytes - 1);
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -6,7 +6,7 @@
 #include <vector>
 
 // The headers and the values of IDX and .npy arrays, wherever their bytes come from.
-namespace talus::detail {
+namespace talus::io {
 
 class ByteStream {
 public:
@@ -51,4 +51,4 @@ void read_array_values(ByteStream& stream, const ArrayHeader& header, std::int64
 /// `type` and `shape` are in NumPy's notation, as in "<f8" and "(3,)".
 std::string npy_header(std::string_view type, std::string_view shape);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -1,12 +1,12 @@
 #include "core/kokkos/allocate.hpp"
-#include "io/formats/binary_files.hpp"
 #include "io/features/dataset_rows.hpp"
-#include "io/tensors/encoding_tensors.hpp"
 #include "io/features/row_list.hpp"
+#include "io/formats/binary_files.hpp"
+#include "io/tensors/encoding_tensors.hpp"
 
 namespace talus {
 
-using namespace detail;
+using namespace io;
 
 namespace {
 
@@ -48,8 +48,8 @@ void write_dataset(const Context& context, const std::string& path, const Datase
   write_binary(communicator_of(context), path, data);
 }
 
-void detail::write_binary(const Communicator& comm, const Destination& destination,
-                          const Dataset& data) {
+void io::write_binary(const Communicator& comm, const Destination& destination,
+                      const Dataset& data) {
   require_consistent(comm, data);
   const auto spread = [&]<class T>(const char* name, const T* values, std::size_t count) {
     const auto own = static_cast<std::int64_t>(count);
@@ -81,7 +81,7 @@ void detail::write_binary(const Communicator& comm, const Destination& destinati
   write_tensor_file(comm, destination, samples_format, parts, metadata);
 }
 
-Dataset detail::read_binary_dataset(const Communicator& comm, const std::string& path) {
+Dataset io::read_binary_dataset(const Communicator& comm, const std::string& path) {
   if (binary_format_of(comm, path) == "ratings")
     throw Error(path + ": this file holds ratings; for samples, convert with --as samples");
   const TensorFile file(comm, path, samples_format);

@@ -6,7 +6,7 @@
 #include <talus/io/dataset.hpp>
 
 // The tensor files that `talus convert` writes. All of it is collective.
-namespace talus::detail {
+namespace talus::io {
 
 /// "ratings" or "samples"; another word for another tensor file of Talus's; or else empty.
 std::string binary_format_of(const Communicator& comm, const std::string& path);
@@ -19,4 +19,4 @@ void write_binary(const Communicator& comm, const Destination& destination, cons
 RatingsData read_binary_ratings(const Communicator& comm, const std::string& path);
 Dataset read_binary_dataset(const Communicator& comm, const std::string& path);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -1,8 +1,8 @@
 #include <talus/io/ratings.hpp>
 
 #include "core/kokkos/host_threads.hpp"
-#include "io/formats/binary_files.hpp"
 #include "io/bytes/paths.hpp"
+#include "io/formats/binary_files.hpp"
 #include "io/tensors/id_tensors.hpp"
 #include "io/text/numbers.hpp"
 
@@ -10,7 +10,7 @@
 
 namespace talus {
 
-using namespace detail;
+using namespace io;
 
 namespace {
 
@@ -78,7 +78,7 @@ void read_piece(const TensorFile& file, const RatingsData& data, std::int64_t to
 
 } // namespace
 
-std::string detail::binary_format_of(const Communicator& comm, const std::string& path) {
+std::string io::binary_format_of(const Communicator& comm, const std::string& path) {
   std::string format;
   comm.on_root([&] {
     if (!is_stream(path) && !is_folder(path))
@@ -92,8 +92,8 @@ void write_ratings(const Context& context, const std::string& path, const Rating
   write_binary(communicator_of(context), path, data_of(ratings));
 }
 
-void detail::write_binary(const Communicator& comm, const Destination& destination,
-                          const RatingsData& data) {
+void io::write_binary(const Communicator& comm, const Destination& destination,
+                      const RatingsData& data) {
   std::int64_t inexact = 0;
   data.entries.for_each([&](const Entry& entry) {
     inexact += static_cast<float>(entry.value) != entry.value ? 1 : 0;
@@ -101,7 +101,7 @@ void detail::write_binary(const Communicator& comm, const Destination& destinati
   (comm.sum(inexact) == 0 ? write_entries<float> : write_entries<double>)(comm, destination, data);
 }
 
-RatingsData detail::read_binary_ratings(const Communicator& comm, const std::string& path) {
+RatingsData io::read_binary_ratings(const Communicator& comm, const std::string& path) {
   constexpr std::int64_t piece_length = 1 << 19;
   const TensorFile file(comm, path, ratings_format);
   RatingsData data;

@@ -1,16 +1,16 @@
 #include "io/formats/delimited.hpp"
 
 #include "core/kokkos/host_threads.hpp"
-#include "io/text/dictionary.hpp"
-#include "io/ratings/ratings_layout.hpp"
 #include "io/output/record_output.hpp"
+#include "io/ratings/ratings_layout.hpp"
+#include "io/text/dictionary.hpp"
 
 #include <fmt/format.h>
 
 #include <array>
 #include <utility>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 /// What one thread has read. Its entries hold the numbers that its own dictionaries gave.
@@ -164,4 +164,4 @@ RatingsData read_delimited(const Communicator& comm, const TextFile& file,
   return data;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -5,10 +5,10 @@
 
 #include <talus/io/read_options.hpp>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// Reads lines of a row id, a column id and a value. Collective.
 RatingsData read_delimited(const Communicator& comm, const TextFile& file,
                            const ReadOptions& options);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 using Feature = std::pair<std::int64_t, double>;
@@ -99,4 +99,4 @@ Dataset read_libsvm(const Communicator& comm, const TextFile& file,
   return data;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

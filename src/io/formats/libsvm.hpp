@@ -4,7 +4,7 @@
 
 #include <talus/io/dataset.hpp>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// On this rank alone.
 bool is_libsvm(const TextFile& file);
@@ -15,4 +15,4 @@ bool is_libsvm(const TextFile& file);
 Dataset read_libsvm(const Communicator& comm, const TextFile& file,
                     std::optional<int> trained_from);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -1,14 +1,14 @@
 #include "io/formats/matrix_market.hpp"
 
 #include "core/kokkos/host_threads.hpp"
-#include "io/text/fields.hpp"
 #include "io/formats/matrix_market_header.hpp"
+#include "io/text/fields.hpp"
 
 #include <fmt/format.h>
 
 #include <utility>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 using Header = MatrixMarketHeader;
@@ -130,4 +130,4 @@ RatingsData read_matrix_market(const Communicator& comm, const TextFile& file) {
   return data;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 /// The position of `word` among `known`.
@@ -97,4 +97,4 @@ MatrixMarketHeader read_matrix_market_header(const TextFile& file) {
   return header;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

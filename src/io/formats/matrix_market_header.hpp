@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace talus::detail {
+namespace talus::io {
 
 enum class Symmetry : std::uint8_t { general, symmetric, skew };
 
@@ -26,4 +26,4 @@ MatrixMarketHeader read_matrix_market_header(const TextFile& file);
 /// Whether `line` is neither blank nor a comment.
 bool has_matrix_market_content(std::string_view line);
 
-} // namespace talus::detail
+} // namespace talus::io

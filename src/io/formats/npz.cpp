@@ -1,7 +1,7 @@
 #include "io/formats/npz.hpp"
 
-#include "io/formats/array_format.hpp"
 #include "io/bytes/file.hpp"
+#include "io/formats/array_format.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -11,7 +11,7 @@
 #include <bit>
 #include <cmath>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 using Archive = std::unique_ptr<zip_t, void (*)(zip_t*)>;
@@ -159,4 +159,4 @@ void write_npz(const std::string& path, const std::string& shown_name, const Spa
   open_input(path, shown_name).flush();
 }
 
-} // namespace talus::detail
+} // namespace talus::io

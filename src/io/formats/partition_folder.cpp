@@ -5,8 +5,8 @@
 #include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
 #include "io/features/encoding.hpp"
-#include "io/formats/npz.hpp"
 #include "io/features/sample_layout.hpp"
+#include "io/formats/npz.hpp"
 #include "io/formats/text_samples.hpp"
 
 #include <fmt/format.h>
@@ -15,7 +15,7 @@
 
 namespace talus {
 
-using namespace detail;
+using namespace io;
 namespace fs = std::filesystem;
 
 namespace {
@@ -79,7 +79,8 @@ void attach_labels(const Communicator& comm, Dataset& data, const std::string& p
                                      "its first line is a header, remove that",
                                      path, rows + surplus, rows, surplus));
   const std::int64_t first = comm.sum_before(data.rows());
-  const HostMatrix<double> own = take_rows(comm, samples.labels, {first, first + data.rows()});
+  const HostMatrix<double> own =
+      comm::take_rows(comm, samples.labels, {first, first + data.rows()});
   const auto labels = allocate<HostVector<double>>("talus::io::labels", own.size());
   std::copy_n(own.data(), own.size(), labels.data());
   data.labels = labels;
@@ -127,13 +128,13 @@ Dataset read_files(const Communicator& comm, const std::string& source,
 
 } // namespace
 
-bool detail::is_partition_folder(const Communicator& comm, const std::string& path) {
+bool io::is_partition_folder(const Communicator& comm, const std::string& path) {
   return std::ranges::any_of(std::array{"1.dat", "1.npz", "label.dat"}, [&](const char* name) {
     return root_finds(comm, fs::path(path) / name);
   });
 }
 
-Dataset detail::read_partitions(const Communicator& comm, const std::string& folder) {
+Dataset io::read_partitions(const Communicator& comm, const std::string& folder) {
   std::vector<std::string> paths;
   comm.agree([&] { paths = list_partitions(folder); });
   comm.require_same("the number of partitions in " + folder, std::to_string(paths.size()));

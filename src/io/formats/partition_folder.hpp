@@ -6,7 +6,7 @@
 
 // The folders of rashisht1/gradient_coding: 1.dat, 2.dat, ... or 1.npz, ..., with label.dat, and
 // perhaps test_data.dat or test_data.npz with label_test.dat.
-namespace talus::detail {
+namespace talus::io {
 
 /// Whether `path` is a folder with 1.dat, 1.npz or label.dat. Collective.
 bool is_partition_folder(const Communicator& comm, const std::string& path);
@@ -19,4 +19,4 @@ Dataset read_partitions(const Communicator& comm, const std::string& folder);
 void write_partitions(const Context& context, const std::string& folder, int parts,
                       const Dataset& train, const std::optional<Dataset>& test = std::nullopt);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -6,11 +6,11 @@
 #include <talus/io/ratings.hpp>
 
 // The readers, for text that is open already: a pipe can be looked at only once. Collective.
-namespace talus::detail {
+namespace talus::io {
 
 Ratings read_text_ratings(const Communicator& comm, const TextFile& file,
                           const ReadOptions& options);
 Dataset read_text_dataset(const Communicator& comm, const TextFile& file,
                           const DatasetOptions& options);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -2,9 +2,9 @@
 
 #include "core/kokkos/host_threads.hpp"
 #include "io/features/encoding.hpp"
-#include "io/ratings/ids.hpp"
 #include "io/features/row_list.hpp"
 #include "io/features/sample_layout.hpp"
+#include "io/ratings/ids.hpp"
 #include "machine/topology.hpp"
 
 #include <talus/core/error.hpp>
@@ -13,7 +13,7 @@
 
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 using LineFields = std::span<const std::string_view>;
@@ -132,7 +132,7 @@ void require_room_for_pairs(const Communicator& comm, const TextFile& file,
                       static_cast<double>(sampled.offset);
   const double bytes =
       rows / comm.size() * columns * (columns - 1) / 2 * (sizeof(double) + sizeof(std::int32_t));
-  if (bytes > static_cast<double>(physical_memory()))
+  if (bytes > static_cast<double>(machine::physical_memory()))
     throw Error(fmt::format("{}: the pairs of {} columns need about {:.0f} GB a rank; use more "
                             "nodes, or no --interactions",
                             file.path(), columns, bytes / 1e9));
@@ -193,4 +193,4 @@ Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
   return data;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -4,11 +4,11 @@
 
 #include <talus/io/dataset.hpp>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// Reads delimited text, and encodes its columns. Each rank gets the lines that it parsed.
 /// Collective.
 Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
                            const DatasetOptions& options);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -1,9 +1,9 @@
 #include "io/formats/text_samples.hpp"
 
 #include "core/kokkos/host_threads.hpp"
-#include "io/formats/array_file.hpp"
 #include "io/features/encoding.hpp"
 #include "io/features/label_list.hpp"
+#include "io/formats/array_file.hpp"
 #include "io/formats/libsvm.hpp"
 
 #include <talus/core/error.hpp>
@@ -13,7 +13,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 float to_single(std::string_view field, std::optional<Decimal> decimal, std::size_t column) {
@@ -133,4 +133,4 @@ Samples read_text_samples(const Communicator& comm, const std::string& path,
   return samples;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

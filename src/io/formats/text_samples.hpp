@@ -4,7 +4,7 @@
 
 #include <talus/io/dataset.hpp>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// Reads LIBSVM or delimited text. Each rank gets the lines that it parsed. Collective.
 Samples read_text_samples(const Communicator& comm, const std::string& path,
@@ -13,4 +13,4 @@ Samples read_text_samples(const Communicator& comm, const std::string& path,
 /// Dense, and in single precision. Collective.
 Samples to_samples(const Communicator& comm, const Dataset& data);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -5,8 +5,8 @@
 #include "core/util/require.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/generate/generated_ratings.hpp"
-#include "io/ratings/ratings_data.hpp"
 #include "io/output/text_output.hpp"
+#include "io/ratings/ratings_data.hpp"
 
 #include <fmt/format.h>
 
@@ -16,7 +16,7 @@
 namespace talus {
 namespace {
 
-using namespace detail;
+using namespace io;
 
 /// Every cell and value is a function of the seed and the row, so any rank can make any row.
 class Generator {
@@ -129,7 +129,7 @@ void write_part(const Communicator& comm, TextOutput& output, const std::string&
 
 } // namespace
 
-Ratings detail::generated_ratings(const Context& context, const SyntheticRatings& spec, bool test) {
+Ratings io::generated_ratings(const Context& context, const SyntheticRatings& spec, bool test) {
   const Communicator& comm = communicator_of(context);
   auto data = std::make_unique<RatingsData>();
   comm.agree([&] {

@@ -5,12 +5,12 @@
 #include "core/kokkos/host_threads.hpp"
 #include "core/util/random.hpp"
 #include "core/util/require.hpp"
-#include "io/formats/array_file.hpp"
 #include "io/features/row_list.hpp"
+#include "io/formats/array_file.hpp"
 
 namespace talus {
 
-using namespace detail;
+using namespace io;
 
 Dataset generate_classes(const Context& context, const SyntheticClasses& spec) {
   const Communicator& comm = communicator_of(context);

@@ -3,15 +3,15 @@
 #include "comm/exchange.hpp"
 #include "comm/slices.hpp"
 #include "io/formats/array_format.hpp"
-#include "io/ratings/ratings_data.hpp"
 #include "io/output/text_output.hpp"
+#include "io/ratings/ratings_data.hpp"
 
 #include <talus/core/error.hpp>
 #include <talus/io/ratings.hpp>
 
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::io {
 
 MatrixSlice read_dense_matrix(const Context& context, const std::string& path, Stored stored) {
   const Communicator& comm = communicator_of(context);
@@ -31,7 +31,7 @@ MatrixSlice read_dense_matrix(const Context& context, const std::string& path, S
   });
   const Range own = comm.share(rows);
   const HostMatrix<double> values("talus::io::dense_matrix", own.size(), columns);
-  deliver(
+  comm::deliver(
       comm, entries, [&](const Entry& entry) { return comm.owner(rows, entry.row); },
       [&](const Entry& entry) { values(entry.row - own.begin, entry.column) = entry.value; });
   return {rows, own.begin, values};
@@ -42,7 +42,7 @@ void write_dense_matrix(const Context& context, const Destination& destination,
   const Communicator& comm = communicator_of(context);
   const auto own_rows = static_cast<std::int64_t>(matrix.values.extent(0));
   const auto columns = static_cast<std::int64_t>(matrix.values.extent(1));
-  require_consecutive(comm, matrix);
+  comm::require_consecutive(comm, matrix);
 
   TextOutput output(comm, destination);
   const bool transposed = stored == Stored::transposed;
@@ -65,7 +65,7 @@ void write_dense_matrix(const Context& context, const Destination& destination,
 void write_npy(const Context& context, const Destination& destination, const MatrixSlice& matrix) {
   const Communicator& comm = communicator_of(context);
   const std::size_t width = matrix.values.extent(1);
-  require_consecutive(comm, matrix);
+  comm::require_consecutive(comm, matrix);
   TextOutput output(comm, destination);
   output.append(npy_header("<f8", fmt::format("({}, {})", matrix.total_rows, width)));
   output.append_items(
@@ -76,4 +76,4 @@ void write_npy(const Context& context, const Destination& destination, const Mat
   output.commit();
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -7,7 +7,7 @@
 
 #include <string>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// Whether a file holds the matrix, or its transpose.
 enum class Stored : std::uint8_t { as_is, transposed };
@@ -24,4 +24,4 @@ void write_dense_matrix(const Context& context, const Destination& destination,
 /// The same as a .npy array of doubles.
 void write_npy(const Context& context, const Destination& destination, const MatrixSlice& matrix);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -4,15 +4,15 @@
 #include "io/bytes/paths.hpp"
 #include "io/features/dataset_rows.hpp"
 #include "io/formats/npz.hpp"
-#include "io/text/text_file.hpp"
 #include "io/output/text_output.hpp"
+#include "io/text/text_file.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <fcntl.h>
 
-namespace talus::detail {
+namespace talus::io {
 
 namespace fs = std::filesystem;
 
@@ -53,7 +53,7 @@ struct PartitionWriter {
       const std::int64_t part = first + comm.rank();
       const bool writes = part < std::ssize(stems);
       const Dataset own =
-          take_rows(comm, data, writes ? share(rows, part, std::ssize(stems)) : Range{});
+          take_samples(comm, data, writes ? share(rows, part, std::ssize(stems)) : Range{});
       comm.agree([&] {
         refresh(temporary);
         const auto* sparse = std::get_if<SparseRows>(&own.features);
@@ -124,4 +124,4 @@ void write_partitions(const Context& context, const std::string& folder, int par
   comm.on_root([&] { output->commit(); });
 }
 
-} // namespace talus::detail
+} // namespace talus::io

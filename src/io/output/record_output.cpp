@@ -7,7 +7,7 @@
 
 #include <cmath>
 
-namespace talus::detail {
+namespace talus::io {
 
 std::string csv_text(std::string_view field) {
   const std::size_t first = field.find_first_not_of(" \t\r\n");
@@ -75,4 +75,4 @@ void RecordOutput::append(std::int64_t count,
   });
 }
 
-} // namespace talus::detail
+} // namespace talus::io

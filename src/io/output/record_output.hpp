@@ -4,7 +4,7 @@
 
 #include <talus/io/ratings.hpp>
 
-namespace talus::detail {
+namespace talus::io {
 
 enum class TableFormat : std::uint8_t { csv, json_lines };
 
@@ -55,4 +55,4 @@ std::string csv_text(std::string_view field);
 /// Bytes that are not UTF-8 are replaced.
 std::string json_text(std::string_view text);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -4,7 +4,7 @@
 
 #include <talus/core/error.hpp>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 constexpr std::size_t message_bytes = std::size_t{1} << 20;
@@ -31,7 +31,7 @@ void TextOutput::append_items(std::int64_t count,
   std::int64_t item = 0;
   const auto next_chunk = [&](int rank) {
     if (rank != comm_.rank())
-      return receive_text(comm_, rank);
+      return comm::receive_text(comm_, rank);
     std::string text;
     while (item < count && text.size() < message_bytes)
       format(item++, text);
@@ -43,7 +43,7 @@ void TextOutput::append_items(std::int64_t count,
     if (comm_.is_root())
       append(text);
     else
-      send_text(comm_, text, 0);
+      comm::send_text(comm_, text, 0);
     if (text.empty())
       ++rank;
   }
@@ -57,4 +57,4 @@ void TextOutput::commit() {
   });
 }
 
-} // namespace talus::detail
+} // namespace talus::io

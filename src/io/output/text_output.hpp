@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// An OutputFile of text that all ranks contribute to. Rank 0 writes it, a chunk at a time.
 /// Every member is collective.
@@ -34,4 +34,4 @@ private:
   std::exception_ptr failure_;
 };
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <limits>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// The number of a row or a column.
 using Index = std::uint32_t;
@@ -21,4 +21,4 @@ struct Entry {
 
 using EntryList = PieceList<Entry>;
 
-} // namespace talus::detail
+} // namespace talus::io

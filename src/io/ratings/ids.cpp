@@ -12,7 +12,7 @@
 #include <numeric>
 #include <tuple>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 /// Sends names to ranks in the order of their hashes.
@@ -75,7 +75,7 @@ std::vector<std::string> Ids::names_of(const Communicator& comm,
     return names;
   }
   const std::int64_t first = comm.share(count_).begin;
-  return look_up(
+  return comm::look_up(
       comm, indices, [&](Index index) { return comm.owner(count_, index); },
       [&](Index index) { return own_[index - first]; });
 }
@@ -102,14 +102,14 @@ std::vector<Index> Ids::find(const Communicator& comm,
   // Known names and wanted names meet at the rank that their hash points to.
   Dictionary known;
   const std::int64_t first = comm.share(count_).begin;
-  deliver<Index>(
+  comm::deliver<Index>(
       comm, own_, 1, HashOwner(comm),
       [&](std::int64_t i, Index* index) { *index = static_cast<Index>(first + i); },
       [&](const std::string& name, const Index* index) {
         if (known.add(name) == indices.size())
           indices.push_back(*index);
       });
-  return look_up(comm, names, HashOwner(comm), [&](const std::string& name) {
+  return comm::look_up(comm, names, HashOwner(comm), [&](const std::string& name) {
     const Index at = known.find(name);
     return at == no_index ? no_index : indices[at];
   });
@@ -117,7 +117,7 @@ std::vector<Index> Ids::find(const Communicator& comm,
 
 Numbering number_names(const Communicator& comm, const std::vector<std::string>& names) {
   Dictionary distinct;
-  deliver(comm, names, HashOwner(comm), [&](const std::string& name) { distinct.add(name); });
+  comm::deliver(comm, names, HashOwner(comm), [&](const std::string& name) { distinct.add(name); });
   std::vector<std::string> sorted = std::move(distinct).take_names();
   sort_by_hash(sorted);
 
@@ -129,13 +129,13 @@ Numbering number_names(const Communicator& comm, const std::vector<std::string>&
   Dictionary ranked;
   for (const std::string& name : sorted)
     ranked.add(name);
-  auto indices = look_up(comm, names, HashOwner(comm), [&](const std::string& name) {
+  auto indices = comm::look_up(comm, names, HashOwner(comm), [&](const std::string& name) {
     return static_cast<Index>(first + ranked.find(name));
   });
 
   const Range share = comm.share(count);
   std::vector<std::string> own(share.size());
-  deliver<std::string>(
+  comm::deliver<std::string>(
       comm, indices_in({first, first + std::ssize(sorted)}), 1,
       [&](Index index) { return comm.owner(count, index); },
       [&](std::int64_t i, std::string* name) { *name = std::move(sorted[i]); },
@@ -143,4 +143,4 @@ Numbering number_names(const Communicator& comm, const std::vector<std::string>&
   return {Ids::named(count, std::move(own)), std::move(indices)};
 }
 
-} // namespace talus::detail
+} // namespace talus::io

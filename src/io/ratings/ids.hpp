@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// What the user calls each row, or each column: either names, of which each rank keeps an even
 /// share, or consecutive numbers. Members that take a Communicator are collective.
@@ -53,4 +53,4 @@ struct Numbering {
 /// depends neither on who brought a name nor on when. Collective.
 Numbering number_names(const Communicator& comm, const std::vector<std::string>& names);
 
-} // namespace talus::detail
+} // namespace talus::io

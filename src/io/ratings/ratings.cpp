@@ -19,7 +19,7 @@
 namespace talus {
 namespace {
 
-using namespace detail;
+using namespace io;
 
 template <class T>
 HostVector<T> copy_to_host(const ExecutionSpace& space, const Vector<const T>& view) {
@@ -112,8 +112,8 @@ Ratings Ratings::copy(const Context& context) const {
   return Ratings(std::make_unique<RatingsData>(with_entries(comm, data(), std::move(entries))));
 }
 
-Ratings detail::read_text_ratings(const Communicator& comm, const TextFile& file,
-                                  const ReadOptions& options) {
+Ratings io::read_text_ratings(const Communicator& comm, const TextFile& file,
+                              const ReadOptions& options) {
   bool matrix_market = false;
   comm.agree([&] {
     matrix_market = is_matrix_market(file);
@@ -135,9 +135,8 @@ Ratings read_ratings(const Context& context, const std::string& path, const Read
   return finished(comm, read_binary_ratings(comm, path), path, options);
 }
 
-void detail::write_predictions(const Context& context, const std::string& path,
-                               const Ratings& pairs, const HostVector<const double>& predictions,
-                               TableFormat format) {
+void io::write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
+                           const HostVector<const double>& predictions, TableFormat format) {
   const Communicator& comm = communicator_of(context);
   const RatingsData& data = data_of(pairs);
   comm.agree([&] {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 void make_axis_slots(EntryList& entries, Index Entry::* side, Axis& axis) {
@@ -38,4 +38,4 @@ void number_axes(RatingsData& data, std::int64_t rows, std::int64_t columns, int
   make_slots(data);
 }
 
-} // namespace talus::detail
+} // namespace talus::io

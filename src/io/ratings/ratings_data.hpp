@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
-namespace talus::detail {
+#include <talus/io/ratings.hpp>
+
+namespace talus::io {
 
 /// The rows, or the columns, of a set of ratings.
 ///
@@ -20,23 +22,29 @@ struct Axis {
   std::vector<Index> index_of_slot;
 };
 
-struct RatingsData {
+} // namespace talus::io
+
+struct talus::Ratings::Data {
   std::string source; ///< for messages
   std::string format;
   std::string layout;
   bool has_values = true;
   std::array<std::string, 2> id_headings; ///< in lower case, if there was a header
-  Axis rows;
-  Axis columns;
-  EntryList entries;
-  ValueStatistics statistics;
+  io::Axis rows;
+  io::Axis columns;
+  io::EntryList entries;
+  io::ValueStatistics statistics;
   std::vector<std::string> notes; ///< the same on all ranks
 
   /// The indices of its row and of its column, in one number.
-  std::uint64_t pair_of(const Entry& entry) const {
+  std::uint64_t pair_of(const io::Entry& entry) const {
     return std::uint64_t{rows.index_of_slot[entry.row]} << 32 | columns.index_of_slot[entry.column];
   }
 };
+
+namespace talus::io {
+
+using RatingsData = Ratings::Data;
 
 /// Like `other`, with its slots, but with these `entries`. Collective.
 RatingsData with_entries(const Communicator& comm, const RatingsData& other, EntryList entries);
@@ -47,4 +55,4 @@ void make_slots(RatingsData& data);
 /// Gives `data` numbered ids, and slots.
 void number_axes(RatingsData& data, std::int64_t rows, std::int64_t columns, int first_number);
 
-} // namespace talus::detail
+} // namespace talus::io

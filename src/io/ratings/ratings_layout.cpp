@@ -9,7 +9,7 @@
 #include <array>
 #include <cctype>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -212,4 +212,4 @@ std::string describe_ratings(const TableLayout& layout) {
   return text;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

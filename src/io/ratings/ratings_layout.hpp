@@ -4,7 +4,7 @@
 
 #include <talus/io/read_options.hpp>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// Works out the header and the columns of ratings from the first lines. On this rank alone.
 TableLayout ratings_layout(const TextFile& file, const ReadOptions& options);
@@ -12,4 +12,4 @@ TableLayout ratings_layout(const TextFile& file, const ReadOptions& options);
 /// In words, with the role of each chosen field.
 std::string describe_ratings(const TableLayout& layout);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -10,7 +10,7 @@
 
 #include <cmath>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 struct Occurrence {
@@ -33,7 +33,7 @@ std::vector<Occurrence> collect_pairs(const Communicator& comm, const RatingsDat
     for (const Entry& entry :
          piece < data.entries.pieces() ? data.entries.piece(piece) : std::span<const Entry>())
       own.push_back({data.pair_of(entry), place++, entry.value});
-    deliver(
+    comm::deliver(
         comm, own,
         [&](const Occurrence& seen) { return static_cast<int>(mix(seen.pair) % comm.size()); },
         [&](const Occurrence& seen) { collected.push_back(seen); });
@@ -95,7 +95,7 @@ std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeat
   count = comm.sum(count);
 
   std::vector<Occurrence> own;
-  deliver(
+  comm::deliver(
       comm, verdicts, [&](const Occurrence& verdict) { return interval_of(firsts, verdict.place); },
       [&](const Occurrence& verdict) { own.push_back(verdict); });
   std::ranges::sort(own, {}, &Occurrence::place);
@@ -123,4 +123,4 @@ std::string describe_repeats(const std::string& source, std::int64_t count, Repe
                                            : fmt::format("of each pair, the {} counts", name));
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -6,7 +6,7 @@
 
 #include <array>
 
-namespace talus::detail {
+namespace talus::io {
 
 inline constexpr std::array<const char*, 6> repeats_names{"keep", "first", "last",
                                                           "mean", "sum",   "error"};
@@ -18,4 +18,4 @@ std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeat
 /// For the user.
 std::string describe_repeats(const std::string& source, std::int64_t count, Repeats rule);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -10,7 +10,7 @@
 
 namespace talus {
 
-using namespace detail;
+using namespace io;
 
 namespace {
 
@@ -115,8 +115,8 @@ Samples hold_out(const Context& context, Samples& samples, const Split& split) {
   });
   return hold_out_rows(comm, samples, static_cast<std::int64_t>(samples.features.extent(0)), split,
                        [](Samples copy, const std::vector<std::int64_t>& rows) {
-                         copy.features = gather_rows(copy.features, rows);
-                         copy.labels = gather_rows(copy.labels, rows);
+                         copy.features = comm::gather_rows(copy.features, rows);
+                         copy.labels = comm::gather_rows(copy.labels, rows);
                          return copy;
                        });
 }

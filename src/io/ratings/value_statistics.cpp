@@ -7,7 +7,7 @@
 #include <limits>
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 __extension__ using Int128 = __int128;
@@ -70,4 +70,4 @@ ValueStatistics describe_values(const Communicator& comm, const EntryList& entri
           .maximum = bounds.high};
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -3,7 +3,7 @@
 #include "comm/communicator.hpp"
 #include "io/ratings/entries.hpp"
 
-namespace talus::detail {
+namespace talus::io {
 
 struct ValueStatistics {
   std::int64_t count = 0;
@@ -18,4 +18,4 @@ struct ValueStatistics {
 /// the result is independent of the order of the entries and of how they are spread. Collective.
 ValueStatistics describe_values(const Communicator& comm, const EntryList& entries);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 bool is_coherent(const Encoding& encoding) {
@@ -47,4 +47,4 @@ Encoding read_encoding(const TensorFile& file, std::int64_t width) {
   return encoding;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -3,7 +3,7 @@
 #include "io/features/encoding.hpp"
 #include "io/tensors/id_tensors.hpp"
 
-namespace talus::detail {
+namespace talus::io {
 
 /// An Encoding in the form that a tensor file keeps.
 class EncodingTensors {
@@ -25,4 +25,4 @@ private:
 /// Refuses one that does not make `width` features. On this rank alone.
 Encoding read_encoding(const TensorFile& file, std::int64_t width);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace talus::detail {
+namespace talus::io {
 
 IdTensors::IdTensors(const Communicator& comm, const Ids& ids, std::string side)
     : side_(std::move(side)), first_number_(ids.first_number()), count_(ids.count()),
@@ -64,4 +64,4 @@ std::vector<std::string> read_names(const TensorFile& file, const std::string& s
   return read_ids(self, file, side, count).own_names(self);
 }
 
-} // namespace talus::detail
+} // namespace talus::io

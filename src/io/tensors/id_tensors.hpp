@@ -3,7 +3,7 @@
 #include "io/ratings/ids.hpp"
 #include "io/tensors/tensor_file.hpp"
 
-namespace talus::detail {
+namespace talus::io {
 
 /// Ids in the form that a tensor file keeps: `<side>_id_bytes` holds all names end to end, and
 /// `<side>_id_offsets` where each begins, then the total length.
@@ -36,4 +36,4 @@ Ids read_ids(const Communicator& comm, const TensorFile& file, const std::string
 /// Reads all the names of a list. On this rank alone.
 std::vector<std::string> read_names(const TensorFile& file, const std::string& side);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -1,7 +1,7 @@
 #include "io/tensors/tensor.hpp"
 
-#include "core/util/hash.hpp"
 #include "core/kokkos/host_threads.hpp"
+#include "core/util/hash.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,7 +9,7 @@
 #include <bit>
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
@@ -78,4 +78,4 @@ std::string header_checksum(std::vector<TensorInfo> tensors, const Metadata& met
   return fmt::format("{:016x}", hash_text(text));
 }
 
-} // namespace talus::detail
+} // namespace talus::io

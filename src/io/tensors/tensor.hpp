@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::io {
 
 using Metadata = std::map<std::string, std::string>;
 
@@ -72,4 +72,4 @@ std::string checksum_of(const Communicator& comm, const std::vector<TensorPart>&
 /// Covers what the checksum of the elements does not: types, shapes and metadata.
 std::string header_checksum(std::vector<TensorInfo> tensors, const Metadata& metadata);
 
-} // namespace talus::detail
+} // namespace talus::io

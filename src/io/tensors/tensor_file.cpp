@@ -10,7 +10,7 @@
 
 #include <algorithm>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 using Json = nlohmann::json;
@@ -209,4 +209,4 @@ void TensorFile::fail_as_damaged(std::string_view cause) const {
   throw Error(fmt::format("{}: the file is damaged: {}", file_.name(), cause));
 }
 
-} // namespace talus::detail
+} // namespace talus::io

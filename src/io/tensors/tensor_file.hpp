@@ -3,7 +3,7 @@
 #include "io/bytes/output_file.hpp"
 #include "io/tensors/tensor.hpp"
 
-namespace talus::detail {
+namespace talus::io {
 
 /// What a safetensors file of Talus holds, and in which version of its layout.
 struct FileFormat {
@@ -63,4 +63,4 @@ private:
   std::map<std::string, Located> tensors_;
 };
 
-} // namespace talus::detail
+} // namespace talus::io

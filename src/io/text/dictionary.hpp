@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/util/hash.hpp"
 #include "core/memory/prefetch.hpp"
+#include "core/util/hash.hpp"
 #include "io/ratings/entries.hpp"
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// Numbers distinct strings 0, 1, 2, ... as they come. A parser asks it twice a line, so a string
 /// of up to 8 bytes lies in the table itself, and costs one cache miss.
@@ -39,7 +39,7 @@ public:
   Index find(std::string_view name) const { return cells_[locate(Key(name), name)].index; }
 
   /// Starts to load what `add` will read.
-  void prefetch(Key key) const { detail::prefetch(&cells_[home(key)]); }
+  void prefetch(Key key) const { talus::prefetch(&cells_[home(key)]); }
 
   std::size_t size() const { return names_.size(); }
   std::vector<std::string> take_names() && { return std::move(names_); }
@@ -123,4 +123,4 @@ private:
   std::vector<std::string> names_;
 };
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -6,7 +6,7 @@
 #include <clocale>
 #include <cwctype>
 
-namespace talus::detail {
+namespace talus::io {
 
 std::span<const std::string_view> FieldSplitter::split(std::string_view line) {
   fields_.clear();
@@ -140,4 +140,4 @@ bool is_one_of(std::string_view field, std::initializer_list<std::string_view> w
   return std::ranges::find(words, word) != words.end();
 }
 
-} // namespace talus::detail
+} // namespace talus::io

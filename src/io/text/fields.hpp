@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// A fault in the line that was read last. Whoever knows the line's number adds file and line.
 class LineError : public std::runtime_error {
@@ -72,4 +72,4 @@ std::string lowercase(std::string_view text);
 /// Whatever its letter case, and its dashes, underscores and spaces.
 bool is_one_of(std::string_view field, std::initializer_list<std::string_view> words);
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -10,7 +10,7 @@
 #include <numeric>
 #include <utility>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 constexpr std::int64_t chunk_bytes = std::int64_t{1} << 17;
@@ -204,4 +204,4 @@ void parse_in_parallel(const Communicator& comm, const TextFile& file, TextPosit
   });
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -6,7 +6,7 @@
 
 #include <functional>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// Gives the lines that begin inside a range of bytes, holding a bounded chunk at a time.
 ///
@@ -75,4 +75,4 @@ void parse_in_parallel(const Communicator& comm, const TextFile& file, TextPosit
                        const std::function<void(int, LineReader&)>& parse,
                        const std::string& delimiter = {});
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -9,7 +9,7 @@
 #include <cmath>
 #include <limits>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 std::string_view without_plus(std::string_view field) {
@@ -86,4 +86,4 @@ double parse_finite(std::string_view field, std::optional<Decimal> decimal) {
   return *value;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// Reads all of `field` as a number; infinities and NaNs count, and so does an overflow.
 std::optional<double> to_number(std::string_view field);
@@ -45,4 +45,4 @@ inline double to_finite(std::string_view field, std::optional<Decimal> decimal =
   return negative ? -size : size;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -11,7 +11,7 @@
 // The short way through delimited text. A line is plain if it has a given number of fields, none
 // of them empty, with no blank, quote or control character in them, and starts with neither a
 // comment sign nor what could be a byte order mark.
-namespace talus::detail {
+namespace talus::io {
 
 /// So many zeros must follow the text that `split_plain_line` looks at.
 inline constexpr std::size_t plain_line_padding = 32;
@@ -59,4 +59,4 @@ inline const char* split_plain_line(const char* at, std::string_view delimiter,
   return nullptr;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -9,7 +9,7 @@
 #include <map>
 #include <utility>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 using Fields = std::vector<std::string>;
@@ -291,4 +291,4 @@ std::string TableLayout::describe() const {
                      header.empty() ? "no" : "with a");
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 // Delimited text, whatever its columns mean.
-namespace talus::detail {
+namespace talus::io {
 
 /// How the lines of a delimited file are built.
 struct TableLayout {
@@ -99,4 +99,4 @@ std::int64_t for_each_record(LineReader& reader, const TableLayout& layout, Visi
   }
 }
 
-} // namespace talus::detail
+} // namespace talus::io

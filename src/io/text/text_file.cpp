@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::io {
 
 TextFile::TextFile(const Communicator& comm, const std::string& path, const TextOptions& options)
     : path_(path), options_(options) {
@@ -72,4 +72,4 @@ void TextFile::fail(std::int64_t line, std::string_view cause) const {
   throw Error(fmt::format("{}:{}: {}", holder.path, line - holder.lines_before, cause));
 }
 
-} // namespace talus::detail
+} // namespace talus::io

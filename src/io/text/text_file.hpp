@@ -7,7 +7,7 @@
 
 #include <optional>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// The start of a line.
 struct TextPosition {
@@ -50,4 +50,4 @@ private:
   TextPosition start_;
 };
 
-} // namespace talus::detail
+} // namespace talus::io

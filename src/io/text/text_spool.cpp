@@ -10,7 +10,7 @@
 #include <exception>
 #include <utility>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 constexpr std::int64_t block_bytes = std::int64_t{1} << 20;
@@ -52,9 +52,9 @@ TextSpool::TextSpool(const Communicator& comm, const std::string& path,
       failure = std::current_exception();
     }
     for (int peer = 1; peer < comm.size(); ++peer)
-      send_text(comm, {}, peer);
+      comm::send_text(comm, {}, peer);
   } else {
-    for (std::string block; !(block = receive_text(comm, 0)).empty();) {
+    for (std::string block; !(block = comm::receive_text(comm, 0)).empty();) {
       blocks_.resize(blocks_.empty() ? comm.rank() : blocks_.size() + comm.size() - 1);
       blocks_.push_back(std::move(block));
     }
@@ -80,7 +80,7 @@ void TextSpool::deal_out(const Communicator& comm, const std::string& path,
     pending.erase(0, block.size());
     size_ += std::ssize(block);
     if (const auto peer = static_cast<int>(blocks_.size() % comm.size()); peer != 0)
-      send_text(comm, std::exchange(block, {}), peer);
+      comm::send_text(comm, std::exchange(block, {}), peer);
     blocks_.push_back(std::move(block));
   };
   std::int64_t lines = 0;
@@ -115,11 +115,11 @@ void TextSpool::settle(const Communicator& comm, std::int64_t head,
     const auto holder = static_cast<int>(block % comm.size());
     for (int peer = 0; holder == comm.rank() && peer < comm.size(); ++peer)
       if (peer != holder && wants(peer, block))
-        send_text(comm, blocks_[block], peer);
+        comm::send_text(comm, blocks_[block], peer);
     if (!wants(comm.rank(), block))
       std::string().swap(blocks_[block]);
     else if (holder != comm.rank())
-      blocks_[block] = receive_text(comm, holder);
+      blocks_[block] = comm::receive_text(comm, holder);
   }
 }
 
@@ -134,4 +134,4 @@ void TextSpool::read_at(std::int64_t offset, std::span<char> bytes) const {
   }
 }
 
-} // namespace talus::detail
+} // namespace talus::io

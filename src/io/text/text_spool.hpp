@@ -4,7 +4,7 @@
 
 #include <functional>
 
-namespace talus::detail {
+namespace talus::io {
 
 /// The longest line or, where quotes hold line ends, record.
 inline constexpr std::int64_t longest_line = std::int64_t{1} << 24;
@@ -38,4 +38,4 @@ private:
   std::vector<Part> parts_;
 };
 
-} // namespace talus::detail
+} // namespace talus::io

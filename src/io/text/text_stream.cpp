@@ -13,7 +13,7 @@
 #include <cstring>
 #include <utility>
 
-namespace talus::detail {
+namespace talus::io {
 namespace {
 
 using namespace std::string_view_literals;
@@ -133,4 +133,4 @@ std::string TextStream::read() {
   return text;
 }
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -6,7 +6,7 @@
 #include <vector>
 
 // Text that must be read from its start. On this rank alone.
-namespace talus::detail {
+namespace talus::io {
 
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
@@ -39,4 +39,4 @@ private:
   std::unique_ptr<Impl> impl_;
 };
 
-} // namespace talus::detail
+} // namespace talus::io

@@ -2,7 +2,7 @@
 
 #include "core/kokkos/backend_traits.hpp"
 
-namespace talus::detail {
+namespace talus::logreg {
 
 Gradient make_gradient(const Context& context, const Dataset& rows) {
   if constexpr (host_backend)
@@ -13,4 +13,4 @@ Gradient make_gradient(const Context& context, const Dataset& rows) {
              : make_team_gradient(context.space(), rows);
 }
 
-} // namespace talus::detail
+} // namespace talus::logreg

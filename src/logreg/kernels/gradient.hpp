@@ -4,7 +4,7 @@
 
 #include <functional>
 
-namespace talus::detail {
+namespace talus::logreg {
 
 /// For some rows with labels of -1 and 1. `points` holds one point, or two end to end. Overwrites
 /// `gradient` with that of the rows' summed log loss at the first, and returns that loss at the
@@ -24,4 +24,4 @@ Gradient make_team_gradient(const ExecutionSpace& space, const Dataset& rows);
 /// For sparse rows on a GPU: a product with the matrix, and one with a stored transpose.
 Gradient make_spmv_gradient(const ExecutionSpace& space, const Dataset& rows);
 
-} // namespace talus::detail
+} // namespace talus::logreg

@@ -4,7 +4,7 @@
 
 #include <span>
 
-namespace talus::detail {
+namespace talus::logreg {
 namespace {
 
 template <class View>
@@ -53,4 +53,4 @@ HostVector<double> scores_of(const ExecutionSpace& space, const DeviceRows& rows
   return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), scores);
 }
 
-} // namespace talus::detail
+} // namespace talus::logreg

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-namespace talus::detail {
+namespace talus::logreg {
 
 /// Rows as the kernels see them. A point has a weight for each column, and then the intercept.
 struct DeviceRows {
@@ -84,4 +84,4 @@ private:
 HostVector<double> scores_of(const ExecutionSpace& space, const DeviceRows& rows,
                              const Vector<const double>& point);
 
-} // namespace talus::detail
+} // namespace talus::logreg

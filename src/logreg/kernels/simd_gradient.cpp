@@ -2,15 +2,15 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
+#include "core/kokkos/vectors.hpp"
 #include "core/memory/prefetch.hpp"
 #include "core/util/range.hpp"
 #include "core/util/simd.hpp"
-#include "core/kokkos/vectors.hpp"
 
 #include <array>
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::logreg {
 namespace {
 
 constexpr int lanes = register_lanes<double>;
@@ -76,7 +76,7 @@ private:
         if constexpr (lanes == line_doubles) // hardware prefetchers fall behind such wide loads
           prefetch(x + r * stride + j + prefetch_doubles);
         for (int p = 0; p < Points; ++p)
-          sums[r][p] += load(x + r * stride + j) * load(point(p) + j);
+          sums[r][p] += load_register(x + r * stride + j) * load_register(point(p) + j);
       }
     std::array<double, Rows> slopes{};
     for (int r = 0; r < Rows; ++r) {
@@ -88,10 +88,10 @@ private:
     }
 
     for (std::int64_t j = 0; j < whole; j += lanes) {
-      Register<double> sum = load(gradient_ + j);
+      Register<double> sum = load_register(gradient_ + j);
       for (int r = 0; r < Rows; ++r)
-        sum += slopes[r] * load(x + r * stride + j);
-      store(gradient_ + j, sum);
+        sum += slopes[r] * load_register(x + r * stride + j);
+      store_register(gradient_ + j, sum);
     }
     for (std::int64_t j = whole; j < width; ++j)
       for (int r = 0; r < Rows; ++r)
@@ -189,4 +189,4 @@ Gradient make_simd_gradient(const ExecutionSpace& space, const Dataset& rows) {
   return SimdGradient(space, DeviceRows::of(rows));
 }
 
-} // namespace talus::detail
+} // namespace talus::logreg

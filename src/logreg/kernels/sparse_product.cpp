@@ -10,7 +10,7 @@
 
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::logreg {
 namespace {
 
 // cuSPARSE takes no other pair of index types.
@@ -78,4 +78,4 @@ SparseProduct make_sparse_product(const ExecutionSpace& space, const Dataset& da
 #endif
 }
 
-} // namespace talus::detail
+} // namespace talus::logreg

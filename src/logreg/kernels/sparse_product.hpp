@@ -4,7 +4,7 @@
 
 #include <functional>
 
-namespace talus::detail {
+namespace talus::logreg {
 
 /// Launches y = A x.
 using SparseProduct = std::function<void(const Vector<const double>& x, const Vector<double>& y)>;
@@ -17,4 +17,4 @@ enum class Orientation : std::uint8_t { as_stored, transposed };
 SparseProduct make_sparse_product(const ExecutionSpace& space, const Dataset& data,
                                   Orientation orientation);
 
-} // namespace talus::detail
+} // namespace talus::logreg

@@ -4,7 +4,7 @@
 #include "core/kokkos/vectors.hpp"
 #include "logreg/kernels/sparse_product.hpp"
 
-namespace talus::detail {
+namespace talus::logreg {
 namespace {
 
 /// Turns products into slopes, or only measures them, and sums the losses.
@@ -78,4 +78,4 @@ Gradient make_spmv_gradient(const ExecutionSpace& space, const Dataset& rows) {
   return SpmvGradient(space, rows);
 }
 
-} // namespace talus::detail
+} // namespace talus::logreg

@@ -3,7 +3,7 @@
 #include "core/kokkos/kokkos_compat.hpp"
 #include "core/kokkos/lanes.hpp"
 
-namespace talus::detail {
+namespace talus::logreg {
 namespace {
 
 /// A group of lanes goes through its rows, and sums the gradient, the intercept's slope and the
@@ -149,4 +149,4 @@ Gradient make_team_gradient(const ExecutionSpace& space, const Dataset& rows) {
   return TeamGradient<DenseRowSums<usual_lanes>>(space, DeviceRows::of(rows));
 }
 
-} // namespace talus::detail
+} // namespace talus::logreg

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/util/random.hpp"
-#include "mf/layout/block.hpp"
 #include "mf/kernels/pair_pass.hpp"
+#include "mf/layout/block.hpp"
 #include "mf/objective/update_rules.hpp"
 
 #include <talus/core/views.hpp>
@@ -11,7 +11,7 @@
 #include <memory>
 #include <optional>
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// The work on one block, in the shape that suits a processor. Each call returns when it is done.
 template <class Scalar>
@@ -67,4 +67,4 @@ std::unique_ptr<Kernels<Scalar>> make_team_kernels(const ExecutionSpace& space, 
                                                    Contention contention = {},
                                                    bool has_peers = false);
 
-} // namespace talus::detail
+} // namespace talus::mf

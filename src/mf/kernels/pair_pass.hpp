@@ -6,7 +6,7 @@
 #include <talus/mf/options.hpp>
 
 // Bayesian personalised ranking (Rendle, Freudenthaler, Gantner and Schmidt-Thieme, 2009).
-namespace talus::detail {
+namespace talus::mf {
 
 /// A record's step falls with the root of all squared errors that it has met, and each update costs
 /// lambda / 2 times its squared norm, applied implicitly. By default it moves nothing.
@@ -35,7 +35,7 @@ struct PairRule {
 };
 
 template <class Scalar>
-PairRule<Scalar> make_pair_rule(const mf::Options& options, double step) {
+PairRule<Scalar> make_pair_rule(const Options& options, double step) {
   return {static_cast<Scalar>(step), static_cast<Scalar>(options.lambda), options.nonnegative};
 }
 
@@ -65,7 +65,7 @@ struct PairPass {
     Scalar* row = block.rows + std::int64_t{run.row} * block.layout.width;
     double loss = 0;
     for (std::uint32_t i = 0; i < run.length; ++i)
-      if (const Index other = draw_column(draw, liked); other != no_index)
+      if (const io::Index other = draw_column(draw, liked); other != io::no_index)
         loss +=
             compare(lanes, row, column(block.record_of(block.cells[run.first_cell + places(i)])),
                     column(other));
@@ -79,7 +79,7 @@ private:
     Move<Scalar> down;
   };
 
-  KOKKOS_FUNCTION Scalar* column(Index record) const {
+  KOKKOS_FUNCTION Scalar* column(io::Index record) const {
     return block.columns.data + std::int64_t{record} * block.layout.width;
   }
 
@@ -95,18 +95,18 @@ private:
   }
 
   /// `no_index` if a few draws find only `liked` columns.
-  KOKKOS_FUNCTION Index draw_column(Random& draw, Range liked) const {
+  KOKKOS_FUNCTION io::Index draw_column(Random& draw, Range liked) const {
     constexpr int attempts = 8;
-    const auto columns = static_cast<Index>(block.columns.count - 1); // not the spare one
+    const auto columns = static_cast<io::Index>(block.columns.count - 1); // not the spare one
     for (int attempt = 0; attempt < attempts && columns > 0; ++attempt) {
-      const Index record = draw.below(columns);
+      const io::Index record = draw.below(columns);
       const Cell<Scalar>* found = block.cells + liked.begin;
       for (std::int64_t count = liked.end - liked.begin; count > 1; count -= count / 2)
         found += block.record_of(found[count / 2]) <= record ? count / 2 : 0;
       if (block.record_of(*found) != record)
         return record;
     }
-    return no_index;
+    return io::no_index;
   }
 
   template <class Lanes>
@@ -141,4 +141,4 @@ private:
   }
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

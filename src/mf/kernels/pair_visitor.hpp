@@ -3,7 +3,7 @@
 #include "mf/kernels/pair_pass.hpp"
 #include "mf/kernels/shared_records.hpp"
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// The lanes of `PairPass` on a GPU, where all records are shared with other warps.
 template <class Scalar, class Lanes>
@@ -63,4 +63,4 @@ struct VisitPairs {
   }
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

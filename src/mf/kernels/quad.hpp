@@ -7,7 +7,7 @@
 #include <cstring>
 
 // The shuffles that let four entries go through an update side by side.
-namespace talus::detail {
+namespace talus::mf {
 
 /// A value for each of four rows, and then for each of their four columns.
 template <class Scalar>
@@ -106,4 +106,4 @@ private:
   Pairs pairs_{};
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

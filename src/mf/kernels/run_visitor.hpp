@@ -4,7 +4,7 @@
 #include "mf/kernels/shared_records.hpp"
 #include "mf/objective/update_rules.hpp"
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// Stands in for a rule where entries are only measured.
 struct NoUpdate {
@@ -80,13 +80,13 @@ private:
     Move<Scalar> column;
   };
 
-  KOKKOS_FORCEINLINE_FUNCTION Scalar* record(Scalar* records, Index index) const {
+  KOKKOS_FORCEINLINE_FUNCTION Scalar* record(Scalar* records, io::Index index) const {
     return records + std::int64_t{index} * block.layout.width;
   }
 
   /// Whether another warp may have a run of the same row.
   KOKKOS_FORCEINLINE_FUNCTION bool has_rivals(std::int64_t run) const {
-    const Index row = block.runs[run].row;
+    const io::Index row = block.runs[run].row;
     return updates && warps > 1 &&
            ((run > 0 && block.runs[run - 1].row == row) ||
             (run + 1 < block.run_count && block.runs[run + 1].row == row));
@@ -217,4 +217,4 @@ private:
   }
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -10,7 +10,7 @@
 // overshoot, but every step falls with a running sum of squares. That sum is taken by an atomic
 // addition too, so the k-th of many rivals takes as short a step as if it had come k-th.
 // That is enough for as many rivals as `Contention` admits.
-namespace talus::detail {
+namespace talus::mf {
 
 /// A multiprocessor's own cache never learns of the others' writes. Volatile reads go past it.
 template <class Scalar>
@@ -36,4 +36,4 @@ KOKKOS_FORCEINLINE_FUNCTION Range runs_of_warp(const Block<Scalar>& block, int w
   return {block.run_count * warp / warps, block.run_count * (warp + 1) / warps};
 }
 
-} // namespace talus::detail
+} // namespace talus::mf

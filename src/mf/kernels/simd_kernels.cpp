@@ -8,7 +8,7 @@
 
 #include <utility>
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
 /// The loops over one block. `Lines` is the number of cache lines that a record's factors fill,
@@ -103,7 +103,7 @@ private:
     const int end = padded_rank();
 #pragma GCC unroll 16
     for (int at = 0; at < end; at += lanes) {
-      sum += load(a + at) * load(b + at);
+      sum += load_register(a + at) * load_register(b + at);
       std::swap(sum, other_sum);
     }
     return sum + other_sum;
@@ -161,19 +161,19 @@ private:
     for (int first = 0; first < squares; first += line) {
       prefetch(later_column + first);
       for (int at = first; at < first + line; at += lanes) {
-        const auto old_w = load(w + at);
-        const auto old_h = load(h + at);
+        const auto old_w = load_register(w + at);
+        const auto old_h = load_register(h + at);
         Register<Scalar> w_square{};
         Register<Scalar> h_square{};
         if constexpr (Rule::with_squares) {
-          w_square = load(w + squares + at);
-          h_square = load(h + squares + at);
+          w_square = load_register(w + squares + at);
+          h_square = load_register(h + squares + at);
         }
-        store(w + at, rule.apply(w_move, old_w, old_h, w_square));
-        store(h + at, rule.apply(h_move, old_h, old_w, h_square));
+        store_register(w + at, rule.apply(w_move, old_w, old_h, w_square));
+        store_register(h + at, rule.apply(h_move, old_h, old_w, h_square));
         if constexpr (Rule::with_squares) {
-          store(w + squares + at, w_square);
-          store(h + squares + at, h_square);
+          store_register(w + squares + at, w_square);
+          store_register(h + squares + at, h_square);
         }
       }
     }
@@ -321,4 +321,4 @@ std::unique_ptr<Kernels<Scalar>> make_simd_kernels() {
 template std::unique_ptr<Kernels<float>> make_simd_kernels();
 template std::unique_ptr<Kernels<double>> make_simd_kernels();
 
-} // namespace talus::detail
+} // namespace talus::mf

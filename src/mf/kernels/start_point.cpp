@@ -5,18 +5,18 @@
 
 #include <cmath>
 
-namespace talus::detail {
+namespace talus::mf {
 template <class Scalar>
 void set_start_point(const ExecutionSpace& space, Records<Scalar> records, RowLayout layout,
-                     const std::vector<Index>& indices, const std::vector<std::int64_t>& entries,
-                     mf::Side side, const mf::Options& options) {
-  const Vector<const Index> index = copy_to_device("talus::mf::start_point", indices);
+                     const std::vector<io::Index>& indices,
+                     const std::vector<std::int64_t>& entries, Side side, const Options& options) {
+  const Vector<const io::Index> index = copy_to_device("talus::mf::start_point", indices);
   const Vector<const std::int64_t> count = copy_to_device("talus::mf::start_point", entries);
   const Random stream(options.seed,
-                      side == mf::Side::rows ? Purpose::row_factors : Purpose::column_factors);
-  const bool zeros = options.start == mf::Start::zeros;
+                      side == Side::rows ? Purpose::row_factors : Purpose::column_factors);
+  const bool zeros = options.start == Start::zeros;
   const bool nonnegative = options.nonnegative;
-  const bool adapm = options.method == mf::Method::adapm;
+  const bool adapm = options.method == Method::adapm;
   // The recommender's vectors start at length 0.2, and those that nothing will train at zero.
   const double spread = adapm ? std::pow(layout.rank, -0.25) : 0.2 * std::sqrt(12.0 / layout.rank);
 
@@ -47,10 +47,10 @@ void set_start_point(const ExecutionSpace& space, Records<Scalar> records, RowLa
 }
 
 template void set_start_point(const ExecutionSpace&, Records<float>, RowLayout,
-                              const std::vector<Index>&, const std::vector<std::int64_t>&, mf::Side,
-                              const mf::Options&);
+                              const std::vector<io::Index>&, const std::vector<std::int64_t>&, Side,
+                              const Options&);
 template void set_start_point(const ExecutionSpace&, Records<double>, RowLayout,
-                              const std::vector<Index>&, const std::vector<std::int64_t>&, mf::Side,
-                              const mf::Options&);
+                              const std::vector<io::Index>&, const std::vector<std::int64_t>&, Side,
+                              const Options&);
 
-} // namespace talus::detail
+} // namespace talus::mf

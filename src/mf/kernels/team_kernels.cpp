@@ -5,7 +5,7 @@
 #include "mf/kernels/pair_visitor.hpp"
 #include "mf/kernels/run_visitor.hpp"
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
 template <class Scalar, class Rule>
@@ -109,7 +109,7 @@ private:
                             Kokkos::RangePolicy<ExecutionSpace>(space_, 0, warps),
                             SumOfWarps{sums_.data()}, Kokkos::subview(total_, 0));
     if (has_peers_)
-      poll_while_busy(space_, poll);
+      machine::poll_while_busy(space_, poll);
     fence(space_);
     return total_(0);
   }
@@ -135,4 +135,4 @@ template std::unique_ptr<Kernels<float>> make_team_kernels(const ExecutionSpace&
 template std::unique_ptr<Kernels<double>> make_team_kernels(const ExecutionSpace&, int, Contention,
                                                             bool);
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -6,11 +6,11 @@
 
 #include <cstdint>
 
-namespace talus::detail {
+namespace talus::mf {
 
 template <class Scalar>
 struct Cell {
-  Index column; ///< a position in the grid
+  io::Index column; ///< a position in the grid
   Scalar value;
 };
 
@@ -20,7 +20,7 @@ struct Run {
   static constexpr std::uint32_t longest = 256;
 
   std::int64_t first_cell;
-  Index row; ///< among this rank's records
+  io::Index row; ///< among this rank's records
   std::uint32_t length;
 };
 
@@ -33,20 +33,20 @@ struct Block {
   RowLayout layout;
   Scalar* rows = nullptr; ///< this rank's records
   Records<Scalar> columns;
-  Index first_column = 0; ///< the position of `columns.data`
+  io::Index first_column = 0; ///< the position of `columns.data`
   const Cell<Scalar>* cells = nullptr;
   const Run* runs = nullptr; ///< by ascending row
   std::int64_t run_count = 0;
   /// Unless null, these turn the runs' rows, and the cells' columns, into numbers of records.
-  const Index* row_slots = nullptr;
-  const Index* column_slots = nullptr;
+  const io::Index* row_slots = nullptr;
+  const io::Index* column_slots = nullptr;
   /// A pass ends after so many entries.
   std::int64_t limit = no_limit;
 
-  KOKKOS_FUNCTION Index record_of(const Run& run) const {
+  KOKKOS_FUNCTION io::Index record_of(const Run& run) const {
     return row_slots != nullptr ? row_slots[run.row] : run.row;
   }
-  KOKKOS_FUNCTION Index record_of(const Cell<Scalar>& cell) const {
+  KOKKOS_FUNCTION io::Index record_of(const Cell<Scalar>& cell) const {
     return column_slots != nullptr ? column_slots[cell.column] : cell.column - first_column;
   }
 };
@@ -58,4 +58,4 @@ struct Shuffle {
   bool cells = true; ///< within a run
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

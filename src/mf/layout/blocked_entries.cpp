@@ -9,16 +9,16 @@
 #include <bit>
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
 template <class Scalar>
-PlacedEntries<Scalar> place(EntryList entries, const PerSide<std::vector<Index>>& positions,
+PlacedEntries<Scalar> place(io::EntryList entries, const PerSide<std::vector<io::Index>>& positions,
                             Scaling scaling) {
   PlacedEntries<Scalar> placed(entries.pieces());
   run_on_host("talus::mf::place_entries", entries.pieces(), [&](int piece) {
     placed.allocate_piece(piece, entries.piece(piece).size());
-    std::ranges::transform(entries.piece(piece), placed.piece(piece).begin(), [&](Entry entry) {
+    std::ranges::transform(entries.piece(piece), placed.piece(piece).begin(), [&](io::Entry entry) {
       const auto value = static_cast<Scalar>((entry.value - scaling.mean) / scaling.scale);
       // Adding 0 turns -0 into 0, so that cells that compare equal have equal bits.
       return PlacedEntry<Scalar>{positions.rows[entry.row],
@@ -35,14 +35,14 @@ PlacedEntries<Scalar> send_to_row_owners(const Communicator& comm, const Grid& g
   using Entry = PlacedEntry<Scalar>;
   if (comm.size() == 1)
     return entries;
-  std::vector<Index> first_rows(grid.active_ranks);
+  std::vector<io::Index> first_rows(grid.active_ranks);
   for (int rank = 0; rank < grid.active_ranks; ++rank)
     first_rows[rank] = grid.rows.start(grid.blocks_of(rank).begin);
   PlacedEntries<Scalar> arrived;
   const std::int64_t rounds = comm.max(std::int64_t{entries.pieces()});
   for (int piece = 0; piece < rounds; ++piece) {
     const bool any = piece < entries.pieces();
-    deliver(
+    comm::deliver(
         comm, any ? entries.piece(piece) : std::span<Entry>(),
         [&](const Entry& entry) { return interval_of(first_rows, entry.row); },
         [&](const Entry& entry) { arrived.push_back(entry); });
@@ -86,7 +86,7 @@ std::int64_t sort_row(std::span<Cell<Scalar>> row, int column_bits,
   if (row.size() > 24) {
     const int passes = static_cast<int>(divide_up(column_bits, 8));
     const int bits = static_cast<int>(divide_up(column_bits, passes));
-    const Index digits = Index{1} << bits;
+    const io::Index digits = io::Index{1} << bits;
     scratch.resize(std::max(scratch.size(), row.size()));
     for (int shift = 0; shift < column_bits; shift += bits) {
       std::array<std::size_t, 256> next; // NOLINT(*-member-init): only `digits` are used
@@ -122,7 +122,7 @@ void for_each_run(const Cell<Scalar>* cells, const std::vector<std::int64_t>& st
           cells + first, cells + std::min(starts[row + 1], first + Run::longest),
           [&](const Cell<Scalar>& cell) { return cell.column <= columns.spare(block); });
       const auto length = static_cast<std::uint32_t>(end - (cells + first));
-      visit(block, Run{first, static_cast<Index>(row), length});
+      visit(block, Run{first, static_cast<io::Index>(row), length});
       first += length;
     }
 }
@@ -130,8 +130,9 @@ void for_each_run(const Cell<Scalar>* cells, const std::vector<std::int64_t>& st
 } // namespace
 
 template <class Scalar>
-PlacedEntries<Scalar> place_entries(const Communicator& comm, const Grid& grid, EntryList entries,
-                                    const PerSide<std::vector<Index>>& positions, Scaling scaling) {
+PlacedEntries<Scalar>
+place_entries(const Communicator& comm, const Grid& grid, io::EntryList entries,
+              const PerSide<std::vector<io::Index>>& positions, Scaling scaling) {
   PlacedEntries<Scalar> placed;
   comm.agree([&] { placed = place<Scalar>(std::move(entries), positions, scaling); });
   return send_to_row_owners(comm, grid, std::move(placed));
@@ -139,7 +140,7 @@ PlacedEntries<Scalar> place_entries(const Communicator& comm, const Grid& grid, 
 
 template <class Scalar>
 SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Scalar> entries) {
-  const Range rows = grid.positions_of(mf::Side::rows, rank);
+  const Range rows = grid.positions_of(Side::rows, rank);
   const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", entries.size());
   auto starts = group_by_row(std::move(entries), rows, cells.data());
 
@@ -161,7 +162,7 @@ template <class Scalar>
 BlockedEntries<Scalar> make_blocks(const Grid& grid, int rank,
                                    const SortedEntries<Scalar>& sorted) {
   const Range blocks = grid.blocks_of(rank);
-  const Range rows = grid.positions_of(mf::Side::rows, rank);
+  const Range rows = grid.positions_of(Side::rows, rank);
   const auto visit_runs = [&](const auto& visit) {
     run_on_host("talus::mf::find_runs", static_cast<int>(blocks.size()), [&](int i) {
       const Range own{grid.rows.start(blocks.begin + i) - rows.begin,
@@ -181,13 +182,13 @@ BlockedEntries<Scalar> make_blocks(const Grid& grid, int rank,
           sorted.repeats};
 }
 
-template PlacedEntries<float> place_entries(const Communicator&, const Grid&, EntryList,
-                                            const PerSide<std::vector<Index>>&, Scaling);
-template PlacedEntries<double> place_entries(const Communicator&, const Grid&, EntryList,
-                                             const PerSide<std::vector<Index>>&, Scaling);
+template PlacedEntries<float> place_entries(const Communicator&, const Grid&, io::EntryList,
+                                            const PerSide<std::vector<io::Index>>&, Scaling);
+template PlacedEntries<double> place_entries(const Communicator&, const Grid&, io::EntryList,
+                                             const PerSide<std::vector<io::Index>>&, Scaling);
 template SortedEntries<float> sort_entries(const Grid&, int, PlacedEntries<float>);
 template SortedEntries<double> sort_entries(const Grid&, int, PlacedEntries<double>);
 template BlockedEntries<float> make_blocks(const Grid&, int, const SortedEntries<float>&);
 template BlockedEntries<double> make_blocks(const Grid&, int, const SortedEntries<double>&);
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -1,18 +1,18 @@
 #pragma once
 
 #include "mf/layout/block.hpp"
-#include "mf/solvers/solver.hpp"
 #include "mf/layout/grid.hpp"
+#include "mf/solvers/solver.hpp"
 
 #include <talus/core/views.hpp>
 
 #include <vector>
 
-namespace talus::detail {
+namespace talus::mf {
 
 template <class Scalar>
 struct PlacedEntry {
-  Index row; ///< a position in the grid
+  io::Index row; ///< a position in the grid
   Cell<Scalar> cell;
 };
 
@@ -41,8 +41,9 @@ struct SortedEntries {
 /// Turns the slots in `entries` into the given positions, and sends each entry to the rank of its
 /// row block. Collective.
 template <class Scalar>
-PlacedEntries<Scalar> place_entries(const Communicator& comm, const Grid& grid, EntryList entries,
-                                    const PerSide<std::vector<Index>>& positions, Scaling scaling);
+PlacedEntries<Scalar>
+place_entries(const Communicator& comm, const Grid& grid, io::EntryList entries,
+              const PerSide<std::vector<io::Index>>& positions, Scaling scaling);
 
 template <class Scalar>
 SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Scalar> entries);
@@ -50,4 +51,4 @@ SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Sca
 template <class Scalar>
 BlockedEntries<Scalar> make_blocks(const Grid& grid, int rank, const SortedEntries<Scalar>& sorted);
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -2,7 +2,7 @@
 
 #include "core/kokkos/sort.hpp"
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
 using Items = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
@@ -10,8 +10,8 @@ using Items = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t
 /// An entry, with the block or window that is its `part`, and the row or column of its run.
 template <class Scalar>
 struct SortItem {
-  Index part;
-  Index line;
+  io::Index part;
+  io::Index line;
   Cell<Scalar> cell;
 
   KOKKOS_FUNCTION bool is_beside(const SortItem& other) const {
@@ -60,16 +60,17 @@ SortItems<Scalar> upload(const ExecutionSpace& space, const Grid& grid, int rank
     Kokkos::parallel_for(
         "talus::mf::find_parts", Items(space, 0, std::ssize(host)), KOKKOS_LAMBDA(std::int64_t k) {
           const Placed entry = placed(k);
-          const Index row = entry.row - rows(first_block);
+          const io::Index row = entry.row - rows(first_block);
           const std::int64_t i =
               partition_point(0, size, [&](std::int64_t b) { return rows(b + 1) <= entry.row; });
           const std::int64_t j = partition_point(
               0, size, [&](std::int64_t b) { return columns(b + 1) <= entry.cell.column; });
           if (parts == Parts::blocks_of_columns)
-            next[k] = {static_cast<Index>(j), entry.cell.column, {row, entry.cell.value}};
+            next[k] = {static_cast<io::Index>(j), entry.cell.column, {row, entry.cell.value}};
           else
-            next[k] = {static_cast<Index>(parts == Parts::one ? 0 : (i - first_block) * size + j),
-                       row, entry.cell};
+            next[k] = {
+                static_cast<io::Index>(parts == Parts::one ? 0 : (i - first_block) * size + j), row,
+                entry.cell};
         });
     fence(space);
     next += host.size();
@@ -192,12 +193,12 @@ std::vector<std::vector<store::Key>> rename_columns(const ExecutionSpace& space,
       KOKKOS_LAMBDA(std::int64_t n) { keys(n) = columns(firsts(n)).line; });
   Kokkos::parallel_for(
       "talus::mf::rename_columns", all, KOKKOS_LAMBDA(std::int64_t k) {
-        Index& column = by_column ? items(k).line : items(k).cell.column;
+        io::Index& column = by_column ? items(k).line : items(k).cell.column;
         const std::int64_t first = device_starts(items(k).part);
-        column =
-            static_cast<Index>(partition_point(first, device_starts(items(k).part + 1),
-                                               [&](std::int64_t n) { return keys(n) < column; }) -
-                               first);
+        column = static_cast<io::Index>(
+            partition_point(first, device_starts(items(k).part + 1),
+                            [&](std::int64_t n) { return keys(n) < column; }) -
+            first);
       });
   const std::vector<store::Key> listed = copy_to_host(keys);
   std::vector<std::vector<store::Key>> by_window(windows);
@@ -273,4 +274,4 @@ template WindowedEntries<double> cut_by_row_on_device(const ExecutionSpace&, con
                                                       PlacedEntries<double>, int,
                                                       std::optional<Random>);
 
-} // namespace talus::detail
+} // namespace talus::mf

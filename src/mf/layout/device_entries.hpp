@@ -5,7 +5,7 @@
 
 // The set-up of `blocked_entries.hpp` and `windowed_entries.hpp` for a GPU, which has one worker.
 // It gives the same runs, from a sort on the device.
-namespace talus::detail {
+namespace talus::mf {
 
 /// The sort needs up to six times the memory that the entries then keep. If that is more than any
 /// GPU can be expected to have, the host does the work.
@@ -28,4 +28,4 @@ WindowedEntries<Scalar> cut_by_row_on_device(const ExecutionSpace& space, const 
                                              int rank, PlacedEntries<Scalar> entries, int windows,
                                              std::optional<Random> deal);
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -7,10 +7,10 @@
 
 #include <fmt/format.h>
 
-namespace talus::detail {
+namespace talus::mf {
 
 template <class Scalar>
-FactorShare<Scalar>::FactorShare(const Context& context, const Grid& grid, mf::Side side,
+FactorShare<Scalar>::FactorShare(const Context& context, const Grid& grid, Side side,
                                  RowLayout layout, Scalar* records)
     : FactorShare(context, grid, side, layout, std::vector<Resident>()) {
   const Range own = grid.blocks_of(context.rank());
@@ -21,20 +21,20 @@ FactorShare<Scalar>::FactorShare(const Context& context, const Grid& grid, mf::S
 }
 
 template <class Scalar>
-std::vector<Index> FactorShare<Scalar>::indices_of(int block, Range records) const {
-  std::vector<Index> indices(records.size());
+std::vector<io::Index> FactorShare<Scalar>::indices_of(int block, Range records) const {
+  std::vector<io::Index> indices(records.size());
   for (std::int64_t i = 0; i < records.size(); ++i)
     indices[i] = partition_.index_of(block, records.begin + i);
   return indices;
 }
 
 template <class Scalar>
-void FactorShare<Scalar>::initialize(const mf::Options& options) const {
+void FactorShare<Scalar>::initialize(const Options& options) const {
   const std::int64_t most = communicator_of(context_).max(std::ssize(blocks_));
   for (std::int64_t n = 0; n < most; ++n) {
     const bool any = n < std::ssize(blocks_);
     const auto indices = any ? indices_of(blocks_[n].block, {0, blocks_[n].records.count - 1})
-                             : std::vector<Index>();
+                             : std::vector<io::Index>();
     const auto entries = partition_.entries_of(communicator_of(context_), indices);
     if (any)
       set_start_point(context_.space(), blocks_[n].records, layout_, indices, entries, side_,
@@ -65,7 +65,7 @@ void FactorShare<Scalar>::visit_on_host(bool write_back, Visit visit) const {
         Kokkos::deep_copy(device, host);
     }
   for (; pieces < most_pieces; ++pieces)
-    visit(std::vector<Index>(), buffer.data());
+    visit(std::vector<io::Index>(), buffer.data());
 }
 
 /// Calls `accept(i, record)` for the i-th index of this rank's even share.
@@ -76,11 +76,11 @@ void FactorShare<Scalar>::collect(Accept accept) const {
   const std::int64_t total = partition_.indices();
   const std::int64_t first = comm.share(total).begin;
   const int width = layout_.width;
-  visit_on_host(false, [&](const std::vector<Index>& indices, const Scalar* records) {
-    deliver<Scalar>(
-        comm, indices, width, [&](Index index) { return comm.owner(total, index); },
+  visit_on_host(false, [&](const std::vector<io::Index>& indices, const Scalar* records) {
+    comm::deliver<Scalar>(
+        comm, indices, width, [&](io::Index index) { return comm.owner(total, index); },
         [&](std::int64_t i, Scalar* record) { std::copy_n(records + i * width, width, record); },
-        [&](Index index, const Scalar* record) { accept(index - first, record); });
+        [&](io::Index index, const Scalar* record) { accept(index - first, record); });
   });
 }
 
@@ -132,18 +132,19 @@ MatrixSlice FactorShare<Scalar>::everything() const {
 template <class Scalar>
 void FactorShare<Scalar>::assign(Solver::Extent extent, const MatrixSlice& slice) const {
   const Communicator& comm = communicator_of(context_);
-  require_consecutive(comm, slice);
+  comm::require_consecutive(comm, slice);
   const std::vector<int> fields = fields_of(extent);
   if (slice.total_rows != partition_.indices() || slice.values.extent(1) != fields.size())
     throw Error(fmt::format("expected {} values for each of {} {}, but got {} for each of {}",
                             fields.size(), partition_.indices(),
-                            side_ == mf::Side::rows ? "rows" : "columns", slice.values.extent(1),
+                            side_ == Side::rows ? "rows" : "columns", slice.values.extent(1),
                             slice.total_rows));
   const auto first_rows = comm.allgather(slice.first_row);
-  visit_on_host(true, [&](const std::vector<Index>& indices, Scalar* records) {
-    fetch<double>(
-        comm, indices, fields.size(), [&](Index index) { return interval_of(first_rows, index); },
-        [&](Index index, double* values) {
+  visit_on_host(true, [&](const std::vector<io::Index>& indices, Scalar* records) {
+    comm::fetch<double>(
+        comm, indices, fields.size(),
+        [&](io::Index index) { return interval_of(first_rows, index); },
+        [&](io::Index index, double* values) {
           std::copy_n(&slice.values(index - slice.first_row, 0), fields.size(), values);
         },
         [&](std::int64_t i, const double* values) {
@@ -156,4 +157,4 @@ void FactorShare<Scalar>::assign(Solver::Extent extent, const MatrixSlice& slice
 template class FactorShare<float>;
 template class FactorShare<double>;
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -7,13 +7,14 @@
 #include <cmath>
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::mf {
 
-Partition::Partition(const Communicator& comm, const Axis& axis, const EntryList& entries,
-                     Index Entry::* side, int blocks)
+Partition::Partition(const Communicator& comm, const io::Axis& axis, const io::EntryList& entries,
+                     io::Index io::Entry::* side, int blocks)
     : indices_(axis.ids.count()),
       // Each side has its own order, or a matrix's diagonal would stay in the grid's.
-      order_(blocks > 1 ? Permutation(indices_, mix(side == &Entry::row ? 1 : 2)) : Permutation()),
+      order_(blocks > 1 ? Permutation(indices_, mix(side == &io::Entry::row ? 1 : 2))
+                        : Permutation()),
       cuts_(blocks + 1) {
   struct Count {
     std::int64_t place; // in `order_`
@@ -21,7 +22,7 @@ Partition::Partition(const Communicator& comm, const Axis& axis, const EntryList
   };
   std::vector<Count> counts(axis.index_of_slot.size());
   for (const auto& tally :
-       tally_pieces(entries, counts.size(), [=](const Entry& entry) { return entry.*side; }))
+       tally_pieces(entries, counts.size(), [=](const io::Entry& entry) { return entry.*side; }))
     for (std::size_t slot = 0; slot < counts.size(); ++slot)
       counts[slot].entries += tally[slot];
   for (std::size_t slot = 0; slot < counts.size(); ++slot)
@@ -29,7 +30,7 @@ Partition::Partition(const Communicator& comm, const Axis& axis, const EntryList
 
   const Range own = comm.share(indices_);
   own_counts_.resize(own.size());
-  deliver(
+  comm::deliver(
       comm, counts, [&](const Count& count) { return comm.owner(indices_, count.place); },
       [&](const Count& count) { own_counts_[count.place - own.begin] += count.entries; });
 
@@ -47,28 +48,28 @@ Partition::Partition(const Communicator& comm, const Axis& axis, const EntryList
   comm.sum_each(cuts_);
   std::partial_sum(cuts_.begin(), cuts_.end(), cuts_.begin());
   for (int block = 0; block <= blocks; ++block)
-    starts_.push_back(static_cast<Index>(cuts_[block] + block));
+    starts_.push_back(static_cast<io::Index>(cuts_[block] + block));
 }
 
-Index Partition::position_of(Index index) const {
+io::Index Partition::position_of(io::Index index) const {
   const auto place = static_cast<std::int64_t>(order_(index));
-  return static_cast<Index>(place + interval_of(cuts_, place));
+  return static_cast<io::Index>(place + interval_of(cuts_, place));
 }
 
 std::vector<std::int64_t> Partition::entries_of(const Communicator& comm,
-                                                std::vector<Index> indices) const {
-  for (Index& index : indices)
-    index = static_cast<Index>(order_(index));
+                                                std::vector<io::Index> indices) const {
+  for (io::Index& index : indices)
+    index = static_cast<io::Index>(order_(index));
   const std::int64_t first = comm.share(indices_).begin;
-  return look_up(
-      comm, indices, [&](Index place) { return comm.owner(indices_, place); },
-      [&](Index place) { return own_counts_[place - first]; });
+  return comm::look_up(
+      comm, indices, [&](io::Index place) { return comm.owner(indices_, place); },
+      [&](io::Index place) { return own_counts_[place - first]; });
 }
 
-Grid::Grid(const Communicator& comm, const RatingsData& ratings, int size)
+Grid::Grid(const Communicator& comm, const io::RatingsData& ratings, int size)
     : size(size), active_ranks(std::min(size, comm.size())),
-      rows(comm, ratings.rows, ratings.entries, &Entry::row, size),
-      columns(comm, ratings.columns, ratings.entries, &Entry::column, size) {}
+      rows(comm, ratings.rows, ratings.entries, &io::Entry::row, size),
+      columns(comm, ratings.columns, ratings.entries, &io::Entry::column, size) {}
 
 int default_grid(std::int64_t rows, std::int64_t columns, std::int64_t entries, int ranks,
                  std::int64_t workers) {
@@ -82,4 +83,4 @@ int default_grid(std::int64_t rows, std::int64_t columns, std::int64_t entries, 
   return size < ranks ? size : size / ranks * ranks;
 }
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -8,7 +8,7 @@
 
 #include <vector>
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// Cuts the rows, or the columns, into blocks with about equally many entries.
 ///
@@ -18,28 +18,29 @@ namespace talus::detail {
 class Partition {
 public:
   /// Weighs each index by the entries whose `side` it is. Collective.
-  Partition(const Communicator& comm, const Axis& axis, const EntryList& entries,
-            Index Entry::* side, int blocks);
+  Partition(const Communicator& comm, const io::Axis& axis, const io::EntryList& entries,
+            io::Index io::Entry::* side, int blocks);
 
   std::int64_t indices() const { return indices_; }
   /// The position of the first record of `block`, which may be one past the last block.
-  Index start(std::int64_t block) const { return starts_[block]; }
-  const std::vector<Index>& starts() const { return starts_; }
+  io::Index start(std::int64_t block) const { return starts_[block]; }
+  const std::vector<io::Index>& starts() const { return starts_; }
   /// Without the spare record.
-  Index size(std::int64_t block) const { return starts_[block + 1] - starts_[block] - 1; }
-  Index spare(std::int64_t block) const { return starts_[block + 1] - 1; }
-  int block_at(Index position) const { return interval_of(starts_, position); }
+  io::Index size(std::int64_t block) const { return starts_[block + 1] - starts_[block] - 1; }
+  io::Index spare(std::int64_t block) const { return starts_[block + 1] - 1; }
+  int block_at(io::Index position) const { return interval_of(starts_, position); }
 
-  Index position_of(Index index) const;
-  Index index_of(int block, std::int64_t record) const {
-    return static_cast<Index>(order_.inverse(cuts_[block] + record));
+  io::Index position_of(io::Index index) const;
+  io::Index index_of(int block, std::int64_t record) const {
+    return static_cast<io::Index>(order_.inverse(cuts_[block] + record));
   }
 
   /// The fraction of all entries that the heaviest index has.
   double heaviest_share() const { return heaviest_share_; }
 
   /// The training entries of each of `indices`. Collective.
-  std::vector<std::int64_t> entries_of(const Communicator& comm, std::vector<Index> indices) const;
+  std::vector<std::int64_t> entries_of(const Communicator& comm,
+                                       std::vector<io::Index> indices) const;
 
 private:
   std::int64_t indices_;
@@ -47,22 +48,20 @@ private:
   Permutation order_;
   std::vector<std::int64_t> own_counts_; // this rank's share, in `order_`
   std::vector<std::int64_t> cuts_;       // in `order_`
-  std::vector<Index> starts_;
+  std::vector<io::Index> starts_;
 };
 
 /// A square grid of blocks. A rank keeps consecutive row blocks; ranks beyond the grid keep none.
 struct Grid {
   /// Collective.
-  Grid(const Communicator& comm, const RatingsData& ratings, int size);
+  Grid(const Communicator& comm, const io::RatingsData& ratings, int size);
 
   Range blocks_of(int rank) const {
     return rank < active_ranks ? share(size, rank, active_ranks) : Range{size, size};
   }
-  const Partition& partition(mf::Side side) const {
-    return side == mf::Side::rows ? rows : columns;
-  }
+  const Partition& partition(Side side) const { return side == Side::rows ? rows : columns; }
   /// Those of `blocks_of(rank)`.
-  Range positions_of(mf::Side side, int rank) const {
+  Range positions_of(Side side, int rank) const {
     return {partition(side).start(blocks_of(rank).begin),
             partition(side).start(blocks_of(rank).end)};
   }
@@ -83,4 +82,4 @@ struct Grid {
 int default_grid(std::int64_t rows, std::int64_t columns, std::int64_t entries, int ranks,
                  std::int64_t workers);
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// Where things are in the record of one row, or one column, of the matrix:
 ///
@@ -61,4 +61,4 @@ struct Records {
   std::int64_t count = 0;
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

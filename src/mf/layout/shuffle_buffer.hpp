@@ -8,7 +8,7 @@
 #include <array>
 #include <optional>
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// Streams the entries of a block through a small buffer, in the order of an epoch.
 ///
@@ -18,8 +18,8 @@ template <class Scalar>
 class ShuffleBuffer {
 public:
   struct Item {
-    Index row;
-    Index column; ///< among the block's records
+    io::Index row;
+    io::Index column; ///< among the block's records
     Scalar value;
   };
 
@@ -80,7 +80,7 @@ private:
     Item* out = items_.data() + size_;
     const Cell<Scalar>* cells = block_.cells + run.first_cell;
     const Block<Scalar> block = block_; // a local copy cannot alias the items
-    const Index row = block.record_of(run);
+    const io::Index row = block.record_of(run);
     std::uint64_t state = state_;
     for (std::uint64_t i = 0; i < run.length; ++i) {
       std::uint64_t place = i;
@@ -106,4 +106,4 @@ private:
   std::array<Item, capacity + Run::longest + slack> items_;
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
 /// Cuts `lines`, whose entries begin at `starts`, into parts of about equally many entries.
@@ -32,8 +32,8 @@ template <class Scalar, class Visit>
 void deal_out(const SortedEntries<Scalar>& sorted, Range rows, int windows,
               std::optional<Random> deal, Visit visit) {
   const Range cells{sorted.starts[rows.begin], sorted.starts[rows.end]};
-  std::vector<Run> open(windows, {0, no_index, 0});
-  for (auto row = static_cast<Index>(rows.begin); row < rows.end; ++row)
+  std::vector<Run> open(windows, {0, io::no_index, 0});
+  for (auto row = static_cast<io::Index>(rows.begin); row < rows.end; ++row)
     for (std::int64_t at = sorted.starts[row]; at < sorted.starts[row + 1]; ++at) {
       const int window = deal ? static_cast<int>(deal->below(windows))
                               : share_owner(cells.size(), at - cells.begin, windows);
@@ -47,18 +47,19 @@ void deal_out(const SortedEntries<Scalar>& sorted, Range rows, int windows,
 /// Lists the distinct columns of `cells`, and renames them by their place in that list.
 /// `places` has `no_index` for each column, before and after.
 template <class Scalar>
-std::vector<store::Key> list_columns(std::span<Cell<Scalar>> cells, std::vector<Index>& places) {
+std::vector<store::Key> list_columns(std::span<Cell<Scalar>> cells,
+                                     std::vector<io::Index>& places) {
   std::vector<store::Key> keys;
   for (const Cell<Scalar>& cell : cells)
-    if (std::exchange(places[cell.column], 0) == no_index)
+    if (std::exchange(places[cell.column], 0) == io::no_index)
       keys.push_back(cell.column);
   std::ranges::sort(keys);
-  for (Index place = 0; place < keys.size(); ++place)
+  for (io::Index place = 0; place < keys.size(); ++place)
     places[keys[place]] = place;
   for (Cell<Scalar>& cell : cells)
     cell.column = places[cell.column];
   for (const store::Key key : keys)
-    places[key] = no_index;
+    places[key] = io::no_index;
   return keys;
 }
 
@@ -77,7 +78,7 @@ WindowedEntries<Scalar> cut_by_column(const SortedEntries<Scalar>& sorted, const
 
   const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", sorted.cells.size());
   std::vector<std::int64_t> next = starts;
-  for (Index row = 0; row + 1 < sorted.starts.size(); ++row)
+  for (io::Index row = 0; row + 1 < sorted.starts.size(); ++row)
     for (std::int64_t at = sorted.starts[row]; at < sorted.starts[row + 1]; ++at)
       cells(next[sorted.cells(at).column]++) = {row, sorted.cells(at).value};
 
@@ -92,7 +93,7 @@ WindowedEntries<Scalar> cut_by_column(const SortedEntries<Scalar>& sorted, const
       for (const std::int64_t end = first_line_of(starts, block, worker + 1, workers); column < end;
            ++column) {
         for (std::int64_t at = starts[column]; at < starts[column + 1]; at += Run::longest)
-          runs(run++) = {at, static_cast<Index>(keys.size()),
+          runs(run++) = {at, static_cast<io::Index>(keys.size()),
                          static_cast<std::uint32_t>(
                              std::min<std::int64_t>(Run::longest, starts[column + 1] - at))};
         if (starts[column] < starts[column + 1])
@@ -115,7 +116,7 @@ WindowedEntries<Scalar> cut_by_row(const SortedEntries<Scalar>& sorted, std::int
       const Range rows{first_line_of(sorted.starts, all_rows, worker, workers),
                        first_line_of(sorted.starts, all_rows, worker + 1, workers)};
       deal_out(sorted, rows, windows, deal ? std::optional(deal->at(worker)) : std::nullopt,
-               [&](int window, Index row, Cell<Scalar> cell, bool starts_run) {
+               [&](int window, io::Index row, Cell<Scalar> cell, bool starts_run) {
                  visit(worker, window, row, cell, starts_run);
                });
     });
@@ -125,7 +126,7 @@ WindowedEntries<Scalar> cut_by_row(const SortedEntries<Scalar>& sorted, std::int
     std::int64_t run = 0;
   };
   std::vector cursors(workers, std::vector<Cursor>(windows));
-  for_each_entry([&](int worker, int window, Index, Cell<Scalar>, bool starts_run) {
+  for_each_entry([&](int worker, int window, io::Index, Cell<Scalar>, bool starts_run) {
     ++cursors[worker][window].cell;
     cursors[worker][window].run += starts_run ? 1 : 0;
   });
@@ -140,14 +141,14 @@ WindowedEntries<Scalar> cut_by_row(const SortedEntries<Scalar>& sorted, std::int
   const auto cells =
       allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", result.first_cell.back());
   const auto runs = allocate<HostVector<Run>>("talus::mf::runs", result.first_run.back());
-  for_each_entry([&](int worker, int window, Index row, Cell<Scalar> cell, bool starts_run) {
+  for_each_entry([&](int worker, int window, io::Index row, Cell<Scalar> cell, bool starts_run) {
     Cursor& next = cursors[worker][window];
     if (starts_run)
       runs(next.run++) = {next.cell, row, 0};
     ++runs(next.run - 1).length;
     cells(next.cell++) = cell;
   });
-  std::vector<Index> places(columns, no_index);
+  std::vector<io::Index> places(columns, io::no_index);
   for (int window = 0; window < windows; ++window)
     result.keys.push_back(
         list_columns(std::span(cells.data() + result.first_cell[window * workers],
@@ -166,4 +167,4 @@ template WindowedEntries<float> cut_by_row(const SortedEntries<float>&, std::int
 template WindowedEntries<double> cut_by_row(const SortedEntries<double>&, std::int64_t, int, int,
                                             std::optional<Random>);
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -4,7 +4,7 @@
 
 #include <talus/store/store.hpp>
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// A rank's entries, cut into windows and each of those into a part for each worker. Entries name
 /// a row among this rank's records, and a column by its place in the window's keys.
@@ -36,4 +36,4 @@ template <class Scalar>
 WindowedEntries<Scalar> cut_by_row(const SortedEntries<Scalar>& sorted, std::int64_t columns,
                                    int windows, int workers, std::optional<Random> deal);
 
-} // namespace talus::detail
+} // namespace talus::mf

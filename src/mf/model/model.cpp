@@ -6,29 +6,31 @@
 
 #include <algorithm>
 
-namespace talus::detail {
+namespace talus::mf {
 
-mf::Method ModelData::method() const {
+Method ModelData::method() const {
   const auto word = metadata.find("method");
   for (std::size_t i = 0; word != metadata.end() && i < method_names.size(); ++i)
     if (word->second == method_names.at(i))
-      return static_cast<mf::Method>(i);
-  return mf::Method::recommender;
+      return static_cast<Method>(i);
+  return Method::recommender;
 }
 
-std::vector<double> fetch_records(const ModelData& model, mf::Side side,
-                                  const std::vector<Index>& indices) {
+std::vector<double> fetch_records(const ModelData& model, Side side,
+                                  const std::vector<io::Index>& indices) {
   const Communicator& comm = communicator_of(model.context);
   const std::size_t rank = model.rank;
   const std::int64_t total = model.ids[side].count();
   const std::int64_t first = comm.share(total).begin;
   std::vector<double> records(indices.size() * (rank + 1));
   const auto fetch_from = [&]<class Scalar>(const PerSide<SideParameters<Scalar>>& sides) {
-    fetch<Scalar>(
+    comm::fetch<Scalar>(
         comm, indices, rank + 1,
-        [&](Index index) { return index == no_index ? comm.rank() : comm.owner(total, index); },
-        [&](Index index, Scalar* record) {
-          if (index == no_index)
+        [&](io::Index index) {
+          return index == io::no_index ? comm.rank() : comm.owner(total, index);
+        },
+        [&](io::Index index, Scalar* record) {
+          if (index == io::no_index)
             return;
           std::copy_n(&sides[side].vectors(index - first, 0), rank, record);
           record[rank] = sides[side].biases(index - first);
@@ -41,11 +43,7 @@ std::vector<double> fetch_records(const ModelData& model, mf::Side side,
   return records;
 }
 
-} // namespace talus::detail
-
-namespace talus::mf {
-
-Model::Model(std::shared_ptr<const detail::ModelData> data) : data_(std::move(data)) {}
+Model::Model(std::shared_ptr<const mf::ModelData> data) : data_(std::move(data)) {}
 
 std::int64_t Model::size(Side side) const {
   return data_->ids[side].count();
@@ -64,8 +62,8 @@ double Model::scale() const {
 }
 
 Factors Model::factors(Side side) const {
-  const detail::Communicator& comm = communicator_of(data_->context);
-  const detail::Range own = comm.share(size(side));
+  const Communicator& comm = communicator_of(data_->context);
+  const Range own = comm.share(size(side));
   Factors result{
       data_->ids[side].own_names(comm),
       {size(side), own.begin, HostMatrix<double>("talus::mf::vectors", own.size(), rank())},

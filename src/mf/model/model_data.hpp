@@ -11,9 +11,9 @@
 #include <array>
 #include <variant>
 
-namespace talus::detail {
+namespace talus::mf {
 
-inline constexpr std::array both_sides{mf::Side::rows, mf::Side::columns};
+inline constexpr std::array both_sides{Side::rows, Side::columns};
 
 /// One T for the rows and one for the columns.
 template <class T>
@@ -21,8 +21,8 @@ struct PerSide {
   T rows;
   T columns;
 
-  T& operator[](mf::Side side) { return side == mf::Side::rows ? rows : columns; }
-  const T& operator[](mf::Side side) const { return side == mf::Side::rows ? rows : columns; }
+  T& operator[](Side side) { return side == Side::rows ? rows : columns; }
+  const T& operator[](Side side) const { return side == Side::rows ? rows : columns; }
 };
 
 /// A rank's even share of one side, by ascending index.
@@ -34,20 +34,21 @@ struct SideParameters {
 
 using Parameters = std::variant<PerSide<SideParameters<float>>, PerSide<SideParameters<double>>>;
 
-struct ModelData {
+struct Model::Data {
   Context context;
-  PerSide<Ids> ids;
+  PerSide<io::Ids> ids;
   Parameters parameters;
   int rank = 0;
   double mean = 0;
   double scale = 1;
-  Metadata metadata; ///< how it was trained
+  io::Metadata metadata; ///< how it was trained
 
-  mf::Method method() const;
+  Method method() const;
 };
+using ModelData = Model::Data;
 
 /// The vector of each of `indices`, followed by its bias; zeros for `no_index`. Collective.
-std::vector<double> fetch_records(const ModelData& model, mf::Side side,
-                                  const std::vector<Index>& indices);
+std::vector<double> fetch_records(const ModelData& model, Side side,
+                                  const std::vector<io::Index>& indices);
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -6,12 +6,9 @@
 #include "mf/options.hpp"
 
 namespace talus::mf {
-
-using namespace detail;
-
 namespace {
 
-constexpr FileFormat model_format{"mf-model", 1};
+constexpr io::FileFormat model_format{"mf-model", 1};
 
 std::string name_of(Side side) {
   return side == Side::rows ? "row" : "column";
@@ -21,22 +18,23 @@ std::string name_of(Side side) {
 template <class Use>
 auto with_tensors(const ModelData& model, Use use) {
   const Communicator& comm = communicator_of(model.context);
-  std::vector<TensorPart> parts;
-  Metadata metadata = model.metadata;
+  std::vector<io::TensorPart> parts;
+  io::Metadata metadata = model.metadata;
   const std::size_t scalars = comm.is_root() ? 1 : 0;
-  parts.push_back(tensor_part<double>("mean", {1}, 0, {&model.mean, scalars}));
-  parts.push_back(tensor_part<double>("scale", {1}, 0, {&model.scale, scalars}));
-  const PerSide<IdTensors> ids{{comm, model.ids.rows, name_of(Side::rows)},
-                               {comm, model.ids.columns, name_of(Side::columns)}};
+  parts.push_back(io::tensor_part<double>("mean", {1}, 0, {&model.mean, scalars}));
+  parts.push_back(io::tensor_part<double>("scale", {1}, 0, {&model.scale, scalars}));
+  const PerSide<io::IdTensors> ids{{comm, model.ids.rows, name_of(Side::rows)},
+                                   {comm, model.ids.columns, name_of(Side::columns)}};
   for (const Side side : both_sides) {
     const std::int64_t count = model.ids[side].count();
     const std::int64_t first = comm.share(count).begin;
     const auto add = [&]<class Scalar>(const PerSide<SideParameters<Scalar>>& sides) {
       const auto& [vectors, biases] = sides[side];
-      parts.push_back(tensor_part<Scalar>(name_of(side) + "_factors", {count, model.rank},
-                                          first * model.rank, {vectors.data(), vectors.size()}));
-      parts.push_back(tensor_part<Scalar>(name_of(side) + "_biases", {count}, first,
-                                          {biases.data(), biases.size()}));
+      parts.push_back(io::tensor_part<Scalar>(name_of(side) + "_factors", {count, model.rank},
+                                              first * model.rank,
+                                              {vectors.data(), vectors.size()}));
+      parts.push_back(io::tensor_part<Scalar>(name_of(side) + "_biases", {count}, first,
+                                              {biases.data(), biases.size()}));
     };
     std::visit(add, model.parameters);
     ids[side].add_to(parts, metadata);
@@ -45,12 +43,12 @@ auto with_tensors(const ModelData& model, Use use) {
 }
 
 template <class Scalar>
-void read_sides(const Communicator& comm, const TensorFile& file, ModelData& model) {
+void read_sides(const Communicator& comm, const io::TensorFile& file, ModelData& model) {
   PerSide<SideParameters<Scalar>> sides;
   for (const Side side : both_sides) {
     const std::string name = name_of(side);
     const auto& shape = file.info(name + "_factors").shape;
-    if (shape.size() != 2 || shape[0] < 1 || shape[0] > most_indices || shape[1] < 1 ||
+    if (shape.size() != 2 || shape[0] < 1 || shape[0] > io::most_indices || shape[1] < 1 ||
         shape[1] > largest_rank)
       file.fail_as_damaged("its factors have the wrong shape");
     if (side == Side::rows)
@@ -63,7 +61,7 @@ void read_sides(const Communicator& comm, const TensorFile& file, ModelData& mod
     file.read(name + "_factors", {count, model.rank}, own.begin * model.rank,
               std::span(vectors.data(), vectors.size()));
     file.read(name + "_biases", {count}, own.begin, std::span(biases.data(), biases.size()));
-    model.ids[side] = read_ids(comm, file, name, count);
+    model.ids[side] = io::read_ids(comm, file, name, count);
   }
   model.parameters = sides;
 }
@@ -71,25 +69,25 @@ void read_sides(const Communicator& comm, const TensorFile& file, ModelData& mod
 } // namespace
 
 void Model::save(const std::string& path) const {
-  with_tensors(*data_, [&](const auto& parts, const Metadata& metadata) {
-    write_tensor_file(communicator_of(data_->context), path, model_format, parts, metadata);
+  with_tensors(*data_, [&](const auto& parts, const io::Metadata& metadata) {
+    io::write_tensor_file(communicator_of(data_->context), path, model_format, parts, metadata);
   });
 }
 
 std::string Model::checksum() const {
-  return with_tensors(*data_, [&](const auto& parts, const Metadata&) {
-    return checksum_of(communicator_of(data_->context), parts);
+  return with_tensors(*data_, [&](const auto& parts, const io::Metadata&) {
+    return io::checksum_of(communicator_of(data_->context), parts);
   });
 }
 
 Model Model::load(const Context& context, const std::string& path) {
   const Communicator& comm = communicator_of(context);
-  const TensorFile file(comm, path, model_format);
+  const io::TensorFile file(comm, path, model_format);
   auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, 0, 0, 1, file.metadata()});
   comm.agree([&] {
     file.read("mean", {1}, 0, std::span(&model->mean, 1));
     file.read("scale", {1}, 0, std::span(&model->scale, 1));
-    if (file.info("row_factors").dtype == dtype_of<float>())
+    if (file.info("row_factors").dtype == io::dtype_of<float>())
       read_sides<float>(comm, file, *model);
     else
       read_sides<double>(comm, file, *model);

@@ -9,39 +9,36 @@
 #include <numeric>
 
 namespace talus::mf {
-
-using namespace detail;
-
 namespace {
 
-void predict_values(const ModelData& model, const PerSide<std::vector<Index>>& indices,
+void predict_values(const ModelData& model, const PerSide<std::vector<io::Index>>& indices,
                     const HostVector<double>& values) {
   const std::size_t width = model.rank + 1;
-  in_rounds(communicator_of(model.context), std::ssize(indices.rows), 4 * width * sizeof(double),
-            [&](Range range) {
-              PerSide<std::vector<double>> rows;
-              for (const Side side : both_sides)
-                rows[side] = fetch_records(
-                    model, side,
-                    {indices[side].begin() + range.begin, indices[side].begin() + range.end});
-              for (std::int64_t i = 0; i < range.size(); ++i) {
-                const double* w = &rows.rows[i * width];
-                const double* h = &rows.columns[i * width];
-                const double product = std::transform_reduce(w, w + model.rank, h, 0.0);
-                values(range.begin + i) =
-                    model.mean + model.scale * (product + w[model.rank] + h[model.rank]);
-              }
-            });
+  comm::in_rounds(communicator_of(model.context), std::ssize(indices.rows),
+                  4 * width * sizeof(double), [&](Range range) {
+                    PerSide<std::vector<double>> rows;
+                    for (const Side side : both_sides)
+                      rows[side] = fetch_records(
+                          model, side,
+                          {indices[side].begin() + range.begin, indices[side].begin() + range.end});
+                    for (std::int64_t i = 0; i < range.size(); ++i) {
+                      const double* w = &rows.rows[i * width];
+                      const double* h = &rows.columns[i * width];
+                      const double product = std::transform_reduce(w, w + model.rank, h, 0.0);
+                      values(range.begin + i) =
+                          model.mean + model.scale * (product + w[model.rank] + h[model.rank]);
+                    }
+                  });
 }
 
 /// Does not depend on the number of ranks.
-double root_mean_square_error(const Communicator& comm, const EntryList& entries,
+double root_mean_square_error(const Communicator& comm, const io::EntryList& entries,
                               const HostVector<double>& predictions) {
-  EntryList errors;
+  io::EntryList errors;
   std::int64_t i = 0;
   entries.for_each(
-      [&](const Entry& entry) { errors.push_back({0, 0, entry.value - predictions(i++)}); });
-  const ValueStatistics statistics = describe_values(comm, errors);
+      [&](const io::Entry& entry) { errors.push_back({0, 0, entry.value - predictions(i++)}); });
+  const io::ValueStatistics statistics = io::describe_values(comm, errors);
   return std::hypot(statistics.mean, statistics.deviation);
 }
 
@@ -49,17 +46,17 @@ double root_mean_square_error(const Communicator& comm, const EntryList& entries
 
 Predictions Model::predict(const Ratings& pairs) const {
   const Communicator& comm = communicator_of(data_->context);
-  const RatingsData& input = data_of(pairs);
+  const io::RatingsData& input = data_of(pairs);
   const auto row_of_slot =
       data_->ids.rows.translate(comm, input.rows.ids, input.rows.index_of_slot);
   const auto column_of_slot =
       data_->ids.columns.translate(comm, input.columns.ids, input.columns.index_of_slot);
-  PerSide<std::vector<Index>> indices;
+  PerSide<std::vector<io::Index>> indices;
   std::int64_t unseen = 0;
-  input.entries.for_each([&](const Entry& entry) {
+  input.entries.for_each([&](const io::Entry& entry) {
     indices.rows.push_back(row_of_slot[entry.row]);
     indices.columns.push_back(column_of_slot[entry.column]);
-    unseen += indices.rows.back() == no_index || indices.columns.back() == no_index ? 1 : 0;
+    unseen += indices.rows.back() == io::no_index || indices.columns.back() == io::no_index ? 1 : 0;
   });
 
   const HostVector<double> values("talus::mf::predictions", indices.rows.size());

@@ -8,7 +8,7 @@
 // The arithmetic of one update, shared by the SIMD kernels and the team kernels. An entry's row
 // and column are treated alike: `advance` moves the scalars of one of them and returns a Move, and
 // `apply` then moves each of its factors. T is the scalar type, or a SIMD vector of it.
-namespace talus::detail {
+namespace talus::mf {
 
 /// The coefficients of `own` and `other` in a linear combination of factors.
 template <class T>
@@ -107,4 +107,4 @@ using UpdateRule =
     std::variant<RecommenderRule<Scalar>, AdaPmRule<Scalar>, NonNegative<RecommenderRule<Scalar>>,
                  NonNegative<AdaPmRule<Scalar>>>;
 
-} // namespace talus::detail
+} // namespace talus::mf

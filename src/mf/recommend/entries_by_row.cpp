@@ -4,62 +4,64 @@
 
 #include <tuple>
 
-namespace talus::detail {
+namespace talus::mf {
 
-EntriesByRow::EntriesByRow(const Communicator& comm, const RatingsData& ratings, const Ids& rows,
-                           const Ids& columns)
+EntriesByRow::EntriesByRow(const Communicator& comm, const io::RatingsData& ratings,
+                           const io::Ids& rows, const io::Ids& columns)
     : comm_(comm), rows_(rows.count()) {
   const auto row_of = rows.translate(comm, ratings.rows.ids, ratings.rows.index_of_slot);
   auto column_of = columns.translate(comm, ratings.columns.ids, ratings.columns.index_of_slot);
   for (std::size_t slot = 0; slot < column_of.size(); ++slot)
-    if (column_of[slot] == no_index)
-      column_of[slot] = static_cast<Index>(
-          std::min<std::int64_t>(no_index, columns.count() + ratings.columns.index_of_slot[slot]));
+    if (column_of[slot] == io::no_index)
+      column_of[slot] = static_cast<io::Index>(std::min<std::int64_t>(
+          io::no_index, columns.count() + ratings.columns.index_of_slot[slot]));
 
   const std::int64_t rounds = comm.max(std::int64_t{ratings.entries.pieces()});
   for (int piece = 0; piece < rounds; ++piece) {
-    std::vector<Entry> known;
+    std::vector<io::Entry> known;
     if (piece < ratings.entries.pieces())
-      for (const Entry& entry : ratings.entries.piece(piece))
-        if (row_of[entry.row] != no_index)
+      for (const io::Entry& entry : ratings.entries.piece(piece))
+        if (row_of[entry.row] != io::no_index)
           known.push_back({row_of[entry.row], column_of[entry.column], entry.value});
-    deliver(
-        comm, known, [&](const Entry& entry) { return comm.owner(rows_, entry.row); },
-        [&](const Entry& entry) { entries_.push_back(entry); });
+    comm::deliver(
+        comm, known, [&](const io::Entry& entry) { return comm.owner(rows_, entry.row); },
+        [&](const io::Entry& entry) { entries_.push_back(entry); });
   }
-  unknown_ids_ =
-      comm.sum(ratings.entries.size() - std::ranges::count_if(entries_, [&](const Entry& entry) {
-                 return entry.column < columns.count();
-               }));
-  std::ranges::sort(entries_, [](const Entry& a, const Entry& b) {
+  unknown_ids_ = comm.sum(ratings.entries.size() -
+                          std::ranges::count_if(entries_, [&](const io::Entry& entry) {
+                            return entry.column < columns.count();
+                          }));
+  std::ranges::sort(entries_, [](const io::Entry& a, const io::Entry& b) {
     return std::tie(a.row, a.column, a.value) < std::tie(b.row, b.column, b.value);
   });
 }
 
-std::span<const Entry> EntriesByRow::of(Index row) const {
-  const auto found = std::equal_range(entries_.begin(), entries_.end(), Entry{row, 0, 0},
-                                      [](const Entry& a, const Entry& b) { return a.row < b.row; });
+std::span<const io::Entry> EntriesByRow::of(io::Index row) const {
+  const auto found =
+      std::equal_range(entries_.begin(), entries_.end(), io::Entry{row, 0, 0},
+                       [](const io::Entry& a, const io::Entry& b) { return a.row < b.row; });
   return {found.first, found.second};
 }
 
-std::vector<std::vector<Index>> EntriesByRow::columns_of(const std::vector<Index>& rows) const {
+std::vector<std::vector<io::Index>>
+EntriesByRow::columns_of(const std::vector<io::Index>& rows) const {
   // Strings are the one type of any length that ranks exchange.
-  const auto packed = look_up(
-      comm_, rows, [&](Index row) { return comm_.owner(rows_, row); },
-      [&](Index row) {
-        std::vector<Index> columns;
-        for (const Entry& entry : of(row))
+  const auto packed = comm::look_up(
+      comm_, rows, [&](io::Index row) { return comm_.owner(rows_, row); },
+      [&](io::Index row) {
+        std::vector<io::Index> columns;
+        for (const io::Entry& entry : of(row))
           if (columns.empty() || columns.back() != entry.column)
             columns.push_back(entry.column);
         return std::string(reinterpret_cast<const char*>(columns.data()),
-                           columns.size() * sizeof(Index));
+                           columns.size() * sizeof(io::Index));
       });
-  std::vector<std::vector<Index>> result;
+  std::vector<std::vector<io::Index>> result;
   result.reserve(packed.size());
   for (const std::string& bytes : packed)
-    std::ranges::copy(
-        bytes, reinterpret_cast<char*>(result.emplace_back(bytes.size() / sizeof(Index)).data()));
+    std::ranges::copy(bytes, reinterpret_cast<char*>(
+                                 result.emplace_back(bytes.size() / sizeof(io::Index)).data()));
   return result;
 }
 
-} // namespace talus::detail
+} // namespace talus::mf

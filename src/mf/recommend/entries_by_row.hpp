@@ -2,21 +2,21 @@
 
 #include "io/ratings/ratings_data.hpp"
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// Ratings in the indices of a model, each row on the rank of its even share. Collective.
 class EntriesByRow {
 public:
   /// Drops the entries of rows that `rows` lacks. Columns that `columns` lacks get indices past its
   /// count.
-  EntriesByRow(const Communicator& comm, const RatingsData& ratings, const Ids& rows,
-               const Ids& columns);
+  EntriesByRow(const Communicator& comm, const io::RatingsData& ratings, const io::Ids& rows,
+               const io::Ids& columns);
 
   /// Of one of this rank's rows, by column and then by value. Not collective.
-  std::span<const Entry> of(Index row) const;
+  std::span<const io::Entry> of(io::Index row) const;
 
   /// The distinct columns of any rows, in order.
-  std::vector<std::vector<Index>> columns_of(const std::vector<Index>& rows) const;
+  std::vector<std::vector<io::Index>> columns_of(const std::vector<io::Index>& rows) const;
 
   /// Entries of all ranks with an unknown row or column.
   std::int64_t unknown_ids() const { return unknown_ids_; }
@@ -25,7 +25,7 @@ private:
   const Communicator& comm_;
   std::int64_t rows_;
   std::int64_t unknown_ids_ = 0;
-  std::vector<Entry> entries_;
+  std::vector<io::Entry> entries_;
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

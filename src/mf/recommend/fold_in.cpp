@@ -3,9 +3,9 @@
 #include "comm/exchange.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "io/text/numbers.hpp"
-#include "mf/recommend/entries_by_row.hpp"
-#include "mf/model/model_data.hpp"
 #include "mf/kernels/pair_pass.hpp"
+#include "mf/model/model_data.hpp"
+#include "mf/recommend/entries_by_row.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -14,14 +14,11 @@
 #include <numeric>
 
 namespace talus::mf {
-
-using namespace detail;
-
 namespace {
 
 /// A new user's entries, and the record of each one's item.
 struct History {
-  std::span<const Entry> entries;
+  std::span<const io::Entry> entries;
   const double* items;
 };
 
@@ -32,7 +29,8 @@ public:
   explicit UserFitter(const ModelData& model) : model_(model), width_(model.rank + 1) {
     const auto setting = [&](const std::string& name) {
       const auto word = model.metadata.find(name);
-      const double value = word == model.metadata.end() ? -1 : to_number(word->second).value_or(-1);
+      const double value =
+          word == model.metadata.end() ? -1 : io::to_number(word->second).value_or(-1);
       if (value < 0 || !std::isfinite(value))
         throw Error(fmt::format("the model does not say with which {} it was trained", name));
       return value;
@@ -44,7 +42,7 @@ public:
     const Permutation order(items, 1);
     for (std::int64_t n = 0; n < std::min(items, std::max<std::int64_t>(16, (1 << 20) / width_));
          ++n)
-      sample_.push_back(static_cast<Index>(order(n)));
+      sample_.push_back(static_cast<io::Index>(order(n)));
     sample_records_ = fetch_records(model, Side::columns, sample_);
   }
 
@@ -103,8 +101,8 @@ private:
     double squared_errors = 0;
     for (std::size_t n = 0; count > 0 && n < std::max(least_updates, least_passes * count); ++n) {
       const double* above = history.items + n % count * width_;
-      const std::size_t drawn = random.below(static_cast<Index>(sample_.size()));
-      if (std::ranges::binary_search(history.entries, sample_[drawn], {}, &Entry::column))
+      const std::size_t drawn = random.below(static_cast<io::Index>(sample_.size()));
+      if (std::ranges::binary_search(history.entries, sample_[drawn], {}, &io::Entry::column))
         continue;
       const double* below = &sample_records_[drawn * width_];
       double margin = above[model_.rank] - below[model_.rank];
@@ -120,7 +118,7 @@ private:
   const ModelData& model_;
   int width_;
   PairRule<double> rule_;
-  std::vector<Index> sample_; ///< of the items, for BPR to compare with
+  std::vector<io::Index> sample_; ///< of the items, for BPR to compare with
   std::vector<double> sample_records_;
 };
 
@@ -128,7 +126,7 @@ private:
 
 Model fold_in(const Model& model, const Ratings& ratings) {
   const ModelData& old = data_of(model);
-  const RatingsData& given = data_of(ratings);
+  const io::RatingsData& given = data_of(ratings);
   const Communicator& comm = communicator_of(old.context);
   if (given.statistics.count == 0 || (!given.has_values && old.method() != Method::bpr))
     throw Error(fmt::format("{}: there are no ratings with values", given.source));
@@ -147,14 +145,14 @@ Model fold_in(const Model& model, const Ratings& ratings) {
     sides.rows = {HostMatrix<Scalar>("talus::mf::vectors", own.size(), old.rank),
                   HostVector<Scalar>("talus::mf::biases", own.size())};
     constexpr std::size_t usual_entries = 16;
-    in_rounds(comm, own.size(), usual_entries * width * sizeof(double), [&](Range users) {
-      std::vector<std::span<const Entry>> known;
+    comm::in_rounds(comm, own.size(), usual_entries * width * sizeof(double), [&](Range users) {
+      std::vector<std::span<const io::Entry>> known;
       std::vector<std::size_t> starts;
-      std::vector<Index> items;
+      std::vector<io::Index> items;
       for (std::int64_t user = users.begin; user < users.end; ++user) {
         starts.push_back(items.size());
-        const auto all = entries.of(static_cast<Index>(own.begin + user));
-        for (const Entry& entry : all)
+        const auto all = entries.of(static_cast<io::Index>(own.begin + user));
+        for (const io::Entry& entry : all)
           if (entry.column < old.ids.columns.count())
             items.push_back(entry.column);
         known.push_back(all.first(items.size() - starts.back()));

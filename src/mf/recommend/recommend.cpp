@@ -10,12 +10,9 @@
 #include <cmath>
 
 namespace talus::mf {
-
-using namespace detail;
-
 namespace {
 
-using ColumnLists = std::vector<std::vector<Index>>;
+using ColumnLists = std::vector<std::vector<io::Index>>;
 
 /// Calls `visit(range)` with this rank's part of one batch after another.
 template <class Visit>
@@ -31,22 +28,22 @@ void in_batches(const ModelData& model, std::int64_t count, int top, Visit visit
 }
 
 /// The indices of this rank's `ids`.
-std::vector<Index> require_known(const ModelData& model, Side side,
-                                 const std::vector<std::string>& ids) {
+std::vector<io::Index> require_known(const ModelData& model, Side side,
+                                     const std::vector<std::string>& ids) {
   const Communicator& comm = communicator_of(model.context);
-  std::vector<Index> indices = model.ids[side].find(comm, ids);
+  std::vector<io::Index> indices = model.ids[side].find(comm, ids);
   comm.agree([&] {
-    if (const auto unknown = std::ranges::find(indices, no_index); unknown != indices.end())
+    if (const auto unknown = std::ranges::find(indices, io::no_index); unknown != indices.end())
       throw Error(fmt::format(
           "the model has no {} {}{}", side == Side::rows ? "user" : "item",
-          shown(ids[unknown - indices.begin()]),
+          io::shown(ids[unknown - indices.begin()]),
           side == Side::rows ? "; for users that training lacked, see --new-users" : ""));
   });
   return indices;
 }
 
 void answer(const ModelData& model, Likeness likeness, const Query& query,
-            const std::function<ColumnLists(const std::vector<Index>&)>& excluded,
+            const std::function<ColumnLists(const std::vector<io::Index>&)>& excluded,
             const SuggestionsCallback& take) {
   const Communicator& comm = communicator_of(model.context);
   const Side side = likeness == Likeness::cosine ? Side::columns : Side::rows;
@@ -56,17 +53,17 @@ void answer(const ModelData& model, Likeness likeness, const Query& query,
     in_batches(model, count, query.top, [&](Range own) {
       own_ids.insert(own_ids.end(), query.ids->begin() + own.begin, query.ids->begin() + own.end);
     });
-  const std::vector<Index> chosen =
-      query.ids ? require_known(model, side, own_ids) : std::vector<Index>();
+  const std::vector<io::Index> chosen =
+      query.ids ? require_known(model, side, own_ids) : std::vector<io::Index>();
 
   const ColumnSearch search(model, likeness);
   auto next_chosen = chosen.begin();
   in_batches(model, count, query.top, [&](Range own) {
-    std::vector<Index> queries = indices_in(own);
+    std::vector<io::Index> queries = io::indices_in(own);
     if (query.ids)
       std::ranges::generate(queries, [&] { return *next_chosen++; });
     const auto lists = search.best(query.top, queries, excluded(queries));
-    std::vector<Index> columns;
+    std::vector<io::Index> columns;
     for (const auto& list : lists)
       for (const ScoredColumn& found : list)
         columns.push_back(found.column);
@@ -83,14 +80,14 @@ void answer(const ModelData& model, Likeness likeness, const Query& query,
 }
 
 EntriesByRow by_user(const ModelData& model, const Ratings* ratings) {
-  const RatingsData none;
+  const io::RatingsData none;
   return {communicator_of(model.context), ratings != nullptr ? data_of(*ratings) : none,
           model.ids.rows, model.ids.columns};
 }
 
 /// Precision, recall and NDCG of one list.
 std::array<double, 3> judge(const std::vector<ScoredColumn>& list,
-                            const std::vector<Index>& relevant, int top) {
+                            const std::vector<io::Index>& relevant, int top) {
   const auto gain = [](std::size_t place) { return 1 / std::log2(static_cast<double>(place) + 2); };
   double hits = 0;
   double gained = 0;
@@ -112,14 +109,14 @@ std::int64_t recommend(const Model& model, const Query& query, const Ratings* se
   const EntriesByRow known = by_user(data_of(model), seen);
   answer(
       data_of(model), Likeness::prediction, query,
-      [&](const std::vector<Index>& users) { return known.columns_of(users); }, take);
+      [&](const std::vector<io::Index>& users) { return known.columns_of(users); }, take);
   return known.unknown_ids();
 }
 
 void similar_items(const Model& model, const Query& query, const SuggestionsCallback& take) {
-  const auto themselves = [](const std::vector<Index>& items) {
+  const auto themselves = [](const std::vector<io::Index>& items) {
     ColumnLists lists;
-    for (const Index item : items)
+    for (const io::Index item : items)
       lists.push_back({item});
     return lists;
   };
@@ -131,23 +128,23 @@ RankingMetrics measure_ranking(const Model& model, int top, const Ratings& test,
   const ModelData& data = data_of(model);
   const EntriesByRow held_out = by_user(data, &test);
   const EntriesByRow known = by_user(data, seen);
-  const auto items = static_cast<Index>(data.ids.columns.count());
+  const auto items = static_cast<io::Index>(data.ids.columns.count());
   constexpr double unit = 0x1p30; // sums in fixed point do not depend on the ranks
   std::array<std::int64_t, 4> sums{};
   const ColumnSearch search(data, Likeness::prediction);
   in_batches(data, data.ids.rows.count(), top, [&](Range own) {
-    const ColumnLists tests = held_out.columns_of(indices_in(own));
-    ColumnLists seens = known.columns_of(indices_in(own));
-    std::vector<Index> users;
+    const ColumnLists tests = held_out.columns_of(io::indices_in(own));
+    ColumnLists seens = known.columns_of(io::indices_in(own));
+    std::vector<io::Index> users;
     ColumnLists relevant;
     ColumnLists excluded;
     for (std::int64_t q = 0; q < own.size(); ++q) {
-      std::erase_if(seens[q], [&](Index column) { return column >= items; });
-      std::vector<Index> unseen;
+      std::erase_if(seens[q], [&](io::Index column) { return column >= items; });
+      std::vector<io::Index> unseen;
       std::ranges::set_difference(tests[q], seens[q], std::back_inserter(unseen));
       if (unseen.empty())
         continue;
-      users.push_back(static_cast<Index>(own.begin + q));
+      users.push_back(static_cast<io::Index>(own.begin + q));
       relevant.push_back(std::move(unseen));
       excluded.push_back(std::move(seens[q]));
     }

@@ -1,13 +1,13 @@
 #include "mf/recommend/top_columns.hpp"
 
+#include "blas/gemm.hpp"
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/sort.hpp"
-#include "blas/gemm.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
 constexpr std::int64_t longest_tile = 1024;
@@ -49,7 +49,7 @@ SearchVectors to_backend(std::vector<double> records, std::int64_t width, bool c
 }
 
 /// Stands for no column, and ranks below all.
-constexpr ScoredColumn vacancy{-std::numeric_limits<double>::infinity(), no_index};
+constexpr ScoredColumn vacancy{-std::numeric_limits<double>::infinity(), io::no_index};
 
 KOKKOS_INLINE_FUNCTION bool ranks_higher(ScoredColumn a, ScoredColumn b) {
   return a.score != b.score ? a.score > b.score : a.column < b.column;
@@ -84,11 +84,11 @@ struct PickBest {
   std::int64_t first_column;
   const float* rough_scores;
   const std::int64_t* first_excluded;
-  const Index* excluded;
+  const io::Index* excluded;
   ScoredColumn* heaps;
   std::int64_t top;
 
-  KOKKOS_FUNCTION bool is_excluded(std::int64_t query, Index column) const {
+  KOKKOS_FUNCTION bool is_excluded(std::int64_t query, io::Index column) const {
     const std::int64_t end = first_excluded[query + 1];
     const std::int64_t at = partition_point(first_excluded[query], end,
                                             [&](std::int64_t i) { return excluded[i] < column; });
@@ -104,7 +104,7 @@ struct PickBest {
     const double slack = rounding_bound(width, norm_of(own, width), tile.longest);
     double bar = heap->score - slack;
     for (std::int64_t j = 0; j < count; ++j) {
-      const auto column = static_cast<Index>(first_column + j);
+      const auto column = static_cast<io::Index>(first_column + j);
       if (rough[j] < bar || is_excluded(query, column))
         continue;
       const ScoredColumn candidate{dot_of(own, tile.exact.data() + j * width, width), column};
@@ -134,23 +134,23 @@ SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {
   const std::int64_t first = number * tile_length_;
   const std::int64_t end = std::min(first + tile_length_, model_.ids.columns.count());
   return to_backend(
-      fetch_records(model_, mf::Side::columns, indices_in({first, wanted ? end : first})),
+      fetch_records(model_, Side::columns, io::indices_in({first, wanted ? end : first})),
       model_.rank + 1, cosine_);
 }
 
 std::vector<std::vector<ScoredColumn>>
-ColumnSearch::best(int top, const std::vector<Index>& queries,
-                   const std::vector<std::vector<Index>>& excluded) const {
+ColumnSearch::best(int top, const std::vector<io::Index>& queries,
+                   const std::vector<std::vector<io::Index>>& excluded) const {
   const ExecutionSpace& space = model_.context.space();
   const std::int64_t count = std::ssize(queries);
   const std::int64_t width = model_.rank + 1;
   const std::int64_t columns = model_.ids.columns.count();
   const std::int64_t length = std::min<std::int64_t>(top, columns);
 
-  auto records = fetch_records(model_, cosine_ ? mf::Side::columns : mf::Side::rows, queries);
+  auto records = fetch_records(model_, cosine_ ? Side::columns : Side::rows, queries);
   std::vector<double> biases(count);
   std::vector<std::int64_t> first_excluded{0};
-  std::vector<Index> all_excluded;
+  std::vector<io::Index> all_excluded;
   for (std::int64_t q = 0; q < count; ++q) {
     biases[q] = std::exchange(records[q * width + model_.rank], 1);
     all_excluded.insert(all_excluded.end(), excluded[q].begin(), excluded[q].end());
@@ -165,8 +165,8 @@ ColumnSearch::best(int top, const std::vector<Index>& queries,
 
   for (std::int64_t n = 0; n * tile_length_ < columns; ++n) {
     const SearchVectors tile = n < std::ssize(kept_) ? kept_[n] : fetch_tile(n, count > 0);
-    multiply(space, "N", asking.rough, "T", tile.rough,
-             Matrix<float>(scores.data(), count, tile.rough.extent(0)));
+    blas::multiply(space, "N", asking.rough, "T", tile.rough,
+                   Matrix<float>(scores.data(), count, tile.rough.extent(0)));
     for_each_span("talus::mf::pick_best", space, count, 1,
                   PickBest{asking, tile, n * tile_length_, scores.data(), starts.data(),
                            barred.data(), heaps.data(), length});
@@ -176,7 +176,7 @@ ColumnSearch::best(int top, const std::vector<Index>& queries,
   std::vector<std::vector<ScoredColumn>> lists(count);
   for (std::int64_t q = 0; q < count; ++q) {
     std::ranges::copy_if(std::span(found).subspan(q * length, length), std::back_inserter(lists[q]),
-                         [](ScoredColumn entry) { return entry.column != no_index; });
+                         [](ScoredColumn entry) { return entry.column != io::no_index; });
     std::ranges::sort(lists[q], ranks_higher);
     for (ScoredColumn& entry : lists[q])
       entry.score = cosine_ ? std::clamp(entry.score, -1.0, 1.0)
@@ -185,4 +185,4 @@ ColumnSearch::best(int top, const std::vector<Index>& queries,
   return lists;
 }
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -2,11 +2,11 @@
 
 #include "mf/model/model_data.hpp"
 
-namespace talus::detail {
+namespace talus::mf {
 
 struct ScoredColumn {
   double score;
-  Index column;
+  io::Index column;
 };
 
 enum class Likeness : std::uint8_t {
@@ -37,8 +37,8 @@ public:
   /// For each of this rank's `queries`, the `top` best columns that are not in its ascending list
   /// of `excluded` ones.
   std::vector<std::vector<ScoredColumn>>
-  best(int top, const std::vector<Index>& queries,
-       const std::vector<std::vector<Index>>& excluded) const;
+  best(int top, const std::vector<io::Index>& queries,
+       const std::vector<std::vector<io::Index>>& excluded) const;
 
 private:
   /// A rank that does not want it gets an empty one.
@@ -50,4 +50,4 @@ private:
   std::vector<SearchVectors> kept_;
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

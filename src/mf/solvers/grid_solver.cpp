@@ -5,38 +5,38 @@
 
 #include <numeric>
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
 template <class Scalar>
 std::unique_ptr<Kernels<Scalar>> make_kernels(const Context& context, const Grid& grid,
-                                              const mf::Options& options) {
+                                              const Options& options) {
   if constexpr (host_backend)
     if (!traits_of(context).teams)
       return make_simd_kernels<Scalar>();
-  const int passes = options.algorithm == mf::Algorithm::dsgd ? options.grid : options.windows;
+  const int passes = options.algorithm == Algorithm::dsgd ? options.grid : options.windows;
   return make_team_kernels<Scalar>(context.space(), Warp::resident(context.space()),
                                    {passes, grid.heaviest_share()}, context.size() > 1);
 }
 
 /// The position of each slot of `axis`, whose ids are matched with `known`. An unseen id goes to
 /// the spare record of some block, and is marked in `unseen`.
-std::vector<Index> match_positions(const Communicator& comm, const Axis& axis, const Ids& known,
-                                   const Partition& partition, int blocks,
-                                   std::vector<bool>& unseen) {
-  std::vector<Index> positions = known.translate(comm, axis.ids, axis.index_of_slot);
+std::vector<io::Index> match_positions(const Communicator& comm, const io::Axis& axis,
+                                       const io::Ids& known, const Partition& partition, int blocks,
+                                       std::vector<bool>& unseen) {
+  std::vector<io::Index> positions = known.translate(comm, axis.ids, axis.index_of_slot);
   unseen.resize(positions.size());
   for (std::size_t slot = 0; slot < positions.size(); ++slot) {
-    unseen[slot] = positions[slot] == no_index;
+    unseen[slot] = positions[slot] == io::no_index;
     positions[slot] = unseen[slot] ? partition.spare(axis.index_of_slot[slot] % blocks)
                                    : partition.position_of(positions[slot]);
   }
   return positions;
 }
 
-std::vector<Index> own_positions(const Axis& axis, const Partition& partition) {
-  std::vector<Index> positions = axis.index_of_slot;
-  for (Index& position : positions)
+std::vector<io::Index> own_positions(const io::Axis& axis, const Partition& partition) {
+  std::vector<io::Index> positions = axis.index_of_slot;
+  for (io::Index& position : positions)
     position = partition.position_of(position);
   return positions;
 }
@@ -44,20 +44,20 @@ std::vector<Index> own_positions(const Axis& axis, const Partition& partition) {
 } // namespace
 
 template <class Scalar>
-GridSolver<Scalar>::GridSolver(const Context& context, const RatingsData& train,
-                               const mf::Options& options)
+GridSolver<Scalar>::GridSolver(const Context& context, const io::RatingsData& train,
+                               const Options& options)
     : context(context), comm(communicator_of(context)), options(options),
-      layout(RowLayout::make<Scalar>(options.rank, options.method == mf::Method::adapm)),
+      layout(RowLayout::make<Scalar>(options.rank, options.method == Method::adapm)),
       grid(comm, train, options.grid), kernels(make_kernels<Scalar>(context, grid, options)) {}
 
 template <class Scalar>
 double GridSolver<Scalar>::penalty() {
-  if (options.method == mf::Method::bpr)
+  if (options.method == Method::bpr)
     return 0; // its loss is reported bare
 
   const UpdateRule<Scalar> rule = make_rule(options.step);
   double total = 0;
-  for (const mf::Side side : both_sides) {
+  for (const Side side : both_sides) {
     const auto blocks = share(side).blocks();
     std::vector<double> sums(grid.size);
     const auto measure = [&](int n) {
@@ -72,38 +72,39 @@ double GridSolver<Scalar>::penalty() {
 
 template <class Scalar>
 Parameters GridSolver<Scalar>::parameters() {
-  return PerSide<SideParameters<Scalar>>{share(mf::Side::rows).parameters(),
-                                         share(mf::Side::columns).parameters()};
+  return PerSide<SideParameters<Scalar>>{share(Side::rows).parameters(),
+                                         share(Side::columns).parameters()};
 }
 
 template <class Scalar>
-void GridSolver<Scalar>::assign(mf::Side side, Extent extent, const MatrixSlice& values) {
+void GridSolver<Scalar>::assign(Side side, Extent extent, const MatrixSlice& values) {
   share(side).assign(extent, values);
   keep_share(side);
 }
 
 template <class Scalar>
 void GridSolver<Scalar>::initialize() {
-  for (const mf::Side side : both_sides) {
+  for (const Side side : both_sides) {
     share(side).initialize(options);
     keep_share(side);
   }
 }
 
 template <class Scalar>
-PerSide<std::vector<Index>> GridSolver<Scalar>::training_positions(const RatingsData& train) const {
+PerSide<std::vector<io::Index>>
+GridSolver<Scalar>::training_positions(const io::RatingsData& train) const {
   return {own_positions(train.rows, grid.rows), own_positions(train.columns, grid.columns)};
 }
 
 template <class Scalar>
-PerSide<std::vector<Index>> GridSolver<Scalar>::test_positions(const RatingsData& train,
-                                                               const RatingsData& test) {
+PerSide<std::vector<io::Index>> GridSolver<Scalar>::test_positions(const io::RatingsData& train,
+                                                                   const io::RatingsData& test) {
   PerSide<std::vector<bool>> unseen;
-  PerSide<std::vector<Index>> positions{
+  PerSide<std::vector<io::Index>> positions{
       match_positions(comm, test.rows, train.rows.ids, grid.rows, grid.size, unseen.rows),
       match_positions(comm, test.columns, train.columns.ids, grid.columns, grid.size,
                       unseen.columns)};
-  test.entries.for_each([&](const Entry& entry) {
+  test.entries.for_each([&](const io::Entry& entry) {
     unseen_test_entries_ += unseen.rows[entry.row] || unseen.columns[entry.column] ? 1 : 0;
   });
   unseen_test_entries_ = comm.sum(unseen_test_entries_);
@@ -118,7 +119,7 @@ UpdateRule<Scalar> GridSolver<Scalar>::make_rule(double step) const {
       return NonNegative<Rule>{rule};
     return rule;
   };
-  if (options.method == mf::Method::adapm)
+  if (options.method == Method::adapm)
     return constrained(AdaPmRule<Scalar>{static_cast<Scalar>(step), lambda});
   return constrained(RecommenderRule<Scalar>{static_cast<Scalar>(step), lambda});
 }
@@ -142,4 +143,4 @@ double GridSolver<Scalar>::sum_in_order(std::vector<double>& values) const {
 template class GridSolver<float>;
 template class GridSolver<double>;
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/kokkos/backend_traits.hpp"
-#include "mf/layout/factor_share.hpp"
 #include "mf/kernels/kernels.hpp"
+#include "mf/layout/factor_share.hpp"
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// What the algorithms have in common: a grid that gives each index a position and each row a rank,
 /// and the kernels.
@@ -15,23 +15,24 @@ public:
   std::int64_t unseen_test_entries() const override { return unseen_test_entries_; }
   std::int64_t repeated_entries() const override { return repeats; }
   Parameters parameters() override;
-  MatrixSlice everything(mf::Side side) override { return share(side).everything(); }
-  void assign(mf::Side side, Extent extent, const MatrixSlice& values) override;
+  MatrixSlice everything(Side side) override { return share(side).everything(); }
+  void assign(Side side, Extent extent, const MatrixSlice& values) override;
 
 protected:
-  GridSolver(const Context& context, const RatingsData& train, const mf::Options& options);
+  GridSolver(const Context& context, const io::RatingsData& train, const Options& options);
 
   /// Valid until the next call. Collective.
-  virtual FactorShare<Scalar> share(mf::Side side) = 0;
+  virtual FactorShare<Scalar> share(Side side) = 0;
   /// Makes changes to the last `share` count. Collective.
-  virtual void keep_share(mf::Side /*side*/) {}
+  virtual void keep_share(Side /*side*/) {}
 
   /// Sets the start point. Collective.
   void initialize();
   /// The position of each slot of the training ratings.
-  PerSide<std::vector<Index>> training_positions(const RatingsData& train) const;
+  PerSide<std::vector<io::Index>> training_positions(const io::RatingsData& train) const;
   /// The same for test ratings, whose unseen ids go to spare records. Collective.
-  PerSide<std::vector<Index>> test_positions(const RatingsData& train, const RatingsData& test);
+  PerSide<std::vector<io::Index>> test_positions(const io::RatingsData& train,
+                                                 const io::RatingsData& test);
 
   UpdateRule<Scalar> make_rule(double step) const;
   /// 0 .. count - 1, in the order that `options` gives the blocks in this epoch.
@@ -41,7 +42,7 @@ protected:
 
   Context context;
   const Communicator& comm;
-  mf::Options options;
+  Options options;
   RowLayout layout;
   Grid grid;
   std::int64_t repeats = 0; ///< among the training entries of all ranks
@@ -51,4 +52,4 @@ private:
   std::int64_t unseen_test_entries_ = 0;
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -9,7 +9,7 @@
 #include <memory>
 #include <optional>
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// The model learns (value - mean) / scale.
 struct Scaling {
@@ -44,10 +44,10 @@ public:
   virtual std::int64_t repeated_entries() const = 0;
 
   virtual Parameters parameters() = 0;
-  virtual MatrixSlice everything(mf::Side side) = 0;
-  virtual void assign(mf::Side side, Extent extent, const MatrixSlice& values) = 0;
+  virtual MatrixSlice everything(Side side) = 0;
+  virtual void assign(Side side, Extent extent, const MatrixSlice& values) = 0;
   /// Copies the parameters within the backend's memory. Calling the result puts them back.
   virtual std::function<void()> snapshot() = 0;
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

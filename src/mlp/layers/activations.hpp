@@ -8,9 +8,9 @@
 
 // The kernels of the activations. A CPU thread takes some columns, whose weights its GEMM has just
 // used; a GPU's lanes take neighbouring elements.
-namespace talus::detail {
+namespace talus::mlp {
 
-template <mlp::Activation Kind>
+template <Activation Kind>
 struct Activate {
   const float* biases;
   float* values;
@@ -19,11 +19,11 @@ struct Activate {
   std::int64_t width;
 
   KOKKOS_FORCEINLINE_FUNCTION float at(std::int64_t element, float z) const {
-    if constexpr (Kind == mlp::Activation::relu) {
+    if constexpr (Kind == Activation::relu) {
       return z < 0 ? 0 : z; // keeps a NaN
-    } else if constexpr (Kind == mlp::Activation::tanh) {
+    } else if constexpr (Kind == Activation::tanh) {
       return std::tanh(z);
-    } else if constexpr (Kind == mlp::Activation::gelu) {
+    } else if constexpr (Kind == Activation::gelu) {
       constexpr float root_half = 0.70710678F;
       constexpr float density_at_zero = 0.39894228F;
       const float below = 0.5F * std::erfc(-z * root_half);
@@ -50,7 +50,7 @@ struct Activate {
 };
 
 /// Each bias's sum has one owner and a fixed order.
-template <mlp::Activation Kind>
+template <Activation Kind>
 struct Deactivate {
   /// A team takes 32 columns, and cuts the rows into so many bands.
   static constexpr int bands = 16;
@@ -64,11 +64,11 @@ struct Deactivate {
   std::int64_t width;
 
   KOKKOS_FORCEINLINE_FUNCTION float at(std::int64_t element, float delta) const {
-    if constexpr (Kind == mlp::Activation::relu)
+    if constexpr (Kind == Activation::relu)
       return values[element] > 0 ? delta : 0;
-    else if constexpr (Kind == mlp::Activation::tanh)
+    else if constexpr (Kind == Activation::tanh)
       return delta * (1 - values[element] * values[element]);
-    else if constexpr (Kind == mlp::Activation::gelu)
+    else if constexpr (Kind == Activation::gelu)
       return delta * slopes[element];
     else
       return delta;
@@ -108,4 +108,4 @@ struct Deactivate {
   }
 };
 
-} // namespace talus::detail
+} // namespace talus::mlp

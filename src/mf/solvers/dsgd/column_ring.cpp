@@ -1,15 +1,15 @@
 #include "mf/solvers/dsgd/column_ring.hpp"
 
 #include "core/kokkos/allocate.hpp"
-#include "core/util/backoff.hpp"
 #include "core/kokkos/host_threads.hpp"
+#include "core/util/backoff.hpp"
 #include "core/util/timer.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <thread>
 
-namespace talus::detail {
+namespace talus::mf {
 
 template <class Scalar>
 ColumnRing<Scalar>::ColumnRing(const Context& context, const Grid& grid, int width,
@@ -42,7 +42,7 @@ std::span<std::byte> ColumnRing<Scalar>::message(int slot, int block) {
 }
 
 template <class Scalar>
-void ColumnRing<Scalar>::send(int slot, int block, int peer, Tag tag) {
+void ColumnRing<Scalar>::send(int slot, int block, int peer, comm::Tag tag) {
   const std::span<std::byte> bytes = message(slot, block);
   messages_[slot].download();
   transfers_[slot].send(bytes, peer, tag);
@@ -58,13 +58,13 @@ void ColumnRing<Scalar>::move_blocks(Wavefront& front, Traffic& traffic) {
   const int next = (context_.rank() + 1) % grid_.active_ranks;
 
   for (int& n = traffic.sending; n < std::min(hops, front.strata_done(0)); ++n)
-    send(slot(n), block(n), previous, Tag::column_ring);
+    send(slot(n), block(n), previous, comm::Tag::column_ring);
   for (int& n = traffic.sent; n < traffic.sending && transfers_[slot(n)].done();)
     ++n;
   const int wanted = options_.prefetch ? hops : std::min(hops, front.strata_done(rows - 1));
   for (int& n = traffic.receiving; n < wanted && n <= traffic.sent; ++n)
     transfers_[slot(rows + n)].receive(message(slot(rows + n), block(rows + n)), next,
-                                       Tag::column_ring);
+                                       comm::Tag::column_ring);
   for (int& n = traffic.received; n < traffic.receiving && transfers_[slot(rows + n)].done(); ++n) {
     messages_[slot(rows + n)].upload();
     front.arrive();
@@ -123,8 +123,8 @@ SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
 template <class Scalar>
 void ColumnRing<Scalar>::swap_with(int peer, int offset, int leaving, int coming) {
   const int spare = slots_.back();
-  transfers_[spare].receive(message(spare, coming), peer, Tag::column_swap);
-  send(slots_[offset], leaving, peer, Tag::column_swap);
+  transfers_[spare].receive(message(spare, coming), peer, comm::Tag::column_swap);
+  send(slots_[offset], leaving, peer, comm::Tag::column_swap);
   transfers_[spare].wait();
   transfers_[slots_[offset]].wait();
   messages_[spare].upload();
@@ -167,4 +167,4 @@ std::function<void()> ColumnRing<Scalar>::snapshot() {
 template class ColumnRing<float>;
 template class ColumnRing<double>;
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -12,7 +12,7 @@
 #include <functional>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// Lets messages move on. Cheap; a long task should call it every so often.
 using Poll = std::function<void()>;
@@ -69,7 +69,7 @@ private:
   int slot(int offset) const { return slots_[offset % slots_.size()]; }
   Records<Scalar> records_in(int slot, int block) const;
   std::span<std::byte> message(int slot, int block);
-  void send(int slot, int block, int peer, Tag tag);
+  void send(int slot, int block, int peer, comm::Tag tag);
 
   void move_blocks(Wavefront& front, Traffic& traffic);
   void swap_with(int peer, int offset, int leaving, int coming);
@@ -83,8 +83,8 @@ private:
   std::vector<int> slots_;
   Matrix<Scalar> storage_; // a row for each slot
   // For each slot, if blocks travel.
-  std::vector<MessageBuffer> messages_;
-  std::vector<Transfers> transfers_;
+  std::vector<comm::MessageBuffer> messages_;
+  std::vector<comm::Transfers> transfers_;
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -1,13 +1,13 @@
 #include "mf/solvers/dsgd/dsgd.hpp"
 
 #include "core/util/timer.hpp"
-#include "mf/solvers/dsgd/column_ring.hpp"
 #include "mf/layout/device_entries.hpp"
+#include "mf/solvers/dsgd/column_ring.hpp"
 #include "train/average_timing.hpp"
 
 #include <utility>
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
 template <class Scalar>
@@ -16,8 +16,8 @@ class Dsgd final : public GridSolver<Scalar> {
   using Base::comm, Base::context, Base::grid, Base::kernels, Base::layout, Base::options;
 
 public:
-  Dsgd(const Context& on, RatingsData& train, RatingsData* test, Scaling scaling,
-       const mf::Options& chosen)
+  Dsgd(const Context& on, io::RatingsData& train, io::RatingsData* test, Scaling scaling,
+       const Options& chosen)
       : Base(on, train, chosen), own_(grid.blocks_of(comm.rank())) {
     train_ = cut(std::move(train.entries), this->training_positions(train), scaling);
     this->repeats = comm.sum(train_.repeats);
@@ -30,7 +30,7 @@ public:
     comm.agree([&] {
       columns_ = std::make_unique<ColumnRing<Scalar>>(context, grid, layout.width, ring);
       rows_ = allocate<Matrix<Scalar>>(
-          "talus::mf::rows", grid.positions_of(mf::Side::rows, comm.rank()).size(), layout.width);
+          "talus::mf::rows", grid.positions_of(Side::rows, comm.rank()).size(), layout.width);
     });
     this->initialize();
   }
@@ -57,8 +57,8 @@ public:
     });
     time.comm += arranging * kernels->workers();
     const double total = sum_blocks(errors);
-    return {total,
-            average_timing(comm, timer.seconds(), time.compute, time.comm, kernels->workers())};
+    return {total, train::average_timing(comm, timer.seconds(), time.compute, time.comm,
+                                         kernels->workers())};
   }
 
   Solver::Errors squared_errors(bool on_train) override {
@@ -93,7 +93,8 @@ public:
   }
 
 private:
-  BlockedEntries<Scalar> cut(EntryList entries, const PerSide<std::vector<Index>>& positions,
+  BlockedEntries<Scalar> cut(io::EntryList entries,
+                             const PerSide<std::vector<io::Index>>& positions,
                              Scaling scaling) const {
     auto placed = place_entries<Scalar>(comm, grid, std::move(entries), positions, scaling);
     const int rank = comm.rank();
@@ -106,15 +107,15 @@ private:
     return blocks;
   }
 
-  bool ranks_pairs() const { return options.method == mf::Method::bpr; }
+  bool ranks_pairs() const { return options.method == Method::bpr; }
 
   /// Measurements take those of epoch 0, so that they can be compared.
   Random negatives(int epoch, int i, int j) const {
     return Random(options.seed, Purpose::negative_samples).at(epoch).at(own_.begin + i).at(j);
   }
 
-  FactorShare<Scalar> share(mf::Side side) override {
-    if (side == mf::Side::rows)
+  FactorShare<Scalar> share(Side side) override {
+    if (side == Side::rows)
       return {context, grid, side, layout, rows_.data()};
     std::vector<typename FactorShare<Scalar>::Resident> blocks(own_.size());
     for (int offset = 0; offset < own_.size(); ++offset)
@@ -151,11 +152,11 @@ private:
 
 } // namespace
 
-std::unique_ptr<Solver> make_dsgd(const Context& context, RatingsData& train, RatingsData* test,
-                                  Scaling scaling, const mf::Options& options) {
-  if (options.precision == mf::Precision::float32)
+std::unique_ptr<Solver> make_dsgd(const Context& context, io::RatingsData& train,
+                                  io::RatingsData* test, Scaling scaling, const Options& options) {
+  if (options.precision == Precision::float32)
     return std::make_unique<Dsgd<float>>(context, train, test, scaling, options);
   return std::make_unique<Dsgd<double>>(context, train, test, scaling, options);
 }
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// Decides which of a rank's blocks may run, with no barrier between strata. Thread-safe.
 ///
@@ -73,4 +73,4 @@ private:
   bool closed_;
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

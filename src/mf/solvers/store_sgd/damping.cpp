@@ -1,11 +1,11 @@
 #include "mf/solvers/store_sgd/damping.hpp"
 
-#include "core/kokkos/rows.hpp"
 #include "core/kokkos/backend_traits.hpp"
+#include "core/kokkos/rows.hpp"
 
 #include <cmath>
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
 constexpr std::int64_t span_length = 256;
@@ -13,7 +13,7 @@ constexpr std::int64_t span_length = 256;
 template <class Scalar>
 struct Remember {
   Scalar* records;
-  const Index* slots;
+  const io::Index* slots;
   Scalar* before;
   RowLayout layout;
 
@@ -55,7 +55,8 @@ struct Shorten {
 } // namespace
 
 template <class Scalar>
-void Damping<Scalar>::remember(const Matrix<Scalar>& records, const Vector<const Index>& slots) {
+void Damping<Scalar>::remember(const Matrix<Scalar>& records,
+                               const Vector<const io::Index>& slots) {
   for_each_row("talus::mf::remember", context_.space(), traits_of(context_).teams,
                static_cast<std::int64_t>(slots.size()), span_length,
                Remember<Scalar>{records.data(), slots.data(),
@@ -63,8 +64,9 @@ void Damping<Scalar>::remember(const Matrix<Scalar>& records, const Vector<const
 }
 
 template <class Scalar>
-void Damping<Scalar>::shorten_moves(const Matrix<Scalar>& records, const Vector<const Index>& slots,
-                                    std::int64_t windows_done, double step) const {
+void Damping<Scalar>::shorten_moves(const Matrix<Scalar>& records,
+                                    const Vector<const io::Index>& slots, std::int64_t windows_done,
+                                    double step) const {
   // An update closes about this share of a column's distance, for each unit of its step. Measured
   // on ratings: more slows the first epochs, and less lets short epochs overshoot.
   constexpr double curvature = 0.05;
@@ -81,4 +83,4 @@ void Damping<Scalar>::shorten_moves(const Matrix<Scalar>& records, const Vector<
 template class Damping<float>;
 template class Damping<double>;
 
-} // namespace talus::detail
+} // namespace talus::mf

@@ -5,7 +5,7 @@
 
 #include <talus/runtime/context.hpp>
 
-namespace talus::detail {
+namespace talus::mf {
 
 /// Keeps popular columns from overshooting under plain SGD.
 ///
@@ -20,9 +20,9 @@ public:
       : context_(context), layout_(layout), ranks_(ranks), windows_(windows) {}
 
   /// Before a window.
-  void remember(const Matrix<Scalar>& records, const Vector<const Index>& slots);
+  void remember(const Matrix<Scalar>& records, const Vector<const io::Index>& slots);
   /// After it, with the same arguments, and the number of windows in training before it.
-  void shorten_moves(const Matrix<Scalar>& records, const Vector<const Index>& slots,
+  void shorten_moves(const Matrix<Scalar>& records, const Vector<const io::Index>& slots,
                      std::int64_t windows_done, double step) const;
 
 private:
@@ -34,4 +34,4 @@ private:
   Vector<Scalar> before_; ///< for each slot, the factors and then the bias
 };
 
-} // namespace talus::detail
+} // namespace talus::mf

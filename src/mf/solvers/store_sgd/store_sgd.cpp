@@ -2,18 +2,17 @@
 
 #include "core/kokkos/host_threads.hpp"
 #include "core/util/timer.hpp"
-#include "mf/solvers/store_sgd/damping.hpp"
 #include "mf/layout/device_entries.hpp"
 #include "mf/options.hpp"
+#include "mf/solvers/store_sgd/damping.hpp"
 #include "train/average_timing.hpp"
 
 #include <numeric>
 #include <thread>
 
-namespace talus::detail {
+namespace talus::mf {
 namespace {
 
-using mf::Side;
 using store::Statistics;
 
 std::vector<store::Key> keys_in(Range range) {
@@ -34,8 +33,8 @@ class StoreSgd final : public GridSolver<Scalar> {
   using Store = store::Store<Scalar>;
 
 public:
-  StoreSgd(const Context& on, RatingsData& train, RatingsData* test, Scaling scaling,
-              const mf::Options& chosen)
+  StoreSgd(const Context& on, io::RatingsData& train, io::RatingsData* test, Scaling scaling,
+           const Options& chosen)
       : Base(on, train, chosen), workers_(kernels->workers()),
         train_(
             cut(std::move(train.entries), this->training_positions(train), scaling, columnwise())),
@@ -122,10 +121,10 @@ private:
     std::vector<Worker> workers;
   };
 
-  bool columnwise() const { return options.algorithm == mf::Algorithm::columnwise; }
+  bool columnwise() const { return options.algorithm == Algorithm::columnwise; }
 
-  Entries cut(EntryList entries, const PerSide<std::vector<Index>>& positions, Scaling scaling,
-              bool by_column) const {
+  Entries cut(io::EntryList entries, const PerSide<std::vector<io::Index>>& positions,
+              Scaling scaling, bool by_column) const {
     auto placed = place_entries<Scalar>(comm, grid, std::move(entries), positions, scaling);
     const int rank = comm.rank();
     std::optional<Random> deal;
@@ -148,7 +147,7 @@ private:
   }
 
   /// By column, so that a pass pulls each once.
-  Entries cut_test(const RatingsData& train, RatingsData& test, Scaling scaling) {
+  Entries cut_test(const io::RatingsData& train, io::RatingsData& test, Scaling scaling) {
     const auto positions = this->test_positions(train, test);
     return cut(std::move(test.entries), positions, scaling, true);
   }
@@ -282,7 +281,7 @@ private:
     const double communicating =
         std::max(0.0, (seconds - own.traffic.idle_seconds) * workers_ - own.work.seconds);
     return {all.work.squared_error,
-            average_timing(comm, seconds, own.work.seconds, communicating, workers_),
+            train::average_timing(comm, seconds, own.work.seconds, communicating, workers_),
             all.work.updates, all.traffic};
   }
 
@@ -331,8 +330,8 @@ private:
 
 } // namespace
 
-mf::Options with_windows(mf::Options options, int ranks) {
-  const bool columnwise = options.algorithm == mf::Algorithm::columnwise;
+Options with_windows(Options options, int ranks) {
+  const bool columnwise = options.algorithm == Algorithm::columnwise;
   constexpr int blocks_per_rank = 4;
   const int random_windows = ranks <= 2 ? 32 : 64; // more replicas need more merges
   const int blocks = ranks == 1 ? 1 : std::min(blocks_per_rank * ranks, largest_grid);
@@ -346,12 +345,12 @@ mf::Options with_windows(mf::Options options, int ranks) {
   return options;
 }
 
-std::unique_ptr<Solver> make_store_sgd(const Context& context, RatingsData& train,
-                                          RatingsData* test, Scaling scaling,
-                                          const mf::Options& options) {
-  if (options.precision == mf::Precision::float32)
+std::unique_ptr<Solver> make_store_sgd(const Context& context, io::RatingsData& train,
+                                       io::RatingsData* test, Scaling scaling,
+                                       const Options& options) {
+  if (options.precision == Precision::float32)
     return std::make_unique<StoreSgd<float>>(context, train, test, scaling, options);
   return std::make_unique<StoreSgd<double>>(context, train, test, scaling, options);
 }
 
-} // namespace talus::detail
+} // namespace talus::mf
