@@ -5,7 +5,6 @@
 #include "comm/communicator.hpp"
 #include "comm/session.hpp"
 #include "core/kokkos/allocate.hpp"
-#include "core/util/failure.hpp"
 #include "io/bytes/file.hpp"
 
 #include <talus/coding/reducer.hpp>

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <map>
 
 namespace talus::app {
 
@@ -51,9 +52,31 @@ void require_distinct(const std::vector<std::string>& inputs,
 
 } // namespace
 
+std::string with_flags(std::string_view text) {
+  // Any other flag is the option's name, with dashes.
+  static const std::map<std::string, std::string> flags{
+      {"dropped_columns", "drop"},
+      {"every", "test-every"},
+      {"fold_in", "new-users"},
+      {"fraction", "test-fraction"},
+      {"kind", "as"},
+      {"label_column", "label"},
+      {"labels_path", "train-labels or --test-labels"},
+      {"method", "preset"},
+      {"numeric_columns", "numeric"},
+      {"repeats", "duplicates"},
+      {"shuffle_blocks", "wor-blocks"},
+      {"shuffle_entries", "wor-points"}};
+  return spell_options(text, [](const OptionMention& option) {
+    std::string flag = flags.contains(option.name) ? flags.at(option.name) : option.name;
+    std::ranges::replace(flag, '_', '-');
+    return fmt::format("--{}{}{}", flag, option.value.empty() ? "" : " ", option.value);
+  });
+}
+
 void say(const Context& context, const std::string& line) {
   if (context.rank() == 0)
-    std::cerr << line + '\n';
+    std::cerr << with_flags(line) + '\n';
 }
 
 void say_notes(const Context& context, const std::vector<std::string>& notes) {

@@ -9,7 +9,10 @@ class Context;
 
 namespace talus::app {
 
-/// Prints a line from rank 0 to standard error.
+/// A message or a note of the library's, with its options spelled as on the command line.
+std::string with_flags(std::string_view text);
+
+/// Prints a line from rank 0 to standard error, `with_flags`.
 void say(const Context& context, const std::string& line);
 
 void say_notes(const Context& context, const std::vector<std::string>& notes);

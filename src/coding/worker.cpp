@@ -1,9 +1,10 @@
 #include "coding/worker.hpp"
 
 #include "core/kokkos/kokkos_compat.hpp"
-#include "core/util/failure.hpp"
 #include "core/util/polling_interval.hpp"
 #include "train/suspension.hpp"
+
+#include <talus/core/error.hpp>
 
 namespace talus::coding {
 namespace {

@@ -3,7 +3,6 @@
 #include "comm/session.hpp"
 #include "comm/transfer.hpp"
 #include "core/util/backoff.hpp"
-#include "core/util/failure.hpp"
 
 #include <talus/core/error.hpp>
 

@@ -85,8 +85,8 @@ public:
     const std::int64_t rows = comm().sum(test.rows());
     const Dataset admitted = schema_.admit(comm(), test);
     if (!admitted.labels || rows == 0)
-      throw Error(
-          fmt::format("{}: a test set needs samples with labels; see also --label", test.source));
+      throw Error(fmt::format("{}: a test set needs samples with labels; see also `.label_column`",
+                              test.source));
     const Dataset all = io::take_samples(comm(), admitted, {0, comm().is_root() ? rows : 0});
     comm().on_root([&] { test_ = make_test_measure(context_, all); });
   }
@@ -117,9 +117,9 @@ public:
     timing.seconds = timer.seconds();
     timing.compute_seconds = timing.seconds - timing.comm_seconds - timing.wait_seconds;
     if (!std::isfinite(descent().state().value))
-      throw Error(fmt::format(
-          "training diverged in iteration {}; use a smaller --step than {}, or --optimizer lbfgs",
-          report.iteration, options.step));
+      throw Error(fmt::format("training diverged in iteration {}; use a smaller `.step` than {}, "
+                              "or `.optimizer = lbfgs`",
+                              report.iteration, options.step));
     report.evaluation =
         evaluate(options.evaluate_every > 0 && report.iteration % options.evaluate_every == 0);
     return report;
@@ -219,7 +219,7 @@ Trainer::Trainer(const Context& context, Dataset train, const Options& options,
   require_valid(comm, options);
   if (options.patience != 0 && (options.patience < 0 || !test || options.evaluate_every == 0))
     throw OptionError(
-        "--patience must not be negative, and needs a test set that is evaluated during training");
+        "`.patience` must not be negative, and needs a test set that is evaluated during training");
   Schema schema = schema_of(comm, train);
   const FeatureSizes sizes = measure_features(comm, train);
   impl_ = std::make_unique<Impl>(context, std::move(train), options, sizes, std::move(schema));

@@ -25,9 +25,10 @@ mf::Options mf::bpr_options() {
 std::optional<std::string> mf::single_warp_cause(const mf::Options& options) {
   const bool columnwise = options.algorithm == mf::Algorithm::columnwise;
   if (!options.shuffle_entries && !(columnwise && options.shuffle_blocks))
-    return columnwise ? "--wor-blocks 0 with --wor-points 0" : "--wor-points 0";
+    return columnwise ? "`.shuffle_blocks = 0` with `.shuffle_entries = 0`"
+                      : "`.shuffle_entries = 0`";
   if (options.early_stop > 0 && options.algorithm != mf::Algorithm::dsgd)
-    return "--early-stop, in its last window,";
+    return "`.early_stop`, in its last window,";
   return std::nullopt;
 }
 

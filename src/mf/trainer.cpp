@@ -42,16 +42,17 @@ void require_entries(const io::RatingsData& ratings, Method method) {
   if (ratings.statistics.count == 0)
     throw Error(fmt::format("{}: there are no entries", ratings.source));
   if (!ratings.has_values && method != Method::bpr)
-    throw Error(fmt::format(
-        "{}: the entries have no values; for implicit feedback, use --preset bpr", ratings.source));
+    throw Error(
+        fmt::format("{}: the entries have no values; for implicit feedback, use `.method = bpr`",
+                    ratings.source));
 }
 
 void require_same_order(const io::RatingsData& train, const io::RatingsData& test) {
   const auto& [rows, columns] = train.id_headings;
   if (rows != columns && test.id_headings == std::array{columns, rows})
-    throw Error(fmt::format(
-        "{}: the ids are in the other order than in training; name them, as in --columns {},{},3",
-        test.source, rows, columns));
+    throw Error(fmt::format("{}: the ids are in the other order than in training; name them, as in "
+                            "`.columns = {},{},3`",
+                            test.source, rows, columns));
 }
 
 /// The kernel would rather kill a process than refuse it memory, so a hopeless size is caught here.

@@ -64,7 +64,7 @@ std::vector<std::string> find_classes(const Communicator& comm, const Samples& s
   if (!options.loss && samples.label_names.empty() && count > 20 &&
       (count > 1000 || 4 * count > total))
     throw Error(fmt::format(
-        "{}: the labels are {} different whole numbers; say with --loss whether they are "
+        "{}: the labels are {} different whole numbers; say with `.loss` whether they are "
         "classes (cross-entropy) or quantities (squared)",
         samples.source, count));
   std::vector<std::string> classes;
@@ -98,9 +98,8 @@ void measure_features(const Communicator& comm, const HostMatrix<float>& feature
 
 void require_labels(const Samples& samples) {
   if (samples.labels.extent(1) == 0)
-    throw Error(fmt::format(
-        "{}: there are no labels; give their file, as in --train-labels or --test-labels",
-        samples.source));
+    throw Error(fmt::format("{}: there are no labels; give their file, as in `.labels_path`",
+                            samples.source));
 }
 
 Schema make_schema(const Communicator& comm, const Samples& train, const Options& options) {
@@ -141,9 +140,9 @@ DeviceSamples prepare(const Communicator& comm, const Samples& samples, const Sc
     if (const auto [theirs, ours] =
             std::ranges::mismatch(samples.feature_names, schema.feature_names);
         theirs != samples.feature_names.end() && ours != schema.feature_names.end())
-      throw Error(fmt::format(
-          "{}: there is a column {} where training had {}; keep the order, and check --label",
-          samples.source, io::shown(*theirs), io::shown(*ours)));
+      throw Error(fmt::format("{}: there is a column {} where training had {}; keep the order, and "
+                              "check `.label_column`",
+                              samples.source, io::shown(*theirs), io::shown(*ours)));
     if (width > 0 && width != schema.target_width())
       throw Error(fmt::format("{}: there are {} columns of labels, but the model has {}",
                               samples.source, width, schema.target_width()));

@@ -168,7 +168,7 @@ public:
                               "try a step smaller than {:g}{}",
                               progress.epoch, progress.start_loss, progress.loss,
                               options.optimizer.step,
-                              options.standardize ? "" : ", or --standardize"));
+                              options.standardize ? "" : ", or `.standardize`"));
   }
 
   Context context;

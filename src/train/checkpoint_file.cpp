@@ -72,7 +72,7 @@ std::unique_ptr<CheckpointFile> CheckpointFile::open(const Communicator& comm,
     require_not_negative("the interval between checkpoints", checkpointing.interval_seconds);
   });
   if (path.empty() && checkpointing.resume)
-    throw OptionError("--resume needs --checkpoint");
+    throw OptionError("`.resume` needs `.checkpoint`");
   if (path.empty())
     return nullptr;
   if (!checkpointing.resume || !io::root_finds(comm, path)) {

@@ -64,7 +64,7 @@ CheckpointLock::CheckpointLock(const Communicator& comm, const std::string& path
 
 CheckpointLock lock_for_writing(const Communicator& comm, const Checkpointing& checkpointing) {
   if (checkpointing.path.empty())
-    throw OptionError("a checkpoint needs a file; name it in `Options::checkpoint`");
+    throw OptionError("a checkpoint needs a file; name it in `.checkpoint`");
   return {comm, checkpointing.path};
 }
 

@@ -44,7 +44,7 @@ public:
       return;
     const train::TestScore start = measure();
     if (!start.test_loss)
-      throw OptionError("--patience needs a test set; give --test or --test-fraction");
+      throw OptionError("`.patience` needs a test set; give `.test` or `.fraction`");
     if (!path_.empty())
       train::require_place_for_checkpoint(comm, path_ + train::best_suffix);
     if (start.step == 0)
@@ -99,7 +99,7 @@ private:
     if (recorded != step && (!best_ || best_step_ < recorded))
       throw Error(
           fmt::format("{}{}: this file {} the best state so far, which {} had after {} of "
-                      "its {} epochs or iterations; put it back, or resume without --patience",
+                      "its {} epochs or iterations; put it back, or resume without `.patience`",
                       path_, train::best_suffix,
                       best_ ? "is older than" : "is missing, and with it", path_, recorded, step));
   }

@@ -165,7 +165,7 @@ TEST_F(DeviceKernels, TheGridKnowsHowMuchOfABlockOneRowOrColumnCanHold) {
 TEST(SingleWarp, IsForcedOnlyByAnExactOrder) {
   constexpr auto columnwise = mf::Algorithm::columnwise;
   EXPECT_FALSE(mf::single_warp_cause({.shuffle_blocks = false, .early_stop = 5}));
-  EXPECT_EQ(mf::single_warp_cause({.shuffle_entries = false}), "--wor-points 0");
+  EXPECT_EQ(mf::single_warp_cause({.shuffle_entries = false}), "`.shuffle_entries = 0`");
   EXPECT_FALSE(mf::single_warp_cause({.shuffle_entries = false, .algorithm = columnwise}));
   EXPECT_TRUE(mf::single_warp_cause(
       {.shuffle_blocks = false, .shuffle_entries = false, .algorithm = columnwise}));

@@ -1,7 +1,8 @@
 #include "comm/message_buffer.hpp"
-#include "core/util/failure.hpp"
 #include "runtime/rank_layout.hpp"
 #include "support/fixtures.hpp"
+
+#include <talus/core/error.hpp>
 
 namespace talus::test {
 namespace {

@@ -17,7 +17,7 @@ namespace {
 void validate_reading(const DatasetOptions& options) {
   require_between("interactions", options.interactions, 1, 2);
   if (!options.one_hot && (options.interactions > 1 || !options.numeric_columns.empty()))
-    throw OptionError("--interactions and --numeric need --one-hot");
+    throw OptionError("`.interactions` and `.numeric_columns` need `.one_hot`");
 }
 
 void require_no_columns(const std::string& path, const char* kind, const DatasetOptions& options) {
@@ -26,8 +26,9 @@ void require_no_columns(const std::string& path, const char* kind, const Dataset
         fmt::format("{}: this is {}, but training had delimited text with categories", path, kind));
   if (!options.encoding &&
       (options.one_hot || !options.label_column.empty() || !options.dropped_columns.empty()))
-    throw OptionError(fmt::format(
-        "{}: this is {}, and --drop, --label and --one-hot are for delimited text", path, kind));
+    throw OptionError(fmt::format("{}: this is {}, and `.dropped_columns`, `.label_column` and "
+                                  "`.one_hot` are for delimited text",
+                                  path, kind));
 }
 
 } // namespace
@@ -39,7 +40,7 @@ Dataset io::read_text_dataset(const Communicator& comm, const TextFile& file,
     validate_reading(options);
     libsvm = is_libsvm(file);
     if (libsvm)
-      require_no_columns(file.path(), "LIBSVM (if not, give --delimiter)", options);
+      require_no_columns(file.path(), "LIBSVM (if not, give `.delimiter`)", options);
   });
   if (!libsvm)
     return read_table_dataset(comm, file, options);

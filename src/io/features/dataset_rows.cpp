@@ -158,12 +158,13 @@ ClassNames io::two_classes(const Communicator& comm, const Dataset& data) {
   if (earliest[0].row < 0)
     throw Error(fmt::format("{}: there are no samples", data.source));
   if (earliest[1].row < 0)
-    throw Error(fmt::format("{}: every label is {}, but two classes are needed; see also --label",
-                            data.source, shown(name(0))));
+    throw Error(
+        fmt::format("{}: every label is {}, but two classes are needed; see also `.label_column`",
+                    data.source, shown(name(0))));
   if (earliest[2].row >= 0)
     throw Error(fmt::format(
         "{}: sample {} has a third label, {}, after {} and {}, but two classes are "
-        "needed; see also --label and --header",
+        "needed; see also `.label_column` and `.header`",
         data.source, earliest[2].row + 1, shown(name(2)), shown(name(0)), shown(name(1))));
   return earliest[0].label < earliest[1].label ? ClassNames{name(0), name(1)}
                                                : ClassNames{name(1), name(0)};

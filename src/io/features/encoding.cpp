@@ -50,9 +50,9 @@ void match_positions(const TextFile& file, const Encoding& encoding, EncodedLayo
     table.chosen = {others[encoding.roles.find(Encoding::label)]};
   const std::vector<std::size_t> others = table.other_fields();
   if (others.size() != features)
-    throw Error(
-        fmt::format("{}: the file has {} columns, but training had {} and a label; see also --drop",
-                    file.path(), table.fields - table.dropped.size(), features));
+    throw Error(fmt::format(
+        "{}: the file has {} columns, but training had {} and a label; see also `.dropped_columns`",
+        file.path(), table.fields - table.dropped.size(), features));
   auto next = others.begin();
   for (const char role : encoding.roles)
     layout.sources.push_back(role == Encoding::label ? 0 : *next++);
@@ -80,7 +80,7 @@ EncodedLayout choose_encoding(const TextFile& file, const DatasetOptions& option
                                     Contents::features_and_label);
   if (table.fields - table.dropped.size() < 2)
     throw Error(fmt::format("{}: expected features and a label, but the first line has one column; "
-                            "see --skip-lines and --delimiter",
+                            "see `.skip_lines` and `.delimiter`",
                             file.path()));
   std::string roles(table.fields, options.one_hot ? Encoding::category : Encoding::number);
   for (const std::string& column : options.numeric_columns)

@@ -40,7 +40,7 @@ std::vector<std::string> LabelList::join(const Communicator& comm, const std::st
     words.insert(others.begin(), others.end());
   if (comm.sum(numbers) > 0 && !words.empty())
     throw Error(fmt::format(
-        "{}: some labels are numbers, but {} is not; if it is part of a header, give --header 1",
+        "{}: some labels are numbers, but {} is not; if it is part of a header, give `.header = 1`",
         source, shown(*words.begin())));
 
   std::vector<std::string> names(words.begin(), words.end());

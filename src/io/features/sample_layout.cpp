@@ -52,15 +52,16 @@ void doubt_names(const TextFile& file, Contents contents, TableLayout& layout) {
     const auto fail = [&](const std::string& cause) { file.fail(layout.body.lines_before, cause); };
     if (field == 0 && is_one_of(name, {"", "unnamed:0"}))
       fail(fmt::format("the first column has no name, so it may be a line counter; {}",
-                       contents == Contents::labels ? "remove it" : "give --drop 1"));
+                       contents == Contents::labels ? "remove it" : "give `.dropped_columns = 1`"));
     if (contents == Contents::labels && lowercase(name) == "id")
       fail("every column of a file of labels is a label, so remove 'id'");
     if (contents == Contents::features && name != "y" && names_label(name))
       fail(fmt::format("{} would be a feature, since the labels come from another file",
                        shown(name)));
     if (lowercase(name) == "id")
-      layout.notes.push_back(fmt::format(
-          "{0}: the column {1} is used; to leave it out, give --drop {1}", file.path(), name));
+      layout.notes.push_back(
+          fmt::format("{0}: the column {1} is used; to leave it out, give `.dropped_columns = {1}`",
+                      file.path(), name));
   }
 }
 
@@ -77,7 +78,7 @@ TableLayout assign_fields(const TextFile& file, const SampleOptions& options, Co
                          ? usual_label(layout)
                          : locate_column(file, layout, options.label_column)};
   if (!layout.chosen.empty() && std::ranges::count(layout.dropped, layout.chosen[0]) > 0)
-    throw OptionError("--drop names the column of the label");
+    throw OptionError("`.dropped_columns` names the column of the label");
   return layout;
 }
 
@@ -113,7 +114,7 @@ void drop_columns(const TextFile& file, const std::vector<std::string>& columns,
         std::ranges::count(layout.dropped, field) == 0)
       layout.dropped.push_back(field);
   if (layout.dropped.size() == layout.fields)
-    throw OptionError("--drop leaves no column");
+    throw OptionError("`.dropped_columns` leaves no column");
 }
 
 TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Contents contents) {
@@ -124,7 +125,7 @@ TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Co
   };
   if (!given && head.layout.fields > 2 && std::ranges::all_of(head.fields(), counts_columns))
     file.fail(head.line_number(), "the first line counts 0, 1, 2, ...; if it is a header, give "
-                                  "--header 1, and otherwise --header 0");
+                                  "`.header = 1`, and otherwise `.header = 0`");
   const auto is_in_first_line = [&](const std::string& column) {
     return is_name(column) && std::ranges::count(head.fields(), lowercase(column), lowercase) > 0;
   };
@@ -143,7 +144,7 @@ TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Co
     else if (!recurs && layout.header.empty())
       layout.notes.push_back(
           fmt::format("{}: the first line is read as a sample, though its label does not come "
-                      "again soon; if it is a header, give --header 1",
+                      "again soon; if it is a header, give `.header = 1`",
                       file.path()));
   }
   doubt_names(file, contents, layout);

@@ -23,7 +23,7 @@ Samples read_any(const Communicator& comm, const std::string& path, const Sample
   const bool array = !binary && !folder && is_array_file(comm, path);
   if ((binary || folder || array) && contents != Contents::labels &&
       !options.dropped_columns.empty())
-    throw OptionError(fmt::format("{}: --drop is for delimited text", path));
+    throw OptionError(fmt::format("{}: `.dropped_columns` is for delimited text", path));
   if (binary || folder)
     return to_samples(comm, binary ? read_binary_dataset(comm, path) : read_partitions(comm, path));
   Samples samples{.features = {}, .source = path};
@@ -49,7 +49,7 @@ Samples read_samples(const Context& context, const std::string& path,
   const std::int64_t count = comm.sum(own);
   const std::int64_t labelled = comm.sum(static_cast<std::int64_t>(labels.labels.extent(0)));
   if (labelled != count)
-    throw Error(fmt::format("{}: there are {} labels for the {} samples of {}; see also --header",
+    throw Error(fmt::format("{}: there are {} labels for the {} samples of {}; see also `.header`",
                             options.labels_path, labelled, count, path));
   const std::int64_t first = comm.sum_before(own);
   samples.labels = comm::take_rows(comm, labels.labels, {first, first + own});

@@ -83,7 +83,7 @@ void io::write_binary(const Communicator& comm, const Destination& destination,
 
 Dataset io::read_binary_dataset(const Communicator& comm, const std::string& path) {
   if (binary_format_of(comm, path) == "ratings")
-    throw Error(path + ": this file holds ratings; for samples, convert with --as samples");
+    throw Error(path + ": this file holds ratings; for samples, convert with `.kind = samples`");
   const TensorFile file(comm, path, samples_format);
   Metadata metadata = file.metadata();
   Dataset data{.features = {},

@@ -115,7 +115,7 @@ void remark_on_ids(const Communicator& comm, const std::string& path, RatingsDat
                    std::ranges::count_if(data.columns.ids.own_names(comm), is_garbled));
       count > 0)
     data.notes.push_back(fmt::format(
-        "{}: {} ids are not UTF-8; give the encoding, as in --encoding CP1252", path, count));
+        "{}: {} ids are not UTF-8; give the encoding, as in `.encoding = CP1252`", path, count));
 }
 
 } // namespace

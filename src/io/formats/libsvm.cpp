@@ -19,8 +19,8 @@ Feature parse_feature(std::string_view field, int lowest_index, Decimal decimal)
                                 most_features, shown(field)));
   if (index < lowest_index)
     throw LineError(
-        "there is an index 0, but the training set or --first-index has them start at 1; if "
-        "they start at 0, give --first-index 0");
+        "there is an index 0, but the training set or `.first_index` has them start at 1; if "
+        "they start at 0, give `.first_index = 0`");
   return {index, to_finite(field.substr(colon + 1), decimal)};
 }
 
@@ -89,7 +89,7 @@ Dataset read_libsvm(const Communicator& comm, const TextFile& file,
   if (first == 0 && !has_zero && !file.options().first_index)
     data.notes.push_back(
         fmt::format("{}: indices are counted from 0, as in training, though none is 0; if they "
-                    "start at 1, give --first-index 1",
+                    "start at 1, give `.first_index = 1`",
                     file.path()));
   data.open_ended = true;
   data.format = "libsvm";

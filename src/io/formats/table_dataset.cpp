@@ -49,9 +49,9 @@ private:
     for (std::size_t column = 0; column < encoding_->roles.size(); ++column)
       if (const std::size_t source = layout_->sources[column];
           encoding_->roles[column] == Encoding::number)
-        list.values.push_back(
-            to_feature(fields[source], layout_->table.decimal, source,
-                       "for categories, train with --one-hot, or see --drop and --header"));
+        list.values.push_back(to_feature(
+            fields[source], layout_->table.decimal, source,
+            "for categories, train with `.one_hot`, or see `.dropped_columns` and `.header`"));
     ++list.rows;
   }
 
@@ -62,7 +62,7 @@ private:
       if (encoding_->roles[column] == Encoding::number) {
         add_feature(prefixes_[column],
                     to_feature(field, layout_->table.decimal, layout_->sources[column],
-                               "see --numeric and --header"));
+                               "see `.numeric_columns` and `.header`"));
       } else if (encoding_->roles[column] == Encoding::category) {
         names_[column].assign(prefixes_[column]).append(field);
         std::ranges::replace(names_[column], '\n', '\r'); // a line end joins a pair
@@ -134,7 +134,7 @@ void require_room_for_pairs(const Communicator& comm, const TextFile& file,
       rows / comm.size() * columns * (columns - 1) / 2 * (sizeof(double) + sizeof(std::int32_t));
   if (bytes > static_cast<double>(machine::physical_memory()))
     throw Error(fmt::format("{}: the pairs of {} columns need about {:.0f} GB a rank; use more "
-                            "nodes, or no --interactions",
+                            "nodes, or no `.interactions`",
                             file.path(), columns, bytes / 1e9));
 }
 
@@ -186,7 +186,7 @@ Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
   if (const std::int64_t count = comm.sum(std::reduce(unknown.begin(), unknown.end())); count > 0)
     data.notes.push_back(fmt::format(
         "fields with a category that training did not see, which count for nothing: {}{}", count,
-        layout.table.header.empty() ? "; if the first line is a header, give --header 1" : ""));
+        layout.table.header.empty() ? "; if the first line is a header, give `.header = 1`" : ""));
   own.width = data.columns();
   data.encoding =
       options.encoding ? options.encoding : std::make_shared<const Encoding>(std::move(own));

@@ -18,7 +18,7 @@ namespace {
 
 float to_single(std::string_view field, std::optional<Decimal> decimal, std::size_t column) {
   const auto value = static_cast<float>(
-      to_feature(field, decimal, column, "to leave the column out, give --drop"));
+      to_feature(field, decimal, column, "to leave the column out, give `.dropped_columns`"));
   if (!std::isfinite(value))
     throw LineError(fmt::format("the value {} is too large for single precision", shown(field)));
   return value;
@@ -119,8 +119,9 @@ Samples read_text_samples(const Communicator& comm, const std::string& path,
   });
   if (!layout && (!options.dropped_columns.empty() ||
                   (!options.label_column.empty() && options.unlabelled_columns == 0)))
-    throw OptionError(
-        fmt::format("{}: this is LIBSVM, and --label and --drop are for delimited text", path));
+    throw OptionError(fmt::format(
+        "{}: this is LIBSVM, and `.label_column` and `.dropped_columns` are for delimited text",
+        path));
   if (!layout)
     return to_samples(comm, read_libsvm(comm, file, options.trained_from));
   Samples samples = read_table_samples(comm, file, *layout);

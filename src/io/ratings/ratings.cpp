@@ -35,7 +35,7 @@ Ratings finished(const Communicator& comm, RatingsData data, const std::string& 
   data.source = path;
   if (!options.columns.empty() && data.format != "delimited")
     data.notes.push_back(
-        fmt::format("{}: --columns is for delimited text, and has no effect on this file", path));
+        fmt::format("{}: `.columns` is for delimited text, and has no effect on this file", path));
   if (const std::int64_t count = rule == Repeats::keep ? 0 : resolve_repeats(comm, data, rule);
       count > 0)
     data.notes.push_back(describe_repeats(path, count, rule));
@@ -120,7 +120,7 @@ Ratings io::read_text_ratings(const Communicator& comm, const TextFile& file,
     if (!matrix_market && options.columns.empty() && is_libsvm(file) &&
         options.text.delimiter.empty())
       throw Error(fmt::format("{}: this looks like LIBSVM, which holds samples and not ratings; if "
-                              "it is not, give --delimiter",
+                              "it is not, give `.delimiter`",
                               file.path()));
   });
   return finished(

@@ -63,7 +63,7 @@ void doubt_first_line(const TextFile& file, const TableHead& head, const ReadOpt
     file.fail(
         head.line_number(),
         fmt::format(
-            "{} stands above what looks like a header; if it is a title, give --skip-lines {}",
+            "{} stands above what looks like a header; if it is a title, give `.skip_lines = {}`",
             first, head.line_number()));
   if (options.text.header)
     return;
@@ -72,7 +72,7 @@ void doubt_first_line(const TextFile& file, const TableHead& head, const ReadOpt
       is_name(field_for(head.fields(), 1, options)))
     file.fail(head.line_number(),
               fmt::format("{} has words where the next lines have numbers; if it is a title or a "
-                          "header, give --header 1, and if it is an entry, --header 0",
+                          "header, give `.header = 1`, and if it is an entry, `.header = 0`",
                           first));
   const auto shares_an_id = [&](const Words& line) {
     return field_for(line, 0, options) == field_for(head.fields(), 0, options) ||
@@ -82,7 +82,7 @@ void doubt_first_line(const TextFile& file, const TableHead& head, const ReadOpt
                           std::ranges::none_of(later, shares_an_id);
   if (only_words || (layout.delimiter != " " && head.fields() == Words{"0", "1", "2"}))
     layout.notes.push_back(fmt::format(
-        "{}: the first line, {}, is read as an entry; if it is a header, give --header 1",
+        "{}: the first line, {}, is read as an entry; if it is a header, give `.header = 1`",
         file.path(), first));
 }
 
@@ -95,7 +95,7 @@ void require_plain_order(const TextFile& file, const TableHead& head, const Word
       is_one_of(header[1], {"user", "userid", "uid", "customer", "customerid"});
   if (is_one_of(header[0], {"", "unnamed:0"}))
     file.fail(head.line_number(), "the first column has no name, so it may be a line counter; "
-                                  "choose the columns, as in --columns 2,3,4");
+                                  "choose the columns, as in `.columns = 2,3,4`");
   const auto names_value = [](const std::string& name) {
     return is_one_of(name, {"rating", "ratings", "score", "stars", "value", "overall"});
   };
@@ -103,21 +103,22 @@ void require_plain_order(const TextFile& file, const TableHead& head, const Word
   if (value != header.end() && header.size() > 2 && !names_value(header[2]))
     file.fail(head.line_number(),
               fmt::format("the values seem to be in {}, which is not the third column; choose the "
-                          "columns, as in --columns user,item,{}",
+                          "columns, as in `.columns = user,item,{}`",
                           shown(*value), *value));
   if (users_second && header.size() > 3 && is_one_of(header[0], {"id", "index", "row"}))
-    file.fail(head.line_number(),
-              "the first column may be a line counter; choose the columns, as in --columns 2,3,4");
+    file.fail(
+        head.line_number(),
+        "the first column may be a line counter; choose the columns, as in `.columns = 2,3,4`");
   if (needs_values && names_no_value(header[2]))
     file.fail(head.line_number(),
               fmt::format("the third column, {}, seems to hold no ratings; choose the columns, as "
-                          "in --columns 1,2,3, or train on pairs with --preset bpr",
+                          "in `.columns = 1,2,3`, or train on pairs with `.method = bpr`",
                           shown(header[2])));
   if (users_second && is_one_of(header[0], {"item", "itemid", "movie", "movieid", "product",
                                             "productid", "id", "index"}))
     file.fail(head.line_number(),
               fmt::format("the users are in the second column, but rows come first; choose the "
-                          "columns, as in --columns {},{}{}",
+                          "columns, as in `.columns = {},{}{}`",
                           header[1], header[0], header.size() > 2 ? "," + header[2] : ""));
 }
 
@@ -154,11 +155,11 @@ void choose_columns(const TextFile& file, const TableHead& head, const ReadOptio
   if (layout.fields < needed)
     file.fail(head.line_number(),
               fmt::format("expected a row id, a column id{}, but found {} field{} in {}; see "
-                          "--delimiter and --skip-lines{}",
+                          "`.delimiter` and `.skip_lines`{}",
                           needed == 3 ? " and a value" : "", layout.fields,
                           layout.fields == 1 ? "" : "s",
                           shown(fmt::to_string(fmt::join(head.fields(), layout.delimiter))),
-                          layout.fields == 2 ? ", or train on pairs with --preset bpr" : ""));
+                          layout.fields == 2 ? ", or train on pairs with `.method = bpr`" : ""));
   if (options.columns.empty()) {
     require_plain_order(file, head, layout.header, options.require_values);
     const auto has_value = [](const Words& line) { return line.size() > 2 && is_numeric(line[2]); };
@@ -170,11 +171,11 @@ void choose_columns(const TextFile& file, const TableHead& head, const ReadOptio
     return;
   }
   if (options.columns.size() < needed || options.columns.size() > 3)
-    throw OptionError("--columns takes the row id, the column id and the value, as in 1,2,3");
+    throw OptionError("`.columns` takes the row id, the column id and the value, as in 1,2,3");
   for (const std::string& column : options.columns) {
     const std::size_t at = locate_column(file, layout, column);
     if (std::ranges::count(layout.chosen, at) > 0)
-      throw OptionError(fmt::format("--columns names column {} twice", shown(column)));
+      throw OptionError(fmt::format("`.columns` names column {} twice", shown(column)));
     layout.chosen.push_back(at);
   }
 }

@@ -64,7 +64,7 @@ void refuse_repeats(const Communicator& comm, const RatingsData& data, std::int6
   comm.agree([&] {
     if (removed != nullptr)
       throw Error(fmt::format("{}: {} entries repeat a pair, first entry {} with {} and {}; choose "
-                              "a rule with --duplicates",
+                              "a rule with `.repeats`",
                               data.source, count, removed->place + 1, shown(rows[0]),
                               shown(columns[0])));
   });
@@ -119,7 +119,7 @@ std::string describe_repeats(const std::string& source, std::int64_t count, Repe
   const char* name = repeats_names.at(static_cast<std::size_t>(rule));
   return fmt::format("{}: {} {} an earlier pair of ids; {}", source, count,
                      count == 1 ? "entry repeats" : "entries repeat",
-                     rule == Repeats::keep ? "each counts, unless --duplicates says otherwise"
+                     rule == Repeats::keep ? "each counts, unless `.repeats` says otherwise"
                                            : fmt::format("of each pair, the {} counts", name));
 }
 

@@ -24,7 +24,7 @@ public:
     comm.require_same("the split",
                       fmt::format("{} {} {}", split.fraction, split.seed, split.every));
     if (split.fraction != 0 && split.every != 0)
-      throw OptionError("give --test-fraction or --test-every, not both");
+      throw OptionError("give `.fraction` or `.every`, not both");
     const bool proper = split.fraction > 0 && split.fraction < 1;
     if (split.every == 0 && !proper)
       throw OptionError(
@@ -110,7 +110,7 @@ Samples hold_out(const Context& context, Samples& samples, const Split& split) {
   const Communicator& comm = communicator_of(context);
   comm.agree([&] {
     if (samples.labels.extent(1) == 0 || samples.labels.extent(0) != samples.features.extent(0))
-      throw Error(fmt::format("{}: each sample needs one row of labels; see also --train-labels",
+      throw Error(fmt::format("{}: each sample needs one row of labels; see also `.labels_path`",
                               samples.source));
   });
   return hold_out_rows(comm, samples, static_cast<std::int64_t>(samples.features.extent(0)), split,

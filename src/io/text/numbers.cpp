@@ -75,11 +75,11 @@ double parse_finite(std::string_view field, std::optional<Decimal> decimal) {
                                 comma ? "; write it without separators of thousands" : ""));
   if (comma && (decimal ? decimal : decimal_sign_of(field)) != Decimal::comma)
     throw LineError(fmt::format("the value {} has a comma; if that is its decimal sign, give "
-                                "--decimal comma, and otherwise remove it",
+                                "`.decimal = comma`, and otherwise remove it",
                                 shown(field)));
   if (decimal == Decimal::comma && field.find('.') != std::string_view::npos)
     throw LineError(fmt::format("the value {} has a point, but the file's decimal sign is a comma; "
-                                "write all numbers alike, or see --decimal",
+                                "write all numbers alike, or see `.decimal`",
                                 shown(field)));
   if (!std::isfinite(*value))
     throw LineError(fmt::format("the value {} is not finite", shown(field)));

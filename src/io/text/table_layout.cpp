@@ -140,7 +140,7 @@ std::optional<Decimal> detect_decimal(const TextFile& file, const TableLayout& l
   if (layout.delimiter == ";" && grouped && proofs.size() == 1)
     file.fail(grouped->first,
               fmt::format("the point in {} could group thousands; if it is the decimal sign, give "
-                          "--decimal point, and otherwise remove it",
+                          "`.decimal = point`, and otherwise remove it",
                           grouped->second));
   if (proofs.contains(Decimal::comma) == proofs.contains(Decimal::point))
     return std::nullopt;
@@ -207,7 +207,7 @@ TableHead read_table_head(const TextFile& file) {
     fail_at(file, layout.body, layout.delimiter);
   if (table.size() < sample.size())
     layout.notes.push_back(fmt::format("{}: what stands above the header in line {} is taken for a "
-                                       "title; if it is not, give --skip-lines 0",
+                                       "title; if it is not, give `.skip_lines = 0`",
                                        file.path(), head.line_number()));
 
   for (const Line& line : table) // a separator at the end of every line makes no column
@@ -218,11 +218,10 @@ TableHead read_table_head(const TextFile& file) {
   head.lines[0].resize(layout.fields);
   if (table.size() > 1 && used_width(table[0].fields) == 1 && used_width(table[1].fields) > 1 &&
       table[0].fields.size() == 1)
-    file.fail(
-        head.line_number(),
-        fmt::format(
-            "this line has one field, and the next has {}; if it is a title, give --skip-lines {}",
-            table[1].fields.size(), table[1].position.lines_before));
+    file.fail(head.line_number(),
+              fmt::format("this line has one field, and the next has {}; if it is a title, give "
+                          "`.skip_lines = {}`",
+                          table[1].fields.size(), table[1].position.lines_before));
   layout.decimal = options.decimal ? options.decimal : detect_decimal(file, layout);
   find_commented_header(file, head);
   return head;
@@ -252,7 +251,7 @@ std::size_t locate_column(const TextFile& file, const TableLayout& layout,
     return named - names.begin();
   throw Error(fmt::format("{}: there is no column {}; the file has {} columns{}{}", file.path(),
                           shown(column), layout.fields,
-                          names.empty() ? ", and no header unless --header 1 says so" : ": ",
+                          names.empty() ? ", and no header unless `.header = 1` says so" : ": ",
                           fmt::join(names, ", ")));
 }
 
@@ -265,7 +264,7 @@ bool TableLayout::admits_odd(std::span<const std::string_view> line) const {
   if (line.size() < fields || !are_empty(line.subspan(fields)))
     throw LineError(fmt::format(
         "expected {} fields, as on the first line, but found {}; if the "
-        "first is a title, give --skip-lines, and otherwise check the quotes and --delimiter",
+        "first is a title, give `.skip_lines`, and otherwise check the quotes and `.delimiter`",
         fields, line.size()));
   if (std::ranges::equal(line.first(fields), header))
     return false;

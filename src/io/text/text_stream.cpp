@@ -74,7 +74,7 @@ void require_text(const std::string& path, std::string_view head) {
   if (head.substr(0, telling_bytes).find('\0') != std::string_view::npos)
     throw Error(
         fmt::format("{}: the file has NUL bytes, so it is not text; if it is UTF-16 with no "
-                    "byte order mark, give --encoding UTF-16LE",
+                    "byte order mark, give `.encoding = UTF-16LE`",
                     path));
 }
 
@@ -104,7 +104,7 @@ struct TextStream::Impl {
     const bool failed = iconv(decoder.get(), &from, &left, &to, &room) == SIZE_MAX;
     if (failed &&
         (errno != EINVAL || more.empty())) // EINVAL: a character goes on in the next piece
-      bytes.fail(fmt::format("the text is truncated, or is not {}; see --encoding", encoding));
+      bytes.fail(fmt::format("the text is truncated, or is not {}; see `.encoding`", encoding));
     undecoded.erase(0, undecoded.size() - left);
     text.resize(text.size() - room);
     return text;

@@ -133,7 +133,7 @@ Model fold_in(const Model& model, const Ratings& ratings) {
   const EntriesByRow entries(comm, given, given.rows.ids, old.ids.columns);
   if (entries.unknown_ids() == given.statistics.count)
     throw Error(
-        fmt::format("{}: the model has none of these items; check --columns", given.source));
+        fmt::format("{}: the model has none of these items; check `.columns`", given.source));
   const UserFitter fit(old);
   const std::size_t width = old.rank + 1;
   const Range own = comm.share(given.rows.ids.count());

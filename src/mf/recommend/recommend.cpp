@@ -37,7 +37,7 @@ std::vector<io::Index> require_known(const ModelData& model, Side side,
       throw Error(fmt::format(
           "the model has no {} {}{}", side == Side::rows ? "user" : "item",
           io::shown(ids[unknown - indices.begin()]),
-          side == Side::rows ? "; for users that training lacked, see --new-users" : ""));
+          side == Side::rows ? "; for users that training lacked, see `.fold_in`" : ""));
   });
   return indices;
 }
