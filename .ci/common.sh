@@ -10,7 +10,7 @@ stage() { say "[$((SECONDS / 60)) min] $*"; }
 
 # Builds the target $2 of the preset $1, against the Kokkos in $3.
 build_preset() {
-  quietly cmake --preset "$1" "-DKokkos_ROOT=$3" -DTALUS_WERROR=ON -DTALUS_UNITY_BUILD=ON \
+  quietly cmake --preset "$1" "-DKokkos_ROOT=$3" -DTALUS_WERROR=ON  \
     -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${@:4}"
   cmake --build --preset "$1" --parallel "$jobs" --target "$2"
 }

@@ -2,11 +2,6 @@
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
-#include "comm/communicator.hpp"
-#include "comm/session.hpp"
-#include "core/kokkos/allocate.hpp"
-#include "io/bytes/file.hpp"
-
 #include <talus/coding/reducer.hpp>
 #include <talus/core/error.hpp>
 #include <talus/runtime/context.hpp>
@@ -44,7 +39,7 @@ void add_subcommands(Command program) {
   add_bench_mlp(bench);
   add_bench_allreduce(bench);
   add_bench_stragglers(bench);
-  if constexpr (host_backend)
+  if constexpr (std::is_same_v<MemorySpace, Kokkos::HostSpace>)
     add_bench_peak(bench);
   add_topo(program);
   add_generate(program);
@@ -53,11 +48,17 @@ void add_subcommands(Command program) {
   add_report(program);
 }
 
+bool is_first_rank() {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return rank == 0;
+}
+
 /// Reports what every rank has thrown, and returns the exit status.
-int fail_together(const Communicator& comm, const Error& error) {
-  if (comm.is_root())
-    std::cerr << fmt::format("talus: error: {}\n", error.what());
-  comm.barrier(); // the launcher kills the job when one rank exits
+int fail_together(const Error& error) {
+  if (is_first_rank())
+    std::cerr << fmt::format("talus: error: {}\n", with_flags(error.what()));
+  MPI_Barrier(MPI_COMM_WORLD); // the launcher kills the job when one rank exits
   return dynamic_cast<const OptionError*>(&error) != nullptr ? bad_usage : run_failed;
 }
 
@@ -69,35 +70,36 @@ int run(const Invocation& invocation, const Runtime& runtime) {
     return 0;
   } catch (const Suspended& suspended) {
     say(context, suspended.what());
-    communicator_of(context).barrier();
+    MPI_Barrier(MPI_COMM_WORLD);
     return stopped_with_checkpoint;
   } catch (const Error& error) {
-    return fail_together(communicator_of(context), error);
+    return fail_together(error);
   } catch (const coding::ShutdownTimeout& error) {
     std::cerr << fmt::format("talus: error: training is complete, but {}\n", error.what());
-    comm::abort_job(worker_left_behind);
+    abort_job(worker_left_behind);
   } catch (const std::exception& error) {
-    std::cerr << fmt::format("talus: error on rank {}: {}\n", context.rank(), explain(error));
-    comm::abort_job(run_failed);
+    std::cerr << fmt::format("talus: error on rank {}: {}\n", context.rank(),
+                             with_flags(explain(error)));
+    abort_job(run_failed);
   }
 }
 
 /// Help needs no Kokkos, so a GPU build gives it on a login node too.
 int start(int argc, char** argv) {
   const Invocation invocation = parse_command_line(argc, argv, add_subcommands);
-  comm::start_mpi(argc, argv);
-  const Communicator world(MPI_COMM_WORLD);
+  start_mpi();
+  if (!invocation.help.empty()) {
+    if (is_first_rank())
+      write_now(stdout, "standard output", invocation.help);
+    return 0;
+  }
   try {
-    if (!invocation.usage_error.empty())
+    if (!invocation.run)
       throw OptionError(invocation.usage_error);
-    if (!invocation.run) {
-      world.on_root([&] { io::Descriptor::standard_output().write(invocation.help); });
-      return 0;
-    }
-    const Runtime runtime(argc, argv, {.threads = invocation.threads, .bind = invocation.bind});
+    const Runtime runtime({.threads = invocation.threads, .bind = invocation.bind});
     return run(invocation, runtime);
   } catch (const Error& error) {
-    return fail_together(world, error);
+    return fail_together(error);
   }
 }
 
@@ -107,7 +109,7 @@ int start(int argc, char** argv) {
 int main(int argc, char** argv) try {
   std::signal(SIGXFSZ, SIG_IGN); // a file size limit then fails a write, which is reported
   const int status = talus::app::start(argc, argv);
-  talus::comm::stop_mpi();
+  MPI_Finalize();
   return status;
 } catch (const std::exception& error) {
   std::cerr << "talus: error: " << error.what() << '\n';

@@ -11,6 +11,7 @@ import re
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,11 +35,18 @@ def private_names(file: Path) -> set[str]:
     return set(declared) | ({"main"} if "int main(" in file.read_text() else set())
 
 
-def units() -> list[Unit]:
-    found: list[Unit] = []
+def sources() -> Iterator[tuple[Path, list[str]]]:
+    """Each file that is compiled, by itself or within a unit of CMake's, and its command."""
     for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
         file, words = Path(entry["file"]), shlex.split(entry["command"])
-        fresh, names = Unit(file.parent, words[: words.index("-o")]), private_names(file)
+        united = re.findall(r'#include "(.*)"', file.read_text()) if file.parent.name == "Unity" else [file]
+        yield from ((Path(source), words[: words.index("-o")]) for source in united)
+
+
+def units() -> list[Unit]:
+    found: list[Unit] = []
+    for file, command in sources():
+        fresh, names = Unit(file.parent, command), private_names(file)
         fitting = (
             u for u in found if (u.folder, u.command) == (fresh.folder, fresh.command) and not u.names & names
         )

@@ -20,7 +20,7 @@ endif()
 set_property(SOURCE coding/code.cpp coding/random_cyclic.cpp PROPERTY COMPILE_DEFINITIONS EIGEN_NO_CUDA EIGEN_NO_HIP EIGEN_DONT_PARALLELIZE)
 set_property(SOURCE runtime/version.cpp PROPERTY COMPILE_DEFINITIONS TALUS_VERSION="${PROJECT_VERSION}")
 
-# The library with its private headers, for the program and the tests.
+# The library with its private headers, for the benchmarks and the tests.
 add_library(talus_internal INTERFACE)
 target_include_directories(talus_internal INTERFACE .)
 target_link_libraries(talus_internal INTERFACE talus fmt::fmt nlohmann_json::nlohmann_json talus_options)

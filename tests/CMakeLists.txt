@@ -30,6 +30,7 @@ function(talus_add_unit_tests module)
   list(TRANSFORM ARG_SOURCES PREPEND ${module}/)
   add_executable(${module}_tests ${ARG_SOURCES})
   target_link_libraries(${module}_tests PRIVATE talus_test_support)
+  talus_unite_folders(${module}_tests)
   add_dependencies(unit_tests ${module}_tests)
   foreach(shape IN LISTS ARG_SHAPES)
     string(REGEX MATCH "([0-9]+)x([0-9]+)" _ ${shape})
@@ -60,7 +61,7 @@ talus_add_unit_tests(machine SOURCES placement_test.cpp SHAPES 1x1)
 talus_add_unit_tests(comm SOURCES exchange_test.cpp SHAPES 1x1 2x1 3x1)
 talus_add_unit_tests(runtime SOURCES runtime_test.cpp SHAPES 2x1)
 talus_add_unit_tests(io
-  SOURCES dataset_test.cpp delimited_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
+  SOURCES dataset_test.cpp delimited_test.cpp formats_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
   SHAPES 1x1 2x3 4x1)
 talus_add_unit_tests(mf
   SOURCES kernels_test.cpp model_test.cpp recommend_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
@@ -78,7 +79,7 @@ target_link_libraries(logreg_tests PRIVATE host_eigen)
 talus_add_unit_tests(mlp SOURCES gemm_test.cpp trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
 target_link_libraries(mlp_tests PRIVATE host_eigen)
 
-talus_add_unit_tests(train SOURCES loop_test.cpp SHAPES 1x2 3x1)
+talus_add_unit_tests(train SOURCES arrays_test.cpp loop_test.cpp SHAPES 1x2 3x1)
 
 talus_add_unit_tests(device SOURCES kernels_test.cpp portability_test.cpp setup_test.cpp traffic_test.cpp SHAPES 1x2 2x1 3x1)
 add_executable(planted_access device/planted_access.cpp)

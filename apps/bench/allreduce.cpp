@@ -16,7 +16,7 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
+struct AllreduceArguments {
   std::int64_t min_bytes = 4;
   std::int64_t max_bytes = std::int64_t{64} << 20;
   int rounds = 9;
@@ -41,7 +41,7 @@ void require_right_sums(const Communicator& comm, Ring& ring, const Vector<float
   Kokkos::deep_copy(buffer, 0.0F); // so that repeated sums stay finite
 }
 
-void run(const Context& context, const Arguments& arguments) {
+void run_allreduce(const Context& context, const AllreduceArguments& arguments) {
   const Communicator& comm = communicator_of(context);
   require_between("--max-bytes", arguments.max_bytes, std::int64_t{4}, std::int64_t{1} << 32);
   require_between("--min-bytes", arguments.min_bytes, std::int64_t{4}, arguments.max_bytes);
@@ -93,7 +93,7 @@ void run(const Context& context, const Arguments& arguments) {
 
 void add_bench_allreduce(Command parent) {
   auto [command, arguments] =
-      parent.add_command("allreduce", "Time the ring beside MPI_Allreduce", run);
+      parent.add_command("allreduce", "Time the ring beside MPI_Allreduce", run_allreduce);
   command.add_option("--min-bytes", arguments->min_bytes, "Sizes grow fourfold from here [4]");
   command.add_option("--max-bytes", arguments->max_bytes, "[67108864]");
   command.add_option("--rounds", arguments->rounds,

@@ -17,7 +17,7 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
+struct LogregArguments {
   SyntheticClasses data{.rows = 554'400};
   int rounds = 21;
   std::string log;
@@ -47,15 +47,16 @@ struct ReadMatrix {
   }
 };
 
-void run(const Context& context, const Arguments& arguments) {
+void run_logreg(const Context& context, const LogregArguments& arguments) {
   require_positive("rounds", arguments.rounds);
   EventLog log(context, arguments.log);
   log.start("bench logreg", {{"rows", arguments.data.rows}, {"columns", arguments.data.columns}});
   const ExecutionSpace& space = context.space();
   const Dataset data = generate_classes(context, arguments.data);
   const logreg::Gradient gradient = logreg::make_gradient(context, data);
-  const Matrix<const double> matrix = logreg::DeviceRows::of(data).dense;
-  const auto copy = allocate<Matrix<double>>("talus::bench::copy", data.rows(), data.columns());
+  const Matrix<const double> matrix = logreg::DeviceRows::of(context.space(), data).dense;
+  const auto copy =
+      allocate<Matrix<double>>(context.space(), "talus::bench::copy", data.rows(), data.columns());
   const Vector<double> point("talus::bench::point", data.columns() + 1);
   const Vector<double> sum("talus::bench::gradient", point.size());
   Kokkos::deep_copy(point, 0.01);
@@ -97,7 +98,7 @@ void run(const Context& context, const Arguments& arguments) {
 
 void add_bench_logreg(Command parent) {
   auto [command, arguments] = parent.add_command(
-      "logreg", "Time a dense logistic gradient beside the memory's bandwidth", run);
+      "logreg", "Time a dense logistic gradient beside the memory's bandwidth", run_logreg);
   command.add_option("--rows", arguments->data.rows, "[554400]");
   command.add_option("--columns", arguments->data.columns, "[100]");
   command.add_option("--rounds", arguments->rounds, "Of which the median counts [21]");

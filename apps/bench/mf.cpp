@@ -18,7 +18,7 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
+struct MfArguments {
   SyntheticRatings data{
       .rows = 480'000, .columns = 17'800, .entries = 100'000'000, .test_fraction = 0.01};
   mf::Options options{.rank = 128, .epochs = 10};
@@ -31,7 +31,7 @@ std::int64_t peak_bytes() {
   return std::int64_t{1024} * usage.ru_maxrss;
 }
 
-void run(const Context& context, const Arguments& arguments) {
+void run_mf(const Context& context, const MfArguments& arguments) {
   require_positive("epochs", arguments.options.epochs);
   EventLog log(context, arguments.log);
   log.start("bench mf", {{"rows", arguments.data.rows},
@@ -69,7 +69,7 @@ void run(const Context& context, const Arguments& arguments) {
 
 void add_bench_mf(Command parent) {
   auto [command, arguments] =
-      parent.add_command("mf", "Time a factorization of generated ratings", run);
+      parent.add_command("mf", "Time a factorization of generated ratings", run_mf);
   command.add_option("--rows", arguments->data.rows, "[480000]");
   command.add_option("--columns", arguments->data.columns, "[17800]");
   command.add_option("--entries", arguments->data.entries,

@@ -21,7 +21,7 @@ namespace {
 constexpr std::array variant_names{"ring", "naive", "mpi", "none"};
 constexpr std::array gemm_names{"forward", "weight_gradient", "input_gradient"};
 
-struct Arguments {
+struct MlpArguments {
   std::vector<int> widths = {1024, 1024, 1024, 1024, 1024, 1024, 1024, 1};
   int rows = 1024;
   int warmup = 16;
@@ -44,7 +44,7 @@ void fill(float* device, std::size_t count, Value value) {
 /// A linear network whose output is its own upstream gradient, after jspark1105's mlp_omp.
 class Benchmark {
 public:
-  Benchmark(const Context& context, const Arguments& arguments)
+  Benchmark(const Context& context, const MlpArguments& arguments)
       : context_(context), comm_(communicator_of(context)), arguments_(arguments),
         ring_(context, arguments.ring),
         network_(context, {arguments.widths, mlp::Activation::identity, false}, arguments.rows,
@@ -176,8 +176,9 @@ private:
   using Phases = std::array<double, 4>;
   static constexpr int bare_size = 1024;
 
-  static Matrix<float> bare_matrix() {
-    const auto matrix = allocate<Matrix<float>>("talus::bench::bare", bare_size, bare_size);
+  Matrix<float> bare_matrix() const {
+    const auto matrix =
+        allocate<Matrix<float>>(context_.space(), "talus::bench::bare", bare_size, bare_size);
     fill(matrix.data(), matrix.size(),
          [](std::size_t at) { return 0.01 * static_cast<double>(at % 97); });
     return matrix;
@@ -233,7 +234,7 @@ private:
 
   Context context_;
   const Communicator& comm_;
-  const Arguments& arguments_;
+  const MlpArguments& arguments_;
   Ring ring_;
   mlp::Network network_;
   std::unique_ptr<mlp::Reduction> reduction_;
@@ -256,7 +257,7 @@ std::string table_row(const std::string& name, const Json& facts) {
   return row;
 }
 
-void run(const Context& context, const Arguments& arguments) {
+void run_mlp(const Context& context, const MlpArguments& arguments) {
   constexpr int most = 1 << 24;
   require_between("the number of widths in --layers", static_cast<int>(arguments.widths.size()), 2,
                   most);
@@ -266,11 +267,10 @@ void run(const Context& context, const Arguments& arguments) {
   require_between("--iterations", arguments.iterations, 1, most);
   require_not_negative("--step", arguments.step);
   EventLog log(context, arguments.log);
-  log.start("bench mlp",
-            {{"layers", arguments.widths},
-             {"batch_per_rank", arguments.rows},
-             {"overlap", arguments.overlap},
-             {"reduction", variant_names.at(static_cast<std::size_t>(arguments.variant))}});
+  log.start("bench mlp", {{"layers", arguments.widths},
+                          {"batch_per_rank", arguments.rows},
+                          {"overlap", arguments.overlap},
+                          {"reduction", name_in(variant_names, arguments.variant)}});
   Benchmark benchmark(context, arguments);
   benchmark.check_reduction();
   say(context, "self-check passed");
@@ -300,7 +300,8 @@ void run(const Context& context, const Arguments& arguments) {
 } // namespace
 
 void add_bench_mlp(Command parent) {
-  auto [command, arguments] = parent.add_command("mlp", "Time a data-parallel linear network", run);
+  auto [command, arguments] =
+      parent.add_command("mlp", "Time a data-parallel linear network", run_mlp);
   command.add_widths("--layers", arguments->widths,
                      "Widths, from input to output [1024 seven times, then 1]");
   command.add_option("--batch-per-rank", arguments->rows, "[1024]");

@@ -15,7 +15,7 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
+struct PeakArguments {
   std::string log;
 };
 
@@ -37,7 +37,7 @@ float spin(float factor) {
   return sum_lanes<float>(total);
 }
 
-void run(const Context& context, const Arguments& arguments) {
+void run_peak(const Context& context, const PeakArguments& arguments) {
   const Communicator& comm = communicator_of(context);
   EventLog log(context, arguments.log);
   log.start("bench peak", Json::object());
@@ -60,7 +60,7 @@ void run(const Context& context, const Arguments& arguments) {
 
 void add_bench_peak(Command parent) {
   auto [command, arguments] =
-      parent.add_command("peak", "Measure the cores' arithmetic limit", run);
+      parent.add_command("peak", "Measure the cores' arithmetic limit", run_peak);
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
 }
 

@@ -23,8 +23,8 @@ namespace {
 
 using coding::Scheme;
 
-struct Arguments {
-  DatasetArguments data;
+struct StragglerArguments {
+  SampleFiles<DatasetOptions> data;
   SyntheticClasses synthetic{.rows = 12'000};
   logreg::Options options{.optimizer = logreg::Optimizer::nesterov, .row_seconds = 4e-6};
   int iterations = 20;
@@ -51,7 +51,7 @@ struct Curve {
   std::vector<std::optional<double>> auc = {};
 };
 
-coding::CodeOptions code_for(const Arguments& arguments, Scheme scheme) {
+coding::CodeOptions code_for(const StragglerArguments& arguments, Scheme scheme) {
   coding::CodeOptions code = arguments.options.code;
   code.scheme = scheme;
   code.random = code.random && (scheme == Scheme::cyclic || scheme == Scheme::partial_cyclic);
@@ -60,7 +60,8 @@ coding::CodeOptions code_for(const Arguments& arguments, Scheme scheme) {
 
 class Experiment {
 public:
-  Experiment(const Context& context, const Arguments& arguments, Datasets sets)
+  Experiment(const Context& context, const StragglerArguments& arguments,
+             TrainAndTest<Dataset> sets)
       : context_(context), arguments_(&arguments), sets_(std::move(sets)),
         log_(context, arguments.log) {
     log_.start("bench stragglers", {{"stragglers", stragglers()},
@@ -71,7 +72,7 @@ public:
   /// Returns the median seconds of an iteration.
   double measure(Scheme scheme, Condition condition, Curve& curve) {
     logreg::Trainer trainer(context_, sets_.train, options_for(scheme, condition), sets_.test);
-    const Json which{{"scheme", coding::name_of(scheme)},
+    const Json which{{"scheme", name_in(coding::scheme_names, scheme)},
                      {"delay_seconds", condition.delay_ms / 1e3},
                      {"slowdown", condition.slowdown}};
     const auto auc_of = [](const logreg::Evaluation& evaluation) {
@@ -119,13 +120,13 @@ private:
   }
 
   Context context_;
-  const Arguments* arguments_;
-  Datasets sets_;
+  const StragglerArguments* arguments_;
+  TrainAndTest<Dataset> sets_;
   EventLog log_;
 };
 
 /// Leaves out the cyclic ones where they are refused, since the others are still worth a look.
-std::vector<Scheme> possible_schemes(const Context& context, const Arguments& arguments) {
+std::vector<Scheme> possible_schemes(const Context& context, const StragglerArguments& arguments) {
   const auto require_code = [&](Scheme scheme) {
     coding::Code(std::max(1, context.size() - 1), code_for(arguments, scheme));
   };
@@ -140,9 +141,9 @@ std::vector<Scheme> possible_schemes(const Context& context, const Arguments& ar
           Scheme::fractional, Scheme::partial_cyclic, Scheme::partial_fractional};
 }
 
-Datasets datasets_for(const Context& context, const Arguments& arguments) {
+TrainAndTest<Dataset> datasets_for(const Context& context, const StragglerArguments& arguments) {
   if (!arguments.data.train.empty())
-    return read_datasets(context, arguments.data);
+    return read_sets(context, arguments.data);
   SyntheticClasses test = arguments.synthetic;
   test.first_row = std::exchange(test.rows, divide_up(test.rows, 5));
   return {generate_classes(context, arguments.synthetic), generate_classes(context, test)};
@@ -158,7 +159,7 @@ std::string auc_table(const std::vector<Curve>& curves, const Condition& conditi
   for (const double share : shares)
     text += fmt::format("{:>10.3g} s", share * longest);
   for (const Curve& curve : curves) {
-    text += fmt::format("\n{:<20}", coding::name_of(curve.scheme));
+    text += fmt::format("\n{:<20}", name_in(coding::scheme_names, curve.scheme));
     for (const double share : shares) {
       const auto auc = curve.auc[std::ranges::upper_bound(curve.elapsed, share * longest) -
                                  curve.elapsed.begin() - 1];
@@ -168,10 +169,10 @@ std::string auc_table(const std::vector<Curve>& curves, const Condition& conditi
   return text + '\n';
 }
 
-void run(const Context& context, const Arguments& arguments) {
+void run_stragglers(const Context& context, const StragglerArguments& arguments) {
   require_positive("iterations", arguments.iterations);
   require_between("slowdown", arguments.slowdown, 1.0, 1e6);
-  check_run_files(context, {arguments.data.train, arguments.data.test}, {}, arguments.log);
+  check_files(context, {arguments.data.train, arguments.data.test}, {}, arguments.log);
   const std::vector<Scheme> schemes = possible_schemes(context, arguments);
   std::vector<Condition> conditions;
   for (const double delay : std::set(arguments.delays.begin(), arguments.delays.end()))
@@ -187,7 +188,7 @@ void run(const Context& context, const Arguments& arguments) {
   say(context, line);
   std::vector<Curve> curves;
   for (const Scheme scheme : schemes) {
-    line = fmt::format("{:<20}", coding::name_of(scheme));
+    line = fmt::format("{:<20}", name_in(coding::scheme_names, scheme));
     for (std::size_t i = 0; i < conditions.size(); ++i) {
       Curve curve{scheme};
       line += fmt::format("{:>12.1f}", 1e3 * experiment.measure(scheme, conditions[i], curve));
@@ -205,8 +206,8 @@ void run(const Context& context, const Arguments& arguments) {
 
 void add_bench_stragglers(Command parent) {
   auto [command, arguments] = parent.add_command(
-      "stragglers", "Time the six schemes of gradient coding against slow workers", run);
-  add_dataset_files(command, arguments->data);
+      "stragglers", "Time the six schemes of gradient coding against slow workers", run_stragglers);
+  add_sample_files(command, arguments->data);
   command.add_option("--rows", arguments->synthetic.rows,
                      "Of generated data, without --train [12000]");
   command.add_option("--columns", arguments->synthetic.columns, "Likewise [100]");

@@ -116,7 +116,7 @@ std::string to_text(const runtime::RankLayout& layout, const comm::PerRank<std::
   return text;
 }
 
-void run(const Context& context, bool json) {
+void show_topology(const Context& context, bool json) {
   const Communicator& comm = communicator_of(context);
   const runtime::RankLayout layout =
       runtime::find_rank_layout(comm, comm.node(), machine::Devices::find);
@@ -135,7 +135,7 @@ void add_topo(Command parent) {
   const auto json = std::make_shared<bool>(false);
   parent
       .add_command("topo", "Show the machine, the ranks' places and the rings",
-                   [json](const Context& context) { run(context, *json); })
+                   [json](const Context& context) { show_topology(context, *json); })
       .add_flag("--json", *json, "Print one JSON object");
 }
 

@@ -1,14 +1,11 @@
 #include "cli/command.hpp"
 
-#include "io/text/fields.hpp"
-
 #include <talus/runtime/runtime.hpp>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 namespace talus::app {
 namespace {
@@ -25,11 +22,10 @@ std::vector<std::string> arguments_of(int argc, char** argv) {
 
 /// CLI11 would read 010 as octal, wrap -1 round, and clamp what is too large.
 std::string as_decimal(const std::string& text) {
-  std::uint64_t value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || stop != text.data() + text.size())
+  const auto value = parse_number<std::uint64_t>(text);
+  if (!value)
     throw CLI::ValidationError("expected a whole number, 0 or more, but found '" + text + "'");
-  return std::to_string(value);
+  return std::to_string(*value);
 }
 
 /// The innermost subcommand that was named, and the words that lead to it.
@@ -145,10 +141,10 @@ Option Command::add_widths(const std::string& name, std::vector<int>& widths,
     if (text.empty() || text == "none")
       return;
     for (const std::string& field : CLI::detail::split(text, ',')) {
-      const std::int64_t width = io::to_integer(field).value_or(0);
-      if (width < 1 || width > std::numeric_limits<int>::max())
+      const int width = parse_number<int>(field).value_or(0);
+      if (width < 1)
         throw CLI::ValidationError(name, "expected widths like 256,128, but found '" + text + "'");
-      widths.push_back(static_cast<int>(width));
+      widths.push_back(width);
     }
   };
   return Option(

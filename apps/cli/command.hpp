@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -27,6 +28,16 @@ struct Invocation {
   std::string help = {};
   std::string usage_error = {};
 };
+
+/// Nothing unless all of `text` is one decimal number that fits a T. It may have a plus sign.
+template <class T>
+std::optional<T> parse_number(std::string_view text) {
+  T value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] =
+      std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value);
+  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
 
 class Option {
 public:

@@ -1,11 +1,6 @@
 #include "cli/common_options.hpp"
 
-#include "io/ratings/repeats.hpp"
-
 #include <talus/collectives/ring.hpp>
-#include <talus/io/dataset.hpp>
-#include <talus/io/read_options.hpp>
-#include <talus/io/samples.hpp>
 
 namespace talus::app {
 namespace {
@@ -37,8 +32,22 @@ void add_columns(Command command, const std::string& name, std::vector<std::stri
   });
 }
 
+void add_pair_options(Command command, ReadOptions& options) {
+  add_columns(command, "--columns", options.columns,
+              "Row id, column id and value, by name or number [1,2,3]");
+  command.add_enum("--duplicates", repeats_names, options.repeats,
+                   "What counts of a repeated pair [keep]");
+}
+
+} // namespace
+
+void add_read_options(Command command, ReadOptions& options) {
+  add_text_options(command, options.text);
+  add_pair_options(command, options);
+}
+
 template <class Options>
-void add_sample_text_options(Command command, Options& options) {
+void add_sample_options(Command command, Options& options) {
   add_text_options(command, options.text);
   command
       .add_option("--first-index", options.text.first_index,
@@ -49,26 +58,28 @@ void add_sample_text_options(Command command, Options& options) {
   add_columns(command, "--drop", options.dropped_columns, "Columns to pass over");
 }
 
-} // namespace
-
-void add_pair_options(Command command, ReadOptions& options) {
-  add_columns(command, "--columns", options.columns,
-              "Row id, column id and value, by name or number [1,2,3]");
-  command.add_enum("--duplicates", io::repeats_names, options.repeats,
-                   "What counts of a repeated pair [keep]");
+template <class Options>
+void add_encoding_options(Command command, Options& options) {
+  add_sample_options(command, options);
+  command.add_flag("--one-hot", options.one_hot, "Make a feature of each value of each column");
+  add_columns(command, "--numeric", options.numeric_columns,
+              "Columns that stay numbers under --one-hot");
+  command.add_option("--interactions", options.interactions, "2 adds the pairs of categories [1]");
 }
 
-void add_read_options(Command command, ReadOptions& options) {
-  add_text_options(command, options.text);
-  add_pair_options(command, options);
-}
+template void add_sample_options(Command, DatasetOptions&);
+template void add_sample_options(Command, SampleOptions&);
+template void add_encoding_options(Command, DatasetOptions&);
+template void add_encoding_options(Command, SampleOptions&);
 
-void add_sample_options(Command command, SampleOptions& options) {
-  add_sample_text_options(command, options);
-}
-
-void add_dataset_options(Command command, DatasetOptions& options) {
-  add_sample_text_options(command, options);
+void add_any_options(Command command, AnyOptions& options) {
+  command.add_choice("--as", {"ratings", "samples"},
+                     "What it holds [ratings, if it has up to 4 columns]",
+                     [&](std::size_t choice) { options.kind = static_cast<DataKind>(choice); });
+  command.add_option("--labels", options.samples.labels_path,
+                     "Those of samples, if they are in a file of their own");
+  add_encoding_options(command, options.samples);
+  add_pair_options(command, options.ratings);
 }
 
 void add_split_options(Command command, std::optional<Split>& split, Option test) {
@@ -102,25 +113,16 @@ void add_patience(Command command, int& patience, const std::string& unit) {
                          " without a lower test loss [0: off]");
 }
 
-io::TableFormat TableOutput::format() const {
+TableFormat TableOutput::format() const {
   return chosen.value_or(path.ends_with(".jsonl") || path.ends_with(".ndjson")
-                             ? io::TableFormat::json_lines
-                             : io::TableFormat::csv);
+                             ? TableFormat::json_lines
+                             : TableFormat::csv);
 }
 
 void add_table_output(Command command, TableOutput& output) {
   command.add_option("--output", output.path, "Where to write the results [standard output]");
-  command.add_choice(
-      "--format", {"csv", "jsonl"}, "[jsonl for a file of that name; otherwise csv]",
-      [&](std::size_t choice) { output.chosen = static_cast<io::TableFormat>(choice); });
-}
-
-void add_encoding_options(Command command, DatasetOptions& options) {
-  add_dataset_options(command, options);
-  command.add_flag("--one-hot", options.one_hot, "Make a feature of each value of each column");
-  add_columns(command, "--numeric", options.numeric_columns,
-              "Columns that stay numbers under --one-hot");
-  command.add_option("--interactions", options.interactions, "2 adds the pairs of categories [1]");
+  command.add_choice("--format", {"csv", "jsonl"}, "[jsonl for a file of that name; otherwise csv]",
+                     [&](std::size_t choice) { output.chosen = static_cast<TableFormat>(choice); });
 }
 
 void add_ring_options(Command command, RingOptions& options) {

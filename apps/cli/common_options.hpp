@@ -2,8 +2,8 @@
 
 #include "cli/command.hpp"
 
-#include "io/output/record_output.hpp"
-
+#include <talus/io/inspect.hpp>
+#include <talus/io/results.hpp>
 #include <talus/io/split.hpp>
 
 namespace talus {
@@ -14,12 +14,14 @@ struct RingOptions;
 namespace talus::app {
 
 void add_read_options(Command command, ReadOptions& options);
-/// Those of them that samples do not have too.
-void add_pair_options(Command command, ReadOptions& options);
-void add_sample_options(Command command, SampleOptions& options);
-void add_dataset_options(Command command, DatasetOptions& options);
-/// Those of `add_dataset_options`, and the choice of features.
-void add_encoding_options(Command command, DatasetOptions& options);
+/// Options is DatasetOptions or SampleOptions.
+template <class Options>
+void add_sample_options(Command command, Options& options);
+/// Those of `add_sample_options`, and the choice of features.
+template <class Options>
+void add_encoding_options(Command command, Options& options);
+/// For the commands that take a file of any workload.
+void add_any_options(Command command, AnyOptions& options);
 void add_ring_options(Command command, RingOptions& options);
 /// Alternatives to the option `test`.
 void add_split_options(Command command, std::optional<Split>& split, Option test);
@@ -27,9 +29,9 @@ void add_patience(Command command, int& patience, const std::string& unit);
 
 struct TableOutput {
   std::string path = "-";
-  std::optional<io::TableFormat> chosen;
+  std::optional<TableFormat> chosen;
 
-  io::TableFormat format() const;
+  TableFormat format() const;
 };
 
 void add_table_output(Command command, TableOutput& output);

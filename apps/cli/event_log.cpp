@@ -3,15 +3,14 @@
 #include "cli/outputs.hpp"
 #include "cli/progress.hpp"
 
-#include "comm/communicator.hpp"
-#include "io/bytes/paths.hpp"
-
 #include <talus/core/error.hpp>
 #include <talus/runtime/runtime.hpp>
 
 #include <fmt/format.h>
 
-#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
 
 namespace talus::app {
 
@@ -31,12 +30,16 @@ Json to_json(std::optional<double> value) {
 }
 
 EventLog::EventLog(const Context& context, const std::string& path, bool continues)
-    : context_(context) {
-  communicator_of(context).on_root([&] {
-    if (io::is_standard_output(path))
-      file_ = io::Descriptor::standard_output();
-    else if (!path.empty())
-      file_.emplace(path, O_WRONLY | O_CREAT | O_APPEND | (continues ? 0 : O_TRUNC), path);
+    : context_(context), name_(path == "-" ? "standard output" : path) {
+  context.agree([&] {
+    if (context.rank() > 0 || path.empty())
+      return;
+    std::FILE* file = path == "-" || path == "/dev/stdout"
+                          ? fdopen(dup(STDOUT_FILENO), "w")
+                          : std::fopen(path.c_str(), continues ? "a" : "w");
+    if (file == nullptr)
+      throw Error(fmt::format("{}: cannot write: {}", name_, std::strerror(errno)));
+    file_.reset(file, std::fclose);
   });
 }
 
@@ -56,14 +59,14 @@ void EventLog::write(const std::string& event, std::initializer_list<Json> parts
   for (const Json& part : parts)
     line.update(part);
   try {
-    file_->write(json_line(line));
+    write_now(file_.get(), name_, json_line(line));
   } catch (const Error&) {
     failure_ = std::current_exception();
   }
 }
 
 void EventLog::check() const {
-  communicator_of(context_).on_root([&] {
+  context_.agree([&] {
     if (failure_)
       std::rethrow_exception(failure_);
   });

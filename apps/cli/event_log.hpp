@@ -1,12 +1,11 @@
 #pragma once
 
-#include "io/bytes/file.hpp"
-
 #include <talus/runtime/context.hpp>
 #include <talus/train/timing.hpp>
 
 #include <nlohmann/json.hpp>
 
+#include <cstdio>
 #include <exception>
 #include <optional>
 #include <string>
@@ -40,7 +39,8 @@ public:
 
 private:
   Context context_;
-  std::optional<io::Descriptor> file_;
+  std::string name_;
+  std::shared_ptr<std::FILE> file_; // on rank 0
   std::exception_ptr failure_;
 };
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "cli/command.hpp"
-
-#include <talus/io/split.hpp>
+#include "cli/common_options.hpp"
 
 // Reading that tells the user what it has found. All of it is collective.
 namespace talus::app {
@@ -14,34 +12,47 @@ Ratings read_and_describe(const Context& context, const std::string& path,
 void warn_of_unknown_ids(const Context& context, const std::string& path, std::int64_t unknown_ids,
                          std::int64_t entries);
 
-/// The training and the test set of the commands that take two classes.
-struct DatasetArguments {
-  std::string train;
-  std::string test;
+/// The training and the test set of a command. Options is DatasetOptions or SampleOptions.
+template <class Options>
+struct SampleFiles {
+  std::string train, test, test_labels;
   std::optional<Split> split;
-  DatasetOptions reading;
-};
+  Options reading;
 
-struct Datasets {
-  Dataset train;
-  std::optional<Dataset> test;
+  std::vector<std::string> paths() const { return {train, reading.labels_path, test, test_labels}; }
 };
 
 /// Returns the option --train.
-Option add_dataset_files(Command command, DatasetArguments& arguments);
+template <class Options>
+Option add_sample_files(Command command, SampleFiles<Options>& files) {
+  const Option train = command.add_option(
+      "--train", files.train, "Samples: CSV, LIBSVM, IDX, .npy, or a folder of partitions");
+  command.add_option("--train-labels", files.reading.labels_path,
+                     "If they are in a file of their own");
+  const Option test =
+      command.add_option("--test", files.test, "Samples to measure on [a folder's test part]")
+          .needs(train);
+  command.add_option("--test-labels", files.test_labels, "Likewise").needs(test);
+  add_split_options(command, files.split, test);
+  return train;
+}
 
-Datasets read_datasets(const Context& context, const DatasetArguments& arguments);
+template <class Data>
+struct TrainAndTest {
+  Data train;
+  std::optional<Data> test;
+};
+
+TrainAndTest<Dataset> read_sets(const Context& context, const SampleFiles<DatasetOptions>& files);
+TrainAndTest<Samples> read_sets(const Context& context, const SampleFiles<SampleOptions>& files);
+
 /// Adds the test set to a training set that has been read.
-Datasets with_test_set(const Context& context, Dataset train, const DatasetArguments& arguments);
-/// Of a folder, it takes the test part if there is one.
-Dataset read_further_dataset(const Context& context, const std::string& path,
-                             const DatasetOptions& options);
+TrainAndTest<Dataset> with_test_set(const Context& context, Dataset train,
+                                    const SampleFiles<DatasetOptions>& files);
 
-/// The test part of a folder, for an MLP. It has its own labels, so nothing if others are given.
-std::optional<Samples> read_test_samples(const Context& context, const std::string& path,
-                                         const SampleOptions& options);
-/// Of a folder, it takes the test part if there is one.
-Samples read_further_samples(const Context& context, const std::string& path,
-                             const SampleOptions& options);
+// Of a folder, these take the test part if there is one, unless other labels are given.
+Dataset read_further(const Context& context, const std::string& path,
+                     const DatasetOptions& options);
+Samples read_further(const Context& context, const std::string& path, const SampleOptions& options);
 
 } // namespace talus::app

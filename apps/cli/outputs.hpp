@@ -1,11 +1,10 @@
 #pragma once
 
+#include <talus/io/files.hpp>
+
+#include <cstdio>
 #include <string>
 #include <vector>
-
-namespace talus {
-class Context;
-}
 
 namespace talus::app {
 
@@ -20,10 +19,10 @@ void say_notes(const Context& context, const std::vector<std::string>& notes);
 /// Prints a result from rank 0 to standard output. Collective.
 void print(const Context& context, const std::string& text);
 
-/// Finds out now what would otherwise fail after hours: every input must be readable, every one of
-/// `files` writable, and `text_output` too unless it is a stream. No output may be another file of
-/// the run, under any name or redirection. Empty paths are skipped. Collective.
-void check_run_files(const Context& context, std::vector<std::string> inputs,
-                     std::vector<std::string> files, const std::string& text_output);
+/// Throws an Error about `name` if that fails.
+void write_now(std::FILE* file, const std::string& name, std::string_view text);
+
+/// Ends every rank of the job. For a failure that the other ranks do not know of.
+[[noreturn]] void abort_job(int status);
 
 } // namespace talus::app

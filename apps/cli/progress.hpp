@@ -1,11 +1,18 @@
 #pragma once
 
-#include "core/util/timer.hpp"
-
+#include <chrono>
 #include <cstdint>
 #include <string>
 
 namespace talus::app {
+
+struct Stopwatch {
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+};
 
 /// Shows epochs on standard error: one redrawn bar on a terminal, a line each anywhere else.
 class Progress {
@@ -27,7 +34,7 @@ private:
   int epochs_;
   int first_ = -1; ///< the epoch at which the timer started
   std::string noun_;
-  Timer timer_;
+  Stopwatch timer_;
 };
 
 /// As in "0.25 s", "3m07s" and "2h05m".

@@ -2,11 +2,6 @@
 #include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
-#include "data/any_input.hpp"
-
-#include "comm/communicator.hpp"
-#include "io/formats/binary_files.hpp"
-#include "io/formats/partition_folder.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -15,75 +10,71 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
-  DatasetArguments files; ///< its `reading` is filled in from the next
+struct ConvertArguments {
+  SampleFiles<DatasetOptions> files; ///< its `reading` is filled in from the next
   AnyOptions reading;
   std::string output;
   std::string test_output;
   int parts = 0;
 };
 
-/// Returns what to tell the user.
-std::string write(const Context& context, const io::Destination& to, const Ratings& ratings) {
-  io::write_binary(communicator_of(context), to, data_of(ratings));
+void report(const Context& context, const std::string& path, const Ratings& ratings) {
   const RatingsSummary summary = ratings.summary();
   say_notes(context, summary.notes);
-  return fmt::format("wrote {} ratings to {} ({})", summary.entries, to.path, summary.layout);
+  say(context, fmt::format("wrote {} ratings to {} ({})", summary.entries, path, summary.layout));
 }
 
-std::string write(const Context& context, const io::Destination& to, const Dataset& data) {
-  io::write_binary(communicator_of(context), to, data);
-  return fmt::format("wrote {} samples of {} features to {} ({})",
-                     communicator_of(context).sum(data.rows()), data.columns(), to.path,
-                     data.layout);
+void report(const Context& context, const std::string& path, const Dataset& data) {
+  say(context, fmt::format("wrote {} samples of {} features to {} ({})", context.sum(data.rows()),
+                           data.columns(), path, data.layout));
 }
 
-/// Both files or neither, since an old test set may overlap a new training set.
-template <class Data>
-void write_sets(const Context& context, const Arguments& arguments, const Data& train,
-                const std::optional<Data>& test) {
-  if (!test && !arguments.test_output.empty())
+template <class Data, class Write>
+void write_sets(const Context& context, const ConvertArguments& arguments, const Data& train,
+                const std::optional<Data>& test, Write write_one) {
+  const bool both = !arguments.test_output.empty();
+  if (both && !test)
     throw OptionError("--test-output needs a test set, such as by --test-fraction");
-  io::OutputSet files;
-  std::string report = write(context, {arguments.output, &files}, train);
-  if (test && arguments.test_output.empty())
-    report += "\nnote: the folder's test part is left out; --test-output would write it";
+  if (both && test)
+    write_split(context, arguments.output, train, arguments.test_output, *test);
+  else
+    write_one(context, arguments.output, train);
+  report(context, arguments.output, train);
+  if (both && test)
+    report(context, arguments.test_output, *test);
   else if (test)
-    report += '\n' + write(context, {arguments.test_output, &files}, *test);
-  communicator_of(context).on_root([&] { files.commit(); });
-  say(context, report);
+    say(context, "note: the folder's test part is left out; --test-output would write it");
 }
 
-void convert(const Context& context, const Arguments& arguments, Ratings ratings) {
+void convert(const Context& context, const ConvertArguments& arguments, Ratings ratings) {
   std::optional<Ratings> test;
   if (arguments.files.split)
     test = hold_out(context, ratings, *arguments.files.split);
   else if (!arguments.files.test.empty())
     throw OptionError("convert each file of ratings by itself; --test is for samples");
-  write_sets(context, arguments, ratings, test);
+  write_sets(context, arguments, ratings, test, write_ratings);
 }
 
-void convert(const Context& context, const Arguments& arguments, Dataset train) {
+void convert(const Context& context, const ConvertArguments& arguments, Dataset train) {
   say_notes(context, train.notes);
-  const Datasets sets = with_test_set(context, std::move(train), arguments.files);
+  const TrainAndTest<Dataset> sets = with_test_set(context, std::move(train), arguments.files);
   if (arguments.parts > 0) {
-    io::write_partitions(context, arguments.output, arguments.parts, sets.train, sets.test);
+    write_partitions(context, arguments.output, arguments.parts, sets.train, sets.test);
     say(context, fmt::format("wrote {}", arguments.output));
     return;
   }
-  write_sets(context, arguments, sets.train, sets.test);
+  write_sets(context, arguments, sets.train, sets.test, write_dataset);
 }
 
-void run(const Context& context, Arguments arguments) {
-  DatasetArguments& files = arguments.files;
+void run_convert(const Context& context, ConvertArguments arguments) {
+  SampleFiles<DatasetOptions>& files = arguments.files;
   files.reading = arguments.reading.samples;
   if (arguments.parts > 0)
-    arguments.reading.kind = Kind::samples;
+    arguments.reading.kind = DataKind::samples;
   else if ((files.split || !files.test.empty()) && arguments.test_output.empty())
     throw OptionError("a test set needs --test-output");
   else
-    check_run_files(context, {files.train, files.test}, {arguments.output, arguments.test_output},
-                    "");
+    check_files(context, files.paths(), {arguments.output, arguments.test_output}, "");
   std::visit([&](auto data) { convert(context, arguments, std::move(data)); },
              read_any(context, files.train, arguments.reading));
 }
@@ -92,15 +83,17 @@ void run(const Context& context, Arguments arguments) {
 
 void add_convert(Command parent) {
   auto [command, arguments] = parent.add_command(
-      "convert", "Write a file in a binary form, or as a folder of partitions", run);
-  DatasetArguments& files = arguments->files;
+      "convert", "Write a file in a binary form, or as a folder of partitions", run_convert);
+  SampleFiles<DatasetOptions>& files = arguments->files;
   command.add_option("input,--input", files.train, "Ratings or samples").required();
   command
       .add_option("output,--output", arguments->output,
                   "A safetensors file, which every command reads")
       .required();
-  add_split_options(command, files.split,
-                    command.add_option("--test", files.test, "Samples to give the same features"));
+  const Option test = command.add_option("--test", files.test, "Samples to give the same features");
+  command.add_option("--test-labels", files.test_labels, "If they are in a file of their own")
+      .needs(test);
+  add_split_options(command, files.split, test);
   const Option test_output =
       command.add_option("--test-output", arguments->test_output, "Where to write the test set");
   command

@@ -1,8 +1,6 @@
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
-#include "io/formats/partition_folder.hpp"
-
 #include <talus/io/generate.hpp>
 
 #include <fmt/format.h>
@@ -12,14 +10,14 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
+struct GenerateArguments {
   std::string train;
   std::string test;
   SyntheticRatings ratings;
   std::optional<std::int64_t> entries;
 };
 
-void run(const Context& context, Arguments arguments) {
+void run_generate(const Context& context, GenerateArguments arguments) {
   SyntheticRatings& ratings = arguments.ratings;
   const double cells = static_cast<double>(ratings.rows) * static_cast<double>(ratings.columns);
   ratings.entries = arguments.entries.value_or(std::llround(std::clamp(cells / 20, 1.0, 1e6)));
@@ -31,7 +29,7 @@ void run(const Context& context, Arguments arguments) {
 
 void add_ratings(Command generate) {
   auto [command, arguments] =
-      generate.add_command("ratings", "Skewed ratings with planted factors", run);
+      generate.add_command("ratings", "Skewed ratings with planted factors", run_generate);
   SyntheticRatings& ratings = arguments->ratings;
   command
       .add_option("--train,--output", arguments->train, "CSV; .mtx is Matrix Market, .txt triples")
@@ -57,8 +55,8 @@ void write_classes(const Context& context, const ClassArguments& arguments) {
   const Dataset train = generate_classes(context, arguments.classes);
   SyntheticClasses test = arguments.classes;
   test.first_row = std::exchange(test.rows, std::max<std::int64_t>(1, test.rows / 5));
-  io::write_partitions(context, arguments.output, arguments.parts, train,
-                       generate_classes(context, test));
+  write_partitions(context, arguments.output, arguments.parts, train,
+                   generate_classes(context, test));
   say(context, fmt::format("wrote {} training and {} test samples to {}", arguments.classes.rows,
                            test.rows, arguments.output));
 }

@@ -1,7 +1,5 @@
 #include "logreg/options.hpp"
 
-#include "optim/update.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

@@ -3,8 +3,6 @@
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
-#include "io/output/record_output.hpp"
-
 #include <talus/logreg/model.hpp>
 
 #include <fmt/format.h>
@@ -14,28 +12,28 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
+struct PredictArguments {
   std::string model;
   std::string input;
   TableOutput output;
   DatasetOptions reading;
 };
 
-void run(const Context& context, Arguments arguments) {
-  check_run_files(context, {arguments.model, arguments.input}, {}, arguments.output.path);
+void run_predict(const Context& context, PredictArguments arguments) {
+  check_files(context, {arguments.model, arguments.input, arguments.reading.labels_path}, {},
+              arguments.output.path);
   const auto model = logreg::Model::load(context, arguments.model);
   arguments.reading.encoding = model.encoding();
   const logreg::Predictions predictions =
-      model.predict(read_further_dataset(context, arguments.input, arguments.reading));
+      model.predict(read_further(context, arguments.input, arguments.reading));
 
-  io::RecordOutput output(communicator_of(context), arguments.output.path,
-                          arguments.output.format(), {"prediction", "p_" + model.classes()[1]});
-  output.append(
-      static_cast<std::int64_t>(predictions.scores.size()),
-      [&](std::int64_t i, io::RecordOutput::Line& line) {
-        const double score = predictions.scores(i);
-        line.text(model.classes().at(score > 0 ? 1 : 0)).number(1 / (1 + std::exp(-score)));
-      });
+  TableWriter output(context, arguments.output.path, arguments.output.format(),
+                     {"prediction", "p_" + model.classes()[1]});
+  output.append(static_cast<std::int64_t>(predictions.scores.size()), [&](std::int64_t i,
+                                                                          TableWriter::Line& line) {
+    const double score = predictions.scores(i);
+    line.text(model.classes().at(score > 0 ? 1 : 0)).number(1 / (1 + std::exp(-score)));
+  });
   output.commit();
   if (const auto& metrics = predictions.metrics)
     say(context,
@@ -47,12 +45,14 @@ void run(const Context& context, Arguments arguments) {
 
 void add_logreg_predict(Command parent) {
   auto [command, arguments] =
-      parent.add_command("predict", "Predict classes and their probabilities", run);
+      parent.add_command("predict", "Predict classes and their probabilities", run_predict);
   command.add_option("--model", arguments->model, "From `talus logreg train`").required();
   command.add_option("--input", arguments->input, "Samples; delimited text needs no labels")
       .required();
+  command.add_option("--labels", arguments->reading.labels_path,
+                     "A file of labels to measure against");
   add_table_output(command, arguments->output);
-  add_dataset_options(command, arguments->reading);
+  add_sample_options(command, arguments->reading);
 }
 
 } // namespace talus::app

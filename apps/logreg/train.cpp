@@ -7,11 +7,6 @@
 #include "cli/subcommands.hpp"
 #include "logreg/options.hpp"
 
-#include "coding/construction.hpp"
-#include "comm/session.hpp"
-#include "io/text/fields.hpp"
-#include "logreg/model_data.hpp"
-
 #include <talus/logreg/trainer.hpp>
 
 #include <fmt/format.h>
@@ -21,8 +16,8 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
-  DatasetArguments data;
+struct TrainArguments {
+  SampleFiles<DatasetOptions> data;
   std::string model;
   std::string log;
   logreg::Options options;
@@ -49,9 +44,8 @@ void announce(const Context& context, const logreg::Trainer& trainer, EventLog& 
   const logreg::Options& options = trainer.options();
   const coding::Code& code = trainer.code();
   const bool lbfgs = options.optimizer == logreg::Optimizer::lbfgs;
-  const char* optimizer =
-      logreg::logreg_optimizer_names.at(static_cast<std::size_t>(options.optimizer));
-  const char* scheme = coding::name_of(code.scheme());
+  const char* optimizer = name_in(logreg::optimizer_names, options.optimizer);
+  const char* scheme = name_in(coding::scheme_names, code.scheme());
   if (lbfgs && (options.step != 0 || options.schedule != optim::Schedule::constant))
     say(context, "note: L-BFGS finds its own steps; --step and --schedule are for --optimizer gd "
                  "and nesterov");
@@ -83,9 +77,9 @@ void log_iteration(EventLog& log, const logreg::IterationReport& report) {
 }
 
 /// On the coordinator, before anything waits for a straggler.
-void finish(const Context& context, const Arguments& arguments, logreg::Trainer& trainer,
-            const logreg::Model& model, EventLog& log, const Timer& timer, int last_iteration,
-            const CheckpointClaim& claim) {
+void finish(const Context& context, const TrainArguments& arguments, logreg::Trainer& trainer,
+            const logreg::Model& model, EventLog& log, const Stopwatch& timer, int last_iteration,
+            const Resumption& claim) {
   if (!arguments.model.empty())
     model.save(arguments.model);
   const logreg::Evaluation evaluation = trainer.evaluate();
@@ -113,13 +107,13 @@ void finish(const Context& context, const Arguments& arguments, logreg::Trainer&
                   metrics, evaluation_text(evaluation));
 }
 
-void run(const Context& context, Arguments arguments) {
-  const Timer timer;
-  const CheckpointClaim claim =
-      claim_run_files(context, {arguments.data.train, arguments.data.test}, arguments.model,
-                      arguments.log, arguments.options.checkpoint, arguments.options.patience);
-  Datasets sets = read_datasets(context, arguments.data);
-  const auto rows = static_cast<double>(communicator_of(context).sum(sets.train.rows()));
+void run_train(const Context& context, TrainArguments arguments) {
+  const Stopwatch timer;
+  const Resumption claim =
+      claim_run_files(context, {arguments.data.paths(), arguments.model, arguments.log},
+                      arguments.options.checkpoint, arguments.options.patience);
+  TrainAndTest<Dataset> sets = read_sets(context, arguments.data);
+  const auto rows = static_cast<double>(context.sum(sets.train.rows()));
   arguments.options.reducer.on_long_wait = report_long_wait;
   EventLog log(context, arguments.log, claim.resumes);
   bool suspended = false;
@@ -134,7 +128,7 @@ void run(const Context& context, Arguments arguments) {
 
   auto progress = std::make_unique<Progress>(context.rank() == 0,
                                              trainer.options().iterations.value_or(0), "iteration");
-  Timer shown;
+  Stopwatch shown;
   int last_iteration = 0;
   const auto on_iteration = [&](const logreg::IterationReport& report) {
     constexpr double seconds_between_lines = 0.25;
@@ -156,7 +150,7 @@ void run(const Context& context, Arguments arguments) {
     if (!suspended)
       throw;
     say(context, fmt::format("the checkpoint is in place, though {}", error.what()));
-    comm::abort_job(stopped_with_checkpoint);
+    abort_job(stopped_with_checkpoint);
   }
   log.check();
 }
@@ -165,7 +159,7 @@ void add_training(Command command, logreg::Options& options) {
   command.add_heading("Training");
   command.add_choice("--preset", {"tandon"}, "Nesterov, step 10, 100 iterations",
                      [&](std::size_t) { options = logreg::tandon_options(); });
-  command.add_enum("--optimizer", logreg::logreg_optimizer_names, options.optimizer, "[lbfgs]");
+  command.add_enum("--optimizer", logreg::optimizer_names, options.optimizer, "[lbfgs]");
   command.add_option("--iterations", options.iterations, "[100; lbfgs: at most 1000]");
   command.add_option("--tolerance", options.tolerance,
                      "L-BFGS stops at this share of the first gradient [1e-7]");
@@ -190,11 +184,11 @@ void add_pairs(Command command, const std::string& name, const std::string& form
   command.add_list(name, form, description, [take](const std::vector<std::string>& items) {
     return std::ranges::all_of(items, [&](std::string_view item) {
       const std::size_t colon = item.find(':');
-      const auto whole = io::to_integer(item.substr(0, colon));
-      const auto number = io::to_number(item.substr(colon + 1));
-      if (colon == std::string_view::npos || !whole || !std::in_range<int>(*whole) || !number)
+      const auto whole = parse_number<int>(item.substr(0, colon));
+      const auto number = parse_number<double>(item.substr(colon + 1));
+      if (colon == std::string_view::npos || !whole || !number)
         return false;
-      take(static_cast<int>(*whole), *number);
+      take(*whole, *number);
       return true;
     });
   });
@@ -218,9 +212,9 @@ void add_simulation(Command command, logreg::Options& options) {
 } // namespace
 
 void add_logreg_train(Command parent) {
-  auto [command, arguments] =
-      parent.add_command("train", "Train logistic regression, without waiting for stragglers", run);
-  add_dataset_files(command, arguments->data).required();
+  auto [command, arguments] = parent.add_command(
+      "train", "Train logistic regression, without waiting for stragglers", run_train);
+  add_sample_files(command, arguments->data).required();
   command.add_option("--model", arguments->model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
   add_training(command, arguments->options);

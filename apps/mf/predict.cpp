@@ -12,20 +12,20 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
+struct PredictArguments {
   std::string model;
   std::string input;
   TableOutput output;
   ReadOptions reading{.require_values = false};
 };
 
-void run(const Context& context, const Arguments& arguments) {
-  check_run_files(context, {arguments.model, arguments.input}, {}, arguments.output.path);
+void run_predict(const Context& context, const PredictArguments& arguments) {
+  check_files(context, {arguments.model, arguments.input}, {}, arguments.output.path);
   const auto model = mf::Model::load(context, arguments.model);
   const Ratings pairs = read_and_describe(context, arguments.input, arguments.reading);
   const mf::Predictions predictions = model.predict(pairs);
-  io::write_predictions(context, arguments.output.path, pairs, predictions.values,
-                        arguments.output.format());
+  write_predictions(context, arguments.output.path, pairs, predictions.values,
+                    arguments.output.format());
 
   const RatingsSummary summary = pairs.summary();
 
@@ -40,7 +40,8 @@ void run(const Context& context, const Arguments& arguments) {
 } // namespace
 
 void add_mf_predict(Command parent) {
-  auto [command, arguments] = parent.add_command("predict", "Predict values for pairs of ids", run);
+  auto [command, arguments] =
+      parent.add_command("predict", "Predict values for pairs of ids", run_predict);
   command.add_option("--model", arguments->model, "From `talus mf train`").required();
   command.add_option("--input", arguments->input, "Pairs of ids, with or without values")
       .required();

@@ -4,17 +4,12 @@
 #include "cli/subcommands.hpp"
 #include "mf/ranking.hpp"
 
-#include "io/output/record_output.hpp"
-#include "io/text/text_stream.hpp"
-
 #include <talus/core/error.hpp>
-
-#include <sstream>
 
 namespace talus::app {
 namespace {
 
-struct Arguments {
+struct QueryArguments {
   std::string model;
   std::string exclude;
   std::string test;
@@ -26,34 +21,29 @@ struct Arguments {
 };
 
 /// Adds the ids in a file, one on each line, as they stand. Collective.
-void add_listed_ids(const Context& context, const Arguments& arguments, mf::Query& query) {
-  std::string text;
-  communicator_of(context).on_root([&] {
-    io::TextStream stream(arguments.ids_file, arguments.reading.text.encoding);
-    for (std::string piece; !(piece = stream.read()).empty();)
-      text += piece;
-  });
-  communicator_of(context).broadcast(text);
-  std::ranges::replace(text, '\r', '\n');
+void add_listed_ids(const Context& context, const QueryArguments& arguments, mf::Query& query) {
   std::vector<std::string> ids = query.ids.value_or(std::vector<std::string>());
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);)
-    if (!line.empty())
-      ids.push_back(line);
+  read_lines(
+      context, arguments.ids_file,
+      [&](std::string_view line) {
+        if (!line.empty())
+          ids.emplace_back(line);
+      },
+      arguments.reading.text.encoding);
   query.ids = std::move(ids);
 }
 
 /// Writes what `ask` finds.
 void write_suggestions(
-    const Context& context, const Arguments& arguments, const std::vector<std::string>& columns,
+    const Context& context, const QueryArguments& arguments,
+    const std::vector<std::string>& columns,
     const std::function<void(const mf::Query&, const mf::SuggestionsCallback&)>& ask) {
   mf::Query query = arguments.query;
   if (!arguments.ids_file.empty())
     add_listed_ids(context, arguments, query);
-  io::RecordOutput output(communicator_of(context), arguments.output.path,
-                          arguments.output.format(), columns);
+  TableWriter output(context, arguments.output.path, arguments.output.format(), columns);
   ask(query, [&](const std::vector<mf::Suggestions>& batch) {
-    output.append(std::ssize(batch), [&](std::int64_t i, io::RecordOutput::Line& line) {
+    output.append(std::ssize(batch), [&](std::int64_t i, TableWriter::Line& line) {
       for (std::int64_t place = 0; const mf::Suggestion& item : batch[i].items)
         line.text(batch[i].id).integer(++place).text(item.id).number(item.score);
     });
@@ -61,8 +51,8 @@ void write_suggestions(
   output.commit();
 }
 
-void recommend(const Context& context, const Arguments& arguments) {
-  check_run_files(
+void recommend(const Context& context, const QueryArguments& arguments) {
+  check_files(
       context,
       {arguments.model, arguments.exclude, arguments.test, arguments.new_users, arguments.ids_file},
       {}, arguments.output.path);
@@ -98,8 +88,8 @@ void recommend(const Context& context, const Arguments& arguments) {
       });
 }
 
-void list_similar(const Context& context, const Arguments& arguments) {
-  check_run_files(context, {arguments.model, arguments.ids_file}, {}, arguments.output.path);
+void list_similar(const Context& context, const QueryArguments& arguments) {
+  check_files(context, {arguments.model, arguments.ids_file}, {}, arguments.output.path);
   const auto model = mf::Model::load(context, arguments.model);
   write_suggestions(context, arguments, {"item", "rank", "similar_item", "cosine"},
                     [&](const mf::Query& query, const mf::SuggestionsCallback& take) {
@@ -107,8 +97,8 @@ void list_similar(const Context& context, const Arguments& arguments) {
                     });
 }
 
-void fold_in(const Context& context, const Arguments& arguments) {
-  check_run_files(context, {arguments.model, arguments.new_users}, {arguments.output.path}, "");
+void fold_in(const Context& context, const QueryArguments& arguments) {
+  check_files(context, {arguments.model, arguments.new_users}, {arguments.output.path});
   const Ratings ratings = read_and_describe(context, arguments.new_users, arguments.reading);
   const mf::Model model = mf::fold_in(mf::Model::load(context, arguments.model), ratings);
   model.save(arguments.output.path);
@@ -117,12 +107,12 @@ void fold_in(const Context& context, const Arguments& arguments) {
                            model.predict(ratings).unseen_pairs));
 }
 
-void add_model(Command command, Arguments& arguments) {
+void add_model(Command command, QueryArguments& arguments) {
   command.add_option("--model", arguments.model, "From `talus mf train`").required();
 }
 
 /// `noun` is what the query is about.
-void add_query(Command command, Arguments& arguments, const std::string& noun) {
+void add_query(Command command, QueryArguments& arguments, const std::string& noun) {
   command.add_option("-n,--top", arguments.query.top, "Items in each list [10]")
       .within(1, std::numeric_limits<int>::max());
   command.add_list(fmt::format("--{0}s,--{0}", noun), "ID,...", "Only for these [all]",

@@ -7,33 +7,15 @@
 #include "cli/progress.hpp"
 #include "mf/ranking.hpp"
 
-#include "comm/communicator.hpp"
-#include "core/kokkos/backend_traits.hpp"
-#include "io/bytes/paths.hpp"
-#include "io/output/dense_matrix.hpp"
-#include "io/ratings/repeats.hpp"
-#include "mf/options.hpp"
-
-#include <talus/talus.hpp>
+#include <talus/mf/export.hpp>
 
 #include <fmt/format.h>
 
 namespace talus::app {
 namespace {
 
-using Arguments = MfTrainArguments;
-
-/// AdaPM's files of start factors: W is rows x rank, and H is rank x columns.
-struct FactorFile {
-  mf::Side side;
-  const char* name;
-  io::Stored stored;
-};
-constexpr std::array factor_files{FactorFile{mf::Side::rows, "W.mma", io::Stored::as_is},
-                                  FactorFile{mf::Side::columns, "H.mma", io::Stored::transposed}};
-
-/// Turns --dataset into paths. Rank 0 looks at the file system, so that all ranks agree.
-void resolve_dataset(const Communicator& comm, Arguments& arguments) {
+/// Turns --dataset into paths.
+void resolve_dataset(const Context& context, MfTrainArguments& arguments) {
   std::string& prefix = arguments.dataset;
   if (prefix.empty()) {
     if (arguments.train.empty())
@@ -42,56 +24,30 @@ void resolve_dataset(const Communicator& comm, Arguments& arguments) {
       throw OptionError("--init-parameters 1 reads W.mma and H.mma, so it needs --dataset");
     return;
   }
-  comm.on_root([&] {
-    if (io::is_folder(prefix) && !prefix.ends_with('/') && !io::is_present(prefix + "train.mmc"))
-      prefix += '/';
-    if (arguments.test.empty() && !arguments.split && io::is_present(prefix + "test.mmc"))
-      arguments.test = prefix + "test.mmc";
-  });
-  comm.broadcast(prefix);
-  comm.broadcast(arguments.test);
+  if (!prefix.ends_with('/') && file_exists(context, prefix + "/.") &&
+      !file_exists(context, prefix + "train.mmc"))
+    prefix += '/';
+  if (arguments.test.empty() && !arguments.split && file_exists(context, prefix + "test.mmc"))
+    arguments.test = prefix + "test.mmc";
   if (arguments.train.empty())
     arguments.train = prefix + "train.mmc";
 }
 
-CheckpointClaim claim_files(const Context& context, const Arguments& arguments) {
-  std::vector inputs{arguments.train, arguments.test};
-  std::vector<std::string> outputs;
-  for (const FactorFile& file : factor_files) {
+TrainingFiles files_of(const MfTrainArguments& arguments) {
+  TrainingFiles files{{arguments.train, arguments.test}, arguments.model, arguments.log};
+  for (const char* name : {"W.mma", "H.mma"}) {
     if (arguments.read_start_factors)
-      inputs.push_back(arguments.dataset + file.name);
+      files.inputs.push_back(arguments.dataset + name);
     if (!arguments.start_factors_output.empty())
-      outputs.push_back(arguments.start_factors_output + file.name);
+      files.other_outputs.push_back(arguments.start_factors_output + name);
   }
-  return claim_run_files(context, inputs, arguments.model, arguments.log,
-                         arguments.options.checkpoint, arguments.options.patience, outputs);
+  return files;
 }
 
 void require_size(const std::string& path, const char* flag, std::int64_t expected,
                   std::int64_t found) {
   if (expected != 0 && expected != found)
     throw Error(fmt::format("{}: {} is {}, but the file has {}", path, flag, expected, found));
-}
-
-void exchange_start_factors(const Context& context, const Arguments& arguments,
-                            mf::Trainer& trainer) {
-  if (arguments.read_start_factors)
-    for (const auto& [side, name, stored] : factor_files) {
-      const MatrixSlice factors = io::read_dense_matrix(context, arguments.dataset + name, stored);
-      try {
-        trainer.set_factors(side, factors);
-      } catch (const Error& error) {
-        throw Error(fmt::format("{}{}: {}; check --rank", arguments.dataset, name, error.what()));
-      }
-    }
-  if (arguments.start_factors_output.empty())
-    return;
-  const mf::Model start = trainer.model();
-  io::OutputSet files;
-  for (const auto& [side, name, stored] : factor_files)
-    io::write_dense_matrix(context, {arguments.start_factors_output + name, &files},
-                           start.factors(side).vectors, stored);
-  communicator_of(context).on_root([&] { files.commit(); });
 }
 
 Json to_json(const mf::Metrics& metrics) {
@@ -121,21 +77,16 @@ std::string to_text(const mf::Metrics& metrics) {
 void announce(const Context& context, const RatingsSummary& data, const mf::Trainer& trainer,
               double read_seconds, EventLog& log) {
   const mf::Options& options = trainer.options();
-  const auto words = mf::describe(options);
+  const char* precision = name_in(mf::precision_names, options.precision);
   if (trainer.unseen_test_entries() > 0)
     say(context, fmt::format("{} test entries have a row or a column that training lacks",
                              trainer.unseen_test_entries()));
-  const char* algorithm = mf::algorithm_names.at(static_cast<std::size_t>(options.algorithm));
+  const char* algorithm = name_in(mf::algorithm_names, options.algorithm);
   const bool dsgd = options.algorithm == mf::Algorithm::dsgd;
   if (dsgd && (options.windows > 0 || options.early_stop > 0))
     say(context, "note: --windows and --early-stop are for --algorithm columnwise and plain_sgd");
-  if (const auto cause = mf::single_warp_cause(options); cause && traits_of(context).teams)
-    say(context,
-        fmt::format("warning: {} keeps an exact order, so only one warp of the GPU trains; "
-                    "a CPU build will be faster",
-                    *cause));
   say(context, fmt::format("rank {}, {}, seed {}, {}, on {} x {} (ranks x threads)", options.rank,
-                           words.at("precision"), options.seed,
+                           precision, options.seed,
                            dsgd ? fmt::format("grid {}", options.grid)
                                 : fmt::format("{} in {} window{}", algorithm, options.windows,
                                               options.windows == 1 ? "" : "s"),
@@ -146,8 +97,8 @@ void announce(const Context& context, const RatingsSummary& data, const mf::Trai
                          {"read_seconds", read_seconds},
                          {"algorithm", algorithm},
                          {"windows", dsgd ? Json() : Json(options.windows)},
-                         {"method", words.at("method")},
-                         {"precision", words.at("precision")},
+                         {"method", name_in(mf::method_names, options.method)},
+                         {"precision", precision},
                          {"rank", options.rank},
                          {"epochs", options.epochs},
                          {"step", options.step},
@@ -179,20 +130,21 @@ mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLo
 
 } // namespace
 
-void run_mf_train(const Context& context, Arguments arguments) {
-  const Timer timer;
-  communicator_of(context).agree([&] { mf::validate(arguments.options); });
-  resolve_dataset(communicator_of(context), arguments);
-  const CheckpointClaim claim = claim_files(context, arguments);
+void run_mf_train(const Context& context, MfTrainArguments arguments) {
+  const Stopwatch timer;
+  context.agree([&] { mf::validate(arguments.options); });
+  resolve_dataset(context, arguments);
+  const Resumption claim = claim_run_files(
+      context, files_of(arguments), arguments.options.checkpoint, arguments.options.patience);
 
-  const bool bpr = arguments.options.method == mf::Method::bpr;
+  const bool implicit = mf::is_implicit(arguments.options.method);
   const bool tests = arguments.split || !arguments.test.empty();
-  const int top = arguments.top.value_or(bpr && tests ? 10 : 0);
+  const int top = arguments.top.value_or(implicit && tests ? 10 : 0);
   if (top > 0 && !tests)
     throw OptionError("--top needs a test set; give --test or --test-fraction");
-  arguments.reading.require_values = !bpr;
+  arguments.reading.require_values = !implicit;
 
-  const Timer reading;
+  const Stopwatch reading;
   Ratings ratings = read_and_describe(context, arguments.train, arguments.reading);
   const double read_seconds = reading.seconds();
   std::optional<Ratings> test;
@@ -205,7 +157,7 @@ void run_mf_train(const Context& context, Arguments arguments) {
   const RatingsSummary data = ratings.summary();
   require_size(arguments.train, "--num-rows", arguments.expected_rows, data.rows);
   require_size(arguments.train, "--num-cols", arguments.expected_columns, data.columns);
-  if (bpr && data.has_values && data.minimum <= 0)
+  if (implicit && data.has_values && data.minimum <= 0)
     say(context, "note: BPR counts every entry as liked, also those with a value of 0 or less");
   const std::int64_t test_entries = test ? test->summary().entries : 0;
   std::optional<RankingSets> ranking;
@@ -218,11 +170,12 @@ void run_mf_train(const Context& context, Arguments arguments) {
     log_checkpoint(log, "epoch", done, suspends);
   };
   mf::Trainer trainer(context, std::move(ratings), arguments.options, std::move(test));
-  if (!claim.resumes)
-    exchange_start_factors(context, arguments, trainer);
-  if (trainer.repeated_entries() > 0)
-    say(context, "warning: " + io::describe_repeats(arguments.train, trainer.repeated_entries(),
-                                                    Repeats::keep));
+  if (!claim.resumes && arguments.read_start_factors)
+    mf::read_adapm_factors(context, arguments.dataset, trainer);
+  if (!claim.resumes && !arguments.start_factors_output.empty())
+    mf::write_adapm_factors(trainer.model(), arguments.start_factors_output);
+  for (const std::string& warning : trainer.warnings())
+    say(context, "warning: " + warning);
   warn_of_unknown_ids(context, arguments.test, trainer.unseen_test_entries(), test_entries);
   announce(context, data, trainer, read_seconds, log);
   const double start_loss = trainer.evaluate().train_loss;

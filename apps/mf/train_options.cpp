@@ -3,16 +3,10 @@
 #include "cli/subcommands.hpp"
 #include "mf/train.hpp"
 
-#include "mf/options.hpp"
-
-#include <memory>
-
 namespace talus::app {
 namespace {
 
-using Arguments = MfTrainArguments;
-
-void add_files(Command command, Arguments& arguments) {
+void add_files(Command command, MfTrainArguments& arguments) {
   command.add_option("--train", arguments.train, "Ratings: Matrix Market, or delimited text");
   add_split_options(
       command, arguments.split,
@@ -39,8 +33,7 @@ void add_training(Command command, mf::Options& options) {
       .within(1, 4096);
   command.add_option("--seed,--model-seed", options.seed,
                      "With --grid, fixes every bit on CPUs [1]");
-  command.add_enum("--precision", std::array{"float", "double"}, options.precision,
-                   "[float; adapm: double]");
+  command.add_enum("--precision", mf::precision_names, options.precision, "[float; adapm: double]");
   command.add_enum("--algorithm", mf::algorithm_names, options.algorithm, "[dsgd]");
   command.add_flag("--nonnegative", options.nonnegative, "Keep every factor at 0 or above");
   add_patience(command, options.patience, "epochs");
@@ -62,7 +55,7 @@ void add_training(Command command, mf::Options& options) {
       "Measure the exact loss each epoch; 0 also stops the bold driver");
 }
 
-void add_adapm(Command command, Arguments& arguments) {
+void add_adapm(Command command, MfTrainArguments& arguments) {
   command.add_heading("AdaPM's files and flags");
   command.add_option("-d,--dataset", arguments.dataset,
                      "Prefix of train.mmc, test.mmc, W.mma and H.mma");
@@ -83,7 +76,7 @@ void add_store(Command command, mf::Options& options) {
   command.add_heading("The parameter store of columnwise and plain_sgd");
   command
       .add_option("--windows", options.windows, "Ticks of its clock in an epoch [from the ranks]")
-      .within(1, mf::largest_grid);
+      .within(1, 4096);
   command.add_option("--signal-intent-rows", options.announce_rows,
                      "Announce a rank's rows once [1]");
   command.add_option("--signal-intent-cols", options.column_lookahead,

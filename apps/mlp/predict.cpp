@@ -3,8 +3,6 @@
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
-#include "io/output/record_output.hpp"
-
 #include <talus/mlp/model.hpp>
 
 #include <fmt/format.h>
@@ -12,7 +10,7 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
+struct PredictArguments {
   std::string model;
   std::string input;
   TableOutput output;
@@ -20,7 +18,7 @@ struct Arguments {
   SampleOptions reading;
 };
 
-void write_outputs(const Context& context, const Arguments& arguments,
+void write_outputs(const Context& context, const PredictArguments& arguments,
                    const std::vector<std::string>& classes, const HostMatrix<float>& outputs) {
   std::vector<std::string> columns{"prediction"};
   if (arguments.probabilities)
@@ -29,10 +27,9 @@ void write_outputs(const Context& context, const Arguments& arguments,
   for (std::size_t k = 1; classes.empty() && k < outputs.extent(1); ++k)
     columns.push_back(fmt::format("prediction_{}", k + 1));
 
-  io::RecordOutput output(communicator_of(context), arguments.output.path,
-                          arguments.output.format(), columns);
+  TableWriter output(context, arguments.output.path, arguments.output.format(), columns);
   output.append(static_cast<std::int64_t>(outputs.extent(0)),
-                [&](std::int64_t i, io::RecordOutput::Line& line) {
+                [&](std::int64_t i, TableWriter::Line& line) {
                   const std::span<const float> row(&outputs(i, 0), outputs.extent(1));
                   if (!classes.empty())
                     line.text(classes[std::ranges::max_element(row) - row.begin()]);
@@ -43,13 +40,12 @@ void write_outputs(const Context& context, const Arguments& arguments,
   output.commit();
 }
 
-void run(const Context& context, const Arguments& arguments) {
-  check_run_files(context, {arguments.model, arguments.input, arguments.reading.labels_path}, {},
-                  arguments.output.path);
+void run_predict(const Context& context, const PredictArguments& arguments) {
+  check_files(context, {arguments.model, arguments.input, arguments.reading.labels_path}, {},
+              arguments.output.path);
   const auto model = mlp::Model::load(context, arguments.model);
 
-  const Samples samples =
-      read_further_samples(context, arguments.input, model.reading(arguments.reading));
+  const Samples samples = read_further(context, arguments.input, model.reading(arguments.reading));
   say_notes(context, samples.notes);
   const auto [outputs, metrics] = model.predict(samples);
   write_outputs(context, arguments, model.classes(), outputs);
@@ -62,7 +58,8 @@ void run(const Context& context, const Arguments& arguments) {
 } // namespace
 
 void add_mlp_predict(Command parent) {
-  auto [command, arguments] = parent.add_command("predict", "Predict classes or values", run);
+  auto [command, arguments] =
+      parent.add_command("predict", "Predict classes or values", run_predict);
   command.add_option("--model", arguments->model, "From `talus mlp train`").required();
   command.add_option("--input", arguments->input, "Samples, with or without labels").required();
   command.add_option("--labels", arguments->reading.labels_path,

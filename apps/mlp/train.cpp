@@ -6,12 +6,6 @@
 #include "cli/progress.hpp"
 #include "cli/subcommands.hpp"
 
-#include "comm/communicator.hpp"
-#include "core/kokkos/allocate.hpp"
-#include "machine/blas.hpp"
-#include "mlp/model_data.hpp"
-#include "optim/update.hpp"
-
 #include <talus/mlp/trainer.hpp>
 
 #include <fmt/format.h>
@@ -19,42 +13,11 @@
 namespace talus::app {
 namespace {
 
-struct Arguments {
-  std::string train, test, test_labels, model, log;
-  std::optional<Split> split;
-  SampleOptions reading;
+struct TrainArguments {
+  SampleFiles<SampleOptions> data;
+  std::string model, log;
   mlp::Options options;
 };
-
-void describe_samples(const Context& context, const Samples& samples, const Timer& timer) {
-  say(context,
-      fmt::format(
-          "{}: {} samples of {} features{}, read in {}", samples.source,
-          communicator_of(context).sum(static_cast<std::int64_t>(samples.features.extent(0))),
-          samples.features.extent(1),
-          samples.label_column.empty() ? "" : " and a label in column " + samples.label_column,
-          duration_text(timer.seconds())));
-  say_notes(context, samples.notes);
-}
-
-std::optional<Samples> test_set_for(const Context& context, Samples& train,
-                                    const Arguments& arguments) {
-  if (arguments.split)
-    return hold_out(context, train, *arguments.split);
-  const Timer timer;
-  SampleOptions reading = arguments.reading;
-  std::optional<Samples> test;
-  if (arguments.test.empty()) {
-    test = read_test_samples(context, arguments.train, reading);
-  } else {
-    reading.labels_path = arguments.test_labels;
-    reading.trained_from = train.first_index;
-    test = read_further_samples(context, arguments.test, reading);
-  }
-  if (test)
-    describe_samples(context, *test, timer);
-  return test;
-}
 
 Json metrics_json(const mlp::Metrics& train, const std::optional<mlp::Metrics>& test) {
   return {{"train_loss", train.loss},
@@ -71,15 +34,13 @@ std::string metrics_text(const mlp::Metrics& train, const std::optional<mlp::Met
   return text + fmt::format("train loss {:#.5g}", train.loss);
 }
 
-void run(const Context& context, Arguments arguments) {
-  const Timer timer;
-  const CheckpointClaim claim = claim_run_files(
-      context,
-      {arguments.train, arguments.reading.labels_path, arguments.test, arguments.test_labels},
-      arguments.model, arguments.log, arguments.options.checkpoint, arguments.options.patience);
-  Samples train = read_samples(context, arguments.train, arguments.reading);
-  describe_samples(context, train, timer);
-  const std::optional<Samples> test = test_set_for(context, train, arguments);
+void run_train(const Context& context, TrainArguments arguments) {
+  const Stopwatch timer;
+  const Resumption claim =
+      claim_run_files(context, {arguments.data.paths(), arguments.model, arguments.log},
+                      arguments.options.checkpoint, arguments.options.patience);
+  auto [train, test] = read_sets(context, arguments.data);
+
   EventLog log(context, arguments.log, claim.resumes);
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
     log_checkpoint(log, "epoch", done, suspends);
@@ -87,11 +48,10 @@ void run(const Context& context, Arguments arguments) {
   mlp::Trainer trainer(context, std::move(train), arguments.options, test);
 
   const mlp::Options& options = trainer.options();
-  const char* loss =
-      mlp::loss_names.at(static_cast<std::size_t>(options.loss.value_or(mlp::Loss::squared)));
+  const char* loss = name_in(mlp::loss_names, options.loss.value_or(mlp::Loss::squared));
   say(context, fmt::format("{} loss, batch {}, seed {}, on {} x {} (ranks x threads)", loss,
                            options.batch, options.seed, context.size(), context.threads()));
-  say_notes(context, machine::blas_advice());
+  say_notes(context, mlp::Trainer::notes());
 
   log.start("mlp train", {{"hidden", options.hidden},
                           {"loss", loss},
@@ -163,23 +123,15 @@ void add_training(Command command, mlp::Options& options) {
 } // namespace
 
 void add_mlp_train(Command parent) {
-  auto [command, arguments] = parent.add_command("train", "Train a multilayer perceptron", run);
-  command
-      .add_option("--train", arguments->train,
-                  "Samples: IDX, .npy, CSV, LIBSVM, or a folder of partitions")
-      .required();
-  command.add_option("--train-labels", arguments->reading.labels_path,
-                     "If they are in a file of their own");
-  const Option test =
-      command.add_option("--test", arguments->test, "Samples to measure on [a folder's test part]");
-  command.add_option("--test-labels", arguments->test_labels, "Likewise").needs(test);
-  add_split_options(command, arguments->split, test);
+  auto [command, arguments] =
+      parent.add_command("train", "Train a multilayer perceptron", run_train);
+  add_sample_files(command, arguments->data).required();
   command.add_option("--model", arguments->model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
   add_network(command, arguments->options);
   add_training(command, arguments->options);
   add_checkpoint_options(command, arguments->options.checkpoint);
-  add_sample_options(command, arguments->reading);
+  add_encoding_options(command, arguments->data.reading);
   add_ring_options(command, arguments->options.ring);
 }
 

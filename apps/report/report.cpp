@@ -3,8 +3,6 @@
 #include "report/sections.hpp"
 #include "report/svg.hpp"
 
-#include "io/output/text_output.hpp"
-
 #include <fmt/format.h>
 
 namespace talus::app {
@@ -51,25 +49,20 @@ std::string page(const std::string& title, const std::vector<RunLog>& logs) {
   return html + "</html>\n";
 }
 
-void run(const Context& context, const Arguments& arguments) {
-  check_run_files(context, arguments.logs, {}, arguments.output);
-  std::string html;
-  communicator_of(context).on_root([&] {
-    std::vector<RunLog> logs;
-    for (const std::string& path : arguments.logs)
-      say_notes(context, logs.emplace_back(read_run_log(path)).notes);
-    html = page(arguments.title, logs);
-  });
-  io::TextOutput output(communicator_of(context), arguments.output);
-  output.append(html);
-  output.commit();
+void run_report(const Context& context, const Arguments& arguments) {
+  check_files(context, arguments.logs, {}, arguments.output);
+  std::vector<RunLog> logs;
+  for (const std::string& path : arguments.logs)
+    say_notes(context, logs.emplace_back(read_run_log(context, path)).notes);
+  write_text(context, arguments.output, page(arguments.title, logs));
   say(context, "wrote " + arguments.output);
 }
 
 } // namespace
 
 void add_report(Command parent) {
-  auto [command, arguments] = parent.add_command("report", "Draw logs as one HTML page", run);
+  auto [command, arguments] =
+      parent.add_command("report", "Draw logs as one HTML page", run_report);
   command.add_arguments("logs", arguments->logs, "What --log of a train command wrote").required();
   command.add_option("-o,--output", arguments->output, "[report.html]");
   command.add_option("--title", arguments->title, "[Talus report]");

@@ -1,9 +1,7 @@
 #include "report/run_log.hpp"
 
-#include "io/text/text_spool.hpp"
-#include "io/text/text_stream.hpp"
-
 #include <talus/core/error.hpp>
+#include <talus/io/files.hpp>
 
 #include <fmt/format.h>
 
@@ -57,34 +55,21 @@ std::optional<double> RunLog::Step::value(const std::string& name) const {
              : std::nullopt;
 }
 
-RunLog read_run_log(const std::string& path) {
+RunLog read_run_log(const Context& context, const std::string& path) {
   RunLog log{path};
-  io::TextStream stream(path, "");
-  std::string text;
   std::int64_t number = 0;
-  for (bool more = true; more;) {
-    const std::string piece = stream.read();
-    more = !piece.empty();
-    text += more ? piece : "\n";
-    std::size_t begin = 0;
-    for (std::size_t end = 0; (end = text.find('\n', begin)) != std::string::npos;
-         begin = end + 1) {
-      const std::string_view line = std::string_view(text).substr(begin, end - begin);
-      ++number;
-      if (line.find_first_not_of(" \t\r") == std::string_view::npos)
-        continue;
-      if (Json event = parse_event(line); !event.is_discarded())
-        take_event(log, std::move(event));
-      else if (log.start.empty() || log.notes.size() > 100)
-        throw Error(fmt::format("{}:{}: this is no event of a log that --log wrote", path, number));
-      else
-        log.notes.push_back(
-            fmt::format("{}:{}: this line is cut short or damaged, and is left out", path, number));
-    }
-    text.erase(0, begin);
-    if (std::ssize(text) > io::longest_line)
-      throw Error(fmt::format("{}:{}: this line is too long for a log", path, number + 1));
-  }
+  read_lines(context, path, [&](std::string_view line) {
+    ++number;
+    if (line.find_first_not_of(" \t") == std::string_view::npos)
+      return;
+    if (Json event = parse_event(line); !event.is_discarded())
+      take_event(log, std::move(event));
+    else if (log.start.empty() || log.notes.size() > 100)
+      throw Error(fmt::format("{}:{}: this is no event of a log that --log wrote", path, number));
+    else
+      log.notes.push_back(
+          fmt::format("{}:{}: this line is cut short or damaged, and is left out", path, number));
+  });
   if (log.steps.empty())
     throw Error(fmt::format(
         "{}: there are no epochs or iterations; give the --log of a train command", path));

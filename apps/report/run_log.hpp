@@ -25,7 +25,7 @@ struct RunLog {
   std::vector<std::string> notes = {};
 };
 
-/// On this rank alone.
-RunLog read_run_log(const std::string& path);
+/// Collective.
+RunLog read_run_log(const Context& context, const std::string& path);
 
 } // namespace talus::app

@@ -3,8 +3,6 @@
 #include "bench/median.hpp"
 #include "report/svg.hpp"
 
-#include "core/util/range.hpp"
-
 #include <fmt/format.h>
 
 #include <numeric>
@@ -85,9 +83,10 @@ std::string reply_timeline(const RunLog& log, std::size_t workers) {
     shapes += label(left - 6, y + 13, "end", fmt::format("rank {}", worker + 1)) +
               label(right + 8, y + 13, "start", Replies(log.steps, worker).text());
     for (int column = 0; column < columns; ++column) {
-      const Range range = share(count, column, columns);
-      const auto steps = std::span(log.steps).subspan(range.begin, range.size());
-      const double begin = range.begin > 0 ? log.steps[range.begin - 1].end_seconds : 0;
+      const std::size_t first = count * column / columns;
+      const auto steps =
+          std::span(log.steps).subspan(first, count * (column + 1) / columns - first);
+      const double begin = first > 0 ? log.steps[first - 1].end_seconds : 0;
       const double width = 0.92 * (across(steps.back().end_seconds) - across(begin));
       const Replies replies(steps, worker);
       const std::string hint =

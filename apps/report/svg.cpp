@@ -1,9 +1,8 @@
 #include "report/svg.hpp"
 
-#include "io/output/record_output.hpp"
+#include "cli/event_log.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <array>
 #include <cmath>
@@ -34,7 +33,7 @@ thinned(const std::vector<std::pair<double, double>>& points) {
 
 std::string escaped(std::string_view text) {
   std::string result;
-  for (const char c : nlohmann::json::parse(io::json_text(text)).get<std::string>()) // as UTF-8
+  for (const char c : Json::parse(json_line(text)).get<std::string>()) // as UTF-8
     if (std::string_view("&<>\"'").find(c) != std::string_view::npos)
       result += fmt::format("&#{};", int{c});
     else

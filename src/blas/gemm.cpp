@@ -73,6 +73,9 @@ Part columns(const Part& matrix, std::pair<std::int64_t, std::int64_t> range) {
 // so that their weights, gradients and optimiser state stay in its cache.
 void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>& a,
               const char* op_b, const Matrix<float>& b, const Matrix<float>& c) {
+  KOKKOS_EXPECTS(a.extent(*op_a == 'T' ? 1 : 0) == c.extent(0));
+  KOKKOS_EXPECTS(b.extent(*op_b == 'T' ? 0 : 1) == c.extent(1));
+  KOKKOS_EXPECTS(a.extent(*op_a == 'T' ? 0 : 1) == b.extent(*op_b == 'T' ? 1 : 0));
   constexpr std::int64_t line = 16;
   constexpr std::int64_t narrowest_part = 64;
   if (c.size() == 0)

@@ -46,7 +46,7 @@ Construction construct(Scheme scheme, int workers, int stragglers, const CodeOpt
       "partial gradients, and the limit is {}; use {}the scheme {}",
       workers, stragglers, options.random ? "random " : "", code.worst_error, Code::tolerance,
       usual_fits ? "the deterministic code, or " : "",
-      name_of(is_partial(scheme) ? Scheme::partial_fractional : Scheme::fractional)));
+      name_in(scheme_names, is_partial(scheme) ? Scheme::partial_fractional : Scheme::fractional)));
 }
 
 /// How many partitions each worker has to itself.
@@ -83,8 +83,8 @@ Code::Code(int workers, const CodeOptions& options) {
                     "with the coordinator, that takes {} ranks or more",
                     stragglers == 1 ? "is" : "are", stragglers, workers, stragglers + 2L));
   if (options.random && !is_cyclic(scheme))
-    throw OptionError(
-        fmt::format("the random code is for the cyclic schemes, not for {}", name_of(scheme)));
+    throw OptionError(fmt::format("the random code is for the cyclic schemes, not for {}",
+                                  name_in(scheme_names, scheme)));
 
   const int own =
       is_partial(scheme) ? private_partitions(workers, stragglers, options.partitions) : 0;

@@ -2,17 +2,9 @@
 
 #include <talus/coding/code.hpp>
 
-#include <array>
 #include <functional>
 
 namespace talus::coding {
-
-inline constexpr std::array<const char*, 6> scheme_names{
-    "naive", "ignore", "cyclic", "fractional", "partial-cyclic", "partial-fractional"};
-
-inline const char* name_of(Scheme scheme) {
-  return scheme_names.at(static_cast<std::size_t>(scheme));
-}
 
 using Weights = std::vector<double>;
 

@@ -1,8 +1,10 @@
 #include "coding/coordinator.hpp"
 
 #include "coding/construction.hpp"
+#include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/util/polling_interval.hpp"
 
 #include <fmt/format.h>
@@ -31,6 +33,7 @@ Coordinator::~Coordinator() {
 }
 
 Round Coordinator::reduce(const Vector<const double>& parameters, const Vector<double>& gradient) {
+  const ProfilingRegion region("talus::coding::round");
   const Timer timer;
   const Link::Parameters newest = snapshot(parameters);
   ++round_;
@@ -62,7 +65,7 @@ Round Coordinator::reduce(const Vector<const double>& parameters, const Vector<d
   if (!weights)
     throw PeerTimeout(fmt::format("{} did not reply within {} s, and the scheme {} {}",
                                   name_ranks(missing), options_.timeout_seconds,
-                                  name_of(code_.scheme()),
+                                  name_in(scheme_names, code_.scheme()),
                                   code_.stragglers() == 0 || code_.messages() > 1
                                       ? "needs a reply from every worker"
                                       : fmt::format("can spare only {}", code_.stragglers())));
@@ -99,8 +102,7 @@ Link::Parameters Coordinator::snapshot(const Vector<const double>& parameters) {
     unused = snapshots_.insert(unused, std::make_shared<std::vector<double>>());
   std::vector<double>& values = **unused;
   values.resize(parameters.size());
-  Kokkos::deep_copy(context_.space(), HostVector<double>(values.data(), values.size()), parameters);
-  fence(context_.space());
+  copy_and_wait(context_.space(), HostVector<double>(values.data(), values.size()), parameters);
   return *unused;
 }
 
@@ -146,6 +148,7 @@ std::vector<int> Coordinator::poll(const std::function<bool(int)>& visit, const 
 
 // Messages are added in a fixed order, whichever came first.
 void Coordinator::add_up(const Weights& weights, const Vector<double>& gradient, Round& round) {
+  const ProfilingRegion region("talus::coding::decode");
   std::vector<std::pair<double, const double*>> terms;
   std::vector<bool> used(code_.workers());
   for (int i = 0; i < std::ssize(weights); ++i) {
@@ -176,9 +179,7 @@ void Coordinator::add_up(const Weights& weights, const Vector<double>& gradient,
       for (std::int64_t i = begin; i < end; ++i)
         total_[i] += weight * sum[i];
   });
-  Kokkos::deep_copy(context_.space(), gradient,
-                    HostVector<const double>(total_.data(), total_.size()));
-  fence(context_.space());
+  copy_and_wait(context_.space(), gradient, HostVector<const double>(total_.data(), total_.size()));
 }
 
 } // namespace talus::coding

@@ -1,6 +1,8 @@
 #include "coding/encoder.hpp"
 
+#include "core/kokkos/allocate.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/kokkos/vectors.hpp"
 #include "core/util/polling_interval.hpp"
 #include "core/util/random.hpp"
@@ -28,8 +30,9 @@ bool sleep_until(const Timer& timer, double seconds, const Encoder::Interrupted&
 Encoder::Encoder(const ExecutionSpace& space, Code code, int worker, std::int64_t length,
                  Simulation simulation)
     : space_(space), code_(std::move(code)), worker_(worker), simulation_(std::move(simulation)) {
+  KOKKOS_EXPECTS(worker >= 0 && worker < code_.workers());
   if (code_.messages() > 1 || code_.terms(worker, 0).size() > 1)
-    partial_ = Vector<double>("talus::coding::partial", length);
+    partial_ = zeros<Vector<double>>(space, "talus::coding::partial", length);
 }
 
 double Encoder::delay_seconds(std::int64_t round) const {
@@ -44,6 +47,7 @@ std::optional<double> Encoder::encode(const GradientFunction& gradient, std::int
                                       int message, const Vector<const double>& parameters,
                                       const Vector<double>& sum,
                                       const Interrupted& interrupted) const {
+  const ProfilingRegion region("talus::coding::encode");
   const Timer timer;
   double due = message == 0 ? delay_seconds(round) : 0; // waking late must not add up
   if (!sleep_until(timer, due, interrupted))

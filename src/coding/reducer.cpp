@@ -3,6 +3,7 @@
 #include "coding/construction.hpp"
 #include "coding/coordinator.hpp"
 #include "coding/worker.hpp"
+#include "core/kokkos/allocate.hpp"
 #include "core/kokkos/vectors.hpp"
 #include "core/util/require.hpp"
 #include "core/util/scoped_value.hpp"
@@ -17,8 +18,8 @@ Code agreed_code(const Context& context, const CodeOptions& options, std::int64_
   const Code& own = code.value(); // NOLINT(bugprone-unchecked-optional-access): or agree has thrown
   comm.require_same("the gradient code",
                     fmt::format("{} stragglers={} partitions={} random={} seed={} length={}",
-                                name_of(own.scheme()), own.stragglers(), own.partitions(),
-                                options.random, options.seed, length));
+                                name_in(scheme_names, own.scheme()), own.stragglers(),
+                                own.partitions(), options.random, options.seed, length));
   return own;
 }
 
@@ -79,7 +80,8 @@ private:
       worker_ = std::make_unique<Worker>(context_, std::move(encoder), code.messages(), length_);
     } else {
       encoder_ = std::make_unique<Encoder>(std::move(encoder));
-      later_sum_ = Vector<double>("talus::coding::sum", code.messages() > 1 ? length_ : 0);
+      later_sum_ = zeros<Vector<double>>(context_.space(), "talus::coding::sum",
+                                         code.messages() > 1 ? length_ : 0);
     }
   }
 

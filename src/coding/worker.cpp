@@ -1,5 +1,6 @@
 #include "coding/worker.hpp"
 
+#include "core/kokkos/allocate.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
 #include "core/util/polling_interval.hpp"
 #include "train/suspension.hpp"
@@ -19,8 +20,8 @@ void await(comm::Transfers& transfers) {
 Worker::Worker(const Context& context, Encoder encoder, int messages, std::int64_t length)
     : context_(context), encoder_(std::move(encoder)), messages_(messages),
       incoming_(communicator_of(context)), outgoing_(communicator_of(context)),
-      sum_("talus::coding::sum", length), parameters_message_(traits_of(context)),
-      sum_message_(traits_of(context)) {
+      sum_(zeros<Vector<double>>(context.space(), "talus::coding::sum", length)),
+      parameters_message_(traits_of(context)), sum_message_(traits_of(context)) {
   sum_message_.attach(sum_.data(), sum_.size());
 }
 
@@ -46,7 +47,7 @@ void Worker::listen() {
 
 void Worker::receive_parameters(std::int64_t length) {
   if (std::cmp_not_equal(parameters_.size(), length)) {
-    parameters_ = Vector<double>("talus::coding::parameters", length);
+    parameters_ = zeros<Vector<double>>(context_.space(), "talus::coding::parameters", length);
     parameters_message_.attach(parameters_.data(), parameters_.size());
   }
   fence(context_.space());

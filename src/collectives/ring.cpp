@@ -2,6 +2,7 @@
 
 #include "collectives/sequencer.hpp"
 #include "comm/message_buffer.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/util/require.hpp"
 
 #include <deque>
@@ -43,10 +44,8 @@ public:
             network.allocate_shared(traits_.messages == MessagePath::host ? bytes : 0);
         !shared.empty())
       return shared.data();
-    comm.agree([&] {
-      private_buffers_.push_back(talus::allocate<Bytes>("talus::ring::buffer", bytes));
-      Kokkos::deep_copy(private_buffers_.back(), 0);
-    });
+    comm.agree(
+        [&] { private_buffers_.push_back(zeros<Bytes>(space_, "talus::ring::buffer", bytes)); });
     return reinterpret_cast<std::byte*>(private_buffers_.back().data());
   }
 
@@ -209,6 +208,7 @@ bool Ring::test(Request request) {
 }
 
 void Ring::wait(Request request) {
+  const ProfilingRegion region("talus::ring::wait");
   impl_->wait_for(request.number + 1);
 }
 

@@ -18,6 +18,7 @@ std::span<std::byte> MessageBuffer::bytes() const {
 }
 
 Vector<char> MessageBuffer::device_part(Range part) const {
+  KOKKOS_EXPECTS(part.begin >= 0 && part.size() >= 0);
   return Vector<char>(reinterpret_cast<char*>(device_.data()) + part.begin, part.size());
 }
 

@@ -65,7 +65,7 @@ bool mpi_takes_device_memory() {
   });
 }
 
-bool start_mpi(int& argc, char**& argv) {
+bool start_mpi() {
   if (mpi_running())
     return false;
   if (!started_by_launcher()) {
@@ -77,20 +77,12 @@ bool start_mpi(int& argc, char**& argv) {
     setenv("OMPI_MCA_btl", "self", 0);
   }
   int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   return true;
 }
 
 void stop_mpi() {
   MPI_Finalize();
-}
-
-void abort_job(int status) {
-  int size = 1;
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
-  if (size > 1)
-    MPI_Abort(MPI_COMM_WORLD, status);
-  std::_Exit(status);
 }
 
 } // namespace talus::comm

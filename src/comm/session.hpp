@@ -13,11 +13,8 @@ bool mpi_running();
 bool mpi_takes_device_memory();
 
 /// Starts MPI unless it is running. Returns whether it did.
-bool start_mpi(int& argc, char**& argv);
+bool start_mpi();
 
 void stop_mpi();
-
-/// Ends every rank of the job. For a failure that the other ranks do not know of.
-[[noreturn]] void abort_job(int status);
 
 } // namespace talus::comm

@@ -44,6 +44,7 @@ View gather_rows(const View& from, const std::vector<std::int64_t>& rows) {
 /// order. Nothing is copied if every rank wants what it has. Collective.
 template <class View>
 View take_rows(const Communicator& comm, const View& own, Range wanted) {
+  KOKKOS_EXPECTS(wanted.begin >= 0 && wanted.size() >= 0);
   struct Request {
     Range held, wanted;
   };

@@ -1,5 +1,6 @@
 #include "logreg/checkpoint.hpp"
 
+#include "core/kokkos/allocate.hpp"
 #include "logreg/setup.hpp"
 
 #include <fmt/format.h>
@@ -29,14 +30,14 @@ train::RunIdentity identity_of(const Communicator& comm, const Dataset& train,
           std::move(words)};
 }
 
-void write_descent(const Communicator& alone, const detail::CheckpointTarget& target,
+void write_descent(const Context& alone, const detail::CheckpointTarget& target,
                    const train::RunIdentity& identity, const optim::DescentState& state) {
-  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), state.vectors);
+  const auto host = mirrored<Kokkos::HostSpace>(alone.space(), state.vectors);
   const auto whole = [](const char* name, std::span<const double> values) {
     return io::tensor_part(name, {std::ssize(values)}, 0, values);
   };
   train::write_checkpoint(
-      alone, target, identity,
+      communicator_of(alone), target, identity,
       {{"iterations", state.iteration},
        {"objective", state.value},
        {"started", state.started ? 1 : 0},
@@ -44,8 +45,8 @@ void write_descent(const Communicator& alone, const detail::CheckpointTarget& ta
       {whole("vectors", {host.data(), host.size()}), whole("scalars", state.scalars)});
 }
 
-optim::DescentState read_descent(const train::CheckpointFile& file, int planned_iterations,
-                                 const optim::DescentState& state) {
+optim::DescentState read_descent(const ExecutionSpace& space, const train::CheckpointFile& file,
+                                 int planned_iterations, const optim::DescentState& state) {
   const HostVector<double> host("talus::logreg::state", state.vectors.size());
   std::vector<double> scalars = state.scalars;
   const auto read = [&](const char* name, std::span<double> values) {
@@ -53,12 +54,9 @@ optim::DescentState read_descent(const train::CheckpointFile& file, int planned_
   };
   read("vectors", {host.data(), host.size()});
   read("scalars", scalars);
-  return {Kokkos::create_mirror_view_and_copy(MemorySpace(), host),
-          std::move(scalars),
-          file.counter("objective"),
-          file.steps_done("iterations", planned_iterations),
-          file.counter("started") != 0,
-          file.counter("converged") != 0};
+  return {mirrored<MemorySpace>(space, host), std::move(scalars),
+          file.counter("objective"),          file.steps_done("iterations", planned_iterations),
+          file.counter("started") != 0,       file.counter("converged") != 0};
 }
 
 } // namespace talus::logreg

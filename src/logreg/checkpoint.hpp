@@ -15,11 +15,11 @@ train::RunIdentity identity_of(const Communicator& comm, const Dataset& train,
                                const Options& options);
 
 /// `alone` has this rank only.
-void write_descent(const Communicator& alone, const detail::CheckpointTarget& target,
+void write_descent(const Context& alone, const detail::CheckpointTarget& target,
                    const train::RunIdentity& identity, const optim::DescentState& state);
 
 /// `state` gives the sizes. On this rank alone.
-optim::DescentState read_descent(const train::CheckpointFile& file, int planned_iterations,
-                                 const optim::DescentState& state);
+optim::DescentState read_descent(const ExecutionSpace& space, const train::CheckpointFile& file,
+                                 int planned_iterations, const optim::DescentState& state);
 
 } // namespace talus::logreg

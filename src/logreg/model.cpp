@@ -1,5 +1,6 @@
 #include <talus/logreg/model.hpp>
 
+#include "core/kokkos/profiling.hpp"
 #include "io/tensors/encoding_tensors.hpp"
 #include "logreg/kernels/rows.hpp"
 #include "logreg/metrics.hpp"
@@ -83,6 +84,20 @@ Model Model::load(const Context& context, const std::string& path) {
   return Model(std::move(model));
 }
 
+Model Model::from_weights(const Context& context, std::span<const double> weights, double intercept,
+                          const std::array<std::string, 2>& classes) {
+  const HostVector<double> point("talus::logreg::point", weights.size() + 1);
+  *std::ranges::copy(weights, point.data()).out = intercept;
+  Model model(std::make_shared<Data>(Data{
+      context, {classes, std::make_shared<Encoding>(Encoding{std::ssize(weights)})}, point, {}}));
+  communicator_of(context).require_same(
+      "the model", fmt::format("{} {} {}", model.checksum(), classes[0], classes[1]));
+  if (classes[0] == classes[1] || !std::all_of(point.data(), point.data() + point.size(),
+                                               [](double x) { return std::isfinite(x); }))
+    throw Error("a model needs finite weights, and two different classes");
+  return model;
+}
+
 void Model::save(const std::string& path) const {
   communicator_of(data_->context).on_root([&] { write_model(*data_, path); });
 }
@@ -92,12 +107,14 @@ std::string Model::checksum() const {
 }
 
 Predictions Model::predict(const Dataset& data) const {
+  const ProfilingRegion region("talus::logreg::predict");
   const Communicator& comm = communicator_of(data_->context);
   const Dataset admitted = data_->schema.admit(comm, data);
   Predictions result;
   comm.agree([&] {
-    result.scores = scores_of(data_->context.space(), DeviceRows::of(admitted),
-                              Kokkos::create_mirror_view_and_copy(MemorySpace(), data_->point));
+    result.scores =
+        scores_of(data_->context.space(), DeviceRows::of(data_->context.space(), admitted),
+                  mirrored<MemorySpace>(data_->context.space(), data_->point));
     require_finite_scores(result.scores, data.source);
   });
   if (admitted.labels)

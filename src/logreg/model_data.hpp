@@ -7,8 +7,6 @@
 
 namespace talus::logreg {
 
-inline constexpr std::array<const char*, 3> logreg_optimizer_names{"gd", "nesterov", "lbfgs"};
-
 /// What a model knows apart from its parameters.
 struct Schema {
   io::ClassNames classes;

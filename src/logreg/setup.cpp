@@ -1,6 +1,7 @@
 #include "logreg/setup.hpp"
 
 #include "core/kokkos/allocate.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/util/require.hpp"
 #include "logreg/model_data.hpp"
 #include "machine/topology.hpp"
@@ -74,6 +75,7 @@ void require_valid(const Communicator& comm, const Options& options) {
 }
 
 FeatureSizes measure_features(const Communicator& comm, const Dataset& data) {
+  const ProfilingRegion region("talus::logreg::measure_features");
   FeatureSizes sizes{comm.sum(data.rows()), {}, {}};
   comm.agree([&] {
     require_room_for_model(data);
@@ -106,27 +108,25 @@ Options completed(Options options, const FeatureSizes& sizes) {
 }
 
 io::Metadata describe(const Options& options) {
-  io::Metadata metadata{
-      {"optimizer", logreg_optimizer_names.at(static_cast<std::size_t>(options.optimizer))},
-      {"lambda", options.lambda ? fmt::to_string(*options.lambda) : "default"},
-      {"fits_intercept", fmt::to_string(options.intercept)}};
+  io::Metadata metadata{{"optimizer", name_in(optimizer_names, options.optimizer)},
+                        {"lambda", options.lambda ? fmt::to_string(*options.lambda) : "default"},
+                        {"fits_intercept", fmt::to_string(options.intercept)}};
   if (options.optimizer == Optimizer::lbfgs)
     metadata["tolerance"] = fmt::to_string(options.tolerance);
   else
-    metadata["step"] =
-        fmt::format("{} {} decay_iterations={} decay_factor={}", options.step,
-                    optim::schedule_names.at(static_cast<std::size_t>(options.schedule)),
-                    options.decay_iterations, options.decay_factor);
+    metadata["step"] = fmt::format("{} {} decay_iterations={} decay_factor={}", options.step,
+                                   name_in(optim::schedule_names, options.schedule),
+                                   options.decay_iterations, options.decay_factor);
   return metadata;
 }
 
 std::unique_ptr<optim::Descent> make_descent(const ExecutionSpace& space, const Options& options,
                                              const FeatureSizes& sizes) {
   if (options.optimizer == Optimizer::lbfgs)
-    return optim::make_lbfgs(
-        space,
-        copy_to_device("talus::logreg::metric", metric_of(sizes, options.lambda.value_or(0))),
-        options.tolerance);
+    return optim::make_lbfgs(space,
+                             copy_to_device(space, "talus::logreg::metric",
+                                            metric_of(sizes, options.lambda.value_or(0))),
+                             options.tolerance);
   const optim::Options schedule{.step = options.step,
                                 .schedule = options.schedule,
                                 .decay_epochs = options.decay_iterations,

@@ -60,10 +60,10 @@ class DeviceMeasure {
 public:
   DeviceMeasure(const ExecutionSpace& space, const Dataset& test,
                 const HostVector<const double>& signs)
-      : space_(space), rows_(DeviceRows::of(test)), source_(test.source),
+      : space_(space), rows_(DeviceRows::of(space, test)), source_(test.source),
         negatives_(std::count(signs.data(), signs.data() + signs.size(), -1)),
-        scores_(allocate<Vector<SignedScore>>("talus::logreg::scores", rows_.count)),
-        spare_(allocate<Vector<SignedScore>>("talus::logreg::scores", rows_.count)) {}
+        scores_(allocate<Vector<SignedScore>>(space, "talus::logreg::scores", rows_.count)),
+        spare_(allocate<Vector<SignedScore>>(space, "talus::logreg::scores", rows_.count)) {}
 
   Metrics operator()(const Vector<const double>& point) {
     for_each_span("talus::logreg::score", space_, rows_.count, 1,
@@ -99,7 +99,8 @@ TestMeasure make_test_measure(const Context& context, const Dataset& test) {
   const HostVector<const double> signs = test.labels.value_or(HostVector<double>());
   if (traits_of(context).teams)
     return DeviceMeasure(context.space(), test, signs);
-  return [alone = Context(MPI_COMM_SELF, context.space()), rows = DeviceRows::of(test), signs,
+  return [alone = Context(MPI_COMM_SELF, context.space()),
+          rows = DeviceRows::of(context.space(), test), signs,
           source = test.source](const Vector<const double>& point) {
     const HostVector<double> scores = scores_of(alone.space(), rows, point);
     require_finite_scores(scores, source);

@@ -2,6 +2,8 @@
 
 #include "coding/construction.hpp"
 
+#include "core/kokkos/allocate.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/kokkos/vectors.hpp"
 #include "core/util/scoped_value.hpp"
 #include "core/util/timer.hpp"
@@ -70,14 +72,15 @@ public:
   const Context& context() const { return context_; }
 
   void checkpoint(const detail::CheckpointTarget& target) const {
-    write_descent(communicator_of(alone_), target, identity_, descent().state());
+    write_descent(alone_, target, identity_, descent().state());
   }
 
   bool resume(optim::Descent& into, const std::string& suffix) const {
     const auto file =
         train::CheckpointFile::find(communicator_of(alone_), options.checkpoint, suffix, identity_);
     if (file)
-      into.restore(read_descent(*file, options.iterations.value_or(0), into.state()));
+      into.restore(
+          read_descent(context_.space(), *file, options.iterations.value_or(0), into.state()));
     return file != nullptr;
   }
 
@@ -85,7 +88,8 @@ public:
     const std::int64_t rows = comm().sum(test.rows());
     const Dataset admitted = schema_.admit(comm(), test);
     if (!admitted.labels || rows == 0)
-      throw Error(fmt::format("{}: a test set needs samples with labels; see also `.label_column`",
+      throw Error(fmt::format("{}: a test set needs samples with labels; see `.label_column`, or "
+                              "give their file, as in `.labels_path`",
                               test.source));
     const Dataset all = io::take_samples(comm(), admitted, {0, comm().is_root() ? rows : 0});
     comm().on_root([&] { test_ = make_test_measure(context_, all); });
@@ -109,6 +113,7 @@ public:
   }
 
   IterationReport step() {
+    const ProfilingRegion region("talus::logreg::iteration");
     const Timer timer;
     IterationReport report;
     report.step = descent().step(objective(report));
@@ -126,6 +131,7 @@ public:
   }
 
   Evaluation evaluate(bool with_test) {
+    const ProfilingRegion region("talus::logreg::evaluate");
     IterationReport unused;
     descent().start(objective(unused));
     const double value = descent().state().value;
@@ -139,7 +145,7 @@ public:
     const HostVector<double> point("talus::logreg::point", columns_ + 1);
     std::string iterations;
     if (descent_) {
-      Kokkos::deep_copy(point, descent_->point());
+      copy_and_wait(context_.space(), point, descent_->point());
       iterations = std::to_string(descent_->state().iteration);
     }
     const Context& owners = coordinating_ ? alone_ : context_;
@@ -147,7 +153,7 @@ public:
     communicator_of(owners).broadcast(iterations);
     io::Metadata metadata = describe(options);
     metadata["iterations"] = iterations;
-    metadata["scheme"] = coding::name_of(reducer.code().scheme());
+    metadata["scheme"] = name_in(coding::scheme_names, reducer.code().scheme());
     return Model(
         std::make_shared<ModelData>(ModelData{owners, schema_, point, std::move(metadata)}));
   }
@@ -159,6 +165,7 @@ private:
   const Communicator& comm() const { return communicator_of(context_); }
 
   void take_partitions(const Dataset& train) {
+    const ProfilingRegion region("talus::logreg::take_partitions");
     const std::vector<int>& own = reducer.own_partitions();
     const std::int64_t most = comm().max(std::ssize(own));
     for (std::int64_t i = 0; i < most; ++i) {
@@ -268,7 +275,7 @@ bool Trainer::converged() const {
 }
 
 std::shared_ptr<const Trainer::State> Trainer::state() const {
-  return std::make_shared<State>(State{impl_->descent().state().copy()});
+  return std::make_shared<State>(State{impl_->descent().state().copy(context().space())});
 }
 
 void Trainer::restore(const State& state) {

@@ -3,6 +3,7 @@
 #include "core/kokkos/allocate.hpp"
 #include "core/util/hash.hpp"
 #include "mf/options.hpp"
+#include "mf/solvers/solver.hpp"
 
 #include <fmt/format.h>
 
@@ -27,9 +28,8 @@ train::RunIdentity identity_of(const Communicator& comm, const io::RatingsData& 
   });
   const auto sums = comm.allgather(sum);
   io::Metadata words = describe(options);
-  if (options.algorithm != Algorithm::dsgd) // these follow the ranks
-    for (const char* name : {"grid", "windows"})
-      words.erase(name);
+  for (const std::string& name : factory_of(options.algorithm).layout_options)
+    words.erase(name);
   return {"mf",
           fmt::format("{} x {} {:016x}", train.rows.ids.count(), train.columns.ids.count(),
                       std::reduce(sums.begin(), sums.end())),

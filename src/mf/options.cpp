@@ -1,6 +1,8 @@
 #include "mf/options.hpp"
 
 #include "core/util/require.hpp"
+#include "mf/objective/objectives.hpp"
+#include "mf/solvers/solver.hpp"
 
 #include <fmt/format.h>
 
@@ -22,14 +24,8 @@ mf::Options mf::bpr_options() {
   return {.step = 0.5, .lambda = 0.02, .method = Method::bpr};
 }
 
-std::optional<std::string> mf::single_warp_cause(const mf::Options& options) {
-  const bool columnwise = options.algorithm == mf::Algorithm::columnwise;
-  if (!options.shuffle_entries && !(columnwise && options.shuffle_blocks))
-    return columnwise ? "`.shuffle_blocks = 0` with `.shuffle_entries = 0`"
-                      : "`.shuffle_entries = 0`";
-  if (options.early_stop > 0 && options.algorithm != mf::Algorithm::dsgd)
-    return "`.early_stop`, in its last window,";
-  return std::nullopt;
+bool mf::is_implicit(Method method) {
+  return objective_of(method).pairwise;
 }
 
 void mf::validate(const mf::Options& options) {
@@ -45,10 +41,7 @@ void mf::validate(const mf::Options& options) {
   require_positive("the factor that decreases the step", options.decrease_step_factor);
   require_not_negative("the maximum runtime", options.max_seconds);
   require_not_negative("patience", options.patience);
-  const bool bpr = options.method == mf::Method::bpr;
-  if ((bpr || options.nonnegative) && options.algorithm != mf::Algorithm::dsgd)
-    throw OptionError(
-        fmt::format("{} the algorithm dsgd", bpr ? "BPR needs" : "non-negative factors need"));
+  factory_of(options.algorithm).validate(options);
 }
 
 std::map<std::string, std::string> mf::describe(const mf::Options& options) {
@@ -58,8 +51,8 @@ std::map<std::string, std::string> mf::describe(const mf::Options& options) {
       {"lambda", fmt::to_string(options.lambda)},
       {"grid", fmt::to_string(options.grid)},
       {"seed", fmt::to_string(options.seed)},
-      {"precision", options.precision == mf::Precision::float32 ? "float" : "double"},
-      {"method", method_names.at(static_cast<std::size_t>(options.method))},
+      {"precision", name_in(precision_names, options.precision)},
+      {"method", name_in(method_names, options.method)},
       {"start", options.start == mf::Start::random ? "random" : "zeros"},
       {"shuffle_blocks", fmt::to_string(options.shuffle_blocks)},
       {"shuffle_entries", fmt::to_string(options.shuffle_entries)},
@@ -68,12 +61,7 @@ std::map<std::string, std::string> mf::describe(const mf::Options& options) {
                                           : "false"}};
   if (options.nonnegative)
     words["nonnegative"] = "true";
-  if (options.algorithm != mf::Algorithm::dsgd) {
-    words["algorithm"] = algorithm_names.at(static_cast<std::size_t>(options.algorithm));
-    words["windows"] = fmt::to_string(options.windows);
-    words["synchronous"] = fmt::to_string(options.synchronous);
-    words["early_stop"] = fmt::to_string(options.early_stop);
-  }
+  factory_of(options.algorithm).describe(options, words);
   return words;
 }
 

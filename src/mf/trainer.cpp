@@ -1,12 +1,14 @@
 #include <talus/mf/trainer.hpp>
 
+#include "core/kokkos/backend_traits.hpp"
+#include "core/kokkos/profiling.hpp"
+#include "io/ratings/repeats.hpp"
 #include "machine/topology.hpp"
 #include "mf/checkpoint.hpp"
-#include "mf/layout/grid.hpp"
 #include "mf/layout/row_layout.hpp"
+#include "mf/objective/objectives.hpp"
 #include "mf/options.hpp"
-#include "mf/solvers/dsgd/dsgd.hpp"
-#include "mf/solvers/store_sgd/store_sgd.hpp"
+#include "mf/solvers/solver.hpp"
 #include "train/checkpoint_lock.hpp"
 
 #include <talus/core/error.hpp>
@@ -41,7 +43,7 @@ struct Progress {
 void require_entries(const io::RatingsData& ratings, Method method) {
   if (ratings.statistics.count == 0)
     throw Error(fmt::format("{}: there are no entries", ratings.source));
-  if (!ratings.has_values && method != Method::bpr)
+  if (!ratings.has_values && !is_implicit(method))
     throw Error(
         fmt::format("{}: the entries have no values; for implicit feedback, use `.method = bpr`",
                     ratings.source));
@@ -58,7 +60,7 @@ void require_same_order(const io::RatingsData& train, const io::RatingsData& tes
 /// The kernel would rather kill a process than refuse it memory, so a hopeless size is caught here.
 void require_memory(const Communicator& comm, const io::RatingsData& ratings,
                     const Options& options) {
-  const bool squares = options.method == Method::adapm;
+  const bool squares = objective_of(options.method).with_squares;
   const std::size_t record_bytes =
       options.precision == Precision::float32
           ? RowLayout::make<float>(options.rank, squares).width * sizeof(float)
@@ -83,28 +85,14 @@ Options complete(const Context& context, const io::RatingsData& ratings, Options
   comm.require_same("the options",
                     fmt::format("{} {} {} {} {}", describe(options), options.epochs,
                                 options.patience, options.exact_loss, options.max_seconds));
-  // BPR compares columns within a block, so that must be a fair sample of them.
-  constexpr std::int64_t compared_columns = 100;
-  const std::int64_t column_blocks =
-      ratings.columns.ids.count() / (options.method == Method::bpr ? compared_columns : 1);
-  const std::int64_t workers = comm.sum(traits_of(context).teams ? 1 : context.threads());
-  if (options.algorithm != Algorithm::dsgd)
-    options = with_windows(options, comm.size());
-  else if (options.grid == 0 && earlier != nullptr)
+  const SolverFactory factory = factory_of(options.algorithm);
+  if (options.grid == 0 && earlier != nullptr &&
+      std::ranges::count(factory.layout_options, "grid") == 0)
     options.grid =
         static_cast<int>(std::clamp<double>(earlier->numeric_option("grid"), 1, largest_grid));
-  else if (options.grid == 0)
-    options.grid = options.method == Method::adapm
-                       ? static_cast<int>(std::min<std::int64_t>(workers, largest_grid))
-                       : default_grid(ratings.rows.ids.count(), column_blocks,
-                                      ratings.statistics.count, comm.size(), workers);
-  if (options.method == Method::bpr && options.grid > 1 &&
-      ratings.columns.ids.count() < 2 * std::int64_t{options.grid})
-    throw OptionError(
-        fmt::format("BPR needs two columns in a block, so a grid of {} is too large for {} columns",
-                    options.grid, ratings.columns.ids.count()));
+  options = factory.complete(context, ratings, options);
   options.exact_loss = options.exact_loss || options.bold_driver;
-  if (options.method == Method::recommender && ratings.statistics.deviation == 0)
+  if (objective_of(options.method).standardizes && ratings.statistics.deviation == 0)
     options.start = Start::zeros; // the mean already explains everything
   return options;
 }
@@ -126,9 +114,11 @@ struct Trainer::Impl {
   std::unique_ptr<Solver> solver;
   Progress progress;
   train::RunIdentity identity;
+  std::vector<std::string> warnings;
 
   /// The training error is measured unless it is given.
   Loss measure(std::optional<double> running_error) const {
+    const ProfilingRegion region("talus::mf::evaluate");
     const Solver::Errors errors = solver->squared_errors(!running_error);
     return {running_error.value_or(errors.train), solver->penalty(), errors.test, !running_error};
   }
@@ -136,7 +126,7 @@ struct Trainer::Impl {
   Loss measure_start_point() {
     const Loss loss = measure(std::nullopt);
     const double spread =
-        options.method == Method::bpr
+        is_implicit(options.method)
             ? 1
             : std::hypot(values.deviation, values.mean - scaling.mean) / scaling.scale;
     progress.tolerable_loss =
@@ -181,7 +171,7 @@ struct Trainer::Impl {
     };
     const auto squared = [](double x) { return x * x; };
     Metrics result;
-    if (options.method == Method::bpr) {
+    if (is_implicit(options.method)) {
       result.train_loss = loss.total() / static_cast<double>(values.count);
       if (test_entries > 0)
         result.test_loss = loss.test_squared_error / static_cast<double>(test_entries);
@@ -199,6 +189,7 @@ struct Trainer::Impl {
 
 Trainer::Trainer(const Context& context, Ratings train, const Options& options,
                  std::optional<Ratings> test) {
+  const ProfilingRegion region("talus::mf::setup");
   io::RatingsData& data = data_of(train);
   io::RatingsData* test_data = test ? &data_of(*test) : nullptr;
   const Communicator& comm = communicator_of(context);
@@ -217,10 +208,19 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
 
   const io::ValueStatistics& values = data.statistics;
   Scaling scaling;
-  if (chosen.method == Method::recommender)
+  if (objective_of(chosen.method).standardizes)
     scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
-  const auto make_solver = chosen.algorithm == Algorithm::dsgd ? make_dsgd : make_store_sgd;
-  auto solver = make_solver(context, data, test_data, scaling, chosen);
+  const SolverFactory factory = factory_of(chosen.algorithm);
+  auto solver = factory.make(context, data, test_data, scaling, chosen);
+  std::vector<std::string> warnings;
+  if (solver->repeated_entries() > 0)
+    warnings.push_back(
+        io::describe_repeats(data.source, solver->repeated_entries(), Repeats::keep));
+  if (const auto cause = factory.single_warp_cause(chosen);
+      !cause.empty() && traits_of(context).teams)
+    warnings.push_back(
+        cause +
+        " keeps an exact order, so only one warp of the GPU trains; a CPU build will be faster");
   impl_ = std::make_unique<Impl>(Impl{context,
                                       chosen,
                                       scaling,
@@ -229,7 +229,8 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
                                       {std::move(data.rows.ids), std::move(data.columns.ids)},
                                       std::move(solver),
                                       {0, chosen.step, std::nullopt},
-                                      std::move(identity)});
+                                      std::move(identity),
+                                      std::move(warnings)});
   if (earlier)
     impl_->resume(*earlier);
 }
@@ -239,6 +240,7 @@ Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
 
 EpochReport Trainer::step() {
+  const ProfilingRegion region("talus::mf::epoch");
   Progress& progress = impl_->progress;
   const Options& options = impl_->options;
   const double before = impl_->latest_loss().total();
@@ -267,6 +269,7 @@ Metrics Trainer::evaluate() {
 }
 
 Model Trainer::model() const {
+  const ProfilingRegion region("talus::mf::collect_model");
   impl_->require_loss_below(2);
   io::Metadata metadata = describe(impl_->options);
   metadata["epochs"] = std::to_string(epoch());
@@ -339,6 +342,10 @@ const Context& Trainer::context() const {
 
 int Trainer::epoch() const {
   return impl_->progress.epoch;
+}
+
+const std::vector<std::string>& Trainer::warnings() const {
+  return impl_->warnings;
 }
 
 std::int64_t Trainer::repeated_entries() const {

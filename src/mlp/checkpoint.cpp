@@ -33,14 +33,13 @@ train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
       comm,
       {train::concatenated_part(comm, "features", train.features.data(), train.features.size()),
        train::concatenated_part(comm, "labels", train.labels.data(), train.labels.size())});
-  io::Metadata words{
-      {"hidden", fmt::to_string(fmt::join(options.hidden, ","))},
-      {"batch", fmt::to_string(options.batch)},
-      {"activation", activation_names.at(static_cast<std::size_t>(options.activation))},
-      {"loss", loss_names.at(static_cast<std::size_t>(options.loss.value_or(Loss::squared)))},
-      {"optimizer", optim::describe(options.optimizer)},
-      {"standardize", fmt::to_string(options.standardize)},
-      {"seed", fmt::to_string(options.seed)}};
+  io::Metadata words{{"hidden", fmt::to_string(fmt::join(options.hidden, ","))},
+                     {"batch", fmt::to_string(options.batch)},
+                     {"activation", name_in(activation_names, options.activation)},
+                     {"loss", name_in(loss_names, options.loss.value_or(Loss::squared))},
+                     {"optimizer", optim::describe(options.optimizer)},
+                     {"standardize", fmt::to_string(options.standardize)},
+                     {"seed", fmt::to_string(options.seed)}};
   if (options.optimizer.schedule == optim::Schedule::cosine) // otherwise a run can be extended
     words["epochs"] = fmt::to_string(options.epochs);
   return {"mlp", checksum, std::move(words)};

@@ -1,14 +1,12 @@
 #include "mlp/kernels.hpp"
 
 #include "core/kokkos/backend_traits.hpp"
-#include "mlp/layers/activations.hpp"
+#include "core/kokkos/rows.hpp"
 
 #include <cmath>
 
 namespace talus::mlp {
 namespace {
-
-constexpr std::int64_t host_columns = 64;
 
 struct GatherRow {
   DeviceSamples samples;
@@ -104,26 +102,8 @@ struct RowLoss {
   }
 };
 
-template <template <Activation> class Kernel, class Launch, class... Members>
-void dispatch(Activation activation, Launch launch, Members... members) {
-  switch (activation) {
-  case Activation::relu:
-    return launch(Kernel<Activation::relu>{members...});
-  case Activation::tanh:
-    return launch(Kernel<Activation::tanh>{members...});
-  case Activation::gelu:
-    return launch(Kernel<Activation::gelu>{members...});
-  case Activation::identity:
-    return launch(Kernel<Activation::identity>{members...});
-  }
-}
-
 std::int64_t rows_of(const Matrix<float>& matrix) {
   return static_cast<std::int64_t>(matrix.extent(0));
-}
-
-std::int64_t width_of(const Matrix<float>& matrix) {
-  return static_cast<std::int64_t>(matrix.extent(1));
 }
 
 } // namespace
@@ -132,44 +112,17 @@ std::int64_t width_of(const Matrix<float>& matrix) {
 void gather_batch(const Context& context, const DeviceSamples& samples, const BatchPlan& plan,
                   const Standardization& standardization, const Matrix<float>& inputs,
                   const Matrix<float>& targets) {
+  KOKKOS_EXPECTS(standardization.mean.size() == inputs.extent(1));
+  KOKKOS_EXPECTS(targets.extent(0) >= inputs.extent(0));
   static const std::string label = "talus::mlp::gather_batch";
   for_each_row(label, context.space(), traits_of(context).teams, rows_of(inputs), 8,
                GatherRow{samples, plan, standardization, inputs, targets});
 }
 
-void activate(const Context& context, Activation activation, const float* biases,
-              const Matrix<float>& values, float* slopes) {
-  static const std::string label = "talus::mlp::activate";
-  const auto launch = [&]<class Kernel>(const Kernel& kernel) {
-    if constexpr (host_backend)
-      if (!traits_of(context).teams)
-        return for_each_span(label, context.space(), kernel.width, host_columns, kernel);
-    for_each_span(label, context.space(), kernel.rows * usual_lanes, usual_lanes,
-                  RowLanes<Kernel>{kernel});
-  };
-  dispatch<Activate>(activation, launch, biases, values.data(), slopes, rows_of(values),
-                     width_of(values));
-}
-
-void deactivate(const Context& context, Activation activation, const Matrix<float>& values,
-                const float* slopes, const Matrix<float>& deltas, float* bias_gradient) {
-  static const std::string label = "talus::mlp::deactivate";
-  const auto launch = [&]<class Kernel>(const Kernel& kernel) {
-    if constexpr (host_backend)
-      if (!traits_of(context).teams)
-        return for_each_span(label, context.space(), kernel.width, host_columns, kernel);
-    TeamPolicy policy(context.space(), static_cast<int>(divide_up(kernel.width, usual_lanes)),
-                      host_backend ? 1 : Kernel::bands, host_backend ? 1 : usual_lanes);
-    policy.set_scratch_size(0, Kokkos::PerTeam(Kernel::scratch_bytes));
-    Kokkos::parallel_for(label, policy, kernel);
-  };
-  dispatch<Deactivate>(activation, launch, values.data(), slopes, deltas.data(), bias_gradient,
-                       rows_of(values), width_of(values));
-}
-
 void apply_loss(const ExecutionSpace& space, Loss loss, const Matrix<float>& outputs,
                 const Matrix<float>& targets, float weight, const Matrix<float>& deltas,
                 const Matrix<double>& totals) {
+  KOKKOS_EXPECTS(deltas.size() == outputs.size() && totals.extent(0) >= outputs.extent(0));
   static const std::string label = "talus::mlp::loss";
   for_each_span(label, space, rows_of(outputs), 1,
                 RowLoss{loss, outputs, targets, weight, deltas, totals});

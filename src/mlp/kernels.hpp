@@ -4,7 +4,7 @@
 
 #include <talus/mlp/options.hpp>
 
-// The passes between the GEMMs. Each launches one kernel, and does not wait for it.
+// The passes before and after the layers. Each launches one kernel, and does not wait for it.
 namespace talus::mlp {
 
 /// Samples where kernels can reach them. A class is its number.
@@ -36,14 +36,6 @@ struct BatchPlan {
 void gather_batch(const Context& context, const DeviceSamples& samples, const BatchPlan& plan,
                   const Standardization& standardization, const Matrix<float>& inputs,
                   const Matrix<float>& targets);
-
-/// Adds the biases and applies the activation. For GELU, `slopes` gets its derivatives.
-void activate(const Context& context, Activation activation, const float* biases,
-              const Matrix<float>& values, float* slopes);
-
-/// Takes `deltas` back through the activation that gave `values`, and sums its rows.
-void deactivate(const Context& context, Activation activation, const Matrix<float>& values,
-                const float* slopes, const Matrix<float>& deltas, float* bias_gradient);
 
 /// Sets `deltas` to `weight` times the gradient of each row's loss. Adds the loss to column 0 of
 /// `totals`, and 1 to column 1 if the class is right.

@@ -1,13 +1,14 @@
 #include "mlp/learner.hpp"
 
 #include "core/kokkos/allocate.hpp"
+#include "core/kokkos/profiling.hpp"
 
 namespace talus::mlp {
 namespace {
 
-Standardization on_device(const InputScaling& scaling) {
-  return {copy_to_device("talus::mlp::input_mean", scaling.mean),
-          copy_to_device("talus::mlp::input_factor", scaling.factor)};
+Standardization on_device(const ExecutionSpace& space, const InputScaling& scaling) {
+  return {copy_to_device(space, "talus::mlp::input_mean", scaling.mean),
+          copy_to_device(space, "talus::mlp::input_factor", scaling.factor)};
 }
 
 } // namespace
@@ -17,19 +18,21 @@ Learner::Learner(const Context& context, Schema schema, std::int64_t batch_rows,
     : context_(context), schema_(std::move(schema)),
       capacity_(std::max(batch_rows, least_capacity)),
       network_(context, schema_.architecture, capacity_, allocator),
-      standardization_(on_device(schema_.scaling)),
-      targets_("talus::mlp::batch_targets", capacity_, schema_.target_width()),
-      totals_("talus::mlp::totals", capacity_, 2),
+      standardization_(on_device(context.space(), schema_.scaling)),
+      targets_(zeros<Matrix<float>>(context.space(), "talus::mlp::batch_targets", capacity_,
+                                    schema_.target_width())),
+      totals_(zeros<Matrix<double>>(context.space(), "talus::mlp::totals", capacity_, 2)),
       host_totals_("talus::mlp::totals", capacity_, 2) {}
 
 void Learner::set_scaling(const InputScaling& scaling) {
   schema_.scaling = scaling;
-  standardization_ = on_device(scaling);
+  standardization_ = on_device(context_.space(), scaling);
 }
 
 void Learner::set_parameters(const std::vector<HostVector<float>>& layers) const {
+  KOKKOS_EXPECTS(std::ssize(layers) == network_.layers());
   for (int layer = 0; layer < network_.layers(); ++layer)
-    Kokkos::deep_copy(network_.parameters(layer), layers[layer]);
+    copy_and_wait(context_.space(), network_.parameters(layer), layers[layer]);
 }
 
 std::vector<HostVector<float>> Learner::copy_parameters() const {
@@ -37,12 +40,13 @@ std::vector<HostVector<float>> Learner::copy_parameters() const {
   for (int layer = 0; layer < network_.layers(); ++layer) {
     layers.push_back(
         allocate<HostVector<float>>("talus::mlp::layer", network_.parameters(layer).size()));
-    Kokkos::deep_copy(layers.back(), network_.parameters(layer));
+    copy_and_wait(context_.space(), layers.back(), network_.parameters(layer));
   }
   return layers;
 }
 
 void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows) {
+  KOKKOS_EXPECTS(rows >= 0 && rows <= capacity_);
   network_.set_rows(rows);
   gather_batch(context_, samples, plan, standardization_, network_.values(0), targets_);
 }
@@ -55,6 +59,7 @@ void Learner::apply_loss(float weight) const {
 
 void Learner::infer(const DeviceSamples& samples, std::int64_t rows,
                     const HostMatrix<float>& outputs) {
+  const ProfilingRegion region("talus::mlp::infer");
   for (std::int64_t first = 0; first < rows; first += capacity_) {
     const std::int64_t end = std::min(rows, first + capacity_);
     load_batch(samples, {.position = first}, end - first);
@@ -63,14 +68,15 @@ void Learner::infer(const DeviceSamples& samples, std::int64_t rows,
     if (samples.targets.extent(1) > 0)
       apply_loss(0);
     if (outputs.size() > 0)
-      Kokkos::deep_copy(HostMatrix<float>(&outputs(first, 0), end - first, outputs.extent(1)),
-                        network_.values(network_.layers()));
+      copy_and_wait(context_.space(),
+                    HostMatrix<float>(&outputs(first, 0), end - first, outputs.extent(1)),
+                    network_.values(network_.layers()));
   }
 }
 
 std::array<double, 2> Learner::take_score() const {
-  Kokkos::deep_copy(host_totals_, totals_);
-  Kokkos::deep_copy(totals_, 0.0);
+  copy_and_wait(context_.space(), host_totals_, totals_);
+  copy_and_wait(context_.space(), totals_, 0.0);
   std::array<double, 2> score{};
   for (std::int64_t row = 0; row < capacity_; ++row) {
     score[0] += host_totals_(row, 0);

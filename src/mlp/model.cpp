@@ -1,13 +1,16 @@
 #include <talus/mlp/model.hpp>
 
-#include "io/tensors/id_tensors.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "io/tensors/encoding_tensors.hpp"
 #include "mlp/learner.hpp"
 #include "mlp/schema.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 namespace talus::mlp {
 namespace {
@@ -26,8 +29,7 @@ io::TensorPart shared_out(const Communicator& comm, std::string name,
                                 {values + own.begin, values + own.end});
 }
 
-std::vector<io::TensorPart> tensors_of(const ModelData& model) {
-  const Communicator& comm = communicator_of(model.context);
+std::vector<io::TensorPart> tensors_of(const Communicator& comm, const ModelData& model) {
   const Architecture& architecture = model.schema.architecture;
   const auto& widths = architecture.widths;
   std::vector parts{
@@ -48,16 +50,20 @@ void write_model(const ModelData& model, const std::string& path) {
   const io::IdTensors classes(comm, model.schema.classes, "class");
   const io::IdTensors features(comm, model.schema.feature_names, "feature");
   const io::IdTensors label(comm, std::vector{model.schema.label_column}, "label_column");
-  std::vector<io::TensorPart> parts = tensors_of(model);
+  std::vector<io::TensorPart> parts = tensors_of(comm, model);
   io::Metadata metadata = model.metadata;
-  for (const io::IdTensors* names : {&classes, &features, &label})
-    names->add_to(parts, metadata);
+  classes.add_to(parts, metadata);
+  std::optional<io::EncodingTensors> encoding; // which has the names of the features too
+  if (model.schema.encoding)
+    encoding.emplace(comm, *model.schema.encoding).add_to(parts, metadata);
+  else
+    features.add_to(parts, metadata);
+  label.add_to(parts, metadata);
   if (model.schema.first_index)
     metadata["first_index"] = std::to_string(*model.schema.first_index);
   metadata["layers"] = std::to_string(model.layers.size());
-  metadata["activation"] =
-      activation_names.at(static_cast<std::size_t>(model.schema.architecture.activation));
-  metadata["loss"] = loss_names.at(static_cast<std::size_t>(model.schema.loss));
+  metadata["activation"] = name_in(activation_names, model.schema.architecture.activation);
+  metadata["loss"] = name_in(loss_names, model.schema.loss);
   io::write_tensor_file(comm, path, model_format, parts, metadata);
 }
 
@@ -97,9 +103,12 @@ void read_model(const io::TensorFile& file, const Communicator& self, ModelData&
               all.first(all.size() - widths.back()));
     file.read(tensor_name(layer, "bias"), {widths[layer + 1]}, 0, all.last(widths.back()));
   }
-  schema.feature_names =
-      io::read_ids(self, file, "feature", length_of("feature_id_offsets") > 1 ? widths[0] : 0)
-          .own_names(self);
+  if (file.has("column_roles"))
+    schema.encoding = std::make_shared<const Encoding>(io::read_encoding(file, widths[0]));
+  else
+    schema.feature_names =
+        io::read_ids(self, file, "feature", length_of("feature_id_offsets") > 1 ? widths[0] : 0)
+            .own_names(self);
   schema.label_column = io::read_ids(self, file, "label_column", 1).own_names(self)[0];
   if (schema.loss == Loss::binary && widths.back() != 1)
     file.fail_as_damaged("its layers do not fit its loss");
@@ -136,19 +145,60 @@ Model Model::load(const Context& context, const std::string& path) {
   return Model(std::move(model));
 }
 
+Model Model::from_layers(const Context& context, const std::vector<LayerParameters>& layers,
+                         Activation activation, const std::vector<std::string>& classes) {
+  const int inputs = layers.empty() ? 0 : layers[0].weights.extent_int(1);
+  auto model = std::make_shared<Data>(Data{context, {}, {}, {}});
+  Schema& schema = model->schema;
+  schema.architecture = {{inputs}, activation};
+  schema.classes = classes;
+  schema.scaling = {std::vector<float>(inputs, 0), std::vector<float>(inputs, 1)};
+  auto& widths = schema.architecture.widths;
+  context.agree([&] {
+    for (const auto& [weights, biases] : layers) {
+      if (weights.size() == 0 || weights.extent_int(1) != widths.back() ||
+          biases.size() != weights.extent(0))
+        throw Error(fmt::format("layer {} needs weights for {} inputs, and a bias for each output",
+                                model->layers.size(), widths.back()));
+      widths.push_back(weights.extent_int(0));
+      const auto& values =
+          model->layers.emplace_back("talus::mlp::layer", weights.size() + biases.size());
+      std::copy_n(biases.data(), biases.size(),
+                  std::copy_n(weights.data(), weights.size(), values.data()));
+      if (!std::all_of(values.data(), values.data() + values.size(),
+                       [](float x) { return std::isfinite(x); }))
+        throw Error("a weight or a bias is not finite");
+    }
+    const bool binary = classes.size() == 2 && widths.back() == 1;
+    if (layers.empty() || (!classes.empty() && !binary && std::ssize(classes) != widths.back()))
+      throw Error("a network needs a layer, and an output for each class");
+    if (std::set(classes.begin(), classes.end()).size() < classes.size())
+      throw Error("a class is given twice");
+    schema.loss = binary ? Loss::binary : Loss::cross_entropy;
+    if (classes.empty())
+      schema.loss = Loss::squared;
+  });
+  const Communicator self(MPI_COMM_SELF);
+  communicator_of(context).require_same(
+      "the network", fmt::format("{} {} {}", io::checksum_of(self, tensors_of(self, *model)),
+                                 name_in(activation_names, activation), fmt::join(classes, " ")));
+  return Model(std::move(model));
+}
+
 void Model::save(const std::string& path) const {
   write_model(*data_, path);
 }
 
 std::string Model::checksum() const {
-  return io::checksum_of(communicator_of(data_->context), tensors_of(*data_));
+  const Communicator& comm = communicator_of(data_->context);
+  return io::checksum_of(comm, tensors_of(comm, *data_));
 }
 
 Predictions Model::predict(const Samples& samples) const {
   const Communicator& comm = communicator_of(data_->context);
-  const DeviceSamples prepared = prepare(comm, samples, data_->schema);
-  Learner learner(data_->context, data_->schema, 0, [](std::int64_t length) {
-    return Vector<float>("talus::mlp::parameters", length);
+  const DeviceSamples prepared = prepare(data_->context, samples, data_->schema);
+  Learner learner(data_->context, data_->schema, 0, [&](std::int64_t length) {
+    return zeros<Vector<float>>(data_->context.space(), "talus::mlp::parameters", length);
   });
   learner.set_parameters(data_->layers);
   const auto rows = static_cast<std::int64_t>(samples.features.extent(0));
@@ -173,7 +223,8 @@ const std::vector<std::string>& Model::classes() const {
 }
 
 SampleOptions Model::reading(SampleOptions options) const {
-  if (options.label_column.empty())
+  options.encoding = data_->schema.encoding;
+  if (options.label_column.empty() && !options.encoding)
     options.label_column = data_->schema.label_column;
   options.unlabelled_columns = widths().front();
   options.trained_from = data_->schema.first_index;

@@ -6,14 +6,10 @@
 #include <talus/mlp/model.hpp>
 #include <talus/runtime/context.hpp>
 
-#include <array>
 #include <string>
 #include <vector>
 
 namespace talus::mlp {
-
-inline constexpr std::array<const char*, 4> activation_names{"relu", "tanh", "gelu", "identity"};
-inline constexpr std::array<const char*, 3> loss_names{"cross-entropy", "binary", "squared"};
 
 /// The network's input is (feature - mean) * factor.
 struct InputScaling {
@@ -31,7 +27,8 @@ struct Schema {
   InputScaling scaling;
   std::vector<std::string> feature_names; ///< may be empty
   std::string label_column;
-  std::optional<int> first_index; ///< of LIBSVM features
+  std::optional<int> first_index;           ///< of LIBSVM features
+  std::shared_ptr<const Encoding> encoding; ///< if there are categories
 
   int target_width() const { return classes.empty() ? architecture.widths.back() : 1; }
 };

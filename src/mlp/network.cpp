@@ -1,10 +1,14 @@
 #include "mlp/network.hpp"
 
-#include "blas/gemm.hpp"
 #include "core/kokkos/allocate.hpp"
-#include "mlp/kernels.hpp"
+#include "core/kokkos/profiling.hpp"
 
 namespace talus::mlp {
+
+const Layer& Architecture::kind(int layer) const {
+  static const Layer bare_product;
+  return biases ? layer_of(layer + 1 < layers() ? activation : Activation::identity) : bare_product;
+}
 
 Network::Network(const Context& context, Architecture architecture, std::int64_t capacity,
                  const Allocator& allocator)
@@ -13,12 +17,14 @@ Network::Network(const Context& context, Architecture architecture, std::int64_t
     parameters_.push_back(allocator(architecture_.parameters(layer)));
     gradients_.push_back(allocator(architecture_.parameters(layer)));
   }
-  const bool keeps_slopes = architecture_.activation == Activation::gelu;
+  const bool keeps_slopes = layer_of(architecture_.activation).keeps_slopes();
   for (const int width : architecture_.widths) {
-    values_.push_back(allocate<Vector<float>>("talus::mlp::values", capacity * width));
-    deltas_.push_back(allocate<Vector<float>>("talus::mlp::deltas", capacity * width));
-    slopes_.push_back(
-        allocate<Vector<float>>("talus::mlp::slopes", keeps_slopes ? capacity * width : 0));
+    values_.push_back(
+        allocate<Vector<float>>(context.space(), "talus::mlp::values", capacity * width));
+    deltas_.push_back(
+        allocate<Vector<float>>(context.space(), "talus::mlp::deltas", capacity * width));
+    slopes_.push_back(allocate<Vector<float>>(context.space(), "talus::mlp::slopes",
+                                              keeps_slopes ? capacity * width : 0));
   }
 }
 
@@ -33,29 +39,34 @@ Matrix<float> Network::weights_in(const Vector<float>& buffer, int layer) const 
                        widths[layer]); // NOLINT(*-braced-init-list)
 }
 
-Activation Network::activation(int layer) const {
-  return layer + 1 < layers() ? architecture_.activation : Activation::identity;
+LayerPass Network::pass(int layer) const {
+  KOKKOS_EXPECTS(layer >= 0 && layer < layers());
+  const std::int64_t weights = architecture_.weights(layer);
+  return {context_,
+          values(layer),
+          values(layer + 1),
+          deltas(layer),
+          deltas(layer + 1),
+          weights_in(parameters_[layer], layer),
+          weights_in(gradients_[layer], layer),
+          parameters_[layer].data() + weights,
+          gradients_[layer].data() + weights,
+          slopes_[layer + 1].data()};
 }
 
 void Network::forward(int layer) const {
-  blas::multiply(context_.space(), "N", values(layer), "T", weights_in(parameters_[layer], layer),
-                 values(layer + 1));
-  if (architecture_.biases)
-    activate(context_, activation(layer), parameters_[layer].data() + architecture_.weights(layer),
-             values(layer + 1), slopes_[layer + 1].data());
+  const ProfilingRegion region("talus::mlp::forward");
+  architecture_.kind(layer).forward(pass(layer));
 }
 
 void Network::parameter_gradient(int layer) const {
-  if (architecture_.biases)
-    deactivate(context_, activation(layer), values(layer + 1), slopes_[layer + 1].data(),
-               deltas(layer + 1), gradients_[layer].data() + architecture_.weights(layer));
-  blas::multiply(context_.space(), "T", deltas(layer + 1), "N", values(layer),
-                 weights_in(gradients_[layer], layer));
+  const ProfilingRegion region("talus::mlp::parameter_gradient");
+  architecture_.kind(layer).parameter_gradient(pass(layer));
 }
 
 void Network::input_gradient(int layer) const {
-  blas::multiply(context_.space(), "N", deltas(layer + 1), "N",
-                 weights_in(parameters_[layer], layer), deltas(layer));
+  const ProfilingRegion region("talus::mlp::input_gradient");
+  architecture_.kind(layer).input_gradient(pass(layer));
 }
 
 } // namespace talus::mlp

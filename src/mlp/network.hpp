@@ -1,7 +1,6 @@
 #pragma once
 
-#include <talus/core/views.hpp>
-#include <talus/mlp/options.hpp>
+#include "mlp/layers/layer.hpp"
 
 #include <functional>
 #include <vector>
@@ -14,6 +13,7 @@ struct Architecture {
   bool biases = true;                       ///< without them there is no activation either
 
   int layers() const { return static_cast<int>(widths.size()) - 1; }
+  const Layer& kind(int layer) const;
   std::int64_t weights(int layer) const { return std::int64_t{widths[layer]} * widths[layer + 1]; }
   /// A layer's weights, outputs x inputs, are followed by its biases.
   std::int64_t parameters(int layer) const {
@@ -51,7 +51,7 @@ public:
 private:
   Matrix<float> rows_of(const Vector<float>& buffer, int level) const;
   Matrix<float> weights_in(const Vector<float>& buffer, int layer) const;
-  Activation activation(int layer) const;
+  LayerPass pass(int layer) const;
 
   Context context_;
   Architecture architecture_;

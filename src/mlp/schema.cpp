@@ -1,6 +1,8 @@
 #include "mlp/schema.hpp"
 
 #include "comm/exchange.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "io/features/encoding.hpp"
 #include "io/text/fields.hpp"
 
 #include <talus/core/error.hpp>
@@ -114,7 +116,8 @@ Schema make_schema(const Communicator& comm, const Samples& train, const Options
                 {std::vector<float>(inputs, 0), std::vector<float>(inputs, 1)},
                 train.feature_names,
                 train.label_column,
-                train.first_index};
+                train.first_index,
+                train.encoding};
   auto outputs = static_cast<int>(train.labels.extent(1));
   if (schema.loss != Loss::squared) {
     schema.classes = find_classes(comm, train, options);
@@ -127,7 +130,8 @@ Schema make_schema(const Communicator& comm, const Samples& train, const Options
   return schema;
 }
 
-DeviceSamples prepare(const Communicator& comm, const Samples& samples, const Schema& schema) {
+DeviceSamples prepare(const Context& context, const Samples& samples, const Schema& schema) {
+  const Communicator& comm = communicator_of(context);
   require_consistent(comm, samples);
   const auto width = static_cast<int>(samples.labels.extent(1));
   const HostMatrix<float> targets("talus::mlp::targets", samples.features.extent(0), width);
@@ -137,6 +141,11 @@ DeviceSamples prepare(const Communicator& comm, const Samples& samples, const Sc
         !samples.open_ended && samples.features.extent_int(1) != inputs)
       throw Error(fmt::format("{}: there are {} features, but the model takes {}", samples.source,
                               samples.features.extent(1), inputs));
+    if (samples.encoding && schema.encoding &&
+        samples.encoding->features != schema.encoding->features)
+      throw Error(
+          fmt::format("{}: the features are not those of training; read it with that encoding",
+                      samples.source));
     if (const auto [theirs, ours] =
             std::ranges::mismatch(samples.feature_names, schema.feature_names);
         theirs != samples.feature_names.end() && ours != schema.feature_names.end())
@@ -161,8 +170,8 @@ DeviceSamples prepare(const Communicator& comm, const Samples& samples, const Sc
                                 io::shown(name_of(samples, label))));
       return found->second;
     });
-    result = {Kokkos::create_mirror_view_and_copy(MemorySpace(), samples.features),
-              Kokkos::create_mirror_view_and_copy(MemorySpace(), targets)};
+    result = {mirrored<MemorySpace>(context.space(), samples.features),
+              mirrored<MemorySpace>(context.space(), targets)};
   });
   return result;
 }

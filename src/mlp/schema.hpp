@@ -11,7 +11,7 @@ namespace talus::mlp {
 Schema make_schema(const Communicator& comm, const Samples& train, const Options& options);
 
 /// Checks that `samples` suit `schema`, and encodes their labels, if they have any. Collective.
-DeviceSamples prepare(const Communicator& comm, const Samples& samples, const Schema& schema);
+DeviceSamples prepare(const Context& context, const Samples& samples, const Schema& schema);
 
 /// Throws unless the samples have labels.
 void require_labels(const Samples& samples);

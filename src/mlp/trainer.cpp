@@ -1,8 +1,11 @@
 #include <talus/mlp/trainer.hpp>
 
 #include "comm/slices.hpp"
+#include "core/kokkos/allocate.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/util/require.hpp"
 #include "core/util/timer.hpp"
+#include "machine/blas.hpp"
 #include "machine/topology.hpp"
 #include "mlp/checkpoint.hpp"
 #include "mlp/learner.hpp"
@@ -55,15 +58,13 @@ Schema fitting_memory(const Communicator& comm, Schema schema, std::int64_t rows
   return schema;
 }
 
-/// He's uniform start for rectifiers, and LeCun's otherwise. Biases are zero.
+/// Weights are uniform, and biases are zero.
 std::vector<HostVector<float>> start_point(const Architecture& architecture, std::uint64_t seed) {
-  const bool rectifies =
-      architecture.activation == Activation::relu || architecture.activation == Activation::gelu;
   std::vector<HostVector<float>> layers;
   for (int layer = 0; layer < architecture.layers(); ++layer) {
     const auto& values = layers.emplace_back("talus::mlp::layer", architecture.parameters(layer));
-    const double gain = rectifies && layer + 1 < architecture.layers() ? 6 : 3;
-    const double bound = std::sqrt(gain / architecture.widths[layer]);
+    const double bound =
+        std::sqrt(architecture.kind(layer).start_gain() / architecture.widths[layer]);
     Random random = Random(seed, Purpose::network_weights).at(layer);
     std::generate_n(values.data(), architecture.weights(layer),
                     [&] { return bound * (2 * random.uniform() - 1); });
@@ -96,23 +97,24 @@ public:
                     share(samples, strata.end, batch).begin};
     train.features = comm::take_rows(comm, train.features, own);
     train.labels = comm::take_rows(comm, train.labels, own);
-    train_samples = prepare(comm, train, learner.schema());
+    train_samples = prepare(context, train, learner.schema());
     if (test) {
-      test_samples = prepare(comm, *test, learner.schema());
+      test_samples = prepare(context, *test, learner.schema());
       require_labels(*test);
       test_count_ = comm.sum(static_cast<std::int64_t>(test->features.extent(0)));
     }
     learner.set_parameters(start_point(learner.schema().architecture, options.seed));
     for (int layer = 0; layer < learner.network().layers(); ++layer) {
       const Ring::Chunk chunk = ring.own_chunk(learner.schema().architecture.parameters(layer));
-      optimizer.emplace_back("talus::mlp::optimizer",
-                             (chunk.end - chunk.begin) *
-                                 optim::state_per_parameter(options.optimizer));
+      optimizer.push_back(zeros<Vector<float>>(context.space(), "talus::mlp::optimizer",
+                                               (chunk.end - chunk.begin) *
+                                                   optim::state_per_parameter(options.optimizer)));
     }
     progress.loss = progress.start_loss = measure(train_samples, samples).loss;
   }
 
   EpochReport run_epoch() {
+    const ProfilingRegion region("talus::mlp::epoch");
     const Timer timer;
     const double idle_before = ring.idle_seconds();
     double reducing = 0;
@@ -202,9 +204,9 @@ private:
   void sum_over_ranks(std::span<double> values) {
     const HostVector<double> host(values.data(), values.size());
     const Vector<double> part(sums.data(), values.size());
-    Kokkos::deep_copy(part, host);
+    copy_and_wait(context.space(), part, host);
     ring.run(Collective::allreduce, part);
-    Kokkos::deep_copy(host, part);
+    copy_and_wait(context.space(), host, part);
   }
 
   Metrics total(std::int64_t count) {
@@ -229,6 +231,7 @@ private:
 
 Trainer::Trainer(const Context& context, Samples train, const Options& options,
                  const std::optional<Samples>& test) {
+  const ProfilingRegion region("talus::mlp::setup");
   const bool resumes =
       train::CheckpointFile::open(communicator_of(context), options.checkpoint, "mlp") != nullptr;
   impl_ = std::make_unique<Impl>(context, std::move(train), options, test);
@@ -269,7 +272,8 @@ std::shared_ptr<const Trainer::State> Trainer::state() const {
   auto state = std::make_shared<State>(State{
       {impl_->progress, impl_->learner.schema().scaling, impl_->learner.copy_parameters(), {}}});
   for (const Vector<float>& chunk : impl_->optimizer)
-    Kokkos::deep_copy(state->optimizer.emplace_back("talus::mlp::state", chunk.size()), chunk);
+    copy_and_wait(impl_->context.space(),
+                  state->optimizer.emplace_back("talus::mlp::state", chunk.size()), chunk);
   return state;
 }
 
@@ -286,7 +290,7 @@ void Trainer::restore(const State& state) {
   impl_->learner.set_scaling(state.scaling);
   impl_->learner.set_parameters(state.layers);
   for (std::size_t layer = 0; layer < state.optimizer.size(); ++layer)
-    Kokkos::deep_copy(impl_->optimizer[layer], state.optimizer[layer]);
+    copy_and_wait(impl_->context.space(), impl_->optimizer[layer], state.optimizer[layer]);
   impl_->progress = state.progress;
 }
 
@@ -297,13 +301,13 @@ std::function<void()> Trainer::snapshot() {
   std::vector<Vector<float>> kept;
   impl_->comm.agree([&] {
     for (const Vector<float>& values : live)
-      kept.push_back(duplicate("talus::mlp::snapshot", values));
+      kept.push_back(duplicate(impl_->context.space(), "talus::mlp::snapshot", values));
   });
   return [impl = impl_.get(), progress = impl_->progress, scaling = impl_->learner.schema().scaling,
           live, kept] {
     impl->learner.set_scaling(scaling);
     for (std::size_t i = 0; i < live.size(); ++i)
-      Kokkos::deep_copy(live[i], kept[i]);
+      copy_and_wait(impl->context.space(), live[i], kept[i]);
     impl->progress = progress;
   };
 }
@@ -336,6 +340,10 @@ const Options& Trainer::options() const {
 
 const Context& Trainer::context() const {
   return impl_->context;
+}
+
+std::vector<std::string> Trainer::notes() {
+  return machine::blas_advice();
 }
 
 int Trainer::epoch() const {

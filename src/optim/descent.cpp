@@ -52,20 +52,21 @@ private:
 
 } // namespace
 
-DescentState DescentState::copy() const {
+DescentState DescentState::copy(const ExecutionSpace& space) const {
   DescentState result = *this;
-  result.vectors = duplicate("talus::optim::vectors", vectors);
+  result.vectors = duplicate(space, "talus::optim::vectors", vectors);
   return result;
 }
 
 Descent::Descent(const ExecutionSpace& space, std::int64_t length, int slots, int scalars)
-    : space(space), now{allocate<Vector<double>>("talus::optim::vectors", slots * length),
+    : space(space), now{allocate<Vector<double>>(space, "talus::optim::vectors", slots * length),
                         std::vector<double>(scalars)},
       length_(length) {
   Kokkos::deep_copy(space, now.vectors, 0.0);
 }
 
 Vector<double> Descent::vector(int slot, int count) const {
+  KOKKOS_EXPECTS(slot >= 0 && count > 0);
   return part_of(now.vectors, slot * length_, count * length_);
 }
 
@@ -87,7 +88,7 @@ double Descent::step(const Objective& objective) {
 void Descent::restore(const DescentState& state) {
   if (state.vectors.size() != now.vectors.size() || state.scalars.size() != now.scalars.size())
     throw Error("the state is that of another optimiser, or of other data");
-  now = state.copy();
+  now = state.copy(space);
 }
 
 std::unique_ptr<Descent> make_gradient_descent(const ExecutionSpace& space, std::int64_t length,

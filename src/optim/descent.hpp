@@ -22,7 +22,7 @@ struct DescentState {
   bool converged = false;
 
   /// One that shares no memory.
-  DescentState copy() const;
+  DescentState copy(const ExecutionSpace& space) const;
 };
 
 /// Minimises a smooth convex function by its full gradients, starting from zero. Once started, it

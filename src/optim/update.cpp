@@ -80,8 +80,8 @@ std::string describe(const Options& options) {
                      "decay_epochs={} decay_factor={}",
                      options.rule == Rule::adam ? "adam" : "sgd", options.step, options.momentum,
                      options.beta2, options.epsilon, options.weight_decay,
-                     schedule_names.at(static_cast<std::size_t>(options.schedule)),
-                     options.decay_epochs, options.decay_factor);
+                     name_in(schedule_names, options.schedule), options.decay_epochs,
+                     options.decay_factor);
 }
 
 double scheduled_step(const Options& options, double epochs_done, int epochs) {
@@ -105,6 +105,8 @@ int state_per_parameter(const Options& options) {
 void update(const ExecutionSpace& space, const Options& options, double step, std::int64_t count,
             const Vector<float>& parameters, const Vector<const float>& gradient,
             const Vector<float>& state) {
+  KOKKOS_EXPECTS(count >= 1 && gradient.size() == parameters.size());
+  KOKKOS_EXPECTS(state.size() == parameters.size() * state_per_parameter(options));
   static const std::string label = "talus::optim::update";
   const auto length = static_cast<std::int64_t>(parameters.size());
   const auto narrow = [](double x) { return static_cast<float>(x); };

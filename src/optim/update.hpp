@@ -3,12 +3,9 @@
 #include <talus/core/views.hpp>
 #include <talus/optim/optimizer.hpp>
 
-#include <array>
 #include <string>
 
 namespace talus::optim {
-
-inline constexpr std::array<const char*, 4> schedule_names{"constant", "step", "cosine", "inverse"};
 
 /// Fills in the default step. Throws an OptionError on this rank alone.
 Options completed(Options options);

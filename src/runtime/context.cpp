@@ -44,6 +44,14 @@ Context with_traits(Context context, const BackendTraits& traits) {
   return context;
 }
 
+std::int64_t Context::sum(std::int64_t value) const {
+  return communicator_->sum(value);
+}
+
+void Context::agree(const std::function<void()>& local_work) const {
+  communicator_->agree(local_work);
+}
+
 int Context::rank() const {
   return communicator_->rank();
 }

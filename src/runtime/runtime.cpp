@@ -79,10 +79,17 @@ int take_gpu(const Communicator& world, const machine::Topology& topology, int d
 
 } // namespace
 
-Runtime::Runtime(int& argc, char**& argv, const RuntimeOptions& options) {
+bool start_mpi() {
+  return comm::start_mpi();
+}
+
+Runtime::Runtime(int& /*argc*/, char**& /*argv*/, const RuntimeOptions& options)
+    : Runtime(options) {}
+
+Runtime::Runtime(const RuntimeOptions& options) {
   if (options.threads < 0)
     throw OptionError(fmt::format("threads must not be negative, but is {}", options.threads));
-  owns_mpi_ = comm::start_mpi(argc, argv);
+  owns_mpi_ = start_mpi();
   owns_kokkos_ = !Kokkos::is_initialized();
   if (!owns_kokkos_)
     return;

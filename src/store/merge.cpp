@@ -1,5 +1,7 @@
 #include "store/merge.hpp"
 
+#include "core/kokkos/allocate.hpp"
+
 #include <numeric>
 
 namespace talus::store {
@@ -42,7 +44,7 @@ void Merge<Scalar>::make_room(Parcel& parcel, const comm::PerRank<Slot>& lists) 
   std::size_t count = 0;
   for (const std::vector<Slot>& rows : lists)
     count += rows.size() * table_.width();
-  parcel.message.attach(grown(parcel.rows, count), count);
+  parcel.message.attach(grown(mover_.space(), parcel.rows, count), count);
 }
 
 template <class Scalar>
@@ -72,8 +74,8 @@ void Merge<Scalar>::start(MergePlan plan) {
   make_room(given_, plan_.gives);
   make_room(gotten_, plan_.gets);
   make_room(spread_, plan_.sends);
-  const std::span<std::byte> totals =
-      total_.message.attach(grown(total_.rows, plan_.slots.size() * width), copies * width);
+  const std::span<std::byte> totals = total_.message.attach(
+      grown(mover_.space(), total_.rows, plan_.slots.size() * width), copies * width);
   std::span<std::byte> changes = gotten_.message.bytes();
   for (int peer = 0; peer < std::ssize(plan_.gets); ++peer) {
     gathering_.receive(changes.first(plan_.gets[peer].size() * row_bytes), peer,
@@ -84,7 +86,8 @@ void Merge<Scalar>::start(MergePlan plan) {
                     comm::Tag::store_totals);
   }
   send(base_, plan_.gives, given_, comm::Tag::store_changes);
-  mover_.gather({table_.rows().data(), plan_.slots}, grown(base_, plan_.slots.size() * width));
+  mover_.gather({table_.rows().data(), plan_.slots},
+                grown(mover_.space(), base_, plan_.slots.size() * width));
   mover_.gather({table_.rows().data(), std::span(plan_.slots).subspan(copies)},
                 total_.rows.data() + copies * width);
   stage_ = Stage::gathering;
@@ -147,7 +150,7 @@ void Merge<Scalar>::fold_early() {
 
 template <class Scalar>
 void Merge<Scalar>::forget_changes() {
-  Kokkos::deep_copy(base_, Scalar{0});
+  copy_and_wait(mover_.space(), base_, Scalar{0});
 }
 
 template class Merge<float>;

@@ -1,5 +1,7 @@
 #include "store/row_mover.hpp"
 
+#include "core/kokkos/allocate.hpp"
+
 namespace talus::store {
 namespace {
 
@@ -36,7 +38,7 @@ const T* RowMover<Scalar>::upload(Vector<T>& buffer, std::span<const T> values) 
     return nullptr;
   if (!launches_)
     return values.data();
-  Kokkos::deep_copy(space_, Vector<T>(grown(buffer, values.size()), values.size()),
+  Kokkos::deep_copy(space_, Vector<T>(grown(space_, buffer, values.size()), values.size()),
                     HostVector<const T>(values.data(), values.size()));
   return buffer.data();
 }
@@ -57,6 +59,7 @@ void RowMover<Scalar>::transfer(std::size_t count, PickedRows<const Scalar> from
 
 template <class Scalar>
 void RowMover<Scalar>::copy(PickedRows<const Scalar> from, PickedRows<Scalar> to) {
+  KOKKOS_EXPECTS(from.rows.empty() || from.rows.size() == to.rows.size());
   transfer(to.rows.size(), from, to, false);
 }
 
@@ -75,9 +78,8 @@ void RowMover<Scalar>::copy_to_host(PickedRows<const Scalar> from, Scalar* to) {
   const std::size_t count = from.rows.size() * width_;
   if (!launches_ || count == 0)
     return gather(from, to);
-  gather(from, grown(staging_, count));
-  Kokkos::deep_copy(space_, HostVector<Scalar>(to, count), Vector<Scalar>(staging_.data(), count));
-  fence(space_);
+  gather(from, grown(space_, staging_, count));
+  copy_and_wait(space_, HostVector<Scalar>(to, count), Vector<Scalar>(staging_.data(), count));
 }
 
 template <class Scalar>

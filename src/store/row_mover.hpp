@@ -24,6 +24,7 @@ public:
   RowMover(const ExecutionSpace& space, std::size_t width, const BackendTraits& traits)
       : space_(space), width_(width), launches_(traits.teams) {}
 
+  const ExecutionSpace& space() const { return space_; }
   std::size_t width() const { return width_; }
 
   /// If `from` names no rows, they are consecutive.

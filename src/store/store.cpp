@@ -1,5 +1,7 @@
 #include <talus/store/store.hpp>
 
+#include "core/kokkos/allocate.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/kokkos/vectors.hpp"
 #include "core/util/require.hpp"
 #include "machine/topology.hpp"
@@ -229,10 +231,9 @@ private:
                                        [](const auto& view) { return view.use_count() <= 1; });
     if (unused == index_buffers_.end())
       unused = index_buffers_.emplace(unused);
-    grown(*unused, slots.size());
+    grown(space_, *unused, slots.size());
     const Vector<Slot> indices = part_of(*unused, 0, slots.size());
-    Kokkos::deep_copy(space_, indices, HostVector<const Slot>(slots.data(), slots.size()));
-    fence(space_);
+    copy_and_wait(space_, indices, HostVector<const Slot>(slots.data(), slots.size()));
     return indices;
   }
 
@@ -357,11 +358,13 @@ void Store<Scalar>::progress() {
 
 template <class Scalar>
 void Store<Scalar>::advance() {
+  const ProfilingRegion region("talus::store::tick");
   impl_->tick(Meeting::advance);
 }
 
 template <class Scalar>
 void Store<Scalar>::synchronize() {
+  const ProfilingRegion region("talus::store::synchronize");
   impl_->tick(Meeting::synchronize);
 }
 

@@ -11,9 +11,7 @@ class Table {
 public:
   /// Starts with `count` rows of zeros.
   Table(const ExecutionSpace& space, std::size_t count, int width, const BackendTraits& traits)
-      : mover(space, width, traits), rows_(allocate<Matrix<Scalar>>(label, count, width)) {
-    Kokkos::deep_copy(rows_, Scalar{0});
-  }
+      : mover(space, width, traits), rows_(zeros<Matrix<Scalar>>(space, label, count, width)) {}
 
   const Matrix<Scalar>& rows() const { return rows_; }
   std::size_t width() const { return mover.width(); }
@@ -23,9 +21,10 @@ public:
     const std::size_t old = rows_.extent(0);
     if (count <= old)
       return;
-    const auto larger = allocate<Matrix<Scalar>>(label, std::max(count, old + old / 4), width());
-    Kokkos::deep_copy(Vector<Scalar>(larger.data(), rows_.size()),
-                      Vector<const Scalar>(rows_.data(), rows_.size()));
+    const auto larger =
+        allocate<Matrix<Scalar>>(mover.space(), label, std::max(count, old + old / 4), width());
+    copy_and_wait(mover.space(), Vector<Scalar>(larger.data(), rows_.size()),
+                  Vector<const Scalar>(rows_.data(), rows_.size()));
     rows_ = larger;
   }
 

@@ -1,5 +1,6 @@
 #include "train/checkpoint_file.hpp"
 
+#include "core/kokkos/profiling.hpp"
 #include "core/util/require.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
@@ -43,6 +44,7 @@ void require_place_for_checkpoint(const Communicator& comm, const std::string& p
 void write_checkpoint(const Communicator& comm, const detail::CheckpointTarget& target,
                       const RunIdentity& identity, const Counters& counters,
                       std::vector<io::TensorPart> parts) {
+  const ProfilingRegion region("talus::train::checkpoint");
   io::Metadata metadata{{"workload", identity.workload}, {"data", identity.data}};
   for (const auto& [name, value] : identity.options)
     metadata[key_of(option_prefix, name)] = value;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/kokkos/profiling.hpp"
 #include "train/early_stopping.hpp"
 #include "train/supervisor.hpp"
 
@@ -28,6 +29,7 @@ enum class Outcome : std::uint8_t { finished, suspended };
 template <class Trainer, class Report>
 [[nodiscard]] Outcome run_training_loop(const Communicator& comm, Trainer& trainer,
                                         const Workload<Report>& workload) {
+  const ProfilingRegion region("talus::train::loop");
   detail::EarlyStopping stopping(comm, trainer, [&] {
     return TestScore{workload.steps_done(), workload.measure_test_loss()};
   });

@@ -154,6 +154,21 @@ class LogregTest(CliTest):
             self.write("test", text)
             self.assertEqual(self.done("--train train --test test")["test_auc"], 1)
 
+    def test_an_array_with_its_labels_gives_the_model_of_the_same_text(self):
+        rows = [(0.1 * i, 1 / (i + 3)) for i in range(20)]
+        labels = [int(i % 3 == 0) for i in range(20)]
+        header = "{'descr': '<f8', 'fortran_order': False, 'shape': (20, 2), }".ljust(117) + "\n"
+        values = b"".join(struct.pack("<2d", *row) for row in rows)
+        (self.folder / "x.npy").write_bytes(b"\x93NUMPY\1\0\x76\0" + header.encode() + values)
+        self.write("y", "".join(f"{label}\n" for label in labels))
+        self.write("text", "".join(f"{a!r},{b!r},{y}\n" for (a, b), y in zip(rows, labels, strict=True)))
+        self.talus("convert x.npy binary --labels y", ranks=2)
+        expected = self.done("--train text --test text")
+        for files in "x.npy --train-labels y --test x.npy --test-labels y", "binary --test text":
+            found = self.done(f"--train {files}")
+            for key in "checksum", "test_loss":
+                self.assertEqual(found[key], expected[key], files)
+
     def test_bad_input(self):
         self.write("good", "0 1:1\n1 2:1\n")
         self.write("other", "-1 1:1\n1 2:1\n")
@@ -161,7 +176,8 @@ class LogregTest(CliTest):
         self.write("three", "1,a\n2,b\n3,c\n")
         self.write("idx", "\0\0\x08\x01\0\0\0\x01\x07")
         for words, message, status in [
-            ("--train idx", "an IDX array", 1),
+            ("--train idx", "no labels; give their file, as in --train-labels", 1),
+            ("--train three --train-labels three --label 2", "come from another file", 2),
             ("--train one", "every label is '1'", 1),
             ("--train three", "third label, 'c'", 1),
             ("--train good --test other", "label '-1', but training had '0' and '1'", 1),

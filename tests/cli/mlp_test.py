@@ -109,6 +109,19 @@ class MlpTest(CliTest):
             "mlp predict --model m --input swapped.csv", "a column 'b' where training had 'a'", ranks=2
         )
 
+    def test_categories_are_matched_by_name_wherever_the_label_stands(self):
+        rows = [(colour, i % 2, int(colour == "red")) for i, colour in enumerate(["red", "blue", "tan"] * 20)]
+        self.write("train", lines([("colour", "odd", "out"), *rows]))
+        self.write("turned", lines([row[::-1] for row in [("colour", "odd", "out"), *rows]]))
+        words = "mlp train --train train --one-hot --numeric odd --label 3 --hidden none --step 0.1 -e 40"
+        self.assertEqual(self.events(words, "--test", "turned", ranks=2)["done"][0]["test_accuracy"], 1)
+
+    def test_converted_bytes_are_not_taken_for_labels(self):
+        (self.folder / "x").write_bytes(idx([61, 4], [x for row in ROWS for x in row]))
+        (self.folder / "y").write_bytes(idx([61], LABELS))
+        self.assertIn("has no effect", self.talus("convert y scaled --label 1").stderr)
+        self.fails(f"{TRAIN} --train x --train-labels scaled", "converted as features")
+
     def test_a_file_sorted_by_class_is_not_taken_for_divergence(self):
         self.write("sorted.csv", "0,rare\n" * 4200 + "0,common\n" * 36000)
         self.assertLess(

@@ -4,6 +4,7 @@
 #include "logreg/test_measure.hpp"
 #include "mf/layout/device_entries.hpp"
 #include "mf/options.hpp"
+#include "mf/solvers/solver.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/talus.hpp>
@@ -110,12 +111,12 @@ TEST_F(DeviceKernels, TheDeviceCutsEntriesIntoTheRunsOfTheHost) {
     };
     const mf::SortedEntries<float> sorted = mf::sort_entries(grid, rank, placed());
     expect_same(mf::make_blocks_on_device({}, grid, rank, placed()),
-                mf::make_blocks(grid, rank, sorted));
+                mf::make_blocks(context.space(), grid, rank, sorted));
     expect_same(mf::cut_by_column_on_device({}, grid, rank, placed()),
-                mf::cut_by_column(sorted, grid.columns, size, 1));
+                mf::cut_by_column(context.space(), sorted, grid.columns, size, 1));
     for (const auto deal : {std::optional<Random>(), {Random(1, Purpose::entry_windows)}})
       expect_same(mf::cut_by_row_on_device({}, grid, rank, placed(), 3, deal),
-                  mf::cut_by_row(sorted, grid.columns.start(size), 3, 1, deal));
+                  mf::cut_by_row(context.space(), sorted, grid.columns.start(size), 3, 1, deal));
   }
 }
 
@@ -164,12 +165,15 @@ TEST_F(DeviceKernels, TheGridKnowsHowMuchOfABlockOneRowOrColumnCanHold) {
 
 TEST(SingleWarp, IsForcedOnlyByAnExactOrder) {
   constexpr auto columnwise = mf::Algorithm::columnwise;
-  EXPECT_FALSE(mf::single_warp_cause({.shuffle_blocks = false, .early_stop = 5}));
-  EXPECT_EQ(mf::single_warp_cause({.shuffle_entries = false}), "`.shuffle_entries = 0`");
-  EXPECT_FALSE(mf::single_warp_cause({.shuffle_entries = false, .algorithm = columnwise}));
-  EXPECT_TRUE(mf::single_warp_cause(
-      {.shuffle_blocks = false, .shuffle_entries = false, .algorithm = columnwise}));
-  EXPECT_TRUE(mf::single_warp_cause({.algorithm = columnwise, .early_stop = 5}));
+  const auto cause_of = [](const mf::Options& options) {
+    return mf::factory_of(options.algorithm).single_warp_cause(options);
+  };
+  EXPECT_EQ(cause_of({.shuffle_blocks = false, .early_stop = 5}), "");
+  EXPECT_EQ(cause_of({.shuffle_entries = false}), "`.shuffle_entries = 0`");
+  EXPECT_EQ(cause_of({.shuffle_entries = false, .algorithm = columnwise}), "");
+  EXPECT_NE(cause_of({.shuffle_blocks = false, .shuffle_entries = false, .algorithm = columnwise}),
+            "");
+  EXPECT_NE(cause_of({.algorithm = columnwise, .early_stop = 5}), "");
 }
 
 } // namespace

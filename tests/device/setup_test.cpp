@@ -72,7 +72,8 @@ TEST_F(DeviceSetup, RanksShareOutTheGpusThatTheySee) {
 TEST_F(DeviceSetup, TooLittleMemoryNamesTheRemedyOnAllRanks) {
   EXPECT_THAT(error_of([&] {
                 comm.agree([&] {
-                  allocate<Vector<char>>("talus::test::huge", comm.is_root() ? 1LL << 50 : 1);
+                  allocate<Vector<char>>(context.space(), "talus::test::huge",
+                                         comm.is_root() ? 1LL << 50 : 1);
                 });
               }),
               HasSubstr(host_backend ? "out of memory; use more nodes" : "use more GPUs"));

@@ -3,6 +3,8 @@
 
 #include <talus/talus.hpp>
 
+#include <set>
+
 // What each training loop costs a GPU apart from its kernels, as Kokkos Tools see it.
 namespace talus::test {
 namespace {
@@ -94,6 +96,23 @@ TEST_F(DeviceTraffic, TheCountersSeeWhatTheyCount) {
                      .fences = 1,
                      .allocations = 1,
                      .bytes_between_spaces = host_backend ? 0 : sizeof(double)}));
+}
+
+TEST_F(DeviceTraffic, AProfilerSeesThePhasesNested) {
+  namespace tools = Kokkos::Tools::Experimental;
+  static std::string open;
+  static std::set<std::string> seen;
+  const tools::EventSet loaded = tools::get_callbacks();
+  tools::set_push_region_callback(
+      [](const char* name) { seen.insert(open.append("/").append(name)); });
+  tools::set_pop_region_callback([] { open.erase(open.rfind('/')); });
+  mf::train(gpu, io::generated_ratings(gpu, {.rows = 50, .columns = 50, .entries = 500}, false),
+            {.epochs = 1});
+  tools::set_callbacks(loaded);
+  EXPECT_EQ(open, "");
+  EXPECT_THAT(seen,
+              testing::IsSupersetOf({"/talus::mf::setup/talus::mf::sort_entries",
+                                     "/talus::train::loop/talus::mf::epoch/talus::mf::sweep"}));
 }
 
 TEST_F(DeviceTraffic, AnMlpStepOnOneRankNeverWaits) {

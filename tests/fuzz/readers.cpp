@@ -1,5 +1,5 @@
 #include "readers.hpp"
-#include "io/output/record_output.hpp"
+#include "io/output/table_writer.hpp"
 
 #include "comm/communicator.hpp"
 #include "io/formats/npz.hpp"
@@ -44,15 +44,16 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
   if (reader == "ratings") {
     const Ratings ratings =
         read_ratings(context, path, {.require_values = false, .repeats = Repeats::mean});
-    io::write_predictions(
-        context, "/dev/null", ratings,
-        HostVector<double>("talus::test::zeros", data_of(ratings).entries.size()));
+    write_predictions(context, "/dev/null", ratings,
+                      HostVector<double>("talus::test::zeros", data_of(ratings).entries.size()));
   } else if (reader == "dataset") {
     try_dataset(context, path, {});
   } else if (reader == "categories") {
+    read_lines(context, path, [](std::string_view) {});
     try_dataset(context, path, {.one_hot = true, .interactions = 2});
   } else if (reader == "samples") {
     read_samples(context, path);
+    read_samples(context, path, {.labels_path = path});
   } else if (reader == "npz") {
     communicator_of(context).agree([&] { io::read_npz(path); });
   } else if (reader == "mf-model") {

@@ -1,4 +1,3 @@
-#include "io/formats/partition_folder.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/io/split.hpp>
@@ -116,7 +115,7 @@ TEST_F(Datasets, RowsTooLongToReadBackAreNotWritten) {
   const HostVector<double> labels = wide.labels.value_or(HostVector<double>());
   for (std::size_t i = 0; i < labels.size(); ++i)
     labels(i) = static_cast<double>(i) + context.rank();
-  EXPECT_THAT(error_of([&] { io::write_partitions(context, path("wide"), 1, wide); }),
+  EXPECT_THAT(error_of([&] { write_partitions(context, path("wide"), 1, wide); }),
               HasSubstr("could not be read back"));
   comm.barrier();
   EXPECT_TRUE(std::filesystem::is_empty(folder));
@@ -139,10 +138,10 @@ TEST_F(Datasets, AFolderGivesBackEveryBit) {
     for (const int parts : {1, 5}) {
       const std::string name =
           path(std::to_string(data.features.index()) + "-" + std::to_string(parts));
-      io::write_partitions(context, name + "/", parts, data, data);
+      write_partitions(context, name + "/", parts, data, data);
       EXPECT_EQ(rows_of(read_dataset(context, name)), rows_of(data));
       EXPECT_EQ(rows_of(read_test_part(context, name).value_or(Dataset{})), rows_of(data));
-      EXPECT_THAT(error_of([&] { io::write_partitions(context, name, 1, data); }),
+      EXPECT_THAT(error_of([&] { write_partitions(context, name, 1, data); }),
                   HasSubstr("exists already"));
     }
 }

@@ -1,4 +1,4 @@
-#include "io/output/record_output.hpp"
+#include "io/output/table_writer.hpp"
 #include "io/ratings/ratings_data.hpp"
 #include "io/text/dictionary.hpp"
 #include "io/text/fields.hpp"
@@ -51,7 +51,7 @@ TEST_F(Delimited, ColumnsAreChosenByNameOrNumber) {
   const std::vector<Triple> expected{{"ann", "film", 4}};
   EXPECT_EQ(triples_of(ratings_from(text, {.columns = {"user", "ITEM", "rating"}})), expected);
   EXPECT_EQ(triples_of(ratings_from(text, {.columns = {"4", "3", "2"}})), expected);
-  EXPECT_THAT(error_of([&] { ratings_from(text); }), HasSubstr("`.columns`"));
+  EXPECT_THAT(error_of([&] { ratings_from(text); }), HasSubstr("`.columns = "));
   EXPECT_THAT(error_of([&] { ratings_from(text, {.columns = {"user", "film", "rating"}}); }),
               HasSubstr("no column 'film'"));
 }
@@ -87,7 +87,7 @@ TEST_F(Delimited, FaultsAreNamedWithTheirLine) {
            {"u,i,r\n1,2,3\n\n1,3,1e999\n", "ratings:4: the value '1e999' is not finite"},
            {"1,2,3\n1,3,4\n1,3\n", "ratings:3: expected 3 fields"},
            {"1,2,3\n1,3,4,5\n", "ratings:2: expected 3 fields"},
-           {"1;2;3\n1;3;4,500\n", "`.decimal`"},
+           {"1;2;3\n1;3;4,500\n", "`.decimal = comma`"},
            {"1;2;3.5\n1;3;4,500\n", "ratings:2: "},
            {"1,2,3\n,3,4\n", "ratings:2: the row id is missing"},
            {"1,2,3\n1,3,\n", "ratings:2: the value is missing"},
@@ -98,7 +98,7 @@ TEST_F(Delimited, FaultsAreNamedWithTheirLine) {
            {"#ai,x,1\nweb,x,2\n#ml,y,NA\n", "ratings:3: the value 'NA'"},
            {"\n\n", "no entries"},
            {"\x1f\x8b\x08", "truncated"},
-           {"1\0 \0"s, "`.encoding`"},
+           {"1\0 \0"s, "`.encoding = "},
            {"PK\x03\x04", "a zip archive"},
        })
     EXPECT_THAT(error_of([&, &text = text] { ratings_from(text); }), HasSubstr(message));

@@ -1,4 +1,4 @@
-#include "io/output/record_output.hpp"
+#include "io/output/table_writer.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/io/split.hpp>

@@ -1,4 +1,4 @@
-#include "io/output/record_output.hpp"
+#include "io/output/table_writer.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/talus.hpp>
@@ -11,7 +11,7 @@ public:
   /// The predictions for `pairs` as they are written, read back.
   std::vector<double> predictions(const mf::Model& model, const std::string& pairs) const {
     const Ratings input = ratings_from(pairs, {.require_values = false});
-    io::write_predictions(context, path("out.csv"), input, model.predict(input).values);
+    write_predictions(context, path("out.csv"), input, model.predict(input).values);
     std::vector<double> values;
     for (const auto& [row, column, value] : triples_of(read_ratings(context, path("out.csv"))))
       values.push_back(value);

@@ -1,6 +1,6 @@
 #include "mf/layout/windowed_entries.hpp"
+#include "mf/solvers/solver.hpp"
 #include "mf/solvers/store_sgd/damping.hpp"
-#include "mf/solvers/store_sgd/store_sgd.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/talus.hpp>
@@ -56,10 +56,10 @@ TEST_F(Windowed, EveryEntryIsInOneWindowAndWorkersKeepToTheirOwnLines) {
       expected.emplace(row, sorted.cells(at).column, sorted.cells(at).value);
 
   const io::Index columns = grid.columns.start(5);
-  for (const auto& cut :
-       {mf::cut_by_column(sorted, grid.columns, 5, 3),
-        mf::cut_by_row(sorted, columns, 7, 3, std::nullopt),
-        mf::cut_by_row(sorted, columns, 7, 3, Random(1, Purpose::entry_windows))}) {
+  for (const auto& cut : {mf::cut_by_column(context.space(), sorted, grid.columns, 5, 3),
+                          mf::cut_by_row(context.space(), sorted, columns, 7, 3, std::nullopt),
+                          mf::cut_by_row(context.space(), sorted, columns, 7, 3,
+                                         Random(1, Purpose::entry_windows))}) {
     const auto cells = to_host(cut.cells);
     const auto runs = to_host(cut.runs);
     std::multiset<Entry> found;
@@ -232,9 +232,10 @@ TEST_F(Windowed, TheShapeOfAGpuLearnsAsWell) {
   for (const Algorithm algorithm : algorithms) {
     const auto loss = [&](const Context& on) {
       Ratings ratings = read_ratings(context, path("train.csv"));
-      const auto engine = mf::make_store_sgd(
-          on, data_of(ratings), nullptr, {3.5, 1},
-          mf::with_windows({.rank = 8, .algorithm = algorithm, .windows = 8}, comm.size()));
+      const mf::SolverFactory factory = mf::factory_of(algorithm);
+      const mf::Options options =
+          factory.complete(on, data_of(ratings), {.rank = 8, .algorithm = algorithm, .windows = 8});
+      const auto engine = factory.make(on, data_of(ratings), nullptr, {3.5, 1}, options);
       for (int epoch = 1; epoch <= 12; ++epoch)
         engine->train(epoch, 0.6);
       return engine->squared_errors(true).train + engine->penalty();

@@ -37,7 +37,7 @@ quietly cmake --build packing --target package_source
 mkdir archive
 tar -xf packing/talus-*.tar.gz -C archive --strip-components=1
 [[ ! -e archive/build && ! -e archive/.git ]] || die "the archive holds more than the sources"
-install_and_move archive -DBUILD_SHARED_LIBS=ON -DTALUS_UNITY_BUILD=ON -DCMAKE_CXX_FLAGS_RELEASE=-O0 # soonest done
+install_and_move archive -DBUILD_SHARED_LIBS=ON  -DCMAKE_CXX_FLAGS_RELEASE=-O0 # soonest done
 ldd archive.moved/bin/talus | grep "libtalus.*archive.moved"
 use archive
 

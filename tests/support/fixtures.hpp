@@ -64,7 +64,7 @@ Vector<T> to_device(const std::vector<T>& values) {
 
 template <class T>
 std::vector<T> to_host(const Vector<T>& device) {
-  return copy_to_host(device);
+  return copy_to_host(ExecutionSpace(), device);
 }
 
 } // namespace talus::test

@@ -119,7 +119,8 @@ TEST_F(TrainingLoop, AnMlpsStateTakesItsScalingToOtherSamplesAndIntoTheirCheckpo
 }
 
 TEST_F(TrainingLoop, AnOwnLoopCheckpointsALogisticRegression) {
-  const logreg::Options options{.checkpoint = resuming()};
+  logreg::Options options;
+  options.checkpoint = resuming();
   logreg::Trainer first(context, dataset(), options);
   first.run([&] {
     first.step();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <talus/core/names.hpp>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -17,6 +19,8 @@ enum class Scheme : std::uint8_t {
   partial_cyclic,
   partial_fractional,
 };
+inline constexpr std::array scheme_names{"naive",      "ignore",         "cyclic",
+                                         "fractional", "partial-cyclic", "partial-fractional"};
 
 struct CodeOptions {
   /// By default fractional if `stragglers` is above 0, and otherwise naive.

@@ -9,7 +9,7 @@
 namespace talus {
 
 /// An option that a message or a note is about. The text has it as `.header` or `.header = 1`,
-/// with the backticks, where the name is that of a member of the call's options.
+/// with the backticks, where the name is that of the member, argument or function in this API.
 struct OptionMention {
   std::string name;
   std::string value = {}; ///< that the text suggests, if any

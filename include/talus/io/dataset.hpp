@@ -36,7 +36,7 @@ struct Dataset {
   std::shared_ptr<const Encoding> encoding = {};
   /// What reading has passed over, for the user to see.
   std::vector<std::string> notes = {};
-  std::string format = "views"; ///< or "libsvm", "delimited", "partitions" or "binary"
+  std::string format = "views"; ///< or that of a file, as in "libsvm"
   std::string layout = {};      ///< how the file was understood, in words
 
   std::int64_t rows() const;
@@ -59,10 +59,13 @@ struct DatasetOptions {
   /// That of the training set or of a model, to get the same features. It overrides the choices of
   /// features above, and labels may then be absent.
   std::shared_ptr<const Encoding> encoding = {};
+  /// A file of labels, in any format. The samples then hold only features.
+  std::string labels_path = {};
 };
 
-/// Reads LIBSVM, delimited text, what `write_dataset` wrote, or the training part of a folder of
-/// partitions.
+/// Reads delimited text; LIBSVM; IDX or .npy; Matrix Market; what `write_dataset` wrote; or the
+/// training part of a folder of partitions. The format is told from the contents. IDX bytes are
+/// scaled to [0, 1].
 Dataset read_dataset(const Context& context, const std::string& path,
                      const DatasetOptions& options = {});
 
@@ -71,5 +74,10 @@ std::optional<Dataset> read_test_part(const Context& context, const std::string&
 
 /// Writes a safetensors file that `read_dataset` and `read_samples` load without parsing.
 void write_dataset(const Context& context, const std::string& path, const Dataset& data);
+
+/// Writes `parts` partitions: .dat files if the features are dense, and .npz if sparse. The two
+/// labels become -1 and 1. The folder must be new or empty, and appears whole or not at all.
+void write_partitions(const Context& context, const std::string& folder, int parts,
+                      const Dataset& train, const std::optional<Dataset>& test = std::nullopt);
 
 } // namespace talus

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 
 namespace talus {
@@ -35,6 +36,16 @@ public:
   Ratings(const Context& context, std::int64_t rows, std::int64_t columns,
           const Vector<const std::int64_t>& row_indices,
           const Vector<const std::int64_t>& column_indices, const Vector<const double>& values);
+
+  /// The same from host arrays. If no rank gives values, the entries are pairs alone.
+  static Ratings from_indices(const Context& context, std::int64_t rows, std::int64_t columns,
+                              std::span<const std::int64_t> row_indices,
+                              std::span<const std::int64_t> column_indices,
+                              std::span<const double> values = {}, Repeats repeats = Repeats::keep);
+  /// Gives what reading these ids and values from delimited text would give.
+  static Ratings from_ids(const Context& context, std::span<const std::string> row_ids,
+                          std::span<const std::string> column_ids,
+                          std::span<const double> values = {}, Repeats repeats = Repeats::keep);
 
   struct Data; ///< opaque
   explicit Ratings(std::unique_ptr<Data> data);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <talus/core/names.hpp>
 #include <talus/io/text_options.hpp>
 
 #include <vector>
@@ -8,6 +9,7 @@ namespace talus {
 
 /// What becomes of entries with the same row and column.
 enum class Repeats : std::uint8_t { keep, first, last, mean, sum, error };
+inline constexpr std::array repeats_names{"keep", "first", "last", "mean", "sum", "error"};
 
 /// How to read ratings.
 struct ReadOptions {

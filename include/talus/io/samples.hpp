@@ -1,8 +1,6 @@
 #pragma once
 
-#include <talus/core/views.hpp>
-#include <talus/io/text_options.hpp>
-#include <talus/runtime/context.hpp>
+#include <talus/io/dataset.hpp>
 
 #include <optional>
 #include <string>
@@ -28,10 +26,12 @@ struct Samples {
   std::optional<int> first_index = std::nullopt;
   /// What reading has passed over or had to choose, for the user to see.
   std::vector<std::string> notes = {};
+  /// How categories became features. Null if there were none.
+  std::shared_ptr<const Encoding> encoding = {};
 };
 
 struct SampleOptions {
-  /// A file of labels, in any of the formats but LIBSVM. The samples then hold only features.
+  /// A file of labels, in any format. The samples then hold only features.
   std::string labels_path = {};
   /// The label's column in delimited text: a header name, or a number from 1. By default the one
   /// named label, target or class, or a first one named y, or else the last.
@@ -43,11 +43,18 @@ struct SampleOptions {
   TextOptions text = {};
   /// `Samples::first_index` of the training set. `text` overrides it.
   std::optional<int> trained_from = std::nullopt;
+  // These are as in `DatasetOptions`.
+  bool one_hot = false;
+  std::vector<std::string> numeric_columns = {};
+  int interactions = 1;
+  std::shared_ptr<const Encoding> encoding = {};
 };
 
-/// Reads IDX or .npy, gzipped or not; LIBSVM; delimited text; or what `write_dataset` wrote. The
-/// format is told from the contents. IDX bytes are scaled to [0, 1].
+/// Reads whatever `read_dataset` reads, as dense rows in single precision.
 Samples read_samples(const Context& context, const std::string& path,
                      const SampleOptions& options = {});
+
+/// Nothing unless `path` is a folder of partitions that has a test part.
+std::optional<Samples> read_test_samples(const Context& context, const std::string& path);
 
 } // namespace talus

@@ -21,4 +21,11 @@ Ratings hold_out(const Context& context, Ratings& ratings, const Split& split);
 Dataset hold_out(const Context& context, Dataset& data, const Split& split);
 Samples hold_out(const Context& context, Samples& samples, const Split& split);
 
+// Each writes two binary files, as `write_ratings` and `write_dataset` do. It replaces both or
+// neither, since an old test set may overlap a new training set.
+void write_split(const Context& context, const std::string& train_path, const Ratings& train,
+                 const std::string& test_path, const Ratings& test);
+void write_split(const Context& context, const std::string& train_path, const Dataset& train,
+                 const std::string& test_path, const Dataset& test);
+
 } // namespace talus

@@ -5,6 +5,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 namespace talus::logreg {
@@ -29,6 +30,10 @@ public:
   explicit Model(std::shared_ptr<const Data> data);
 
   static Model load(const Context& context, const std::string& path);
+  /// From weights that were found elsewhere. All ranks must give the same.
+  static Model from_weights(const Context& context, std::span<const double> weights,
+                            double intercept = 0,
+                            const std::array<std::string, 2>& classes = {"0", "1"});
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
   void save(const std::string& path) const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <talus/coding/reducer.hpp>
+#include <talus/core/names.hpp>
 #include <talus/optim/optimizer.hpp>
 #include <talus/train/checkpoint.hpp>
 
@@ -10,6 +11,7 @@
 namespace talus::logreg {
 
 enum class Optimizer : std::uint8_t { gd, nesterov, lbfgs };
+inline constexpr std::array optimizer_names{"gd", "nesterov", "lbfgs"};
 
 /// The objective is the mean log loss plus `lambda` times the sum of the squared weights.
 /// All ranks must give the same options.

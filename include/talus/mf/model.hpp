@@ -2,6 +2,7 @@
 
 #include <talus/core/views.hpp>
 #include <talus/io/ratings.hpp>
+#include <talus/mf/options.hpp>
 #include <talus/runtime/context.hpp>
 
 #include <memory>
@@ -36,6 +37,11 @@ public:
   /// Opens what `save` wrote, on any number of ranks.
   static Model load(const Context& context, const std::string& path);
 
+  /// From vectors that were found elsewhere, which the ranks may hold in any consecutive slices.
+  /// Without ids, rows count from 0. Without biases, they are zero. `trained_with` sets the
+  /// precision, and the objective under which `fold_in` fits new rows.
+  static Model from_factors(const Context& context, const Factors& rows, const Factors& columns,
+                            double mean = 0, double scale = 1, const Options& trained_with = {});
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
   void save(const std::string& path) const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <talus/core/names.hpp>
 #include <talus/store/options.hpp>
 #include <talus/train/checkpoint.hpp>
 
@@ -8,6 +9,7 @@
 namespace talus::mf {
 
 enum class Precision : std::uint8_t { float32, float64 };
+inline constexpr std::array precision_names{"float", "double"};
 
 /// The model, its objective and its update rule. docs/matrix-factorization.md has the formulas.
 enum class Method : std::uint8_t {
@@ -15,6 +17,7 @@ enum class Method : std::uint8_t {
   adapm,       ///< a bare product, with AdaGrad on each element
   bpr, ///< for implicit feedback: a row's columns above its others, whatever the values. DSGD only
 };
+inline constexpr std::array method_names{"recommender", "adapm", "bpr"};
 
 /// The order of the entries, and how ranks share the columns.
 enum class Algorithm : std::uint8_t {
@@ -22,6 +25,7 @@ enum class Algorithm : std::uint8_t {
   columnwise, ///< column after column, through a parameter store
   plain_sgd,  ///< entries at random, through a parameter store
 };
+inline constexpr std::array algorithm_names{"dsgd", "columnwise", "plain_sgd"};
 
 enum class Start : std::uint8_t { random, zeros };
 
@@ -78,5 +82,11 @@ struct Options {
 Options adapm_options();
 /// The defaults of Bayesian personalised ranking.
 Options bpr_options();
+
+/// Whether the method learns from pairs of ids alone, and ignores any values.
+bool is_implicit(Method method);
+
+/// Throws the OptionError that a Trainer would, for whatever does not depend on the data.
+void validate(const Options& options);
 
 } // namespace talus::mf

@@ -74,6 +74,8 @@ public:
   std::int64_t unseen_test_entries() const;
   /// Training entries that repeat the row and the column of another.
   std::int64_t repeated_entries() const;
+  /// What is doubtful about the ratings or the options, for the user to see.
+  const std::vector<std::string>& warnings() const;
 
 private:
   friend class detail::EarlyStopping<Trainer>;

@@ -22,6 +22,11 @@ struct Predictions {
   std::optional<Metrics> metrics; ///< if the samples have labels
 };
 
+struct LayerParameters {
+  HostMatrix<const float> weights; ///< outputs x inputs
+  HostVector<const float> biases;
+};
+
 /// A trained network, of which every rank has a copy. It never changes.
 class Model {
 public:
@@ -29,6 +34,11 @@ public:
   explicit Model(std::shared_ptr<const Data> data);
 
   static Model load(const Context& context, const std::string& path);
+  /// From layers that were trained elsewhere. All ranks must give the same. Without `classes`, the
+  /// outputs are quantities. Two classes may share one output, which is the second's log odds.
+  static Model from_layers(const Context& context, const std::vector<LayerParameters>& layers,
+                           Activation activation = Activation::relu,
+                           const std::vector<std::string>& classes = {});
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
   void save(const std::string& path) const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <talus/collectives/ring.hpp>
+#include <talus/core/names.hpp>
 #include <talus/optim/optimizer.hpp>
 #include <talus/train/checkpoint.hpp>
 
@@ -11,12 +12,14 @@
 namespace talus::mlp {
 
 enum class Activation : std::uint8_t { relu, tanh, gelu, identity };
+inline constexpr std::array activation_names{"relu", "tanh", "gelu", "identity"};
 
 enum class Loss : std::uint8_t {
   cross_entropy, ///< an output for each class
   binary,        ///< one output for two classes
   squared,       ///< an output for each column of the labels
 };
+inline constexpr std::array loss_names{"cross-entropy", "binary", "squared"};
 
 /// All ranks must give the same options.
 struct Options {

@@ -57,6 +57,8 @@ public:
   const Options& options() const;
   /// Epochs done.
   int epoch() const;
+  /// What makes training slower than it could be on this machine, for the user to see.
+  static std::vector<std::string> notes();
 
 private:
   friend class detail::EarlyStopping<Trainer>;

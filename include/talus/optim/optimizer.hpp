@@ -1,5 +1,7 @@
 #pragma once
 
+#include <talus/core/names.hpp>
+
 #include <cstdint>
 
 namespace talus::optim {
@@ -12,6 +14,7 @@ enum class Schedule : std::uint8_t {
   cosine,  ///< half a cosine, down to zero at the end of the last epoch
   inverse, ///< over 1 + epochs done / `decay_epochs`
 };
+inline constexpr std::array schedule_names{"constant", "step", "cosine", "inverse"};
 
 /// The updates are those of PyTorch's SGD and AdamW.
 struct Options {

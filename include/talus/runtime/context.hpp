@@ -4,6 +4,7 @@
 
 #include <mpi.h>
 
+#include <functional>
 #include <memory>
 
 namespace talus {
@@ -27,6 +28,12 @@ public:
   /// Host threads of this rank.
   int threads() const { return threads_; }
   const ExecutionSpace& space() const { return space_; }
+
+  /// Over all ranks.
+  std::int64_t sum(std::int64_t value) const;
+  /// Runs `local_work`, which must not communicate. If it throws on any rank, every rank throws an
+  /// Error with the message of the lowest such rank.
+  void agree(const std::function<void()>& local_work) const;
 
 private:
   friend const detail::Communicator& communicator_of(const Context& context) {

@@ -17,6 +17,8 @@ struct RuntimeOptions {
 /// It must outlive every other Talus object.
 class Runtime {
 public:
+  explicit Runtime(const RuntimeOptions& options = {});
+  /// The same. MPI libraries no longer need the arguments of the program.
   Runtime(int& argc, char**& argv, const RuntimeOptions& options = {});
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
@@ -32,6 +34,10 @@ private:
   bool owns_mpi_ = false;
   bool owns_kokkos_ = false;
 };
+
+/// Starts MPI as a Runtime would, for a program whose ranks have something to settle before they
+/// take their GPUs. It is then for the caller to call MPI_Finalize. False if MPI was running.
+bool start_mpi();
 
 /// The release, with its backend, Kokkos, BLAS and MPI.
 std::string version();

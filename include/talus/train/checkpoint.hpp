@@ -3,9 +3,12 @@
 #include <talus/core/error.hpp>
 
 #include <functional>
+#include <memory>
 #include <string>
+#include <vector>
 
 namespace talus {
+class Context;
 namespace detail {
 struct CheckpointTarget;
 template <class Trainer>
@@ -24,6 +27,26 @@ struct Checkpointing {
   /// Told the epochs or iterations done, once a file is in place, and whether training stops early.
   std::function<void(int done, bool suspends)> on_written = {};
 };
+
+/// The files of a job that trains. Empty paths are skipped.
+struct TrainingFiles {
+  std::vector<std::string> inputs;
+  std::string model = {};
+  std::string log = {}; ///< may be a stream
+  std::vector<std::string> other_outputs = {};
+};
+
+/// Keeps other jobs from a checkpoint for as long as it lives.
+struct CheckpointClaim {
+  std::shared_ptr<const void> lock = {};
+  bool has_checkpoint = false; ///< whether there is one already
+  bool has_best_state = false; ///< likewise for the file that a `patience` keeps beside it
+};
+
+/// Runs `check_files` on `files` and on those of the checkpoint, and then locks the checkpoint. A
+/// second job is thus refused before it has read its data or has changed any file.
+CheckpointClaim claim_files(const Context& context, const TrainingFiles& files,
+                            const Checkpointing& checkpointing, int patience = 0);
 
 /// Training has stopped early, at its time limit or on request, and its checkpoint is in place.
 class Suspended : public Error {

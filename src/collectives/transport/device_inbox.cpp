@@ -27,7 +27,7 @@ void launch_addition(const ExecutionSpace& space, std::span<std::byte> to, const
 } // namespace
 
 DeviceInbox::DeviceInbox(const ExecutionSpace& space, std::size_t bytes)
-    : space_(space), memory_(allocate<Vector<char>>("talus::ring::inbox", bytes)) {}
+    : space_(space), memory_(allocate<Vector<char>>(space, "talus::ring::inbox", bytes)) {}
 
 void DeviceInbox::add(std::span<std::byte> to, const std::byte* from, int scalar_bytes) const {
   (scalar_bytes == sizeof(float) ? launch_addition<float> : launch_addition<double>)(space_, to,

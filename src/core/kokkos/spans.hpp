@@ -24,6 +24,7 @@ struct SpanOfWork {
 template <class Body>
 void for_each_span(const std::string& label, const ExecutionSpace& space, std::int64_t count,
                    std::int64_t host_length, const Body& body) {
+  KOKKOS_EXPECTS(count >= 0 && host_length > 0);
   using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
   const std::int64_t length = host_backend ? host_length : 1;
   Policy policy(space, 0, divide_up(count, length));

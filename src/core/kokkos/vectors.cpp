@@ -105,18 +105,21 @@ double dot_on_host(const ExecutionSpace& space, const Vector<const double>& x,
 
 void combine(const ExecutionSpace& space, const Vector<double>& result, double a,
              const Vector<const double>& x, double b, const Vector<const double>& y) {
+  KOKKOS_EXPECTS(x.size() == result.size() && y.size() == result.size());
   for_all("talus::core::combine", space, result.size(),
           Combine{result.data(), a, x.data(), b, y.data()});
 }
 
 void multiply(const ExecutionSpace& space, const Vector<double>& result,
               const Vector<const double>& x, const Vector<const double>& y) {
+  KOKKOS_EXPECTS(x.size() == result.size() && y.size() == result.size());
   for_all("talus::core::multiply", space, result.size(),
           Multiply{result.data(), x.data(), y.data()});
 }
 
 double dot(const ExecutionSpace& space, const Vector<const double>& x,
            const Vector<const double>& y) {
+  KOKKOS_EXPECTS(x.size() == y.size());
   if (host_backend)
     return dot_on_host(space, x, y);
   double total = 0;
@@ -126,6 +129,7 @@ double dot(const ExecutionSpace& space, const Vector<const double>& x,
 
 void start_dot(const ExecutionSpace& space, const Vector<double>& result,
                const Vector<const double>& x, const Vector<const double>& y) {
+  KOKKOS_EXPECTS(x.size() == y.size() && result.size() > 0);
   if (host_backend) {
     *result.data() = dot_on_host(space, x, y);
     return;
@@ -136,6 +140,7 @@ void start_dot(const ExecutionSpace& space, const Vector<double>& result,
 
 void add_multiple(const ExecutionSpace& space, const Vector<double>& x, DifferenceOfQuotients b,
                   const Vector<const double>& y) {
+  KOKKOS_EXPECTS(x.size() == y.size());
   for_all("talus::core::combine", space, x.size(),
           CombineByQuotients{{x.data(), 1, x.data(), 0, y.data()}, b});
 }

@@ -8,6 +8,7 @@ namespace talus {
 
 template <class T>
 Vector<T> part_of(const Vector<T>& whole, std::size_t first, std::size_t count) {
+  KOKKOS_EXPECTS(first + count <= whole.size());
   return Kokkos::subview(whole, std::pair(first, first + count));
 }
 

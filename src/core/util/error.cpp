@@ -6,12 +6,23 @@
 #include <string_view>
 
 namespace talus {
+namespace {
+
+/// One starts a word, unlike a backtick in the user's data, which messages put in quotes.
+std::size_t find_mention(std::string_view text) {
+  std::size_t at = text.find("`.");
+  while (at != std::string_view::npos && at > 0 && text[at - 1] != ' ')
+    at = text.find("`.", at + 1);
+  return at;
+}
+
+} // namespace
 
 std::string spell_options(std::string_view text,
                           const std::function<std::string(const OptionMention&)>& spell) {
   constexpr std::string_view equals = " = ";
   std::string result;
-  for (std::size_t begin = 0; (begin = text.find("`.")) != std::string_view::npos;) {
+  for (std::size_t begin = 0; (begin = find_mention(text)) != std::string_view::npos;) {
     const std::size_t end = text.find('`', begin + 1);
     if (end == std::string_view::npos)
       break;

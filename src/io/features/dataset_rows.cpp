@@ -4,6 +4,8 @@
 #include "io/features/row_list.hpp"
 #include "io/text/fields.hpp"
 
+#include <talus/io/inspect.hpp>
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -31,7 +33,8 @@ void require_well_formed(const SparseRows& rows, const std::string& source) {
 
 const HostVector<double>& labels_of(const Dataset& data) {
   if (!data.labels)
-    throw Error(fmt::format("{}: there are no labels", data.source));
+    throw Error(
+        fmt::format("{}: there are no labels; give their file, as in `.labels_path`", data.source));
   return *data.labels;
 }
 
@@ -83,6 +86,21 @@ std::int64_t Dataset::columns() const {
   if (const auto* sparse = std::get_if<SparseRows>(&features))
     return sparse->columns;
   return static_cast<std::int64_t>(std::get<HostMatrix<double>>(features).extent(1));
+}
+
+DatasetSummary summarize(const Context& context, const Dataset& data) {
+  const Communicator& comm = communicator_of(context);
+  const auto* sparse = std::get_if<SparseRows>(&data.features);
+  DatasetSummary summary{comm.sum(data.rows()),
+                         comm.sum(sparse != nullptr
+                                      ? static_cast<std::int64_t>(sparse->values.size())
+                                      : data.rows() * data.columns())};
+  if (data.labels) {
+    const std::span<const double> values(data.labels->data(), data.labels->size());
+    summary.label_range = {-comm.max(values.empty() ? -HUGE_VAL : -std::ranges::min(values)),
+                           comm.max(values.empty() ? -HUGE_VAL : std::ranges::max(values))};
+  }
+  return summary;
 }
 
 Dataset io::pick_rows(const Dataset& from, const std::vector<std::int64_t>& rows) {

@@ -71,34 +71,39 @@ EncodedLayout with_comment_like_samples(EncodedLayout layout, const TableHead& h
 
 } // namespace
 
-EncodedLayout choose_encoding(const TextFile& file, const DatasetOptions& options,
+EncodedLayout choose_encoding(const TextFile& file, const TableOptions& options,
                               Encoding& encoding) {
-  TableLayout table = sample_layout(file,
-                                    {.label_column = options.label_column,
-                                     .dropped_columns = options.dropped_columns,
-                                     .text = options.text},
-                                    Contents::features_and_label);
-  if (table.fields - table.dropped.size() < 2)
+  TableLayout table = sample_layout(file, options);
+  if (options.contents == Contents::features_and_label && !options.may_lack_features &&
+      table.other_fields().empty())
     throw Error(fmt::format("{}: expected features and a label, but the first line has one column; "
                             "see `.skip_lines` and `.delimiter`",
                             file.path()));
   std::string roles(table.fields, options.one_hot ? Encoding::category : Encoding::number);
   for (const std::string& column : options.numeric_columns)
     roles[locate_column(file, table, column)] = Encoding::number;
-  roles[table.chosen[0]] = Encoding::label;
   std::vector<std::size_t> sources = table.other_fields();
-  sources.insert(std::ranges::upper_bound(sources, table.chosen[0]), table.chosen[0]);
+  for (const std::size_t label : table.chosen) {
+    roles[label] = Encoding::label;
+    sources.insert(std::ranges::upper_bound(sources, label), label);
+  }
   for (const std::size_t field : sources) {
     encoding.roles += roles[field];
     if (!table.header.empty())
       encoding.names.push_back(table.header[field]);
+  }
+  if (table.chosen.empty()) { // a later file may have its label at the end
+    encoding.roles += Encoding::label;
+    sources.push_back(0);
+    if (!table.header.empty())
+      encoding.names.emplace_back("label");
   }
   encoding.interactions = options.interactions;
   return with_comment_like_samples({std::move(table), std::move(sources)}, read_table_head(file),
                                    encoding);
 }
 
-EncodedLayout match_encoding(const TextFile& file, const DatasetOptions& options,
+EncodedLayout match_encoding(const TextFile& file, const TableOptions& options,
                              const Encoding& encoding) {
   const TableHead head = read_table_head(file);
   EncodedLayout layout{locate_header(head, options.text.header, starts_with_header(head, encoding)),

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "io/features/table.hpp"
 #include "io/text/table_layout.hpp"
-
-#include <talus/io/dataset.hpp>
 
 namespace talus {
 
@@ -41,12 +40,12 @@ struct EncodedLayout {
 
 /// Lays out a training file, and fills in all of `encoding` but its width and its features.
 /// On this rank alone.
-EncodedLayout choose_encoding(const TextFile& file, const DatasetOptions& options,
+EncodedLayout choose_encoding(const TextFile& file, const TableOptions& options,
                               Encoding& encoding);
 
 /// Lays out a later file: by name if both have headers, and otherwise by position.
 /// On this rank alone.
-EncodedLayout match_encoding(const TextFile& file, const DatasetOptions& options,
+EncodedLayout match_encoding(const TextFile& file, const TableOptions& options,
                              const Encoding& encoding);
 
 } // namespace io

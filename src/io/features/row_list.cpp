@@ -33,18 +33,20 @@ SparseRows join_sparse(std::vector<RowList>& lists, std::int64_t rows, std::int6
   return joined;
 }
 
-HostMatrix<double> join_dense(std::vector<RowList>& lists, std::int64_t rows, std::int64_t width) {
-  const auto joined = allocate<HostMatrix<double>>("talus::io::features", rows, width);
-  double* out = joined.data();
+template <class T>
+HostMatrix<T> join_dense(std::vector<RowList>& lists, PieceList<T> RowList::* values,
+                         std::int64_t rows, std::int64_t width) {
+  const auto joined = allocate<HostMatrix<T>>("talus::io::features", rows, width);
+  T* out = joined.data();
   for (RowList& list : lists)
-    out = drain(list.values, out);
+    out = drain(list.*values, out);
   return joined;
 }
 
 } // namespace
 
-Dataset join_rows(const Communicator& comm, const std::string& source, std::vector<RowList> lists,
-                  Storage storage, bool labelled) {
+Table join_rows(const Communicator& comm, const std::string& source, std::vector<RowList> lists,
+                Storage storage, std::size_t label_columns) {
   std::int64_t rows = 0;
   std::int64_t width = 0;
   std::vector<LabelList> labels;
@@ -54,18 +56,18 @@ Dataset join_rows(const Communicator& comm, const std::string& source, std::vect
     labels.push_back(std::move(list.labels));
   }
   width = comm.max(width);
-  Dataset data{.features = {}, .source = source};
-  const HostVector<double> label_values("talus::io::labels", labelled ? rows : 0);
+  Table data{.features = {}, .source = source};
   comm.agree([&] {
+    data.labels = HostMatrix<double>("talus::io::labels", rows, label_columns);
     if (storage == Storage::sparse)
       data.features = join_sparse(lists, rows, width);
+    else if (storage == Storage::floats)
+      data.features = join_dense(lists, &RowList::floats, rows, width);
     else
-      data.features = join_dense(lists, rows, width);
+      data.features = join_dense(lists, &RowList::values, rows, width);
   });
-  if (labelled) {
-    data.label_names = LabelList::join(comm, source, std::move(labels), label_values.data());
-    data.labels = label_values;
-  }
+  if (label_columns > 0)
+    data.label_names = LabelList::join(comm, source, std::move(labels), data.labels.data());
   return data;
 }
 

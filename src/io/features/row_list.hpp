@@ -2,8 +2,7 @@
 
 #include "core/memory/piece_list.hpp"
 #include "io/features/label_list.hpp"
-
-#include <talus/io/dataset.hpp>
+#include "io/features/table.hpp"
 
 #include <limits>
 
@@ -16,6 +15,7 @@ struct RowList {
   std::int64_t rows = 0;
   std::int64_t width = 0; ///< enough for every index
   PieceList<double> values;
+  PieceList<float> floats; ///< in their place, for Storage::floats
   PieceList<std::int32_t> indices;
   std::vector<std::int64_t> ends; ///< of each row's entries
   LabelList labels;
@@ -36,11 +36,11 @@ private:
   std::int64_t entries_ = 0;
 };
 
-enum class Storage : std::uint8_t { dense, sparse };
+enum class Storage : std::uint8_t { doubles, floats, sparse };
 
 /// Makes one set of the lists' rows, freeing them as it goes. It is as wide as the widest list of
 /// any rank. Collective.
-Dataset join_rows(const Communicator& comm, const std::string& source, std::vector<RowList> lists,
-                  Storage storage, bool labelled);
+Table join_rows(const Communicator& comm, const std::string& source, std::vector<RowList> lists,
+                Storage storage, std::size_t label_columns);
 
 } // namespace talus::io

@@ -65,8 +65,8 @@ void doubt_names(const TextFile& file, Contents contents, TableLayout& layout) {
   }
 }
 
-TableLayout assign_fields(const TextFile& file, const SampleOptions& options, Contents contents,
-                          TableLayout layout) {
+TableLayout assign_fields(const TextFile& file, const TableOptions& options, TableLayout layout) {
+  const Contents contents = options.contents;
   if (contents == Contents::labels) {
     layout.chosen = layout.other_fields();
     return layout;
@@ -117,7 +117,8 @@ void drop_columns(const TextFile& file, const std::vector<std::string>& columns,
     throw OptionError("`.dropped_columns` leaves no column");
 }
 
-TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Contents contents) {
+TableLayout sample_layout(const TextFile& file, const TableOptions& options) {
+  const Contents contents = options.contents;
   const TableHead head = read_table_head(file);
   const std::optional<bool> given = options.text.header;
   const auto counts_columns = [n = 0](const std::string& field) mutable {
@@ -132,15 +133,15 @@ TableLayout sample_layout(const TextFile& file, const SampleOptions& options, Co
   const bool named = contents != Contents::labels &&
                      (is_in_first_line(options.label_column) ||
                       std::ranges::any_of(options.dropped_columns, is_in_first_line));
-  TableLayout layout = assign_fields(file, options, contents,
-                                     locate_header(head, given, named || looks_like_header(head)));
+  TableLayout layout =
+      assign_fields(file, options, locate_header(head, given, named || looks_like_header(head)));
 
   // Categories may all be words, like a header. But a sample has a label that comes again.
   if (!given && !named && contents == Contents::features_and_label && !layout.chosen.empty() &&
       is_name(head.fields()[layout.chosen[0]])) {
     const bool recurs = label_recurs(file, head, layout.chosen[0]);
     if (recurs && layout.header == head.fields())
-      layout = assign_fields(file, options, contents, head.layout);
+      layout = assign_fields(file, options, head.layout);
     else if (!recurs && layout.header.empty())
       layout.notes.push_back(
           fmt::format("{}: the first line is read as a sample, though its label does not come "

@@ -1,9 +1,8 @@
-#include "io/formats/array_file.hpp"
-
 #include "core/kokkos/allocate.hpp"
 #include "io/bytes/gzip_stream.hpp"
 #include "io/bytes/shared_file.hpp"
-#include "machine/topology.hpp"
+#include "io/features/encoding.hpp"
+#include "io/formats/source.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -14,7 +13,11 @@
 
 namespace talus::io {
 
-bool is_array_file(const Communicator& comm, const std::string& path) {
+namespace {
+
+bool is_array_file(const Source& source) {
+  const Communicator& comm = source.comm();
+  const std::string& path = source.path();
   std::int64_t array = 0;
   comm.on_root([&] {
     if (is_stream(path) || is_folder(path))
@@ -28,20 +31,14 @@ bool is_array_file(const Communicator& comm, const std::string& path) {
   return true;
 }
 
-void require_room(const std::string& path, std::int64_t rows, std::int64_t columns,
-                  std::size_t element_bytes) {
-  const double bytes =
-      static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(element_bytes);
-  if (bytes > static_cast<double>(machine::physical_memory()))
-    throw Error(fmt::format("{}: a rank's {} samples of {} features need {:.0f} GB; use more nodes",
-                            path, rows, columns, bytes / 1e9));
-}
-
-// Gzip cannot be entered in the middle, so each rank unpacks, and drops, what precedes its rows.
+/// This rank's even share of the rows, with all further dimensions flattened. Gzip cannot be
+/// entered in the middle, so each rank unpacks, and drops, what precedes its rows.
 template <class T>
-HostMatrix<T> read_array(const Communicator& comm, const std::string& path) {
+HostMatrix<T> read_array(const Communicator& comm, const std::string& path, Contents contents) {
   GzipStream stream(path);
-  const ArrayHeader header = read_array_header(stream);
+  ArrayHeader header = read_array_header(stream);
+  if (contents == Contents::labels)
+    header.divisor = 1;
   const std::int64_t element_bytes = header.element_bytes();
   std::int64_t bytes = element_bytes;
   for (const std::int64_t extent : header.shape)
@@ -70,12 +67,32 @@ HostMatrix<T> read_array(const Communicator& comm, const std::string& path) {
   const std::span all(values.data(), values.size());
   if (const auto bad = std::ranges::find_if_not(all, [](T x) { return std::isfinite(x); });
       bad != all.end())
-    stream.fail(fmt::format("sample {} has a value that is not finite in single precision",
-                            own.begin + (bad - all.begin()) / columns + 1));
+    stream.fail(fmt::format("sample {} has a value that is not finite{}",
+                            own.begin + (bad - all.begin()) / columns + 1,
+                            std::is_same_v<T, float> ? " in single precision" : ""));
   return values;
 }
 
-template HostMatrix<float> read_array(const Communicator&, const std::string&);
-template HostMatrix<double> read_array(const Communicator&, const std::string&);
+Table read_array_table(const Source& source, const TableOptions& options) {
+  Table table{.features = {},
+              .source = source.path(),
+              .format = "array",
+              .layout = "IDX or .npy, a sample in each row"};
+  source.comm().agree([&] {
+    if (options.single_precision)
+      table.features = read_array<float>(source.comm(), source.path(), options.contents);
+    else
+      table.features = read_array<double>(source.comm(), source.path(), options.contents);
+  });
+  table.encoding = std::make_shared<const Encoding>(Encoding{table.columns()});
+  return table;
+}
+
+} // namespace
+
+const Format array_format{.description = "an IDX or NumPy array",
+                          .recognises = is_array_file,
+                          .read_ratings = nullptr,
+                          .read_table = read_array_table};
 
 } // namespace talus::io

@@ -71,7 +71,7 @@ template <class Stored, class T>
 void convert(ByteStream& stream, const ArrayHeader& header, std::int64_t count, T* out,
              std::int64_t stride) {
   constexpr std::int64_t chunk = 1 << 16;
-  const auto divisor = static_cast<T>(std::is_same_v<T, float> ? header.divisor : 1);
+  const auto divisor = static_cast<T>(header.divisor);
   for (std::int64_t done = 0; done < count; done += chunk) {
     const std::int64_t length = std::min(chunk, count - done);
     std::string bytes = stream.read(length * sizeof(Stored));

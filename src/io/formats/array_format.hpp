@@ -30,7 +30,7 @@ struct ArrayHeader {
   std::string type; ///< NumPy's kind and size, as in "f4"
   bool big_endian = false;
   bool column_major = false;
-  double divisor = 1;
+  double divisor = 1; ///< of each value, which takes IDX bytes to [0, 1]
   std::vector<std::int64_t> shape;
 
   std::int64_t element_bytes() const { return type[1] - '0'; }
@@ -42,8 +42,7 @@ bool starts_as_array(ByteStream& stream);
 /// Refuses a type that cannot be read.
 ArrayHeader read_array_header(ByteStream& stream);
 
-/// Reads `count` values into every `stride`-th element of `out`. If T is float, IDX bytes are
-/// scaled to [0, 1].
+/// Reads `count` values into every `stride`-th element of `out`.
 template <class T>
 void read_array_values(ByteStream& stream, const ArrayHeader& header, std::int64_t count, T* out,
                        std::int64_t stride);

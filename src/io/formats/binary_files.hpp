@@ -1,9 +1,7 @@
 #pragma once
 
 #include "io/bytes/output_file.hpp"
-#include "io/ratings/ratings_data.hpp"
-
-#include <talus/io/dataset.hpp>
+#include "io/formats/source.hpp"
 
 // The tensor files that `talus convert` writes. All of it is collective.
 namespace talus::io {
@@ -15,8 +13,7 @@ void write_binary(const Communicator& comm, const Destination& destination,
                   const RatingsData& data);
 void write_binary(const Communicator& comm, const Destination& destination, const Dataset& data);
 
-// Each rank gets an even share, in order.
-RatingsData read_binary_ratings(const Communicator& comm, const std::string& path);
-Dataset read_binary_dataset(const Communicator& comm, const std::string& path);
+/// Each rank gets an even share, in order.
+RatingsData read_binary_ratings(const Source& source, const ReadOptions& options);
 
 } // namespace talus::io

@@ -1,3 +1,4 @@
+#include <talus/core/error.hpp>
 #include <talus/io/ratings.hpp>
 
 #include "core/kokkos/host_threads.hpp"
@@ -76,6 +77,15 @@ void read_piece(const TensorFile& file, const RatingsData& data, std::int64_t to
   }
 }
 
+bool holds_ratings(const Source& source) {
+  return binary_format_of(source.comm(), source.path()) == ratings_format.name;
+}
+
+Table refuse_as_samples(const Source& source, const TableOptions& /*options*/) {
+  throw Error(source.path() +
+              ": this file holds ratings; for samples, convert with `.kind = samples`");
+}
+
 } // namespace
 
 std::string io::binary_format_of(const Communicator& comm, const std::string& path) {
@@ -101,9 +111,10 @@ void io::write_binary(const Communicator& comm, const Destination& destination,
   (comm.sum(inexact) == 0 ? write_entries<float> : write_entries<double>)(comm, destination, data);
 }
 
-RatingsData io::read_binary_ratings(const Communicator& comm, const std::string& path) {
+RatingsData io::read_binary_ratings(const Source& source, const ReadOptions& /*options*/) {
+  const Communicator& comm = source.comm();
   constexpr std::int64_t piece_length = 1 << 19;
-  const TensorFile file(comm, path, ratings_format);
+  const TensorFile file(comm, source.path(), ratings_format);
   RatingsData data;
   data.format = "binary";
   data.layout = "written by talus convert";
@@ -131,5 +142,11 @@ RatingsData io::read_binary_ratings(const Communicator& comm, const std::string&
   });
   return data;
 }
+
+const Format io::binary_ratings_format{.description = "a binary file",
+                                       .recognises = holds_ratings,
+                                       .read_ratings = read_binary_ratings,
+                                       .read_table = refuse_as_samples,
+                                       .suggests_ratings = always};
 
 } // namespace talus

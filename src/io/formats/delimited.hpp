@@ -1,14 +1,14 @@
 #pragma once
 
-#include "io/ratings/ratings_data.hpp"
-#include "io/text/text_file.hpp"
+#include "io/formats/source.hpp"
 
-#include <talus/io/read_options.hpp>
-
+// The two readers of delimited text.
 namespace talus::io {
 
-/// Reads lines of a row id, a column id and a value. Collective.
-RatingsData read_delimited(const Communicator& comm, const TextFile& file,
-                           const ReadOptions& options);
+/// Lines of a row id, a column id and a value.
+RatingsData read_delimited_ratings(const Source& source, const ReadOptions& options);
+
+/// A sample on each line, whose columns are encoded as they are read.
+Table read_delimited_table(const Source& source, const TableOptions& options);
 
 } // namespace talus::io

@@ -1,8 +1,9 @@
-#include "io/formats/libsvm.hpp"
-
 #include "core/kokkos/host_threads.hpp"
 #include "io/features/encoding.hpp"
 #include "io/features/row_list.hpp"
+#include "io/formats/delimited.hpp"
+
+#include <talus/core/error.hpp>
 
 #include <fmt/format.h>
 
@@ -50,8 +51,6 @@ RowList parse_lines(LineReader& reader, int lowest_index, Decimal decimal) {
   return list;
 }
 
-} // namespace
-
 bool is_libsvm(const TextFile& file) {
   const std::string& delimiter = file.options().delimiter;
   if (!delimiter.empty() && delimiter != " ")
@@ -69,8 +68,12 @@ bool is_libsvm(const TextFile& file) {
   return found;
 }
 
-Dataset read_libsvm(const Communicator& comm, const TextFile& file,
-                    std::optional<int> trained_from) {
+/// The result's encoding has the first index that was used.
+Table read_libsvm(const Source& source, const TableOptions& options) {
+  const Communicator& comm = source.comm();
+  const TextFile& file = source.text();
+  const std::optional<int> trained_from =
+      options.encoding ? options.encoding->first_index : options.trained_from;
   const std::optional<int> given =
       file.options().first_index ? file.options().first_index : trained_from;
   std::vector<RowList> lists(host_threads());
@@ -78,7 +81,7 @@ Dataset read_libsvm(const Communicator& comm, const TextFile& file,
     lists[thread] =
         parse_lines(reader, given.value_or(0), file.options().decimal.value_or(Decimal::point));
   });
-  Dataset data = join_rows(comm, file.path(), std::move(lists), Storage::sparse, true);
+  Table data = join_rows(comm, file.path(), std::move(lists), Storage::sparse, 1);
   auto& sparse = std::get<SparseRows>(data.features);
   const std::span indices(sparse.indices.data(), sparse.indices.size());
   const bool has_zero = comm.sum(std::ranges::count(indices, 0)) > 0;
@@ -98,5 +101,21 @@ Dataset read_libsvm(const Communicator& comm, const TextFile& file,
       std::make_shared<const Encoding>(Encoding{.width = data.columns(), .first_index = first});
   return data;
 }
+
+/// Ids such as 3:1 look like features, so the user's word on the columns overrules the looks.
+RatingsData read_lookalike_ratings(const Source& source, const ReadOptions& options) {
+  if (options.columns.empty() && options.text.delimiter.empty())
+    throw Error(fmt::format("{}: this looks like LIBSVM, which holds samples and not ratings; if "
+                            "it is not, give `.delimiter`",
+                            source.path()));
+  return read_delimited_ratings(source, options);
+}
+
+} // namespace
+
+const Format libsvm_format{.description = "LIBSVM (if not, give `.delimiter`)",
+                           .recognises = has_text_that<is_libsvm>,
+                           .read_ratings = read_lookalike_ratings,
+                           .read_table = read_libsvm};
 
 } // namespace talus::io

@@ -1,8 +1,12 @@
-#include "io/formats/matrix_market.hpp"
-
+#include "comm/exchange.hpp"
 #include "core/kokkos/host_threads.hpp"
+#include "io/features/encoding.hpp"
+#include "io/features/row_list.hpp"
 #include "io/formats/matrix_market_header.hpp"
+#include "io/formats/source.hpp"
 #include "io/text/fields.hpp"
+
+#include <talus/core/error.hpp>
 
 #include <fmt/format.h>
 
@@ -78,8 +82,6 @@ EntryList with_mirror_images(EntryList stored, Symmetry symmetry) {
   return all;
 }
 
-} // namespace
-
 bool is_matrix_market(const TextFile& file) {
   bool has_banner = false;
   bool first = true;
@@ -98,7 +100,10 @@ bool is_matrix_market(const TextFile& file) {
   return has_banner || extension == ".mtx" || extension == ".mmc" || extension == ".mma";
 }
 
-RatingsData read_matrix_market(const Communicator& comm, const TextFile& file) {
+/// Reads a real matrix in coordinate or array form, and expands its symmetry.
+RatingsData read_matrix_market(const Source& source, const ReadOptions& /*options*/) {
+  const Communicator& comm = source.comm();
+  const TextFile& file = source.text();
   Header header;
   comm.agree([&] { header = read_matrix_market_header(file); });
   const Decimal decimal = file.options().decimal.value_or(Decimal::point);
@@ -129,5 +134,57 @@ RatingsData read_matrix_market(const Communicator& comm, const TextFile& file) {
   number_axes(data, header.rows, header.columns, 1);
   return data;
 }
+
+/// Each row of the matrix is a sample without a label.
+Table read_matrix_rows(const Source& source, const TableOptions& /*options*/) {
+  const Communicator& comm = source.comm();
+  const RatingsData matrix = read_matrix_market(source, {});
+  const std::int64_t rows = matrix.rows.ids.count();
+  const std::int64_t columns = matrix.columns.ids.count();
+  if (columns > most_features)
+    throw Error(fmt::format("{}: there are {} features; the limit is {}", source.path(), columns,
+                            most_features));
+  const Range own = comm.share(rows);
+  std::vector<Entry> read;
+  std::vector<Entry> entries;
+  comm.agree([&] {
+    require_room(source.path(), own.size(), 4, sizeof(std::int64_t)); // even empty rows need some
+    matrix.entries.for_each([&](const Entry& entry) {
+      read.push_back({matrix.rows.index_of_slot[entry.row],
+                      matrix.columns.index_of_slot[entry.column], entry.value});
+    });
+  });
+  comm::deliver(
+      comm, read, [&](const Entry& entry) { return comm.owner(rows, entry.row); },
+      [&](const Entry& entry) { entries.push_back(entry); });
+  std::ranges::sort(entries, {},
+                    [](const Entry& e) { return std::tuple(e.row, e.column, e.value); });
+
+  std::vector<RowList> lists(1);
+  lists[0].width = columns;
+  auto next = entries.begin();
+  for (std::int64_t row = own.begin; row < own.end; ++row) {
+    while (next != entries.end() && next->row == row) {
+      Entry sum = *next++;
+      for (; next != entries.end() && next->row == row && next->column == sum.column; ++next)
+        sum.value += next->value;
+      lists[0].add_entry(sum.column, sum.value);
+    }
+    lists[0].end_sparse_row();
+  }
+  Table table = join_rows(comm, source.path(), std::move(lists), Storage::sparse, 0);
+  table.format = matrix.format;
+  table.layout = matrix.layout + ", a sample in each row";
+  table.encoding = std::make_shared<const Encoding>(Encoding{columns});
+  return table;
+}
+
+} // namespace
+
+const Format matrix_market_format{.description = "Matrix Market",
+                                  .recognises = has_text_that<is_matrix_market>,
+                                  .read_ratings = read_matrix_market,
+                                  .read_table = read_matrix_rows,
+                                  .suggests_ratings = always};
 
 } // namespace talus::io

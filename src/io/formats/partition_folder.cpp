@@ -1,21 +1,19 @@
 #include "io/formats/partition_folder.hpp"
 
-#include "comm/slices.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
 #include "io/features/encoding.hpp"
-#include "io/features/sample_layout.hpp"
+#include "io/formats/delimited.hpp"
 #include "io/formats/npz.hpp"
-#include "io/formats/text_samples.hpp"
+
+#include <talus/core/error.hpp>
 
 #include <fmt/format.h>
 
 #include <map>
 
-namespace talus {
-
-using namespace io;
+namespace talus::io {
 namespace fs = std::filesystem;
 
 namespace {
@@ -63,9 +61,9 @@ std::vector<RowList> read_dat(const Communicator& self, const std::string& path)
 }
 
 /// The reference cuts its rows into equal files and drops the remainder, but writes every label.
-void attach_labels(const Communicator& comm, Dataset& data, const std::string& path,
-                   const std::vector<std::int64_t>& file_rows) {
-  Samples samples = read_text_samples(comm, path, {.text = {.header = false}}, Contents::labels);
+void label_partitions(const Communicator& comm, Table& data, const std::string& path,
+                      const std::vector<std::int64_t>& file_rows) {
+  const Table samples = read_labels(comm, path, {.header = false});
   if (samples.labels.extent(1) != 1)
     throw Error(fmt::format("{}: expected one label on a line, but found {}", path,
                             samples.labels.extent(1)));
@@ -78,19 +76,13 @@ void attach_labels(const Communicator& comm, Dataset& data, const std::string& p
     data.notes.push_back(fmt::format("{} has {} labels for {} rows, so the last {} are ignored; if "
                                      "its first line is a header, remove that",
                                      path, rows + surplus, rows, surplus));
-  const std::int64_t first = comm.sum_before(data.rows());
-  const HostMatrix<double> own =
-      comm::take_rows(comm, samples.labels, {first, first + data.rows()});
-  const auto labels = allocate<HostVector<double>>("talus::io::labels", own.size());
-  std::copy_n(own.data(), own.size(), labels.data());
-  data.labels = labels;
-  data.label_names = std::move(samples.label_names);
+  attach_labels(comm, data, samples);
 }
 
 /// An empty `labels` is none.
-Dataset read_files(const Communicator& comm, const std::string& source,
-                   const std::vector<std::string>& paths, const std::string& labels) {
-  const Storage storage = paths[0].ends_with(".npz") ? Storage::sparse : Storage::dense;
+Table read_files(const Communicator& comm, const std::string& source,
+                 const std::vector<std::string>& paths, const std::string& labels) {
+  const Storage storage = paths[0].ends_with(".npz") ? Storage::sparse : Storage::doubles;
   const Communicator self(MPI_COMM_SELF);
   const Range own = comm.share(std::ssize(paths));
   std::vector<RowList> lists;
@@ -114,7 +106,7 @@ Dataset read_files(const Communicator& comm, const std::string& source,
     if (widths[file] != widths[0])
       throw Error(fmt::format("{}: there are {} columns, but {} has {}", paths[file], widths[file],
                               paths[0], widths[0]));
-  Dataset data = join_rows(comm, source, std::move(lists), storage, false);
+  Table data = join_rows(comm, source, std::move(lists), storage, 0);
   data.format = "partitions";
   data.layout =
       fmt::format("{} of {} rows",
@@ -122,40 +114,47 @@ Dataset read_files(const Communicator& comm, const std::string& source,
                   storage == Storage::sparse ? "sparse" : "dense");
   data.encoding = std::make_shared<const Encoding>(Encoding{data.columns()});
   if (!labels.empty())
-    attach_labels(comm, data, labels, rows);
+    label_partitions(comm, data, labels, rows);
   return data;
 }
 
-} // namespace
-
-bool io::is_partition_folder(const Communicator& comm, const std::string& path) {
+bool is_partition_folder(const Source& source) {
   return std::ranges::any_of(std::array{"1.dat", "1.npz", "label.dat"}, [&](const char* name) {
-    return root_finds(comm, fs::path(path) / name);
+    return root_finds(source.comm(), fs::path(source.path()) / name);
   });
 }
 
-Dataset io::read_partitions(const Communicator& comm, const std::string& folder) {
+/// The training part. Ranks read whole files.
+Table read_partitions(const Source& source, const TableOptions& /*options*/) {
+  const Communicator& comm = source.comm();
+  const std::string& folder = source.path();
   std::vector<std::string> paths;
   comm.agree([&] { paths = list_partitions(folder); });
   comm.require_same("the number of partitions in " + folder, std::to_string(paths.size()));
   return read_files(comm, folder, paths, fs::path(folder) / "label.dat");
 }
 
-std::optional<Dataset> read_test_part(const Context& context, const std::string& path) {
-  const Communicator& comm = communicator_of(context);
+} // namespace
+
+const Format partitions_format{.description = "a folder of partitions",
+                               .recognises = is_partition_folder,
+                               .read_ratings = read_delimited_ratings, // of part files
+                               .read_table = read_partitions};
+
+std::optional<Table> read_test_partition(const Communicator& comm, const std::string& folder) {
   const auto if_present = [&](const char* name) {
-    const std::string file = fs::path(path) / name;
+    const std::string file = fs::path(folder) / name;
     return root_finds(comm, file) ? file : std::string();
   };
   const std::string dense = if_present("test_data.dat");
   const std::string sparse = if_present("test_data.npz");
   if (!dense.empty() && !sparse.empty())
     throw Error(
-        fmt::format("{}: the folder has both test_data.dat and test_data.npz; keep one", path));
+        fmt::format("{}: the folder has both test_data.dat and test_data.npz; keep one", folder));
   const std::string file = dense + sparse;
   if (file.empty())
     return std::nullopt;
   return read_files(comm, file, {file}, if_present("label_test.dat"));
 }
 
-} // namespace talus
+} // namespace talus::io

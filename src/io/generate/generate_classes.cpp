@@ -6,7 +6,7 @@
 #include "core/util/random.hpp"
 #include "core/util/require.hpp"
 #include "io/features/row_list.hpp"
-#include "io/formats/array_file.hpp"
+#include "io/features/table.hpp"
 
 namespace talus {
 

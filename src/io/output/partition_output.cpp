@@ -1,6 +1,7 @@
-#include "io/formats/partition_folder.hpp"
+#include <talus/io/dataset.hpp>
 
 #include "core/util/require.hpp"
+#include "io/bytes/output_file.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/features/dataset_rows.hpp"
 #include "io/formats/npz.hpp"
@@ -89,8 +90,11 @@ void equalise_widths(Dataset& train, Dataset& test) {
 
 } // namespace
 
-void write_partitions(const Context& context, const std::string& folder, int parts,
-                      const Dataset& train, const std::optional<Dataset>& test) {
+} // namespace talus::io
+
+void talus::write_partitions(const Context& context, const std::string& folder, int parts,
+                             const Dataset& train, const std::optional<Dataset>& test) {
+  using namespace io;
   const Communicator& comm = communicator_of(context);
   require_consistent(comm, train);
   const ClassNames classes = two_classes(comm, train);
@@ -123,5 +127,3 @@ void write_partitions(const Context& context, const std::string& folder, int par
     writer.write_signs(signed_test, "label_test.dat");
   comm.on_root([&] { output->commit(); });
 }
-
-} // namespace talus::io

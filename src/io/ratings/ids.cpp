@@ -1,6 +1,7 @@
 #include "io/ratings/ids.hpp"
 
 #include "comm/exchange.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "io/text/dictionary.hpp"
 #include "io/text/fields.hpp"
 
@@ -61,6 +62,19 @@ Ids Ids::named(std::int64_t count, std::vector<std::string> own) {
   return ids;
 }
 
+Ids Ids::from_slices(const Communicator& comm, std::vector<std::string> names) {
+  const std::int64_t count = comm.sum(std::ssize(names));
+  const std::int64_t first = comm.sum_before(std::ssize(names));
+  const Range share = comm.share(count);
+  std::vector<std::string> own(share.size());
+  comm::deliver<std::string>(
+      comm, indices_in({first, first + std::ssize(names)}), 1,
+      [&](Index index) { return comm.owner(count, index); },
+      [&](std::int64_t i, std::string* name) { *name = std::move(names[i]); },
+      [&](Index index, std::string* name) { own[index - share.begin] = std::move(*name); });
+  return named(count, std::move(own));
+}
+
 std::vector<std::string> Ids::own_names(const Communicator& comm) const {
   return first_number_ ? names_of(comm, indices_in(comm.share(count_))) : own_;
 }
@@ -116,6 +130,7 @@ std::vector<Index> Ids::find(const Communicator& comm,
 }
 
 Numbering number_names(const Communicator& comm, const std::vector<std::string>& names) {
+  const ProfilingRegion region("talus::io::number_ids");
   Dictionary distinct;
   comm::deliver(comm, names, HashOwner(comm), [&](const std::string& name) { distinct.add(name); });
   std::vector<std::string> sorted = std::move(distinct).take_names();
@@ -133,14 +148,7 @@ Numbering number_names(const Communicator& comm, const std::vector<std::string>&
     return static_cast<Index>(first + ranked.find(name));
   });
 
-  const Range share = comm.share(count);
-  std::vector<std::string> own(share.size());
-  comm::deliver<std::string>(
-      comm, indices_in({first, first + std::ssize(sorted)}), 1,
-      [&](Index index) { return comm.owner(count, index); },
-      [&](std::int64_t i, std::string* name) { *name = std::move(sorted[i]); },
-      [&](Index index, std::string* name) { own[index - share.begin] = std::move(*name); });
-  return {Ids::named(count, std::move(own)), std::move(indices)};
+  return {Ids::from_slices(comm, std::move(sorted)), std::move(indices)};
 }
 
 } // namespace talus::io

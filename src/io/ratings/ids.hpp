@@ -17,6 +17,8 @@ public:
   static Ids numbered(std::int64_t count, int first_number);
   /// `own` holds the names of the indices `comm.share(count)`.
   static Ids named(std::int64_t count, std::vector<std::string> own);
+  /// The ranks' `names`, in rank order.
+  static Ids from_slices(const Communicator& comm, std::vector<std::string> names);
 
   std::int64_t count() const { return count_; }
   /// Empty for names.

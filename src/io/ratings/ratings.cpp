@@ -1,13 +1,8 @@
 #include <talus/io/ratings.hpp>
 
-#include "core/kokkos/kokkos_compat.hpp"
-#include "io/formats/binary_files.hpp"
-#include "io/formats/delimited.hpp"
-#include "io/formats/libsvm.hpp"
-#include "io/formats/matrix_market.hpp"
-#include "io/formats/readers.hpp"
-#include "io/output/record_output.hpp"
+#include "core/kokkos/allocate.hpp"
 #include "io/ratings/repeats.hpp"
+#include "io/text/dictionary.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -21,26 +16,29 @@ namespace {
 
 using namespace io;
 
-template <class T>
-HostVector<T> copy_to_host(const ExecutionSpace& space, const Vector<const T>& view) {
-  HostVector<T> copy("talus::io::given_entries", view.size());
-  Kokkos::deep_copy(space, copy, view);
-  fence(space);
-  return copy;
-}
-
-Ratings finished(const Communicator& comm, RatingsData data, const std::string& path,
-                 const ReadOptions& options) {
-  const Repeats rule = options.repeats;
-  data.source = path;
-  if (!options.columns.empty() && data.format != "delimited")
-    data.notes.push_back(
-        fmt::format("{}: `.columns` is for delimited text, and has no effect on this file", path));
-  if (const std::int64_t count = rule == Repeats::keep ? 0 : resolve_repeats(comm, data, rule);
-      count > 0)
-    data.notes.push_back(describe_repeats(path, count, rule));
-  data.statistics = describe_values(comm, data.entries);
-  return Ratings(std::make_unique<RatingsData>(std::move(data)));
+/// Takes entry n from `slots(n)` and `values`. If no rank has values, they are pairs alone.
+/// Collective.
+template <class Slots>
+RatingsData given_entries(const Communicator& comm, std::size_t rows, std::size_t columns,
+                          std::span<const double> values, Slots slots) {
+  RatingsData data;
+  data.source = "the ratings";
+  data.format = "views";
+  data.has_values =
+      comm.sum(std::ssize(values)) > 0 || comm.sum(static_cast<std::int64_t>(rows)) == 0;
+  comm.agree([&] {
+    if (rows != columns || (data.has_values && rows != values.size()))
+      throw Error(fmt::format("rank {} gave {} row indices, {} column indices and {} values",
+                              comm.rank(), rows, columns, values.size()));
+    for (std::size_t n = 0; n < rows; ++n) {
+      const auto [row, column] = slots(n);
+      const double value = data.has_values ? values[n] : 0;
+      if (!std::isfinite(value))
+        throw Error(fmt::format("entry {} of rank {} is not finite", n, comm.rank()));
+      data.entries.push_back({row, column, value});
+    }
+  });
+  return data;
 }
 
 } // namespace
@@ -49,32 +47,46 @@ Ratings::Ratings(const Context& context, std::int64_t rows, std::int64_t columns
                  const Vector<const std::int64_t>& row_indices,
                  const Vector<const std::int64_t>& column_indices,
                  const Vector<const double>& values)
-    : data_(std::make_unique<RatingsData>()) {
+    : Ratings(from_indices(context, rows, columns, copy_to_host(context.space(), row_indices),
+                           copy_to_host(context.space(), column_indices),
+                           copy_to_host(context.space(), values))) {}
+
+Ratings Ratings::from_indices(const Context& context, std::int64_t rows, std::int64_t columns,
+                              std::span<const std::int64_t> row_indices,
+                              std::span<const std::int64_t> column_indices,
+                              std::span<const double> values, Repeats repeats) {
   const Communicator& comm = communicator_of(context);
   comm.require_same("the shape of the ratings", fmt::format("{} x {}", rows, columns));
-  comm.agree([&] {
-    if (std::min(rows, columns) < 0 || std::max(rows, columns) > most_indices)
-      throw Error(fmt::format("rows and columns must be from 0 to {}", most_indices));
-    if (row_indices.size() != values.size() || column_indices.size() != values.size())
-      throw Error(fmt::format("rank {} gave {} row indices, {} column indices and {} values",
-                              comm.rank(), row_indices.size(), column_indices.size(),
-                              values.size()));
-    const auto i = copy_to_host(context.space(), row_indices);
-    const auto j = copy_to_host(context.space(), column_indices);
-    const auto x = copy_to_host(context.space(), values);
-    for (std::size_t n = 0; n < x.size(); ++n) {
-      if (i(n) < 0 || i(n) >= rows || j(n) < 0 || j(n) >= columns)
-        throw Error(fmt::format("entry {} of rank {} is at ({}, {}), outside the {} x {} matrix", n,
-                                comm.rank(), i(n), j(n), rows, columns));
-      if (!std::isfinite(x(n)))
-        throw Error(fmt::format("entry {} of rank {} is not finite", n, comm.rank()));
-      data_->entries.push_back({static_cast<Index>(i(n)), static_cast<Index>(j(n)), x(n)});
-    }
-  });
-  data_->source = "the ratings";
-  data_->format = "views";
-  number_axes(*data_, rows, columns, 0);
-  data_->statistics = describe_values(comm, data_->entries);
+  if (std::min(rows, columns) < 0 || std::max(rows, columns) > most_indices)
+    throw Error(fmt::format("rows and columns must be from 0 to {}", most_indices));
+  RatingsData data =
+      given_entries(comm, row_indices.size(), column_indices.size(), values, [&](std::size_t n) {
+        const std::int64_t i = row_indices[n];
+        const std::int64_t j = column_indices[n];
+        if (i < 0 || i >= rows || j < 0 || j >= columns)
+          throw Error(fmt::format("entry {} of rank {} is at ({}, {}), outside the {} x {} matrix",
+                                  n, comm.rank(), i, j, rows, columns));
+        return std::pair(static_cast<Index>(i), static_cast<Index>(j));
+      });
+  number_axes(data, rows, columns, 0);
+  return finish_ratings(comm, std::move(data), repeats);
+}
+
+Ratings Ratings::from_ids(const Context& context, std::span<const std::string> row_ids,
+                          std::span<const std::string> column_ids, std::span<const double> values,
+                          Repeats repeats) {
+  const Communicator& comm = communicator_of(context);
+  Dictionary rows;
+  Dictionary columns;
+  RatingsData data =
+      given_entries(comm, row_ids.size(), column_ids.size(), values, [&](std::size_t n) {
+        if (row_ids[n].empty() || column_ids[n].empty())
+          throw Error(fmt::format("entry {} of rank {} has an empty id", n, comm.rank()));
+        return std::pair(rows.add(row_ids[n]), columns.add(column_ids[n]));
+      });
+  data.rows = named_axis(comm, std::move(rows).take_names());
+  data.columns = named_axis(comm, std::move(columns).take_names());
+  return finish_ratings(comm, std::move(data), repeats);
 }
 
 Ratings::Ratings(std::unique_ptr<RatingsData> data) : data_(std::move(data)) {}
@@ -112,51 +124,12 @@ Ratings Ratings::copy(const Context& context) const {
   return Ratings(std::make_unique<RatingsData>(with_entries(comm, data(), std::move(entries))));
 }
 
-Ratings io::read_text_ratings(const Communicator& comm, const TextFile& file,
-                              const ReadOptions& options) {
-  bool matrix_market = false;
-  comm.agree([&] {
-    matrix_market = is_matrix_market(file);
-    if (!matrix_market && options.columns.empty() && is_libsvm(file) &&
-        options.text.delimiter.empty())
-      throw Error(fmt::format("{}: this looks like LIBSVM, which holds samples and not ratings; if "
-                              "it is not, give `.delimiter`",
-                              file.path()));
-  });
-  return finished(
-      comm, matrix_market ? read_matrix_market(comm, file) : read_delimited(comm, file, options),
-      file.path(), options);
-}
-
-Ratings read_ratings(const Context& context, const std::string& path, const ReadOptions& options) {
-  const Communicator& comm = communicator_of(context);
-  if (binary_format_of(comm, path).empty())
-    return read_text_ratings(comm, TextFile(comm, path, options.text), options);
-  return finished(comm, read_binary_ratings(comm, path), path, options);
-}
-
-void io::write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
-                           const HostVector<const double>& predictions, TableFormat format) {
-  const Communicator& comm = communicator_of(context);
-  const RatingsData& data = data_of(pairs);
-  comm.agree([&] {
-    if (std::cmp_not_equal(predictions.size(), data.entries.size()))
-      throw Error(fmt::format("rank {} has {} pairs but {} predictions", comm.rank(),
-                              data.entries.size(), predictions.size()));
-  });
-  const auto rows = data.rows.ids.names_of(comm, data.rows.index_of_slot);
-  const auto columns = data.columns.ids.names_of(comm, data.columns.index_of_slot);
-
-  RecordOutput output(comm, path, format, {"row", "column", "prediction"});
-  int next_piece = 0;
-  std::span<const Entry> rest;
-  output.append(data.entries.size(), [&](std::int64_t i, RecordOutput::Line& line) {
-    if (rest.empty())
-      rest = data.entries.piece(next_piece++);
-    line.text(rows[rest.front().row]).text(columns[rest.front().column]).number(predictions(i));
-    rest = rest.subspan(1);
-  });
-  output.commit();
+Ratings io::finish_ratings(const Communicator& comm, RatingsData data, Repeats rule) {
+  if (const std::int64_t count = rule == Repeats::keep ? 0 : resolve_repeats(comm, data, rule);
+      count > 0)
+    data.notes.push_back(describe_repeats(data.source, count, rule));
+  data.statistics = describe_values(comm, data.entries);
+  return Ratings(std::make_unique<RatingsData>(std::move(data)));
 }
 
 } // namespace talus

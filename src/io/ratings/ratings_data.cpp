@@ -27,6 +27,11 @@ RatingsData with_entries(const Communicator& comm, const RatingsData& other, Ent
           other.rows,   other.columns, std::move(entries), statistics,       {}};
 }
 
+Axis named_axis(const Communicator& comm, const std::vector<std::string>& names) {
+  Numbering numbering = number_names(comm, names);
+  return {std::move(numbering.ids), std::move(numbering.indices)};
+}
+
 void make_slots(RatingsData& data) {
   make_axis_slots(data.entries, &Entry::row, data.rows);
   make_axis_slots(data.entries, &Entry::column, data.columns);

@@ -49,6 +49,12 @@ using RatingsData = Ratings::Data;
 /// Like `other`, with its slots, but with these `entries`. Collective.
 RatingsData with_entries(const Communicator& comm, const RatingsData& other, EntryList entries);
 
+/// Slot i stands for `names[i]`. Collective.
+Axis named_axis(const Communicator& comm, const std::vector<std::string>& names);
+
+/// Applies the `rule` for repeats, and measures the values. Collective.
+Ratings finish_ratings(const Communicator& comm, RatingsData data, Repeats rule);
+
 /// Turns the indices in the entries of `data`, which has its ids, into slots.
 void make_slots(RatingsData& data);
 

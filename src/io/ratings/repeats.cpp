@@ -1,10 +1,12 @@
 #include "io/ratings/repeats.hpp"
 
 #include "comm/exchange.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/util/hash.hpp"
 #include "io/text/fields.hpp"
 
 #include <talus/core/error.hpp>
+#include <talus/io/inspect.hpp>
 
 #include <fmt/format.h>
 
@@ -73,6 +75,8 @@ void refuse_repeats(const Communicator& comm, const RatingsData& data, std::int6
 } // namespace
 
 std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeats rule) {
+  KOKKOS_EXPECTS(rule != Repeats::keep);
+  const ProfilingRegion region("talus::io::resolve_repeats");
   const std::vector<std::int64_t> firsts = comm.allgather(comm.sum_before(data.entries.size()));
   std::vector<Occurrence> verdicts;
   std::int64_t count = 0;
@@ -82,7 +86,7 @@ std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeat
       end = std::find_if(first, all.end(),
                          [&](const Occurrence& seen) { return seen.pair != first->pair; });
       count += end - first - 1;
-      if (end - first == 1 || rule == Repeats::keep)
+      if (end - first == 1)
         continue;
       verdicts.push_back({first->pair, first->place, joined_value({first, end}, rule)});
       if (!std::isfinite(verdicts.back().value))
@@ -116,7 +120,7 @@ std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeat
 }
 
 std::string describe_repeats(const std::string& source, std::int64_t count, Repeats rule) {
-  const char* name = repeats_names.at(static_cast<std::size_t>(rule));
+  const char* name = name_in(repeats_names, rule);
   return fmt::format("{}: {} {} an earlier pair of ids; {}", source, count,
                      count == 1 ? "entry repeats" : "entries repeat",
                      rule == Repeats::keep ? "each counts, unless `.repeats` says otherwise"
@@ -124,3 +128,12 @@ std::string describe_repeats(const std::string& source, std::int64_t count, Repe
 }
 
 } // namespace talus::io
+
+std::int64_t talus::count_repeats(const Context& context, const Ratings& ratings) {
+  const Communicator& comm = communicator_of(context);
+  const auto all = io::collect_pairs(comm, data_of(ratings), 0);
+  std::int64_t count = 0;
+  for (std::size_t i = 1; i < all.size(); ++i)
+    count += all[i].pair == all[i - 1].pair ? 1 : 0;
+  return comm.sum(count);
+}

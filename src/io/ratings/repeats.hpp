@@ -4,15 +4,10 @@
 
 #include <talus/io/read_options.hpp>
 
-#include <array>
-
 namespace talus::io {
 
-inline constexpr std::array<const char*, 6> repeats_names{"keep", "first", "last",
-                                                          "mean", "sum",   "error"};
-
-/// Applies `rule` to the entries of all ranks, and returns how many repeated an earlier pair. What
-/// is left of a pair takes the place of its first entry. Collective.
+/// Applies a `rule` other than `keep` to the entries of all ranks, and returns how many repeated an
+/// earlier pair. What is left of a pair takes the place of its first entry. Collective.
 std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeats rule);
 
 /// For the user.

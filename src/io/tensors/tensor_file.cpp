@@ -1,5 +1,6 @@
 #include "io/tensors/tensor_file.hpp"
 
+#include "core/kokkos/profiling.hpp"
 #include "io/bytes/shared_file.hpp"
 #include "io/text/fields.hpp"
 
@@ -58,6 +59,7 @@ bool fits(const TensorInfo& info, std::int64_t limit) {
 
 void write_tensor_file(const Communicator& comm, const Destination& destination, FileFormat format,
                        std::vector<TensorPart> parts, Metadata metadata, ReadBack read_back) {
+  const ProfilingRegion region("talus::io::write_tensors");
   std::ranges::stable_sort(parts, std::greater(), // widest first keeps every tensor aligned
                            [](const TensorPart& part) { return part.info.element_bytes(); });
   std::vector<TensorInfo> tensors(parts.size());
@@ -174,6 +176,7 @@ void TensorFile::read_header(FileFormat format) try {
 }
 
 Checksum TensorFile::checksum_of_share(const Communicator& comm) const {
+  const ProfilingRegion region("talus::io::check_tensors");
   constexpr std::int64_t chunk_elements = std::int64_t{1} << 19;
   Checksum checksum;
   std::vector<std::byte> chunk;

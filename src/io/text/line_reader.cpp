@@ -1,6 +1,7 @@
 #include "io/text/line_reader.hpp"
 
 #include "core/kokkos/host_threads.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "io/text/text_stream.hpp"
 
 #include <fmt/format.h>
@@ -157,6 +158,7 @@ TextPosition scan_head(const TextFile& file,
 void parse_in_parallel(const Communicator& comm, const TextFile& file, TextPosition start,
                        const std::function<void(int, LineReader&)>& parse,
                        const std::string& delimiter) {
+  const ProfilingRegion region("talus::io::parse");
   const int threads = host_threads();
   const Range own = comm.share(file.size());
   std::vector<Range> parts;

@@ -65,8 +65,8 @@ void require_text(const std::string& path, std::string_view head) {
       {"\x28\xb5\x2f\xfd", "compressed by zstd; pipe it in through `zstdcat`, with the path -"},
       {"\x1f\x8b", "compressed twice; unpack it with `gunzip`"},
       {"PAR1\x15", "Parquet; save it as CSV"},
-      {"\x93NUMPY", "a NumPy array, which only `talus mlp` reads, and only from a regular file"},
-      {{"\0\0\x08", 3}, "an IDX array, which only `talus mlp` reads, and only from a regular file"},
+      {"\x93NUMPY", "a NumPy array, which can be read only from a regular file"},
+      {{"\0\0\x08", 3}, "an IDX array, which can be read only from a regular file"},
   }};
   for (const auto& [signature, advice] : signatures)
     if (head.starts_with(signature))

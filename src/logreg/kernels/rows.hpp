@@ -18,7 +18,7 @@ struct DeviceRows {
   Vector<const double> signs;  ///< the labels, as -1 and 1
 
   /// On a CPU, it shares the Views of `data`.
-  static DeviceRows of(const Dataset& data);
+  static DeviceRows of(const ExecutionSpace& space, const Dataset& data);
 
   std::int64_t entries() const {
     return static_cast<std::int64_t>(sparse ? indices.size() : dense.size());

@@ -153,8 +153,8 @@ public:
         rows.entries() / std::max(least_entries, rows.columns), 1, host_threads()));
     const std::int64_t stride = round_up(rows.columns + 1, line_doubles) + page_doubles;
     if (std::cmp_less(partial_.size(), (slabs - 1) * stride + page_doubles))
-      partial_ =
-          allocate<Vector<double>>("talus::logreg::partial", (slabs - 1) * stride + page_doubles);
+      partial_ = allocate<Vector<double>>(space_, "talus::logreg::partial",
+                                          (slabs - 1) * stride + page_doubles);
     const auto sum_of = [&](int slab) {
       return slab == 0 ? gradient.data() : &partial_((slab - 1) * stride + page_doubles);
     };
@@ -186,7 +186,7 @@ private:
 } // namespace
 
 Gradient make_simd_gradient(const ExecutionSpace& space, const Dataset& rows) {
-  return SimdGradient(space, DeviceRows::of(rows));
+  return SimdGradient(space, DeviceRows::of(space, rows));
 }
 
 } // namespace talus::logreg

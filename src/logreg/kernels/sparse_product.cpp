@@ -19,7 +19,7 @@ using Crs =
 
 /// A counting sort of the entries by `line_of(row, column)`, which also gives their other index.
 template <class LineOf>
-Crs to_crs(const Dataset& data, LineOf line_of) {
+Crs to_crs(const ExecutionSpace& space, const Dataset& data, LineOf line_of) {
   const auto& sparse = std::get<SparseRows>(data.features);
   const auto for_each_entry = [&](const auto& visit) {
     for (int row = 0; row < data.rows(); ++row)
@@ -39,11 +39,9 @@ Crs to_crs(const Dataset& data, LineOf line_of) {
     indices(next[place.first]) = place.second;
     values(next[place.first]++) = value;
   });
-  const auto on_device = [](const auto& host) {
-    return Kokkos::create_mirror_view_and_copy(MemorySpace(), host);
-  };
   return Crs("talus::logreg::matrix", lines, width, static_cast<int>(values.size()),
-             on_device(values), on_device(offsets), on_device(indices));
+             mirrored<MemorySpace>(space, values), mirrored<MemorySpace>(space, offsets),
+             mirrored<MemorySpace>(space, indices));
 }
 
 } // namespace
@@ -59,7 +57,7 @@ SparseProduct make_sparse_product(const ExecutionSpace& space, const Dataset& da
     return [space](const Vector<const double>&, const Vector<double>& y) {
       Kokkos::deep_copy(space, y, 0.0);
     };
-  const Crs matrix = to_crs(data, [&](int row, int column) {
+  const Crs matrix = to_crs(space, data, [&](int row, int column) {
     return orientation == Orientation::transposed ? std::pair(column, row) : std::pair(row, column);
   });
 #if KOKKOS_VERSION >= 40300 // the handle keeps the vendor's analysis and buffer between products

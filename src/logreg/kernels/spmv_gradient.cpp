@@ -1,5 +1,6 @@
 #include "logreg/kernels/gradient.hpp"
 
+#include "core/kokkos/allocate.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
 #include "core/kokkos/vectors.hpp"
 #include "logreg/kernels/sparse_product.hpp"
@@ -34,10 +35,10 @@ public:
       : space_(space), columns_(data.columns()),
         matrix_(make_sparse_product(space, data, Orientation::as_stored)),
         transpose_(make_sparse_product(space, data, Orientation::transposed)),
-        signs_(Kokkos::create_mirror_view_and_copy(MemorySpace(),
-                                                   data.labels.value_or(HostVector<double>()))),
-        products_("talus::logreg::products", data.rows()),
-        slopes_("talus::logreg::slopes", data.rows()), loss_("talus::logreg::loss", 1) {}
+        signs_(mirrored<MemorySpace>(space, data.labels.value_or(HostVector<double>()))),
+        products_(zeros<Vector<double>>(space, "talus::logreg::products", data.rows())),
+        slopes_(zeros<Vector<double>>(space, "talus::logreg::slopes", data.rows())),
+        loss_("talus::logreg::loss", 1) {}
 
   double operator()(const Vector<const double>& points, const Vector<double>& gradient) const {
     settle(part_of(points, 0, gradient.size()), slopes_);

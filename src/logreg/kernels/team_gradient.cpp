@@ -107,7 +107,8 @@ class TeamGradient {
 public:
   TeamGradient(const ExecutionSpace& space, DeviceRows rows)
       : space_(space), rows_(std::move(rows)),
-        partial_(allocate<Matrix<double>>("talus::logreg::partial", groups(), rows_.columns + 2)),
+        partial_(
+            allocate<Matrix<double>>(space, "talus::logreg::partial", groups(), rows_.columns + 2)),
         loss_("talus::logreg::loss", 1) {}
 
   double operator()(const Vector<const double>& points, const Vector<double>& gradient) const {
@@ -145,8 +146,8 @@ Gradient make_team_gradient(const ExecutionSpace& space, const Dataset& rows) {
   using Narrow = DenseRowSums<usual_lanes / 2>;
   if constexpr (lanes_as_asked)
     if (rows.columns() <= Narrow::slices * usual_lanes / 2)
-      return TeamGradient<Narrow>(space, DeviceRows::of(rows));
-  return TeamGradient<DenseRowSums<usual_lanes>>(space, DeviceRows::of(rows));
+      return TeamGradient<Narrow>(space, DeviceRows::of(space, rows));
+  return TeamGradient<DenseRowSums<usual_lanes>>(space, DeviceRows::of(space, rows));
 }
 
 } // namespace talus::logreg

@@ -3,7 +3,7 @@
 #include "core/util/random.hpp"
 #include "mf/kernels/pair_pass.hpp"
 #include "mf/layout/block.hpp"
-#include "mf/objective/update_rules.hpp"
+#include "mf/objective/objectives.hpp"
 
 #include <talus/core/views.hpp>
 

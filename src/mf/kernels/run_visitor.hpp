@@ -2,7 +2,7 @@
 
 #include "core/kokkos/lanes.hpp"
 #include "mf/kernels/shared_records.hpp"
-#include "mf/objective/update_rules.hpp"
+#include "mf/objective/objectives.hpp"
 
 namespace talus::mf {
 

@@ -2,6 +2,7 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "core/util/random.hpp"
+#include "mf/objective/objectives.hpp"
 
 #include <cmath>
 
@@ -10,15 +11,16 @@ template <class Scalar>
 void set_start_point(const ExecutionSpace& space, Records<Scalar> records, RowLayout layout,
                      const std::vector<io::Index>& indices,
                      const std::vector<std::int64_t>& entries, Side side, const Options& options) {
-  const Vector<const io::Index> index = copy_to_device("talus::mf::start_point", indices);
-  const Vector<const std::int64_t> count = copy_to_device("talus::mf::start_point", entries);
+  KOKKOS_EXPECTS(std::ssize(indices) == records.count - 1 && entries.size() == indices.size());
+  const Vector<const io::Index> index = copy_to_device(space, "talus::mf::start_point", indices);
+  const Vector<const std::int64_t> count = copy_to_device(space, "talus::mf::start_point", entries);
   const Random stream(options.seed,
                       side == Side::rows ? Purpose::row_factors : Purpose::column_factors);
   const bool zeros = options.start == Start::zeros;
   const bool nonnegative = options.nonnegative;
-  const bool adapm = options.method == Method::adapm;
-  // The recommender's vectors start at length 0.2, and those that nothing will train at zero.
-  const double spread = adapm ? std::pow(layout.rank, -0.25) : 0.2 * std::sqrt(12.0 / layout.rank);
+  const bool normal = objective_of(options.method).normal_start;
+  // Uniform vectors start at length 0.2.
+  const double spread = normal ? std::pow(layout.rank, -0.25) : 0.2 * std::sqrt(12.0 / layout.rank);
 
   using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
   Kokkos::parallel_for(
@@ -31,10 +33,10 @@ void set_start_point(const ExecutionSpace& space, Records<Scalar> records, RowLa
         if (count(i) > 0)
           record[layout.bias + RowScalars<Scalar>::trained] =
               static_cast<Scalar>(1 / static_cast<double>(count(i)));
-        if (zeros || (count(i) == 0 && !adapm))
+        if (zeros || (count(i) == 0 && !normal))
           return;
         Random random = stream.at(index(i));
-        if (adapm)
+        if (normal)
           for (int f = 0; f < layout.rank; ++f)
             record[f] = static_cast<Scalar>(spread * random.normal());
         else

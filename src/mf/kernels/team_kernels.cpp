@@ -1,5 +1,6 @@
 #include "mf/kernels/kernels.hpp"
 
+#include "core/kokkos/allocate.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
 #include "machine/gpus.hpp"
 #include "mf/kernels/pair_visitor.hpp"
@@ -43,7 +44,7 @@ class TeamKernels final : public Kernels<Scalar> {
 public:
   TeamKernels(const ExecutionSpace& space, int most_warps, Contention contention, bool has_peers)
       : space_(space), most_warps_(most_warps), contention_(contention), has_peers_(has_peers),
-        sums_(allocate<Vector<double>>("talus::mf::warp_sums", most_warps)),
+        sums_(allocate<Vector<double>>(space, "talus::mf::warp_sums", most_warps)),
         total_("talus::mf::total", 1) {}
 
   int workers() const override { return 1; }

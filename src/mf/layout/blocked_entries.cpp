@@ -2,6 +2,7 @@
 
 #include "comm/exchange.hpp"
 #include "core/kokkos/allocate.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/util/tally.hpp"
 
 #include <array>
@@ -140,6 +141,7 @@ place_entries(const Communicator& comm, const Grid& grid, io::EntryList entries,
 
 template <class Scalar>
 SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Scalar> entries) {
+  const ProfilingRegion region("talus::mf::sort_entries");
   const Range rows = grid.positions_of(Side::rows, rank);
   const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", entries.size());
   auto starts = group_by_row(std::move(entries), rows, cells.data());
@@ -159,7 +161,7 @@ SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Sca
 }
 
 template <class Scalar>
-BlockedEntries<Scalar> make_blocks(const Grid& grid, int rank,
+BlockedEntries<Scalar> make_blocks(const ExecutionSpace& space, const Grid& grid, int rank,
                                    const SortedEntries<Scalar>& sorted) {
   const Range blocks = grid.blocks_of(rank);
   const Range rows = grid.positions_of(Side::rows, rank);
@@ -177,9 +179,8 @@ BlockedEntries<Scalar> make_blocks(const Grid& grid, int rank,
   std::vector<std::int64_t> next = first_run;
   const auto runs = allocate<HostVector<Run>>("talus::mf::runs", next.back());
   visit_runs([&](int block, const Run& run) { runs(next[block]++) = run; });
-  return {Kokkos::create_mirror_view_and_copy(MemorySpace(), sorted.cells),
-          Kokkos::create_mirror_view_and_copy(MemorySpace(), runs), std::move(first_run),
-          sorted.repeats};
+  return {mirrored<MemorySpace>(space, sorted.cells), mirrored<MemorySpace>(space, runs),
+          std::move(first_run), sorted.repeats};
 }
 
 template PlacedEntries<float> place_entries(const Communicator&, const Grid&, io::EntryList,
@@ -188,7 +189,9 @@ template PlacedEntries<double> place_entries(const Communicator&, const Grid&, i
                                              const PerSide<std::vector<io::Index>>&, Scaling);
 template SortedEntries<float> sort_entries(const Grid&, int, PlacedEntries<float>);
 template SortedEntries<double> sort_entries(const Grid&, int, PlacedEntries<double>);
-template BlockedEntries<float> make_blocks(const Grid&, int, const SortedEntries<float>&);
-template BlockedEntries<double> make_blocks(const Grid&, int, const SortedEntries<double>&);
+template BlockedEntries<float> make_blocks(const ExecutionSpace&, const Grid&, int,
+                                           const SortedEntries<float>&);
+template BlockedEntries<double> make_blocks(const ExecutionSpace&, const Grid&, int,
+                                            const SortedEntries<double>&);
 
 } // namespace talus::mf

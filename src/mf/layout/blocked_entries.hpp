@@ -49,6 +49,7 @@ template <class Scalar>
 SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Scalar> entries);
 
 template <class Scalar>
-BlockedEntries<Scalar> make_blocks(const Grid& grid, int rank, const SortedEntries<Scalar>& sorted);
+BlockedEntries<Scalar> make_blocks(const ExecutionSpace& space, const Grid& grid, int rank,
+                                   const SortedEntries<Scalar>& sorted);
 
 } // namespace talus::mf

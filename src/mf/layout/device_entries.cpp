@@ -1,5 +1,7 @@
 #include "mf/layout/device_entries.hpp"
 
+#include "core/kokkos/allocate.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/kokkos/sort.hpp"
 
 namespace talus::mf {
@@ -34,7 +36,7 @@ struct ByPartAndPlace {
 
 template <class Scalar>
 void sort_items(const ExecutionSpace& space, SortItems<Scalar>& items) {
-  auto spare = allocate<SortItems<Scalar>>("talus::mf::unsorted", items.size());
+  auto spare = allocate<SortItems<Scalar>>(space, "talus::mf::unsorted", items.size());
   stable_sort(space, items, spare, ByPartAndPlace{});
   fence(space);
 }
@@ -45,18 +47,19 @@ enum class Parts : std::uint8_t { one, blocks_of_grid, blocks_of_columns };
 template <class Scalar>
 SortItems<Scalar> upload(const ExecutionSpace& space, const Grid& grid, int rank,
                          PlacedEntries<Scalar> entries, Parts parts) {
+  const ProfilingRegion region("talus::mf::sort_entries");
   using Placed = PlacedEntry<Scalar>;
-  auto items = allocate<SortItems<Scalar>>("talus::mf::unsorted", entries.size());
-  const auto rows = copy_to_device("talus::mf::starts", grid.rows.starts());
-  const auto columns = copy_to_device("talus::mf::starts", grid.columns.starts());
+  auto items = allocate<SortItems<Scalar>>(space, "talus::mf::unsorted", entries.size());
+  const auto rows = copy_to_device(space, "talus::mf::starts", grid.rows.starts());
+  const auto columns = copy_to_device(space, "talus::mf::starts", grid.columns.starts());
   const std::int64_t first_block = grid.blocks_of(rank).begin;
   const std::int64_t size = grid.size;
   Vector<Placed> buffer;
   SortItem<Scalar>* next = items.data();
   for (int piece = 0; piece < entries.pieces(); ++piece) {
     const std::span<const Placed> host = entries.piece(piece);
-    const Vector<Placed> placed(grown(buffer, host.size()), host.size());
-    Kokkos::deep_copy(placed, HostVector<const Placed>(host.data(), host.size()));
+    const Vector<Placed> placed(grown(space, buffer, host.size()), host.size());
+    copy_and_wait(space, placed, HostVector<const Placed>(host.data(), host.size()));
     Kokkos::parallel_for(
         "talus::mf::find_parts", Items(space, 0, std::ssize(host)), KOKKOS_LAMBDA(std::int64_t k) {
           const Placed entry = placed(k);
@@ -121,7 +124,7 @@ Vector<std::int64_t> find_pieces(const ExecutionSpace& space, const SortItems<Sc
   Kokkos::parallel_reduce(
       "talus::mf::count_pieces", Items(space, 0, end),
       KOKKOS_LAMBDA(std::int64_t k, std::int64_t& sum) { sum += starts(k) ? 1 : 0; }, count);
-  auto firsts = allocate<Vector<std::int64_t>>("talus::mf::pieces", count);
+  auto firsts = allocate<Vector<std::int64_t>>(space, "talus::mf::pieces", count);
   // In spans, because under SYCL a scan keeps memory for each of its steps until the program ends.
   constexpr std::int64_t span = 32;
   Kokkos::parallel_scan(
@@ -141,7 +144,7 @@ Vector<std::int64_t> find_pieces(const ExecutionSpace& space, const SortItems<Sc
 template <class Scalar>
 std::vector<std::int64_t> find_parts(const ExecutionSpace& space, const SortItems<Scalar>& items,
                                      std::int64_t parts, const Vector<std::int64_t>& firsts = {}) {
-  const auto starts = allocate<Vector<std::int64_t>>("talus::mf::parts", parts + 1);
+  const auto starts = allocate<Vector<std::int64_t>>(space, "talus::mf::parts", parts + 1);
   Kokkos::parallel_for(
       "talus::mf::find_parts", Items(space, 0, parts + 1), KOKKOS_LAMBDA(std::int64_t part) {
         const std::int64_t item =
@@ -151,15 +154,15 @@ std::vector<std::int64_t> find_parts(const ExecutionSpace& space, const SortItem
               return firsts(n) < item;
             });
       });
-  return copy_to_host(starts);
+  return copy_to_host(space, starts);
 }
 
 template <class Scalar>
 BlockedEntries<Scalar> cut_into_runs(const ExecutionSpace& space, const SortItems<Scalar>& items,
                                      std::int64_t parts) {
   const Vector<std::int64_t> firsts = find_pieces<Scalar>(space, items, Run::longest);
-  const auto cells = allocate<Vector<Cell<Scalar>>>("talus::mf::cells", items.size());
-  const auto runs = allocate<Vector<Run>>("talus::mf::runs", firsts.size());
+  const auto cells = allocate<Vector<Cell<Scalar>>>(space, "talus::mf::cells", items.size());
+  const auto runs = allocate<Vector<Run>>(space, "talus::mf::runs", firsts.size());
   Kokkos::parallel_for(
       "talus::mf::fill_runs", Items(space, 0, items.size()), KOKKOS_LAMBDA(std::size_t k) {
         cells(k) = items(k).cell;
@@ -176,7 +179,7 @@ template <class Scalar>
 std::vector<std::vector<store::Key>> rename_columns(const ExecutionSpace& space,
                                                     const SortItems<Scalar>& items, int windows,
                                                     bool by_column) {
-  auto columns = allocate<SortItems<Scalar>>("talus::mf::columns_met", items.size());
+  auto columns = allocate<SortItems<Scalar>>(space, "talus::mf::columns_met", items.size());
   const Items all(space, 0, items.size());
   Kokkos::parallel_for(
       "talus::mf::list_columns", all, KOKKOS_LAMBDA(std::int64_t k) {
@@ -186,8 +189,8 @@ std::vector<std::vector<store::Key>> rename_columns(const ExecutionSpace& space,
     sort_items<Scalar>(space, columns);
   const Vector<std::int64_t> firsts = find_pieces<Scalar>(space, columns, no_limit);
   const std::vector<std::int64_t> starts = find_parts<Scalar>(space, columns, windows, firsts);
-  const auto device_starts = copy_to_device("talus::mf::starts", starts);
-  const auto keys = allocate<Vector<store::Key>>("talus::mf::keys", firsts.size());
+  const auto device_starts = copy_to_device(space, "talus::mf::starts", starts);
+  const auto keys = allocate<Vector<store::Key>>(space, "talus::mf::keys", firsts.size());
   Kokkos::parallel_for(
       "talus::mf::list_keys", Items(space, 0, keys.size()),
       KOKKOS_LAMBDA(std::int64_t n) { keys(n) = columns(firsts(n)).line; });
@@ -200,7 +203,7 @@ std::vector<std::vector<store::Key>> rename_columns(const ExecutionSpace& space,
                             [&](std::int64_t n) { return keys(n) < column; }) -
             first);
       });
-  const std::vector<store::Key> listed = copy_to_host(keys);
+  const std::vector<store::Key> listed = copy_to_host(space, keys);
   std::vector<std::vector<store::Key>> by_window(windows);
   for (int window = 0; window < windows; ++window)
     by_window[window].assign(listed.begin() + starts[window], listed.begin() + starts[window + 1]);

@@ -59,10 +59,10 @@ void FactorShare<Scalar>::visit_on_host(bool write_back, Visit visit) const {
       const Vector<Scalar> device(records.data + first * layout_.width,
                                   range.size() * layout_.width);
       const HostVector<Scalar> host(buffer.data(), device.size());
-      Kokkos::deep_copy(host, device);
+      copy_and_wait(context_.space(), host, device);
       visit(indices_of(block, range), host.data());
       if (write_back)
-        Kokkos::deep_copy(device, host);
+        copy_and_wait(context_.space(), device, host);
     }
   for (; pieces < most_pieces; ++pieces)
     visit(std::vector<io::Index>(), buffer.data());

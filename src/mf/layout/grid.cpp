@@ -52,6 +52,7 @@ Partition::Partition(const Communicator& comm, const io::Axis& axis, const io::E
 }
 
 io::Index Partition::position_of(io::Index index) const {
+  KOKKOS_EXPECTS(index < indices_);
   const auto place = static_cast<std::int64_t>(order_(index));
   return static_cast<io::Index>(place + interval_of(cuts_, place));
 }

@@ -10,7 +10,7 @@ namespace talus::mf {
 
 /// Where things are in the record of one row, or one column, of the matrix:
 ///
-///     factors | AdaGrad's squares, for the adapm method | RowScalars
+///     factors | AdaGrad's squares, if the objective has them | RowScalars
 ///
 /// Each part is padded with zeros to whole cache lines, so that kernels need no remainder loops
 /// and a block travels as one message.

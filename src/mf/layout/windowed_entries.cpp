@@ -21,10 +21,10 @@ std::int64_t first_line_of(const std::vector<std::int64_t>& starts, Range lines,
 }
 
 template <class Scalar>
-void move_to_device(WindowedEntries<Scalar>& entries, const HostVector<Cell<Scalar>>& cells,
-                    const HostVector<Run>& runs) {
-  entries.cells = Kokkos::create_mirror_view_and_copy(MemorySpace(), cells);
-  entries.runs = Kokkos::create_mirror_view_and_copy(MemorySpace(), runs);
+void move_to_device(const ExecutionSpace& space, WindowedEntries<Scalar>& entries,
+                    const HostVector<Cell<Scalar>>& cells, const HostVector<Run>& runs) {
+  entries.cells = mirrored<MemorySpace>(space, cells);
+  entries.runs = mirrored<MemorySpace>(space, runs);
 }
 
 /// Calls `visit(window, row, cell, starts_run)` for one worker's entries, in order.
@@ -66,7 +66,8 @@ std::vector<store::Key> list_columns(std::span<Cell<Scalar>> cells,
 } // namespace
 
 template <class Scalar>
-WindowedEntries<Scalar> cut_by_column(const SortedEntries<Scalar>& sorted, const Partition& columns,
+WindowedEntries<Scalar> cut_by_column(const ExecutionSpace& space,
+                                      const SortedEntries<Scalar>& sorted, const Partition& columns,
                                       int blocks, int workers) {
   std::vector<std::int64_t> starts(columns.start(blocks) + std::size_t{1});
   for (const Cell<Scalar>& cell : std::span(sorted.cells.data(), sorted.cells.size()))
@@ -103,13 +104,14 @@ WindowedEntries<Scalar> cut_by_column(const SortedEntries<Scalar>& sorted, const
       result.first_cell.push_back(starts[column]);
     }
   }
-  move_to_device(result, cells, runs);
+  move_to_device(space, result, cells, runs);
   return result;
 }
 
 template <class Scalar>
-WindowedEntries<Scalar> cut_by_row(const SortedEntries<Scalar>& sorted, std::int64_t columns,
-                                   int windows, int workers, std::optional<Random> deal) {
+WindowedEntries<Scalar> cut_by_row(const ExecutionSpace& space, const SortedEntries<Scalar>& sorted,
+                                   std::int64_t columns, int windows, int workers,
+                                   std::optional<Random> deal) {
   const Range all_rows{0, std::ssize(sorted.starts) - 1};
   const auto for_each_entry = [&](const auto& visit) {
     run_on_host("talus::mf::deal_entries", workers, [&](int worker) {
@@ -154,17 +156,17 @@ WindowedEntries<Scalar> cut_by_row(const SortedEntries<Scalar>& sorted, std::int
         list_columns(std::span(cells.data() + result.first_cell[window * workers],
                                cells.data() + result.first_cell[(window + 1) * workers]),
                      places));
-  move_to_device(result, cells, runs);
+  move_to_device(space, result, cells, runs);
   return result;
 }
 
-template WindowedEntries<float> cut_by_column(const SortedEntries<float>&, const Partition&, int,
-                                              int);
-template WindowedEntries<double> cut_by_column(const SortedEntries<double>&, const Partition&, int,
-                                               int);
-template WindowedEntries<float> cut_by_row(const SortedEntries<float>&, std::int64_t, int, int,
-                                           std::optional<Random>);
-template WindowedEntries<double> cut_by_row(const SortedEntries<double>&, std::int64_t, int, int,
-                                            std::optional<Random>);
+template WindowedEntries<float> cut_by_column(const ExecutionSpace&, const SortedEntries<float>&,
+                                              const Partition&, int, int);
+template WindowedEntries<double> cut_by_column(const ExecutionSpace&, const SortedEntries<double>&,
+                                               const Partition&, int, int);
+template WindowedEntries<float> cut_by_row(const ExecutionSpace&, const SortedEntries<float>&,
+                                           std::int64_t, int, int, std::optional<Random>);
+template WindowedEntries<double> cut_by_row(const ExecutionSpace&, const SortedEntries<double>&,
+                                            std::int64_t, int, int, std::optional<Random>);
 
 } // namespace talus::mf

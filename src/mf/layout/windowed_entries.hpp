@@ -28,12 +28,14 @@ struct WindowedEntries {
 
 /// A window for each block of `columns`, whose workers get whole columns.
 template <class Scalar>
-WindowedEntries<Scalar> cut_by_column(const SortedEntries<Scalar>& sorted, const Partition& columns,
+WindowedEntries<Scalar> cut_by_column(const ExecutionSpace& space,
+                                      const SortedEntries<Scalar>& sorted, const Partition& columns,
                                       int blocks, int workers);
 
 /// Workers get whole rows. Their entries are dealt out to the windows at random, or else in order.
 template <class Scalar>
-WindowedEntries<Scalar> cut_by_row(const SortedEntries<Scalar>& sorted, std::int64_t columns,
-                                   int windows, int workers, std::optional<Random> deal);
+WindowedEntries<Scalar> cut_by_row(const ExecutionSpace& space, const SortedEntries<Scalar>& sorted,
+                                   std::int64_t columns, int windows, int workers,
+                                   std::optional<Random> deal);
 
 } // namespace talus::mf

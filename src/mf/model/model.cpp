@@ -2,18 +2,19 @@
 
 #include "comm/exchange.hpp"
 #include "mf/model/model_data.hpp"
+#include "mf/objective/objectives.hpp"
 #include "mf/options.hpp"
 
 #include <algorithm>
 
 namespace talus::mf {
 
-Method ModelData::method() const {
+const Objective& ModelData::objective() const {
   const auto word = metadata.find("method");
   for (std::size_t i = 0; word != metadata.end() && i < method_names.size(); ++i)
     if (word->second == method_names.at(i))
-      return static_cast<Method>(i);
-  return Method::recommender;
+      return objective_of(static_cast<Method>(i));
+  return objective_of(Options().method);
 }
 
 std::vector<double> fetch_records(const ModelData& model, Side side,

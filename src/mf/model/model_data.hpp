@@ -2,10 +2,10 @@
 
 #include "io/ratings/ids.hpp"
 #include "io/tensors/tensor.hpp"
+#include "mf/objective/objective.hpp"
 
 #include <talus/core/views.hpp>
 #include <talus/mf/model.hpp>
-#include <talus/mf/options.hpp>
 #include <talus/runtime/context.hpp>
 
 #include <array>
@@ -43,7 +43,7 @@ struct Model::Data {
   double scale = 1;
   io::Metadata metadata; ///< how it was trained
 
-  Method method() const;
+  const Objective& objective() const;
 };
 using ModelData = Model::Data;
 

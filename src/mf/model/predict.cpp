@@ -1,6 +1,7 @@
 #include <talus/mf/model.hpp>
 
 #include "comm/exchange.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "io/ratings/ratings_data.hpp"
 #include "mf/model/model_data.hpp"
 
@@ -45,6 +46,7 @@ double root_mean_square_error(const Communicator& comm, const io::EntryList& ent
 } // namespace
 
 Predictions Model::predict(const Ratings& pairs) const {
+  const ProfilingRegion region("talus::mf::predict");
   const Communicator& comm = communicator_of(data_->context);
   const io::RatingsData& input = data_of(pairs);
   const auto row_of_slot =
@@ -62,7 +64,7 @@ Predictions Model::predict(const Ratings& pairs) const {
   const HostVector<double> values("talus::mf::predictions", indices.rows.size());
   predict_values(*data_, indices, values);
   return {values, comm.sum(unseen),
-          input.has_values && data_->method() != Method::bpr
+          input.has_values && !data_->objective().pairwise
               ? root_mean_square_error(comm, input.entries, values)
               : std::numeric_limits<double>::quiet_NaN()};
 }

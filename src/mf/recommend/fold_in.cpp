@@ -2,6 +2,7 @@
 
 #include "comm/exchange.hpp"
 #include "core/kokkos/host_threads.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "io/text/numbers.hpp"
 #include "mf/kernels/pair_pass.hpp"
 #include "mf/model/model_data.hpp"
@@ -26,7 +27,8 @@ struct History {
 class UserFitter {
 public:
   /// Collective.
-  explicit UserFitter(const ModelData& model) : model_(model), width_(model.rank + 1) {
+  explicit UserFitter(const ModelData& model)
+      : model_(model), objective_(model.objective()), width_(model.rank + 1) {
     const auto setting = [&](const std::string& name) {
       const auto word = model.metadata.find(name);
       const double value =
@@ -36,7 +38,7 @@ public:
       return value;
     };
     rule_ = {setting("step"), setting("lambda"), model.metadata.contains("nonnegative")};
-    if (model.method() != Method::bpr)
+    if (!objective_.pairwise)
       return;
     const std::int64_t items = model.ids.columns.count();
     const Permutation order(items, 1);
@@ -47,17 +49,17 @@ public:
   }
 
   std::vector<double> operator()(const History& history) const {
-    return model_.method() == Method::bpr ? rank_pairs(history) : least_squares(history);
+    return objective_.pairwise ? rank_pairs(history) : least_squares(history);
   }
 
 private:
   /// By coordinate descent, which also keeps factors from going negative.
   std::vector<double> least_squares(const History& history) const {
-    using Priors = RecommenderRule<double>;
     constexpr int most_sweeps = 10'000;
-    const bool biased = model_.method() == Method::recommender;
+    const bool biased = objective_.standardizes;
     const std::size_t count = history.entries.size();
-    const double factor_weight = biased ? static_cast<double>(count) + Priors::factor_prior : 1;
+    const double factor_weight =
+        objective_.per_entry * static_cast<double>(count) + objective_.factor_prior;
     std::vector<double> residuals(count);
     for (std::size_t i = 0; i < count; ++i)
       residuals[i] = (history.entries[i].value - model_.mean) / model_.scale -
@@ -67,7 +69,7 @@ private:
     const auto improve = [&](int f) {
       const bool bias = f == model_.rank;
       const auto input = [&](std::size_t i) { return bias ? 1 : history.items[i * width_ + f]; };
-      double curvature = rule_.lambda * (bias ? Priors::bias_prior : factor_weight);
+      double curvature = rule_.lambda * (bias ? objective_.bias_prior : factor_weight);
       double slope = -curvature * record[f];
       for (std::size_t i = 0; i < count; ++i) {
         curvature += input(i) * input(i);
@@ -116,6 +118,7 @@ private:
   }
 
   const ModelData& model_;
+  Objective objective_;
   int width_;
   PairRule<double> rule_;
   std::vector<io::Index> sample_; ///< of the items, for BPR to compare with
@@ -125,10 +128,11 @@ private:
 } // namespace
 
 Model fold_in(const Model& model, const Ratings& ratings) {
+  const ProfilingRegion region("talus::mf::fold_in");
   const ModelData& old = data_of(model);
   const io::RatingsData& given = data_of(ratings);
   const Communicator& comm = communicator_of(old.context);
-  if (given.statistics.count == 0 || (!given.has_values && old.method() != Method::bpr))
+  if (given.statistics.count == 0 || (!given.has_values && !old.objective().pairwise))
     throw Error(fmt::format("{}: there are no ratings with values", given.source));
   const EntriesByRow entries(comm, given, given.rows.ids, old.ids.columns);
   if (entries.unknown_ids() == given.statistics.count)

@@ -2,6 +2,7 @@
 
 #include "blas/gemm.hpp"
 #include "core/kokkos/backend_traits.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/kokkos/sort.hpp"
 
 #include <algorithm>
@@ -28,7 +29,8 @@ KOKKOS_INLINE_FUNCTION double norm_of(const double* x, std::int64_t width) {
 }
 
 /// For cosines, it drops the biases and keeps only the directions.
-SearchVectors to_backend(std::vector<double> records, std::int64_t width, bool cosine) {
+SearchVectors to_backend(const ExecutionSpace& space, std::vector<double> records,
+                         std::int64_t width, bool cosine) {
   const std::int64_t count = std::ssize(records) / width;
   double longest = 0;
   for (std::int64_t i = 0; i < count; ++i) {
@@ -44,8 +46,8 @@ SearchVectors to_backend(std::vector<double> records, std::int64_t width, bool c
   std::ranges::transform(records, rough.data(), [](double value) {
     return static_cast<float>(std::clamp(value, -1e38, 1e38));
   });
-  return {copy_to_device("talus::mf::tile", records),
-          Kokkos::create_mirror_view_and_copy(MemorySpace(), rough), longest};
+  return {copy_to_device(space, "talus::mf::tile", records), mirrored<MemorySpace>(space, rough),
+          longest};
 }
 
 /// Stands for no column, and ranks below all.
@@ -134,6 +136,7 @@ SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {
   const std::int64_t first = number * tile_length_;
   const std::int64_t end = std::min(first + tile_length_, model_.ids.columns.count());
   return to_backend(
+      model_.context.space(),
       fetch_records(model_, Side::columns, io::indices_in({first, wanted ? end : first})),
       model_.rank + 1, cosine_);
 }
@@ -141,6 +144,8 @@ SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {
 std::vector<std::vector<ScoredColumn>>
 ColumnSearch::best(int top, const std::vector<io::Index>& queries,
                    const std::vector<std::vector<io::Index>>& excluded) const {
+  KOKKOS_EXPECTS(top >= 0);
+  const ProfilingRegion region("talus::mf::search_items");
   const ExecutionSpace& space = model_.context.space();
   const std::int64_t count = std::ssize(queries);
   const std::int64_t width = model_.rank + 1;
@@ -156,11 +161,11 @@ ColumnSearch::best(int top, const std::vector<io::Index>& queries,
     all_excluded.insert(all_excluded.end(), excluded[q].begin(), excluded[q].end());
     first_excluded.push_back(std::ssize(all_excluded));
   }
-  const SearchVectors asking = to_backend(std::move(records), width, cosine_);
-  const auto starts = copy_to_device("talus::mf::excluded", first_excluded);
-  const auto barred = copy_to_device("talus::mf::excluded", all_excluded);
-  const auto scores = allocate<Vector<float>>("talus::mf::scores", count * tile_length_);
-  const auto heaps = allocate<Vector<ScoredColumn>>("talus::mf::best", count * length);
+  const SearchVectors asking = to_backend(space, std::move(records), width, cosine_);
+  const auto starts = copy_to_device(space, "talus::mf::excluded", first_excluded);
+  const auto barred = copy_to_device(space, "talus::mf::excluded", all_excluded);
+  const auto scores = allocate<Vector<float>>(space, "talus::mf::scores", count * tile_length_);
+  const auto heaps = allocate<Vector<ScoredColumn>>(space, "talus::mf::best", count * length);
   Kokkos::deep_copy(space, heaps, ScoredColumn{vacancy});
 
   for (std::int64_t n = 0; n * tile_length_ < columns; ++n) {
@@ -172,7 +177,7 @@ ColumnSearch::best(int top, const std::vector<io::Index>& queries,
                            barred.data(), heaps.data(), length});
   }
 
-  const std::vector<ScoredColumn> found = copy_to_host(heaps);
+  const std::vector<ScoredColumn> found = copy_to_host(space, heaps);
   std::vector<std::vector<ScoredColumn>> lists(count);
   for (std::int64_t q = 0; q < count; ++q) {
     std::ranges::copy_if(std::span(found).subspan(q * length, length), std::back_inserter(lists[q]),

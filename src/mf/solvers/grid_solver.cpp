@@ -2,6 +2,7 @@
 
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/lanes.hpp"
+#include "core/kokkos/profiling.hpp"
 
 #include <numeric>
 
@@ -10,11 +11,10 @@ namespace {
 
 template <class Scalar>
 std::unique_ptr<Kernels<Scalar>> make_kernels(const Context& context, const Grid& grid,
-                                              const Options& options) {
+                                              int passes) {
   if constexpr (host_backend)
     if (!traits_of(context).teams)
       return make_simd_kernels<Scalar>();
-  const int passes = options.algorithm == Algorithm::dsgd ? options.grid : options.windows;
   return make_team_kernels<Scalar>(context.space(), Warp::resident(context.space()),
                                    {passes, grid.heaviest_share()}, context.size() > 1);
 }
@@ -45,14 +45,15 @@ std::vector<io::Index> own_positions(const io::Axis& axis, const Partition& part
 
 template <class Scalar>
 GridSolver<Scalar>::GridSolver(const Context& context, const io::RatingsData& train,
-                               const Options& options)
+                               const Options& options, int passes)
     : context(context), comm(communicator_of(context)), options(options),
-      layout(RowLayout::make<Scalar>(options.rank, options.method == Method::adapm)),
-      grid(comm, train, options.grid), kernels(make_kernels<Scalar>(context, grid, options)) {}
+      objective(objective_of(options.method)),
+      layout(RowLayout::make<Scalar>(options.rank, objective.with_squares)),
+      grid(comm, train, options.grid), kernels(make_kernels<Scalar>(context, grid, passes)) {}
 
 template <class Scalar>
 double GridSolver<Scalar>::penalty() {
-  if (options.method == Method::bpr)
+  if (objective.pairwise)
     return 0; // its loss is reported bare
 
   const UpdateRule<Scalar> rule = make_rule(options.step);
@@ -84,6 +85,7 @@ void GridSolver<Scalar>::assign(Side side, Extent extent, const MatrixSlice& val
 
 template <class Scalar>
 void GridSolver<Scalar>::initialize() {
+  const ProfilingRegion region("talus::mf::initialize");
   for (const Side side : both_sides) {
     share(side).initialize(options);
     keep_share(side);
@@ -113,15 +115,8 @@ PerSide<std::vector<io::Index>> GridSolver<Scalar>::test_positions(const io::Rat
 
 template <class Scalar>
 UpdateRule<Scalar> GridSolver<Scalar>::make_rule(double step) const {
-  const auto lambda = static_cast<Scalar>(options.lambda);
-  const auto constrained = [&]<class Rule>(Rule rule) -> UpdateRule<Scalar> {
-    if (options.nonnegative)
-      return NonNegative<Rule>{rule};
-    return rule;
-  };
-  if (options.method == Method::adapm)
-    return constrained(AdaPmRule<Scalar>{static_cast<Scalar>(step), lambda});
-  return constrained(RecommenderRule<Scalar>{static_cast<Scalar>(step), lambda});
+  return PointwiseRules<Scalar>::make(options, static_cast<Scalar>(step),
+                                      static_cast<Scalar>(options.lambda));
 }
 
 template <class Scalar>
@@ -136,6 +131,7 @@ std::vector<int> GridSolver<Scalar>::block_order(int epoch, int count) const {
 
 template <class Scalar>
 double GridSolver<Scalar>::sum_in_order(std::vector<double>& values) const {
+  KOKKOS_EXPECTS(!values.empty());
   comm.sum_each(values);
   return std::accumulate(values.begin(), values.end(), 0.0);
 }

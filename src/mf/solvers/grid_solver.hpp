@@ -19,7 +19,9 @@ public:
   void assign(Side side, Extent extent, const MatrixSlice& values) override;
 
 protected:
-  GridSolver(const Context& context, const io::RatingsData& train, const Options& options);
+  /// An epoch meets each row in `passes` blocks.
+  GridSolver(const Context& context, const io::RatingsData& train, const Options& options,
+             int passes);
 
   /// Valid until the next call. Collective.
   virtual FactorShare<Scalar> share(Side side) = 0;
@@ -43,6 +45,7 @@ protected:
   Context context;
   const Communicator& comm;
   Options options;
+  Objective objective;
   RowLayout layout;
   Grid grid;
   std::int64_t repeats = 0; ///< among the training entries of all ranks

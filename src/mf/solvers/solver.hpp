@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/ratings/ratings_data.hpp"
 #include "mf/model/model_data.hpp"
 
 #include <talus/mf/options.hpp>
@@ -49,5 +50,43 @@ public:
   /// Copies the parameters within the backend's memory. Calling the result puts them back.
   virtual std::function<void()> snapshot() = 0;
 };
+
+/// All that the rest of the module asks about an Algorithm.
+struct SolverFactory {
+  /// Throws an OptionError for what it cannot do, on this rank alone.
+  void (*validate)(const Options&);
+  /// Fills in what the options leave open.
+  /// Collective.
+  Options (*complete)(const Context&, const io::RatingsData&, Options);
+  /// Adds its own options to those that shape the model.
+  void (*describe)(const Options&, io::Metadata&);
+  /// Those of them that follow the ranks, and that a resumed run may therefore change.
+  std::vector<std::string> layout_options;
+  /// The option that makes a GPU train with one warp, so as to keep an exact order. Empty if none.
+  std::string (*single_warp_cause)(const Options&);
+  /// Uses up the entries of `train`, and of `test` unless that is null. Collective.
+  std::unique_ptr<Solver> (*make)(const Context&, io::RatingsData& train, io::RatingsData* test,
+                                  Scaling, const Options&);
+};
+
+/// A `make` for a solver that is a template on its precision.
+template <template <class> class Kind>
+std::unique_ptr<Solver> make_solver(const Context& context, io::RatingsData& train,
+                                    io::RatingsData* test, Scaling scaling,
+                                    const Options& options) {
+  if (options.precision == Precision::float32)
+    return std::make_unique<Kind<float>>(context, train, test, scaling, options);
+  return std::make_unique<Kind<double>>(context, train, test, scaling, options);
+}
+
+SolverFactory dsgd_factory();
+SolverFactory store_sgd_factory();
+
+/// The table of the solvers, in the order of the enumerators. A new one is registered here.
+inline SolverFactory factory_of(Algorithm algorithm) {
+  constexpr std::array factories{dsgd_factory, store_sgd_factory, store_sgd_factory};
+  static_assert(factories.size() == algorithm_names.size());
+  return factories.at(static_cast<std::size_t>(algorithm))();
+}
 
 } // namespace talus::mf

@@ -2,6 +2,7 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
+#include "core/kokkos/profiling.hpp"
 #include "core/util/backoff.hpp"
 #include "core/util/timer.hpp"
 
@@ -23,7 +24,8 @@ ColumnRing<Scalar>::ColumnRing(const Context& context, const Grid& grid, int wid
   std::size_t capacity = 0;
   for (int block = 0; block < grid.size; ++block)
     capacity = std::max<std::size_t>(capacity, grid.columns.size(block) + 1);
-  storage_ = allocate<Matrix<Scalar>>("talus::mf::columns", slots_.size(), capacity * width);
+  storage_ = allocate<Matrix<Scalar>>(context_.space(), "talus::mf::columns", slots_.size(),
+                                      capacity * width);
   for (std::size_t slot = 0; travels && slot < slots_.size(); ++slot) {
     messages_.emplace_back(traits_of(context)).attach(storage_.data(), storage_.extent(1));
     transfers_.emplace_back(communicator_of(context));
@@ -73,6 +75,7 @@ void ColumnRing<Scalar>::move_blocks(Wavefront& front, Traffic& traffic) {
 
 template <class Scalar>
 SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
+  const ProfilingRegion region("talus::mf::sweep");
   const int hops = grid_.size - 1;
   const bool travels = own_.size() > 0 && grid_.active_ranks > 1;
   Wavefront front(static_cast<int>(own_.size()), grid_.size, !travels);
@@ -135,6 +138,8 @@ void ColumnRing<Scalar>::swap_with(int peer, int offset, int leaving, int coming
 // no two can wait for each other.
 template <class Scalar>
 void ColumnRing<Scalar>::arrange(const std::vector<int>& order) {
+  KOKKOS_EXPECTS(order.size() == order_.size());
+  const ProfilingRegion region("talus::mf::arrange_blocks");
   std::vector<int> place_of(grid_.size);
   for (int place = 0; place < grid_.size; ++place)
     place_of[order_[place]] = place;
@@ -156,12 +161,12 @@ void ColumnRing<Scalar>::arrange(const std::vector<int>& order) {
 
 template <class Scalar>
 std::function<void()> ColumnRing<Scalar>::snapshot() {
-  return
-      [this, storage = duplicate("talus::mf::snapshot", storage_), order = order_, slots = slots_] {
-        Kokkos::deep_copy(storage_, storage);
-        order_ = order;
-        slots_ = slots;
-      };
+  return [this, storage = duplicate(context_.space(), "talus::mf::snapshot", storage_),
+          order = order_, slots = slots_] {
+    copy_and_wait(context_.space(), storage_, storage);
+    order_ = order;
+    slots_ = slots;
+  };
 }
 
 template class ColumnRing<float>;

@@ -1,15 +1,20 @@
-#include "mf/solvers/dsgd/dsgd.hpp"
+#include "mf/solvers/grid_solver.hpp"
 
+#include "core/kokkos/allocate.hpp"
 #include "core/util/timer.hpp"
 #include "mf/layout/device_entries.hpp"
+#include "mf/options.hpp"
 #include "mf/solvers/dsgd/column_ring.hpp"
 #include "train/average_timing.hpp"
+
+#include <fmt/format.h>
 
 #include <utility>
 
 namespace talus::mf {
 namespace {
 
+/// Stratified SGD (Gemulla, Nijkamp, Haas and Sismanis, 2011) on `options.grid` squared blocks.
 template <class Scalar>
 class Dsgd final : public GridSolver<Scalar> {
   using Base = GridSolver<Scalar>;
@@ -18,7 +23,7 @@ class Dsgd final : public GridSolver<Scalar> {
 public:
   Dsgd(const Context& on, io::RatingsData& train, io::RatingsData* test, Scaling scaling,
        const Options& chosen)
-      : Base(on, train, chosen), own_(grid.blocks_of(comm.rank())) {
+      : Base(on, train, chosen, chosen.grid), own_(grid.blocks_of(comm.rank())) {
     train_ = cut(std::move(train.entries), this->training_positions(train), scaling);
     this->repeats = comm.sum(train_.repeats);
     if (test != nullptr) {
@@ -29,8 +34,9 @@ public:
     const SweepOptions ring{kernels->workers(), options.column_lookahead > 0};
     comm.agree([&] {
       columns_ = std::make_unique<ColumnRing<Scalar>>(context, grid, layout.width, ring);
-      rows_ = allocate<Matrix<Scalar>>(
-          "talus::mf::rows", grid.positions_of(Side::rows, comm.rank()).size(), layout.width);
+      rows_ =
+          allocate<Matrix<Scalar>>(context.space(), "talus::mf::rows",
+                                   grid.positions_of(Side::rows, comm.rank()).size(), layout.width);
     });
     this->initialize();
   }
@@ -83,9 +89,9 @@ public:
   std::function<void()> snapshot() override {
     std::function<void()> restore;
     comm.agree([&] {
-      restore = [this, rows = duplicate("talus::mf::snapshot", rows_),
+      restore = [this, rows = duplicate(context.space(), "talus::mf::snapshot", rows_),
                  restore_columns = columns_->snapshot()] {
-        Kokkos::deep_copy(rows_, rows);
+        copy_and_wait(context.space(), rows_, rows);
         restore_columns();
       };
     });
@@ -102,12 +108,13 @@ private:
     comm.agree([&] {
       blocks = sorts_on_device(context, placed)
                    ? make_blocks_on_device(context.space(), grid, rank, std::move(placed))
-                   : make_blocks(grid, rank, sort_entries(grid, rank, std::move(placed)));
+                   : make_blocks(context.space(), grid, rank,
+                                 sort_entries(grid, rank, std::move(placed)));
     });
     return blocks;
   }
 
-  bool ranks_pairs() const { return options.method == Method::bpr; }
+  bool ranks_pairs() const { return this->objective.pairwise; }
 
   /// Measurements take those of epoch 0, so that they can be compared.
   Random negatives(int epoch, int i, int j) const {
@@ -150,13 +157,36 @@ private:
   std::unique_ptr<ColumnRing<Scalar>> columns_;
 };
 
+Options with_grid(const Context& context, const io::RatingsData& ratings, Options options) {
+  const Objective& objective = objective_of(options.method);
+  const std::int64_t columns = ratings.columns.ids.count();
+  const std::int64_t workers = context.sum(traits_of(context).teams ? 1 : context.threads());
+
+  if (options.grid == 0)
+    options.grid =
+        objective.grid_follows_workers
+            ? static_cast<int>(std::min<std::int64_t>(workers, largest_grid))
+            : default_grid(ratings.rows.ids.count(), columns / objective.columns_per_block,
+                           ratings.statistics.count, context.size(), workers);
+  if (objective.pairwise && options.grid > 1 && columns < 2 * std::int64_t{options.grid})
+    throw OptionError(
+        fmt::format("BPR needs two columns in a block, so a grid of {} is too large for {} columns",
+                    options.grid, columns));
+  return options;
+}
+
 } // namespace
 
-std::unique_ptr<Solver> make_dsgd(const Context& context, io::RatingsData& train,
-                                  io::RatingsData* test, Scaling scaling, const Options& options) {
-  if (options.precision == Precision::float32)
-    return std::make_unique<Dsgd<float>>(context, train, test, scaling, options);
-  return std::make_unique<Dsgd<double>>(context, train, test, scaling, options);
+SolverFactory dsgd_factory() {
+  return {.validate = [](const Options&) {},
+          .complete = with_grid,
+          .describe = [](const Options&, io::Metadata&) {},
+          .layout_options = {},
+          .single_warp_cause =
+              [](const Options& options) {
+                return std::string(options.shuffle_entries ? "" : "`.shuffle_entries = 0`");
+              },
+          .make = make_solver<Dsgd>};
 }
 
 } // namespace talus::mf

@@ -60,7 +60,8 @@ void Damping<Scalar>::remember(const Matrix<Scalar>& records,
   for_each_row("talus::mf::remember", context_.space(), traits_of(context_).teams,
                static_cast<std::int64_t>(slots.size()), span_length,
                Remember<Scalar>{records.data(), slots.data(),
-                                grown(before_, slots.size() * (layout_.rank + 1)), layout_});
+                                grown(context_.space(), before_, slots.size() * (layout_.rank + 1)),
+                                layout_});
 }
 
 template <class Scalar>

@@ -1,5 +1,6 @@
-#include "mf/solvers/store_sgd/store_sgd.hpp"
+#include "mf/solvers/grid_solver.hpp"
 
+#include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/util/timer.hpp"
 #include "mf/layout/device_entries.hpp"
@@ -35,7 +36,7 @@ class StoreSgd final : public GridSolver<Scalar> {
 public:
   StoreSgd(const Context& on, io::RatingsData& train, io::RatingsData* test, Scaling scaling,
            const Options& chosen)
-      : Base(on, train, chosen), workers_(kernels->workers()),
+      : Base(on, train, chosen, chosen.windows), workers_(kernels->workers()),
         train_(
             cut(std::move(train.entries), this->training_positions(train), scaling, columnwise())),
         test_(test != nullptr ? cut_test(train, *test, scaling) : Entries{}),
@@ -94,8 +95,8 @@ public:
     PerSide<Matrix<Scalar>> records;
     for (const Side side : both_sides) {
       comm.agree([&] {
-        records[side] =
-            allocate<Matrix<Scalar>>("talus::mf::snapshot", own_keys_[side].size(), layout.width);
+        records[side] = allocate<Matrix<Scalar>>(context.space(), "talus::mf::snapshot",
+                                                 own_keys_[side].size(), layout.width);
       });
       stores_[side].pull(own_keys_[side], records[side]);
       stores_.columns.synchronize();
@@ -139,9 +140,9 @@ private:
         return;
       }
       const SortedEntries<Scalar> sorted = sort_entries(grid, rank, std::move(placed));
-      result = by_column ? cut_by_column(sorted, grid.columns, grid.size, workers_)
-                         : cut_by_row(sorted, grid.columns.start(grid.size), options.windows,
-                                      workers_, deal);
+      result = by_column ? cut_by_column(context.space(), sorted, grid.columns, grid.size, workers_)
+                         : cut_by_row(context.space(), sorted, grid.columns.start(grid.size),
+                                      options.windows, workers_, deal);
     });
     return result;
   }
@@ -287,8 +288,8 @@ private:
 
   /// Valid until the next pull of that side.
   Matrix<Scalar> pull(Side side, const std::vector<store::Key>& keys) {
-    const Matrix<Scalar> records(grown(pulled_[side], keys.size() * layout.width), keys.size(),
-                                 layout.width);
+    const Matrix<Scalar> records(grown(context.space(), pulled_[side], keys.size() * layout.width),
+                                 keys.size(), layout.width);
     stores_[side].pull(keys, records);
     return records;
   }
@@ -328,9 +329,8 @@ private:
   Matrix<Scalar> share_;
 };
 
-} // namespace
-
-Options with_windows(Options options, int ranks) {
+Options with_windows(const Context& context, const io::RatingsData& /*ratings*/, Options options) {
+  const int ranks = context.size();
   const bool columnwise = options.algorithm == Algorithm::columnwise;
   constexpr int blocks_per_rank = 4;
   const int random_windows = ranks <= 2 ? 32 : 64; // more replicas need more merges
@@ -345,12 +345,39 @@ Options with_windows(Options options, int ranks) {
   return options;
 }
 
-std::unique_ptr<Solver> make_store_sgd(const Context& context, io::RatingsData& train,
-                                       io::RatingsData* test, Scaling scaling,
-                                       const Options& options) {
-  if (options.precision == Precision::float32)
-    return std::make_unique<StoreSgd<float>>(context, train, test, scaling, options);
-  return std::make_unique<StoreSgd<double>>(context, train, test, scaling, options);
+void require_store_can_train(const Options& options) {
+  if (objective_of(options.method).pairwise)
+    throw OptionError("BPR needs the algorithm dsgd");
+  if (options.nonnegative)
+    throw OptionError("non-negative factors need the algorithm dsgd");
+}
+
+void describe_windows(const Options& options, io::Metadata& words) {
+  words["algorithm"] = name_in(algorithm_names, options.algorithm);
+  words["windows"] = std::to_string(options.windows);
+  words["synchronous"] = options.synchronous ? "true" : "false";
+  words["early_stop"] = std::to_string(options.early_stop);
+}
+
+std::string exact_order_cause(const Options& options) {
+  const bool columnwise = options.algorithm == Algorithm::columnwise;
+  if (!options.shuffle_entries && !(columnwise && options.shuffle_blocks))
+    return columnwise ? "`.shuffle_blocks = 0` with `.shuffle_entries = 0`"
+                      : "`.shuffle_entries = 0`";
+  return options.early_stop > 0 ? "`.early_stop`, in its last window," : "";
+}
+
+} // namespace
+
+/// The algorithms `columnwise` and `plain_sgd`, which keep the factors in parameter stores and go
+/// through a rank's entries in windows.
+SolverFactory store_sgd_factory() {
+  return {.validate = require_store_can_train,
+          .complete = with_windows,
+          .describe = describe_windows,
+          .layout_options = {"grid", "windows"},
+          .single_warp_cause = exact_order_cause,
+          .make = make_solver<StoreSgd>};
 }
 
 } // namespace talus::mf

@@ -2,7 +2,7 @@
 
 #include "core/util/random.hpp"
 #include "io/features/dataset_rows.hpp"
-#include "io/ratings/ratings_data.hpp"
+#include "io/formats/binary_files.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -73,7 +73,26 @@ Data hold_out_rows(const Communicator& comm, Data& data, std::int64_t count, con
   return parts[1];
 }
 
+template <class Data>
+void write_both(const Communicator& comm, const std::string& train_path, const Data& train,
+                const std::string& test_path, const Data& test) {
+  OutputSet files;
+  write_binary(comm, {train_path, &files}, train);
+  write_binary(comm, {test_path, &files}, test);
+  comm.on_root([&] { files.commit(); });
+}
+
 } // namespace
+
+void write_split(const Context& context, const std::string& train_path, const Ratings& train,
+                 const std::string& test_path, const Ratings& test) {
+  write_both(communicator_of(context), train_path, data_of(train), test_path, data_of(test));
+}
+
+void write_split(const Context& context, const std::string& train_path, const Dataset& train,
+                 const std::string& test_path, const Dataset& test) {
+  write_both(communicator_of(context), train_path, train, test_path, test);
+}
 
 Ratings hold_out(const Context& context, Ratings& ratings, const Split& split) {
   const Communicator& comm = communicator_of(context);

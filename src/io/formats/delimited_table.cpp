@@ -1,9 +1,7 @@
-#include "io/formats/table_dataset.hpp"
+#include "io/formats/delimited.hpp"
 
 #include "core/kokkos/host_threads.hpp"
-#include "io/features/encoding.hpp"
-#include "io/features/row_list.hpp"
-#include "io/features/sample_layout.hpp"
+#include "io/features/row_encoder.hpp"
 #include "io/ratings/ids.hpp"
 #include "machine/topology.hpp"
 
@@ -15,87 +13,6 @@
 
 namespace talus::io {
 namespace {
-
-using LineFields = std::span<const std::string_view>;
-
-/// Turns one thread's lines into features.
-class RowEncoder {
-public:
-  /// Without `known` features, it numbers them as they come.
-  RowEncoder(const Encoding& encoding, const EncodedLayout& layout, const Dictionary* known)
-      : encoding_(&encoding), layout_(&layout), known_(known), sparse_(encoding.has_categories()) {
-    for (std::size_t column = 0; sparse_ && column < encoding.roles.size(); ++column)
-      prefixes_.push_back(
-          fmt::format("{}{}", column + 1, encoding.roles[column] == Encoding::category ? "=" : ""));
-    names_ = prefixes_;
-    list.width = sparse_ ? encoding.width : std::ssize(encoding.roles) - 1;
-  }
-
-  void add(LineFields fields) {
-    for (const std::size_t label : layout_->table.chosen)
-      list.labels.add(fields[label], layout_->table.decimal);
-    if (sparse_)
-      add_sparse(fields);
-    else
-      add_dense(fields);
-  }
-
-  RowList list;
-  Dictionary met;
-  std::int64_t unknown = 0;
-
-private:
-  void add_dense(LineFields fields) {
-    for (std::size_t column = 0; column < encoding_->roles.size(); ++column)
-      if (const std::size_t source = layout_->sources[column];
-          encoding_->roles[column] == Encoding::number)
-        list.values.push_back(to_feature(
-            fields[source], layout_->table.decimal, source,
-            "for categories, train with `.one_hot`, or see `.dropped_columns` and `.header`"));
-    ++list.rows;
-  }
-
-  void add_sparse(LineFields fields) {
-    categories_.clear();
-    for (std::size_t column = 0; column < encoding_->roles.size(); ++column) {
-      const std::string_view field = fields[layout_->sources[column]];
-      if (encoding_->roles[column] == Encoding::number) {
-        add_feature(prefixes_[column],
-                    to_feature(field, layout_->table.decimal, layout_->sources[column],
-                               "see `.numeric_columns` and `.header`"));
-      } else if (encoding_->roles[column] == Encoding::category) {
-        names_[column].assign(prefixes_[column]).append(field);
-        std::ranges::replace(names_[column], '\n', '\r'); // a line end joins a pair
-        if (add_feature(names_[column], 1))
-          categories_.push_back(names_[column]);
-        else
-          ++unknown;
-      }
-    }
-    for (std::size_t second = 1; encoding_->interactions == 2 && second < categories_.size();
-         ++second)
-      for (std::size_t first = 0; first < second; ++first)
-        add_feature(pair_.assign(categories_[first]).append(1, '\n').append(categories_[second]),
-                    1);
-    list.end_sparse_row();
-  }
-
-  bool add_feature(std::string_view name, double value) {
-    const Index index = known_ != nullptr ? known_->find(name) : met.add(name);
-    if (index != no_index)
-      list.add_entry(index, value);
-    return index != no_index;
-  }
-
-  const Encoding* encoding_;
-  const EncodedLayout* layout_;
-  const Dictionary* known_;
-  bool sparse_;
-  std::vector<std::string> prefixes_;
-  std::vector<std::string> names_;
-  std::vector<std::string_view> categories_;
-  std::string pair_;
-};
 
 /// Numbers the features of all threads and ranks alike, and returns their names.
 std::vector<std::string> unify_features(const Communicator& comm, std::vector<Dictionary> met,
@@ -138,10 +55,16 @@ void require_room_for_pairs(const Communicator& comm, const TextFile& file,
                             file.path(), columns, bytes / 1e9));
 }
 
+bool is_narrow(const TextFile& file) {
+  constexpr std::size_t widest_ratings = 4;
+  return read_table_head(file).layout.fields <= widest_ratings;
+}
+
 } // namespace
 
-Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
-                           const DatasetOptions& options) {
+Table read_delimited_table(const Source& source, const TableOptions& options) {
+  const Communicator& comm = source.comm();
+  const TextFile& file = source.text();
   Encoding own;
   if (options.encoding && options.encoding->roles.empty()) // training had no table
     own.roles = std::string(options.encoding->width, Encoding::number) + Encoding::label;
@@ -163,7 +86,8 @@ Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
   parse_in_parallel(
       comm, file, layout.table.body,
       [&](int thread, LineReader& reader) {
-        RowEncoder encoder(encoding, layout, options.encoding ? &known : nullptr);
+        RowEncoder encoder(encoding, layout, options.encoding ? &known : nullptr,
+                           options.single_precision);
         for_each_record(reader, layout.table, [&](LineFields fields) { encoder.add(fields); });
         lists[thread] = std::move(encoder.list);
         met[thread] = std::move(encoder.met);
@@ -173,16 +97,19 @@ Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
   if (!options.encoding && own.has_categories())
     own.features = unify_features(comm, std::move(met), lists);
 
-  Dataset data = join_rows(comm, file.path(), std::move(lists),
-                           encoding.has_categories() ? Storage::sparse : Storage::dense,
-                           !layout.table.chosen.empty());
+  const Storage dense = options.single_precision ? Storage::floats : Storage::doubles;
+  Table data =
+      join_rows(comm, file.path(), std::move(lists),
+                encoding.has_categories() ? Storage::sparse : dense, layout.table.chosen.size());
   data.notes = layout.table.notes;
   data.format = "delimited";
   data.layout = layout.table.describe();
-  for (const std::size_t label : layout.table.chosen)
+  for (const std::size_t label : layout.table.chosen) {
+    const bool named = !layout.table.header.empty();
+    data.label_column = named ? layout.table.header[label] : options.label_column;
     data.layout +=
-        "; the label in column " +
-        (layout.table.header.empty() ? std::to_string(label + 1) : layout.table.header[label]);
+        "; the label in column " + (named ? data.label_column : std::to_string(label + 1));
+  }
   if (const std::int64_t count = comm.sum(std::reduce(unknown.begin(), unknown.end())); count > 0)
     data.notes.push_back(fmt::format(
         "fields with a category that training did not see, which count for nothing: {}{}", count,
@@ -192,5 +119,12 @@ Dataset read_table_dataset(const Communicator& comm, const TextFile& file,
       options.encoding ? options.encoding : std::make_shared<const Encoding>(std::move(own));
   return data;
 }
+
+const Format delimited_format{.description = "delimited text",
+                              .recognises = always,
+                              .read_ratings = read_delimited_ratings,
+                              .read_table = read_delimited_table,
+                              .suggests_ratings = has_text_that<is_narrow>,
+                              .has_columns = true};
 
 } // namespace talus::io

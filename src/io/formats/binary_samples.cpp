@@ -42,6 +42,46 @@ SparseRows read_sparse_rows(const TensorFile& file, std::int64_t rows, std::int6
           read_rows<HostVector<double>>(file, "values", {total}, entries)};
 }
 
+Table read_binary_samples(const Source& source, const TableOptions& /*options*/) {
+  const Communicator& comm = source.comm();
+  const std::string& path = source.path();
+  const TensorFile file(comm, path, samples_format);
+  Metadata metadata = file.metadata();
+  Table data{.features = {},
+             .open_ended = metadata["open_ended"] == "1",
+             .source = path,
+             .format = "binary",
+             .layout = "written by talus convert"};
+  comm.agree([&] {
+    const std::int64_t columns = to_integer(metadata["columns"]).value_or(-1);
+    const bool dense = metadata["storage"] == "dense";
+    const std::int64_t rows =
+        dense ? file.info("features").elements() / std::max<std::int64_t>(1, columns)
+              : file.info("offsets").elements() - 1;
+    if (rows < 0 || columns < 0 || columns > most_features)
+      file.fail_as_damaged("its size is out of range");
+    const Range own = comm.share(rows);
+    if (dense)
+      data.features = read_rows<HostMatrix<double>>(file, "features", {rows, columns}, own);
+    else
+      data.features = read_sparse_rows(file, rows, columns, own);
+    if (file.info("labels").elements() > 0) {
+      data.labels = allocate<HostMatrix<double>>("talus::io::labels", own.size(), 1);
+      file.read("labels", {rows}, own.begin, std::span(data.labels.data(), data.labels.size()));
+    }
+    data.label_names = read_names(file, "class");
+    data.encoding = std::make_shared<const Encoding>(read_encoding(file, columns));
+  });
+  if (const Encoding& encoding = *data.encoding; !encoding.names.empty())
+    data.label_column = encoding.names[encoding.roles.find(Encoding::label)];
+  require_consistent(comm, to_dataset(comm, data));
+  return data;
+}
+
+bool is_tensor_file(const Source& source) {
+  return !binary_format_of(source.comm(), source.path()).empty();
+}
+
 } // namespace
 
 void write_dataset(const Context& context, const std::string& path, const Dataset& data) {
@@ -81,36 +121,11 @@ void io::write_binary(const Communicator& comm, const Destination& destination,
   write_tensor_file(comm, destination, samples_format, parts, metadata);
 }
 
-Dataset io::read_binary_dataset(const Communicator& comm, const std::string& path) {
-  if (binary_format_of(comm, path) == "ratings")
-    throw Error(path + ": this file holds ratings; for samples, convert with `.kind = samples`");
-  const TensorFile file(comm, path, samples_format);
-  Metadata metadata = file.metadata();
-  Dataset data{.features = {},
-               .open_ended = metadata["open_ended"] == "1",
-               .source = path,
-               .format = "binary",
-               .layout = "written by talus convert"};
-  comm.agree([&] {
-    const std::int64_t columns = to_integer(metadata["columns"]).value_or(-1);
-    const bool dense = metadata["storage"] == "dense";
-    const std::int64_t rows =
-        dense ? file.info("features").elements() / std::max<std::int64_t>(1, columns)
-              : file.info("offsets").elements() - 1;
-    if (rows < 0 || columns < 0 || columns > most_features)
-      file.fail_as_damaged("its size is out of range");
-    const Range own = comm.share(rows);
-    if (dense)
-      data.features = read_rows<HostMatrix<double>>(file, "features", {rows, columns}, own);
-    else
-      data.features = read_sparse_rows(file, rows, columns, own);
-    if (file.info("labels").elements() > 0)
-      data.labels = read_rows<HostVector<double>>(file, "labels", {rows}, own);
-    data.label_names = read_names(file, "class");
-    data.encoding = std::make_shared<const Encoding>(read_encoding(file, columns));
-  });
-  require_consistent(comm, data);
-  return data;
-}
+/// It takes the other tensor files too, such as models, so that they are refused by name.
+const Format io::binary_samples_format{.description = "a binary file",
+                                       .recognises = is_tensor_file,
+                                       .read_ratings = read_binary_ratings,
+                                       .read_table = read_binary_samples,
+                                       .stores_encoding = true};
 
 } // namespace talus

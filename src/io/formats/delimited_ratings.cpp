@@ -1,7 +1,7 @@
 #include "io/formats/delimited.hpp"
 
 #include "core/kokkos/host_threads.hpp"
-#include "io/output/record_output.hpp"
+#include "io/output/table_writer.hpp"
 #include "io/ratings/ratings_layout.hpp"
 #include "io/text/dictionary.hpp"
 
@@ -94,11 +94,6 @@ Index append_names(Dictionary& dictionary, std::vector<std::string>& names) {
   return first;
 }
 
-Axis named_axis(const Communicator& comm, const std::vector<std::string>& names) {
-  Numbering numbering = number_names(comm, names);
-  return {std::move(numbering.ids), std::move(numbering.indices)};
-}
-
 /// Points out ids that may be misread lines, or misread bytes. Collective.
 void remark_on_ids(const Communicator& comm, const std::string& path, RatingsData& data) {
   const auto is_garbled = [](const std::string& name) {
@@ -120,8 +115,9 @@ void remark_on_ids(const Communicator& comm, const std::string& path, RatingsDat
 
 } // namespace
 
-RatingsData read_delimited(const Communicator& comm, const TextFile& file,
-                           const ReadOptions& options) {
+RatingsData read_delimited_ratings(const Source& source, const ReadOptions& options) {
+  const Communicator& comm = source.comm();
+  const TextFile& file = source.text();
   TableLayout layout;
   comm.agree([&] { layout = ratings_layout(file, options); });
   comm.require_same(fmt::format("the layout of {}", file.path()), describe_ratings(layout));
