@@ -16,6 +16,16 @@ KEEP = "--checkpoint kept --resume"
 ENDLESS = 10**9
 
 
+def repeatable(words):
+    """A device's warps race, so a factorization gives the same bits only with one of them."""
+    if on_gpu() and words.startswith("mf"):
+        return words.replace("mf train", "mf train --wor-points 0 --wor-blocks 0")
+    return words
+
+
+EXACT = {name: repeatable(words) for name, words in WORKLOADS.items()}
+
+
 class CheckpointTest(WorkloadTest):
     def steps_kept(self):
         metadata, _ = read_safetensors(self.folder / "kept")
@@ -33,7 +43,7 @@ class CheckpointTest(WorkloadTest):
 
     def test_a_signal_to_any_rank_or_to_the_launcher_suspends(self):
         for (name, words), (target, number) in zip(
-            [*WORKLOADS.items()] * 2,
+            [*EXACT.items()] * 2,
             [(1, signal.SIGTERM), (0, signal.SIGUSR1), (2, signal.SIGTERM), *[(None, signal.SIGUSR1)] * 3],
             strict=True,
         ):
@@ -50,8 +60,8 @@ class CheckpointTest(WorkloadTest):
 
     def test_one_command_gets_there_in_many_short_runs(self):
         for words in [
-            f"{WORKLOADS['mf']} 4 --preset adapm --eps 0.9",
-            f"{WORKLOADS['mf']} 4 --algorithm columnwise",
+            f"{EXACT['mf']} 4 --preset adapm --eps 0.9",
+            f"{EXACT['mf']} 4 --algorithm columnwise",
             f"{WORKLOADS['mlp']} 4 --schedule cosine --standardize",
             f"{WORKLOADS['logreg']} 4 --optimizer lbfgs",
         ]:
@@ -99,7 +109,7 @@ class CheckpointTest(WorkloadTest):
 
     def test_sigkill_at_many_moments_leaves_a_whole_checkpoint(self):
         draw = random.Random(1)
-        for (name, words), ranks in itertools.product(WORKLOADS.items(), [None, 2]):
+        for (name, words), ranks in itertools.product(EXACT.items(), [None, 2]):
             with self.subTest(name, ranks=ranks):
                 self.forget()
                 reached = 0
