@@ -219,15 +219,23 @@ TEST_F(MfTrainer, ALimitOnTimeEndsTrainingAfterAnEpoch) {
 TEST_F(MfTrainer, EveryKernelAndViewIsLabelled) {
   static std::set<std::string> labels;
   namespace tools = Kokkos::Tools::Experimental;
-  const auto kernel = [](const char* name, std::uint32_t, std::uint64_t*) { labels.insert(name); };
-  tools::set_begin_parallel_for_callback(kernel);
-  tools::set_begin_parallel_reduce_callback(kernel);
+  static const tools::EventSet loaded = tools::get_callbacks(); // which goes on getting kernels
+  tools::set_begin_parallel_for_callback(
+      [](const char* name, std::uint32_t device, std::uint64_t* id) {
+        labels.insert(name);
+        if (loaded.begin_parallel_for != nullptr)
+          loaded.begin_parallel_for(name, device, id);
+      });
+  tools::set_begin_parallel_reduce_callback(
+      [](const char* name, std::uint32_t device, std::uint64_t* id) {
+        labels.insert(name);
+        if (loaded.begin_parallel_reduce != nullptr)
+          loaded.begin_parallel_reduce(name, device, id);
+      });
   tools::set_allocate_data_callback([](Kokkos::Tools::SpaceHandle, const char* name, const void*,
                                        std::uint64_t) { labels.insert(name); });
   checksum(trainer({.epochs = 1}));
-  tools::set_begin_parallel_for_callback(nullptr);
-  tools::set_begin_parallel_reduce_callback(nullptr);
-  tools::set_allocate_data_callback(nullptr);
+  tools::set_callbacks(loaded);
   EXPECT_THAT(labels, testing::Contains("talus::mf::rows"));
   EXPECT_THAT(labels, testing::Each(testing::AnyOf(testing::StartsWith("talus::"),
                                                    testing::StartsWith("Kokkos::"))));

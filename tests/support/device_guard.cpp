@@ -59,6 +59,11 @@ public:
     protect();
   }
 
+  bool awaits_fence() {
+    const std::scoped_lock lock(mutex_);
+    return awaits_fence_;
+  }
+
   void note_fence() {
     const std::scoped_lock lock(mutex_);
     awaits_fence_ = false;
@@ -96,7 +101,8 @@ Function* original(const char* name) {
 
 void begin_kernel(std::uint32_t device, std::uint64_t* on_device) {
   constexpr std::uint32_t sycl = 7; // in Kokkos::Tools::Experimental::DeviceType
-  *on_device = device >> 24 == sycl ? 1 : 0;
+  // The type stands above the device's number, which is -1 for a CPU device and so borrows from it.
+  *on_device = (device + (1 << 17)) >> 24 == sycl ? 1 : 0;
   arena().add_users(static_cast<int>(*on_device));
 }
 
@@ -173,7 +179,14 @@ void kokkosp_end_deep_copy() {
   arena().add_users(-1);
 }
 
+// The fence may have been for another queue than the one that still has a header to write.
 void kokkosp_end_fence(std::uint64_t /*id*/) {
+  thread_local bool fencing = false;
+  if (fencing || !arena().awaits_fence())
+    return;
+  fencing = true;
+  fence_devices(0);
+  fencing = false;
   arena().note_fence();
 }
 
