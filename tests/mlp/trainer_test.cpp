@@ -237,7 +237,7 @@ TEST_F(MlpTrainer, BadInputAndDivergenceAreRefusedOnAllRanks) {
 TEST(Optimizer, UpdatesFollowTheTextbook) {
   for (const optim::Rule rule : {optim::Rule::sgd, optim::Rule::adam}) {
     const auto parameters = to_device(std::vector<float>(3000, 2));
-    const Vector<float> state("talus::test::state", 6000);
+    const Vector<float> state("talus::test::state", rule == optim::Rule::sgd ? 3000 : 6000);
     double w = 2;
     double m = 0;
     double v = 0;
