@@ -58,7 +58,6 @@ bool is_first_rank() {
 int fail_together(const Error& error) {
   if (is_first_rank())
     std::cerr << fmt::format("talus: error: {}\n", with_flags(error.what()));
-  MPI_Barrier(MPI_COMM_WORLD); // the launcher kills the job when one rank exits
   return dynamic_cast<const OptionError*>(&error) != nullptr ? bad_usage : run_failed;
 }
 
@@ -70,7 +69,6 @@ int run(const Invocation& invocation, const Runtime& runtime) {
     return 0;
   } catch (const Suspended& suspended) {
     say(context, suspended.what());
-    MPI_Barrier(MPI_COMM_WORLD);
     return stopped_with_checkpoint;
   } catch (const Error& error) {
     return fail_together(error);
@@ -87,7 +85,8 @@ int run(const Invocation& invocation, const Runtime& runtime) {
 /// Help needs no Kokkos, so a GPU build gives it on a login node too.
 int start(int argc, char** argv) {
   const Invocation invocation = parse_command_line(argc, argv, add_subcommands);
-  start_mpi();
+  const RuntimeOptions options{invocation.threads, invocation.bind, invocation.timeout_seconds};
+  start_mpi(options);
   if (!invocation.help.empty()) {
     if (is_first_rank())
       write_now(stdout, "standard output", invocation.help);
@@ -96,11 +95,23 @@ int start(int argc, char** argv) {
   try {
     if (!invocation.run)
       throw OptionError(invocation.usage_error);
-    const Runtime runtime({.threads = invocation.threads, .bind = invocation.bind});
+    const Runtime runtime(options);
     return run(invocation, runtime);
   } catch (const Error& error) {
     return fail_together(error);
   }
+}
+
+/// For a timeout in an MPI call that cannot be interrupted, which comes from another thread.
+[[noreturn]] void report_termination() {
+  try {
+    if (const std::exception_ptr cause = std::current_exception())
+      std::rethrow_exception(cause);
+  } catch (const std::exception& error) {
+    std::cerr << fmt::format("talus: error: {}\n", with_flags(error.what()));
+    std::_Exit(run_failed);
+  }
+  std::abort();
 }
 
 } // namespace
@@ -108,10 +119,11 @@ int start(int argc, char** argv) {
 
 int main(int argc, char** argv) try {
   std::signal(SIGXFSZ, SIG_IGN); // a file size limit then fails a write, which is reported
+  std::set_terminate(talus::app::report_termination);
   const int status = talus::app::start(argc, argv);
-  MPI_Finalize();
+  talus::stop_mpi();
   return status;
 } catch (const std::exception& error) {
-  std::cerr << "talus: error: " << error.what() << '\n';
+  std::cerr << "talus: error: " + talus::app::with_flags(error.what()) + '\n';
   return talus::app::run_failed;
 }

@@ -27,6 +27,13 @@ debian_release() {
   (source /etc/os-release && if [[ $ID == debian ]]; then echo "${VERSION_CODENAME:-sid}"; fi)
 }
 
+# Prints the address of the system's Debian mirror.
+debian_mirror() {
+  # shellcheck disable=SC2016 # apt expands these fields itself
+  apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+    awk -v release="$(debian_release)" '$1 == release && !found++ { print $2 }'
+}
+
 # Installs those of the Debian packages that are missing, after naming them.
 install_packages() {
   local package missing=() sudo=()

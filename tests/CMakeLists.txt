@@ -6,7 +6,7 @@ set(environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
   OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1 OMPI_MCA_odls_base_sigkill_timeout=0
-  OMP_WAIT_POLICY=passive)
+  PRTE_MCA_hwloc_default_binding_policy=none OMP_WAIT_POLICY=passive)
 set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_PREFLAGS} ${MPIEXEC_NUMPROC_FLAG})
 
 add_library(talus_test_support STATIC support/fixtures.cpp support/main.cpp)
@@ -34,7 +34,8 @@ function(talus_add_unit_tests module)
   add_dependencies(unit_tests ${module}_tests)
   foreach(shape IN LISTS ARG_SHAPES)
     string(REGEX MATCH "([0-9]+)x([0-9]+)" _ ${shape})
-    add_test(NAME ${module}.${shape} COMMAND ${launcher} ${CMAKE_MATCH_1} $<TARGET_FILE:${module}_tests> --gtest_color=no --gtest_brief=1)
+    add_test(NAME ${module}.${shape} COMMAND ${launcher} ${CMAKE_MATCH_1} ${CMAKE_CROSSCOMPILING_EMULATOR}
+      $<TARGET_FILE:${module}_tests> --gtest_color=no --gtest_brief=1)
     set_tests_properties(${module}.${shape} PROPERTIES
       LABELS unit TIMEOUT 600 ENVIRONMENT "${environment};OMP_NUM_THREADS=${CMAKE_MATCH_2}")
   endforeach()
@@ -57,8 +58,8 @@ function(talus_add_example name ranks expected)
 endfunction()
 
 talus_add_unit_tests(core SOURCES numbers_test.cpp SHAPES 1x1)
-talus_add_unit_tests(machine SOURCES placement_test.cpp SHAPES 1x1)
-talus_add_unit_tests(comm SOURCES exchange_test.cpp SHAPES 1x1 2x1 3x1)
+talus_add_unit_tests(machine SOURCES memory_test.cpp pinning_test.cpp placement_test.cpp SHAPES 1x4)
+talus_add_unit_tests(comm SOURCES deadline_test.cpp exchange_test.cpp SHAPES 1x1 2x1 3x1)
 talus_add_unit_tests(runtime SOURCES runtime_test.cpp SHAPES 2x1)
 talus_add_unit_tests(io
   SOURCES dataset_test.cpp delimited_test.cpp formats_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
@@ -95,6 +96,7 @@ talus_add_cli_tests(report)
 talus_add_cli_tests(manual)
 talus_add_cli_tests(logreg)
 talus_add_cli_tests(stragglers)
+talus_add_cli_tests(deadlines)
 talus_add_cli_tests(checkpoint)
 talus_add_cli_tests(safe_files)
 set_property(TEST cli.safe_files APPEND PROPERTY ENVIRONMENT TALUS_FAULTY_FILE_SYSTEM=$<TARGET_FILE:faulty_file_system>)

@@ -73,7 +73,7 @@ void run_logreg(const Context& context, const LogregArguments& arguments) {
   for (int round = 0; round < arguments.rounds; ++round) {
     seconds[0].push_back(time([&] { gradient(point, sum); }));
     seconds[1].push_back(time([&] {
-      for_each_span("talus::bench::read", space, steps, 1 << 14,
+      for_each_span("talus::bench::read", space, steps, {1 << 14, ReadMatrix::width},
                     ReadMatrix{matrix.data(), steps * ReadMatrix::width, sum.data()});
     }));
   }

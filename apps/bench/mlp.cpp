@@ -169,6 +169,8 @@ public:
       squares += weight * weight;
       trace += at / width == at % width ? weight : 0;
     }
+    if (!std::isfinite(squares))
+      throw Error("the weights have diverged, so the times mean nothing; use a smaller --step");
     return {{"l1", l1}, {"l2", std::sqrt(squares)}, {"trace", trace}};
   }
 

@@ -69,6 +69,8 @@ Command Command::add_command(const std::string& name, const std::string& descrip
                   "Threads of each rank [its share of the cores]")
       .within(1, 4096);
   command.add_option("--bind", invocation_->bind, "Pin threads, and keep memory near them [1]");
+  command.add_option("--timeout", invocation_->timeout_seconds,
+                     "Seconds to wait for a silent rank [600]");
   command.app_->callback(
       [invocation = invocation_, run = std::move(run)] { invocation->run = run; });
   return command;
@@ -162,6 +164,8 @@ Invocation parse_command_line(int argc, char** argv, const std::function<void(Co
   std::string usage_error;
   try {
     program.parse(arguments_of(argc, argv));
+    for (double* seconds : invocation.own_timeouts)
+      *seconds = invocation.timeout_seconds;
     if (invocation.run)
       return invocation;
     usage_error = "a subcommand is needed:";

@@ -23,6 +23,8 @@ namespace talus::app {
 struct Invocation {
   int threads = 0;
   bool bind = true;
+  double timeout_seconds = 600;
+  std::vector<double*> own_timeouts = {}; ///< of the library's options, which get the same value
   // One of these three is set.
   std::function<void(const Context&)> run = {};
   std::string help = {};
@@ -61,8 +63,8 @@ public:
   /// A subcommand that only holds others.
   Command add_group(const std::string& name, const std::string& description);
 
-  /// A subcommand with the options --threads and --bind. If it is chosen, `run` becomes the
-  /// invocation.
+  /// A subcommand with the options --threads, --bind and --timeout. If it is chosen, `run` becomes
+  /// the invocation.
   Command add_command(const std::string& name, const std::string& description,
                       std::function<void(const Context&)> run);
 
@@ -75,6 +77,9 @@ public:
         add_command(name, description, [=](const Context& context) { run(context, *arguments); }),
         arguments);
   }
+
+  /// Makes --timeout set `seconds` too.
+  void share_timeout(double& seconds) { invocation_->own_timeouts.push_back(&seconds); }
 
   /// Starts a section of the help.
   void add_heading(const std::string& heading);

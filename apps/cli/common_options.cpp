@@ -127,8 +127,7 @@ void add_table_output(Command command, TableOutput& output) {
 
 void add_ring_options(Command command, RingOptions& options) {
   command.add_heading("Collectives");
-  command.add_option("--timeout", options.timeout_seconds,
-                     "Seconds to wait for a silent rank [600]");
+  command.share_timeout(options.timeout_seconds);
   command.add_option("--shared-bytes", options.shared_bytes,
                      "The most shared memory for a rank [what is free]");
   command.add_option("--ranks-per-node", options.ranks_per_node,

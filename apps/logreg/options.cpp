@@ -27,8 +27,7 @@ void add_coding_options(Command command, logreg::Options& options) {
   command.add_option("--partitions", options.code.partitions,
                      "A worker's, in the partial schemes [2 (stragglers + 1)]");
   command.add_flag("--random-code", options.code.random, "The paper's code for the cyclic schemes");
-  command.add_option("--timeout", options.reducer.timeout_seconds,
-                     "Seconds to wait for enough replies [600]");
+  command.share_timeout(options.reducer.timeout_seconds);
   command.add_option("--shutdown-timeout", options.reducer.shutdown_seconds,
                      "Seconds to wait for all workers at the end [30]");
 }

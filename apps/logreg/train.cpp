@@ -94,12 +94,16 @@ void finish(const Context& context, const TrainArguments& arguments, logreg::Tra
   if (lbfgs && inexact)
     say(context, "note: L-BFGS has not converged, since the scheme ignore leaves out rows in each "
                  "round; use --optimizer nesterov, or an exact scheme");
+  else if (trainer.stalled())
+    say(context, "note: L-BFGS has not converged, and finds no lower point; centre and scale the "
+                 "features, or raise --lambda");
   else if (lbfgs && !trainer.converged() && trainer.iteration() == limit)
     say(context, "note: L-BFGS has not converged; raise --iterations or --lambda");
   if (!lbfgs && evaluation.objective > std::numbers::ln2 + 1e-9)
     say(context, "note: the objective is above that of zero weights; use a smaller --step");
   Json metrics = evaluation_json(evaluation);
-  metrics["converged"] = lbfgs ? Json(trainer.converged() && !inexact) : Json();
+  metrics["converged"] =
+      lbfgs ? Json(trainer.converged() && !trainer.stalled() && !inexact) : Json();
   finish_training(context, log,
                   {done, cut_short ? limit : done, timer.seconds(), model.checksum(),
                    arguments.model, "iteration", patience, trainer.iteration(),

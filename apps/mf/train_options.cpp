@@ -96,8 +96,7 @@ void add_store(Command command, mf::Options& options) {
                      "Give keys random home ranks [0]");
   command.add_option("--early-stop", options.early_stop,
                      "End each worker's epoch after N entries [0: never]");
-  command.add_option("--timeout", options.store.timeout_seconds,
-                     "Seconds to wait for a silent rank [600]");
+  command.share_timeout(options.store.timeout_seconds);
 }
 
 } // namespace

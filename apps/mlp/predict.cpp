@@ -18,28 +18,6 @@ struct PredictArguments {
   SampleOptions reading;
 };
 
-void write_outputs(const Context& context, const PredictArguments& arguments,
-                   const std::vector<std::string>& classes, const HostMatrix<float>& outputs) {
-  std::vector<std::string> columns{"prediction"};
-  if (arguments.probabilities)
-    for (const std::string& name : classes)
-      columns.push_back("p_" + name);
-  for (std::size_t k = 1; classes.empty() && k < outputs.extent(1); ++k)
-    columns.push_back(fmt::format("prediction_{}", k + 1));
-
-  TableWriter output(context, arguments.output.path, arguments.output.format(), columns);
-  output.append(static_cast<std::int64_t>(outputs.extent(0)),
-                [&](std::int64_t i, TableWriter::Line& line) {
-                  const std::span<const float> row(&outputs(i, 0), outputs.extent(1));
-                  if (!classes.empty())
-                    line.text(classes[std::ranges::max_element(row) - row.begin()]);
-                  if (classes.empty() || arguments.probabilities)
-                    for (const float value : row)
-                      line.number(value);
-                });
-  output.commit();
-}
-
 void run_predict(const Context& context, const PredictArguments& arguments) {
   check_files(context, {arguments.model, arguments.input, arguments.reading.labels_path}, {},
               arguments.output.path);
@@ -47,8 +25,8 @@ void run_predict(const Context& context, const PredictArguments& arguments) {
 
   const Samples samples = read_further(context, arguments.input, model.reading(arguments.reading));
   say_notes(context, samples.notes);
-  const auto [outputs, metrics] = model.predict(samples);
-  write_outputs(context, arguments, model.classes(), outputs);
+  const auto metrics = model.write_predictions(samples, arguments.output.path,
+                                               arguments.output.format(), arguments.probabilities);
   if (metrics)
     say(context,
         fmt::format("loss {:#.6g}{}", metrics->loss,

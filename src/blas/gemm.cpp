@@ -6,6 +6,7 @@
 #include "core/kokkos/lanes.hpp"
 #include "core/util/range.hpp"
 #include "machine/blas.hpp"
+#include "machine/pinning.hpp"
 
 #include <KokkosBlas3_gemm.hpp>
 
@@ -78,6 +79,7 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>
   KOKKOS_EXPECTS(a.extent(*op_a == 'T' ? 0 : 1) == b.extent(*op_b == 'T' ? 1 : 0));
   constexpr std::int64_t line = 16;
   constexpr std::int64_t narrowest_part = 64;
+  constexpr std::size_t least_threaded_products = 8192; // of any BLAS
   if (c.size() == 0)
     return;
   if (a.size() == 0) {
@@ -95,6 +97,8 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>
   if (threads == 1 || units < narrowest_part * threads || c.extent(1) == 1 ||
       !threads_can_call_blas()) {
     gemm(space, op_a, a, op_b, b, c);
+    if (host_backend && c.size() * a.extent(by_rows ? 0 : 1) >= least_threaded_products)
+      machine::pin_new_threads();
     return;
   }
   const auto task = [&](int thread) {

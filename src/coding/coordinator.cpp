@@ -1,6 +1,7 @@
 #include "coding/coordinator.hpp"
 
 #include "coding/construction.hpp"
+#include "comm/deadline.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
@@ -8,16 +9,10 @@
 #include "core/util/polling_interval.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 namespace talus::coding {
-namespace {
 
-std::string name_ranks(const std::vector<int>& ranks) {
-  return fmt::format("rank{} {}", ranks.size() == 1 ? "" : "s", fmt::join(ranks, ", "));
-}
-
-} // namespace
+using comm::name_ranks;
 
 Coordinator::Coordinator(const Context& context, Code code, std::int64_t length,
                          ReducerOptions options)
@@ -126,14 +121,14 @@ std::vector<int> Coordinator::poll(const std::function<bool(int)>& visit, const 
     return ranks;
   };
   constexpr double shortest_long_wait = 5;
-  constexpr double longest_lap = 1; // time in which the job was suspended is nobody's fault
   double warn_after = std::min(limit_seconds / 2, std::max(shortest_long_wait, 4 * longest_wait_));
   double waited = 0;
-  Timer lap;
+  comm::AwakeTimer timer;
   for (PollingInterval interval;; interval.pause()) {
-    waited += std::min(std::exchange(lap, {}).seconds(), longest_lap);
+    waited = timer.seconds();
+    communicator_of(context_).show_progress();
     for (int worker = 0; worker < code_.workers(); ++worker)
-      if (visit(worker))
+      if (visit(worker) || (*links_)[worker].may_be_moving())
         interval.reset();
     if (waited > limit_seconds || std::ranges::none_of(*links_, missing))
       break;

@@ -41,6 +41,10 @@ public:
 
   /// Takes one step if it can, and tells whether it did.
   bool advance();
+  /// Whether a long message needs this rank to stay awake.
+  bool may_be_moving() {
+    return incoming_.may_be_moving() || (outgoing_.may_be_moving() && !outgoing_.done());
+  }
 
 private:
   enum class State : std::uint8_t { idle, awaiting_header, awaiting_body, finishing_sends };

@@ -1,5 +1,6 @@
 #include "coding/worker.hpp"
 
+#include "comm/deadline.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
 #include "core/util/polling_interval.hpp"
@@ -8,14 +9,6 @@
 #include <talus/core/error.hpp>
 
 namespace talus::coding {
-namespace {
-
-void await(comm::Transfers& transfers) {
-  for (PollingInterval interval; !transfers.done();)
-    interval.pause();
-}
-
-} // namespace
 
 Worker::Worker(const Context& context, Encoder encoder, int messages, std::int64_t length)
     : context_(context), encoder_(std::move(encoder)), messages_(messages),
@@ -38,6 +31,16 @@ void Worker::serve(const GradientFunction& gradient) {
       work(gradient, order.round);
     else if (order.kind == Order::Kind::roll_call)
       reply({.kind = Reply::Kind::idle});
+  }
+}
+
+void Worker::await(comm::Transfers& transfers) const {
+  comm::Deadline deadline(communicator_of(context_).roll_call(), comm::process_timeout_seconds(),
+                          coordinator_rank);
+  for (PollingInterval interval; !transfers.done(); interval.pause()) {
+    deadline.check();
+    if (transfers.may_be_moving())
+      interval.reset();
   }
 }
 
@@ -70,6 +73,8 @@ void Worker::work(const GradientFunction& gradient, std::int64_t round) {
       reply({Reply::Kind::sum, static_cast<std::int64_t>(sum_.size()), *loss, timer.seconds()},
             sum_message_.bytes());
     }
+  } catch (const PeerTimeout&) {
+    throw;
   } catch (const std::exception& error) {
     const std::string cause = explain(error);
     reply({Reply::Kind::failure, std::ssize(cause)}, std::as_bytes(std::span(cause)));

@@ -15,6 +15,8 @@ public:
   void serve(const GradientFunction& gradient);
 
 private:
+  /// Throws a PeerTimeout if the coordinator has stopped.
+  void await(comm::Transfers& transfers) const;
   void listen();
   void receive_parameters(std::int64_t length);
   void work(const GradientFunction& gradient, std::int64_t round);

@@ -1,9 +1,8 @@
 #include "collectives/sequencer.hpp"
 
+#include "comm/deadline.hpp"
 #include "core/util/backoff.hpp"
 #include "machine/binding.hpp"
-
-#include <fmt/format.h>
 
 #include <utility>
 
@@ -106,26 +105,15 @@ void Sequencer::wait_for(std::int64_t count) {
     if (advance(true))
       continue;
     const Timer stalled;
+    comm::Deadline deadline(network_.comm().roll_call(), network_.options().timeout_seconds);
     double seconds = 0;
     for (Backoff backoff; finished_ < count && !advance(true); seconds = stalled.seconds()) {
-      if (seconds > network_.options().timeout_seconds)
-        give_up(seconds);
+      deadline.check();
       backoff.pause();
     }
     idle_seconds_ += seconds;
   }
   hand_over();
-}
-
-void Sequencer::give_up(double seconds) const {
-  const int first = stage_ < 0 ? handshake_.awaited() : pipelines_[0].awaited();
-  const int second = stage_ < 0 ? first : pipelines_[1].awaited();
-  std::string peer = first < 0 ? "some rank" : fmt::format("rank {}", first);
-  if (second != first)
-    peer += fmt::format(" or rank {}", second);
-  throw PeerTimeout(fmt::format("a collective has waited {:.3g} s for {}, which may have stopped; "
-                                "if it is only slow, raise the timeout",
-                                seconds, peer));
 }
 
 // The helper shares cores with the computation, so when it is stalled it sleeps and never spins.

@@ -48,7 +48,6 @@ private:
   bool advance(bool may_message);
   void plan(const Operation& operation);
   void next_stage();
-  [[noreturn]] void give_up(double seconds) const;
   void help();
 
   const RingNetwork& network_;

@@ -1,5 +1,7 @@
 #include "comm/communicator.hpp"
 
+#include "comm/deadline.hpp"
+#include "comm/roll_call.hpp"
 #include "comm/session.hpp"
 #include "comm/transfer.hpp"
 #include "core/util/backoff.hpp"
@@ -13,62 +15,119 @@
 
 namespace talus {
 
-Communicator::Communicator(MPI_Comm parent) {
+namespace {
+
+/// Runs a collective that `start(request)` begins, unless this rank is alone.
+template <class Start>
+void complete(const Communicator& comm, std::size_t bytes, Start start) {
+  if (comm.size() == 1)
+    return;
+  comm::Transfers transfers(comm);
+  start(transfers.add_request(bytes));
+  transfers.wait();
+}
+
+template <class T>
+void reduce_each(const Communicator& comm, std::span<T> values, MPI_Datatype type, MPI_Op rule) {
+  complete(comm, values.size_bytes(), [&](MPI_Request* request) {
+    MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, rule,
+                   comm.handle(), request);
+  });
+}
+
+template <class T>
+void broadcast_each(const Communicator& comm, std::span<T> values, MPI_Datatype type, int root) {
+  complete(comm, values.size_bytes(), [&](MPI_Request* request) {
+    MPI_Ibcast(values.data(), static_cast<int>(values.size()), type, root, comm.handle(), request);
+  });
+}
+
+MPI_Comm duplicate_handle(MPI_Comm parent) {
   MPI_Comm copy = MPI_COMM_NULL;
-  MPI_Comm_dup(parent, &copy);
-  adopt(copy);
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Comm_idup(parent, &copy, &request);
+  comm::Deadline deadline(nullptr);
+  Backoff backoff;
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0; backoff.pause())
+    deadline.check();
+  return copy;
 }
 
-Communicator::Communicator(Communicator&& other) noexcept
-    : handle_(std::exchange(other.handle_, MPI_COMM_NULL)), rank_(other.rank_), size_(other.size_),
-      odd_alltoall_(other.odd_alltoall_) {}
+} // namespace
 
-Communicator::~Communicator() {
-  if (handle_ != MPI_COMM_NULL && comm::mpi_running())
-    MPI_Comm_free(&handle_);
+Communicator::Communicator(MPI_Comm parent) : Communicator(duplicate_handle(parent), nullptr) {
+  if (size_ > 1)
+    roll_call_ = std::make_shared<comm::RollCall>(duplicate_handle(handle_));
 }
 
-void Communicator::adopt(MPI_Comm handle) {
-  handle_ = handle;
+Communicator::Communicator(MPI_Comm owned, std::shared_ptr<comm::RollCall> roll_call)
+    : handle_(owned), roll_call_(std::move(roll_call)) {
   // No call here checks its return code, so a handler inherited from the caller must not return.
   MPI_Comm_set_errhandler(handle_, MPI_ERRORS_ARE_FATAL);
   MPI_Comm_rank(handle_, &rank_);
   MPI_Comm_size(handle_, &size_);
 }
 
+Communicator::Communicator(Communicator&& other) noexcept
+    : handle_(std::exchange(other.handle_, MPI_COMM_NULL)), roll_call_(std::move(other.roll_call_)),
+      rank_(other.rank_), size_(other.size_), odd_alltoall_(other.odd_alltoall_) {}
+
+Communicator::~Communicator() {
+  if (handle_ != MPI_COMM_NULL && comm::mpi_running() && !has_timed_out())
+    MPI_Comm_free(&handle_);
+}
+
+bool Communicator::has_timed_out() const {
+  return roll_call_ && roll_call_->timed_out;
+}
+
+void Communicator::show_progress() const {
+  if (roll_call_)
+    roll_call_->attend();
+}
+
+void Communicator::run_blocking(const char* purpose, const std::function<void()>& call) const {
+  barrier(); // which can name a missing rank, and leaves the watchdog only a moment to cover
+  if (size_ == 1)
+    call();
+  else
+    comm::run_under_watchdog(purpose, call);
+}
+
+Communicator Communicator::derive(const std::function<void(MPI_Comm*)>& make) const {
+  MPI_Comm made = MPI_COMM_NULL;
+  run_blocking("to make a communicator", [&] { make(&made); });
+  return {made, roll_call_};
+}
+
+Communicator Communicator::duplicate() const {
+  return derive([&](MPI_Comm* copy) { MPI_Comm_dup(handle_, copy); });
+}
+
 Communicator Communicator::node() const {
-  MPI_Comm part = MPI_COMM_NULL;
-  MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &part);
-  Communicator result;
-  result.adopt(part);
-  return result;
+  return derive([&](MPI_Comm* part) {
+    MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, part);
+  });
 }
 
 Communicator Communicator::split(int colour) const {
-  MPI_Comm part = MPI_COMM_NULL;
-  MPI_Comm_split(handle_, colour, rank_, &part);
-  Communicator result;
-  result.adopt(part);
-  return result;
+  return derive([&](MPI_Comm* part) { MPI_Comm_split(handle_, colour, rank_, part); });
 }
 
 void Communicator::barrier() const {
-  MPI_Barrier(handle_);
+  complete(*this, 0, [&](MPI_Request* request) { MPI_Ibarrier(handle_, request); });
 }
 
 void Communicator::sum_each(std::span<float> values) const {
-  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM,
-                handle_);
+  reduce_each(*this, values, MPI_FLOAT, MPI_SUM);
 }
 
 void Communicator::sum_each(std::span<double> values) const {
-  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_SUM,
-                handle_);
+  reduce_each(*this, values, MPI_DOUBLE, MPI_SUM);
 }
 
 void Communicator::sum_each(std::span<std::int64_t> values) const {
-  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_SUM,
-                handle_);
+  reduce_each(*this, values, MPI_INT64_T, MPI_SUM);
 }
 
 std::int64_t Communicator::sum(std::int64_t value) const {
@@ -77,23 +136,28 @@ std::int64_t Communicator::sum(std::int64_t value) const {
 }
 
 std::int64_t Communicator::max(std::int64_t value) const {
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MAX, handle_);
+  reduce_each(*this, std::span(&value, 1), MPI_INT64_T, MPI_MAX);
   return value;
 }
 
 double Communicator::max(double value) const {
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, handle_);
+  reduce_each(*this, std::span(&value, 1), MPI_DOUBLE, MPI_MAX);
   return value;
 }
 
 std::int64_t Communicator::sum_before(std::int64_t value) const {
-  std::int64_t inclusive = 0;
-  MPI_Scan(&value, &inclusive, 1, MPI_INT64_T, MPI_SUM, handle_);
+  std::int64_t inclusive = value;
+  complete(*this, sizeof value, [&](MPI_Request* request) {
+    MPI_Iscan(&value, &inclusive, 1, MPI_INT64_T, MPI_SUM, handle_, request);
+  });
   return inclusive - value;
 }
 
 void Communicator::allgather_bytes(const void* own, void* all, int bytes) const {
-  MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, handle_);
+  comm::Transfers transfers(*this);
+  transfers.allgather(std::span(static_cast<const std::byte*>(own), bytes),
+                      static_cast<std::byte*>(all));
+  transfers.wait();
 }
 
 // Hoefler, Siebert and Lumsdaine's consensus: a rank enters a barrier once its sends have been
@@ -108,7 +172,8 @@ std::vector<std::int64_t> Communicator::alltoall(const std::vector<std::int64_t>
     if (peer != rank_ && values[peer] != 0)
       MPI_Issend(&values[peer], 1, MPI_INT64_T, peer, tag, handle_, &requests.emplace_back());
   bool in_barrier = false;
-  for (Backoff backoff; size_ > 1;) {
+  comm::Deadline deadline(roll_call());
+  for (Backoff backoff; size_ > 1; deadline.check()) {
     int arrived = 0;
     MPI_Status status;
     MPI_Iprobe(MPI_ANY_SOURCE, tag, handle_, &arrived, &status);
@@ -131,13 +196,13 @@ std::vector<std::int64_t> Communicator::alltoall(const std::vector<std::int64_t>
 
 void Communicator::broadcast(std::string& text, int root) const {
   auto length = static_cast<int>(text.size());
-  MPI_Bcast(&length, 1, MPI_INT, root, handle_);
+  broadcast_each(*this, std::span(&length, 1), MPI_INT, root);
   text.resize(length);
-  MPI_Bcast(text.data(), length, MPI_CHAR, root, handle_);
+  broadcast_each(*this, std::span(text), MPI_CHAR, root);
 }
 
 void Communicator::broadcast(std::span<double> values) const {
-  MPI_Bcast(values.data(), static_cast<int>(values.size()), MPI_DOUBLE, 0, handle_);
+  broadcast_each(*this, values, MPI_DOUBLE, 0);
 }
 
 void Communicator::agree(const std::function<void()>& local_work) const {

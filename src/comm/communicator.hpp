@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,8 +19,12 @@ namespace detail {
 class Communicator; // which Context names
 }
 using detail::Communicator;
+namespace comm {
+class RollCall;
+}
 
-/// Owns an MPI communicator. Every member but the accessors is collective.
+/// Owns an MPI communicator. Every member but the accessors is collective, and throws a PeerTimeout
+/// if it has to wait for longer than the process's timeout.
 class detail::Communicator {
 public:
   /// Duplicates `parent`, so that Talus's messages never meet the caller's.
@@ -34,10 +39,20 @@ public:
   int size() const { return size_; }
   bool is_root() const { return rank_ == 0; }
   MPI_Comm handle() const { return handle_; }
+  /// Shared with the communicators that are made from this one. Null for a rank that is alone.
+  comm::RollCall* roll_call() const { return roll_call_.get(); }
+  /// Whether a wait on one of those has timed out.
+  bool has_timed_out() const;
+  /// Keeps the ranks that wait for this one from timing out. Long work that they have no part in
+  /// should call it often. Not collective.
+  void show_progress() const;
 
   /// This rank's part of `total` evenly spread items, and the rank that holds one of them.
   Range share(std::int64_t total) const { return talus::share(total, rank_, size_); }
   int owner(std::int64_t total, std::int64_t item) const { return share_owner(total, item, size_); }
+
+  /// The same ranks, for messages that must not meet this one's.
+  Communicator duplicate() const;
 
   /// The ranks that share this one's memory.
   Communicator node() const;
@@ -46,6 +61,10 @@ public:
   Communicator split(int colour) const;
 
   void barrier() const;
+
+  /// Runs a collective MPI `call` that has no form that could be polled. `purpose` completes "a
+  /// rank that is needed". See `run_under_watchdog`.
+  void run_blocking(const char* purpose, const std::function<void()>& call) const;
 
   /// Element-wise sums, in place. The order of a floating-point sum depends on the rank count,
   /// so it is reproducible only if at most one rank's element is not zero.
@@ -86,11 +105,12 @@ public:
   void require_same(std::string_view what, std::string_view value) const;
 
 private:
-  Communicator() = default;
-  void adopt(MPI_Comm handle);
+  Communicator(MPI_Comm owned, std::shared_ptr<comm::RollCall> roll_call);
+  Communicator derive(const std::function<void(MPI_Comm*)>& make) const;
   void allgather_bytes(const void* own, void* all, int bytes) const;
 
   MPI_Comm handle_ = MPI_COMM_NULL;
+  std::shared_ptr<comm::RollCall> roll_call_;
   int rank_ = 0;
   int size_ = 1;
   mutable bool odd_alltoall_ = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "comm/transfer.hpp"
+#include "core/memory/piece_list.hpp"
 
 #include <algorithm>
 #include <string>
@@ -83,6 +84,23 @@ void deliver(const Communicator& comm, const Items& items, Owner owner, Accept a
       for (const Item& item : arrived)
         accept(item);
   });
+}
+
+/// Takes each item of `list` to the rank `owner(item)`, and frees the list as it goes.
+template <class Item, class Owner>
+PieceList<Item> redistribute(const Communicator& comm, PieceList<Item> list, Owner owner) {
+  if (comm.size() == 1)
+    return list;
+  PieceList<Item> arrived;
+  const std::int64_t rounds = comm.max(std::int64_t{list.pieces()});
+  for (int piece = 0; piece < rounds; ++piece) {
+    const bool any = piece < list.pieces();
+    deliver(comm, any ? list.piece(piece) : std::span<Item>(), owner,
+            [&](const Item& item) { arrived.push_back(item); });
+    if (any)
+      list.free_piece(piece);
+  }
+  return arrived;
 }
 
 /// Gets a row of `width` values for each key from the rank `owner(key)`, where `answer(key, row)`

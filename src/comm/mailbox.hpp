@@ -14,7 +14,8 @@ class Mailbox {
 public:
   using Bytes = std::vector<std::byte>;
 
-  explicit Mailbox(const Communicator& comm) : comm_(comm.handle()) {}
+  explicit Mailbox(MPI_Comm comm) : comm_(comm) {}
+  explicit Mailbox(const Communicator& comm) : Mailbox(comm.handle()) {}
 
   void send(int peer, Bytes bytes);
   std::optional<Bytes> receive();

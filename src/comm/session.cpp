@@ -1,5 +1,7 @@
 #include "comm/session.hpp"
 
+#include "comm/deadline.hpp"
+
 #include <Kokkos_Macros.hpp>
 #include <mpi.h>
 
@@ -77,12 +79,23 @@ bool start_mpi() {
     setenv("OMPI_MCA_btl", "self", 0);
   }
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  constexpr double slowest_launch_seconds = 600;
+  run_under_watchdog(
+      "to start MPI", [&] { MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided); },
+      std::max(process_timeout_seconds(), slowest_launch_seconds));
   return true;
 }
 
 void stop_mpi() {
-  MPI_Finalize();
+  // A launcher kills all ranks when one exits with a failure, so none may leave early.
+  constexpr double slowest_shutdown_seconds = 30;
+  run_under_watchdog(
+      "to shut MPI down",
+      [] {
+        MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Finalize();
+      },
+      std::max(process_timeout_seconds(), slowest_shutdown_seconds));
 }
 
 } // namespace talus::comm

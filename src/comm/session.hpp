@@ -15,6 +15,7 @@ bool mpi_takes_device_memory();
 /// Starts MPI unless it is running. Returns whether it did.
 bool start_mpi();
 
+/// Returns only when all ranks have come this far.
 void stop_mpi();
 
 } // namespace talus::comm

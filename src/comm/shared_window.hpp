@@ -3,6 +3,7 @@
 #include "comm/communicator.hpp"
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -13,7 +14,9 @@ namespace talus::comm {
 /// the node.
 class SharedWindow {
 public:
-  SharedWindow(const Communicator& node, std::size_t bytes);
+  /// Null on all of the node's ranks if this MPI cannot share memory, as with Open MPI's `osc ucx`.
+  /// `node` must outlive the window.
+  static std::unique_ptr<SharedWindow> make(const Communicator& node, std::size_t bytes);
   SharedWindow(const SharedWindow&) = delete;
   SharedWindow& operator=(const SharedWindow&) = delete;
   ~SharedWindow();
@@ -25,6 +28,10 @@ public:
   static bool fits(const Communicator& node, std::size_t bytes);
 
 private:
+  SharedWindow(const Communicator& node, std::size_t bytes) : node_(node), bytes_(bytes) {}
+  bool allocate();
+
+  const Communicator& node_;
   MPI_Win window_ = MPI_WIN_NULL;
   std::size_t bytes_;
   std::vector<std::byte*> segments_;

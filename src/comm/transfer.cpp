@@ -1,38 +1,55 @@
 #include "comm/transfer.hpp"
 
+#include "comm/deadline.hpp"
 #include "core/util/backoff.hpp"
 
 #include <algorithm>
 
 namespace talus::comm {
 
+MPI_Request* Transfers::add_request(std::size_t bytes) {
+  bytes_ = (requests_.empty() ? 0 : bytes_) + bytes;
+  since_posted_ = {};
+  return &requests_.emplace_back();
+}
+
 void Transfers::send(std::span<const std::byte> bytes, int peer, Tag tag) {
-  for (std::size_t at = 0; at < bytes.size(); at += piece_bytes_)
-    MPI_Isend(&bytes[at], static_cast<int>(std::min(piece_bytes_, bytes.size() - at)), MPI_BYTE,
-              peer, static_cast<int>(tag), comm_, &requests_.emplace_back());
+  for (std::size_t at = 0; at < bytes.size(); at += piece_bytes_) {
+    const std::size_t length = std::min(piece_bytes_, bytes.size() - at);
+    MPI_Isend(&bytes[at], static_cast<int>(length), MPI_BYTE, peer, static_cast<int>(tag), comm_,
+              add_request(length));
+  }
 }
 
 void Transfers::receive(std::span<std::byte> bytes, int peer, Tag tag) {
-  for (std::size_t at = 0; at < bytes.size(); at += piece_bytes_)
-    MPI_Irecv(&bytes[at], static_cast<int>(std::min(piece_bytes_, bytes.size() - at)), MPI_BYTE,
-              peer, static_cast<int>(tag), comm_, &requests_.emplace_back());
+  for (std::size_t at = 0; at < bytes.size(); at += piece_bytes_) {
+    const std::size_t length = std::min(piece_bytes_, bytes.size() - at);
+    MPI_Irecv(&bytes[at], static_cast<int>(length), MPI_BYTE, peer, static_cast<int>(tag), comm_,
+              add_request(length));
+  }
 }
 
 void Transfers::max_each(std::span<std::int64_t> values) {
   MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MAX,
-                 comm_, &requests_.emplace_back());
+                 comm_, add_request(values.size_bytes()));
 }
 
 void Transfers::sum_each(std::span<float> values) {
   MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM,
-                 comm_, &requests_.emplace_back());
+                 comm_, add_request(values.size_bytes()));
 }
 
 void Transfers::allgather(std::span<const std::byte> own, std::byte* all) {
   const auto bytes = static_cast<int>(own.size());
   if (bytes > 0)
     MPI_Iallgather(own.data(), bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm_,
-                   &requests_.emplace_back());
+                   add_request(own.size()));
+}
+
+bool Transfers::may_be_moving() const {
+  constexpr double slowest_bytes_per_second = 50e6;
+  return !requests_.empty() &&
+         since_posted_.seconds() * slowest_bytes_per_second < static_cast<double>(bytes_);
 }
 
 bool Transfers::done() {
@@ -46,8 +63,9 @@ bool Transfers::done() {
 }
 
 void Transfers::wait() {
-  for (Backoff backoff; !done();)
-    backoff.pause();
+  Deadline deadline(roll_call_);
+  for (Backoff backoff; !done(); backoff.pause(may_be_moving()))
+    deadline.check();
 }
 
 void send_text(const Communicator& comm, std::string_view text, int peer) {

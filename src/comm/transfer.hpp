@@ -1,6 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
+#include "core/util/timer.hpp"
 
 #include <cstddef>
 #include <span>
@@ -27,14 +28,14 @@ enum class Tag : std::uint8_t {
 };
 
 /// Sends and receives that are under way. Their buffers must outlive them, and both ends must
-/// name the same length.
+/// name the same length. After a timeout, MPI may still touch the buffers whenever it is called.
 class Transfers {
 public:
   /// Longer messages are split, because MPI counts in `int`.
   static constexpr std::size_t default_piece_bytes = std::size_t{1} << 30;
 
   explicit Transfers(const Communicator& comm, std::size_t piece_bytes = default_piece_bytes)
-      : comm_(comm.handle()), piece_bytes_(piece_bytes) {}
+      : comm_(comm.handle()), roll_call_(comm.roll_call()), piece_bytes_(piece_bytes) {}
   Transfers(Transfers&&) = default;
   Transfers& operator=(Transfers&&) = default;
   Transfers(const Transfers&) = delete;
@@ -51,12 +52,23 @@ public:
 
   /// Lets MPI make progress, and tells whether everything has completed.
   bool done();
+  /// Throws a PeerTimeout.
   void wait();
+
+  /// Whether data may still be flowing, to judge by its size. Some transports move one fragment in
+  /// each poll, so a rank that slept between polls would slow them tenfold.
+  bool may_be_moving() const;
+
+  /// For another operation that does not wait, on so many `bytes`.
+  MPI_Request* add_request(std::size_t bytes);
 
 private:
   MPI_Comm comm_;
+  RollCall* roll_call_;
   std::size_t piece_bytes_;
   std::vector<MPI_Request> requests_;
+  std::size_t bytes_ = 0; // of the requests
+  Timer since_posted_;
 };
 
 // Text of any length, between two ranks. Both wait.

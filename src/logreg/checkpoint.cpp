@@ -40,6 +40,7 @@ void write_descent(const Context& alone, const detail::CheckpointTarget& target,
       communicator_of(alone), target, identity,
       {{"iterations", state.iteration},
        {"objective", state.value},
+       {"calm_iterations", state.calm_iterations},
        {"started", state.started ? 1 : 0},
        {"converged", state.converged ? 1 : 0}},
       {whole("vectors", {host.data(), host.size()}), whole("scalars", state.scalars)});
@@ -54,9 +55,14 @@ optim::DescentState read_descent(const ExecutionSpace& space, const train::Check
   };
   read("vectors", {host.data(), host.size()});
   read("scalars", scalars);
-  return {mirrored<MemorySpace>(space, host), std::move(scalars),
-          file.counter("objective"),          file.steps_done("iterations", planned_iterations),
-          file.counter("started") != 0,       file.counter("converged") != 0};
+  const double calm = file.counter("calm_iterations", file.counter("converged"));
+  return {mirrored<MemorySpace>(space, host),
+          std::move(scalars),
+          file.counter("objective"),
+          file.steps_done("iterations", planned_iterations),
+          static_cast<int>(std::clamp(calm, 0.0, 1e6)),
+          file.counter("started") != 0,
+          file.counter("converged") != 0};
 }
 
 } // namespace talus::logreg

@@ -1,10 +1,8 @@
 #include "logreg/setup.hpp"
 
-#include "core/kokkos/allocate.hpp"
-#include "core/kokkos/profiling.hpp"
 #include "core/util/require.hpp"
 #include "logreg/model_data.hpp"
-#include "machine/topology.hpp"
+#include "logreg/preconditioner.hpp"
 #include "optim/update.hpp"
 
 #include <fmt/format.h>
@@ -13,50 +11,6 @@
 #include <numeric>
 
 namespace talus::logreg {
-namespace {
-
-/// The logistic function's slope never exceeds this.
-constexpr double steepest = 0.25;
-
-void require_room_for_model(const Dataset& data) {
-  constexpr double vectors = 32; // L-BFGS's history, and the messages
-  const double bytes = vectors * sizeof(double) * static_cast<double>(data.columns());
-  if (bytes > static_cast<double>(machine::physical_memory()))
-    throw Error(fmt::format(
-        "{}: training on {} features needs {:.0f} GB on one node; number them without gaps",
-        data.source, data.columns(), bytes / 1e9));
-}
-
-void add_own_features(const Dataset& data, FeatureSizes& sizes) {
-  const auto add = [&](std::size_t column, double value) {
-    sizes.squares[column] += value * value;
-    sizes.nonzeros[column] += value != 0 ? 1 : 0;
-  };
-  if (const auto* sparse = std::get_if<SparseRows>(&data.features)) {
-    for (std::size_t k = 0; k < sparse->values.size(); ++k)
-      add(sparse->indices(k), sparse->values(k));
-  } else {
-    const auto& dense = std::get<HostMatrix<double>>(data.features);
-    for (std::size_t i = 0; i < dense.extent(0); ++i)
-      for (std::size_t j = 0; j < dense.extent(1); ++j)
-        add(j, dense(i, j));
-  }
-  sizes.squares.back() = sizes.nonzeros.back() = static_cast<double>(data.rows());
-}
-
-/// Undoes the units of the columns. It leaves their frequencies alone: evening those out too slows
-/// L-BFGS down on categories. Powers of two hide how the rank count rounded the sums.
-std::vector<double> metric_of(const FeatureSizes& sizes, double lambda) {
-  std::vector<double> metric(sizes.squares.size());
-  for (std::size_t j = 0; j < metric.size(); ++j) {
-    const double curvature =
-        steepest * sizes.squares[j] / std::max(1.0, sizes.nonzeros[j]) + 2 * lambda;
-    metric[j] = std::isnormal(curvature) ? std::exp2(-std::round(std::log2(curvature))) : 1;
-  }
-  return metric;
-}
-
-} // namespace
 
 void require_valid(const Communicator& comm, const Options& options) {
   comm.agree([&] {
@@ -72,24 +26,6 @@ void require_valid(const Communicator& comm, const Options& options) {
   });
   comm.require_same("checkpoints", options.checkpoint.path);
   comm.require_same("the options", fmt::to_string(fmt::join(describe(options), " ")));
-}
-
-FeatureSizes measure_features(const Communicator& comm, const Dataset& data) {
-  const ProfilingRegion region("talus::logreg::measure_features");
-  FeatureSizes sizes{comm.sum(data.rows()), {}, {}};
-  comm.agree([&] {
-    require_room_for_model(data);
-    sizes.squares.resize(data.columns() + 1);
-    sizes.nonzeros.resize(data.columns() + 1);
-    add_own_features(data, sizes);
-  });
-  comm.sum_each(sizes.squares);
-  comm.sum_each(sizes.nonzeros);
-  for (std::int64_t j = 0; j < data.columns(); ++j)
-    if (!std::isfinite(sizes.squares[j]))
-      throw Error(fmt::format("{}: feature {} has a value that is not finite, or is far too large",
-                              data.source, j + 1));
-  return sizes;
 }
 
 Options completed(Options options, const FeatureSizes& sizes) {
@@ -123,10 +59,10 @@ io::Metadata describe(const Options& options) {
 std::unique_ptr<optim::Descent> make_descent(const ExecutionSpace& space, const Options& options,
                                              const FeatureSizes& sizes) {
   if (options.optimizer == Optimizer::lbfgs)
-    return optim::make_lbfgs(space,
-                             copy_to_device(space, "talus::logreg::metric",
-                                            metric_of(sizes, options.lambda.value_or(0))),
-                             options.tolerance);
+    return optim::make_lbfgs(
+        space, std::ssize(sizes.squares),
+        make_preconditioner(space, sizes, options.lambda.value_or(0), options.intercept),
+        options.tolerance);
   const optim::Options schedule{.step = options.step,
                                 .schedule = options.schedule,
                                 .decay_epochs = options.decay_iterations,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/tensors/tensor.hpp"
+#include "logreg/feature_sizes.hpp"
 #include "optim/descent.hpp"
 
 #include <talus/io/dataset.hpp>
@@ -9,18 +10,8 @@
 // What a trainer works out before it starts.
 namespace talus::logreg {
 
-/// The sizes of the features over all ranks. The intercept counts as a last column of ones.
-struct FeatureSizes {
-  std::int64_t rows = 0;
-  std::vector<double> squares;  ///< summed, for each column
-  std::vector<double> nonzeros; ///< counted, for each column
-};
-
 /// Throws an OptionError. Collective.
 void require_valid(const Communicator& comm, const Options& options);
-
-/// Throws unless the features are finite, and a model of them fits in memory. Collective.
-FeatureSizes measure_features(const Communicator& comm, const Dataset& data);
 
 /// Fills in the defaults of the optimiser.
 Options completed(Options options, const FeatureSizes& sizes);

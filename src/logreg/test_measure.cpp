@@ -66,7 +66,7 @@ public:
         spare_(allocate<Vector<SignedScore>>(space, "talus::logreg::scores", rows_.count)) {}
 
   Metrics operator()(const Vector<const double>& point) {
-    for_each_span("talus::logreg::score", space_, rows_.count, 1,
+    for_each_span("talus::logreg::score", space_, rows_.count, {1, rows_.entries_per_row()},
                   ScoreWithSign{rows_, point, scores_.data()});
     stable_sort(space_, scores_, spare_, NegativesFirst{});
     std::array<double, SumMetrics::sum_count> sums{};

@@ -274,6 +274,10 @@ bool Trainer::converged() const {
   return impl_->descent().state().converged;
 }
 
+bool Trainer::stalled() const {
+  return impl_->descent().state().stalled();
+}
+
 std::shared_ptr<const Trainer::State> Trainer::state() const {
   return std::make_shared<State>(State{impl_->descent().state().copy(context().space())});
 }

@@ -5,11 +5,10 @@
 #include <fmt/format.h>
 #include <hwloc.h>
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <tuple>
 
 namespace talus::machine {
 namespace {
@@ -36,6 +35,28 @@ int package_of(hwloc_topology_t machine, hwloc_obj_t node) {
   return -1;
 }
 
+/// The NUMA nodes that have processors, by ascending id. hwloc also gives a node without any, such
+/// as HBM, CXL or a GPU's memory, the processors that are near it. So a processor counts for the
+/// node with the fewest, and among equals for ordinary memory, which is numbered first.
+std::vector<hwloc_obj_t> nodes_with_processors(hwloc_topology_t machine) {
+  auto nodes = objects(machine, HWLOC_OBJ_NUMANODE);
+  std::ranges::sort(nodes, {}, [](hwloc_obj_t node) {
+    const bool special = node->subtype != nullptr && std::string_view(node->subtype) != "DRAM";
+    return std::tuple(special, hwloc_bitmap_weight(node->complete_cpuset), node->os_index);
+  });
+  std::vector<hwloc_obj_t> homes;
+  CpuSet taken;
+  for (hwloc_obj_t node : nodes)
+    if (const CpuSet cpus = to_set(node->complete_cpuset); cpus.any() && (cpus & taken).none()) {
+      homes.push_back(node);
+      taken |= cpus;
+    }
+  if (homes.empty()) // a cgroup may allow only memory that is far from its processors
+    homes.push_back(nodes.front());
+  std::ranges::sort(homes, {}, &hwloc_obj::os_index);
+  return homes;
+}
+
 /// The firmware's latencies; where it gives none, a guess from the packages in the same units.
 Distances distances_of(hwloc_topology_t machine, const std::vector<hwloc_obj_t>& nodes) {
   unsigned count = 1;
@@ -58,7 +79,7 @@ Distances distances_of(hwloc_topology_t machine, const std::vector<hwloc_obj_t>&
   return distances;
 }
 
-std::vector<Gpu> gpus_of(hwloc_topology_t machine) {
+std::vector<Gpu> gpus_of(hwloc_topology_t machine, const std::vector<hwloc_obj_t>& nodes) {
   constexpr unsigned display_class = 0x03;
   constexpr unsigned accelerator_class = 0x12;
   std::vector<Gpu> gpus;
@@ -72,9 +93,12 @@ std::vector<Gpu> gpus_of(hwloc_topology_t machine) {
     if (vendor == nullptr || (kind != display_class && kind != accelerator_class))
       continue;
     const char* model = hwloc_obj_get_info_by_name(device, "PCIDevice");
+    const hwloc_const_nodeset_t near = hwloc_get_non_io_ancestor_obj(machine, device)->nodeset;
+    const auto home = std::ranges::find_if(
+        nodes, [&](hwloc_obj_t node) { return hwloc_bitmap_isset(near, node->os_index) != 0; });
     gpus.push_back({fmt::format("{} {}", vendor, model != nullptr ? model : "GPU"),
                     fmt::format("{:04x}:{:02x}:{:02x}.{}", pci.domain, pci.bus, pci.dev, pci.func),
-                    hwloc_bitmap_first(hwloc_get_non_io_ancestor_obj(machine, device)->nodeset)});
+                    home == nodes.end() ? -1 : static_cast<int>((*home)->os_index)});
   }
   return gpus;
 }
@@ -132,19 +156,14 @@ Topology discover_topology(Devices devices) {
   for (hwloc_obj_t core : cores.empty() ? objects(machine, HWLOC_OBJ_PU) : cores)
     if (const CpuSet cpus = to_set(core->cpuset); cpus.any())
       topology.cores.push_back(cpus);
-  auto nodes = objects(machine, HWLOC_OBJ_NUMANODE);
-  std::ranges::sort(nodes, {}, &hwloc_obj::os_index);
+  const auto nodes = nodes_with_processors(machine);
   for (hwloc_obj_t node : nodes)
     topology.domains.push_back({static_cast<int>(node->os_index), package_of(machine, node),
                                 to_set(node->cpuset),
                                 static_cast<std::int64_t>(node->attr->numanode.local_memory)});
   topology.distances = distances_of(machine, nodes);
-  topology.gpus = gpus_of(machine);
+  topology.gpus = gpus_of(machine, nodes);
   return topology;
-}
-
-std::int64_t physical_memory() {
-  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
 } // namespace talus::machine

@@ -34,7 +34,7 @@ struct Topology {
   bool this_system = true;
   int packages = 0;
   std::vector<CpuSet> cores;   ///< neighbours next to each other
-  std::vector<Domain> domains; ///< by ascending id
+  std::vector<Domain> domains; ///< the NUMA nodes that have processors, by ascending id
   Distances distances;         ///< between elements of `domains`
   std::vector<Gpu> gpus;
 
@@ -46,8 +46,5 @@ enum class Devices : std::uint8_t { skip, find };
 
 /// Asks hwloc. Throws an Error on this rank alone.
 Topology discover_topology(Devices devices = Devices::skip);
-
-/// The node's physical memory in bytes.
-std::int64_t physical_memory();
 
 } // namespace talus::machine

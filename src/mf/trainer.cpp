@@ -3,7 +3,7 @@
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "io/ratings/repeats.hpp"
-#include "machine/topology.hpp"
+#include "machine/memory.hpp"
 #include "mf/checkpoint.hpp"
 #include "mf/layout/row_layout.hpp"
 #include "mf/objective/objectives.hpp"
@@ -57,7 +57,6 @@ void require_same_order(const io::RatingsData& train, const io::RatingsData& tes
                             test.source, rows, columns));
 }
 
-/// The kernel would rather kill a process than refuse it memory, so a hopeless size is caught here.
 void require_memory(const Communicator& comm, const io::RatingsData& ratings,
                     const Options& options) {
   const bool squares = objective_of(options.method).with_squares;
@@ -68,13 +67,12 @@ void require_memory(const Communicator& comm, const io::RatingsData& ratings,
   const auto records = static_cast<double>(ratings.rows.ids.count() + ratings.columns.ids.count());
   const double needed =
       records * static_cast<double>(record_bytes) * comm.node().size() / comm.size();
-  const auto available = static_cast<double>(machine::physical_memory());
   comm.agree([&] {
-    if (host_backend && needed > available)
-      throw Error(fmt::format("{}: factors of rank {} for {} rows and {} columns need {:.0f} GB on "
-                              "a node that has {:.0f} GB; lower the rank, or use more nodes",
-                              ratings.source, options.rank, ratings.rows.ids.count(),
-                              ratings.columns.ids.count(), needed / 1e9, available / 1e9));
+    machine::require_memory(host_backend ? needed : 0,
+                            fmt::format("{}: factors of rank {} for {} rows and {} columns",
+                                        ratings.source, options.rank, ratings.rows.ids.count(),
+                                        ratings.columns.ids.count()),
+                            "lower the rank, or use more nodes");
   });
 }
 
@@ -134,6 +132,9 @@ struct Trainer::Impl {
     if (!std::isfinite(loss.total()))
       throw Error("the loss is not finite before training: the values, lambda or the start factors "
                   "are too large for this precision");
+    if (!std::isfinite(loss.test_squared_error))
+      throw Error("the error on the test set is not finite: a value there is far larger than those "
+                  "of training");
     return loss;
   }
 

@@ -115,7 +115,8 @@ void gather_batch(const Context& context, const DeviceSamples& samples, const Ba
   KOKKOS_EXPECTS(standardization.mean.size() == inputs.extent(1));
   KOKKOS_EXPECTS(targets.extent(0) >= inputs.extent(0));
   static const std::string label = "talus::mlp::gather_batch";
-  for_each_row(label, context.space(), traits_of(context).teams, rows_of(inputs), 8,
+  for_each_row(label, context.space(), traits_of(context).teams, rows_of(inputs),
+               {8, inputs.extent_int(1)},
                GatherRow{samples, plan, standardization, inputs, targets});
 }
 
@@ -124,7 +125,8 @@ void apply_loss(const ExecutionSpace& space, Loss loss, const Matrix<float>& out
                 const Matrix<double>& totals) {
   KOKKOS_EXPECTS(deltas.size() == outputs.size() && totals.extent(0) >= outputs.extent(0));
   static const std::string label = "talus::mlp::loss";
-  for_each_span(label, space, rows_of(outputs), 1,
+  constexpr std::int64_t exponential_cost = 16;
+  for_each_span(label, space, rows_of(outputs), {1, exponential_cost * outputs.extent_int(1)},
                 RowLoss{loss, outputs, targets, weight, deltas, totals});
 }
 

@@ -57,20 +57,20 @@ void Learner::apply_loss(float weight) const {
                   network_.deltas(last), totals_);
 }
 
-void Learner::infer(const DeviceSamples& samples, std::int64_t rows,
-                    const HostMatrix<float>& outputs) {
+void Learner::infer(const DeviceSamples& samples, Range rows, const HostMatrix<float>& outputs) {
   const ProfilingRegion region("talus::mlp::infer");
-  for (std::int64_t first = 0; first < rows; first += capacity_) {
-    const std::int64_t end = std::min(rows, first + capacity_);
+  for (std::int64_t first = rows.begin; first < rows.end; first += capacity_) {
+    const std::int64_t end = std::min(rows.end, first + capacity_);
     load_batch(samples, {.position = first}, end - first);
     for (int layer = 0; layer < network_.layers(); ++layer)
       network_.forward(layer);
     if (samples.targets.extent(1) > 0)
       apply_loss(0);
     if (outputs.size() > 0)
-      copy_and_wait(context_.space(),
-                    HostMatrix<float>(&outputs(first, 0), end - first, outputs.extent(1)),
-                    network_.values(network_.layers()));
+      copy_and_wait(
+          context_.space(),
+          HostMatrix<float>(&outputs(first - rows.begin, 0), end - first, outputs.extent(1)),
+          network_.values(network_.layers()));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/util/range.hpp"
 #include "mlp/kernels.hpp"
 #include "mlp/model_data.hpp"
 
@@ -27,10 +28,9 @@ public:
   /// After a forward pass: adds to the score, and sets the last deltas.
   void apply_loss(float weight) const;
 
-  /// Runs forward over the first `rows` samples, and scores them if they have targets. Their
+  /// Runs forward over the samples `rows`, and scores them if they have targets. Their
   /// outputs go to `outputs`, unless that is empty.
-  void infer(const DeviceSamples& samples, std::int64_t rows,
-             const HostMatrix<float>& outputs = {});
+  void infer(const DeviceSamples& samples, Range rows, const HostMatrix<float>& outputs = {});
 
   /// This rank's sums of the loss and of right answers, since they were last taken.
   std::array<double, 2> take_score() const;

@@ -2,14 +2,11 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "io/tensors/encoding_tensors.hpp"
-#include "mlp/learner.hpp"
-#include "mlp/schema.hpp"
+#include "mlp/model_data.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
-#include <numeric>
 #include <set>
 
 namespace talus::mlp {
@@ -118,20 +115,6 @@ void read_model(const io::TensorFile& file, const Communicator& self, ModelData&
           .own_names(self);
 }
 
-/// Softmax. The binary loss's one output is the second class's score, against 0 for the first.
-HostMatrix<float> probabilities(const HostMatrix<float>& scores, std::size_t classes) {
-  const HostMatrix<float> result("talus::mlp::probabilities", scores.extent(0), classes);
-  for (std::size_t i = 0; i < scores.extent(0); ++i) {
-    const std::span row(&result(i, 0), classes);
-    std::copy_n(&scores(i, 0), scores.extent(1), row.last(scores.extent(1)).begin());
-    const float top = std::ranges::max(row);
-    std::ranges::transform(row, row.begin(), [&](float score) { return std::exp(score - top); });
-    const float sum = std::accumulate(row.begin(), row.end(), 0.0F);
-    std::ranges::transform(row, row.begin(), [&](float weight) { return weight / sum; });
-  }
-  return result;
-}
-
 } // namespace
 
 Model::Model(std::shared_ptr<const ModelData> data) : data_(std::move(data)) {}
@@ -165,8 +148,7 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
           model->layers.emplace_back("talus::mlp::layer", weights.size() + biases.size());
       std::copy_n(biases.data(), biases.size(),
                   std::copy_n(weights.data(), weights.size(), values.data()));
-      if (!std::all_of(values.data(), values.data() + values.size(),
-                       [](float x) { return std::isfinite(x); }))
+      if (!all_finite(values))
         throw Error("a weight or a bias is not finite");
     }
     const bool binary = classes.size() == 2 && widths.back() == 1;
@@ -192,26 +174,6 @@ void Model::save(const std::string& path) const {
 std::string Model::checksum() const {
   const Communicator& comm = communicator_of(data_->context);
   return io::checksum_of(comm, tensors_of(comm, *data_));
-}
-
-Predictions Model::predict(const Samples& samples) const {
-  const Communicator& comm = communicator_of(data_->context);
-  const DeviceSamples prepared = prepare(data_->context, samples, data_->schema);
-  Learner learner(data_->context, data_->schema, 0, [&](std::int64_t length) {
-    return zeros<Vector<float>>(data_->context.space(), "talus::mlp::parameters", length);
-  });
-  learner.set_parameters(data_->layers);
-  const auto rows = static_cast<std::int64_t>(samples.features.extent(0));
-  Predictions result{HostMatrix<float>("talus::mlp::outputs", rows, widths().back()), std::nullopt};
-  learner.infer(prepared, rows, result.outputs);
-  if (!classes().empty())
-    result.outputs = probabilities(result.outputs, classes().size());
-  if (samples.labels.extent(1) > 0) {
-    std::array<double, 2> score = learner.take_score();
-    comm.sum_each(score);
-    result.metrics = learner.metrics(score, comm.sum(rows));
-  }
-  return result;
 }
 
 const std::vector<int>& Model::widths() const {

@@ -6,6 +6,8 @@
 #include <talus/mlp/model.hpp>
 #include <talus/runtime/context.hpp>
 
+#include <algorithm>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -40,5 +42,10 @@ struct Model::Data {
   io::Metadata metadata; ///< how it was trained
 };
 using ModelData = Model::Data;
+
+inline bool all_finite(const HostVector<const float>& values) {
+  return std::all_of(values.data(), values.data() + values.size(),
+                     [](float x) { return std::isfinite(x); });
+}
 
 } // namespace talus::mlp

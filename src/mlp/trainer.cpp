@@ -6,7 +6,7 @@
 #include "core/util/require.hpp"
 #include "core/util/timer.hpp"
 #include "machine/blas.hpp"
-#include "machine/topology.hpp"
+#include "machine/memory.hpp"
 #include "mlp/checkpoint.hpp"
 #include "mlp/learner.hpp"
 #include "mlp/schema.hpp"
@@ -51,9 +51,8 @@ Schema fitting_memory(const Communicator& comm, Schema schema, std::int64_t rows
                   schema.architecture.widths[layer + 1];
   const double bytes = floats * sizeof(float) * comm.node().size();
   comm.agree([&] {
-    if (host_backend && bytes > static_cast<double>(machine::physical_memory()))
-      throw Error(fmt::format("this network and batch need {:.0f} GB on a node; make them smaller",
-                              bytes / 1e9));
+    machine::require_memory(host_backend ? bytes : 0, "this network and batch",
+                            "make them smaller");
   });
   return schema;
 }
@@ -101,6 +100,7 @@ public:
     if (test) {
       test_samples = prepare(context, *test, learner.schema());
       require_labels(*test);
+      test_source_ = test->source;
       test_count_ = comm.sum(static_cast<std::int64_t>(test->features.extent(0)));
     }
     learner.set_parameters(start_point(learner.schema().architecture, options.seed));
@@ -111,6 +111,10 @@ public:
                                                    optim::state_per_parameter(options.optimizer)));
     }
     progress.loss = progress.start_loss = measure(train_samples, samples).loss;
+    if (!std::isfinite(progress.loss))
+      throw Error(fmt::format("{}: the loss is not finite before training, so a feature or a label "
+                              "is too large for single precision; scale it down",
+                              train.source));
   }
 
   EpochReport run_epoch() {
@@ -155,12 +159,23 @@ public:
   }
 
   std::optional<Metrics> measure_test() {
-    return test_samples ? std::optional(measure(*test_samples, test_count_)) : std::nullopt;
+    if (!test_samples)
+      return std::nullopt;
+    const Metrics metrics = measure(*test_samples, test_count_);
+    if (!std::isfinite(metrics.loss)) {
+      progress.loss = measure(train_samples, samples).loss;
+      require_loss_below(2); // which would be the cause
+      throw Error(
+          fmt::format("{}: the test loss is not finite, so a value there is far larger than "
+                      "those of training",
+                      test_source_));
+    }
+    return metrics;
   }
 
   /// `count` is over all ranks.
   Metrics measure(const DeviceSamples& on, std::int64_t count) {
-    learner.infer(on, static_cast<std::int64_t>(on.features.extent(0)));
+    learner.infer(on, {0, static_cast<std::int64_t>(on.features.extent(0))});
     return total(count);
   }
 
@@ -224,6 +239,7 @@ private:
     return {slowest, times[0], times[1], std::max(0.0, slowest - times[0] - times[1])};
   }
 
+  std::string test_source_;
   std::int64_t test_count_ = 0;
   double step_size_ = 0;
   double updating_ = 0; // seconds
@@ -258,14 +274,17 @@ std::optional<Metrics> Trainer::evaluate_test() {
 Model Trainer::model() const {
   // An epoch's own loss has not seen its last update.
   impl_->progress.loss = impl_->measure(impl_->train_samples, impl_->samples).loss;
+  std::vector<HostVector<float>> layers = impl_->learner.copy_parameters();
+  if (!std::ranges::all_of(layers, all_finite)) // which a ReLU can hide from the loss
+    impl_->progress.loss = INFINITY;
   impl_->require_loss_below(2);
   const Options& options = impl_->options;
   const io::Metadata metadata{{"epochs", std::to_string(epoch())},
                               {"batch", std::to_string(options.batch)},
                               {"seed", std::to_string(options.seed)},
                               {"optimizer", optim::describe(options.optimizer)}};
-  return Model(std::make_shared<ModelData>(ModelData{impl_->context, impl_->learner.schema(),
-                                                     impl_->learner.copy_parameters(), metadata}));
+  return Model(std::make_shared<ModelData>(
+      ModelData{impl_->context, impl_->learner.schema(), std::move(layers), metadata}));
 }
 
 std::shared_ptr<const Trainer::State> Trainer::state() const {

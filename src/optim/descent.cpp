@@ -16,8 +16,9 @@ public:
 private:
   double advance(const Objective& objective) override {
     const double step = steps_(now.iteration);
-    combine(space, vector(point_slot), 1, point(), -step, vector(gradient_slot));
-    now.value = objective(point(), vector(gradient_slot));
+    combine(space, vector(spare_slot), 1, point(), -step, vector(gradient_slot));
+    now.value = objective(vector(spare_slot), vector(gradient_slot));
+    scale(space, vector(point_slot), 1, vector(spare_slot));
     return step;
   }
 
@@ -29,25 +30,28 @@ private:
 class Nesterov final : public Descent {
 public:
   Nesterov(const ExecutionSpace& space, std::int64_t length, StepSizes steps)
-      : Descent(space, length, common_slots + 1, 0), steps_(std::move(steps)) {}
+      : Descent(space, length, common_slots + 1, 0), steps_(std::move(steps)),
+        next_(allocate<Vector<double>>(space, "talus::optim::next", 3 * length)) {}
 
 private:
   double advance(const Objective& objective) override {
-    const Vector<double> z = vector(spare_slot);
-    const Vector<double> b = vector(point_slot);
-    const Vector<double> u = vector(common_slots);
+    const std::size_t length = point().size();
+    const Vector<double> z = part_of(next_, 0, length);
+    const Vector<double> b = part_of(next_, length, length);
+    const Vector<double> u = part_of(next_, 2 * length, length);
     const double step = steps_(now.iteration);
     const double theta = 2 / (now.iteration + 2.0);
     const double next_theta = 2 / (now.iteration + 3.0);
-    combine(space, z, 1, z, -step, vector(gradient_slot));
-    combine(space, u, 1 - 1 / theta, b, 1 / theta, z);
-    scale(space, b, 1, z);
+    combine(space, b, 1, vector(spare_slot), -step, vector(gradient_slot));
+    combine(space, u, 1 - 1 / theta, point(), 1 / theta, b);
     combine(space, z, 1 - next_theta, b, next_theta, u);
-    now.value = objective(vector(spare_slot, 2), vector(gradient_slot));
+    now.value = objective(part_of(next_, 0, 2 * length), vector(gradient_slot));
+    scale(space, vector(spare_slot, 3), 1, next_);
     return step;
   }
 
   StepSizes steps_;
+  Vector<double> next_; ///< z, b and u, as in the state
 };
 
 } // namespace

@@ -9,7 +9,7 @@
 namespace talus::optim {
 
 /// `points` holds one point, or two end to end. Writes the gradient at the first, and returns the
-/// value at the last.
+/// value at the last. If it throws, it has written nothing.
 using Objective =
     std::function<double(const Vector<const double>& points, const Vector<double>& gradient)>;
 
@@ -18,8 +18,13 @@ struct DescentState {
   std::vector<double> scalars;
   double value = 0;
   int iteration = 0;
+  /// Of L-BFGS: for how many iterations in a row the gradient has been within the tolerance.
+  int calm_iterations = 0;
   bool started = false;
-  bool converged = false;
+  bool converged = false; ///< or stalled
+
+  /// Whether L-BFGS has ended because it finds no lower point, though the gradient is large.
+  bool stalled() const { return converged && calm_iterations == 0; }
 
   /// One that shares no memory.
   DescentState copy(const ExecutionSpace& space) const;
@@ -35,7 +40,8 @@ public:
 
   /// Evaluates the start point, unless that is done.
   void start(const Objective& objective);
-  /// Returns the step that it took.
+  /// Returns the step that it took, which is 0 if it finds no lower point. If `objective` throws,
+  /// the step can be tried again.
   double step(const Objective& objective);
 
   Vector<const double> point() const { return vector(point_slot); }
@@ -72,9 +78,22 @@ std::unique_ptr<Descent> make_gradient_descent(const ExecutionSpace& space, std:
 std::unique_ptr<Descent> make_nesterov(const ExecutionSpace& space, std::int64_t length,
                                        StepSizes steps);
 
-/// `metric` is a guess at the diagonal of the inverse Hessian, up to a factor. It has converged
-/// once the gradient is `tolerance` times the first, measured in that metric.
-std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, const Vector<const double>& metric,
+/// What L-BFGS is told about the shape of the objective.
+class Preconditioner {
+public:
+  virtual ~Preconditioner() = default;
+
+  /// Multiplies by a guess at the inverse Hessian, up to a factor. `result` may be `x`.
+  virtual void apply(const Vector<double>& result, const Vector<const double>& x) const = 0;
+  /// About the most that the objective can still fall at a point with this `gradient`. It may
+  /// overwrite `scratch`.
+  virtual double gap(const Vector<const double>& gradient, const Vector<double>& scratch) const = 0;
+};
+
+/// It has converged once the gradient is `tolerance` times the first, as the preconditioner
+/// measures it, and either the gap is small or further iterations show nothing more to gain.
+std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, std::int64_t length,
+                                    std::unique_ptr<const Preconditioner> preconditioner,
                                     double tolerance);
 
 } // namespace talus::optim

@@ -16,11 +16,10 @@ int history_for(std::size_t length) {
 /// Keeps the last pairs of a move s and the change y of the gradient that it brought.
 class Lbfgs final : public Descent {
 public:
-  Lbfgs(const ExecutionSpace& space, const Vector<const double>& metric, double tolerance,
-        int history)
-      : Descent(space, static_cast<std::int64_t>(metric.size()), pair_slots + 2 * history,
-                curvatures + history),
-        metric_(metric), tolerance_(tolerance), history_(history),
+  Lbfgs(const ExecutionSpace& space, std::int64_t length,
+        std::unique_ptr<const Preconditioner> preconditioner, double tolerance, int history)
+      : Descent(space, length, pair_slots + 2 * history, curvatures + history),
+        preconditioner_(std::move(preconditioner)), tolerance_(tolerance), history_(history),
         products_("talus::optim::products", history + 2) {}
 
 private:
@@ -39,13 +38,14 @@ private:
 
   /// Overwrites the spare vector.
   double squared_norm(const Vector<const double>& gradient) const {
-    multiply(space, vector(spare_slot), metric_, gradient);
+    preconditioner_->apply(vector(spare_slot), gradient);
     return dot(space, vector(spare_slot), gradient);
   }
 
   void begin() override {
     const double norm = now.scalars[first_norm] = std::sqrt(squared_norm(vector(gradient_slot)));
     now.converged = norm == 0;
+    now.calm_iterations = now.converged ? 1 : 0;
     now.scalars[hessian_scale] = now.converged ? 0 : 1 / norm;
   }
 
@@ -58,9 +58,22 @@ private:
     }
     if (step > 0)
       accept(step);
-    now.converged = step == 0 || std::sqrt(squared_norm(vector(gradient_slot))) <=
-                                     tolerance_ * now.scalars[first_norm];
+    judge_convergence(step == 0);
     return step;
+  }
+
+  // A small gradient proves nothing if two large columns nearly cancel, as a start and an end time
+  // do. The gap does, but in such units rounding may keep it large at the optimum.
+  void judge_convergence(bool stuck) {
+    constexpr int calm_enough = 20;
+    constexpr double rounding_limit = 1e-6; // of a line search
+    const double share = std::sqrt(squared_norm(vector(gradient_slot))) / now.scalars[first_norm];
+    now.calm_iterations =
+        share > std::max(tolerance_, stuck ? rounding_limit : 0) ? 0 : now.calm_iterations + 1;
+    now.converged = stuck || now.calm_iterations >= calm_enough ||
+                    (now.calm_iterations > 0 &&
+                     preconditioner_->gap(vector(gradient_slot), vector(spare_slot)) <=
+                         std::sqrt(tolerance_) * now.value);
   }
 
   void find_direction() {
@@ -75,7 +88,7 @@ private:
       start_dot(space, share, move(pair), direction);
       add_multiple(space, direction, {zero, share.data(), curvature(pair)}, change(pair));
     }
-    multiply(space, direction, metric_, direction);
+    preconditioner_->apply(direction, direction);
     scale(space, direction, now.scalars[hessian_scale], direction);
     for (int pair = oldest; pair < made; ++pair) {
       start_dot(space, excess, change(pair), direction);
@@ -126,7 +139,7 @@ private:
     scale(space, gradient, 1, vector(trial_gradient_slot));
   }
 
-  Vector<const double> metric_;
+  std::unique_ptr<const Preconditioner> preconditioner_;
   double tolerance_;
   int history_;
   Vector<double> products_; ///< of the recursion: one for each pair, a zero, and the latest
@@ -134,9 +147,11 @@ private:
 
 } // namespace
 
-std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, const Vector<const double>& metric,
+std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, std::int64_t length,
+                                    std::unique_ptr<const Preconditioner> preconditioner,
                                     double tolerance) {
-  return std::make_unique<Lbfgs>(space, metric, tolerance, history_for(metric.size()));
+  return std::make_unique<Lbfgs>(space, length, std::move(preconditioner), tolerance,
+                                 history_for(length));
 }
 
 } // namespace talus::optim

@@ -111,14 +111,14 @@ void update(const ExecutionSpace& space, const Options& options, double step, st
   const auto length = static_cast<std::int64_t>(parameters.size());
   const auto narrow = [](double x) { return static_cast<float>(x); };
   if (options.rule == Rule::sgd) {
-    for_each_span(label, space, length, span_length,
+    for_each_span(label, space, length, {span_length, 2},
                   Sgd{parameters.data(), gradient.data(),
                       options.momentum > 0 ? state.data() : nullptr, narrow(step),
                       narrow(options.momentum), narrow(options.weight_decay)});
     return;
   }
   const double root = std::sqrt(1 - std::pow(options.beta2, count));
-  for_each_span(label, space, length, span_length,
+  for_each_span(label, space, length, {span_length, 4},
                 Adam{parameters.data(), gradient.data(), state.data(), state.data() + length,
                      narrow(1 - step * options.weight_decay),
                      narrow(step * root / (1 - std::pow(options.momentum, count))),

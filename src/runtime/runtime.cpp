@@ -1,12 +1,14 @@
 #include <talus/runtime/runtime.hpp>
 
 #include "comm/communicator.hpp"
+#include "comm/deadline.hpp"
 #include "comm/session.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
 #include "machine/binding.hpp"
 #include "machine/blas.hpp"
+#include "machine/pinning.hpp"
 #include "runtime/rank_layout.hpp"
 
 #include <talus/core/error.hpp>
@@ -28,25 +30,20 @@ int requested_threads(const RuntimeOptions& options) {
   return variable == nullptr ? 0 : static_cast<int>(std::strtol(variable, nullptr, 10));
 }
 
-/// With a thread for each core, each is pinned. Fewer threads move freely within the rank's
-/// cores, since other programs may be there too; more are left alone.
+/// More threads than cores are left alone. Returns notes on what the system refuses.
 std::vector<std::string> bind(const machine::Topology& topology,
                               const machine::Placement& placement, bool narrowed) {
   const int threads = host_threads();
   const bool pins = placement.exclusive && threads <= std::ssize(placement.cores) &&
                     (narrowed || !machine::openmp_pins_threads());
-  std::vector<std::error_code> cpu_errors(threads);
-  std::vector<std::error_code> memory_errors(threads);
-  run_on_host("talus::runtime::bind", threads, [&](int t) {
-    if (pins)
-      cpu_errors[t] = machine::bind_thread(
-          threads == std::ssize(placement.cores) ? placement.cores[t] : placement.cpus());
-    if (!placement.spans_domains && (pins || !narrowed))
-      memory_errors[t] = machine::prefer_domain(topology.domains[placement.domain].id);
-  });
   std::vector<std::string> notes;
-  if (cpu_errors[0])
-    notes.push_back(fmt::format("threads cannot be pinned here ({})", cpu_errors[0].message()));
+  if (const auto error = pins ? machine::pin_threads(placement) : std::error_code())
+    notes.push_back(fmt::format("threads cannot be pinned here ({})", error.message()));
+  std::vector<std::error_code> memory_errors(threads);
+  if (!placement.spans_domains && (pins || !narrowed))
+    run_on_host("talus::runtime::prefer_domain", threads, [&](int t) {
+      memory_errors[t] = machine::prefer_domain(topology.domains[placement.domain].id);
+    });
   if (memory_errors[0] && topology.domains.size() > 1)
     notes.push_back(
         fmt::format("memory cannot be bound here ({}), so it goes where it is first used",
@@ -83,13 +80,27 @@ bool start_mpi() {
   return comm::start_mpi();
 }
 
+bool start_mpi(const RuntimeOptions& options) {
+  if (options.timeout_seconds > 0) // a Runtime refuses any other, once all ranks can hear of it
+    comm::process_timeout_seconds() = options.timeout_seconds;
+  return comm::start_mpi();
+}
+
+void stop_mpi() {
+  comm::stop_mpi();
+}
+
 Runtime::Runtime(int& /*argc*/, char**& /*argv*/, const RuntimeOptions& options)
     : Runtime(options) {}
 
-Runtime::Runtime(const RuntimeOptions& options) {
+Runtime::Runtime(const RuntimeOptions& options)
+    : outer_timeout_seconds_(comm::process_timeout_seconds()) {
   if (options.threads < 0)
     throw OptionError(fmt::format("threads must not be negative, but is {}", options.threads));
-  owns_mpi_ = start_mpi();
+  if (!(options.timeout_seconds > 0))
+    throw OptionError(
+        fmt::format("the timeout must be above 0, but is {}", options.timeout_seconds));
+  owns_mpi_ = start_mpi(options);
   owns_kokkos_ = !Kokkos::is_initialized();
   if (!owns_kokkos_)
     return;
@@ -119,6 +130,7 @@ Runtime::~Runtime() {
     Kokkos::finalize();
   if (owns_mpi_ && std::uncaught_exceptions() == 0)
     comm::stop_mpi();
+  comm::process_timeout_seconds() = outer_timeout_seconds_;
 }
 
 } // namespace talus

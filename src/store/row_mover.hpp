@@ -50,7 +50,8 @@ public:
         return WholeRows<Body>{body}(0, static_cast<std::int64_t>(rows));
     if (rows == 0)
       return;
-    for_each_row(label, space_, true, static_cast<std::int64_t>(rows), 1, body);
+    for_each_row(label, space_, true, static_cast<std::int64_t>(rows),
+                 {1, static_cast<std::int64_t>(width_)}, body);
     fence(space_);
   }
 

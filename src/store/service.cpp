@@ -1,12 +1,9 @@
 #include "store/service.hpp"
 
+#include "comm/deadline.hpp"
 #include "comm/transfer.hpp"
 #include "core/util/backoff.hpp"
 #include "core/util/timer.hpp"
-
-#include <talus/core/error.hpp>
-
-#include <fmt/format.h>
 
 #include <vector>
 
@@ -29,13 +26,12 @@ Service::~Service() {
   std::erase(live_services(), this);
 }
 
-double Service::wait_until(const std::function<bool()>& done, double timeout_seconds) {
+double Service::wait_until(const Communicator& comm, const std::function<bool()>& done,
+                           double timeout_seconds) {
   const Timer timer;
+  comm::Deadline deadline(comm.roll_call(), timeout_seconds);
   for (Backoff backoff; !done(); backoff.pause()) {
-    if (timer.seconds() > timeout_seconds)
-      throw PeerTimeout(fmt::format("a store has waited {} s for another rank, which has stopped, "
-                                    "or blocks outside the store",
-                                    timeout_seconds));
+    deadline.check();
     for (const Service* service : live_services())
       service->duty_();
   }
@@ -46,7 +42,7 @@ void Service::serve_until_all_arrive(const Communicator& comm, double timeout_se
   static std::int64_t token = 0; // MPI may still touch it after a timeout
   comm::Transfers arrivals(comm);
   arrivals.max_each({&token, 1});
-  wait_until([&] { return arrivals.done(); }, timeout_seconds);
+  wait_until(comm, [&] { return arrivals.done(); }, timeout_seconds);
 }
 
 } // namespace talus::store

@@ -1,10 +1,11 @@
 #include <talus/store/store.hpp>
 
+#include "comm/deadline.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "core/kokkos/vectors.hpp"
 #include "core/util/require.hpp"
-#include "machine/topology.hpp"
+#include "machine/memory.hpp"
 #include "store/borrowed.hpp"
 #include "store/service.hpp"
 #include "store/shipment.hpp"
@@ -23,6 +24,7 @@ void require_feasible(const Communicator& comm, Key keys, int width, std::size_t
                     fmt::format("keys={} width={} scalar_bytes={} technique={} random_homes={}",
                                 keys, width, scalar_bytes, static_cast<int>(options.technique),
                                 options.random_homes));
+  const int neighbours = comm.node().size();
   comm.agree([&] {
     require_between<Key>("the number of keys", keys, 0, Key{no_slot / 2} * comm.size());
     require_between("the width", width, 1, widest);
@@ -32,9 +34,8 @@ void require_feasible(const Communicator& comm, Key keys, int width, std::size_t
     const double bytes =
         static_cast<double>(rows) *
         (bookkeeping_bytes + (host_backend ? static_cast<double>(width * scalar_bytes) : 0));
-    if (bytes > static_cast<double>(machine::physical_memory()))
-      throw Error(fmt::format("a rank's {} rows of the store need {:.0f} GB; use more nodes", rows,
-                              bytes / 1e9));
+    machine::require_memory(bytes * neighbours, fmt::format("the {} rows of a store", keys),
+                            "use more nodes");
   });
 }
 
@@ -221,7 +222,7 @@ private:
     if (std::exchange(broken_, true)) // it stays so unless the wait ends
       throw std::logic_error(
           "a store cannot be used after a timeout, or after another rank has destroyed it");
-    statistics_.idle_seconds += Service::wait_until(done, timeout_seconds_);
+    statistics_.idle_seconds += Service::wait_until(comm_, done, timeout_seconds_);
     broken_ = false;
   }
 
@@ -284,9 +285,12 @@ private:
 template <class Scalar>
 Store<Scalar>::Store(const Context& context, Key keys, int width, const Options& options) {
   const Communicator& comm = communicator_of(context);
-  Service::serve_until_all_arrive(comm, Options().timeout_seconds);
+  // Ranks may come here far apart, and the options are not checked yet.
+  Service::serve_until_all_arrive(
+      comm, std::min(comm::process_timeout_seconds(),
+                     std::max(Options().timeout_seconds, options.timeout_seconds)));
   require_feasible(comm, keys, width, sizeof(Scalar), options);
-  Communicator own(comm.handle());
+  Communicator own = comm.duplicate();
   comm.agree(
       [&] { impl_ = std::make_unique<Impl>(context, std::move(own), keys, width, options); });
   synchronize();

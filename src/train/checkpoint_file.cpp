@@ -126,6 +126,10 @@ double CheckpointFile::counter(const std::string& name) const {
   return number_at(key_of(counter_prefix, name));
 }
 
+double CheckpointFile::counter(const std::string& name, double otherwise) const {
+  return text_at(key_of(counter_prefix, name)).empty() ? otherwise : counter(name);
+}
+
 double CheckpointFile::numeric_option(const std::string& name) const {
   return number_at(key_of(option_prefix, name));
 }

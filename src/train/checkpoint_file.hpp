@@ -59,6 +59,8 @@ public:
   /// Throws unless the steps in the counter `name` are at most `planned`.
   int steps_done(const std::string& name, int planned) const;
   double counter(const std::string& name) const;
+  /// For one that not every checkpoint has.
+  double counter(const std::string& name, double otherwise) const;
   double numeric_option(const std::string& name) const;
   const io::TensorFile& tensors() const { return file_; }
 

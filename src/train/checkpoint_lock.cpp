@@ -24,7 +24,8 @@ namespace {
 constexpr double seconds_for_this_host = 5;
 constexpr double seconds_for_another_host = 120;
 
-std::unique_ptr<io::Temporary> wait_for_lock(const std::filesystem::path& target,
+std::unique_ptr<io::Temporary> wait_for_lock(const Communicator& comm,
+                                             const std::filesystem::path& target,
                                              const std::string& shown_name) {
   const std::filesystem::path path = io::Temporary::lock_path(target);
   for (const Timer timer;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
@@ -34,6 +35,7 @@ std::unique_ptr<io::Temporary> wait_for_lock(const std::filesystem::path& target
       lock->descriptor().flush();
       return lock;
     }
+    comm.show_progress();
     std::string host;
     std::int64_t process = 0;
     std::ifstream(path) >> host >> process;
@@ -58,7 +60,7 @@ CheckpointLock::CheckpointLock(const Communicator& comm, const std::string& path
     const std::filesystem::path target = io::resolved(path);
     file_ = held[target].lock();
     if (!file_)
-      held[target] = file_ = wait_for_lock(target, path);
+      held[target] = file_ = wait_for_lock(comm, target, path);
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/kokkos/profiling.hpp"
+#include "machine/pinning.hpp"
 #include "train/early_stopping.hpp"
 #include "train/supervisor.hpp"
 
@@ -36,7 +37,8 @@ template <class Trainer, class Report>
   Supervisor supervisor(comm, trainer.options().checkpoint, trainer.options().max_seconds,
                         [&] { stopping.checkpoint(); });
   while (supervisor.goes_on(workload.steps_done(), workload.complete() || stopping.exhausted())) {
-    Report report = trainer.step();
+    machine::pin_new_threads(); // the callback may have used OpenMP
+    Report report = supervisor.run_step(workload.steps_done(), [&] { return trainer.step(); });
     const bool out_of_time = supervisor.out_of_time_after(report.timing.seconds);
     if (workload.finish_report && (out_of_time || workload.complete()))
       workload.finish_report(report);

@@ -27,13 +27,26 @@ bool Supervisor::goes_on(int done, bool complete) {
   std::array<std::int64_t, 2> votes{asked ? 1 : 0, due ? 1 : 0};
   comm_.sum_each(votes);
   suspended_ = !complete && (out_of_time_ || votes[0] > 0);
-  if (complete || suspended_ || votes[1] > 0) {
-    write_();
-    since_written_ = {};
-    if (checkpointing_.on_written)
-      checkpointing_.on_written(done, suspended_);
-  }
+  if (complete || suspended_ || votes[1] > 0)
+    write(done);
   return !complete && !suspended_;
+}
+
+void Supervisor::write(int done) {
+  write_();
+  since_written_ = {};
+  if (checkpointing_.on_written)
+    checkpointing_.on_written(done, suspended_);
+}
+
+void Supervisor::write_and_rethrow(int done, const PeerTimeout& timeout) {
+  try {
+    write(done);
+  } catch (const Error& error) { // which the silent ranks could never hear of
+    throw PeerTimeout(fmt::format("{}; and then {}", timeout.what(), error.what()));
+  }
+  throw PeerTimeout(
+      fmt::format("{}; training can resume from {}", timeout.what(), checkpointing_.path));
 }
 
 void throw_suspended(const Checkpointing& checkpointing) {

@@ -24,10 +24,26 @@ public:
   /// Call it before each step, with the steps `done`. Collective.
   bool goes_on(int done, bool complete);
 
+  /// Returns `step()`. A rank that steps the trainer alone holds its whole state, so it writes a
+  /// checkpoint before it passes on a PeerTimeout, which must have left that state as it was.
+  template <class Step>
+  auto run_step(int done, Step step) {
+    try {
+      return step();
+    } catch (const PeerTimeout& timeout) {
+      if (comm_.size() > 1 || checkpointing_.path.empty())
+        throw;
+      write_and_rethrow(done, timeout);
+    }
+  }
+
   /// Whether it has ended training early, with a checkpoint.
   bool suspended() const { return suspended_; }
 
 private:
+  void write(int done);
+  [[noreturn]] void write_and_rethrow(int done, const PeerTimeout& timeout);
+
   const Communicator& comm_;
   Checkpointing checkpointing_;
   CheckpointLock lock_;

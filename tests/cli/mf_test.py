@@ -189,6 +189,21 @@ class MfTest(CliTest):
             shown += os.read(ours, 1 << 16)
         self.assertRegex(shown.decode(), r"\r\[#+ +\] 2/3 .* updates/s .* left")
 
+    def test_gnu_openmp_spins_only_briefly_unless_the_user_says_otherwise(self):
+        def spins(**chosen):
+            plain = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+            shown = self.talus("--version", env=plain | chosen | {"OMP_DISPLAY_ENV": "verbose"}).stderr
+            return [line.split("'")[1] for line in shown.splitlines() if "GOMP_SPINCOUNT" in line]
+
+        gnu = "libgomp" in subprocess.run(["ldd", TALUS], capture_output=True, text=True, check=True).stdout
+        for chosen, count in ({}, 10000), ({"GOMP_SPINCOUNT": "7"}, 7), ({"OMP_WAIT_POLICY": "passive"}, 0):
+            self.assertEqual(spins(**chosen), [str(count)] if gnu else [])
+
+    def test_a_test_value_that_overflows_is_refused(self):
+        self.write("train.csv", "a,x,1\nb,y,2\n")
+        self.write("test.csv", "a,y,1e300\n")
+        self.fails("mf train --train train.csv --test test.csv", "the error on the test set is not finite")
+
     def test_generate_and_inspect(self):
         self.talus("generate ratings --train g.txt --rows 50 --columns 40 --entries 900")
         lines = [line.split() for line in (self.folder / "g.txt").read_text().splitlines()]

@@ -152,28 +152,21 @@ class MlpTest(CliTest):
         ]:
             self.fails(f"{TRAIN} --train {files}", message, ranks=3)
 
-    def test_a_stopped_rank_ends_the_job_with_its_name(self):
-        command = f"{TRAIN} --train plain.csv -e 1 --batch 1 --link-latency 50 --timeout 2 --log log"
-        with subprocess.Popen(
-            [*LAUNCHER, "2", TALUS, *command.split()], cwd=self.folder, stderr=subprocess.PIPE, text=True
-        ) as job:
-            log = self.folder / "log"
-            while job.poll() is None and not (log.exists() and log.read_text()):
-                time.sleep(0.01)
-            children = [
-                p
-                for t in Path(f"/proc/{job.pid}/task").iterdir()
-                for p in (t / "children").read_text().split()
-            ]
-            time.sleep(2)  # into the epoch, which takes over 12 s: only the ring's waits have a deadline
-            environment = Path(f"/proc/{children[-1]}/environ").read_bytes()
-            stopped = int(re.search(rb"\bPMIX?_RANK=(\d+)", environment)[1])
-            os.kill(int(children[-1]), signal.SIGSTOP)
-            try:
-                self.assertRegex(job.communicate(timeout=100)[1], rf"waited .* s for rank {stopped}")
-            finally:
-                job.terminate()
-            self.assertEqual(job.returncode, 1)
+    def test_no_result_that_is_not_finite_counts_as_success(self):
+        self.write("small.csv", "".join(f"{i % 7 / 100},{i % 5 / 100},{i % 2}\n" for i in range(50)))
+        self.write("huge.csv", "0,0,1\n3e38,-3e38,0\n")
+        self.write("targets.csv", "1,2,1e39\n2,1,0.5\n")
+        train = "mlp train --train small.csv --standardize"
+        self.talus(f"{train} --model model")
+        for words, message in [
+            (f"{train} --test huge.csv", "huge.csv: the test loss is not finite"),
+            (f"{train} --test huge.csv --loss squared --epochs 0", "huge.csv: the test loss is not finite"),
+            ("mlp train --train targets.csv", "targets.csv: the loss is not finite before training"),
+            ("mlp predict --model model --input huge.csv", "the prediction for sample 2 is not finite"),
+            ("bench mlp --layers 70,50,3,1 --iterations 30 --step 1e3", "the weights have diverged"),
+        ]:
+            result = self.fails(words, message, ranks=2)
+            self.assertNotIn("nan", result.stdout + result.stderr)
 
     def test_the_variants_of_the_benchmark_agree(self):
         command = "bench mlp --layers 70,50,3,1 --batch-per-rank 9 --warmup 1 --iterations 3 --step 1e-3"

@@ -71,18 +71,13 @@ class PublicDataTest(CliTest):
                 self.assertAlmostEqual(done["test_auc"], 0.9023, delta=1e-4)
 
     def test_real_topologies(self):
-        for name, domains, with_cores in [
-            ("2-sockets", 2, 2),
-            ("4-sockets", 4, 4),
-            ("8-sockets", 8, 8),
-            ("restricted-cpuset", 5, 3),
-        ]:
+        for name, domains in ("2-sockets", 2), ("4-sockets", 4), ("8-sockets", 8), ("restricted-cpuset", 3):
             with mock.patch.dict(os.environ, HWLOC_XMLFILE=str(PUBLIC / f"topologies/{name}.xml")):
                 facts = json.loads(self.talus("topo --json", ranks=domains).stdout)
             self.assertEqual(facts["domains"], domains)
             forward, backward = facts["rings"]
-            self.assertEqual((len(set(forward)), backward[1:]), (with_cores, forward[:0:-1]))
-            if domains == with_cores:
+            self.assertEqual((len(set(forward)), backward[1:]), (domains, forward[:0:-1]))
+            if name != "restricted-cpuset":  # whose domains differ in size
                 self.assertEqual([facts["ranks"][rank]["domain"] for rank in facts["rank_rings"][0]], forward)
 
     def test_matrix_market_samples(self):

@@ -29,6 +29,7 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 MpiDefault=pmix
 MailProg=/bin/true
 KillWait=2
+KillOnBadExit=1
 ReturnToService=2
 PartitionName=all Nodes=localhost Default=YES
 """
@@ -122,6 +123,18 @@ class SlurmTest(WorkloadTest):
         self.assertIn("Restarts=1", state())
         self.assertEqual([event["suspended"] for event in self.logged("checkpoint")], [True, False])
         self.assertEqual(self.logged("done")[0]["checksum"], self.done(words)["checksum"])
+
+    def test_a_task_of_a_job_array_requeues_only_itself(self):
+        # The last task has the array's own number.
+        self.write(
+            "talus",
+            "#!/bin/sh\necho $SLURM_ARRAY_TASK_ID >>runs\n"
+            '[ "$SLURM_ARRAY_TASK_ID$SLURM_RESTART_COUNT" != 2 ] || exit 75\n',
+        )
+        (self.folder / "talus").chmod(0o755)
+        shell(f"PATH=$PWD:$PATH sbatch --array=1-2%1 --nodes=1 {SCRIPTS}/coded.sbatch", cwd=self.folder)
+        self.wait_until(lambda: not shell("squeue --noheader"), lambda: shell("squeue"))
+        self.assertEqual((self.folder / "runs").read_text().split(), ["1", "2", "2"])
 
 
 if __name__ == "__main__":

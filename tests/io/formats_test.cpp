@@ -6,6 +6,9 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <random>
+
 // Every format gives the same samples, to either public type.
 namespace talus::test {
 namespace {
@@ -128,6 +131,22 @@ TEST_F(Formats, LinesEndInAnyWayAndReachEveryRank) {
   read_lines(context, write("lines", "a\r\n\r\nb\rc\n\nd"),
              [&](std::string_view line) { lines.emplace_back(line); });
   EXPECT_EQ(lines, (std::vector<std::string>{"a", "", "b", "c", "", "d"}));
+}
+
+TEST_F(Formats, RepeatsAreCountedAndSummedInAFileOfManyBins) {
+  std::mt19937 random(1);
+  std::map<std::pair<int, int>, int> counts;
+  std::string text;
+  constexpr int entries = 80'000;
+  for (int n = 0; n < entries; ++n) {
+    const std::pair<int, int> pair(random() % 700, random() % 900);
+    ++counts[pair];
+    text += fmt::format("u{},i{},1\n", pair.first, pair.second);
+  }
+  EXPECT_EQ(count_repeats(context, ratings_from(text)), entries - std::ssize(counts));
+  const RatingsSummary summed = ratings_from(text, {.repeats = Repeats::sum}).summary();
+  EXPECT_EQ(summed.entries, std::ssize(counts));
+  EXPECT_EQ(summed.sum, entries);
 }
 
 } // namespace

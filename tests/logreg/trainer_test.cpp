@@ -5,6 +5,8 @@
 
 #include <Eigen/Cholesky>
 
+#include <numeric>
+
 namespace talus::test {
 namespace {
 
@@ -103,6 +105,37 @@ TEST_F(Logreg, FirstOrderMethodsFollowTheirFormulasUnderEveryExactScheme) {
                                       comm.is_root() ? objectives : std::vector<double>()));
     }
   }
+}
+
+// Times in seconds and in milliseconds: one column of them, or a start and an end.
+TEST_F(Logreg, LbfgsFindsTheMinimumThoughColumnsNearlyCancel) {
+  constexpr double lambda = 1e-3;
+  for (const double offset : {1.7e9, 1.7e12})
+    for (const double spread : {0.0, 1e7, 1e9}) {
+      // `times` is `plain` in other variables, whose weights are too small for a penalty to matter.
+      Problem plain = problem;
+      Problem times = problem;
+      for (int i = 0; i < problem.rows; ++i) {
+        double* row = &plain.x[i * problem.columns];
+        row[2] *= 1e3;
+        row[3] *= spread;
+        double* shifted = &times.x[i * problem.columns];
+        shifted[2] = offset + row[3] + row[2];
+        shifted[3] = spread > 0 ? offset + row[3] : 0;
+      }
+      const std::vector<double> best = newton(plain, lambda);
+      const double minimum =
+          plain.summed_loss(best.data()) / plain.rows +
+          lambda * std::inner_product(best.begin(), best.end() - 1, best.begin(), 0.0);
+      logreg::Trainer trainer(context, this->spread(times), {.lambda = lambda, .intercept = true});
+      logreg::train(trainer, {.on_finish = [&](const logreg::Model&) {
+                      // In milliseconds, rounding may keep it from knowing that it has arrived.
+                      EXPECT_TRUE(offset > 1e10 || (trainer.converged() && !trainer.stalled()))
+                          << offset << ' ' << spread;
+                      EXPECT_NEAR(trainer.evaluate().objective, minimum, 1e-5)
+                          << offset << ' ' << spread;
+                    }});
+    }
 }
 
 TEST_F(Logreg, LbfgsFindsNewtonsMinimumInAnyUnits) {

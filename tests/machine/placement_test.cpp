@@ -42,6 +42,17 @@ TEST(Topology, FindsPackagesDomainsAndCores) {
   unsetenv("HWLOC_SYNTHETIC");
 }
 
+TEST(Topology, MemoryWithoutProcessorsIsNoDomain) {
+  for (const char* shape : {"[numa] pack:2 [numa] core:8 pu:2", "pack:2 [numa] [numa] core:8 pu:2",
+                            "[numa] [numa] pack:2 [numa] [numa] core:8 pu:2"}) {
+    const machine::Topology topology = pretend(shape);
+    ASSERT_EQ(topology.domains.size(), 2U) << shape;
+    EXPECT_EQ(machine::to_ranges(topology.domains[1].cpus), "16-31");
+    EXPECT_EQ(topology.distances.size(), 2U);
+    EXPECT_EQ(places(topology, {topology.cpus()}), std::vector<std::string>{"0-31 wide"});
+  }
+}
+
 TEST(Placement, RanksDivideWhatTheyShareAndStayInsideWhatTheyWereGiven) {
   using Places = std::vector<std::string>;
   const machine::Topology topology = pretend("pack:2 numa:1 core:2 pu:2");

@@ -149,20 +149,26 @@ TEST_F(Recommending, MetricsFollowTheirDefinitions) {
 
 TEST_F(Recommending, AFoldedInUserSolvesTheNormalEquations) {
   const mf::Model model = make_model(3, 9, {{"lambda", "0.01"}, {"step", "1"}});
-  const mf::Factors found =
-      mf::fold_in(model, ratings_from("eve,2,5\neve,4,1\neve,novelty,2\neve,8,4\n"))
-          .factors(Side::rows);
-  Eigen::MatrixXd inputs = items(std::array{2, 4, 8}, Eigen::all);
-  const Eigen::VectorXd targets =
-      (Eigen::Vector3d(5, 1, 4).array() - 3) / 2 - inputs.col(rank).array();
-  inputs.col(rank).setOnes();
-  Eigen::MatrixXd normal = inputs.transpose() * inputs;
-  normal.diagonal().head(rank).array() += 0.01 * (3 + 240);
-  normal(rank, rank) += 0.01 * 120;
-  const Eigen::VectorXd expected = normal.ldlt().solve(inputs.transpose() * targets);
-  EXPECT_EQ(comm.sum(std::ssize(found.ids)), 1);
-  for (int f = 0; !found.ids.empty() && f <= rank; ++f)
-    EXPECT_NEAR(f < rank ? found.vectors.values(0, f) : found.biases(0), expected(f), 1e-7);
+  for (const int count : {3, 500}) { // a long history is condensed first
+    std::string text = "eve,novelty,2\n";
+    std::vector<int> rated;
+    Eigen::VectorXd targets(count);
+    for (int i = 0; i < count; ++i) {
+      rated.push_back(i * 2 % 9);
+      targets(i) = (i * i % 5 + 1 - 3) / 2.0 - items(rated.back(), rank);
+      text += fmt::format("eve,{},{}\n", rated.back(), i * i % 5 + 1);
+    }
+    const mf::Factors found = mf::fold_in(model, ratings_from(text)).factors(Side::rows);
+    Eigen::MatrixXd inputs = items(rated, Eigen::all);
+    inputs.col(rank).setOnes();
+    Eigen::MatrixXd normal = inputs.transpose() * inputs;
+    normal.diagonal().head(rank).array() += 0.01 * (count + 240);
+    normal(rank, rank) += 0.01 * 120;
+    const Eigen::VectorXd expected = normal.ldlt().solve(inputs.transpose() * targets);
+    EXPECT_EQ(comm.sum(std::ssize(found.ids)), 1);
+    for (int f = 0; !found.ids.empty() && f <= rank; ++f)
+      EXPECT_NEAR(f < rank ? found.vectors.values(0, f) : found.biases(0), expected(f), 1e-7);
+  }
 }
 
 TEST_F(Recommending, BprFindsTheGroupsInEveryShape) {
@@ -184,6 +190,28 @@ TEST_F(Recommending, BprFindsTheGroupsInEveryShape) {
         mf::train(self, read_ratings(self, path("ratings"), {.require_values = false}), options)
             .checksum(),
         spread);
+  }
+}
+
+TEST_F(Recommending, BprDrawsJustTheItemsThatALongRowLacks) {
+  mf::Options options = mf::bpr_options();
+  options.rank = 1;
+  options.grid = 1;
+  std::string text;
+  std::vector<int> liked(6000);
+  for (int item = 0; item < std::ssize(liked); ++item)
+    if (item < 900 || item % 7 == 3 || (item > 4000 && item % 3 != 0)) {
+      liked[item] = 1;
+      text += fmt::format("1 {}\n", item + 1);
+    }
+  const Ratings ratings =
+      ratings_from(fmt::format("%%MatrixMarket matrix coordinate pattern general\n1 6000 {}\n{}",
+                               std::ranges::count(liked, 1), text),
+                   {.require_values = false});
+  for (const Context& on : all_shapes(context)) {
+    const mf::Factors found = mf::train(on, ratings.copy(on), options).factors(Side::columns);
+    for (std::size_t i = 0; i < found.ids.size(); ++i) // only a draw lowers a bias
+      EXPECT_EQ(found.biases(i) < 0, liked[std::stoi(found.ids[i]) - 1] == 0) << found.ids[i];
   }
 }
 

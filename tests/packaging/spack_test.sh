@@ -20,10 +20,12 @@ linking=$(compgen -G "$kokkos/lib*/libkokkoscore.so" >/dev/null && echo +shared 
 {
   echo "spack:"
   echo "  repos: ['$root/spack/spack_repo/talus']"
-  echo "  specs: ['talus $linking']"
+  echo "  specs: ['talus $linking', 'talus@main $linking']"
+  echo "  concretizer: {unify: false}"
   echo "  view: false"
   echo "  config: {install_tree: {root: '$scratch/store'}, build_stage: ['$scratch/stage']}"
   echo "  packages:"
+  echo "    talus: {package_attributes: {git: 'file://$scratch/talus.git'}}"
   external kokkos "$kokkos_version +openmp +serial ~cuda ~rocm ~sycl $linking" "$kokkos"
   external kokkos-kernels "$kokkos_version +openmp +blas ~cuda $linking" "$kokkos"
   external openblas "$(debian_version libopenblas-openmp-dev) threads=openmp"
@@ -46,12 +48,18 @@ require_in() {
 }
 cp -r "$root/spack" "$scratch/spack"
 require_in "$("$spack" -e "$scratch/spack/environments/cpu" concretize)" \
-  '\^kokkos@.*\+openmp' '\^kokkos-kernels@.*\+blas' '\^openblas@.*threads=openmp'
+  '\^kokkos@.*\+openmp' '\^kokkos-kernels@.*\+blas' '\^openblas@.*threads=openmp' \
+  '\^openmpi@.*fabrics=[a-z,]*ucx' '\^ucx@.*\+verbs'
 require_in "$("$spack" -e "$scratch/spack/environments/gpu" concretize)" \
-  '\^kokkos@.*\+cuda.*cuda_arch=90' '\^kokkos-kernels@.*\+cublas.*cuda_arch=90'
+  '\^kokkos@.*\+cuda.*cuda_arch=90' '\^kokkos-kernels@.*\+cublas.*cuda_arch=90' \
+  '\^openmpi@.*fabrics=[a-z,]*ucx' '\^ucx@.*\+cuda.*\+verbs'
 
-say "It installs with Spack $("$spack" --version), and passes its test"
+say "It installs with Spack $("$spack" --version), from this tree and from git, and passes its test"
+git init --quiet --bare "$scratch/talus.git"
+git -C "$root" push --quiet "$scratch/talus.git" HEAD:refs/heads/main
 "$spack" -e "$scratch/environment" install --jobs "$jobs"
 "$spack" -e "$scratch/environment" test run --fail-fast talus | tee "$scratch/results"
-grep -q '1 passed' "$scratch/results" || die "the stand-alone test did not pass"
-"$("$spack" -e "$scratch/environment" location --install-dir talus)/bin/talus" --version
+grep -q '2 passed' "$scratch/results" || die "the stand-alone test did not pass"
+for version in 0.1.0 main; do
+  "$("$spack" -e "$scratch/environment" location --install-dir "talus@$version")/bin/talus" --version
+done

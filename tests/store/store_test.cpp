@@ -363,7 +363,9 @@ TEST_F(Stores, IndicesOutlastFurtherSlots) {
 }
 
 TEST(Services, AWaitHasADeadline) {
-  EXPECT_THROW(store::Service::wait_until([] { return false; }, 0.01), PeerTimeout);
+  EXPECT_THROW(store::Service::wait_until(
+                   Communicator(MPI_COMM_SELF), [] { return false; }, 0.01),
+               PeerTimeout);
 }
 
 TEST(KeyMaps, BehaveLikeAStandardMap) {

@@ -66,6 +66,8 @@ public:
   int iteration() const;
   /// Whether L-BFGS has reached its tolerance, or can find no lower point.
   bool converged() const;
+  /// Whether it is the latter, and the gradient is too large for that point to be the optimum.
+  bool stalled() const;
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);

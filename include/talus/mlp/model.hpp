@@ -1,5 +1,6 @@
 #pragma once
 
+#include <talus/io/results.hpp>
 #include <talus/io/samples.hpp>
 #include <talus/mlp/options.hpp>
 
@@ -42,7 +43,13 @@ public:
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
   void save(const std::string& path) const;
 
+  /// Throws an Error if a result is not finite.
   Predictions predict(const Samples& samples) const;
+  /// Writes a line for each sample: its class, with the probability of every class if that is asked
+  /// for, or its predicted values. Unlike `predict`, it never holds all the probabilities.
+  std::optional<Metrics> write_predictions(const Samples& samples, const std::string& path,
+                                           TableFormat format = TableFormat::csv,
+                                           bool probabilities = false) const;
 
   /// From the features to the outputs.
   const std::vector<int>& widths() const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,10 @@ struct RuntimeOptions {
   int threads = 0;
   /// Whether to pin the threads to that share, and to keep memory in its NUMA domain.
   bool bind = true;
+  /// How long any call may wait for a silent rank before it throws a PeerTimeout, unless the wait
+  /// has a timeout of its own. A rank that spends longer outside Talus counts as silent. A few MPI
+  /// calls cannot be interrupted; there the PeerTimeout goes to `std::terminate`.
+  double timeout_seconds = std::numeric_limits<double>::infinity();
 };
 
 /// Starts MPI and Kokkos, unless the caller already has, and stops only what it started.
@@ -31,13 +36,18 @@ public:
 
 private:
   std::vector<std::string> notes_;
+  double outer_timeout_seconds_ = 0;
   bool owns_mpi_ = false;
   bool owns_kokkos_ = false;
 };
 
 /// Starts MPI as a Runtime would, for a program whose ranks have something to settle before they
-/// take their GPUs. It is then for the caller to call MPI_Finalize. False if MPI was running.
+/// take their GPUs. It is then for the caller to stop it. False if MPI was running.
 bool start_mpi();
+/// The same, with the timeout of `options`, which then holds until `stop_mpi` has returned.
+bool start_mpi(const RuntimeOptions& options);
+/// MPI_Finalize, under that timeout.
+void stop_mpi();
 
 /// The release, with its backend, Kokkos, BLAS and MPI.
 std::string version();

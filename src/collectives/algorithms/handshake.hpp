@@ -25,11 +25,6 @@ public:
   std::string disagreement() const;
   bool completed_operation() const { return small_; }
 
-  /// The rank that it waits for, or -1 if that is not known.
-  int awaited() const {
-    return network_.all_on_boards() && next_rank_ < network_.comm().size() ? next_rank_ : -1;
-  }
-
 private:
   enum class Stage : std::uint8_t { announce, compare, gather, delay };
   static constexpr std::size_t signature_size = std::tuple_size_v<Operation::Signature>;

@@ -31,9 +31,6 @@ public:
   /// Does at most one item. Touches MPI only if `may_message`.
   Advance advance(bool may_message);
 
-  /// The rank that it waits for.
-  int awaited() const { return done_ < items_ ? predecessor_ : successor_; }
-
 private:
   static constexpr int depth = 8;
 

@@ -20,7 +20,7 @@ template <class Scalar>
 void launch_addition(const ExecutionSpace& space, std::span<std::byte> to, const std::byte* from) {
   constexpr std::int64_t span_length = 4096;
   for_each_span(
-      "talus::ring::add", space, std::ssize(to) / std::int64_t{sizeof(Scalar)}, span_length,
+      "talus::ring::add", space, std::ssize(to) / std::int64_t{sizeof(Scalar)}, {span_length},
       AddSpan<Scalar>{reinterpret_cast<Scalar*>(to.data()), reinterpret_cast<const Scalar*>(from)});
 }
 

@@ -14,7 +14,7 @@ Communicator node_of(const Communicator& comm, int ranks_per_node) {
 } // namespace
 
 RingNetwork::RingNetwork(const Communicator& parent, const RingOptions& options)
-    : options_(options), comm_(parent.handle()), node_(node_of(comm_, options.ranks_per_node)),
+    : options_(options), comm_(parent.duplicate()), node_(node_of(comm_, options.ranks_per_node)),
       layout_(runtime::find_rank_layout(comm_, node_)), node_rank_of_(comm_.size(), -1),
       position_of_(comm_.size()) {
   const auto neighbours = node_.allgather(comm_.rank());
@@ -42,7 +42,9 @@ std::unique_ptr<comm::SharedWindow> RingNetwork::make_window(std::size_t bytes) 
   if (comm_.max(std::int64_t{node_.size()}) == 1 ||
       comm_.sum(comm::SharedWindow::fits(comm_.node(), bytes) ? 0 : 1) > 0)
     return nullptr;
-  auto window = std::make_unique<comm::SharedWindow>(node_, bytes);
+  auto window = comm::SharedWindow::make(node_, bytes);
+  if (comm_.sum(window ? 0 : 1) > 0)
+    return nullptr;
   const std::span<std::byte> own = window->segment(node_.rank());
   std::ranges::fill(own, std::byte{0}); // the first touch follows this rank's memory policy
   comm_.barrier();

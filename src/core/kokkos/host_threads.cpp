@@ -16,6 +16,10 @@ int host_threads() {
 }
 
 void run_on_host(const char* label, int count, const std::function<void(int)>& task) {
+  if (count == 1) { // which is not worth waking the others
+    task(0);
+    return;
+  }
   std::vector<std::exception_ptr> failures(count);
   const HostExecution host;
   const auto policy = Kokkos::RangePolicy<HostExecution>(host, 0, count).set_chunk_size(1);

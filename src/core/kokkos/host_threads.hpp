@@ -1,11 +1,19 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 namespace talus {
 
 /// The size of Kokkos's host thread pool.
 int host_threads();
+
+/// Whether a simple pass over so many `elements` outlasts waking all host threads and waiting for
+/// them, which takes longer the more there are.
+inline bool worth_threads(std::int64_t elements) {
+  constexpr std::int64_t least_share = 4096;
+  return elements >= least_share * host_threads();
+}
 
 /// Runs `task(0)` .. `task(count - 1)` on the host threads, each thread taking a consecutive
 /// share, and waits. Rethrows the exception of the lowest task that threw.

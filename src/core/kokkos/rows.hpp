@@ -37,14 +37,15 @@ struct RowLanes {
 };
 
 /// Launches `body(row, part)` so that the parts cover each row once. With `teams`, neighbouring
-/// lanes take neighbouring elements; otherwise a thread takes `host_rows` whole rows at a time.
+/// lanes take neighbouring elements; otherwise a thread takes a span of whole rows.
 template <class Body>
 void for_each_row(const std::string& label, const ExecutionSpace& space, bool teams,
-                  std::int64_t rows, std::int64_t host_rows, const Body& body) {
+                  std::int64_t rows, HostGrain grain, const Body& body) {
   if constexpr (host_backend)
     if (!teams)
-      return for_each_span(label, space, rows, host_rows, WholeRows<Body>{body});
-  for_each_span(label, space, rows * usual_lanes, usual_lanes, RowLanes<Body>{body});
+      return for_each_span(label, space, rows, grain, WholeRows<Body>{body});
+  for_each_span(label, space, rows * usual_lanes, {usual_lanes, grain.item_cost},
+                RowLanes<Body>{body});
 }
 
 } // namespace talus

@@ -57,7 +57,7 @@ void stable_sort(const ExecutionSpace& space, Vector<T>& items, Vector<T>& spare
   const auto count = static_cast<std::int64_t>(items.size());
   for (std::int64_t length = 1; length < count; length *= 2) {
     const std::int64_t piece = std::min(2 * length, Merge::longest_piece);
-    for_each_span("talus::core::merge", space, divide_up(count, piece), 256,
+    for_each_span("talus::core::merge", space, divide_up(count, piece), {256, piece},
                   Merge{items.data(), spare.data(), count, length, piece, less});
     std::swap(items, spare);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/kokkos/allocate.hpp"
+#include "core/kokkos/host_threads.hpp"
 #include "core/util/range.hpp"
 
 #include <string>
@@ -19,18 +20,31 @@ struct SpanOfWork {
   }
 };
 
-/// Launches `body(begin, end)` over `count` items: `host_length` at a time on a CPU, where the
-/// body's loop then vectorises, and one at a time on a GPU.
+/// How a CPU divides a launch.
+struct HostGrain {
+  std::int64_t span_length = 1; ///< items for each call, over which the body's loop can vectorise
+  std::int64_t item_cost = 1;   ///< roughly, in elements that are read and written
+};
+
+/// Launches `body(begin, end)` over `count` items: a span at a time on a CPU, and one at a time on
+/// a GPU. On a CPU, work that is too small for the threads is done by the caller.
 template <class Body>
 void for_each_span(const std::string& label, const ExecutionSpace& space, std::int64_t count,
-                   std::int64_t host_length, const Body& body) {
-  KOKKOS_EXPECTS(count >= 0 && host_length > 0);
-  using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
-  const std::int64_t length = host_backend ? host_length : 1;
-  Policy policy(space, 0, divide_up(count, length));
-  if constexpr (host_backend)
+                   HostGrain grain, const Body& body) {
+  KOKKOS_EXPECTS(count >= 0 && grain.span_length > 0);
+  const std::int64_t length = host_backend ? grain.span_length : 1;
+  const std::int64_t spans = divide_up(count, length);
+  const SpanOfWork<Body> work{body, count, length};
+  Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>> policy(space, 0, spans);
+  if constexpr (host_backend) {
+    if (spans <= 1 || !worth_threads(count * grain.item_cost)) {
+      for (std::int64_t span = 0; span < spans; ++span)
+        work(span);
+      return;
+    }
     policy.set_chunk_size(1);
-  Kokkos::parallel_for(label, policy, SpanOfWork<Body>{body, count, length});
+  }
+  Kokkos::parallel_for(label, policy, work);
 }
 
 } // namespace talus

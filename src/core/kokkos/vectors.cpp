@@ -16,7 +16,7 @@ void for_all(const char* label, const ExecutionSpace& space, std::size_t size, c
   if (host_backend && count <= span_length)
     body(0, count);
   else
-    for_each_span(label, space, count, span_length, body);
+    for_each_span(label, space, count, {span_length}, body);
 }
 
 struct Combine {

@@ -18,7 +18,7 @@ public:
 
   void push_back(const T& item) {
     if (pieces_.empty() || pieces_.back().size == pieces_.back().capacity)
-      pieces_.push_back({allocate_pages<T>(piece_capacity), 0, piece_capacity});
+      add_piece();
     Piece& last = pieces_.back();
     last.items[last.size++] = item;
   }
@@ -27,6 +27,14 @@ public:
   void splice(PieceList other) {
     for (Piece& piece : other.pieces_)
       pieces_.push_back(std::move(piece));
+  }
+
+  /// The same, but it copies a short list, so that many of those waste no pages.
+  void append(PieceList other) {
+    if (other.size() < std::int64_t{usual_capacity})
+      other.for_each([&](const T& item) { push_back(item); });
+    else
+      splice(std::move(other));
   }
 
   std::int64_t size() const {
@@ -66,7 +74,13 @@ public:
   }
 
 private:
-  static constexpr std::size_t piece_capacity = std::size_t{1} << 19;
+  static constexpr std::size_t usual_capacity = std::size_t{1} << 19;
+
+  // The first piece is too short for a huge page, which would cost a short list 2 MB.
+  [[gnu::noinline]] void add_piece() {
+    const std::size_t capacity = pieces_.empty() ? usual_capacity / 16 : usual_capacity;
+    pieces_.push_back({allocate_pages<T>(capacity), 0, capacity});
+  }
 
   struct Piece {
     Pages<T> items;

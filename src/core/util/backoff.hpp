@@ -9,11 +9,13 @@ namespace talus {
 /// leaves the core to the one it waits for.
 class Backoff {
 public:
-  void pause() {
+  void pause(bool stay_awake = false) {
     if (polls_ < polls_before_yield) {
       ++polls_;
     } else if (polls_ < polls_before_sleep) {
       ++polls_;
+      std::this_thread::yield();
+    } else if (stay_awake) {
       std::this_thread::yield();
     } else {
       std::this_thread::sleep_for(std::chrono::microseconds(50));

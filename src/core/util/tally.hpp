@@ -4,6 +4,7 @@
 #include "core/memory/piece_list.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace talus {
 
@@ -24,6 +25,29 @@ std::vector<std::vector<std::int64_t>> tally_pieces(const PieceList<T>& list, st
     tallies[worker] = std::move(tally);
   });
   return tallies;
+}
+
+/// A counting sort of `list`, which it frees as it goes. `place(item, at)` puts an item where it
+/// belongs. Returns where each bin starts, and then the end.
+template <class T, class BinOf, class Place>
+std::vector<std::int64_t> group_pieces(PieceList<T> list, std::size_t bins, BinOf bin_of,
+                                       Place place) {
+  auto cursors = tally_pieces(list, bins, bin_of);
+  const auto workers = static_cast<int>(cursors.size());
+  std::vector<std::int64_t> starts(bins + 1);
+  std::int64_t next = 0;
+  for (std::size_t bin = 0; bin < bins; starts[++bin] = next)
+    for (auto& cursor : cursors)
+      next += std::exchange(cursor[bin], next);
+
+  run_on_host("talus::group", workers, [&](int worker) {
+    for (int piece = worker; piece < list.pieces(); piece += workers) {
+      for (const T& item : list.piece(piece))
+        place(item, cursors[worker][bin_of(item)]++);
+      list.free_piece(piece);
+    }
+  });
+  return starts;
 }
 
 } // namespace talus

@@ -6,31 +6,36 @@
 
 #include <fmt/format.h>
 
+#include <unordered_map>
+
 namespace talus::io {
 namespace {
 
+/// Positions, by name in lower case.
+using NameIndex = std::unordered_map<std::string, std::vector<std::size_t>>;
+
+NameIndex index_of(const std::vector<std::string>& names) {
+  NameIndex index;
+  for (std::size_t position = 0; position < names.size(); ++position)
+    index[lowercase(names[position])].push_back(position);
+  return index;
+}
+
 bool starts_with_header(const TableHead& head, const Encoding& encoding) {
+  const NameIndex known = index_of(encoding.names);
   const auto is_known_name = [&](const std::string& field) {
-    return !to_number(field) && std::ranges::count(encoding.names, lowercase(field), lowercase) > 0;
+    return !to_number(field) && known.contains(lowercase(field));
   };
   const bool has_numbers = encoding.roles.find(Encoding::number) != std::string::npos;
   return head.fields() == encoding.names || std::ranges::any_of(head.fields(), is_known_name) ||
          (has_numbers && looks_like_header(head));
 }
 
-std::vector<std::size_t> fields_named(const TableLayout& table, const std::string& name) {
-  std::vector<std::size_t> found;
-  for (std::size_t field = 0; field < table.fields; ++field)
-    if (table.header[field].size() == name.size() &&
-        lowercase(table.header[field]) == lowercase(name))
-      found.push_back(field);
-  return found;
-}
-
 void match_names(const TextFile& file, const Encoding& encoding, EncodedLayout& layout) {
   TableLayout& table = layout.table;
+  NameIndex fields = index_of(table.header);
   for (std::size_t column = 0; column < encoding.roles.size(); ++column) {
-    const auto found = fields_named(table, encoding.names[column]);
+    const std::vector<std::size_t>& found = fields[lowercase(encoding.names[column])];
     const bool label = encoding.roles[column] == Encoding::label;
     if (found.size() > 1 || (found.empty() && !label))
       file.fail(table.body.lines_before,
@@ -85,8 +90,9 @@ EncodedLayout choose_encoding(const TextFile& file, const TableOptions& options,
   std::vector<std::size_t> sources = table.other_fields();
   for (const std::size_t label : table.chosen) {
     roles[label] = Encoding::label;
-    sources.insert(std::ranges::upper_bound(sources, label), label);
+    sources.push_back(label);
   }
+  std::ranges::sort(sources);
   for (const std::size_t field : sources) {
     encoding.roles += roles[field];
     if (!table.header.empty())

@@ -32,6 +32,17 @@ struct RowList {
     ++rows;
   }
 
+  /// Takes over the rows of `other`, which has doubles and no labels.
+  void append_features(RowList other) {
+    for (const std::int64_t end : other.ends)
+      ends.push_back(entries_ + end);
+    entries_ += other.indices.size();
+    values.append(std::move(other.values));
+    indices.append(std::move(other.indices));
+    rows += other.rows;
+    width = std::max(width, other.width);
+  }
+
 private:
   std::int64_t entries_ = 0;
 };

@@ -2,7 +2,7 @@
 
 #include "comm/slices.hpp"
 #include "io/features/encoding.hpp"
-#include "machine/topology.hpp"
+#include "machine/memory.hpp"
 
 #include <fmt/format.h>
 
@@ -36,9 +36,9 @@ void require_room(const std::string& path, std::int64_t rows, std::int64_t colum
                   std::size_t element_bytes) {
   const double bytes =
       static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(element_bytes);
-  if (bytes > static_cast<double>(machine::physical_memory()))
-    throw Error(fmt::format("{}: a rank's {} samples of {} features need {:.0f} GB; use more nodes",
-                            path, rows, columns, bytes / 1e9));
+  machine::require_memory(
+      bytes, fmt::format("{}: a rank's {} samples of {} features", path, rows, columns),
+      "use more nodes");
 }
 
 template <class T>

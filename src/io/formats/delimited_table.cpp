@@ -3,7 +3,7 @@
 #include "core/kokkos/host_threads.hpp"
 #include "io/features/row_encoder.hpp"
 #include "io/ratings/ids.hpp"
-#include "machine/topology.hpp"
+#include "machine/memory.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -49,10 +49,9 @@ void require_room_for_pairs(const Communicator& comm, const TextFile& file,
                       static_cast<double>(sampled.offset);
   const double bytes =
       rows / comm.size() * columns * (columns - 1) / 2 * (sizeof(double) + sizeof(std::int32_t));
-  if (bytes > static_cast<double>(machine::physical_memory()))
-    throw Error(fmt::format("{}: the pairs of {} columns need about {:.0f} GB a rank; use more "
-                            "nodes, or no `.interactions`",
-                            file.path(), columns, bytes / 1e9));
+  machine::require_memory(bytes,
+                          fmt::format("{}: a rank's pairs of {} columns", file.path(), columns),
+                          "use more nodes, or no `.interactions`");
 }
 
 bool is_narrow(const TextFile& file) {

@@ -42,22 +42,26 @@ std::vector<std::string> list_partitions(const std::string& folder) {
   return paths;
 }
 
-/// A list for each thread. `self` has this rank alone.
-std::vector<RowList> read_dat(const Communicator& self, const std::string& path) {
+/// `self` has this rank alone.
+RowList read_dat(const Communicator& self, const std::string& path) {
   const TextFile file(self, path, {.delimiter = " ", .skip_lines = 0});
   const TableLayout layout = read_table_head(file).layout;
-  std::vector<RowList> lists(host_threads());
+  std::vector<PieceList<double>> parts(host_threads());
   parse_in_parallel(self, file, file.start(), [&](int thread, LineReader& reader) {
-    RowList list;
-    list.width = static_cast<std::int64_t>(layout.fields);
+    PieceList<double> values;
     for_each_record(reader, layout, [&](std::span<const std::string_view> fields) {
       for (const std::string_view field : fields)
-        list.values.push_back(to_finite(field, layout.decimal));
-      ++list.rows;
+        values.push_back(to_finite(field, layout.decimal));
     });
-    lists[thread] = std::move(list);
+    parts[thread] = std::move(values);
   });
-  return lists;
+  RowList all;
+  all.width = static_cast<std::int64_t>(layout.fields);
+  for (PieceList<double>& values : parts) {
+    all.rows += values.size() / all.width;
+    all.values.append(std::move(values));
+  }
+  return all;
 }
 
 /// The reference cuts its rows into equal files and drops the remainder, but writes every label.
@@ -85,19 +89,18 @@ Table read_files(const Communicator& comm, const std::string& source,
   const Storage storage = paths[0].ends_with(".npz") ? Storage::sparse : Storage::doubles;
   const Communicator self(MPI_COMM_SELF);
   const Range own = comm.share(std::ssize(paths));
-  std::vector<RowList> lists;
+  std::vector<RowList> lists(1);
+  RowList& all = lists[0];
   std::vector<std::int64_t> rows(paths.size());
   std::vector<std::int64_t> widths(paths.size());
   comm.agree([&] {
     for (std::int64_t file = own.begin; file < own.end; ++file) {
-      const std::size_t first = lists.size();
-      if (storage == Storage::sparse)
-        lists.push_back(read_npz(paths[file]));
-      else
-        std::ranges::move(read_dat(self, paths[file]), std::back_inserter(lists));
-      widths[file] = lists.back().width;
-      for (const RowList& list : std::span(lists).subspan(first))
-        rows[file] += list.rows;
+      RowList list =
+          storage == Storage::sparse ? read_npz(paths[file]) : read_dat(self, paths[file]);
+      widths[file] = list.width;
+      rows[file] = list.rows;
+      all.append_features(std::move(list));
+      comm.show_progress();
     }
   });
   comm.sum_each(rows);

@@ -3,6 +3,7 @@
 #include "comm/exchange.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "core/util/hash.hpp"
+#include "core/util/tally.hpp"
 #include "io/text/fields.hpp"
 
 #include <talus/core/error.hpp>
@@ -10,7 +11,10 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+#include <bit>
 #include <cmath>
+#include <mutex>
 
 namespace talus::io {
 namespace {
@@ -25,23 +29,69 @@ struct Occurrence {
   }
 };
 
-/// All occurrences of the pairs that this rank looks after, in order.
-std::vector<Occurrence> collect_pairs(const Communicator& comm, const RatingsData& data,
-                                      std::int64_t place) {
-  std::vector<Occurrence> collected;
-  const std::int64_t rounds = comm.max(std::int64_t{data.entries.pieces()});
-  for (int piece = 0; piece < rounds; ++piece) {
-    std::vector<Occurrence> own;
-    for (const Entry& entry :
-         piece < data.entries.pieces() ? data.entries.piece(piece) : std::span<const Entry>())
-      own.push_back({data.pair_of(entry), place++, entry.value});
-    comm::deliver(
-        comm, own,
-        [&](const Occurrence& seen) { return static_cast<int>(mix(seen.pair) % comm.size()); },
-        [&](const Occurrence& seen) { collected.push_back(seen); });
+std::uint64_t pair_in(const Occurrence& seen) {
+  return seen.pair;
+}
+
+std::uint64_t pair_in(std::uint64_t pair) {
+  return pair;
+}
+
+/// Turns each entry into `make(entry, place)`, and takes that to the rank that looks after its
+/// pair. `place` is that of this rank's first entry.
+template <class Item, class Make>
+PieceList<Item> collect_pairs(const Communicator& comm, const EntryList& entries,
+                              std::int64_t place, Make make) {
+  std::vector<std::int64_t> firsts{place};
+  for (int piece = 0; piece < entries.pieces(); ++piece)
+    firsts.push_back(firsts.back() + std::ssize(entries.piece(piece)));
+  PieceList<Item> items(entries.pieces());
+  comm.agree([&] {
+    run_on_host("talus::io::collect_pairs", entries.pieces(), [&](int piece) {
+      items.allocate_piece(piece, entries.piece(piece).size());
+      std::int64_t next = firsts[piece];
+      std::ranges::transform(entries.piece(piece), items.piece(piece).begin(),
+                             [&](const Entry& entry) { return make(entry, next++); });
+    });
+  });
+  return comm::redistribute(comm, std::move(items), [&](const Item& item) {
+    return static_cast<int>(mix(pair_in(item)) % comm.size());
+  });
+}
+
+/// Groups the items by pair, in bins that fit a cache. `visit(items)` gets each bin, on any thread.
+template <class Item, class Visit>
+void for_each_bin(PieceList<Item> list, Visit visit) {
+  constexpr std::int64_t usual_bin = 1 << 14;
+  const auto bins = static_cast<std::uint64_t>(list.size() / usual_bin + 1);
+  const Pages<Item> items = allocate_pages<Item>(list.size());
+  const auto starts = group_pieces(
+      std::move(list), bins,
+      [=](const Item& item) { return (mix(pair_in(item)) >> 32) * bins >> 32; },
+      [to = items.get()](const Item& item, std::int64_t at) { to[at] = item; });
+  run_on_host("talus::io::find_repeats", static_cast<int>(bins), [&](int bin) {
+    visit(std::span(items.get() + starts[bin], items.get() + starts[bin + 1]));
+  });
+}
+
+/// Moves to the front a few `items` that include all whose pair is there more than once, and sorts
+/// and returns those. Two bitmaps find them, which is far faster than sorting all.
+template <class Item>
+std::span<Item> possible_repeats(std::span<Item> items) {
+  const std::size_t bits = std::bit_ceil(32 * items.size());
+  const auto bit_of = [=](const Item& item) {
+    return mix(pair_in(item) + golden_ratio) & (bits - 1);
+  };
+  std::vector<bool> seen(bits);
+  std::vector<bool> seen_again(bits);
+  for (const Item& item : items) {
+    const std::size_t bit = bit_of(item);
+    (seen[bit] ? seen_again : seen)[bit] = true;
   }
-  std::sort(collected.begin(), collected.end());
-  return collected;
+  const auto end = std::remove_if(items.begin(), items.end(),
+                                  [&](const Item& item) { return !seen_again[bit_of(item)]; });
+  std::sort(items.begin(), end);
+  return {items.begin(), end};
 }
 
 double joined_value(std::span<const Occurrence> group, Repeats rule) {
@@ -80,8 +130,14 @@ std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeat
   const std::vector<std::int64_t> firsts = comm.allgather(comm.sum_before(data.entries.size()));
   std::vector<Occurrence> verdicts;
   std::int64_t count = 0;
-  const std::vector<Occurrence> all = collect_pairs(comm, data, firsts[comm.rank()]);
-  comm.agree([&] {
+  PieceList<Occurrence> collected = collect_pairs<Occurrence>(
+      comm, data.entries, firsts[comm.rank()], [&](const Entry& entry, std::int64_t place) {
+        return Occurrence{data.pair_of(entry), place, entry.value};
+      });
+  std::mutex mutex;
+  const auto judge = [&](std::span<Occurrence> bin) {
+    const std::span<const Occurrence> all = possible_repeats(bin);
+    const std::scoped_lock lock(mutex);
     for (auto first = all.begin(), end = first; first != all.end(); first = end) {
       end = std::find_if(first, all.end(),
                          [&](const Occurrence& seen) { return seen.pair != first->pair; });
@@ -95,7 +151,8 @@ std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeat
       for (auto later = first + 1; later != end; ++later)
         verdicts.push_back({later->pair, later->place, NAN});
     }
-  });
+  };
+  comm.agree([&] { for_each_bin(std::move(collected), judge); });
   count = comm.sum(count);
 
   std::vector<Occurrence> own;
@@ -131,9 +188,15 @@ std::string describe_repeats(const std::string& source, std::int64_t count, Repe
 
 std::int64_t talus::count_repeats(const Context& context, const Ratings& ratings) {
   const Communicator& comm = communicator_of(context);
-  const auto all = io::collect_pairs(comm, data_of(ratings), 0);
-  std::int64_t count = 0;
-  for (std::size_t i = 1; i < all.size(); ++i)
-    count += all[i].pair == all[i - 1].pair ? 1 : 0;
+  const io::RatingsData& data = data_of(ratings);
+  PieceList<std::uint64_t> pairs = io::collect_pairs<std::uint64_t>(
+      comm, data.entries, 0,
+      [&](const io::Entry& entry, std::int64_t) { return data.pair_of(entry); });
+  std::atomic<std::int64_t> count = 0;
+  comm.agree([&] {
+    io::for_each_bin(std::move(pairs), [&](std::span<std::uint64_t> bin) {
+      count += std::ssize(std::ranges::unique(io::possible_repeats(bin)));
+    });
+  });
   return comm.sum(count);
 }

@@ -2,9 +2,12 @@
 
 #ifdef __SSE2__
 #include <emmintrin.h>
+#elif defined(__ARM_NEON)
+#include <arm_neon.h>
 #endif
 
 #include <bit>
+#include <cstdint>
 #include <span>
 #include <string_view>
 
@@ -28,6 +31,17 @@ inline const char* end_of_plain_field(const char* at, char stop) {
                               mask_of(_mm_set1_epi8('"')) | mask_of(_mm_set1_epi8(stop));
         mask != 0)
       return at + std::countr_zero(mask);
+  }
+#elif defined(__ARM_NEON)
+  for (;; at += sizeof(uint8x16_t)) {
+    const uint8x16_t bytes = vld1q_u8(reinterpret_cast<const std::uint8_t*>(at));
+    const uint8x16_t ends = vcleq_u8(bytes, vdupq_n_u8(' ')) | vceqq_u8(bytes, vdupq_n_u8('"')) |
+                            vceqq_u8(bytes, vdupq_n_u8(stop));
+    // Narrowing leaves four bits for each byte.
+    if (const std::uint64_t mask =
+            vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(ends), 4)), 0);
+        mask != 0)
+      return at + std::countr_zero(mask) / 4;
   }
 #else
   while (static_cast<unsigned char>(*at) > ' ' && *at != '"' && *at != stop)

@@ -274,9 +274,13 @@ bool TableLayout::admits_odd(std::span<const std::string_view> line) const {
 }
 
 std::vector<std::size_t> TableLayout::other_fields() const {
+  std::vector<bool> taken(fields);
+  for (const auto* list : {&chosen, &dropped})
+    for (const std::size_t field : *list)
+      taken[field] = true;
   std::vector<std::size_t> others;
   for (std::size_t field = 0; field < fields; ++field)
-    if (std::ranges::count(chosen, field) + std::ranges::count(dropped, field) == 0)
+    if (!taken[field])
       others.push_back(field);
   return others;
 }

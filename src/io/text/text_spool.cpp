@@ -89,6 +89,7 @@ void TextSpool::deal_out(const Communicator& comm, const std::string& path,
     TextStream stream(file, encoding);
     LineCounter counter;
     const auto append = [&](std::string_view text) {
+      comm.show_progress();
       counter.add(text, file);
       for (pending += text; std::ssize(pending) >= block_bytes;)
         deal_block();

@@ -44,7 +44,8 @@ HostVector<double> scores_of(const ExecutionSpace& space, const DeviceRows& rows
   KOKKOS_EXPECTS(point.size() > 0);
   constexpr std::int64_t span_length = 256;
   const auto scores = allocate<Vector<double>>(space, "talus::logreg::scores", rows.count);
-  for_each_span("talus::logreg::score", space, rows.count, span_length, Score{rows, point, scores});
+  for_each_span("talus::logreg::score", space, rows.count, {span_length, rows.entries_per_row()},
+                Score{rows, point, scores});
   fence(space);
   return mirrored<Kokkos::HostSpace>(space, scores);
 }

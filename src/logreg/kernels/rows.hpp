@@ -20,6 +20,7 @@ struct DeviceRows {
   /// On a CPU, it shares the Views of `data`.
   static DeviceRows of(const ExecutionSpace& space, const Dataset& data);
 
+  std::int64_t entries_per_row() const { return entries() / (count + 1) + 1; }
   std::int64_t entries() const {
     return static_cast<std::int64_t>(sparse ? indices.size() : dense.size());
   }

@@ -49,15 +49,58 @@ private:
     return block.columns.data + std::int64_t{record} * block.layout.width;
   }
 
+  /// The greatest distance up to which `holds`, in steps that are logarithmic in that distance.
+  template <class Holds>
+  static KOKKOS_FUNCTION std::int64_t gallop(Holds holds) {
+    std::int64_t stride = 1;
+    while (holds(stride))
+      stride *= 2;
+    std::int64_t distance = 0;
+    while ((stride /= 2) > 0)
+      distance += holds(distance + stride) ? stride : 0;
+    return distance;
+  }
+
   /// A long row has several runs, whose cells follow one another.
   KOKKOS_FUNCTION Range cells_of_row(std::int64_t number) const {
-    const Run* first = block.runs + number;
-    const Run* last = first;
-    while (first != block.runs && first[-1].row == first->row)
-      --first;
-    while (last + 1 != block.runs + block.run_count && last[1].row == last->row)
-      ++last;
-    return {first->first_cell, last->first_cell + last->length};
+    const auto same_row = [&](std::int64_t other) {
+      return other >= 0 && other < block.run_count &&
+             block.runs[other].row == block.runs[number].row;
+    };
+    const Run& first =
+        block.runs[number - gallop([&](std::int64_t n) { return same_row(number - n); })];
+    const Run& last =
+        block.runs[number + gallop([&](std::int64_t n) { return same_row(number + n); })];
+    return {first.first_cell, last.first_cell + last.length};
+  }
+
+  KOKKOS_FUNCTION bool short_row_has(Range cells, io::Index record) const {
+    const Cell<Scalar>* found = block.cells + cells.begin;
+    for (std::int64_t count = cells.end - cells.begin; count > 1; count -= count / 2)
+      found += block.record_of(found[count / 2]) <= record ? count / 2 : 0;
+    return block.record_of(*found) == record;
+  }
+
+  /// Bisection would miss the cache at every step. Columns are spread about evenly, so a few rounds
+  /// of interpolation come close.
+  KOKKOS_FUNCTION bool long_row_has(Range cells, io::Index record) const {
+    const auto ahead = [&](std::int64_t at) {
+      return std::int64_t{record} - block.record_of(block.cells[at]);
+    };
+    const float density =
+        static_cast<float>(cells.end - cells.begin) / static_cast<float>(block.columns.count);
+    std::int64_t at = cells.begin;
+    for (int round = 0; round < 3; ++round) {
+      at += static_cast<std::int64_t>(density * static_cast<float>(ahead(at)));
+      at = at < cells.begin ? cells.begin : at;
+      at = at < cells.end ? at : cells.end - 1;
+    }
+    const std::int64_t way = ahead(at) < 0 ? -1 : 1;
+    const std::int64_t distance = gallop([&](std::int64_t n) {
+      const std::int64_t next = at + way * n;
+      return next >= cells.begin && next < cells.end && way * ahead(next) >= 0;
+    });
+    return ahead(at + way * distance) == 0;
   }
 
   /// `no_index` if a few draws find only `liked` columns.
@@ -66,10 +109,9 @@ private:
     const auto columns = static_cast<io::Index>(block.columns.count - 1); // not the spare one
     for (int attempt = 0; attempt < attempts && columns > 0; ++attempt) {
       const io::Index record = draw.below(columns);
-      const Cell<Scalar>* found = block.cells + liked.begin;
-      for (std::int64_t count = liked.end - liked.begin; count > 1; count -= count / 2)
-        found += block.record_of(found[count / 2]) <= record ? count / 2 : 0;
-      if (block.record_of(*found) != record)
+      if (!(liked.end - liked.begin > 4 * std::int64_t{Run::longest}
+                ? long_row_has(liked, record)
+                : short_row_has(liked, record)))
         return record;
     }
     return io::no_index;

@@ -33,47 +33,12 @@ PlacedEntries<Scalar> place(io::EntryList entries, const PerSide<std::vector<io:
 template <class Scalar>
 PlacedEntries<Scalar> send_to_row_owners(const Communicator& comm, const Grid& grid,
                                          PlacedEntries<Scalar> entries) {
-  using Entry = PlacedEntry<Scalar>;
-  if (comm.size() == 1)
-    return entries;
   std::vector<io::Index> first_rows(grid.active_ranks);
   for (int rank = 0; rank < grid.active_ranks; ++rank)
     first_rows[rank] = grid.rows.start(grid.blocks_of(rank).begin);
-  PlacedEntries<Scalar> arrived;
-  const std::int64_t rounds = comm.max(std::int64_t{entries.pieces()});
-  for (int piece = 0; piece < rounds; ++piece) {
-    const bool any = piece < entries.pieces();
-    comm::deliver(
-        comm, any ? entries.piece(piece) : std::span<Entry>(),
-        [&](const Entry& entry) { return interval_of(first_rows, entry.row); },
-        [&](const Entry& entry) { arrived.push_back(entry); });
-    if (any)
-      entries.free_piece(piece);
-  }
-  return arrived;
-}
-
-/// A counting sort into `cells`. Returns where each of `rows` starts, and then the end.
-template <class Scalar>
-std::vector<std::int64_t> group_by_row(PlacedEntries<Scalar> entries, Range rows,
-                                       Cell<Scalar>* cells) {
-  auto cursors = tally_pieces(entries, rows.size(), [=](const PlacedEntry<Scalar>& entry) {
-    return entry.row - rows.begin;
+  return comm::redistribute(comm, std::move(entries), [&](const PlacedEntry<Scalar>& entry) {
+    return interval_of(first_rows, entry.row);
   });
-  const auto workers = static_cast<int>(cursors.size());
-  std::vector<std::int64_t> starts(rows.size() + 1);
-  for (std::int64_t row = 0, next = 0; row < rows.size(); starts[++row] = next)
-    for (auto& cursor : cursors)
-      next += std::exchange(cursor[row], next);
-
-  run_on_host("talus::mf::group_by_row", workers, [&](int worker) {
-    for (int piece = worker; piece < entries.pieces(); piece += workers) {
-      for (const auto& entry : entries.piece(piece))
-        cells[cursors[worker][entry.row - rows.begin]++] = entry.cell;
-      entries.free_piece(piece);
-    }
-  });
-  return starts;
 }
 
 /// Sorts by column, then by value, and counts the repeated columns. A radix sort, since comparisons
@@ -144,7 +109,12 @@ SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Sca
   const ProfilingRegion region("talus::mf::sort_entries");
   const Range rows = grid.positions_of(Side::rows, rank);
   const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", entries.size());
-  auto starts = group_by_row(std::move(entries), rows, cells.data());
+  auto starts = group_pieces(
+      std::move(entries), rows.size(),
+      [=](const PlacedEntry<Scalar>& entry) { return entry.row - rows.begin; },
+      [to = cells.data()](const PlacedEntry<Scalar>& entry, std::int64_t at) {
+        to[at] = entry.cell;
+      });
 
   const int column_bits = std::bit_width(grid.columns.start(grid.size));
   std::atomic<std::int64_t> repeats = 0;

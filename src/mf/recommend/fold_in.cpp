@@ -10,6 +10,7 @@
 
 #include <talus/core/error.hpp>
 
+#include <Eigen/QR>
 #include <fmt/format.h>
 
 #include <numeric>
@@ -41,11 +42,12 @@ public:
     if (!objective_.pairwise)
       return;
     const std::int64_t items = model.ids.columns.count();
-    const Permutation order(items, 1);
+    sample_order_ = Permutation(items, 1);
+    std::vector<io::Index> sample;
     for (std::int64_t n = 0; n < std::min(items, std::max<std::int64_t>(16, (1 << 20) / width_));
          ++n)
-      sample_.push_back(static_cast<io::Index>(order(n)));
-    sample_records_ = fetch_records(model, Side::columns, sample_);
+      sample.push_back(static_cast<io::Index>(sample_order_(n)));
+    sample_records_ = fetch_records(model, Side::columns, sample);
   }
 
   std::vector<double> operator()(const History& history) const {
@@ -53,34 +55,49 @@ public:
   }
 
 private:
+  /// A row for each entry: the item's vector, a 1 for the bias, and what they must explain. A long
+  /// history gives way to the triangle of its QR factorization, which has the same squared errors.
+  Eigen::MatrixXd equations(const History& history) const {
+    const int rank = model_.rank;
+    const Eigen::Index count = std::ssize(history.entries);
+    Eigen::MatrixXd rows(std::min<Eigen::Index>(count, 8 * (rank + 2)), rank + 2);
+    Eigen::Index used = 0;
+    for (Eigen::Index i = 0; i < count; ++i, ++used) {
+      if (used == rows.rows()) {
+        const Eigen::HouseholderQR<Eigen::Ref<Eigen::MatrixXd>> in_place(rows);
+        rows.triangularView<Eigen::StrictlyLower>().setZero();
+        used = rows.cols();
+      }
+      const double* item = history.items + i * width_;
+      rows.row(used).head(rank) = Eigen::Map<const Eigen::RowVectorXd>(item, rank);
+      rows(used, rank) = 1;
+      rows(used, rank + 1) = (history.entries[i].value - model_.mean) / model_.scale - item[rank];
+    }
+    return rows.topRows(used);
+  }
+
   /// By coordinate descent, which also keeps factors from going negative.
   std::vector<double> least_squares(const History& history) const {
     constexpr int most_sweeps = 10'000;
     const bool biased = objective_.standardizes;
-    const std::size_t count = history.entries.size();
     const double factor_weight =
-        objective_.per_entry * static_cast<double>(count) + objective_.factor_prior;
-    std::vector<double> residuals(count);
-    for (std::size_t i = 0; i < count; ++i)
-      residuals[i] = (history.entries[i].value - model_.mean) / model_.scale -
-                     history.items[i * width_ + model_.rank];
+        objective_.per_entry * static_cast<double>(history.entries.size()) +
+        objective_.factor_prior;
+    const Eigen::MatrixXd inputs = equations(history);
+    const Eigen::RowVectorXd squares = inputs.colwise().squaredNorm();
+    Eigen::VectorXd residuals = inputs.rightCols<1>();
 
     std::vector<double> record(width_);
     const auto improve = [&](int f) {
       const bool bias = f == model_.rank;
-      const auto input = [&](std::size_t i) { return bias ? 1 : history.items[i * width_ + f]; };
-      double curvature = rule_.lambda * (bias ? objective_.bias_prior : factor_weight);
-      double slope = -curvature * record[f];
-      for (std::size_t i = 0; i < count; ++i) {
-        curvature += input(i) * input(i);
-        slope += input(i) * residuals[i];
-      }
+      const double penalty = rule_.lambda * (bias ? objective_.bias_prior : factor_weight);
+      const double curvature = squares[f] + penalty;
+      const double slope = inputs.col(f).dot(residuals) - penalty * record[f];
       double move = curvature > 0 ? slope / curvature : 0;
       if (rule_.nonnegative && !bias)
         move = std::max(move, -record[f]);
       record[f] += move;
-      for (std::size_t i = 0; i < count; ++i)
-        residuals[i] -= move * input(i);
+      residuals -= move * inputs.col(f);
       return move * move;
     };
     for (int sweep = 0; sweep < most_sweeps; ++sweep) {
@@ -99,12 +116,16 @@ private:
     constexpr std::size_t least_passes = 30;
     const std::size_t count = history.entries.size();
     std::vector<double> record(width_);
+    std::vector<bool> liked(sample_records_.size() / width_);
+    for (const io::Entry& entry : history.entries)
+      if (const auto place = sample_order_.inverse(entry.column); place < liked.size())
+        liked[place] = true;
     Random random(1, Purpose::negative_samples);
     double squared_errors = 0;
     for (std::size_t n = 0; count > 0 && n < std::max(least_updates, least_passes * count); ++n) {
       const double* above = history.items + n % count * width_;
-      const std::size_t drawn = random.below(static_cast<io::Index>(sample_.size()));
-      if (std::ranges::binary_search(history.entries, sample_[drawn], {}, &io::Entry::column))
+      const std::size_t drawn = random.below(static_cast<io::Index>(liked.size()));
+      if (liked[drawn])
         continue;
       const double* below = &sample_records_[drawn * width_];
       double margin = above[model_.rank] - below[model_.rank];
@@ -121,7 +142,7 @@ private:
   Objective objective_;
   int width_;
   PairRule<double> rule_;
-  std::vector<io::Index> sample_; ///< of the items, for BPR to compare with
+  Permutation sample_order_; ///< of the items; BPR compares with the first of them
   std::vector<double> sample_records_;
 };
 

@@ -172,7 +172,7 @@ ColumnSearch::best(int top, const std::vector<io::Index>& queries,
     const SearchVectors tile = n < std::ssize(kept_) ? kept_[n] : fetch_tile(n, count > 0);
     blas::multiply(space, "N", asking.rough, "T", tile.rough,
                    Matrix<float>(scores.data(), count, tile.rough.extent(0)));
-    for_each_span("talus::mf::pick_best", space, count, 1,
+    for_each_span("talus::mf::pick_best", space, count, {1, tile_length_},
                   PickBest{asking, tile, n * tile_length_, scores.data(), starts.data(),
                            barred.data(), heaps.data(), length});
   }

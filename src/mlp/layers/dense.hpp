@@ -104,8 +104,9 @@ public:
                         pass.outputs.extent_int(1)};
     if constexpr (host_backend)
       if (!traits_of(pass.context).teams)
-        return for_each_span(label, space, kernel.width, host_columns, kernel);
-    for_each_span(label, space, kernel.rows * usual_lanes, usual_lanes, RowLanes<Kernel>{kernel});
+        return for_each_span(label, space, kernel.width, {host_columns, kernel.rows}, kernel);
+    for_each_span(label, space, kernel.rows * usual_lanes, {usual_lanes, kernel.width},
+                  RowLanes<Kernel>{kernel});
   }
 
   void parameter_gradient(const LayerPass& pass) const override {
@@ -125,7 +126,7 @@ private:
                         pass.outputs.extent_int(0), pass.outputs.extent_int(1)};
     if constexpr (host_backend)
       if (!traits_of(pass.context).teams)
-        return for_each_span(label, space, kernel.width, host_columns, kernel);
+        return for_each_span(label, space, kernel.width, {host_columns, kernel.rows}, kernel);
     TeamPolicy policy(space, static_cast<int>(divide_up(kernel.width, usual_lanes)),
                       host_backend ? 1 : Kernel::bands, host_backend ? 1 : usual_lanes);
     policy.set_scratch_size(0, Kokkos::PerTeam(Kernel::scratch_bytes));

@@ -1,5 +1,6 @@
 #include "mf/solvers/dsgd/column_ring.hpp"
 
+#include "comm/deadline.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/profiling.hpp"
@@ -74,6 +75,12 @@ void ColumnRing<Scalar>::move_blocks(Wavefront& front, Traffic& traffic) {
 }
 
 template <class Scalar>
+bool ColumnRing<Scalar>::may_be_moving(const Traffic& traffic) const {
+  return transfers_[slot(traffic.sent)].may_be_moving() ||
+         transfers_[slot(static_cast<int>(own_.size()) + traffic.received)].may_be_moving();
+}
+
+template <class Scalar>
 SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
   const ProfilingRegion region("talus::mf::sweep");
   const int hops = grid_.size - 1;
@@ -81,39 +88,72 @@ SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
   Wavefront front(static_cast<int>(own_.size()), grid_.size, !travels);
   const bool staged = traits_of(context_).staged();
   Traffic traffic;
+  const Communicator& comm = communicator_of(context_);
   std::vector<SweepTime> times(options_.workers);
   const auto mpi_thread = std::this_thread::get_id();
+  std::atomic<bool> abandoned = false;
 
   // Any worker can finish all tasks, so nothing relies on their running side by side.
   const auto work = [&](int worker) {
+    const bool calls_mpi = comm.size() > 1 && std::this_thread::get_id() == mpi_thread;
+    const bool drives_messages = travels && calls_mpi;
+    if (worker >= own_.size() && !calls_mpi)
+      return; // a row block keeps only one worker busy
     SweepTime time;
-    const bool drives_messages = travels && std::this_thread::get_id() == mpi_thread;
-    const Poll poll = [&] {
+    const auto drive_messages = [&] {
       if (!drives_messages)
         return;
       const Timer timer;
       move_blocks(front, traffic);
       time.comm += timer.seconds();
     };
-    for (Backoff backoff; !front.finished() || (drives_messages && traffic.sent < hops);) {
-      const auto claimed = front.claim(share(own_.size(), worker, options_.workers));
-      if (!claimed || !staged) // a copy should wait until the task's kernel runs beside it
-        poll();
-      if (claimed) {
+    const Poll poll = [&] {
+      drive_messages();
+      if (calls_mpi)
+        comm.show_progress();
+    };
+    const Range preferred = share(own_.size(), worker, options_.workers);
+    const auto run_ready_tasks = [&] {
+      const double comm_before = time.comm;
+      const Timer timer;
+      int latest = -1;
+      while (const auto claimed = front.claim(preferred, latest)) {
+        if (!staged) // a copy should wait until the task's kernel runs beside it
+          poll();
         const int offset = claimed->row_block + claimed->stratum;
-        const double comm_before = time.comm;
-        const Timer timer;
         task(claimed->row_block, block(offset), records(offset), poll);
         front.finish(*claimed);
-        time.compute += timer.seconds() - (time.comm - comm_before);
-        backoff.reset();
-      } else {
-        backoff.pause();
+        latest = claimed->row_block;
       }
+      if (latest >= 0)
+        time.compute += timer.seconds() - (time.comm - comm_before);
+      return latest >= 0;
+    };
+
+    comm::Deadline deadline(calls_mpi ? comm.roll_call() : nullptr);
+    Backoff backoff;
+    while (!abandoned && (!front.finished() || (drives_messages && traffic.sent < hops))) {
+      const bool worked = run_ready_tasks();
+      drive_messages();
+      if (worked || !calls_mpi || front.running())
+        deadline.restart();
+      deadline.check();
+      if (worked)
+        backoff.reset();
+      else
+        backoff.pause(drives_messages && may_be_moving(traffic));
     }
     times[worker] = time;
   };
-  run_on_workers("talus::mf::sweep", options_.workers, options_.workers, work);
+  const int workers = own_.size() > 1 ? options_.workers : 1;
+  run_on_workers("talus::mf::sweep", workers, workers, [&](int worker) {
+    try {
+      work(worker);
+    } catch (...) {
+      abandoned = true; // the other workers would wait for ever
+      throw;
+    }
+  });
 
   std::ranges::rotate(order_, order_.begin() + hops);
   if (!slots_.empty())

@@ -72,6 +72,7 @@ private:
   void send(int slot, int block, int peer, comm::Tag tag);
 
   void move_blocks(Wavefront& front, Traffic& traffic);
+  bool may_be_moving(const Traffic& traffic) const;
   void swap_with(int peer, int offset, int leaving, int coming);
 
   Context context_;

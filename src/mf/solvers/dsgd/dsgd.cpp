@@ -52,6 +52,8 @@ public:
     std::vector<double> errors(own_.size() * grid.size);
     SweepTime time = columns_->sweep([&](int i, int j, Records<Scalar> columns, const Poll& poll) {
       const Block<Scalar> entries = block(train_, i, j, columns);
+      if (entries.run_count == 0) // as most are, in a large grid on little data
+        return;
       std::optional<Shuffle> shuffle;
       if (options.shuffle_entries)
         shuffle = Shuffle{stream.at(own_.begin + i).at(j)};
@@ -75,6 +77,8 @@ public:
     columns_->sweep([&](int i, int j, Records<Scalar> columns, const Poll& poll) {
       const auto measure = [&](const BlockedEntries<Scalar>& all) {
         const Block<Scalar> entries = block(all, i, j, columns);
+        if (entries.run_count == 0)
+          return 0.0;
         return ranks_pairs() ? kernels->rank_pairs({entries, {}, negatives(0, i, j)}, poll)
                              : kernels->squared_error(entries, poll);
       };

@@ -24,13 +24,14 @@ public:
   Wavefront(int row_blocks, int strata, bool closed)
       : rows_(row_blocks), strata_(strata), closed_(closed) {}
 
-  /// Takes the earliest task that is ready and that nobody has taken; among the `preferred` row
-  /// blocks if it can, whose factors are likely to be in the caller's cache.
-  std::optional<Task> claim(Range preferred = {}) {
+  /// Takes a task that is ready and that nobody has taken. It goes round the `preferred` row
+  /// blocks, whose factors are likely to be in the caller's cache, from the one after `latest`. If
+  /// none of them is ready, it takes the earliest task of all.
+  std::optional<Task> claim(Range preferred = {}, int latest = -1) {
     for (;;) {
-      auto task = earliest_ready(preferred);
+      auto task = next_ready(preferred, latest);
       if (!task)
-        task = earliest_ready({0, std::ssize(rows_)});
+        task = earliest_ready();
       if (!task)
         return std::nullopt;
       int idle = 2 * task->stratum;
@@ -50,20 +51,36 @@ public:
     return std::ranges::all_of(rows_, [&](const auto& state) { return state == 2 * strata_; });
   }
 
+  bool running() const {
+    return std::ranges::any_of(rows_, [](const auto& state) { return state % 2 == 1; });
+  }
+
 private:
-  std::optional<Task> earliest_ready(Range among) const {
-    std::optional<Task> earliest;
-    const auto count = static_cast<int>(rows_.size());
-    for (auto row = static_cast<int>(among.begin); row < among.end; ++row) {
-      const int state = rows_[row];
-      const int stratum = state / 2;
-      if (state % 2 == 1 || stratum >= (earliest ? earliest->stratum : strata_))
-        continue;
-      const int handed_over =
-          row + 1 < count || closed_ ? strata_done((row + 1) % count) : arrivals_.load();
-      if (handed_over >= stratum)
-        earliest = Task{row, stratum};
+  std::optional<Task> ready_task(int row) const {
+    const int state = rows_[row];
+    const int stratum = state / 2;
+    if (state % 2 == 1 || stratum == strata_)
+      return std::nullopt;
+    const bool last = row + 1 == std::ssize(rows_);
+    const int handed_over = last && !closed_ ? arrivals_.load() : strata_done(last ? 0 : row + 1);
+    return handed_over >= stratum ? std::optional(Task{row, stratum}) : std::nullopt;
+  }
+
+  std::optional<Task> next_ready(Range among, int row) const {
+    for (std::int64_t tried = 0; tried < among.size(); ++tried) {
+      row = row >= among.begin && row + 1 < among.end ? row + 1 : static_cast<int>(among.begin);
+      if (const auto task = ready_task(row))
+        return task;
     }
+    return std::nullopt;
+  }
+
+  std::optional<Task> earliest_ready() const {
+    std::optional<Task> earliest;
+    for (int row = 0; row < std::ssize(rows_); ++row)
+      if (const auto task = ready_task(row);
+          task && (!earliest || task->stratum < earliest->stratum))
+        earliest = task;
     return earliest;
   }
 

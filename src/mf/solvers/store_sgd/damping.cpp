@@ -58,7 +58,7 @@ template <class Scalar>
 void Damping<Scalar>::remember(const Matrix<Scalar>& records,
                                const Vector<const io::Index>& slots) {
   for_each_row("talus::mf::remember", context_.space(), traits_of(context_).teams,
-               static_cast<std::int64_t>(slots.size()), span_length,
+               static_cast<std::int64_t>(slots.size()), {span_length, layout_.width},
                Remember<Scalar>{records.data(), slots.data(),
                                 grown(context_.space(), before_, slots.size() * (layout_.rank + 1)),
                                 layout_});
@@ -75,7 +75,7 @@ void Damping<Scalar>::shorten_moves(const Matrix<Scalar>& records,
   const double steps =
       2 * step * (std::sqrt(done + 1) - std::sqrt(done)) / std::sqrt(windows_) / ranks_;
   for_each_row("talus::mf::shorten_moves", context_.space(), traits_of(context_).teams,
-               static_cast<std::int64_t>(slots.size()), span_length,
+               static_cast<std::int64_t>(slots.size()), {span_length, layout_.width},
                Shorten<Scalar>{{records.data(), slots.data(), before_.data(), layout_},
                                static_cast<Scalar>(curvature * steps),
                                static_cast<Scalar>(ranks_ - 1)});

@@ -17,10 +17,11 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
 
     license("Apache-2.0")
 
-    # Nothing is fetched: the sources are the tree that holds this repository.
-    has_code = False
-    root_cmakelists_dir = str(SOURCES)
-    version("0.1.0")
+    # To fetch from elsewhere, set packages:talus:package_attributes:git in Spack's configuration.
+    git = SOURCES.as_uri()
+
+    version("main", branch="main")
+    version("0.1.0")  # the tree that holds this recipe, as it is, with or without git
 
     variant("openmp", default=True, description="Run host threads with OpenMP")
     variant("sycl", default=False, description="Run on a SYCL device, such as an Intel GPU")
@@ -74,6 +75,15 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
     requires("%oneapi", when="+sycl", msg="SYCL needs Intel's oneAPI compiler")
     conflicts("+cuda", when="cuda_arch=none", msg="give the GPU's cuda_arch, as in cuda_arch=90")
     conflicts("+rocm", when="amdgpu_target=none", msg="give the GPU's amdgpu_target")
+
+    @property
+    def has_code(self) -> bool:
+        """Whether Spack has anything to fetch."""
+        return str(self.spec.versions) != "=0.1.0"
+
+    @property
+    def root_cmakelists_dir(self) -> str:
+        return self.stage.source_path if self.has_code else str(SOURCES)
 
     def cmake_args(self) -> list[str]:
         arguments = [

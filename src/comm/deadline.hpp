@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/util/timer.hpp"
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace talus::comm {
+
+class RollCall;
+
+/// For every wait of this process that has no timeout of its own. It starts as infinity.
+double& process_timeout_seconds();
+
+/// As in "rank 2" or "ranks 2, 3".
+std::string name_ranks(const std::vector<int>& ranks);
+
+/// Wall time, less any in which the process was suspended. It must be read at least every second.
+class AwakeTimer {
+public:
+  double seconds();
+
+private:
+  double seconds_ = 0;
+  Timer lap_;
+};
+
+/// Limits one wait for other ranks. Halfway, it calls the roll. If all answer, and one is still
+/// getting on with its work, the wait starts afresh.
+class Deadline {
+public:
+  /// Without a `roll_call`, nobody is asked. With a `peer`, no other rank matters.
+  explicit Deadline(RollCall* roll_call, double timeout_seconds = process_timeout_seconds(),
+                    std::optional<int> peer = std::nullopt);
+
+  /// Call it between polls. Throws a PeerTimeout that names the ranks that do not answer.
+  void check();
+  /// Call it when this rank has made progress.
+  void restart();
+
+private:
+  [[noreturn]] void expire() const;
+
+  RollCall* roll_call_;
+  double timeout_seconds_;
+  std::optional<int> peer_;
+  AwakeTimer timer_;
+  double renewed_at_ = 0;
+  bool called_ = false;
+};
+
+/// Runs an MPI `call` that blocks, and has no form that could be polled. Nothing can interrupt it,
+/// so when time is up, another thread throws the PeerTimeout, which terminates the process.
+void run_under_watchdog(const char* purpose, const std::function<void()>& call,
+                        double timeout_seconds = process_timeout_seconds());
+
+} // namespace talus::comm

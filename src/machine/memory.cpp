@@ -1,0 +1,52 @@
+#include "machine/memory.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/format.h>
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+
+namespace talus::machine {
+
+std::optional<std::int64_t> cgroup_memory_limit(const std::filesystem::path& root) {
+  std::optional<std::int64_t> lowest;
+  std::ifstream groups(root / "proc/self/cgroup");
+  for (std::string number, controllers, path; std::getline(groups, number, ':') &&
+                                              std::getline(groups, controllers, ':') &&
+                                              std::getline(groups, path);) {
+    const bool unified = controllers.empty(); // version 2
+    if (!unified && controllers != "memory")
+      continue;
+    // A container may see its own group as the top, so missing folders are passed over.
+    std::filesystem::path folder = root / "sys/fs/cgroup" / controllers;
+    for (const std::filesystem::path& part : std::filesystem::path(path)) {
+      folder /= part.relative_path();
+      std::int64_t limit = 0;
+      if (std::ifstream(folder / (unified ? "memory.max" : "memory.limit_in_bytes")) >> limit)
+        lowest = std::min(limit, lowest.value_or(limit));
+    }
+  }
+  return lowest;
+}
+
+void require_memory(double bytes, std::string_view things, std::string_view remedy) {
+  static const std::int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  static const std::int64_t usable = std::min(physical, cgroup_memory_limit().value_or(physical));
+  if (bytes <= static_cast<double>(usable))
+    return;
+  const double gigabytes = static_cast<double>(usable) / 1e9;
+  const std::string limit =
+      usable == physical
+          ? fmt::format("on a node that has {:.2f} GB;", gigabytes)
+          : fmt::format(
+                "on a node, where the job's cgroup allows {:.2f} GB; ask for more memory, as "
+                "with sbatch --mem, or",
+                gigabytes);
+  throw Error(fmt::format("{} need {:.2f} GB {} {}", things, bytes / 1e9, limit, remedy));
+}
+
+} // namespace talus::machine

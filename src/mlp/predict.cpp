@@ -1,0 +1,152 @@
+#include <talus/mlp/model.hpp>
+
+#include "core/kokkos/allocate.hpp"
+#include "mlp/learner.hpp"
+#include "mlp/schema.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+namespace talus::mlp {
+namespace {
+
+/// Softmax. The binary loss's one output is the second class's score, against 0 for the first.
+HostMatrix<float> probabilities(const HostMatrix<float>& scores, std::size_t classes) {
+  const HostMatrix<float> result("talus::mlp::probabilities", scores.extent(0), classes);
+  for (std::size_t i = 0; i < scores.extent(0); ++i) {
+    const std::span row(&result(i, 0), classes);
+    std::copy_n(&scores(i, 0), scores.extent(1), row.last(scores.extent(1)).begin());
+    const float top = std::ranges::max(row);
+    std::ranges::transform(row, row.begin(), [&](float score) { return std::exp(score - top); });
+    const float sum = std::accumulate(row.begin(), row.end(), 0.0F);
+    std::ranges::transform(row, row.begin(), [&](float weight) { return weight / sum; });
+  }
+  return result;
+}
+
+/// Runs a model over this rank's samples, a batch at a time.
+class Inference {
+public:
+  using Visit = std::function<void(std::int64_t row, std::span<const float> outputs)>;
+
+  /// Collective.
+  Inference(const ModelData& model, const Samples& samples)
+      : model_(model), samples_(samples), prepared_(prepare(model.context, samples, model.schema)),
+        learner_(model.context, model.schema, 0, [&](std::int64_t length) {
+          return zeros<Vector<float>>(model.context.space(), "talus::mlp::parameters", length);
+        }) {
+    learner_.set_parameters(model.layers);
+  }
+
+  std::int64_t rows() const { return static_cast<std::int64_t>(samples_.features.extent(0)); }
+  /// One for each class, or else for each predicted value.
+  std::size_t width() const {
+    const Schema& schema = model_.schema;
+    return schema.classes.empty() ? schema.architecture.widths.back() : schema.classes.size();
+  }
+
+  /// Valid until the next call. Ascending rows cost least.
+  std::span<const float> outputs(std::int64_t row) {
+    if (row < batch_.begin || row >= batch_.end) {
+      batch_ = {row, std::min(rows(), row + Learner::least_capacity)};
+      outputs_ = allocate<HostMatrix<float>>("talus::mlp::outputs", batch_.size(),
+                                             model_.schema.architecture.widths.back());
+      learner_.infer(prepared_, batch_, outputs_);
+      if (!model_.schema.classes.empty())
+        outputs_ = probabilities(outputs_, width());
+    }
+    return {&outputs_(row - batch_.begin, 0), width()};
+  }
+
+  /// The first pass, which refuses results that are not finite. Collective.
+  std::optional<Metrics> visit_all(const Visit& visit) {
+    const Communicator& comm = communicator_of(model_.context);
+    const std::int64_t first = comm.sum_before(rows());
+    comm.agree([&] {
+      for (std::int64_t row = 0; row < rows(); ++row) {
+        const std::span<const float> values = outputs(row);
+        if (!std::ranges::all_of(values, [](float x) { return std::isfinite(x); }))
+          throw Error(fmt::format("{}: the prediction for sample {} is not finite, so a feature of "
+                                  "it is far larger than those of training",
+                                  samples_.source, first + row + 1));
+        visit(row, values);
+      }
+    });
+    if (samples_.labels.extent(1) == 0)
+      return std::nullopt;
+    std::array<double, 2> score = learner_.take_score();
+    comm.sum_each(score);
+    if (!std::isfinite(score[0]))
+      throw Error(fmt::format("{}: the loss is not finite, so a value there is far larger than "
+                              "those of training",
+                              samples_.source));
+    return learner_.metrics(score, comm.sum(rows()));
+  }
+
+private:
+  const ModelData& model_;
+  const Samples& samples_;
+  DeviceSamples prepared_;
+  Learner learner_;
+  Range batch_;
+  HostMatrix<float> outputs_;
+};
+
+std::vector<std::string> prediction_columns(const std::vector<std::string>& classes,
+                                            std::size_t width, bool with_probabilities) {
+  std::vector<std::string> columns{"prediction"};
+  for (std::size_t k = 1; classes.empty() && k < width; ++k)
+    columns.push_back(fmt::format("prediction_{}", k + 1));
+  for (std::size_t k = 0; with_probabilities && k < classes.size(); ++k)
+    columns.push_back("p_" + classes[k]);
+  return columns;
+}
+
+} // namespace
+
+Predictions Model::predict(const Samples& samples) const {
+  Inference inference(*data_, samples);
+  HostMatrix<float> outputs;
+  data_->context.agree([&] {
+    outputs =
+        allocate<HostMatrix<float>>("talus::mlp::outputs", inference.rows(), inference.width());
+  });
+  return {outputs, inference.visit_all([&](std::int64_t row, std::span<const float> values) {
+            std::ranges::copy(values, &outputs(row, 0));
+          })};
+}
+
+// Ranks write in turn. So all first work out the short results, side by side, and then each
+// computes its probabilities again as it writes them.
+std::optional<Metrics> Model::write_predictions(const Samples& samples, const std::string& path,
+                                                TableFormat format, bool probabilities) const {
+  Inference inference(*data_, samples);
+  std::vector<float> quantities;
+  std::vector<int> likeliest;
+  const auto metrics = inference.visit_all([&](std::int64_t, std::span<const float> values) {
+    if (classes().empty())
+      quantities.insert(quantities.end(), values.begin(), values.end());
+    else
+      likeliest.push_back(static_cast<int>(std::ranges::max_element(values) - values.begin()));
+  });
+  const std::size_t width = inference.width();
+  TableWriter table(data_->context, path, format,
+                    prediction_columns(classes(), width, probabilities));
+  table.append(inference.rows(), [&](std::int64_t row, TableWriter::Line& line) {
+    std::span<const float> numbers;
+    if (classes().empty())
+      numbers = std::span(quantities).subspan(row * width, width);
+    else
+      line.text(classes()[likeliest[row]]);
+    if (probabilities && !classes().empty())
+      numbers = inference.outputs(row);
+    for (const float number : numbers)
+      line.number(number);
+  });
+  table.commit();
+  return metrics;
+}
+
+} // namespace talus::mlp
