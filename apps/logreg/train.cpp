@@ -98,7 +98,8 @@ void finish(const Context& context, const TrainArguments& arguments, logreg::Tra
     say(context, "note: L-BFGS has not converged, and finds no lower point; centre and scale the "
                  "features, or raise --lambda");
   else if (lbfgs && !trainer.converged() && trainer.iteration() == limit)
-    say(context, "note: L-BFGS has not converged; raise --iterations or --lambda");
+    say(context, "note: L-BFGS has not converged; raise --iterations or --lambda, or centre "
+                 "the columns that are large and nearly alike");
   if (!lbfgs && evaluation.objective > std::numbers::ln2 + 1e-9)
     say(context, "note: the objective is above that of zero weights; use a smaller --step");
   Json metrics = evaluation_json(evaluation);

@@ -79,7 +79,6 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>
   KOKKOS_EXPECTS(a.extent(*op_a == 'T' ? 0 : 1) == b.extent(*op_b == 'T' ? 1 : 0));
   constexpr std::int64_t line = 16;
   constexpr std::int64_t narrowest_part = 64;
-  constexpr std::size_t least_threaded_products = 8192; // of any BLAS
   if (c.size() == 0)
     return;
   if (a.size() == 0) {
@@ -97,7 +96,8 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>
   if (threads == 1 || units < narrowest_part * threads || c.extent(1) == 1 ||
       !threads_can_call_blas()) {
     gemm(space, op_a, a, op_b, b, c);
-    if (host_backend && c.size() * a.extent(by_rows ? 0 : 1) >= least_threaded_products)
+    // Only if the next kernel would use all threads anyway.
+    if (host_backend && worth_threads(static_cast<std::int64_t>(c.size())))
       machine::pin_new_threads();
     return;
   }

@@ -126,7 +126,7 @@ std::vector<int> Coordinator::poll(const std::function<bool(int)>& visit, const 
   comm::AwakeTimer timer;
   for (PollingInterval interval;; interval.pause()) {
     waited = timer.seconds();
-    communicator_of(context_).show_progress();
+    comm::show_progress();
     for (int worker = 0; worker < code_.workers(); ++worker)
       if (visit(worker) || (*links_)[worker].may_be_moving())
         interval.reset();

@@ -81,11 +81,6 @@ bool Communicator::has_timed_out() const {
   return roll_call_ && roll_call_->timed_out;
 }
 
-void Communicator::show_progress() const {
-  if (roll_call_)
-    roll_call_->attend();
-}
-
 void Communicator::run_blocking(const char* purpose, const std::function<void()>& call) const {
   barrier(); // which can name a missing rank, and leaves the watchdog only a moment to cover
   if (size_ == 1)

@@ -43,9 +43,6 @@ public:
   comm::RollCall* roll_call() const { return roll_call_.get(); }
   /// Whether a wait on one of those has timed out.
   bool has_timed_out() const;
-  /// Keeps the ranks that wait for this one from timing out. Long work that they have no part in
-  /// should call it often. Not collective.
-  void show_progress() const;
 
   /// This rank's part of `total` evenly spread items, and the rank that holds one of them.
   Range share(std::int64_t total) const { return talus::share(total, rank_, size_); }

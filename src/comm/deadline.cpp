@@ -1,6 +1,7 @@
 #include "comm/deadline.hpp"
 
 #include "comm/roll_call.hpp"
+#include "comm/session.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -29,6 +30,14 @@ double& process_timeout_seconds() {
   return seconds;
 }
 
+void show_progress() {
+  int on_mpi_thread = 0;
+  if (mpi_running())
+    MPI_Is_thread_main(&on_mpi_thread);
+  if (on_mpi_thread != 0)
+    RollCall::attend_all();
+}
+
 std::string name_ranks(const std::vector<int>& ranks) {
   return fmt::format("rank{} {}", ranks.size() == 1 ? "" : "s", fmt::join(ranks, ", "));
 }
@@ -50,20 +59,19 @@ void Deadline::restart() {
 
 void Deadline::check() {
   const double waited = timer_.seconds();
-  const double spent = (waited - renewed_at_) / timeout_seconds_;
+  const double usual_wait = timeout_seconds_ / 8;
   if (roll_call_ != nullptr) {
     roll_call_->attend(waited);
-    if (spent > 0.5 && !called_) {
+    if (!called_ && waited - renewed_at_ > usual_wait) {
       roll_call_->call(peer_);
       called_ = true;
-      renewed_at_ = waited - timeout_seconds_ / 2; // the others get half the time to answer
-      return;
+      renewed_at_ = waited;
     }
   }
-  if (spent <= 1)
+  if (waited - renewed_at_ <= timeout_seconds_)
     return;
   if (roll_call_ == nullptr || !roll_call_->absent().empty() ||
-      !roll_call_->heard_of_progress(timeout_seconds_ / 4))
+      !roll_call_->heard_of_progress(usual_wait))
     expire();
   renewed_at_ = waited;
   called_ = false;

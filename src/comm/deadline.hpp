@@ -14,6 +14,10 @@ class RollCall;
 /// For every wait of this process that has no timeout of its own. It starts as infinity.
 double& process_timeout_seconds();
 
+/// Keeps the ranks that wait for this one from timing out. Long work should call it often. It is
+/// cheap, and does nothing on any thread but MPI's.
+void show_progress();
+
 /// As in "rank 2" or "ranks 2, 3".
 std::string name_ranks(const std::vector<int>& ranks);
 
@@ -27,8 +31,8 @@ private:
   Timer lap_;
 };
 
-/// Limits one wait for other ranks. Halfway, it calls the roll. If all answer, and one is still
-/// getting on with its work, the wait starts afresh.
+/// Limits one wait for other ranks. Early on, it calls the roll, and the others then have the whole
+/// timeout to answer. If all do, and one is still getting on with its work, the wait starts afresh.
 class Deadline {
 public:
   /// Without a `roll_call`, nobody is asked. With a `peer`, no other rank matters.

@@ -13,13 +13,21 @@ struct RollMessage {
   double waited_seconds; ///< negative in a call
 };
 
+/// Only the thread that calls MPI comes here. It is never destroyed, since a Context may be static.
+std::vector<RollCall*>& live_roll_calls() {
+  static auto& all = *new std::vector<RollCall*>();
+  return all;
+}
+
 } // namespace
 
 RollCall::RollCall(MPI_Comm comm) : comm_(comm), mailbox_(comm) {
   MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN); // a dead rank is merely absent
+  live_roll_calls().push_back(this);
 }
 
 RollCall::~RollCall() {
+  std::erase(live_roll_calls(), this);
   if (mpi_running() && !timed_out)
     MPI_Comm_free(&comm_);
 }
@@ -33,7 +41,13 @@ void RollCall::send(int peer, double value) {
 }
 
 void RollCall::read_mail(double waited_seconds) {
-  while (const auto bytes = mailbox_.receive()) {
+  // A probe that finds nothing may only then take messages in from the network.
+  for (int misses = 0; misses < 3;) {
+    const auto bytes = mailbox_.receive();
+    if (!bytes) {
+      ++misses;
+      continue;
+    }
     RollMessage message{};
     std::memcpy(&message, bytes->data(), sizeof message);
     const auto sender = static_cast<int>(message.sender);
@@ -64,6 +78,11 @@ void RollCall::attend(double waited_seconds) {
     return;
   read_mail(waited_seconds);
   since_attended_ = {};
+}
+
+void RollCall::attend_all() {
+  for (RollCall* roll_call : live_roll_calls())
+    roll_call->attend();
 }
 
 std::vector<int> RollCall::absent() const {

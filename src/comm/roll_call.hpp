@@ -26,6 +26,9 @@ public:
   /// for any loop, since it looks only every few milliseconds.
   void attend(double waited_seconds = 0);
 
+  /// The same, for all roll calls of this process.
+  static void attend_all();
+
   /// Those who were called and have not answered.
   std::vector<int> absent() const;
   /// Whether any rank has answered that it had been waiting for less than `seconds`.

@@ -55,14 +55,15 @@ optim::DescentState read_descent(const ExecutionSpace& space, const train::Check
   };
   read("vectors", {host.data(), host.size()});
   read("scalars", scalars);
-  const double calm = file.counter("calm_iterations", file.counter("converged"));
+  // A file without this count may claim to have converged too soon, so L-BFGS judges again.
+  const double calm = file.counter("calm_iterations", -1);
   return {mirrored<MemorySpace>(space, host),
           std::move(scalars),
           file.counter("objective"),
           file.steps_done("iterations", planned_iterations),
           static_cast<int>(std::clamp(calm, 0.0, 1e6)),
           file.counter("started") != 0,
-          file.counter("converged") != 0};
+          calm >= 0 && file.counter("converged") != 0};
 }
 
 } // namespace talus::logreg

@@ -119,6 +119,8 @@ Predictions Model::predict(const Dataset& data) const {
   });
   if (admitted.labels)
     result.metrics = measure_scores(comm, result.scores, *admitted.labels);
+  if (result.metrics && !std::isfinite(result.metrics->log_loss))
+    fail_on_scores(data.source);
   return result;
 }
 

@@ -1,5 +1,6 @@
 #include "mlp/learner.hpp"
 
+#include "comm/deadline.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/profiling.hpp"
 
@@ -61,6 +62,7 @@ void Learner::infer(const DeviceSamples& samples, Range rows, const HostMatrix<f
   const ProfilingRegion region("talus::mlp::infer");
   for (std::int64_t first = rows.begin; first < rows.end; first += capacity_) {
     const std::int64_t end = std::min(rows.end, first + capacity_);
+    comm::show_progress();
     load_batch(samples, {.position = first}, end - first);
     for (int layer = 0; layer < network_.layers(); ++layer)
       network_.forward(layer);

@@ -15,6 +15,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <exception>
 
@@ -81,7 +82,8 @@ bool start_mpi() {
 }
 
 bool start_mpi(const RuntimeOptions& options) {
-  if (options.timeout_seconds > 0) // a Runtime refuses any other, once all ranks can hear of it
+  // A Runtime refuses a bad value, once all ranks can hear of it.
+  if (options.timeout_seconds > 0 && std::isfinite(options.timeout_seconds))
     comm::process_timeout_seconds() = options.timeout_seconds;
   return comm::start_mpi();
 }

@@ -357,6 +357,7 @@ Slots<Scalar> Store<Scalar>::slots(Keys keys) {
 
 template <class Scalar>
 void Store<Scalar>::progress() {
+  comm::show_progress();
   impl_->progress();
 }
 

@@ -1,5 +1,6 @@
 #include "train/checkpoint_lock.hpp"
 
+#include "comm/deadline.hpp"
 #include "core/util/timer.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/text/fields.hpp"
@@ -24,8 +25,7 @@ namespace {
 constexpr double seconds_for_this_host = 5;
 constexpr double seconds_for_another_host = 120;
 
-std::unique_ptr<io::Temporary> wait_for_lock(const Communicator& comm,
-                                             const std::filesystem::path& target,
+std::unique_ptr<io::Temporary> wait_for_lock(const std::filesystem::path& target,
                                              const std::string& shown_name) {
   const std::filesystem::path path = io::Temporary::lock_path(target);
   for (const Timer timer;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
@@ -35,7 +35,7 @@ std::unique_ptr<io::Temporary> wait_for_lock(const Communicator& comm,
       lock->descriptor().flush();
       return lock;
     }
-    comm.show_progress();
+    comm::show_progress();
     std::string host;
     std::int64_t process = 0;
     std::ifstream(path) >> host >> process;
@@ -60,7 +60,7 @@ CheckpointLock::CheckpointLock(const Communicator& comm, const std::string& path
     const std::filesystem::path target = io::resolved(path);
     file_ = held[target].lock();
     if (!file_)
-      held[target] = file_ = wait_for_lock(comm, target, path);
+      held[target] = file_ = wait_for_lock(target, path);
   });
 }
 

@@ -2,7 +2,9 @@
 
 import os
 import signal
+import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
 from workloads import WORKLOADS, WorkloadTest
 
@@ -38,6 +40,20 @@ class DeadlinesTest(WorkloadTest):
         self.talus(f"{WORKLOADS['mf']} 1 --model model")
         predict = "mf predict --model model --input ratings.csv --output pipe --timeout 2"
         self.assertIn("waited 2 s for rank 0", self.talus(predict, ranks=2, status=1).stderr)
+
+    def test_a_slow_reader_of_the_output_is_no_stopped_rank(self):
+        self.talus(f"{WORKLOADS['mf']} 1 --model model")
+        self.write("pairs.csv", (self.folder / "ratings.csv").read_text().split("\n", 1)[1] * 4)
+        os.mkfifo(self.folder / "pipe")
+
+        def read_slowly():
+            with open(self.folder / "pipe", "rb") as pipe:
+                return b"".join(iter(lambda: time.sleep(0.25) or pipe.read(1 << 16), b""))
+
+        with ThreadPoolExecutor() as pool:
+            text = pool.submit(read_slowly)
+            self.talus("mf predict --model model --input pairs.csv --output pipe --timeout 2", ranks=2)
+        self.assertGreater(len(text.result()), 20 << 16)  # so rank 1 has waited for over 2.5 s
 
     def test_the_coordinator_writes_a_checkpoint_before_it_gives_up(self):
         for optimizer in "gd", "nesterov":

@@ -169,6 +169,12 @@ class LogregTest(CliTest):
             for key in "checksum", "test_loss":
                 self.assertEqual(found[key], expected[key], files)
 
+    def test_a_loss_that_overflows_is_refused(self):
+        self.write("train.svm", "1 1:1\n-1 1:-1\n")
+        self.write("huge.svm", "-1 1:1.7e308\n" * 9)
+        self.talus("logreg train --train train.svm --model model")
+        self.fails("logreg predict --model model --input huge.svm", "is far too large")
+
     def test_bad_input(self):
         self.write("good", "0 1:1\n1 2:1\n")
         self.write("other", "-1 1:1\n1 2:1\n")

@@ -5,15 +5,12 @@ import math
 import os
 import random
 import re
-import signal
 import struct
-import subprocess
-import time
 import unittest
 from pathlib import Path
 from unittest import mock
 
-from harness import DATA, LAUNCHER, TALUS, CliTest, on_gpu, read_safetensors
+from harness import DATA, CliTest, on_gpu, read_safetensors
 
 DRAW = random.Random(1)
 ROWS = [[DRAW.choice([0, DRAW.randrange(256)]) for _ in range(4)] for _ in range(61)]

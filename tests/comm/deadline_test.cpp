@@ -12,7 +12,7 @@ using testing::ThrowsMessage;
 
 class Deadlines : public Parallel {
 public:
-  static constexpr double timeout = 0.4;
+  static constexpr double timeout = 0.3;
 
   template <class Wait>
   static auto with_timeout(Wait wait) {
@@ -40,7 +40,7 @@ TEST_F(Deadlines, EveryRankNamesTheOneThatIsAway) {
 TEST_F(Deadlines, ARankThatShowsProgressIsAwaitedForLonger) {
   const auto work_and_join = [&] {
     for (const Timer timer; comm.is_root() && timer.seconds() < 2.5 * timeout;) {
-      own.show_progress();
+      comm::show_progress();
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     EXPECT_EQ(own.sum(1), comm.size());

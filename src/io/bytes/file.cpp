@@ -1,5 +1,6 @@
 #include "io/bytes/file.hpp"
 
+#include "comm/deadline.hpp"
 #include "io/bytes/paths.hpp"
 
 #include <talus/core/error.hpp>
@@ -10,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -30,6 +32,7 @@ void transfer_all(std::size_t total, std::string_view name, const char* action, 
       done += count;
     else if (errno != EINTR)
       fail_on_file(name, action, errno);
+    comm::show_progress();
   }
 }
 
@@ -96,8 +99,10 @@ void Descriptor::write_at(std::int64_t offset, std::span<const std::byte> bytes)
 }
 
 void Descriptor::write(std::string_view text) const {
-  transfer_all(text.size(), name_, "write",
-               [&](std::size_t done) { return ::write(number_, &text[done], text.size() - done); });
+  constexpr std::size_t pipe_bytes = 1 << 16; // a longer write would hide a slow reader's progress
+  transfer_all(text.size(), name_, "write", [&](std::size_t done) {
+    return ::write(number_, &text[done], std::min(pipe_bytes, text.size() - done));
+  });
 }
 
 void Descriptor::flush() const {

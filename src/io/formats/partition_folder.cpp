@@ -100,7 +100,6 @@ Table read_files(const Communicator& comm, const std::string& source,
       widths[file] = list.width;
       rows[file] = list.rows;
       all.append_features(std::move(list));
-      comm.show_progress();
     }
   });
   comm.sum_each(rows);

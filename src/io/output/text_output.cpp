@@ -40,7 +40,6 @@ void TextOutput::append_items(std::int64_t count,
   // An empty chunk ends a rank's turn.
   for (int rank = comm_.rank(); rank < (comm_.is_root() ? comm_.size() : comm_.rank() + 1);) {
     const std::string text = next_chunk(rank);
-    comm_.show_progress();
     if (comm_.is_root())
       append(text);
     else

@@ -1,5 +1,6 @@
 #include "io/text/text_spool.hpp"
 
+#include "comm/deadline.hpp"
 #include "comm/transfer.hpp"
 #include "io/text/text_stream.hpp"
 
@@ -89,7 +90,7 @@ void TextSpool::deal_out(const Communicator& comm, const std::string& path,
     TextStream stream(file, encoding);
     LineCounter counter;
     const auto append = [&](std::string_view text) {
-      comm.show_progress();
+      comm::show_progress();
       counter.add(text, file);
       for (pending += text; std::ssize(pending) >= block_bytes;)
         deal_block();

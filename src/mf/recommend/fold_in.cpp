@@ -1,5 +1,6 @@
 #include <talus/mf/recommend.hpp>
 
+#include "comm/deadline.hpp"
 #include "comm/exchange.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/profiling.hpp"
@@ -185,6 +186,7 @@ Model fold_in(const Model& model, const Ratings& ratings) {
 
       const std::vector<double> records = fetch_records(old, Side::columns, items);
       run_on_host("talus::mf::fold_in", static_cast<int>(users.size()), [&](int n) {
+        comm::show_progress();
         const std::vector<double> record = fit({known[n], records.data() + starts[n] * width});
         std::transform(record.begin(), record.end() - 1, &sides.rows.vectors(users.begin + n, 0),
                        [](double value) { return static_cast<Scalar>(value); });

@@ -110,7 +110,7 @@ SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
     const Poll poll = [&] {
       drive_messages();
       if (calls_mpi)
-        comm.show_progress();
+        comm::show_progress();
     };
     const Range preferred = share(own_.size(), worker, options_.workers);
     const auto run_ready_tasks = [&] {
