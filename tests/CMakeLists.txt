@@ -108,3 +108,8 @@ talus_add_example(coded_least_squares 5 "y = 2 \\+ 3 x")
 talus_add_example(mf_train 2 "test RMSE 0\\.[56]")
 talus_add_example(store_embeddings 3 "neighbours (1\\.0|0\\.9)[0-9]*, strangers -?0\\.[0-2]")
 talus_add_example(ring_update 2 "last weight -0\\.5")
+
+# The presets allow three jobs. So tests take turns, but for one that mostly sleeps.
+get_directory_property(busy_tests TESTS)
+list(REMOVE_ITEM busy_tests cli.deadlines)
+set_tests_properties(${busy_tests} PROPERTIES PROCESSORS 2)

@@ -8,10 +8,10 @@ import sys
 FLOATS, DOUBLES = r"\bfml[as]\s+v\d+\.4s", r"\bfml[as]\s+v\d+\.2d"
 # A part of a function's name, and an instruction that such a function must have.
 KERNELS = [
-    ("BlockLoops<float, 4>::train_interleaved", FLOATS),
-    ("BlockLoops<double, 4>::train_interleaved", DOUBLES),
+    ("SimdKernels<float>::train", FLOATS),
+    ("SimdKernels<double>::train", DOUBLES),
     ("SimdKernels<float>::rank_pairs", FLOATS),
-    ("Slab<1>::run", DOUBLES),
+    ("SimdGradient", DOUBLES),
     ("::Adam", r"\bfsqrt\s+v\d+\.4s"),
     ("collectives::add_into", r"\bfadd\s+v\d+\.4s"),
     ("io::", r"\bshrn\s+v\d+\.8b"),

@@ -18,8 +18,7 @@ ColumnRing<Scalar>::ColumnRing(const Context& context, const Grid& grid, int wid
                                SweepOptions options)
     : context_(context), grid_(grid), options_(options), own_(grid.blocks_of(context.rank())),
       width_(width), order_(grid.size) {
-  const bool travels = own_.size() > 0 && grid.active_ranks > 1;
-  slots_.resize(own_.size() + (travels ? 1 : 0));
+  slots_.resize(own_.size() + (travels() ? 1 : 0));
   std::iota(order_.begin(), order_.end(), 0);
   std::iota(slots_.begin(), slots_.end(), 0);
   std::size_t capacity = 0;
@@ -27,7 +26,7 @@ ColumnRing<Scalar>::ColumnRing(const Context& context, const Grid& grid, int wid
     capacity = std::max<std::size_t>(capacity, grid.columns.size(block) + 1);
   storage_ = allocate<Matrix<Scalar>>(context_.space(), "talus::mf::columns", slots_.size(),
                                       capacity * width);
-  for (std::size_t slot = 0; travels && slot < slots_.size(); ++slot) {
+  for (std::size_t slot = 0; travels() && slot < slots_.size(); ++slot) {
     messages_.emplace_back(traits_of(context)).attach(storage_.data(), storage_.extent(1));
     transfers_.emplace_back(communicator_of(context));
   }
@@ -80,75 +79,94 @@ bool ColumnRing<Scalar>::may_be_moving(const Traffic& traffic) const {
          transfers_[slot(static_cast<int>(own_.size()) + traffic.received)].may_be_moving();
 }
 
+/// One thread's part in a sweep. Any worker can finish all tasks, so nothing relies on their
+/// running side by side.
 template <class Scalar>
-SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
-  const ProfilingRegion region("talus::mf::sweep");
-  const int hops = grid_.size - 1;
-  const bool travels = own_.size() > 0 && grid_.active_ranks > 1;
-  Wavefront front(static_cast<int>(own_.size()), grid_.size, !travels);
-  const bool staged = traits_of(context_).staged();
-  Traffic traffic;
-  const Communicator& comm = communicator_of(context_);
-  std::vector<SweepTime> times(options_.workers);
-  const auto mpi_thread = std::this_thread::get_id();
-  std::atomic<bool> abandoned = false;
+class ColumnRing<Scalar>::Worker {
+public:
+  Worker(ColumnRing& ring, Wavefront& front, Range preferred, bool calls_mpi)
+      : ring_(ring), front_(front), preferred_(preferred), calls_mpi_(calls_mpi),
+        drives_messages_(calls_mpi && ring.travels()) {}
 
-  // Any worker can finish all tasks, so nothing relies on their running side by side.
-  const auto work = [&](int worker) {
-    const bool calls_mpi = comm.size() > 1 && std::this_thread::get_id() == mpi_thread;
-    const bool drives_messages = travels && calls_mpi;
-    if (worker >= own_.size() && !calls_mpi)
-      return; // a row block keeps only one worker busy
-    SweepTime time;
-    const auto drive_messages = [&] {
-      if (!drives_messages)
-        return;
-      const Timer timer;
-      move_blocks(front, traffic);
-      time.comm += timer.seconds();
-    };
-    const Poll poll = [&] {
+  /// Ends early once the sweep is `abandoned`. Throws a PeerTimeout.
+  SweepTime run(const Task& task, const std::atomic<bool>& abandoned) {
+    comm::Deadline deadline(calls_mpi_ ? communicator_of(ring_.context_).roll_call() : nullptr);
+    for (Backoff backoff; !abandoned && !finished();) {
+      const bool worked = run_ready_tasks(task);
       drive_messages();
-      if (calls_mpi)
-        comm::show_progress();
-    };
-    const Range preferred = share(own_.size(), worker, options_.workers);
-    const auto run_ready_tasks = [&] {
-      const double comm_before = time.comm;
-      const Timer timer;
-      int latest = -1;
-      while (const auto claimed = front.claim(preferred, latest)) {
-        if (!staged) // a copy should wait until the task's kernel runs beside it
-          poll();
-        const int offset = claimed->row_block + claimed->stratum;
-        task(claimed->row_block, block(offset), records(offset), poll);
-        front.finish(*claimed);
-        latest = claimed->row_block;
-      }
-      if (latest >= 0)
-        time.compute += timer.seconds() - (time.comm - comm_before);
-      return latest >= 0;
-    };
-
-    comm::Deadline deadline(calls_mpi ? comm.roll_call() : nullptr);
-    Backoff backoff;
-    while (!abandoned && (!front.finished() || (drives_messages && traffic.sent < hops))) {
-      const bool worked = run_ready_tasks();
-      drive_messages();
-      if (worked || !calls_mpi || front.running())
+      if (worked || !calls_mpi_ || front_.running())
         deadline.restart();
       deadline.check();
       if (worked)
         backoff.reset();
       else
-        backoff.pause(drives_messages && may_be_moving(traffic));
+        backoff.pause(drives_messages_ && ring_.may_be_moving(traffic_));
     }
-    times[worker] = time;
-  };
+    return time_;
+  }
+
+private:
+  bool finished() const {
+    return front_.finished() && (!drives_messages_ || traffic_.sent == ring_.grid_.size - 1);
+  }
+
+  void drive_messages() {
+    if (!drives_messages_)
+      return;
+    const Timer timer;
+    ring_.move_blocks(front_, traffic_);
+    time_.comm += timer.seconds();
+  }
+
+  /// Tells whether there were any.
+  bool run_ready_tasks(const Task& task) {
+    const Poll poll = [this] {
+      drive_messages();
+      if (calls_mpi_)
+        comm::show_progress();
+    };
+    const bool staged = traits_of(ring_.context_).staged();
+    const double comm_before = time_.comm;
+    const Timer timer;
+    int latest = -1;
+    while (const auto claimed = front_.claim(preferred_, latest)) {
+      if (!staged) // a copy should wait until the task's kernel runs beside it
+        poll();
+      const int offset = claimed->row_block + claimed->stratum;
+      task(claimed->row_block, ring_.block(offset), ring_.records(offset), poll);
+      front_.finish(*claimed);
+      latest = claimed->row_block;
+    }
+    if (latest >= 0)
+      time_.compute += timer.seconds() - (time_.comm - comm_before);
+    return latest >= 0;
+  }
+
+  ColumnRing& ring_;
+  Wavefront& front_;
+  Range preferred_;
+  bool calls_mpi_;
+  bool drives_messages_;
+  Traffic traffic_;
+  SweepTime time_;
+};
+
+template <class Scalar>
+SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
+  const ProfilingRegion region("talus::mf::sweep");
+  const int hops = grid_.size - 1;
+  Wavefront front(static_cast<int>(own_.size()), grid_.size, !travels());
   const int workers = own_.size() > 1 ? options_.workers : 1;
-  run_on_workers("talus::mf::sweep", workers, workers, [&](int worker) {
+  std::vector<SweepTime> times(workers);
+  const auto mpi_thread = std::this_thread::get_id();
+  std::atomic<bool> abandoned = false;
+  run_on_workers("talus::mf::sweep", workers, workers, [&](int number) {
+    const bool calls_mpi = context_.size() > 1 && std::this_thread::get_id() == mpi_thread;
+    if (number >= own_.size() && !calls_mpi)
+      return; // a row block keeps only one worker busy
     try {
-      work(worker);
+      times[number] =
+          Worker(*this, front, share(own_.size(), number, workers), calls_mpi).run(task, abandoned);
     } catch (...) {
       abandoned = true; // the other workers would wait for ever
       throw;

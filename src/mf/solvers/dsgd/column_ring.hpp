@@ -66,6 +66,9 @@ private:
     int received = 0;
   };
 
+  class Worker;
+
+  bool travels() const { return own_.size() > 0 && grid_.active_ranks > 1; }
   int slot(int offset) const { return slots_[offset % slots_.size()]; }
   Records<Scalar> records_in(int slot, int block) const;
   std::span<std::byte> message(int slot, int block);
