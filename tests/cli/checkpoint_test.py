@@ -136,6 +136,7 @@ class CheckpointTest(WorkloadTest):
                         cwd=self.folder,
                         capture_output=True,
                         text=True,
+                        env=os.environ | {"UCX_TLS": "self"},  # whose shared memory would meet the limit
                         preexec_fn=lambda limit=limit: resource.setrlimit(
                             resource.RLIMIT_FSIZE, (limit, limit)
                         ),

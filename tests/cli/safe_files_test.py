@@ -104,7 +104,9 @@ class SafeFilesTest(WorkloadTest):
                 self.assertEqual(self.contents(), before)
 
     def test_piped_data_is_safe_though_a_launcher_hides_its_file(self):
-        ratings = (self.folder / "ratings.csv").read_text()
+        # MPICH's launcher fails on more input than a pipe holds.
+        ratings = "".join((self.folder / "ratings.csv").read_text().splitlines(keepends=True)[:500])
+        self.write("ratings.csv", ratings)
         train = "mf train --train - --epochs 1"
         for option in "--model", "--log":
             result = self.talus(f"{train} {option} ratings.csv", ranks=2, status=2, input=ratings)

@@ -33,7 +33,9 @@ class WorkloadTest(CliTest):
         launcher = [*LAUNCHER, str(ranks), "sh", "-c", NOTE_PID, "sh", *self.wrapper] if ranks else []
         command = [*launcher, TALUS, *words.split(), "--log", "live.jsonl"]
         self.write("live.jsonl", "")
-        with subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE, text=True) as process:
+        # Nobody reads the messages until the end, and MPICH's launcher stalls once the pipe is full.
+        how = {"stderr": subprocess.PIPE, "text": True, "pipesize": 1 << 20}
+        with subprocess.Popen(command, cwd=self.folder, **how) as process:
             try:
                 yield process
             finally:

@@ -21,7 +21,7 @@ linking=$(compgen -G "$kokkos/lib*/libkokkoscore.so" >/dev/null && echo +shared 
   echo "spack:"
   echo "  repos: ['$root/spack/spack_repo/talus']"
   echo "  specs: ['talus $linking', 'talus@main $linking']"
-  echo "  concretizer: {unify: false}"
+  echo "  concretizer: {unify: when_possible}"
   echo "  view: false"
   echo "  config: {install_tree: {root: '$scratch/store'}, build_stage: ['$scratch/stage']}"
   echo "  packages:"

@@ -54,8 +54,6 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
         depends_on(f"kokkos +rocm amdgpu_target={gpu}", when=f"+rocm amdgpu_target={gpu}")
     for choice in ("+sycl", "~sycl"):
         depends_on(f"kokkos {choice}", when=choice)
-    # Many MPI libraries cannot take such memory, so messages would go through the host.
-    requires("^kokkos ~alloc_async", when="+cuda ^kokkos@4.2:")
     depends_on("kokkos +wrapper +cuda_constexpr", when="+cuda")
     requires("^kokkos +cuda_lambda", when="+cuda ^kokkos@:4")
 
