@@ -19,7 +19,11 @@ pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip>=1.7)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(Threads REQUIRED)
 block()
-  # -fsycl adds the headers of the compiler's own prefix, where GNU's iconv may be.
+  # GNU's iconv may hide the C library's: in MPI's prefix, or under -fsycl in the compiler's.
+  foreach(folder IN LISTS MPI_CXX_INCLUDE_DIRS)
+    string(APPEND CMAKE_CXX_FLAGS " -I${folder}")
+    list(APPEND CMAKE_PREFIX_PATH ${folder}/..)
+  endforeach()
   if(Kokkos_ENABLE_SYCL)
     string(APPEND CMAKE_CXX_FLAGS " -fsycl")
     list(APPEND CMAKE_LIBRARY_PATH ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})

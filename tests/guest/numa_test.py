@@ -11,11 +11,12 @@ from pathlib import Path
 from workloads import WorkloadTest
 
 ENDLESS = 10**9
+EARLY_PAGES = 1500  # MPI touches about 1,100 before the rank has a place, and each job here more
 SAMPLES = "--train data/1.dat --train-labels data/label.dat"
 JOBS = {
-    "dsgd": f"mf train --train ratings.csv --rank 2048 --grid 8 --epochs {ENDLESS}",
-    "plain_sgd": f"mf train --train ratings.csv --rank 2048 --algorithm plain_sgd --epochs {ENDLESS}",
-    "logreg": f"logreg train --train data --optimizer gd --iterations {ENDLESS}",
+    "dsgd": f"mf train --train diagonal --rank 2048 --grid 8 --epochs {ENDLESS}",
+    "plain_sgd": f"mf train --train diagonal --rank 2048 --algorithm plain_sgd --epochs {ENDLESS}",
+    "logreg": f"logreg train --train wide --optimizer gd --iterations {ENDLESS}",
     "mlp": f"mlp train {SAMPLES} --hidden 1500 --batch 600 --epochs {ENDLESS}",
 }
 
@@ -52,6 +53,8 @@ class NumaTest(WorkloadTest):
         self.assertEqual([domain["cpus"] for domain in facts["domain_list"]], ["0-1", "2-3", "4-5", "6-7"])
 
     def test_each_rank_keeps_its_threads_and_its_pages_in_its_own_domain(self):
+        self.write("diagonal", "".join(f"u{i},i{i},{i % 5}\n" for i in range(2000)))
+        self.write("wide", "".join(f"{i % 2} {i + 1}:1 500000:1\n" for i in range(12)))
         for name, words in JOBS.items():
             with self.subTest(name), self.running(words, 4):
                 for rank in range(4):
@@ -59,11 +62,10 @@ class NumaTest(WorkloadTest):
                     cpus = cpus_of_threads(pid)
                     self.assertEqual(cpus[0], f"{2 * rank}-{2 * rank + 1}")
                     self.assertEqual([cpu for cpu in cpus if cpu.isdigit()], [str(2 * rank + 1)])
-                    # Some pages are from before the rank had a place.
                     pages = pages_by_node(pid, r"^(?!.*file=).* anon=")
-                    early = 1000
                     print(f"\n{name}, rank {rank}: threads on {cpus}, pages by node {dict(pages)}", end="")
-                    self.assertLess(pages.total() - pages[rank], early)
+                    self.assertLess(pages.total() - pages[rank], EARLY_PAGES)
+                    self.assertGreater(pages[rank], EARLY_PAGES)
                     self.assertRegex(Path(f"/proc/{pid}/numa_maps").read_text(), f"prefer:{rank} heap")
 
     def test_each_rank_has_its_part_of_the_ring_in_its_own_domain(self):
@@ -72,21 +74,11 @@ class NumaTest(WorkloadTest):
                 pages = pages_by_node(self.pid_of(rank), "osc_sm")
                 self.assertGreaterEqual(pages[rank], 2 * 300 * 1500 * 4 // 4096, pages)
 
-    def test_threads_that_the_blas_ends_come_back_on_their_own_cores(self):
-        # OpenBLAS gives these narrow layers to fewer threads than there are.
-        with self.running(f"mlp train {SAMPLES} --hidden 24,24 --batch 50 --epochs {ENDLESS}", 1) as job:
-            tasks, made = Path(f"/proc/{self.pid_of(0)}/task"), set()
-            for epoch in range(2, 8):
-                self.wait_for(job, epoch, "epoch")
-                self.send(0, signal.SIGSTOP)
-                self.wait_until(lambda: all(") T " in (t / "stat").read_text() for t in tasks.iterdir()))
-                made |= {task.name for task in tasks.iterdir()}
-                cpus = cpus_of_threads(self.pid_of(0))
-                self.send(0, signal.SIGCONT)
-                pinned = [cpu for cpu in cpus if cpu.isdigit()]
-                self.assertEqual(len(pinned), len(set(pinned)), cpus)
-                self.assertTrue(pinned, cpus)
-            self.assertGreater(len(made), len(cpus) + 7, "no thread was replaced, so this shows nothing")
+    def test_a_rank_that_spans_the_domains_has_a_thread_on_each_core(self):
+        with self.running(f"mlp train {SAMPLES} --hidden 24,24 --batch 50 --epochs {ENDLESS}", 1):
+            cpus = cpus_of_threads(self.pid_of(0))
+            self.assertEqual(cpus[0], "0-7")
+            self.assertEqual(sorted(cpu for cpu in cpus if cpu.isdigit()), list("1234567"))
 
     def test_a_job_that_exceeds_its_cgroup_is_refused_and_not_killed(self):
         top = Path("/sys/fs/cgroup")

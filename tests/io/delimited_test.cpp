@@ -97,7 +97,7 @@ TEST_F(Delimited, FaultsAreNamedWithTheirLine) {
            {"id,user,film,rating\n1,2,3,4\n", "ratings:1: the values seem to be in 'rating'"},
            {"#ai,x,1\nweb,x,2\n#ml,y,NA\n", "ratings:3: the value 'NA'"},
            {"\n\n", "no entries"},
-           {"\x1f\x8b\x08", "truncated"},
+           {"\x1f\x8b\x08\x08", "truncated"},
            {"1\0 \0"s, "`.encoding = "},
            {"PK\x03\x04", "a zip archive"},
        })

@@ -31,6 +31,9 @@ TEST(Pinning, SurvivesASmallerTeam) {
 #pragma omp parallel num_threads(2)
   std::this_thread::yield();
   const std::vector<machine::CpuSet> between = cpus_by_thread();
+#ifndef __clang__ // whose OpenMP keeps its threads
+  EXPECT_TRUE(between != planned || placement.cpus().count() == 1) << "no thread was replaced";
+#endif
   for (int thread = 0; thread < host_threads(); ++thread)
     EXPECT_EQ(between[thread] & planned[thread], planned[thread]) << thread;
   machine::pin_new_threads();
