@@ -28,6 +28,7 @@ linking=$(compgen -G "$kokkos/lib*/libkokkoscore.so" >/dev/null && echo +shared 
   echo "    talus: {package_attributes: {git: 'file://$scratch/talus.git'}}"
   external kokkos "$kokkos_version +openmp +serial ~cuda ~rocm ~sycl $linking" "$kokkos"
   external kokkos-kernels "$kokkos_version +openmp +blas ~cuda $linking" "$kokkos"
+  external libiconv 1.17 # the C library has it
   external openblas "$(debian_version libopenblas-openmp-dev) threads=openmp"
   for pair in cli11:libcli11-dev cmake:cmake eigen:libeigen3-dev fmt:libfmt-dev gmake:make hwloc:libhwloc-dev \
     libzip:libzip-dev nlohmann-json:nlohmann-json3-dev numactl:libnuma-dev openmpi:libopenmpi-dev pkgconf:pkgconf \
