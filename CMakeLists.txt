@@ -4,6 +4,7 @@ project(talus VERSION 0.1.0 DESCRIPTION "Gradient-descent training on HPC cluste
 option(TALUS_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TALUS_NATIVE "Use all instructions of the building machine, unless the flags name a target" ON)
 option(TALUS_UNITY_BUILD "Compile each folder as one unit, which is sooner done from nothing" ON)
+set(TALUS_PARQUET AUTO CACHE STRING "Read Parquet through Apache Arrow: ON, OFF, or AUTO for where it is found")
 option(TALUS_FUZZ "Link the fuzz target with libFuzzer; see the preset fuzz" OFF)
 option(TALUS_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -17,6 +18,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Arrow.cmake)
 include(cmake/CompileOptions.cmake)
 
 add_subdirectory(src)

@@ -63,6 +63,8 @@ int fail_together(const Error& error) {
 
 int run(const Invocation& invocation, const Runtime& runtime) {
   const Context context;
+  for (const std::string& warning : invocation.warnings)
+    say(context, "warning: " + warning);
   say_notes(context, runtime.notes());
   try {
     invocation.run(context);

@@ -2,6 +2,11 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 if(TALUS_DEVICE_BACKEND)
   list(FILTER sources EXCLUDE REGEX "/simd_[^/]*$")
 endif()
+if(TALUS_ARROW_VERSION)
+  list(FILTER sources EXCLUDE REGEX "/io/arrow/absent[^/]*$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/io/arrow/parquet[^/]*$")
+endif()
 add_library(talus ${sources})
 add_library(talus::talus ALIAS talus)
 talus_unite_folders(talus)
@@ -12,6 +17,10 @@ target_link_libraries(talus
   PUBLIC Kokkos::kokkos MPI::MPI_CXX
   PRIVATE Kokkos::kokkoskernels PkgConfig::hwloc PkgConfig::numa ZLIB::ZLIB PkgConfig::libzip Iconv::Iconv Threads::Threads ${CMAKE_DL_LIBS}
     fmt::fmt $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:talus_options>)
+if(TALUS_ARROW_VERSION)
+  target_link_libraries(talus PRIVATE ${talus_arrow_libraries})
+  target_include_directories(talus SYSTEM PRIVATE ${talus_arrow_headers})
+endif()
 # A driver compiles a whole module at its first launch, and GEMM's has dozens of unused kernels.
 if(Kokkos_ENABLE_SYCL)
   target_link_options(talus INTERFACE $<BUILD_INTERFACE:-fsycl-device-code-split=per_kernel>)
@@ -19,7 +28,8 @@ endif()
 # Eigen serves the host alone.
 set_property(SOURCE coding/code.cpp coding/random_cyclic.cpp mf/recommend/fold_in.cpp
   PROPERTY COMPILE_DEFINITIONS EIGEN_NO_CUDA EIGEN_NO_HIP EIGEN_DONT_PARALLELIZE)
-set_property(SOURCE runtime/version.cpp PROPERTY COMPILE_DEFINITIONS TALUS_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE runtime/version.cpp PROPERTY COMPILE_DEFINITIONS TALUS_VERSION="${PROJECT_VERSION}"
+  TALUS_ARROW_VERSION="${TALUS_ARROW_VERSION}")
 
 # The library with its private headers, for the benchmarks and the tests.
 add_library(talus_internal INTERFACE)

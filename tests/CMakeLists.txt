@@ -62,7 +62,7 @@ talus_add_unit_tests(machine SOURCES memory_test.cpp pinning_test.cpp placement_
 talus_add_unit_tests(comm SOURCES deadline_test.cpp exchange_test.cpp SHAPES 1x1 2x1 3x1)
 talus_add_unit_tests(runtime SOURCES runtime_test.cpp SHAPES 2x1)
 talus_add_unit_tests(io
-  SOURCES dataset_test.cpp delimited_test.cpp formats_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
+  SOURCES columns_test.cpp dataset_test.cpp delimited_test.cpp formats_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
   SHAPES 1x1 2x3 4x1)
 talus_add_unit_tests(mf
   SOURCES kernels_test.cpp model_test.cpp recommend_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
@@ -91,6 +91,12 @@ add_subdirectory(fuzz)
 talus_add_cli_tests(mf)
 talus_add_cli_tests(recommend)
 talus_add_cli_tests(files)
+talus_add_cli_tests(ratings_tables)
+talus_add_cli_tests(sample_tables)
+talus_add_cli_tests(parquet)
+if(TALUS_PYARROW)
+  set_property(TEST cli.parquet APPEND PROPERTY ENVIRONMENT PYTHONPATH=${TALUS_PYARROW}/..)
+endif()
 talus_add_cli_tests(early_stopping)
 talus_add_cli_tests(report)
 talus_add_cli_tests(manual)

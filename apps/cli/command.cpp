@@ -39,6 +39,22 @@ std::pair<const CLI::App*, std::string> chosen_command(const CLI::App& program) 
   return {command, words};
 }
 
+/// A second file or column would be lost without a word, so it is refused. Scripts override a
+/// setting by giving it again, so there the last one counts, with a warning.
+void check_repeats(const CLI::App& command, Invocation& invocation) {
+  for (const CLI::Option* option : command.get_options()) {
+    const std::vector<std::string>& values = option->results();
+    if (option->get_multi_option_policy() != CLI::MultiOptionPolicy::TakeLast ||
+        std::ranges::adjacent_find(values, std::not_equal_to()) == values.end())
+      continue;
+    const std::string given = fmt::format("{} is given more than once ({})", option->get_name(),
+                                          CLI::detail::join(values, ", "));
+    if (std::ranges::count(invocation.single_options, option) > 0)
+      throw CLI::ValidationError(given + ", but takes one value");
+    invocation.warnings.push_back(given + "; the last one counts");
+  }
+}
+
 } // namespace
 
 Option Option::required() const {
@@ -87,6 +103,8 @@ Option Command::add_option_function(const std::string& name,
   CLI::Option* option = app_->add_option_function<T>(name, take, description);
   if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>)
     option->transform(as_decimal);
+  if constexpr (std::is_same_v<T, std::string>)
+    invocation_->single_options.push_back(option);
   return Option(option);
 }
 
@@ -117,6 +135,23 @@ Option Command::add_list(const std::string& name, const std::string& form,
                     ->allow_extra_args(false)
                     ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
                     ->type_name(form));
+}
+
+Option Command::add_repeatable(const std::string& name, const std::string& description,
+                               const std::function<void(const std::vector<std::string>&)>& take) {
+  return Option(app_->add_option_function<std::vector<std::string>>(name, take, description)
+                    ->allow_extra_args(false)
+                    ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+                    ->type_name("TEXT"));
+}
+
+Option Command::add_paths(const std::string& name, std::string& first,
+                          std::vector<std::string>& more, const std::string& description) {
+  return add_repeatable(name, description + "; may be repeated",
+                        [&](const std::vector<std::string>& paths) {
+                          first = paths.front();
+                          more.assign(paths.begin() + 1, paths.end());
+                        });
 }
 
 Option Command::add_arguments(const std::string& name, std::vector<std::string>& values,
@@ -164,6 +199,7 @@ Invocation parse_command_line(int argc, char** argv, const std::function<void(Co
   std::string usage_error;
   try {
     program.parse(arguments_of(argc, argv));
+    check_repeats(*chosen_command(program).first, invocation);
     for (double* seconds : invocation.own_timeouts)
       *seconds = invocation.timeout_seconds;
     if (invocation.run)

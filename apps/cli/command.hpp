@@ -25,6 +25,8 @@ struct Invocation {
   bool bind = true;
   double timeout_seconds = 600;
   std::vector<double*> own_timeouts = {}; ///< of the library's options, which get the same value
+  std::vector<const CLI::Option*> single_options = {}; ///< that may not be repeated; for parsing
+  std::vector<std::string> warnings = {};
   // One of these three is set.
   std::function<void(const Context&)> run = {};
   std::string help = {};
@@ -106,6 +108,13 @@ public:
   /// and returns whether they have the `form`.
   Option add_list(const std::string& name, const std::string& form, const std::string& description,
                   const std::function<bool(const std::vector<std::string>&)>& take);
+
+  /// An option that may be repeated. `take` gets all its values.
+  Option add_repeatable(const std::string& name, const std::string& description,
+                        const std::function<void(const std::vector<std::string>&)>& take);
+  /// One that names files.
+  Option add_paths(const std::string& name, std::string& first, std::vector<std::string>& more,
+                   const std::string& description);
 
   /// Any number of positional arguments.
   Option add_arguments(const std::string& name, std::vector<std::string>& values,

@@ -2,10 +2,13 @@
 
 #include <talus/collectives/ring.hpp>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 namespace talus::app {
 namespace {
 
-void add_text_options(Command command, TextOptions& options) {
+void add_text_options(Command command, TextOptions& options, Missing& missing) {
   const auto set_delimiter = [&](const std::string& text) {
     options.delimiter = text;
     if (text == "space" || text == "tab" || text == "\\t")
@@ -22,6 +25,8 @@ void add_text_options(Command command, TextOptions& options) {
                      [&](std::size_t choice) { options.decimal = static_cast<Decimal>(choice); });
   command.add_option("--encoding", options.encoding,
                      "As in latin1 or windows-1252 [UTF-8 or UTF-16]");
+  command.add_enum("--missing", std::array{"fill", "error"}, missing,
+                   "Fill in features and skip rows without a label, or refuse [fill]");
 }
 
 void add_columns(Command command, const std::string& name, std::vector<std::string>& columns,
@@ -34,7 +39,7 @@ void add_columns(Command command, const std::string& name, std::vector<std::stri
 
 void add_pair_options(Command command, ReadOptions& options) {
   add_columns(command, "--columns", options.columns,
-              "Row id, column id and value, by name or number [1,2,3]");
+              "Row id, column id and value, by name or number [from the header]");
   command.add_enum("--duplicates", repeats_names, options.repeats,
                    "What counts of a repeated pair [keep]");
 }
@@ -42,28 +47,34 @@ void add_pair_options(Command command, ReadOptions& options) {
 } // namespace
 
 void add_read_options(Command command, ReadOptions& options) {
-  add_text_options(command, options.text);
+  add_text_options(command, options.text, options.missing);
   add_pair_options(command, options);
 }
 
 template <class Options>
 void add_sample_options(Command command, Options& options) {
-  add_text_options(command, options.text);
+  add_text_options(command, options.text, options.missing);
   command
       .add_option("--first-index", options.text.first_index,
                   "Of LIBSVM features: 0 or 1 [detected]")
       .within(0, 1);
-  command.add_option("--label", options.label_column,
-                     "Its column, by name or number [label, target, class, or the last]");
+  const std::string label = "Its column, by name or number [label, target, class, or the last]";
+  if constexpr (std::is_same_v<Options, SampleOptions>)
+    command.add_repeatable("--label", label + "; may be repeated",
+                           [&](const std::vector<std::string>& columns) {
+                             options.label_column = fmt::to_string(fmt::join(columns, ","));
+                           });
+  else
+    command.add_option("--label", options.label_column, label);
   add_columns(command, "--drop", options.dropped_columns, "Columns to pass over");
 }
 
 template <class Options>
 void add_encoding_options(Command command, Options& options) {
   add_sample_options(command, options);
-  command.add_flag("--one-hot", options.one_hot, "Make a feature of each value of each column");
+  command.add_flag("--one-hot", options.one_hot, "Take every column for categories, numbers too");
   add_columns(command, "--numeric", options.numeric_columns,
-              "Columns that stay numbers under --one-hot");
+              "Columns that hold numbers, even under --one-hot");
   command.add_option("--interactions", options.interactions, "2 adds the pairs of categories [1]");
 }
 
@@ -74,7 +85,7 @@ template void add_encoding_options(Command, SampleOptions&);
 
 void add_any_options(Command command, AnyOptions& options) {
   command.add_choice("--as", {"ratings", "samples"},
-                     "What it holds [ratings, if it has up to 4 columns]",
+                     "What it holds [from its header, or ratings up to 4 columns]",
                      [&](std::size_t choice) { options.kind = static_cast<DataKind>(choice); });
   command.add_option("--labels", options.samples.labels_path,
                      "Those of samples, if they are in a file of their own");

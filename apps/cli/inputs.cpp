@@ -8,22 +8,27 @@
 namespace talus::app {
 namespace {
 
-void describe(const Context& context, const Dataset& data, const Stopwatch& timer) {
+/// Whether the encoding of such a file knows where its label was, and what was dropped.
+bool is_table(const std::string& format) {
+  return format == "delimited" || format == "parquet";
+}
+
+template <class Data>
+void describe(const Context& context, const Data& data, std::int64_t rows, std::int64_t features,
+              const Stopwatch& timer) {
   say(context, fmt::format("{}: {} samples of {} features, read in {}{}", data.source,
-                           context.sum(data.rows()), data.columns(), duration_text(timer.seconds()),
+                           context.sum(rows), features, duration_text(timer.seconds()),
                            data.layout.empty() ? "" : " (" + data.layout + ")"));
   say_notes(context, data.notes);
 }
 
+void describe(const Context& context, const Dataset& data, const Stopwatch& timer) {
+  describe(context, data, data.rows(), data.columns(), timer);
+}
+
 void describe(const Context& context, const Samples& samples, const Stopwatch& timer) {
-  say(context,
-      fmt::format("{}: {} samples of {} features{}, read in {}", samples.source,
-                  context.sum(static_cast<std::int64_t>(samples.features.extent(0))),
-                  samples.features.extent(1),
-                  samples.label_column.empty() ? ""
-                                               : " and a label in column " + samples.label_column,
-                  duration_text(timer.seconds())));
-  say_notes(context, samples.notes);
+  describe(context, samples, static_cast<std::int64_t>(samples.features.extent(0)),
+           samples.features.extent_int(1), timer);
 }
 
 } // namespace
@@ -33,7 +38,10 @@ Ratings read_and_describe(const Context& context, const std::string& path,
   const Stopwatch timer;
   Ratings ratings = read_ratings(context, path, options);
   const RatingsSummary summary = ratings.summary();
-  say(context, fmt::format("{}: {} entries in {} rows and {} columns, read in {} ({})", path,
+  say(context, fmt::format("{}{}: {} entries in {} rows and {} columns, read in {} ({})", path,
+                           options.more_paths.empty()
+                               ? ""
+                               : fmt::format(" and {} more", options.more_paths.size()),
                            summary.entries, summary.rows, summary.columns,
                            duration_text(timer.seconds()), summary.layout));
   for (const std::string& note : summary.notes)
@@ -77,11 +85,17 @@ TrainAndTest<Dataset> with_test_set(const Context& context, Dataset train,
   const Stopwatch timer;
   TrainAndTest<Dataset> sets{std::move(train), std::nullopt};
   if (!files.test.empty()) {
-    sets.test = read_further(context, files.test,
-                             DatasetOptions{.dropped_columns = files.reading.dropped_columns,
-                                            .text = files.reading.text,
-                                            .encoding = sets.train.encoding,
-                                            .labels_path = files.test_labels});
+    sets.test = read_further(
+        context, files.test,
+        DatasetOptions{.dropped_columns = is_table(sets.train.format) && !files.reading.keep_fields
+                                              ? std::vector<std::string>()
+                                              : files.reading.dropped_columns,
+                       .text = files.reading.text,
+                       .encoding = sets.train.encoding,
+                       .labels_path = files.test_labels,
+                       .missing = files.reading.missing,
+                       .skip_unlabelled = true,
+                       .keep_fields = files.reading.keep_fields});
     return sets;
   }
   if (files.split)
@@ -106,8 +120,12 @@ TrainAndTest<Samples> read_sets(const Context& context, const SampleFiles<Sample
     reading.labels_path = files.test_labels;
     reading.trained_from = sets.train.first_index;
     reading.encoding = sets.train.encoding;
-    if (reading.encoding) // which knows where the label is
+    reading.skip_unlabelled = true;
+    reading.more_paths.clear();
+    if (is_table(sets.train.format)) {
       reading.label_column.clear();
+      reading.dropped_columns.clear();
+    }
     sets.test = read_further(context, files.test, reading);
   } else if (reading.labels_path.empty()) {
     sets.test = read_test_samples(context, files.train);

@@ -19,14 +19,19 @@ struct SampleFiles {
   std::optional<Split> split;
   Options reading;
 
-  std::vector<std::string> paths() const { return {train, reading.labels_path, test, test_labels}; }
+  std::vector<std::string> paths() const {
+    std::vector<std::string> all = reading.more_paths;
+    all.insert(all.begin(), {train, reading.labels_path, test, test_labels});
+    return all;
+  }
 };
 
 /// Returns the option --train.
 template <class Options>
 Option add_sample_files(Command command, SampleFiles<Options>& files) {
-  const Option train = command.add_option(
-      "--train", files.train, "Samples: CSV, LIBSVM, IDX, .npy, or a folder of partitions");
+  const Option train =
+      command.add_paths("--train", files.train, files.reading.more_paths,
+                        "Samples: CSV, Parquet, LIBSVM, IDX, .npy, or a folder of partitions");
   command.add_option("--train-labels", files.reading.labels_path,
                      "If they are in a file of their own");
   const Option test =

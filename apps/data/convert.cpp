@@ -18,15 +18,26 @@ struct ConvertArguments {
   int parts = 0;
 };
 
+bool names_text(std::string path) {
+  std::ranges::transform(path, path.begin(), [](unsigned char c) { return std::tolower(c); });
+  return path.ends_with(".csv") || path.ends_with(".tsv");
+}
+
+const char* form_of(const std::string& path) {
+  return names_text(path) ? "as text" : "in the binary form";
+}
+
 void report(const Context& context, const std::string& path, const Ratings& ratings) {
   const RatingsSummary summary = ratings.summary();
   say_notes(context, summary.notes);
-  say(context, fmt::format("wrote {} ratings to {} ({})", summary.entries, path, summary.layout));
+  say(context, fmt::format("wrote {} ratings to {}, {} ({})", summary.entries, path, form_of(path),
+                           summary.layout));
 }
 
 void report(const Context& context, const std::string& path, const Dataset& data) {
-  say(context, fmt::format("wrote {} samples of {} features to {} ({})", context.sum(data.rows()),
-                           data.columns(), path, data.layout));
+  say(context, fmt::format("wrote {} samples of {} features to {}, {}{}", context.sum(data.rows()),
+                           data.columns(), path, form_of(path),
+                           data.layout.empty() ? "" : " (" + data.layout + ")"));
 }
 
 template <class Data, class Write>
@@ -68,6 +79,8 @@ void convert(const Context& context, const ConvertArguments& arguments, Dataset 
 
 void run_convert(const Context& context, ConvertArguments arguments) {
   SampleFiles<DatasetOptions>& files = arguments.files;
+  arguments.reading.samples.keep_fields =
+      arguments.parts == 0 && (names_text(arguments.output) || names_text(arguments.test_output));
   files.reading = arguments.reading.samples;
   if (arguments.parts > 0)
     arguments.reading.kind = DataKind::samples;
@@ -83,12 +96,13 @@ void run_convert(const Context& context, ConvertArguments arguments) {
 
 void add_convert(Command parent) {
   auto [command, arguments] = parent.add_command(
-      "convert", "Write a file in a binary form, or as a folder of partitions", run_convert);
+      "convert", "Write a file in a binary form, as CSV or TSV, or as a folder of partitions",
+      run_convert);
   SampleFiles<DatasetOptions>& files = arguments->files;
   command.add_option("input,--input", files.train, "Ratings or samples").required();
   command
       .add_option("output,--output", arguments->output,
-                  "A safetensors file, which every command reads")
+                  "Text if it ends in .csv or .tsv; otherwise safetensors, which loads quickest")
       .required();
   const Option test = command.add_option("--test", files.test, "Samples to give the same features");
   command.add_option("--test-labels", files.test_labels, "If they are in a file of their own")

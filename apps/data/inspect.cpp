@@ -5,6 +5,7 @@
 #include "cli/common_options.hpp"
 
 #include <fmt/format.h>
+#include <span>
 
 namespace talus::app {
 namespace {
@@ -52,16 +53,53 @@ Json facts_about(const Context& context, const Dataset& data) {
           {"labels", labels},     {"notes", notes_json(data.notes)}};
 }
 
+Json column_json(const ColumnSummary& column) {
+  return {{"name", column.name},
+          {"role", column.role},
+          {"type", column.type},
+          {"range", column.range.empty() ? Json() : Json(column.range)},
+          {"missing", column.missing ? Json(*column.missing) : Json()}};
+}
+
+std::string column_table(const std::vector<ColumnSummary>& columns) {
+  constexpr std::size_t most_lines = 200;
+  const auto shown = std::span(columns).first(std::min(most_lines, columns.size()));
+  std::size_t width = 6;
+  for (const ColumnSummary& column : shown)
+    width = std::max(width, column.name.size());
+  const auto line = [&](const ColumnSummary& column, const std::string& missing) {
+    std::string text = fmt::format("{:<{}}  {:<7}  {:<8}  {:>7}  {}", column.name, width,
+                                   column.role, column.type, missing, column.range);
+    return text.erase(text.find_last_not_of(' ') + 1) + '\n';
+  };
+  std::string text = '\n' + line({"column", "role", "type", "range"}, "missing");
+  for (const ColumnSummary& column : shown)
+    text += line(column, column.missing ? std::to_string(*column.missing) : "");
+  if (columns.size() > shown.size())
+    text += fmt::format("and {} more, which --json lists\n", columns.size() - shown.size());
+  return text;
+}
+
 void run_inspect(const Context& context, const InspectArguments& arguments) {
   check_files(context, {arguments.path, arguments.reading.samples.labels_path}, {}, "-");
-  const auto contents = read_any(context, arguments.path, arguments.reading);
-  const Json facts = std::visit([&](auto& data) { return facts_about(context, data); }, contents);
+  const Inspection found = inspect(context, arguments.path, arguments.reading);
+  Json facts = found.data
+                   ? std::visit([&](auto& data) { return facts_about(context, data); }, *found.data)
+                   : Json::object();
+  std::size_t width = 10;
+  for (const auto& [name, value] : found.facts) {
+    facts[name] = value;
+    width = std::max(width, name.size());
+  }
   std::string table;
   for (const auto& fact : facts.items())
-    for (const Json& value :
-         fact.value()) // a list gives its items, a null nothing, and the rest itself
-      table += fmt::format("{:<10} {}\n", fact.key(),
+    for (const Json& value : fact.value()) // a list gives its items, a null nothing
+      table += fmt::format("{:<{}} {}\n", fact.key(), width,
                            value.is_string() ? value.get<std::string>() : value.dump());
+  if (!found.columns.empty())
+    table += column_table(found.columns);
+  for (const ColumnSummary& column : found.columns)
+    facts["fields"].push_back(column_json(column));
   print(context, arguments.json ? json_line(facts) : table);
 }
 
@@ -69,8 +107,9 @@ void run_inspect(const Context& context, const InspectArguments& arguments) {
 
 void add_inspect(Command parent) {
   auto [command, arguments] =
-      parent.add_command("inspect", "Say how a file is understood", run_inspect);
-  command.add_option("file", arguments->path, "Ratings or samples").required();
+      parent.add_command("inspect", "Say what a file holds, and how it is understood", run_inspect);
+  command.add_option("file", arguments->path, "Ratings, samples, a model, a checkpoint or a log")
+      .required();
   command.add_flag("--json", arguments->json, "Print one JSON object");
   add_any_options(command, arguments->reading);
 }

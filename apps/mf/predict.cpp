@@ -16,13 +16,14 @@ struct PredictArguments {
   std::string model;
   std::string input;
   TableOutput output;
-  ReadOptions reading{.require_values = false};
+  ReadOptions reading{.require_values = false, .skip_unrated = false};
 };
 
 void run_predict(const Context& context, const PredictArguments& arguments) {
   check_files(context, {arguments.model, arguments.input}, {}, arguments.output.path);
   const auto model = mf::Model::load(context, arguments.model);
-  const Ratings pairs = read_and_describe(context, arguments.input, arguments.reading);
+  const Ratings pairs =
+      read_and_describe(context, arguments.input, model.reading(arguments.reading));
   const mf::Predictions predictions = model.predict(pairs);
   write_predictions(context, arguments.output.path, pairs, predictions.values,
                     arguments.output.format());

@@ -12,6 +12,7 @@ namespace {
 struct QueryArguments {
   std::string model;
   std::string exclude;
+  std::vector<std::string> more_excluded;
   std::string test;
   std::string new_users;
   std::string ids_file;
@@ -52,25 +53,30 @@ void write_suggestions(
 }
 
 void recommend(const Context& context, const QueryArguments& arguments) {
-  check_files(
-      context,
-      {arguments.model, arguments.exclude, arguments.test, arguments.new_users, arguments.ids_file},
-      {}, arguments.output.path);
+  std::vector<std::string> inputs = arguments.more_excluded;
+  inputs.insert(inputs.begin(), {arguments.model, arguments.exclude, arguments.test,
+                                 arguments.new_users, arguments.ids_file});
+  check_files(context, inputs, {}, arguments.output.path);
   auto model = mf::Model::load(context, arguments.model);
+  const ReadOptions reading = model.reading(arguments.reading);
+  ReadOptions reading_seen = reading;
+  reading_seen.more_paths = arguments.more_excluded;
+  if (!arguments.new_users.empty())
+    reading_seen.skip_unrated = true;
   const std::string& seen_path =
       arguments.new_users.empty() ? arguments.exclude : arguments.new_users;
   std::optional<Ratings> seen;
   if (seen_path.empty())
     say(context, "note: without --exclude, users get items that they have seen too");
   else
-    seen = read_and_describe(context, seen_path, arguments.reading);
+    seen = read_and_describe(context, seen_path, reading_seen);
   if (seen && !arguments.new_users.empty())
     model = mf::fold_in(model, *seen);
   const Ratings* excluded = seen ? &*seen : nullptr;
 
   if (!arguments.test.empty()) {
     const int top = arguments.query.top;
-    const Ratings test = read_and_describe(context, arguments.test, arguments.reading);
+    const Ratings test = read_and_describe(context, arguments.test, reading);
     if (const std::int64_t unknown_ids = model.predict(test).unseen_pairs; unknown_ids > 0)
       say(context, fmt::format("note: {}: {} entries have an id that the model lacks",
                                arguments.test, unknown_ids));
@@ -99,8 +105,11 @@ void list_similar(const Context& context, const QueryArguments& arguments) {
 
 void fold_in(const Context& context, const QueryArguments& arguments) {
   check_files(context, {arguments.model, arguments.new_users}, {arguments.output.path});
-  const Ratings ratings = read_and_describe(context, arguments.new_users, arguments.reading);
-  const mf::Model model = mf::fold_in(mf::Model::load(context, arguments.model), ratings);
+  mf::Model model = mf::Model::load(context, arguments.model);
+  ReadOptions reading = model.reading(arguments.reading);
+  reading.skip_unrated = true;
+  const Ratings ratings = read_and_describe(context, arguments.new_users, reading);
+  model = mf::fold_in(model, ratings);
   model.save(arguments.output.path);
   say(context, fmt::format("saved {} with {} users; {} entries have an item that the model lacks",
                            arguments.output.path, model.size(mf::Side::rows),
@@ -131,8 +140,9 @@ void add_mf_recommend(Command parent) {
   auto [command, arguments] =
       parent.add_command("recommend", "List the best items for users", recommend);
   add_model(command, *arguments);
-  const Option exclude = command.add_option("--exclude,--seen", arguments->exclude,
-                                            "Pairs to leave out, such as the training file");
+  const Option exclude =
+      command.add_paths("--exclude,--seen", arguments->exclude, arguments->more_excluded,
+                        "Pairs to leave out, such as the training file");
   command
       .add_option("--new-users", arguments->new_users,
                   "Ratings of users to fit and to serve instead")

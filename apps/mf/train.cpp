@@ -35,6 +35,7 @@ void resolve_dataset(const Context& context, MfTrainArguments& arguments) {
 
 TrainingFiles files_of(const MfTrainArguments& arguments) {
   TrainingFiles files{{arguments.train, arguments.test}, arguments.model, arguments.log};
+  std::ranges::copy(arguments.reading.more_paths, std::back_inserter(files.inputs));
   for (const char* name : {"W.mma", "H.mma"}) {
     if (arguments.read_start_factors)
       files.inputs.push_back(arguments.dataset + name);
@@ -152,6 +153,8 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
     test = hold_out(context, ratings, *arguments.split);
     say(context, fmt::format("{} of them are held out", test->summary().entries));
   } else if (tests) {
+    arguments.reading.more_paths.clear();
+    arguments.reading.trained_on = ratings.summary().headings;
     test = read_and_describe(context, arguments.test, arguments.reading);
   }
   const RatingsSummary data = ratings.summary();

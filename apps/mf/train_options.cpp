@@ -7,7 +7,8 @@ namespace talus::app {
 namespace {
 
 void add_files(Command command, MfTrainArguments& arguments) {
-  command.add_option("--train", arguments.train, "Ratings: Matrix Market, or delimited text");
+  command.add_paths("--train", arguments.train, arguments.reading.more_paths,
+                    "Ratings: CSV, Parquet, Matrix Market, or SciPy's .npz");
   add_split_options(
       command, arguments.split,
       command.add_option("--test", arguments.test, "Ratings to measure after each epoch"));

@@ -2,6 +2,7 @@
 #include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
+#include "mlp/metrics.hpp"
 
 #include <talus/mlp/model.hpp>
 
@@ -30,7 +31,8 @@ void run_predict(const Context& context, const PredictArguments& arguments) {
   if (metrics)
     say(context,
         fmt::format("loss {:#.6g}{}", metrics->loss,
-                    metrics->accuracy ? fmt::format(", accuracy {:.4f}", *metrics->accuracy) : ""));
+                    metrics->accuracy ? fmt::format(", accuracy {:.4f}", *metrics->accuracy)
+                                      : ", " + fit_text(*metrics)));
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "cli/outputs.hpp"
 #include "cli/progress.hpp"
 #include "cli/subcommands.hpp"
+#include "mlp/metrics.hpp"
 
 #include <talus/mlp/trainer.hpp>
 
@@ -30,8 +31,9 @@ std::string metrics_text(const mlp::Metrics& train, const std::optional<mlp::Met
   std::string text;
   if (test)
     text = test->accuracy ? fmt::format("test accuracy {:.4f}  ", *test->accuracy)
-                          : fmt::format("test loss {:#.5g}  ", test->loss);
-  return text + fmt::format("train loss {:#.5g}", train.loss);
+                          : fmt::format("test loss {:#.5g}  {}  ", test->loss, fit_text(*test));
+  return text + fmt::format("train loss {:#.5g}{}", train.loss,
+                            test || train.rmse.empty() ? "" : "  " + fit_text(train));
 }
 
 void run_train(const Context& context, TrainArguments arguments) {
@@ -80,10 +82,14 @@ void run_train(const Context& context, TrainArguments arguments) {
     last.train = trainer.evaluate();
     last.test = trainer.evaluate_test();
   }
+  Json metrics = metrics_json(last.train, last.test);
+  if (const auto& tested = last.test; !last.train.rmse.empty())
+    metrics.update(Json{{"test_rmse", tested ? Json(tested->rmse) : Json()},
+                        {"test_r2", tested ? Json(tested->r2) : Json()}});
   finish_training(context, log,
                   {last.epoch, options.epochs, timer.seconds(), model.checksum(), arguments.model,
                    "epoch", options.patience, trainer.epoch(), claim.lacks_best_state},
-                  metrics_json(last.train, last.test), metrics_text(last.train, last.test));
+                  metrics, metrics_text(last.train, last.test));
   log.check();
 }
 
@@ -96,7 +102,7 @@ void add_network(Command command, mlp::Options& options) {
                      "[from the labels]",
                      [&](std::size_t choice) { options.loss = static_cast<mlp::Loss>(choice); });
   command.add_flag("--standardize,--standardise", options.standardize,
-                   "Give each feature mean 0 and deviation 1");
+                   "Give each feature, and each quantity to predict, mean 0 and deviation 1");
 }
 
 void add_training(Command command, mlp::Options& options) {

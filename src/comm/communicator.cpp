@@ -125,6 +125,10 @@ void Communicator::sum_each(std::span<std::int64_t> values) const {
   reduce_each(*this, values, MPI_INT64_T, MPI_SUM);
 }
 
+void Communicator::max_each(std::span<double> values) const {
+  reduce_each(*this, values, MPI_DOUBLE, MPI_MAX);
+}
+
 std::int64_t Communicator::sum(std::int64_t value) const {
   sum_each({&value, 1});
   return value;

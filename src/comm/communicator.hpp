@@ -69,6 +69,8 @@ public:
   void sum_each(std::span<double> values) const;
   void sum_each(std::span<std::int64_t> values) const;
 
+  void max_each(std::span<double> values) const;
+
   std::int64_t sum(std::int64_t value) const;
   std::int64_t max(std::int64_t value) const;
   double max(double value) const;

@@ -1,7 +1,12 @@
 // The public readers. Each opens a Source, lets its format read it, and checks the result.
+#include "io/read.hpp"
+
 #include "core/kokkos/profiling.hpp"
 #include "core/util/require.hpp"
+#include "io/features/column_notes.hpp"
 #include "io/features/encoding.hpp"
+#include "io/features/label_matching.hpp"
+#include "io/features/missing_values.hpp"
 #include "io/formats/partition_folder.hpp"
 #include "io/formats/source.hpp"
 #include "io/ratings/repeats.hpp"
@@ -21,30 +26,33 @@ bool chooses_columns(const DatasetOptions& options) {
 
 void require_fitting(const Source& source, const TableOptions& options) {
   require_between("interactions", options.interactions, 1, 2);
-  if (!options.one_hot && (options.interactions > 1 || !options.numeric_columns.empty()))
-    throw OptionError("`.interactions` and `.numeric_columns` need `.one_hot`");
   const Format& format = source.format();
-  if (format.has_columns)
+  if (!source.more_paths().empty() && !format.joins_files)
+    throw Error(
+        fmt::format("{}: this is {}, whose samples cannot be joined to those of other files",
+                    source.path(), format.description));
+  if (format.has_columns())
     return;
-  if (options.encoding && options.encoding->has_categories() && !format.stores_encoding)
+  // An MLP takes any array of the right width.
+  if (options.encoding && options.encoding->has_categories() && !format.stores_encoding &&
+      (source.is_text() || !options.single_precision))
     throw Error(fmt::format("{}: this is {}, but training had delimited text with categories",
                             source.path(), format.description));
-  if (!options.encoding && chooses_columns(options))
+  if (!options.encoding &&
+      (chooses_columns(options) || options.interactions > 1 || !options.numeric_columns.empty()))
     throw OptionError(fmt::format("{}: this is {}, and `.dropped_columns`, `.label_column` and "
                                   "`.one_hot` are for delimited text",
                                   source.path(), format.description));
 }
 
-Table table_in(const Source& source, TableOptions options) {
-  const ProfilingRegion region("talus::io::read_table");
-  const Communicator& comm = source.comm();
-  comm.agree([&] { require_fitting(source, options); });
+Table labelled_table(const Source& source, TableOptions options) {
   if (options.labels_path.empty())
     return source.format().read_table(source, options);
 
+  const Communicator& comm = source.comm();
   options.contents = Contents::features;
   Table table = source.format().read_table(source, options);
-  const Table labels = read_labels(comm, options.labels_path, options.text);
+  const Table labels = read_labels(comm, options.labels_path, options.text, options.missing);
   const std::int64_t count = comm.sum(table.rows());
   if (const std::int64_t labelled = comm.sum(labels.rows()); labelled != count)
     throw Error(fmt::format("{}: there are {} labels for the {} samples of {}; see also `.header`",
@@ -53,31 +61,73 @@ Table table_in(const Source& source, TableOptions options) {
   return table;
 }
 
-Dataset dataset_in(const Source& source, const DatasetOptions& options) {
-  if (!options.label_column.empty() && !options.labels_path.empty())
-    throw OptionError("`.label_column` names a column of labels, but they come from another file");
-  return to_dataset(source.comm(), table_in(source, {options}));
+/// Adds what only the values can tell to the encoding of a training file.
+void complete_encoding(const Communicator& comm, Table& table) {
+  Encoding encoding = *table.encoding;
+  if (!table.outputs.empty())
+    encoding.outputs = table.outputs;
+  if (table.may_have_gaps)
+    encoding.fills = measure_fills(comm, table.features, encoding);
+  table.origin.has_own_fills = table.may_have_gaps;
+  table.encoding = with_classes(std::move(encoding), table.label_names);
+  if (table.may_have_gaps && !table.encoding->roles.empty())
+    doubt_features(comm, table);
 }
 
-Ratings ratings_in(const Source& source, const ReadOptions& options) {
-  const ProfilingRegion region("talus::io::read_ratings");
+Table table_in(const Source& source, const TableOptions& options) {
+  const ProfilingRegion region("talus::io::read_table");
   const Communicator& comm = source.comm();
+  comm.agree([&] { require_fitting(source, options); });
+  Table table = labelled_table(source, options);
+  settle_missing_labels(comm, options, table);
+  if (options.encoding)
+    match_labels(*options.encoding, table);
+  else
+    complete_encoding(comm, table);
+  if (table.may_have_gaps)
+    fill_gaps(comm, options.encoding ? *options.encoding : *table.encoding, table);
+  table.origin.rows = table.rows();
+  return table;
+}
+
+Dataset dataset_in(const Source& source, const TableOptions& options) {
+  if (!options.label_column.empty() && !options.labels_path.empty())
+    throw OptionError("`.label_column` names a column of labels, but they come from another file");
+  return to_dataset(source.comm(), table_in(source, options));
+}
+
+RatingsData entries_in(const Source& source, const ReadOptions& options) {
   const std::string& path = source.path();
   if (source.format().read_ratings == nullptr)
     throw Error(fmt::format("{}: this is {}, which holds samples and not ratings", path,
                             source.format().description));
   RatingsData data = source.format().read_ratings(source, options);
   data.source = path;
-  if (!options.columns.empty() && data.format != "delimited")
+  if (!options.columns.empty() && data.format != "delimited" && data.format != "parquet")
     data.notes.push_back(
         fmt::format("{}: `.columns` is for delimited text, and has no effect on this file", path));
-  return finish_ratings(comm, std::move(data), options.repeats);
+  return data;
+}
+
+Ratings ratings_in(const Source& source, ReadOptions options) {
+  const ProfilingRegion region("talus::io::read_ratings");
+  const Communicator& comm = source.comm();
+  std::vector<RatingsData> sets;
+  sets.push_back(entries_in(source, options));
+  if (options.trained_on.empty())
+    options.trained_on = sets[0].headings;
+  for (const std::string& path : options.more_paths)
+    sets.push_back(entries_in(Source(comm, path, options.text), options));
+  return finish_ratings(comm,
+                        sets.size() == 1 ? std::move(sets[0]) : concatenate(comm, std::move(sets)),
+                        options.repeats);
 }
 
 DataKind kind_of(const Source& source, const AnyOptions& options) {
   if (options.kind)
     return *options.kind;
-  if (chooses_columns(options.samples) || !options.samples.labels_path.empty())
+  if (chooses_columns(options.samples) || !options.samples.labels_path.empty() ||
+      !options.samples.more_paths.empty())
     return DataKind::samples;
   const auto suggests_ratings = source.format().suggests_ratings;
   return !options.ratings.columns.empty() || options.ratings.repeats != Repeats::keep ||
@@ -94,18 +144,20 @@ Ratings read_ratings(const Context& context, const std::string& path, const Read
 
 Dataset read_dataset(const Context& context, const std::string& path,
                      const DatasetOptions& options) {
-  return dataset_in(Source(communicator_of(context), path, options.text), options);
+  return dataset_in(Source(communicator_of(context), path, options.text, options.more_paths),
+                    {options});
 }
 
 Samples read_samples(const Context& context, const std::string& path,
                      const SampleOptions& options) {
-  const Source source(communicator_of(context), path, options.text);
+  const Source source(communicator_of(context), path, options.text, options.more_paths);
   // A model brings the name of its label to files of any format, and so may a script.
   const bool label_applies =
-      source.format().has_columns || (source.is_text() && options.unlabelled_columns == 0);
+      source.format().has_columns() || (source.is_text() && options.unlabelled_columns == 0);
   TableOptions wanted{{label_applies ? options.label_column : "", options.dropped_columns,
                        options.one_hot, options.numeric_columns, options.interactions, options.text,
-                       source.is_text() ? options.encoding : nullptr, options.labels_path}};
+                       options.encoding, options.labels_path, options.missing,
+                       options.skip_unlabelled}};
   wanted.single_precision = wanted.may_lack_features = true;
   wanted.unlabelled_columns = options.unlabelled_columns;
   wanted.trained_from = options.trained_from;
@@ -122,21 +174,36 @@ std::optional<Samples> read_test_samples(const Context& context, const std::stri
   return table ? std::optional(to_samples(communicator_of(context), *table)) : std::nullopt;
 }
 
+ReadOptions io::ratings_options(const AnyOptions& options) {
+  ReadOptions reading = options.ratings;
+  reading.text = options.samples.text;
+  reading.missing = options.samples.missing;
+  reading.skip_unrated = reading.skip_unrated.value_or(true);
+  return reading;
+}
+
+std::variant<Ratings, Dataset> io::read_source(const Source& source, const AnyOptions& options,
+                                               bool describes_columns) {
+  if (kind_of(source, options) == DataKind::ratings)
+    return ratings_in(source, ratings_options(options));
+  TableOptions wanted{options.samples};
+  wanted.describes_columns = wanted.may_lack_features = describes_columns;
+  // Scripts may choose columns for every file, and an array has never been refused for it.
+  if (&source.format() != &array_format || !chooses_columns(wanted))
+    return dataset_in(source, wanted);
+  Dataset data = dataset_in(
+      source,
+      {{.text = wanted.text, .labels_path = wanted.labels_path, .missing = wanted.missing}});
+  data.notes.push_back(source.path() +
+                       ": the choice of columns is for delimited text, and has no effect");
+  return data;
+}
+
 std::variant<Ratings, Dataset> read_any(const Context& context, const std::string& path,
                                         const AnyOptions& options) {
-  const Source source(communicator_of(context), path, options.samples.text);
-  if (kind_of(source, options) == DataKind::ratings) {
-    ReadOptions reading = options.ratings;
-    reading.text = options.samples.text;
-    return ratings_in(source, reading);
-  }
-  // Scripts may choose columns for every file, and an array has never been refused for it.
-  if (&source.format() != &array_format || !chooses_columns(options.samples))
-    return dataset_in(source, options.samples);
-  Dataset data = dataset_in(
-      source, {.text = options.samples.text, .labels_path = options.samples.labels_path});
-  data.notes.push_back(path + ": the choice of columns is for delimited text, and has no effect");
-  return data;
+  return read_source(
+      Source(communicator_of(context), path, options.samples.text, options.samples.more_paths),
+      options, false);
 }
 
 } // namespace talus

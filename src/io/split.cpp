@@ -2,7 +2,8 @@
 
 #include "core/util/random.hpp"
 #include "io/features/dataset_rows.hpp"
-#include "io/formats/binary_files.hpp"
+#include "io/features/missing_values.hpp"
+#include "io/ratings/ratings_data.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -56,6 +57,31 @@ private:
   std::int64_t total_;
 };
 
+/// Gives both `parts` their own origin, and fills their gaps from the first alone. Collective.
+template <class Data>
+void split_origin(const Communicator& comm, const Data& whole,
+                  const std::array<std::vector<std::int64_t>, 2>& rows,
+                  std::array<Data, 2>& parts) {
+  const bool is_current = whole.origin && whole.origin->rows == rows_of(features_of(whole)) &&
+                          whole.encoding && whole.encoding->width == columns_of(features_of(whole));
+  const Origin none;
+  const Origin& origin = comm.sum(is_current ? 0 : 1) == 0 ? *whole.origin : none;
+  std::array origins{origin.pick(rows[0]), origin.pick(rows[1])};
+  origins[1].is_held_out = true;
+  origins[1].has_own_fills = false;
+  if (origin.has_own_fills) {
+    auto encoding = std::make_shared<Encoding>(*whole.encoding);
+    refill(features_of(parts[0]), origins[0].gaps, nullptr);
+    encoding->fills = measure_fills(comm, features_of(parts[0]), *encoding);
+    for (const int part : {0, 1}) {
+      refill(features_of(parts[part]), origins[part].gaps, encoding.get());
+      parts[part].encoding = encoding;
+    }
+  }
+  for (const int part : {0, 1})
+    parts[part].origin = std::make_shared<const Origin>(std::move(origins[part]));
+}
+
 /// `pick(data, rows)` copies some rows.
 template <class Data, class Pick>
 Data hold_out_rows(const Communicator& comm, Data& data, std::int64_t count, const Split& split,
@@ -67,32 +93,15 @@ Data hold_out_rows(const Communicator& comm, Data& data, std::int64_t count, con
   splitter.require_both_parts(std::ssize(rows[1]), data.source);
   std::array<Data, 2> parts;
   comm.agree([&] { parts = {pick(data, rows[0]), pick(data, rows[1])}; });
+  split_origin(comm, data, rows, parts);
   data = parts[0];
   parts[1].notes.clear();
+  parts[1].layout.clear();
   parts[1].source = "the rows held out of " + data.source;
   return parts[1];
 }
 
-template <class Data>
-void write_both(const Communicator& comm, const std::string& train_path, const Data& train,
-                const std::string& test_path, const Data& test) {
-  OutputSet files;
-  write_binary(comm, {train_path, &files}, train);
-  write_binary(comm, {test_path, &files}, test);
-  comm.on_root([&] { files.commit(); });
-}
-
 } // namespace
-
-void write_split(const Context& context, const std::string& train_path, const Ratings& train,
-                 const std::string& test_path, const Ratings& test) {
-  write_both(communicator_of(context), train_path, data_of(train), test_path, data_of(test));
-}
-
-void write_split(const Context& context, const std::string& train_path, const Dataset& train,
-                 const std::string& test_path, const Dataset& test) {
-  write_both(communicator_of(context), train_path, train, test_path, test);
-}
 
 Ratings hold_out(const Context& context, Ratings& ratings, const Split& split) {
   const Communicator& comm = communicator_of(context);
@@ -116,13 +125,15 @@ Ratings hold_out(const Context& context, Ratings& ratings, const Split& split) {
   train.statistics = describe_values(comm, train.entries);
 
   auto test = std::make_unique<RatingsData>(with_entries(comm, train, std::move(held_out)));
+  test->is_held_out = true;
   test->source = "the entries held out of " + train.source;
   return Ratings(std::move(test));
 }
 
 Dataset hold_out(const Context& context, Dataset& data, const Split& split) {
   require_consistent(communicator_of(context), data);
-  return hold_out_rows(communicator_of(context), data, data.rows(), split, pick_rows);
+  return hold_out_rows(communicator_of(context), data, data.rows(), split,
+                       [](const Dataset& all, const auto& rows) { return pick_rows(all, rows); });
 }
 
 Samples hold_out(const Context& context, Samples& samples, const Split& split) {

@@ -40,7 +40,7 @@ void require_finite_scores(const HostVector<const double>& scores, const std::st
 
 namespace {
 
-constexpr io::FileFormat model_format{"logreg-model", 1};
+constexpr io::FileFormat model_format{"logreg-model", 2};
 
 std::vector<io::TensorPart> tensors_of(const ModelData& model) {
   const std::span<const double> point(model.point.data(), model.point.size());
@@ -69,7 +69,7 @@ void read_model(const io::TensorFile& file, ModelData& model) {
   const std::vector<std::string> classes = io::read_names(file, "class");
   if (classes.size() != 2)
     file.fail_as_damaged("it does not have two classes");
-  model.schema = {{classes[0], classes[1]}, std::make_shared<const Encoding>(std::move(encoding))};
+  model.schema = {{classes[0], classes[1]}, io::with_classes(std::move(encoding), classes)};
 }
 
 } // namespace
@@ -88,8 +88,11 @@ Model Model::from_weights(const Context& context, std::span<const double> weight
                           const std::array<std::string, 2>& classes) {
   const HostVector<double> point("talus::logreg::point", weights.size() + 1);
   *std::ranges::copy(weights, point.data()).out = intercept;
-  Model model(std::make_shared<Data>(Data{
-      context, {classes, std::make_shared<Encoding>(Encoding{std::ssize(weights)})}, point, {}}));
+  Model model(std::make_shared<Data>(
+      Data{context,
+           {classes, io::with_classes({std::ssize(weights)}, {classes.begin(), classes.end()})},
+           point,
+           {}}));
   communicator_of(context).require_same(
       "the model", fmt::format("{} {} {}", model.checksum(), classes[0], classes[1]));
   if (classes[0] == classes[1] || !std::all_of(point.data(), point.data() + point.size(),

@@ -158,6 +158,8 @@ public:
         std::make_shared<ModelData>(ModelData{owners, schema_, point, std::move(metadata)}));
   }
 
+  double calibration_error() const { return copy_to_host(context_.space(), calibration_error_)[0]; }
+
   const Options options;
   coding::Reducer reducer;
 
@@ -201,6 +203,7 @@ private:
       const Vector<double> by_intercept = part_of(gradient, columns_, 1);
       combine(context_.space(), by_weights, mean, by_weights, 2 * options.lambda.value_or(0),
               weights_in(points));
+      scale(context_.space(), calibration_error_, mean, by_intercept);
       scale(context_.space(), by_intercept, options.intercept ? mean : 0, by_intercept);
       return mean * round.loss +
              penalty(part_of(points, points.size() - gradient.size(), gradient.size()));
@@ -217,6 +220,8 @@ private:
   // These are rank 0's.
   std::unique_ptr<optim::Descent> descent_;
   TestMeasure test_;
+  Vector<double> calibration_error_ =
+      zeros<Vector<double>>(context_.space(), "talus::logreg::calibration", 1);
   bool coordinating_ = false;
 };
 
@@ -272,6 +277,10 @@ int Trainer::iteration() const {
 
 bool Trainer::converged() const {
   return impl_->descent().state().converged;
+}
+
+double Trainer::calibration_error() const {
+  return impl_->calibration_error();
 }
 
 bool Trainer::stalled() const {

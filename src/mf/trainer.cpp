@@ -3,6 +3,7 @@
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "io/ratings/repeats.hpp"
+#include "io/text/fields.hpp"
 #include "machine/memory.hpp"
 #include "mf/checkpoint.hpp"
 #include "mf/layout/row_layout.hpp"
@@ -50,8 +51,12 @@ void require_entries(const io::RatingsData& ratings, Method method) {
 }
 
 void require_same_order(const io::RatingsData& train, const io::RatingsData& test) {
-  const auto& [rows, columns] = train.id_headings;
-  if (rows != columns && test.id_headings == std::array{columns, rows})
+  if (train.headings.empty() || test.headings.empty())
+    return;
+  const std::string rows = io::lowercase(train.headings[0]);
+  const std::string columns = io::lowercase(train.headings[1]);
+  if (rows != columns && io::lowercase(test.headings[0]) == columns &&
+      io::lowercase(test.headings[1]) == rows)
     throw Error(fmt::format("{}: the ids are in the other order than in training; name them, as in "
                             "`.columns = {},{},3`",
                             test.source, rows, columns));
@@ -113,6 +118,7 @@ struct Trainer::Impl {
   Progress progress;
   train::RunIdentity identity;
   std::vector<std::string> warnings;
+  std::vector<std::string> headings; ///< of the training file
 
   /// The training error is measured unless it is given.
   Loss measure(std::optional<double> running_error) const {
@@ -213,6 +219,8 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
     scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
   const SolverFactory factory = factory_of(chosen.algorithm);
   auto solver = factory.make(context, data, test_data, scaling, chosen);
+  if (test_data != nullptr)
+    io::require_some_known(*test_data, solver->unseen_test_entries());
   std::vector<std::string> warnings;
   if (solver->repeated_entries() > 0)
     warnings.push_back(
@@ -231,7 +239,8 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
                                       std::move(solver),
                                       {0, chosen.step, std::nullopt},
                                       std::move(identity),
-                                      std::move(warnings)});
+                                      std::move(warnings),
+                                      data.headings});
   if (earlier)
     impl_->resume(*earlier);
 }
@@ -274,6 +283,7 @@ Model Trainer::model() const {
   impl_->require_loss_below(2);
   io::Metadata metadata = describe(impl_->options);
   metadata["epochs"] = std::to_string(epoch());
+  record_headings(impl_->headings, metadata);
   return Model(std::make_shared<ModelData>(
       ModelData{impl_->context, impl_->ids, impl_->solver->parameters(), impl_->options.rank,
                 impl_->scaling.mean, impl_->scaling.scale, std::move(metadata)}));

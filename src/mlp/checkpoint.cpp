@@ -42,12 +42,13 @@ train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
                      {"seed", fmt::to_string(options.seed)}};
   if (options.optimizer.schedule == optim::Schedule::cosine) // otherwise a run can be extended
     words["epochs"] = fmt::to_string(options.epochs);
-  return {"mlp", checksum, std::move(words)};
+  return {"mlp", checksum, std::move(words),
+          options.standardize && options.loss == Loss::squared ? 2 : 1};
 }
 
 void write_state(const Communicator& comm, const detail::CheckpointTarget& target, const Ring& ring,
                  const Options& options, const train::RunIdentity& identity,
-                 const InputScaling& measured, const TrainingState& state) {
+                 const Scaling& measured, const TrainingState& state) {
   std::vector<io::TensorPart> parts;
   const auto add = [&](std::string name, std::int64_t length, std::int64_t first,
                        std::span<const float> values) {
@@ -59,9 +60,14 @@ void write_state(const Communicator& comm, const detail::CheckpointTarget& targe
   };
   for (std::size_t layer = 0; layer < state.layers.size(); ++layer)
     add_share(parameters_name(layer), {state.layers[layer].data(), state.layers[layer].size()});
-  if (state.scaling != measured) {
-    add_share("input_mean", state.scaling.mean);
-    add_share("input_factor", state.scaling.factor);
+  const ColumnScaling& targets = state.scaling.targets;
+  if (targets != ColumnScaling::identity(targets.mean.size())) {
+    add_share("target_mean", targets.mean);
+    add_share("target_factor", targets.factor);
+  }
+  if (state.scaling.inputs != measured.inputs) {
+    add_share("input_mean", state.scaling.inputs.mean);
+    add_share("input_factor", state.scaling.inputs.factor);
   }
   for_each_optimizer_part(ring, options, state, add);
   const Progress& progress = state.progress;
@@ -87,9 +93,15 @@ void read_state(const Communicator& comm, const Ring& ring, const Options& optio
       const std::span values(state.layers[layer].data(), state.layers[layer].size());
       read(parameters_name(layer), std::ssize(values), 0, values);
     }
+    ColumnScaling& targets = state.scaling.targets;
+    targets = ColumnScaling::identity(targets.mean.size());
+    if (file.tensors().has("target_mean")) {
+      read("target_mean", std::ssize(targets.mean), 0, targets.mean);
+      read("target_factor", std::ssize(targets.factor), 0, targets.factor);
+    }
     if (file.tensors().has("input_mean")) {
-      read("input_mean", std::ssize(state.scaling.mean), 0, state.scaling.mean);
-      read("input_factor", std::ssize(state.scaling.factor), 0, state.scaling.factor);
+      read("input_mean", std::ssize(state.scaling.inputs.mean), 0, state.scaling.inputs.mean);
+      read("input_factor", std::ssize(state.scaling.inputs.factor), 0, state.scaling.inputs.factor);
     }
     for_each_optimizer_part(ring, options, state, read);
   });

@@ -17,7 +17,7 @@ struct Progress {
 
 struct TrainingState {
   Progress progress;
-  InputScaling scaling;
+  Scaling scaling;
   std::vector<HostVector<float>> layers;
   /// For each layer, the optimiser's values for this rank's chunk: all of one kind, then the next.
   std::vector<HostVector<float>> optimizer;
@@ -27,11 +27,12 @@ struct TrainingState {
 train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
                                const Options& options);
 
-/// The file has whole layers, whatever the chunks of `ring`. It has the scaling only if that is not
-/// the one `measured` on the training set, which a resumed run measures again. Collective.
+/// The file has whole layers, whatever the chunks of `ring`. It has the features' scaling only if
+/// that is not the one `measured` on the training set, which a resumed run measures again, and the
+/// labels' only if they are scaled. Collective.
 void write_state(const Communicator& comm, const detail::CheckpointTarget& target, const Ring& ring,
                  const Options& options, const train::RunIdentity& identity,
-                 const InputScaling& measured, const TrainingState& state);
+                 const Scaling& measured, const TrainingState& state);
 
 /// Overwrites `state`, which must have its sizes and the measured scaling. Collective.
 void read_state(const Communicator& comm, const Ring& ring, const Options& options,

@@ -46,7 +46,8 @@ struct GatherRow {
     for (; f < width; f += Part::step)
       to[f] = -mean[f] * factor[f];
     for (std::size_t k = part.first; k < samples.targets.extent(1); k += Part::step)
-      targets(row, k) = samples.targets(sample, k);
+      targets(row, k) = (samples.targets(sample, k) - standardization.target_mean(k)) *
+                        standardization.target_factor(k);
   }
 };
 
@@ -86,6 +87,7 @@ struct RowLoss {
       const float error = outputs(row, k) - targets(row, k);
       deltas(row, k) = 2 * weight * error;
       totals(row, 0) += static_cast<double>(error) * error;
+      totals(row, 2 + k) += static_cast<double>(error) * error;
     }
   }
 

@@ -13,10 +13,12 @@ struct DeviceSamples {
   Matrix<const float> targets;
 };
 
-/// A feature becomes (x - mean) * factor.
+/// A feature, or a target, becomes (x - mean) * factor.
 struct Standardization {
   Vector<const float> mean;
   Vector<const float> factor;
+  Vector<const float> target_mean;
+  Vector<const float> target_factor;
 };
 
 /// Which sample each row of a batch takes.
@@ -38,7 +40,8 @@ void gather_batch(const Context& context, const DeviceSamples& samples, const Ba
                   const Matrix<float>& targets);
 
 /// Sets `deltas` to `weight` times the gradient of each row's loss. Adds the loss to column 0 of
-/// `totals`, and 1 to column 1 if the class is right.
+/// `totals`, and 1 to column 1 if the class is right. The squared loss adds that of output k to
+/// column 2 + k too.
 void apply_loss(const ExecutionSpace& space, Loss loss, const Matrix<float>& outputs,
                 const Matrix<float>& targets, float weight, const Matrix<float>& deltas,
                 const Matrix<double>& totals);

@@ -7,9 +7,11 @@
 namespace talus::mlp {
 namespace {
 
-Standardization on_device(const ExecutionSpace& space, const InputScaling& scaling) {
-  return {copy_to_device(space, "talus::mlp::input_mean", scaling.mean),
-          copy_to_device(space, "talus::mlp::input_factor", scaling.factor)};
+Standardization on_device(const ExecutionSpace& space, const Scaling& scaling) {
+  return {copy_to_device(space, "talus::mlp::input_mean", scaling.inputs.mean),
+          copy_to_device(space, "talus::mlp::input_factor", scaling.inputs.factor),
+          copy_to_device(space, "talus::mlp::target_mean", scaling.targets.mean),
+          copy_to_device(space, "talus::mlp::target_factor", scaling.targets.factor)};
 }
 
 } // namespace
@@ -22,10 +24,11 @@ Learner::Learner(const Context& context, Schema schema, std::int64_t batch_rows,
       standardization_(on_device(context.space(), schema_.scaling)),
       targets_(zeros<Matrix<float>>(context.space(), "talus::mlp::batch_targets", capacity_,
                                     schema_.target_width())),
-      totals_(zeros<Matrix<double>>(context.space(), "talus::mlp::totals", capacity_, 2)),
-      host_totals_("talus::mlp::totals", capacity_, 2) {}
+      totals_(
+          zeros<Matrix<double>>(context.space(), "talus::mlp::totals", capacity_, score_length())),
+      host_totals_("talus::mlp::totals", capacity_, score_length()) {}
 
-void Learner::set_scaling(const InputScaling& scaling) {
+void Learner::set_scaling(const Scaling& scaling) {
   schema_.scaling = scaling;
   standardization_ = on_device(context_.space(), scaling);
 }
@@ -76,21 +79,29 @@ void Learner::infer(const DeviceSamples& samples, Range rows, const HostMatrix<f
   }
 }
 
-std::array<double, 2> Learner::take_score() const {
+std::vector<double> Learner::take_score() const {
   copy_and_wait(context_.space(), host_totals_, totals_);
   copy_and_wait(context_.space(), totals_, 0.0);
-  std::array<double, 2> score{};
-  for (std::int64_t row = 0; row < capacity_; ++row) {
-    score[0] += host_totals_(row, 0);
-    score[1] += host_totals_(row, 1);
-  }
+  std::vector<double> score(score_length());
+  for (std::int64_t row = 0; row < capacity_; ++row)
+    for (std::size_t k = 0; k < score.size(); ++k)
+      score[k] += host_totals_(row, k);
   return score;
 }
 
-Metrics Learner::metrics(std::array<double, 2> score, std::int64_t samples) const {
-  const auto count = static_cast<double>(samples);
-  return {score[0] / count,
-          schema_.classes.empty() ? std::nullopt : std::optional(score[1] / count)};
+Metrics Learner::metrics(const std::vector<double>& score, const LabelSummary& labels) const {
+  const auto count = static_cast<double>(labels.samples);
+  if (!schema_.classes.empty())
+    return {score[0] / count, score[1] / count};
+  Metrics metrics;
+  for (std::size_t k = 0; k < labels.variances.size(); ++k) {
+    const double error =
+        score[2 + k] / count / std::pow(double{schema_.scaling.targets.factor[k]}, 2);
+    metrics.loss += error;
+    metrics.rmse.push_back(std::sqrt(error));
+    metrics.r2.push_back(labels.variances[k] > 0 ? 1 - error / labels.variances[k] : NAN);
+  }
+  return metrics;
 }
 
 } // namespace talus::mlp

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "core/util/range.hpp"
-#include "mlp/kernels.hpp"
-#include "mlp/model_data.hpp"
+#include "mlp/schema.hpp"
 
 #include <talus/mlp/model.hpp>
 
@@ -20,7 +19,7 @@ public:
   const Schema& schema() const { return schema_; }
   const Network& network() const { return network_; }
 
-  void set_scaling(const InputScaling& scaling);
+  void set_scaling(const Scaling& scaling);
   void set_parameters(const std::vector<HostVector<float>>& layers) const;
   std::vector<HostVector<float>> copy_parameters() const;
 
@@ -32,9 +31,14 @@ public:
   /// outputs go to `outputs`, unless that is empty.
   void infer(const DeviceSamples& samples, Range rows, const HostMatrix<float>& outputs = {});
 
-  /// This rank's sums of the loss and of right answers, since they were last taken.
-  std::array<double, 2> take_score() const;
-  Metrics metrics(std::array<double, 2> score, std::int64_t samples) const;
+  /// This rank's sums since they were last taken: of the loss as the network sees it, of right
+  /// answers, and under the squared loss of each output's loss.
+  std::vector<double> take_score() const;
+  std::size_t score_length() const {
+    return 2 + (schema_.classes.empty() ? schema_.target_width() : 0);
+  }
+  /// In the labels' own units, from the score of all ranks.
+  Metrics metrics(const std::vector<double>& score, const LabelSummary& labels) const;
 
 private:
   Context context_;

@@ -12,7 +12,7 @@
 namespace talus::mlp {
 namespace {
 
-constexpr io::FileFormat model_format{"mlp-model", 1};
+constexpr io::FileFormat model_format{"mlp-model", 2};
 
 std::string tensor_name(int layer, const char* part) {
   return fmt::format("layers.{}.{}", layer, part);
@@ -30,8 +30,8 @@ std::vector<io::TensorPart> tensors_of(const Communicator& comm, const ModelData
   const Architecture& architecture = model.schema.architecture;
   const auto& widths = architecture.widths;
   std::vector parts{
-      shared_out(comm, "input_mean", {widths[0]}, model.schema.scaling.mean.data()),
-      shared_out(comm, "input_factor", {widths[0]}, model.schema.scaling.factor.data())};
+      shared_out(comm, "input_mean", {widths[0]}, model.schema.scaling.inputs.mean.data()),
+      shared_out(comm, "input_factor", {widths[0]}, model.schema.scaling.inputs.factor.data())};
   for (int layer = 0; layer < architecture.layers(); ++layer) {
     const float* values = model.layers[layer].data();
     parts.push_back(
@@ -45,16 +45,12 @@ std::vector<io::TensorPart> tensors_of(const Communicator& comm, const ModelData
 void write_model(const ModelData& model, const std::string& path) {
   const Communicator& comm = communicator_of(model.context);
   const io::IdTensors classes(comm, model.schema.classes, "class");
-  const io::IdTensors features(comm, model.schema.feature_names, "feature");
+  const io::EncodingTensors encoding(comm, *model.schema.encoding, model.schema.feature_names);
   const io::IdTensors label(comm, std::vector{model.schema.label_column}, "label_column");
   std::vector<io::TensorPart> parts = tensors_of(comm, model);
   io::Metadata metadata = model.metadata;
   classes.add_to(parts, metadata);
-  std::optional<io::EncodingTensors> encoding; // which has the names of the features too
-  if (model.schema.encoding)
-    encoding.emplace(comm, *model.schema.encoding).add_to(parts, metadata);
-  else
-    features.add_to(parts, metadata);
+  encoding.add_to(parts, metadata);
   label.add_to(parts, metadata);
   if (model.schema.first_index)
     metadata["first_index"] = std::to_string(*model.schema.first_index);
@@ -83,8 +79,8 @@ void read_model(const io::TensorFile& file, const Communicator& self, ModelData&
     return static_cast<int>(file.info(name).elements());
   };
   auto& widths = schema.architecture.widths = {length_of("input_mean")};
-  for (auto [name, values] : {std::pair{"input_mean", &schema.scaling.mean},
-                              std::pair{"input_factor", &schema.scaling.factor}}) {
+  for (auto [name, values] : {std::pair{"input_mean", &schema.scaling.inputs.mean},
+                              std::pair{"input_factor", &schema.scaling.inputs.factor}}) {
     values->resize(widths[0]);
     file.read(name, {widths[0]}, 0, std::span(*values));
   }
@@ -100,9 +96,9 @@ void read_model(const io::TensorFile& file, const Communicator& self, ModelData&
               all.first(all.size() - widths.back()));
     file.read(tensor_name(layer, "bias"), {widths[layer + 1]}, 0, all.last(widths.back()));
   }
-  if (file.has("column_roles"))
-    schema.encoding = std::make_shared<const Encoding>(io::read_encoding(file, widths[0]));
-  else
+  Encoding encoding =
+      file.has("column_roles") ? io::read_encoding(file, widths[0]) : Encoding{widths[0]};
+  if (!encoding.has_categories())
     schema.feature_names =
         io::read_ids(self, file, "feature", length_of("feature_id_offsets") > 1 ? widths[0] : 0)
             .own_names(self);
@@ -113,6 +109,14 @@ void read_model(const io::TensorFile& file, const Communicator& self, ModelData&
   schema.classes =
       io::read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(schema.loss)))
           .own_names(self);
+  if (encoding.roles.empty() &&
+      !schema.feature_names.empty()) { // as version 1 keeps a table of numbers
+    encoding.roles = std::string(widths[0], io::kind_number) + static_cast<char>(io::kind_label);
+    encoding.names = schema.feature_names;
+    encoding.names.push_back(schema.label_column.empty() ? "label" : schema.label_column);
+  }
+  schema.encoding = io::with_classes(std::move(encoding), schema.classes);
+  schema.scaling.targets = ColumnScaling::identity(schema.target_width());
 }
 
 } // namespace
@@ -135,7 +139,8 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
   Schema& schema = model->schema;
   schema.architecture = {{inputs}, activation};
   schema.classes = classes;
-  schema.scaling = {std::vector<float>(inputs, 0), std::vector<float>(inputs, 1)};
+  schema.scaling.inputs = ColumnScaling::identity(inputs);
+  schema.encoding = io::with_classes({inputs}, classes);
   auto& widths = schema.architecture.widths;
   context.agree([&] {
     for (const auto& [weights, biases] : layers) {
@@ -159,6 +164,7 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
     schema.loss = binary ? Loss::binary : Loss::cross_entropy;
     if (classes.empty())
       schema.loss = Loss::squared;
+    schema.scaling.targets = ColumnScaling::identity(schema.target_width());
   });
   const Communicator self(MPI_COMM_SELF);
   communicator_of(context).require_same(
@@ -186,7 +192,7 @@ const std::vector<std::string>& Model::classes() const {
 
 SampleOptions Model::reading(SampleOptions options) const {
   options.encoding = data_->schema.encoding;
-  if (options.label_column.empty() && !options.encoding)
+  if (options.label_column.empty() && options.encoding->roles.empty())
     options.label_column = data_->schema.label_column;
   options.unlabelled_columns = widths().front();
   options.trained_from = data_->schema.first_index;

@@ -13,12 +13,21 @@
 
 namespace talus::mlp {
 
-/// The network's input is (feature - mean) * factor.
-struct InputScaling {
+/// The network sees (x - mean) * factor in the place of each column x.
+struct ColumnScaling {
   std::vector<float> mean;
   std::vector<float> factor;
 
-  bool operator==(const InputScaling&) const = default;
+  static ColumnScaling identity(std::size_t columns) {
+    return {std::vector<float>(columns, 0), std::vector<float>(columns, 1)};
+  }
+  bool operator==(const ColumnScaling&) const = default;
+};
+
+struct Scaling {
+  ColumnScaling inputs;
+  /// Only in training. A model's last layer gives the labels' own units.
+  ColumnScaling targets;
 };
 
 /// What a model knows apart from its parameters: how samples become inputs and targets.
@@ -26,11 +35,11 @@ struct Schema {
   Architecture architecture;
   Loss loss = Loss::cross_entropy;
   std::vector<std::string> classes;
-  InputScaling scaling;
+  Scaling scaling;
   std::vector<std::string> feature_names; ///< may be empty
   std::string label_column;
   std::optional<int> first_index;           ///< of LIBSVM features
-  std::shared_ptr<const Encoding> encoding; ///< if there are categories
+  std::shared_ptr<const Encoding> encoding; ///< never null
 
   int target_width() const { return classes.empty() ? architecture.widths.back() : 1; }
 };

@@ -76,13 +76,13 @@ public:
     });
     if (samples_.labels.extent(1) == 0)
       return std::nullopt;
-    std::array<double, 2> score = learner_.take_score();
+    std::vector<double> score = learner_.take_score();
     comm.sum_each(score);
     if (!std::isfinite(score[0]))
       throw Error(fmt::format("{}: the loss is not finite, so a value there is far larger than "
                               "those of training",
                               samples_.source));
-    return learner_.metrics(score, comm.sum(rows()));
+    return learner_.metrics(score, summarize_labels(comm, samples_, model_.schema));
   }
 
 private:

@@ -3,6 +3,7 @@
 #include "comm/exchange.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "io/features/encoding.hpp"
+#include "io/features/origin.hpp"
 #include "io/text/fields.hpp"
 
 #include <talus/core/error.hpp>
@@ -49,11 +50,13 @@ Loss usual_loss(const Communicator& comm, const Samples& samples) {
 }
 
 std::vector<std::string> find_classes(const Communicator& comm, const Samples& samples,
-                                      const Options& options) {
+                                      const std::optional<Samples>& test, const Options& options) {
   if (samples.labels.extent(1) != 1)
     throw Error(fmt::format("{}: classes need one column of labels, but there are {}",
                             samples.source, samples.labels.extent(1)));
   std::set<double> labels(elements(samples.labels).begin(), elements(samples.labels).end());
+  if (test && test->origin && test->origin->is_held_out && test->label_names == samples.label_names)
+    labels.insert(elements(test->labels).begin(), elements(test->labels).end());
   for (const auto& others :
        comm::exchange(comm, comm::PerRank<double>(comm.size(), {labels.begin(), labels.end()})))
     labels.insert(others.begin(), others.end());
@@ -76,24 +79,42 @@ std::vector<std::string> find_classes(const Communicator& comm, const Samples& s
   return classes;
 }
 
-void measure_features(const Communicator& comm, const HostMatrix<float>& features, Schema& schema) {
-  const auto total = static_cast<double>(comm.sum(static_cast<std::int64_t>(features.extent(0))));
+struct Moments {
+  std::vector<double> means;
+  std::vector<double> variances;
+};
+
+/// Of each column over all ranks. The means are rounded to a T, as they will be subtracted.
+template <class T>
+Moments moments_of(const Communicator& comm, const HostMatrix<T>& values) {
+  const auto total = static_cast<double>(comm.sum(static_cast<std::int64_t>(values.extent(0))));
   const auto column_means = [&](auto term) {
-    std::vector<double> sums(features.extent(1));
-    for (std::size_t i = 0; i < features.extent(0); ++i)
+    std::vector<double> sums(values.extent(1));
+    for (std::size_t i = 0; i < values.extent(0); ++i)
       for (std::size_t f = 0; f < sums.size(); ++f)
-        sums[f] += term(features(i, f), f);
+        sums[f] += term(values(i, f), f);
     comm.sum_each(sums);
-    std::vector<float> means(sums.size());
-    std::ranges::transform(sums, means.begin(),
-                           [&](double sum) { return static_cast<float>(sum / total); });
-    return means;
+    for (double& sum : sums)
+      sum /= total;
+    return sums;
   };
-  schema.scaling.mean = column_means([](double x, std::size_t) { return x; });
-  schema.scaling.factor = column_means(
-      [&](double x, std::size_t f) { return std::pow(x - schema.scaling.mean[f], 2); });
-  for (float& factor : schema.scaling.factor) // a feature that never varied can tell nothing
-    factor = factor > 0 ? 1 / std::sqrt(factor) : 0;
+  std::vector<double> means = column_means([](double x, std::size_t) { return x; });
+  for (double& mean : means)
+    mean = static_cast<T>(mean);
+  return {means, column_means([&](double x, std::size_t f) { return std::pow(x - means[f], 2); })};
+}
+
+/// A column that never varies gets the factor `if_constant`.
+ColumnScaling standardizing(const Moments& moments, float if_constant) {
+  ColumnScaling scaling{{moments.means.begin(), moments.means.end()}, {}};
+  for (const double variance : moments.variances) {
+    // Rounding the variance first hides the order of the sum, but it may be out of range.
+    const auto rounded = static_cast<float>(variance);
+    const float factor = std::isnormal(rounded) ? 1 / std::sqrt(rounded)
+                                                : static_cast<float>(1 / std::sqrt(variance));
+    scaling.factor.push_back(std::isfinite(factor) ? factor : if_constant);
+  }
+  return scaling;
 }
 
 } // namespace
@@ -104,7 +125,15 @@ void require_labels(const Samples& samples) {
                             samples.source));
 }
 
-Schema make_schema(const Communicator& comm, const Samples& train, const Options& options) {
+LabelSummary summarize_labels(const Communicator& comm, const Samples& samples,
+                              const Schema& schema) {
+  return {comm.sum(static_cast<std::int64_t>(samples.features.extent(0))),
+          schema.classes.empty() ? moments_of(comm, samples.labels).variances
+                                 : std::vector<double>()};
+}
+
+Schema make_schema(const Communicator& comm, const Samples& train,
+                   const std::optional<Samples>& test, const Options& options) {
   require_consistent(comm, train);
   require_labels(train);
   const auto inputs = static_cast<int>(train.features.extent(1));
@@ -113,20 +142,25 @@ Schema make_schema(const Communicator& comm, const Samples& train, const Options
   Schema schema{{{inputs}, options.activation},
                 options.loss.value_or(usual_loss(comm, train)),
                 {},
-                {std::vector<float>(inputs, 0), std::vector<float>(inputs, 1)},
+                {ColumnScaling::identity(inputs), ColumnScaling::identity(train.labels.extent(1))},
                 train.feature_names,
                 train.label_column,
                 train.first_index,
                 train.encoding};
   auto outputs = static_cast<int>(train.labels.extent(1));
   if (schema.loss != Loss::squared) {
-    schema.classes = find_classes(comm, train, options);
+    schema.classes = find_classes(comm, train, test, options);
     outputs = schema.loss == Loss::binary ? 1 : static_cast<int>(schema.classes.size());
   }
   std::ranges::copy(options.hidden, std::back_inserter(schema.architecture.widths));
   schema.architecture.widths.push_back(outputs);
-  if (options.standardize)
-    measure_features(comm, train.features, schema);
+  if (options.standardize) // a feature that never varied can tell nothing
+    schema.scaling.inputs = standardizing(moments_of(comm, train.features), 0);
+  if (options.standardize && schema.loss == Loss::squared)
+    schema.scaling.targets = standardizing(moments_of(comm, train.labels), 1);
+  const bool has_encoding = train.encoding && train.encoding->width == inputs;
+  schema.encoding =
+      io::with_classes(has_encoding ? *train.encoding : Encoding{inputs}, schema.classes);
   return schema;
 }
 
@@ -141,7 +175,8 @@ DeviceSamples prepare(const Context& context, const Samples& samples, const Sche
         !samples.open_ended && samples.features.extent_int(1) != inputs)
       throw Error(fmt::format("{}: there are {} features, but the model takes {}", samples.source,
                               samples.features.extent(1), inputs));
-    if (samples.encoding && schema.encoding &&
+    if (samples.encoding && samples.encoding->has_categories() &&
+        schema.encoding->has_categories() &&
         samples.encoding->features != schema.encoding->features)
       throw Error(
           fmt::format("{}: the features are not those of training; read it with that encoding",

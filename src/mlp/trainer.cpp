@@ -71,6 +71,23 @@ std::vector<HostVector<float>> start_point(const Architecture& architecture, std
   return layers;
 }
 
+/// Makes the `last` layer give the labels' own units.
+void undo_target_scaling(Schema& schema, const HostVector<float>& last) {
+  ColumnScaling& scaling = schema.scaling.targets;
+  const ColumnScaling identity = ColumnScaling::identity(scaling.mean.size());
+  if (scaling == identity)
+    return;
+  const std::size_t outputs = scaling.mean.size();
+  const std::size_t inputs = last.size() / outputs - 1;
+  for (std::size_t k = 0; k < outputs; ++k) {
+    for (float& weight : std::span(&last(k * inputs), inputs))
+      weight /= scaling.factor[k];
+    float& bias = last(outputs * inputs + k);
+    bias = bias / scaling.factor[k] + scaling.mean[k];
+  }
+  scaling = identity;
+}
+
 } // namespace
 
 struct Trainer::State : TrainingState {};
@@ -82,10 +99,12 @@ public:
       : context(context), comm(communicator_of(context)), options(checked(comm, given)),
         samples(comm.sum(static_cast<std::int64_t>(train.features.extent(0)))),
         batch(std::clamp<std::int64_t>(samples, 1, options.batch)), strata(comm.share(batch)),
-        ring(context, options.ring), sums(ring.allocate<double>(2 + comm.size())),
-        learner(context, fitting_memory(comm, make_schema(comm, train, options), strata.size()),
-                strata.size(),
-                [this](std::int64_t length) { return ring.allocate<float>(length); }),
+        ring(context, options.ring),
+        sums(ring.allocate<double>(
+            2 + comm.max(std::max<std::int64_t>(comm.size(), train.labels.extent_int(1))))),
+        learner(
+            context, fitting_memory(comm, make_schema(comm, train, test, options), strata.size()),
+            strata.size(), [this](std::int64_t length) { return ring.allocate<float>(length); }),
         reduction(ring, learner.network(),
                   [this](int layer, Ring::Chunk chunk) { update(layer, chunk); }) {
     options.loss = learner.schema().loss;
@@ -97,11 +116,12 @@ public:
     train.features = comm::take_rows(comm, train.features, own);
     train.labels = comm::take_rows(comm, train.labels, own);
     train_samples = prepare(context, train, learner.schema());
+    train_labels_ = summarize_labels(comm, train, learner.schema());
     if (test) {
       test_samples = prepare(context, *test, learner.schema());
       require_labels(*test);
       test_source_ = test->source;
-      test_count_ = comm.sum(static_cast<std::int64_t>(test->features.extent(0)));
+      test_labels_ = summarize_labels(comm, *test, learner.schema());
     }
     learner.set_parameters(start_point(learner.schema().architecture, options.seed));
     for (int layer = 0; layer < learner.network().layers(); ++layer) {
@@ -110,7 +130,7 @@ public:
                                                (chunk.end - chunk.begin) *
                                                    optim::state_per_parameter(options.optimizer)));
     }
-    progress.loss = progress.start_loss = measure(train_samples, samples).loss;
+    progress.loss = progress.start_loss = measure_train_loss();
     if (!std::isfinite(progress.loss))
       throw Error(fmt::format("{}: the loss is not finite before training, so a feature or a label "
                               "is too large for single precision; scale it down",
@@ -145,25 +165,26 @@ public:
           learner.network(), reduction, {.overlap = options.overlap && comm.size() > 1},
           [&] { learner.apply_loss(1 / static_cast<float>(rows)); }, timed);
     }
-    Metrics metrics;
-    timed(0, Phase::reduction, [&] { metrics = total(samples); }); // also ends the last allgathers
+    std::vector<double> score;
+    timed(0, Phase::reduction, [&] { score = total_score(); }); // also ends the last allgathers
     const double seconds = timer.seconds();
     const double idle = ring.idle_seconds() - idle_before;
     const Timing timing =
         join_times(seconds, seconds - reducing + updating_, reducing - updating_ - idle);
 
     const double step = optim::scheduled_step(options.optimizer, progress.epoch++, options.epochs);
-    progress.loss = metrics.loss;
+    progress.loss = score[0] / static_cast<double>(samples);
     require_loss_below(INFINITY);
-    return {progress.epoch, samples, step, timing, metrics, measure_test()};
+    return {progress.epoch, samples, step, timing, learner.metrics(score, train_labels_),
+            measure_test()};
   }
 
   std::optional<Metrics> measure_test() {
     if (!test_samples)
       return std::nullopt;
-    const Metrics metrics = measure(*test_samples, test_count_);
+    const Metrics metrics = learner.metrics(score_on(*test_samples), test_labels_);
     if (!std::isfinite(metrics.loss)) {
-      progress.loss = measure(train_samples, samples).loss;
+      progress.loss = measure_train_loss();
       require_loss_below(2); // which would be the cause
       throw Error(
           fmt::format("{}: the test loss is not finite, so a value there is far larger than "
@@ -173,11 +194,10 @@ public:
     return metrics;
   }
 
-  /// `count` is over all ranks.
-  Metrics measure(const DeviceSamples& on, std::int64_t count) {
-    learner.infer(on, {0, static_cast<std::int64_t>(on.features.extent(0))});
-    return total(count);
-  }
+  Metrics measure_train() { return learner.metrics(score_on(train_samples), train_labels_); }
+
+  /// As the network sees it, so that it does not depend on the labels' units.
+  double measure_train_loss() { return score_on(train_samples)[0] / static_cast<double>(samples); }
 
   void require_loss_below(double factor) const {
     if (!std::isfinite(progress.loss) || progress.loss > factor * progress.start_loss + 1e-6)
@@ -203,7 +223,7 @@ public:
   std::vector<Vector<float>> optimizer; // for this rank's chunk of each layer
   Progress progress;
   train::RunIdentity identity;
-  InputScaling measured_scaling; // a restored state may bring another
+  Scaling measured_scaling; // a restored state may bring another
 
 private:
   void update(int layer, Ring::Chunk chunk) {
@@ -224,10 +244,15 @@ private:
     copy_and_wait(context.space(), host, part);
   }
 
-  Metrics total(std::int64_t count) {
-    std::array<double, 2> score = learner.take_score();
+  std::vector<double> total_score() {
+    std::vector<double> score = learner.take_score();
     sum_over_ranks(score);
-    return learner.metrics(score, count);
+    return score;
+  }
+
+  std::vector<double> score_on(const DeviceSamples& on) {
+    learner.infer(on, {0, static_cast<std::int64_t>(on.features.extent(0))});
+    return total_score();
   }
 
   Timing join_times(double seconds, double compute, double communicate) {
@@ -240,7 +265,8 @@ private:
   }
 
   std::string test_source_;
-  std::int64_t test_count_ = 0;
+  LabelSummary train_labels_;
+  LabelSummary test_labels_;
   double step_size_ = 0;
   double updating_ = 0; // seconds
 };
@@ -264,7 +290,7 @@ EpochReport Trainer::step() {
 }
 
 Metrics Trainer::evaluate() {
-  return impl_->measure(impl_->train_samples, impl_->samples);
+  return impl_->measure_train();
 }
 
 std::optional<Metrics> Trainer::evaluate_test() {
@@ -273,8 +299,10 @@ std::optional<Metrics> Trainer::evaluate_test() {
 
 Model Trainer::model() const {
   // An epoch's own loss has not seen its last update.
-  impl_->progress.loss = impl_->measure(impl_->train_samples, impl_->samples).loss;
+  impl_->progress.loss = impl_->measure_train_loss();
   std::vector<HostVector<float>> layers = impl_->learner.copy_parameters();
+  Schema schema = impl_->learner.schema();
+  undo_target_scaling(schema, layers.back());
   if (!std::ranges::all_of(layers, all_finite)) // which a ReLU can hide from the loss
     impl_->progress.loss = INFINITY;
   impl_->require_loss_below(2);
@@ -284,7 +312,7 @@ Model Trainer::model() const {
                               {"seed", std::to_string(options.seed)},
                               {"optimizer", optim::describe(options.optimizer)}};
   return Model(std::make_shared<ModelData>(
-      ModelData{impl_->context, impl_->learner.schema(), std::move(layers), metadata}));
+      ModelData{impl_->context, std::move(schema), std::move(layers), metadata}));
 }
 
 std::shared_ptr<const Trainer::State> Trainer::state() const {
@@ -299,7 +327,8 @@ std::shared_ptr<const Trainer::State> Trainer::state() const {
 void Trainer::restore(const State& state) {
   impl_->comm.agree([&] {
     bool fits = state.layers.size() == impl_->optimizer.size() &&
-                state.scaling.mean.size() == impl_->measured_scaling.mean.size();
+                state.scaling.inputs.mean.size() == impl_->measured_scaling.inputs.mean.size() &&
+                state.scaling.targets.mean.size() == impl_->measured_scaling.targets.mean.size();
     for (int layer = 0; fits && layer < std::ssize(state.layers); ++layer)
       fits = state.layers[layer].size() == impl_->learner.network().parameters(layer).size() &&
              state.optimizer[layer].size() == impl_->optimizer[layer].size();

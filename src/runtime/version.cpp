@@ -9,10 +9,12 @@
 namespace talus {
 
 std::string version() {
-  return fmt::format("talus {} ({} backend, Kokkos {}.{}.{}, {}, {})", TALUS_VERSION,
+  constexpr std::string_view arrow = TALUS_ARROW_VERSION;
+  return fmt::format("talus {} ({} backend, Kokkos {}.{}.{}, {}, {}{}{})", TALUS_VERSION,
                      Kokkos::DefaultExecutionSpace::name(), KOKKOS_VERSION / 10000,
                      KOKKOS_VERSION / 100 % 100, KOKKOS_VERSION % 100,
-                     machine::vendor_blas().value_or("no vendor BLAS"), comm::mpi_name());
+                     machine::vendor_blas().value_or("no vendor BLAS"), comm::mpi_name(),
+                     arrow.empty() ? "" : ", Parquet by Arrow ", arrow);
 }
 
 } // namespace talus

@@ -11,7 +11,7 @@
 namespace talus::train {
 namespace {
 
-constexpr io::FileFormat checkpoint_format{"checkpoint", 1};
+constexpr io::FileFormat checkpoint_format{"checkpoint", 2};
 constexpr std::string_view option_prefix = "option.";
 constexpr std::string_view counter_prefix = "counter.";
 constexpr const char* best_step_key = "counter.best_step";
@@ -52,8 +52,8 @@ void write_checkpoint(const Communicator& comm, const detail::CheckpointTarget& 
     metadata[key_of(counter_prefix, name)] = fmt::to_string(value);
   if (target.best_step)
     metadata[best_step_key] = std::to_string(*target.best_step);
-  io::write_tensor_file(comm, target.path, checkpoint_format, std::move(parts), std::move(metadata),
-                        io::ReadBack::yes);
+  io::write_tensor_file(comm, target.path, {checkpoint_format.name, identity.version},
+                        std::move(parts), std::move(metadata), io::ReadBack::yes);
 }
 
 std::optional<int> recorded_best_step(const Communicator& comm, const std::string& path) {

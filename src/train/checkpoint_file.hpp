@@ -20,6 +20,8 @@ struct RunIdentity {
   std::string workload;
   std::string data; ///< a checksum of the training set
   io::Metadata options;
+  /// The lowest format version that can hold its state. An MLP with scaled labels needs 2.
+  int version = 1;
 };
 
 /// A run's position, by name. They are stored to the last bit.

@@ -67,7 +67,7 @@ class FilesTest(CliTest):
 
     def test_inspect_says_what_it_found(self):
         (self.folder / "excel").write_bytes(TWINS["excel"])
-        facts = self.inspect("excel", ranks=2)
+        facts = self.inspect("excel --as ratings", ranks=2)
         self.assertEqual((facts["kind"], facts["entries"]), ("ratings", 60))
         self.assertEqual(facts["repeats"], 60 - len({(a, b) for a, b, _ in ROWS}))
         self.assertIn("decimal commas", facts["layout"])
@@ -128,18 +128,19 @@ class FilesTest(CliTest):
             self.assertIn(message, result.stderr)
 
     def test_what_could_be_misread_is_refused_or_noted(self):
-        self.write("base", "shopper,film,rating\n1,2,3\n2,3,4\n")
+        self.write("base", "taster,wine,rating\n1,2,3\n2,3,4\n")
         self.write("mtx", "%%MatrixMarket matrix coordinate real general\n3 3 1\n1 2 1,5\n")
         mf, bpr = "mf train --epochs 1 --train", "mf train --epochs 1 --preset bpr --train"
         for command, text, status, message in [
-            (mf, "user,item,timestamp,plays\n1,2,1600000000,3\n", 1, "seems to hold no ratings"),
-            (mf, "row,user,item,plays\n1,2,3,4\n", 1, "--columns 2,3,4"),
+            (mf, "user,item,timestamp,plays\n1,2,1600000000,3\n", 0, "values in 'plays'"),
+            (mf, "row,user,item,plays\n1,2,3,4\n", 0, "rows in 'user', columns in 'item', values in 'plays'"),
             (mf, "u;i;r\n1;10;1.500\n3;4;750\n", 1, "--decimal point"),
             (mf, "u;i;r\n1;10;1.500\n3;4;0.750\n", 0, "2 entries"),
-            (f"{mf} base --test", "film,shopper,rating\n2,1,3\n", 1, "--columns shopper,film,3"),
+            (f"{mf} base --test", "wine,taster,rating\n2,1,3\n", 0, "rows in 'taster'"),
+            (f"{mf} base --columns 1,2,3 --test", "wine,taster,rating\n2,1,3\n", 1, "--columns taster,wine,3"),
             (bpr, "user,item\n1,2\nitem,user\n5,1\n", 1, "another order"),
             (bpr, "DAVID,matrix\nbob,up\n", 0, "2 entries"),
-            (bpr, "visitor,product\nbob,up\n", 0, "--header 1"),
+            (bpr, "taster,wine\nbob,up\n", 0, "--header 1"),
             (bpr, "1,31,2020-01-01\n2,32,2020-01-02\n", 0, "2 entries"),
             (mf, "# 1 fan,x,5\na,x,1\n", 0, "built like an entry"),
             (mf, "a,x,1\n% off,y,4\n", 0, "1 comments are built like entries"),
@@ -173,7 +174,7 @@ class FilesTest(CliTest):
                 for name, drop in [("clean", ""), ("named", "--drop note,more,id"), ("bare", "--drop 1,3,6")]
             ]
             self.assertEqual(losses, losses[:1] * 3)
-            self.assertIn("--drop", self.talus(f"{command} --train named", status=1).stderr)
+            self.assertIn("--drop id", self.talus(f"{command} --train named").stderr)
 
     def test_lone_processes_do_not_disturb_each_other(self):
         with ThreadPoolExecutor(4) as pool:

@@ -76,6 +76,12 @@ def read_safetensors(path):
     return metadata, tensors
 
 
+def npy(descr, shape, data):
+    """An array file, by NumPy's specification."""
+    header = repr({"descr": descr, "fortran_order": False, "shape": shape}).ljust(117) + "\n"
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + data
+
+
 def first_images(count, kind):
     """The start of one of Fashion-MNIST's IDX files."""
     with gzip.open(FASHION_MNIST / f"t10k-{kind}-ubyte.gz") as file:

@@ -102,9 +102,9 @@ class MlpTest(CliTest):
         self.assertEqual(len(outputs), 1)
         self.talus(f"{TRAIN} --train named.csv --model m")
         self.write("swapped.csv", "b,a,c,d\n1,2,3,4\n")
-        self.fails(
-            "mlp predict --model m --input swapped.csv", "a column 'b' where training had 'a'", ranks=2
-        )
+        self.write("ordered.csv", "a,b,c,d\n2,1,3,4\n")
+        predict = "mlp predict --model m --probabilities --input"
+        self.assertEqual(self.talus(predict, "swapped.csv").stdout, self.talus(predict, "ordered.csv").stdout)
 
     def test_categories_are_matched_by_name_wherever_the_label_stands(self):
         rows = [(colour, i % 2, int(colour == "red")) for i, colour in enumerate(["red", "blue", "tan"] * 20)]
@@ -144,8 +144,8 @@ class MlpTest(CliTest):
             ("x.npy", "x.npy: there are no labels"),
             ("x.npy --train-labels few.txt", "2 labels for the 61 samples"),
             ("cut.gz --train-labels y.idx", "cut.gz: the file is truncated"),
-            ("nan.npy --train-labels few.txt", "sample 2 has a value that is not finite"),
-            ("plain.csv --test x.csv", "x.csv: there are 3 features, but the model takes 4"),
+            ("nan.npy --train-labels few.txt --missing error", "sample 2 has a value that is not finite"),
+            ("plain.csv --test x.csv", "x.csv: the file has 4 columns, but training had 4 and a label"),
         ]:
             self.fails(f"{TRAIN} --train {files}", message, ranks=3)
 

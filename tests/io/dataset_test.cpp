@@ -58,9 +58,9 @@ TEST_F(Datasets, LibsvmAndCsvGiveTheSameRowsInDoublePrecision) {
                          {.label_column = "won"})),
             expected);
   EXPECT_THAT(refusal("a,b,label\n1,2,0\n1,red,1\n"),
-              HasSubstr("data:3: in column 2, the value 'red' is not a number; for categories"));
+              HasSubstr("data:3: in column b, the value 'red' is not a number"));
   EXPECT_THAT(refusal("1 1:2\n", {.one_hot = true}), HasSubstr("this is LIBSVM"));
-  EXPECT_THAT(refusal("1,2\n", {.interactions = 2}), HasSubstr("need `.one_hot`"));
+  EXPECT_THAT(refusal("1,2\n", {.interactions = 2}), HasSubstr("needs two columns of categories"));
 }
 
 TEST_F(Datasets, CategoriesAndTheirPairsBecomeFeatures) {

@@ -51,7 +51,7 @@ TEST_F(Delimited, ColumnsAreChosenByNameOrNumber) {
   const std::vector<Triple> expected{{"ann", "film", 4}};
   EXPECT_EQ(triples_of(ratings_from(text, {.columns = {"user", "ITEM", "rating"}})), expected);
   EXPECT_EQ(triples_of(ratings_from(text, {.columns = {"4", "3", "2"}})), expected);
-  EXPECT_THAT(error_of([&] { ratings_from(text); }), HasSubstr("`.columns = "));
+  EXPECT_EQ(triples_of(ratings_from(text)), expected);
   EXPECT_THAT(error_of([&] { ratings_from(text, {.columns = {"user", "film", "rating"}}); }),
               HasSubstr("no column 'film'"));
 }
@@ -94,14 +94,16 @@ TEST_F(Delimited, FaultsAreNamedWithTheirLine) {
            {"1,2,3\n1,2,3\n\"1,3,4\n", "ratings:3: a quote is not closed"},
            {"1,2\n3,4\n", "ratings:1: expected a row id, a column id and a value"},
            {"1,2,3\n" + std::string(17 << 20, 'x'), "ratings:2: the line is longer"},
-           {"id,user,film,rating\n1,2,3,4\n", "ratings:1: the values seem to be in 'rating'"},
+           {"a,b,c,rating\n1,2,3,4\n",
+            "ratings:1: the columns 'a, b, c, rating' leave it in doubt"},
            {"#ai,x,1\nweb,x,2\n#ml,y,NA\n", "ratings:3: the value 'NA'"},
            {"\n\n", "no entries"},
            {"\x1f\x8b\x08\x08", "truncated"},
            {"1\0 \0"s, "`.encoding = "},
            {"PK\x03\x04", "a zip archive"},
        })
-    EXPECT_THAT(error_of([&, &text = text] { ratings_from(text); }), HasSubstr(message));
+    EXPECT_THAT(error_of([&, &text = text] { ratings_from(text, {.missing = Missing::error}); }),
+                HasSubstr(message));
   EXPECT_THAT(error_of([&] { read_ratings(context, path("absent")); }),
               HasSubstr("absent: cannot read: No such file"));
 }

@@ -14,6 +14,8 @@ namespace talus {
 
 /// How the columns of a file became features. Opaque.
 struct Encoding;
+/// What reading has found out about the rows, such as where values were missing. Opaque.
+struct Origin;
 
 /// Row i has the entries from `offsets(i)` up to `offsets(i + 1)`, in any order.
 struct SparseRows {
@@ -38,22 +40,24 @@ struct Dataset {
   std::vector<std::string> notes = {};
   std::string format = "views"; ///< or that of a file, as in "libsvm"
   std::string layout = {};      ///< how the file was understood, in words
+  std::shared_ptr<const Origin> origin = {};
 
   std::int64_t rows() const;
   std::int64_t columns() const;
 };
 
-/// The choices of columns and features are for delimited text.
+/// The choices of columns and features are for tables: delimited text and Parquet. By default, a
+/// column holds numbers, booleans, times or categories, as its values show.
 struct DatasetOptions {
   /// A header name, or a number from 1. By default as in `SampleOptions`.
   std::string label_column = {};
   /// Columns to pass over, given likewise.
   std::vector<std::string> dropped_columns = {};
-  /// Whether each value of a column is a feature of its own.
+  /// Whether every column holds categories, so that each value is a feature of its own.
   bool one_hot = false;
-  /// The columns that stay numbers under `one_hot`.
+  /// The columns that must hold numbers, even under `one_hot`.
   std::vector<std::string> numeric_columns = {};
-  /// 2 also makes a feature of each pair of values from two `one_hot` columns.
+  /// 2 also makes a feature of each pair of values from two columns of categories.
   int interactions = 1;
   TextOptions text = {};
   /// That of the training set or of a model, to get the same features. It overrides the choices of
@@ -61,18 +65,27 @@ struct DatasetOptions {
   std::shared_ptr<const Encoding> encoding = {};
   /// A file of labels, in any format. The samples then hold only features.
   std::string labels_path = {};
+  Missing missing = Missing::fill;
+  /// Whether a row whose label is missing is skipped. If one is kept, all labels are left out. By
+  /// default only without an `encoding`, so that every row of a later file gets a prediction.
+  std::optional<bool> skip_unlabelled = std::nullopt;
+  /// Further files with the same columns, whose rows follow those of the first.
+  std::vector<std::string> more_paths = {};
+  /// Keeps the text of a table's fields, so that `write_dataset` can write them as they were.
+  bool keep_fields = false;
 };
 
-/// Reads delimited text; LIBSVM; IDX or .npy; Matrix Market; what `write_dataset` wrote; or the
-/// training part of a folder of partitions. The format is told from the contents. IDX bytes are
-/// scaled to [0, 1].
+/// Reads delimited text; Parquet; LIBSVM; IDX or .npy; Matrix Market; SciPy's .npz; what
+/// `write_dataset` wrote; or the training part of a folder of partitions. The format is told from
+/// the contents. IDX bytes are scaled to [0, 1].
 Dataset read_dataset(const Context& context, const std::string& path,
                      const DatasetOptions& options = {});
 
 /// Nothing unless `path` is a folder of partitions that has a test part.
 std::optional<Dataset> read_test_part(const Context& context, const std::string& path);
 
-/// Writes a safetensors file that `read_dataset` and `read_samples` load without parsing.
+/// Writes a safetensors file that `read_dataset` and `read_samples` load without parsing, or text
+/// if the name ends in .csv or .tsv.
 void write_dataset(const Context& context, const std::string& path, const Dataset& data);
 
 /// Writes `parts` partitions: .dat files if the features are dense, and .npz if sparse. The two

@@ -13,7 +13,7 @@ namespace talus {
 
 /// What a set of ratings holds on all ranks together.
 struct RatingsSummary {
-  std::string format; ///< "matrix-market", "delimited", "binary" or "views"
+  std::string format; ///< as in "matrix-market", "delimited", "binary" or "views"
   std::string layout; ///< how the file was understood, in words
   std::int64_t rows = 0;
   std::int64_t columns = 0;
@@ -26,6 +26,8 @@ struct RatingsSummary {
   double maximum = 0;
   /// What reading has passed over or had to choose, for the user to see.
   std::vector<std::string> notes = {};
+  /// What a header called the row id, the column id and any value.
+  std::vector<std::string> headings = {};
 };
 
 /// The known entries of a sparse matrix, spread over the ranks, with the ids of rows and columns.
@@ -65,12 +67,14 @@ private:
   std::unique_ptr<Data> data_;
 };
 
-/// Reads Matrix Market, delimited text with a row id, a column id and a value on each line, or what
-/// `write_ratings` wrote. Each rank keeps, in order, a consecutive part of the file.
+/// Reads delimited text or Parquet with a row id, a column id and a value on each line; lines of a
+/// row id and all its column ids; Matrix Market; SciPy's .npz; or what `write_ratings` wrote. Each
+/// rank keeps, in order, a consecutive part of the file.
 Ratings read_ratings(const Context& context, const std::string& path,
                      const ReadOptions& options = {});
 
-/// Writes a safetensors file that `read_ratings` loads without parsing.
+/// Writes a safetensors file that `read_ratings` loads without parsing, or text if the name ends in
+/// .csv or .tsv.
 void write_ratings(const Context& context, const std::string& path, const Ratings& ratings);
 
 } // namespace talus

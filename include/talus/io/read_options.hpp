@@ -14,12 +14,21 @@ inline constexpr std::array repeats_names{"keep", "first", "last", "mean", "sum"
 /// How to read ratings.
 struct ReadOptions {
   TextOptions text = {};
-  /// Where delimited text has the row id, the column id and the value: header names, or numbers
-  /// from 1. The first three by default.
+  /// Where a table has the row id, the column id and the value: header names, or numbers from 1.
+  /// By default the names in the header decide, or else the order.
   std::vector<std::string> columns = {};
   /// If false, a file of id pairs alone will do, as for predictions and implicit feedback.
   bool require_values = true;
   Repeats repeats = Repeats::keep;
+  Missing missing = Missing::fill;
+  /// Whether a pair whose value is missing is skipped. If one is kept, all values are left out. By
+  /// default as `require_values`.
+  std::optional<bool> skip_unrated = std::nullopt;
+  /// `RatingsSummary::headings` of the training set. Without `columns`, a header that has the two
+  /// names of its ids is read by them.
+  std::vector<std::string> trained_on = {};
+  /// Further files, in any format, whose entries follow those of the first.
+  std::vector<std::string> more_paths = {};
 };
 
 } // namespace talus

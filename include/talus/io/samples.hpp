@@ -26,15 +26,20 @@ struct Samples {
   std::optional<int> first_index = std::nullopt;
   /// What reading has passed over or had to choose, for the user to see.
   std::vector<std::string> notes = {};
-  /// How categories became features. Null if there were none.
+  /// How the columns of a file became features.
   std::shared_ptr<const Encoding> encoding = {};
+  // These are as in `Dataset`.
+  std::string format = "views";
+  std::string layout = {};
+  std::shared_ptr<const Origin> origin = {};
 };
 
 struct SampleOptions {
   /// A file of labels, in any format. The samples then hold only features.
   std::string labels_path = {};
-  /// The label's column in delimited text: a header name, or a number from 1. By default the one
-  /// named label, target or class, or a first one named y, or else the last.
+  /// The label's column in a table: a header name, or a number from 1, or several with commas
+  /// between. By default the one named label, target or class, or a first one named y, or else the
+  /// last.
   std::string label_column = {};
   /// Columns of delimited text to pass over, given likewise.
   std::vector<std::string> dropped_columns = {};
@@ -48,6 +53,9 @@ struct SampleOptions {
   std::vector<std::string> numeric_columns = {};
   int interactions = 1;
   std::shared_ptr<const Encoding> encoding = {};
+  Missing missing = Missing::fill;
+  std::optional<bool> skip_unlabelled = std::nullopt;
+  std::vector<std::string> more_paths = {};
 };
 
 /// Reads whatever `read_dataset` reads, as dense rows in single precision.

@@ -16,12 +16,13 @@ struct Split {
 };
 
 // Each moves a test set out of its second argument, the same one on any number of ranks. It throws
-// an OptionError if either part would be empty.
+// an OptionError if either part would be empty. Missing values of both parts are filled in again,
+// from the training part alone.
 Ratings hold_out(const Context& context, Ratings& ratings, const Split& split);
 Dataset hold_out(const Context& context, Dataset& data, const Split& split);
 Samples hold_out(const Context& context, Samples& samples, const Split& split);
 
-// Each writes two binary files, as `write_ratings` and `write_dataset` do. It replaces both or
+// Each writes two files, as `write_ratings` and `write_dataset` do. It replaces both or
 // neither, since an old test set may overlap a new training set.
 void write_split(const Context& context, const std::string& train_path, const Ratings& train,
                  const std::string& test_path, const Ratings& test);

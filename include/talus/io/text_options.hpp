@@ -8,6 +8,12 @@ namespace talus {
 
 enum class Decimal : std::uint8_t { point, comma };
 
+/// What becomes of a missing value, such as an empty field, NA, NaN, null or a question mark.
+enum class Missing : std::uint8_t {
+  fill, ///< a feature is filled in from the training data, and a row without a label is skipped
+  error,
+};
+
 /// How to read text. What is left empty is detected.
 ///
 /// A path of text may name a file, a pipe, "-" for standard input, or a folder of part files, and

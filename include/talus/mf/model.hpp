@@ -49,6 +49,9 @@ public:
   /// mean and the bias that is known.
   Predictions predict(const Ratings& pairs) const;
 
+  /// Completes `options`, so that a file with the header of training is read as that was.
+  ReadOptions reading(ReadOptions options = {}) const;
+
   std::int64_t size(Side side) const;
   int rank() const;
   double mean() const;

@@ -15,6 +15,10 @@ namespace talus::mlp {
 struct Metrics {
   double loss = 0;
   std::optional<double> accuracy; ///< for classes
+  /// Under the squared loss, for each output: the root of the mean squared error, and the share of
+  /// the labels' variance that the model explains, which is NaN if they do not vary.
+  std::vector<double> rmse = {};
+  std::vector<double> r2 = {};
 };
 
 struct Predictions {

@@ -31,7 +31,8 @@ struct Options {
   /// By default, cross-entropy if the labels are words or whole numbers, and otherwise squared.
   std::optional<Loss> loss = std::nullopt;
   optim::Options optimizer = {};
-  /// Whether to give each feature mean 0 and deviation 1. The model remembers how.
+  /// Whether to give each feature mean 0 and deviation 1, and under the squared loss each label
+  /// too. The model remembers how, and predictions and metrics stay in the labels' units.
   bool standardize = false;
   std::uint64_t seed = 1;
   /// Whether a layer's reduction runs during the backward pass of the next ones.

@@ -38,11 +38,6 @@ const HostVector<double>& labels_of(const Dataset& data) {
   return *data.labels;
 }
 
-std::string label_name(const Dataset& data, double label) {
-  return data.label_names.empty() ? fmt::to_string(label + 0.0) // no -0
-                                  : data.label_names[static_cast<std::size_t>(label)];
-}
-
 SparseRows take_sparse_rows(const Communicator& comm, const SparseRows& own, std::int64_t own_rows,
                             Range wanted) {
   const std::int64_t first_entry = comm.sum_before(static_cast<std::int64_t>(own.indices.size()));
@@ -58,20 +53,6 @@ SparseRows take_sparse_rows(const Communicator& comm, const SparseRows& own, std
     offsets(i + 1) = bounds(i, 1) - entries.begin;
   return {own.columns, offsets, comm::take_rows(comm, own.indices, entries),
           comm::take_rows(comm, own.values, entries)};
-}
-
-SparseRows gather_sparse_rows(const SparseRows& from, const std::vector<std::int64_t>& rows) {
-  const HostVector<std::int64_t> offsets("talus::io::offsets", rows.size() + 1);
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    offsets(i + 1) = offsets(i) + from.offsets(rows[i] + 1) - from.offsets(rows[i]);
-  const auto entries_of = [&](const auto& all) {
-    auto result = comm::allocate_rows_like(all, offsets(rows.size()));
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      std::copy_n(all.data() + from.offsets(rows[i]), offsets(i + 1) - offsets(i),
-                  result.data() + offsets(i));
-    return result;
-  };
-  return {from.columns, offsets, entries_of(from.indices), entries_of(from.values)};
 }
 
 } // namespace
@@ -103,10 +84,24 @@ DatasetSummary summarize(const Context& context, const Dataset& data) {
   return summary;
 }
 
+SparseRows io::pick_rows(const SparseRows& from, const std::vector<std::int64_t>& rows) {
+  const HostVector<std::int64_t> offsets("talus::io::offsets", rows.size() + 1);
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    offsets(i + 1) = offsets(i) + from.offsets(rows[i] + 1) - from.offsets(rows[i]);
+  const auto entries_of = [&](const auto& all) {
+    auto result = comm::allocate_rows_like(all, offsets(rows.size()));
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      std::copy_n(all.data() + from.offsets(rows[i]), offsets(i + 1) - offsets(i),
+                  result.data() + offsets(i));
+    return result;
+  };
+  return {from.columns, offsets, entries_of(from.indices), entries_of(from.values)};
+}
+
 Dataset io::pick_rows(const Dataset& from, const std::vector<std::int64_t>& rows) {
   Dataset result = from;
   if (const auto* sparse = std::get_if<SparseRows>(&from.features))
-    result.features = gather_sparse_rows(*sparse, rows);
+    result.features = pick_rows(*sparse, rows);
   else
     result.features = comm::gather_rows(std::get<HostMatrix<double>>(from.features), rows);
   if (from.labels)
@@ -152,6 +147,11 @@ Dataset io::take_samples(const Communicator& comm, const Dataset& data, Range wa
   return result;
 }
 
+std::string io::label_name(const Dataset& data, double label) {
+  return data.label_names.empty() ? fmt::to_string(label + 0.0) // no -0
+                                  : data.label_names[static_cast<std::size_t>(label)];
+}
+
 ClassNames io::two_classes(const Communicator& comm, const Dataset& data) {
   struct Sighting {
     double label = 0;
@@ -182,7 +182,7 @@ ClassNames io::two_classes(const Communicator& comm, const Dataset& data) {
   if (earliest[2].row >= 0)
     throw Error(fmt::format(
         "{}: sample {} has a third label, {}, after {} and {}, but two classes are "
-        "needed; see also `.label_column` and `.header`",
+        "needed; `talus mlp` takes any number; see also `.label_column` and `.header`",
         data.source, earliest[2].row + 1, shown(name(2)), shown(name(0)), shown(name(1))));
   return earliest[0].label < earliest[1].label ? ClassNames{name(0), name(1)}
                                                : ClassNames{name(1), name(0)};

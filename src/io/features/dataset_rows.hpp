@@ -17,6 +17,14 @@ Dataset take_samples(const Communicator& comm, const Dataset& data, Range wanted
 
 /// A copy of some of this rank's rows. Not collective.
 Dataset pick_rows(const Dataset& from, const std::vector<std::int64_t>& rows);
+SparseRows pick_rows(const SparseRows& from, const std::vector<std::int64_t>& rows);
+template <class T>
+HostMatrix<T> pick_rows(const HostMatrix<T>& from, const std::vector<std::int64_t>& rows) {
+  return comm::gather_rows(from, rows);
+}
+
+/// A `label` of the set as the user knows it. Not collective.
+std::string label_name(const Dataset& data, double label);
 
 /// The names of the negative and of the positive class.
 using ClassNames = std::array<std::string, 2>;

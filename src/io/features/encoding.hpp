@@ -1,18 +1,18 @@
 #pragma once
 
-#include "io/features/table.hpp"
-#include "io/text/table_layout.hpp"
+#include "io/columns/census.hpp"
+
+#include <talus/io/inspect.hpp>
 
 namespace talus {
 
+/// The schema of a training file: all that is needed to read later files in the same way.
 struct Encoding {
-  static constexpr char label = 'l';
-  static constexpr char number = 'n';
-  static constexpr char category = 'c';
+  static constexpr char unused = 'x';
 
   std::int64_t width = 0;
-  /// One of the letters above for each column of the training file. Empty unless that was
-  /// delimited text.
+  /// An io::ColumnKind for each column of the training file that is used. Empty unless that was a
+  /// table. If its labels were in another file, a last column stands for them.
   std::string roles = {};
   /// From its header, if it had one.
   std::vector<std::string> names = {};
@@ -25,28 +25,39 @@ struct Encoding {
   /// That of a LIBSVM file.
   std::optional<int> first_index = std::nullopt;
 
-  bool has_categories() const { return roles.find(category) != std::string::npos; }
+  // Version 1 of the files has none of the rest.
+
+  /// Like `roles`, but for every field of the file's lines, with `unused` for some.
+  std::string line = {};
+  /// With several labels in the table: the column of each, in the order of the outputs.
+  std::vector<std::int64_t> label_order = {};
+  /// What a header called each output.
+  std::vector<std::string> outputs = {};
+  /// For each column, or without columns for each feature, what takes the place of a missing value:
+  /// the mean of numbers, or the feature of the commonest category.
+  std::vector<double> fills = {};
+  std::optional<Decimal> decimal = std::nullopt;
+  /// The labels, if they are words. A file stores them by themselves.
+  std::vector<std::string> classes = {};
+
+  bool has_categories() const { return roles.find(io::kind_category) != std::string::npos; }
+  /// In the order of the outputs.
+  std::vector<std::int64_t> label_columns() const;
+  /// For each feature, its place in `fills`. -1 for a pair.
+  std::vector<std::int64_t> columns_of_features() const;
+  /// The header's name for a place in `fills`, or else its number in the training file, from 1.
+  std::string name_of(std::int64_t column) const;
+  /// A line for each of `roles`.
+  std::vector<ColumnSummary> describe() const;
+
   bool operator==(const Encoding&) const = default;
 };
 
 namespace io {
 
-/// How one file's lines map onto an encoding.
-struct EncodedLayout {
-  TableLayout table; ///< `chosen` holds the label's field, if there is one
-  /// For each column of the encoding, its field here. The label's element means nothing.
-  std::vector<std::size_t> sources;
-};
-
-/// Lays out a training file, and fills in all of `encoding` but its width and its features.
-/// On this rank alone.
-EncodedLayout choose_encoding(const TextFile& file, const TableOptions& options,
-                              Encoding& encoding);
-
-/// Lays out a later file: by name if both have headers, and otherwise by position.
-/// On this rank alone.
-EncodedLayout match_encoding(const TextFile& file, const TableOptions& options,
-                             const Encoding& encoding);
+/// A copy that knows the `classes`, if they are words.
+std::shared_ptr<const Encoding> with_classes(Encoding encoding,
+                                             const std::vector<std::string>& classes);
 
 } // namespace io
 } // namespace talus

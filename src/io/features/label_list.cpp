@@ -11,20 +11,6 @@
 
 namespace talus::io {
 
-void LabelList::add(std::string_view field, std::optional<Decimal> decimal) {
-  if (field.empty())
-    throw LineError("the label is missing; a file to predict on may leave out the whole column");
-  if (is_numeric(field)) {
-    add(to_finite(field, decimal));
-    return;
-  }
-  if (const std::string word = lowercase(field);
-      word == "na" || word == "null" || word == "n/a" || word == "?")
-    throw LineError(fmt::format("the label {} is missing", shown(field)));
-  values_.push_back(words_.add(field));
-  ++worded_;
-}
-
 std::vector<std::string> LabelList::join(const Communicator& comm, const std::string& source,
                                          std::vector<LabelList> lists, double* values) {
   std::vector<std::vector<std::string>> own_words;
@@ -33,7 +19,7 @@ std::vector<std::string> LabelList::join(const Communicator& comm, const std::st
   for (LabelList& list : lists) {
     const auto& own = own_words.emplace_back(std::move(list.words_).take_names());
     words.insert(own.begin(), own.end());
-    numbers += std::ssize(list.values_) - list.worded_;
+    numbers += list.numbers_;
   }
   for (const auto& others :
        comm::exchange(comm, comm::PerRank<std::string>(comm.size(), {words.begin(), words.end()})))
@@ -50,7 +36,7 @@ std::vector<std::string> LabelList::join(const Communicator& comm, const std::st
           std::ranges::lower_bound(names, own_words[i][static_cast<Index>(word)]) - names.begin());
     };
     for (const double value : lists[i].values_)
-      *values++ = names.empty() ? value : place_of(value);
+      *values++ = names.empty() || std::isnan(value) ? value : place_of(value);
   }
   return names;
 }

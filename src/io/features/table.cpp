@@ -10,7 +10,7 @@
 
 namespace talus::io {
 
-std::int64_t Table::rows() const {
+std::int64_t rows_of(const Features& features) {
   return std::visit(
       []<class Rows>(const Rows& all) {
         if constexpr (std::is_same_v<Rows, SparseRows>)
@@ -21,7 +21,7 @@ std::int64_t Table::rows() const {
       features);
 }
 
-std::int64_t Table::columns() const {
+std::int64_t columns_of(const Features& features) {
   return std::visit(
       []<class Rows>(const Rows& all) {
         if constexpr (std::is_same_v<Rows, SparseRows>)
@@ -61,7 +61,7 @@ HostMatrix<T> dense_features(const Communicator& comm, const Table& table) {
     dense = HostMatrix<T>("talus::io::features", table.rows(), table.columns());
     std::visit(copy, table.features);
     for (std::size_t at = 0; at < dense.size(); ++at)
-      if (!std::isfinite(dense.data()[at]))
+      if (std::isinf(dense.data()[at]))
         throw Error(fmt::format("{}: sample {} has a value that is too large for single precision",
                                 table.source, first + at / dense.extent(1) + 1));
   });
@@ -75,10 +75,11 @@ void attach_labels(const Communicator& comm, Table& table, const Table& labels) 
   const std::int64_t first = comm.sum_before(table.rows());
   table.labels = comm::take_rows(comm, labels.labels, {first, first + table.rows()});
   table.label_names = labels.label_names;
+  table.outputs = labels.outputs;
   table.notes.insert(table.notes.end(), labels.notes.begin(), labels.notes.end());
 }
 
-Dataset to_dataset(const Communicator& comm, const Table& table) {
+Dataset to_dataset(const Communicator& comm, Table table) {
   Dataset data{.features = {},
                .label_names = table.label_names,
                .open_ended = table.open_ended,
@@ -86,13 +87,15 @@ Dataset to_dataset(const Communicator& comm, const Table& table) {
                .encoding = table.encoding,
                .notes = table.notes,
                .format = table.format,
-               .layout = table.layout};
+               .layout = table.layout,
+               .origin = std::make_shared<const Origin>(std::move(table.origin))};
   if (const auto* sparse = std::get_if<SparseRows>(&table.features))
     data.features = *sparse;
   else
     data.features = dense_features<double>(comm, table);
   if (table.labels.extent(1) > 1)
-    throw Error(fmt::format("{}: a sample needs one label, but the file of labels has {} columns",
+    throw Error(fmt::format("{}: a sample needs one label, but there are {} columns of them; "
+                            "`talus mlp` takes several with `.label_column` or `.labels_path`",
                             table.source, table.labels.extent(1)));
   if (table.labels.extent(1) == 1) {
     const auto labels = allocate<HostVector<double>>("talus::io::labels", table.labels.size());
@@ -102,7 +105,7 @@ Dataset to_dataset(const Communicator& comm, const Table& table) {
   return data;
 }
 
-Samples to_samples(const Communicator& comm, const Table& table) {
+Samples to_samples(const Communicator& comm, Table table) {
   const Encoding& encoding = *table.encoding;
   Samples samples{.features = dense_features<float>(comm, table),
                   .labels = table.labels,
@@ -112,9 +115,13 @@ Samples to_samples(const Communicator& comm, const Table& table) {
                   .label_column = table.label_column,
                   .first_index = encoding.first_index,
                   .notes = table.notes,
-                  .encoding = encoding.has_categories() ? table.encoding : nullptr};
-  for (std::size_t column = 0; column < encoding.names.size() && !samples.encoding; ++column)
-    if (encoding.roles[column] != Encoding::label)
+                  .encoding = table.encoding,
+                  .format = table.format,
+                  .layout = table.layout,
+                  .origin = std::make_shared<const Origin>(std::move(table.origin))};
+  for (std::size_t column = 0; column < encoding.names.size() && !encoding.has_categories();
+       ++column)
+    if (encoding.roles[column] != kind_label)
       samples.feature_names.push_back(lowercase(encoding.names[column]));
   return samples;
 }

@@ -34,10 +34,11 @@ bool is_array_file(const Source& source) {
 /// This rank's even share of the rows, with all further dimensions flattened. Gzip cannot be
 /// entered in the middle, so each rank unpacks, and drops, what precedes its rows.
 template <class T>
-HostMatrix<T> read_array(const Communicator& comm, const std::string& path, Contents contents) {
+HostMatrix<T> read_array(const Communicator& comm, const std::string& path,
+                         const TableOptions& options) {
   GzipStream stream(path);
   ArrayHeader header = read_array_header(stream);
-  if (contents == Contents::labels)
+  if (options.contents == Contents::labels)
     header.divisor = 1;
   const std::int64_t element_bytes = header.element_bytes();
   std::int64_t bytes = element_bytes;
@@ -65,8 +66,10 @@ HostMatrix<T> read_array(const Communicator& comm, const std::string& path, Cont
     stream.fail("the file has more values than its header declares");
 
   const std::span all(values.data(), values.size());
-  if (const auto bad = std::ranges::find_if_not(all, [](T x) { return std::isfinite(x); });
-      bad != all.end())
+  const auto is_bad = [fills = options.missing == Missing::fill](T x) {
+    return std::isinf(x) || (std::isnan(x) && !fills);
+  };
+  if (const auto bad = std::ranges::find_if(all, is_bad); bad != all.end())
     stream.fail(fmt::format("sample {} has a value that is not finite{}",
                             own.begin + (bad - all.begin()) / columns + 1,
                             std::is_same_v<T, float> ? " in single precision" : ""));
@@ -77,12 +80,13 @@ Table read_array_table(const Source& source, const TableOptions& options) {
   Table table{.features = {},
               .source = source.path(),
               .format = "array",
-              .layout = "IDX or .npy, a sample in each row"};
+              .layout = "IDX or .npy, a sample in each row",
+              .may_have_gaps = true};
   source.comm().agree([&] {
     if (options.single_precision)
-      table.features = read_array<float>(source.comm(), source.path(), options.contents);
+      table.features = read_array<float>(source.comm(), source.path(), options);
     else
-      table.features = read_array<double>(source.comm(), source.path(), options.contents);
+      table.features = read_array<double>(source.comm(), source.path(), options);
   });
   table.encoding = std::make_shared<const Encoding>(Encoding{table.columns()});
   return table;

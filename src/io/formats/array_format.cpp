@@ -1,5 +1,6 @@
 #include "io/formats/array_format.hpp"
 
+#include "core/util/half.hpp"
 #include "io/text/fields.hpp"
 
 #include <talus/core/error.hpp>
@@ -80,7 +81,7 @@ void convert(ByteStream& stream, const ArrayHeader& header, std::int64_t count, 
       if (header.big_endian)
         std::reverse(stored, stored + sizeof(Stored));
       Stored value{};
-      std::memcpy(&value, stored, sizeof value);
+      std::memcpy(static_cast<void*>(&value), stored, sizeof value);
       out[(done + i) * stride] = static_cast<T>(value) / divisor;
     }
   }
@@ -94,10 +95,12 @@ auto converter_for(const ByteStream& stream, const std::string& type) {
         std::pair{"i1", &convert<std::int8_t, T>}, std::pair{"u2", &convert<std::uint16_t, T>},
         std::pair{"i2", &convert<std::int16_t, T>}, std::pair{"u4", &convert<std::uint32_t, T>},
         std::pair{"i4", &convert<std::int32_t, T>}, std::pair{"u8", &convert<std::uint64_t, T>},
-        std::pair{"i8", &convert<std::int64_t, T>}})
+        std::pair{"i8", &convert<std::int64_t, T>}, std::pair{"f2", &convert<Half, T>}})
     if (type == name)
       return function;
-  stream.fail(fmt::format("the element type {} is not supported; save it as float32", shown(type)));
+  stream.fail(type == "O" ? "the array holds pickled Python objects; save it as float32, or as CSV"
+                          : fmt::format("the element type {} is not supported; save it as float32",
+                                        shown(type)));
 }
 
 } // namespace

@@ -98,10 +98,6 @@ std::string io::binary_format_of(const Communicator& comm, const std::string& pa
   return format;
 }
 
-void write_ratings(const Context& context, const std::string& path, const Ratings& ratings) {
-  write_binary(communicator_of(context), path, data_of(ratings));
-}
-
 void io::write_binary(const Communicator& comm, const Destination& destination,
                       const RatingsData& data) {
   std::int64_t inexact = 0;

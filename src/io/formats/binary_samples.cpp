@@ -10,7 +10,7 @@ using namespace io;
 
 namespace {
 
-constexpr FileFormat samples_format{"samples", 1};
+constexpr FileFormat samples_format{"samples", 2};
 
 template <class View>
 View read_rows(const TensorFile& file, const std::string& name,
@@ -70,10 +70,10 @@ Table read_binary_samples(const Source& source, const TableOptions& /*options*/)
       file.read("labels", {rows}, own.begin, std::span(data.labels.data(), data.labels.size()));
     }
     data.label_names = read_names(file, "class");
-    data.encoding = std::make_shared<const Encoding>(read_encoding(file, columns));
+    data.encoding = with_classes(read_encoding(file, columns), data.label_names);
   });
   if (const Encoding& encoding = *data.encoding; !encoding.names.empty())
-    data.label_column = encoding.names[encoding.roles.find(Encoding::label)];
+    data.label_column = encoding.names[encoding.roles.find(kind_label)];
   require_consistent(comm, to_dataset(comm, data));
   return data;
 }
@@ -83,10 +83,6 @@ bool is_tensor_file(const Source& source) {
 }
 
 } // namespace
-
-void write_dataset(const Context& context, const std::string& path, const Dataset& data) {
-  write_binary(communicator_of(context), path, data);
-}
 
 void io::write_binary(const Communicator& comm, const Destination& destination,
                       const Dataset& data) {

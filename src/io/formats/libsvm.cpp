@@ -1,7 +1,7 @@
 #include "core/kokkos/host_threads.hpp"
 #include "io/features/encoding.hpp"
 #include "io/features/row_list.hpp"
-#include "io/formats/delimited.hpp"
+#include "io/formats/source.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -25,6 +25,11 @@ Feature parse_feature(std::string_view field, int lowest_index, Decimal decimal)
   return {index, to_finite(field.substr(colon + 1), decimal)};
 }
 
+bool is_label_list(std::string_view field) {
+  return field.find(',') != std::string_view::npos &&
+         field.find_first_not_of("0123456789,") == std::string_view::npos;
+}
+
 /// The indices stay as they are written.
 RowList parse_lines(LineReader& reader, int lowest_index, Decimal decimal) {
   RowList list;
@@ -34,6 +39,12 @@ RowList parse_lines(LineReader& reader, int lowest_index, Decimal decimal) {
     const auto fields = splitter.split(is_comment(line) ? "" : line.substr(0, line.find('#')));
     if (fields.empty())
       continue;
+    if (decimal == Decimal::point && is_label_list(fields[0]))
+      throw LineError(fmt::format(
+          "the row has several labels, {}, and Talus takes one label in a row of LIBSVM; "
+          "for an MLP with several outputs, give them a column each in a file of labels; "
+          "if that is one number, give `.decimal = comma`",
+          shown(fields[0])));
     list.labels.add(to_finite(fields[0], decimal));
     features.clear();
     for (const std::string_view field : fields.subspan(1))
@@ -61,7 +72,8 @@ bool is_libsvm(const TextFile& file) {
     const std::size_t blank = std::min(line.find_first_of(" \t"), line.size());
     const std::string_view rest = skip_blanks(line.substr(blank));
     const std::string_view index = rest.substr(0, rest.find(':'));
-    const bool labelled = to_number(line.substr(0, blank)).has_value();
+    const bool labelled =
+        to_number(line.substr(0, blank)) || (is_label_list(line.substr(0, blank)) && !rest.empty());
     found = labelled && index.size() < rest.size() && (index == "qid" || to_integer(index));
     return line.empty() || (labelled && rest.empty()); // a row with no features proves nothing
   });
@@ -72,8 +84,9 @@ bool is_libsvm(const TextFile& file) {
 Table read_libsvm(const Source& source, const TableOptions& options) {
   const Communicator& comm = source.comm();
   const TextFile& file = source.text();
-  const std::optional<int> trained_from =
-      options.encoding ? options.encoding->first_index : options.trained_from;
+  const std::optional<int> trained_from = options.encoding && options.encoding->first_index
+                                              ? options.encoding->first_index
+                                              : options.trained_from;
   const std::optional<int> given =
       file.options().first_index ? file.options().first_index : trained_from;
   std::vector<RowList> lists(host_threads());
@@ -108,7 +121,7 @@ RatingsData read_lookalike_ratings(const Source& source, const ReadOptions& opti
     throw Error(fmt::format("{}: this looks like LIBSVM, which holds samples and not ratings; if "
                             "it is not, give `.delimiter`",
                             source.path()));
-  return read_delimited_ratings(source, options);
+  return read_text_ratings(source, options);
 }
 
 } // namespace
@@ -116,6 +129,7 @@ RatingsData read_lookalike_ratings(const Source& source, const ReadOptions& opti
 const Format libsvm_format{.description = "LIBSVM (if not, give `.delimiter`)",
                            .recognises = has_text_that<is_libsvm>,
                            .read_ratings = read_lookalike_ratings,
-                           .read_table = read_libsvm};
+                           .read_table = read_libsvm,
+                           .joins_files = true};
 
 } // namespace talus::io

@@ -10,6 +10,7 @@
 
 #include <bit>
 #include <cmath>
+#include <functional>
 
 namespace talus::io {
 namespace {
@@ -47,19 +48,24 @@ public:
     return bytes;
   }
 
-  /// Memory grows with what is really there, not with what the header claims.
-  std::vector<double> read_vector() {
+  /// The elements that `choose` picks, given their number. Memory grows with what is really there,
+  /// not with what the header claims.
+  std::vector<double> read_vector(const std::function<Range(std::int64_t)>& choose = {}) {
     constexpr std::int64_t chunk = 1 << 20;
     const ArrayHeader header = read_array_header(*this);
     if (header.shape.size() != 1 || header.shape[0] < 0)
       fail("expected one dimension");
+    const Range wanted = choose ? choose(header.shape[0]) : Range{0, header.shape[0]};
+    for (std::int64_t skipped = 0; skipped < wanted.begin; skipped += chunk)
+      read(std::min(chunk, wanted.begin - skipped) * header.element_bytes());
     std::vector<double> values;
-    while (std::ssize(values) < header.shape[0]) {
-      const std::int64_t count = std::min(chunk, header.shape[0] - std::ssize(values));
+    while (std::ssize(values) < wanted.size()) {
+      const std::int64_t count = std::min(chunk, wanted.size() - std::ssize(values));
       values.resize(values.size() + count);
       read_array_values(*this, header, count, &values[values.size() - count], 1);
     }
-    if (!read_up_to(1).empty()) // the end is also where the archive's checksum is tested
+    // The end is also where the archive's checksum is tested.
+    if (wanted.end == header.shape[0] && !read_up_to(1).empty())
       fail("there are more values than its header declares");
     return values;
   }
@@ -68,14 +74,17 @@ private:
   std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file_;
 };
 
-/// SciPy's `save_npz` gives other formats the same arrays.
-void require_csr(const Archive& archive, const std::string& path) {
-  if (zip_name_locate(archive.get(), "format.npy", 0) < 0)
-    return;
+bool has_member(const Archive& archive, const char* name) {
+  return zip_name_locate(archive.get(), name, 0) >= 0;
+}
+
+/// As in "csr". SciPy's `save_npz` gives several formats the same arrays.
+std::string sparse_format(const Archive& archive, const std::string& path) {
+  if (!has_member(archive, "format.npy"))
+    return "csr";
   std::string text = Member(archive, path, "format").read_up_to(1024);
   std::erase(text, '\0');
-  if (!text.ends_with("csr"))
-    throw Error(fmt::format("{}: the matrix is not in CSR format; save its tocsr()", path));
+  return text.substr(text.size() - std::min<std::size_t>(3, text.size()));
 }
 
 bool is_whole_below(double value, double bound) {
@@ -91,42 +100,89 @@ std::string to_npy(const char* type, std::span<const T> values) {
 
 } // namespace
 
-RowList read_npz(const std::string& path) {
+SparseEntries read_npz_entries(const std::string& path, int part, int parts) {
   open_input(path); // for its messages
   const Archive archive = open_archive(path, path, ZIP_RDONLY);
-  require_csr(archive, path);
-  const auto read = [&](const char* name) { return Member(archive, path, name).read_vector(); };
+  SparseEntries matrix{sparse_format(archive, path)};
+  if (matrix.format != "csr" && matrix.format != "csc" && matrix.format != "coo")
+    throw Error(
+        fmt::format("{}: the matrix is not in CSR, CSC or COO format; save its tocsr()", path));
   const auto require = [&](bool holds, const char* rule) {
     if (!holds)
       throw Error(fmt::format("{}: the matrix is malformed: {}", path, rule));
   };
-  const std::vector<double> shape = read("shape");
-  const std::vector<double> offsets = read("indptr");
-  const std::vector<double> indices = read("indices");
-  const std::vector<double> values = read("data");
-  require(shape.size() == 2 && is_whole_below(shape[1], most_features + 1.0),
+  std::int64_t total = -1;
+  const auto read_share = [&](const char* name) {
+    return Member(archive, path, name).read_vector([&](std::int64_t length) {
+      require(total < 0 || total == length, "its indices and its data differ in length");
+      return share(total = length, part, parts);
+    });
+  };
+  const std::vector<double> shape = Member(archive, path, "shape").read_vector();
+  require(shape.size() == 2 && is_whole_below(shape[0], most_indices + 1.0) &&
+              is_whole_below(shape[1], most_indices + 1.0),
           "its shape is out of range");
-  require(!offsets.empty() && shape[0] + 1 == static_cast<double>(offsets.size()),
-          "indptr needs an element for each row, and one more");
-  const auto entries = static_cast<double>(values.size());
-  require(
-      offsets.front() == 0 && offsets.back() == entries && indices.size() == values.size() &&
-          std::ranges::is_sorted(offsets) &&
-          std::ranges::all_of(offsets, [&](double at) { return is_whole_below(at, entries + 1); }),
-      "indptr must ascend from 0 to the length of indices and of data");
-
-  RowList list;
-  list.width = static_cast<std::int64_t>(shape[1]);
-  std::size_t k = 0;
-  for (const double end : std::span(offsets).subspan(1)) {
-    for (; static_cast<double>(k) < end; ++k) {
-      require(is_whole_below(indices[k], shape[1]), "an index is outside its shape");
-      require(std::isfinite(values[k]), "a value is not finite");
-      list.add_entry(static_cast<std::int64_t>(indices[k]), values[k]);
+  const std::vector<double> values = read_share("data");
+  std::vector<double> rows = matrix.format == "coo" ? read_share("row") : std::vector<double>();
+  std::vector<double> columns = read_share(matrix.format == "coo" ? "col" : "indices");
+  if (matrix.format != "coo") {
+    const std::vector<double> offsets = Member(archive, path, "indptr").read_vector();
+    require(shape[matrix.format == "csr" ? 0 : 1] + 1 == static_cast<double>(offsets.size()),
+            "indptr needs an element for each row, and one more");
+    const auto entries = static_cast<double>(total);
+    require(offsets.front() == 0 && offsets.back() == entries && std::ranges::is_sorted(offsets) &&
+                std::ranges::all_of(offsets,
+                                    [&](double at) { return is_whole_below(at, entries + 1); }),
+            "indptr must ascend from 0 to the length of indices and of data");
+    const Range own = share(total, part, parts);
+    for (std::int64_t k = own.begin, row = 0; k < own.end; ++k) {
+      while (offsets[row + 1] <= static_cast<double>(k))
+        ++row;
+      rows.push_back(static_cast<double>(row));
     }
-    list.end_sparse_row();
+    if (matrix.format == "csc")
+      rows.swap(columns);
   }
+  matrix.rows = static_cast<std::int64_t>(shape[0]);
+  matrix.columns = static_cast<std::int64_t>(shape[1]);
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    require(is_whole_below(rows[k], shape[0]) && is_whole_below(columns[k], shape[1]),
+            "an index is outside its shape");
+    require(!std::isinf(values[k]), "a value is not finite");
+    matrix.entries.push_back(
+        {static_cast<Index>(rows[k]), static_cast<Index>(columns[k]), values[k]});
+  }
+  return matrix;
+}
+
+RowList read_npz(const std::string& path) {
+  const SparseEntries matrix = read_npz_entries(path, 0, 1);
+  if (matrix.format != "csr")
+    throw Error(fmt::format("{}: the matrix is not in CSR format; save its tocsr()", path));
+  if (matrix.columns > most_features)
+    throw Error(fmt::format("{}: the matrix is malformed: its shape is out of range", path));
+  RowList list;
+  list.width = matrix.columns;
+  matrix.entries.for_each([&](const Entry& entry) {
+    if (std::isnan(entry.value))
+      throw Error(fmt::format("{}: the matrix is malformed: a value is not finite", path));
+    while (list.rows < entry.row)
+      list.end_sparse_row();
+    list.add_entry(entry.column, entry.value);
+  });
+  while (list.rows < matrix.rows)
+    list.end_sparse_row();
   return list;
+}
+
+ZipContents zip_contents(const std::string& path) {
+  const Archive archive(zip_open(path.c_str(), ZIP_RDONLY, nullptr), zip_discard);
+  const char* first = archive ? zip_get_name(archive.get(), 0, 0) : nullptr;
+  if (first == nullptr || !std::string_view(first).ends_with(".npy"))
+    return ZipContents::other;
+  return has_member(archive, "shape.npy") && has_member(archive, "data.npy")
+             ? ZipContents::sparse_matrix
+             : ZipContents::arrays;
 }
 
 void write_npz(const std::string& path, const std::string& shown_name, const SparseRows& rows) {

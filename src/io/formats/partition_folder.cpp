@@ -4,8 +4,8 @@
 #include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
 #include "io/features/encoding.hpp"
-#include "io/formats/delimited.hpp"
 #include "io/formats/npz.hpp"
+#include "io/formats/source.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -67,7 +67,7 @@ RowList read_dat(const Communicator& self, const std::string& path) {
 /// The reference cuts its rows into equal files and drops the remainder, but writes every label.
 void label_partitions(const Communicator& comm, Table& data, const std::string& path,
                       const std::vector<std::int64_t>& file_rows) {
-  const Table samples = read_labels(comm, path, {.header = false});
+  const Table samples = read_labels(comm, path, {.header = false}, Missing::error);
   if (samples.labels.extent(1) != 1)
     throw Error(fmt::format("{}: expected one label on a line, but found {}", path,
                             samples.labels.extent(1)));
@@ -140,7 +140,7 @@ Table read_partitions(const Source& source, const TableOptions& /*options*/) {
 
 const Format partitions_format{.description = "a folder of partitions",
                                .recognises = is_partition_folder,
-                               .read_ratings = read_delimited_ratings, // of part files
+                               .read_ratings = read_text_ratings, // of part files
                                .read_table = read_partitions};
 
 std::optional<Table> read_test_partition(const Communicator& comm, const std::string& folder) {

@@ -4,6 +4,7 @@
 #include "core/kokkos/profiling.hpp"
 #include "io/text/dictionary.hpp"
 #include "io/text/fields.hpp"
+#include "io/text/values.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -104,6 +105,24 @@ std::vector<Index> Ids::translate(const Communicator& comm, const Ids& other,
 
 std::vector<Index> Ids::find(const Communicator& comm,
                              const std::vector<std::string>& names) const {
+  std::vector<Index> indices = find_exactly(comm, names);
+  std::vector<std::size_t> places;
+  std::vector<std::string> other_spellings;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::string_view whole = indices[i] == no_index ? without_zero_fraction(names[i]) : "";
+    if (whole.empty() && (indices[i] != no_index || !to_integer(names[i])))
+      continue;
+    places.push_back(i);
+    other_spellings.push_back(whole.empty() ? names[i] + ".0" : std::string(whole));
+  }
+  if (comm.sum(std::ssize(places)) > 0)
+    for (auto place = places.begin(); const Index index : find_exactly(comm, other_spellings))
+      indices[*place++] = index;
+  return indices;
+}
+
+std::vector<Index> Ids::find_exactly(const Communicator& comm,
+                                     const std::vector<std::string>& names) const {
   std::vector<Index> indices;
   if (first_number_) {
     for (const std::string& name : names) {

@@ -35,10 +35,13 @@ public:
   std::vector<Index> translate(const Communicator& comm, const Ids& other,
                                std::vector<Index> indices) const;
 
-  /// `no_index` for what is unknown.
+  /// `no_index` for what is unknown. An unknown 51.0 is taken for 51, and the other way round.
   std::vector<Index> find(const Communicator& comm, const std::vector<std::string>& names) const;
 
 private:
+  std::vector<Index> find_exactly(const Communicator& comm,
+                                  const std::vector<std::string>& names) const;
+
   std::int64_t count_ = 0;
   std::optional<int> first_number_;
   std::vector<std::string> own_;

@@ -113,7 +113,8 @@ RatingsSummary Ratings::summary() const {
           .deviation = own.statistics.deviation,
           .minimum = own.statistics.minimum,
           .maximum = own.statistics.maximum,
-          .notes = own.notes};
+          .notes = own.notes,
+          .headings = own.headings};
 }
 
 Ratings Ratings::copy(const Context& context) const {

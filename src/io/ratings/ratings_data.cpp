@@ -1,5 +1,9 @@
 #include "io/ratings/ratings_data.hpp"
 
+#include <talus/core/error.hpp>
+
+#include <fmt/format.h>
+
 #include <numeric>
 
 namespace talus::io {
@@ -23,8 +27,17 @@ void make_axis_slots(EntryList& entries, Index Entry::* side, Axis& axis) {
 
 RatingsData with_entries(const Communicator& comm, const RatingsData& other, EntryList entries) {
   const ValueStatistics statistics = describe_values(comm, entries);
-  return {other.source, other.format,  other.layout,       other.has_values, other.id_headings,
-          other.rows,   other.columns, std::move(entries), statistics,       {}};
+  return {other.source,   other.format, other.layout,     other.has_values,
+          other.headings, other.rows,   other.columns,    std::move(entries),
+          statistics,     {},           other.is_held_out};
+}
+
+void require_some_known(const RatingsData& data, std::int64_t unknown) {
+  if (unknown > 0 && unknown == data.statistics.count && !data.is_held_out)
+    throw Error(
+        fmt::format("{}: none of its {} entries has both a user and an item that training had; "
+                    "check how its ids are written, and see `.columns`",
+                    data.source, unknown));
 }
 
 Axis named_axis(const Communicator& comm, const std::vector<std::string>& names) {

@@ -4,10 +4,10 @@
 #include "io/ratings/ids.hpp"
 #include "io/ratings/value_statistics.hpp"
 
-#include <array>
 #include <string>
 #include <vector>
 
+#include <array>
 #include <talus/io/ratings.hpp>
 
 namespace talus::io {
@@ -29,12 +29,15 @@ struct talus::Ratings::Data {
   std::string format;
   std::string layout;
   bool has_values = true;
-  std::array<std::string, 2> id_headings; ///< in lower case, if there was a header
+  std::vector<std::string> headings; ///< as in RatingsSummary
   io::Axis rows;
   io::Axis columns;
   io::EntryList entries;
   io::ValueStatistics statistics;
   std::vector<std::string> notes; ///< the same on all ranks
+  bool is_held_out = false;
+  std::int64_t unrated = 0;                  ///< the lines of all ranks whose value was missing
+  std::array<std::int64_t, 2> missing_ids{}; ///< likewise, for the row and for the column
 
   /// The indices of its row and of its column, in one number.
   std::uint64_t pair_of(const io::Entry& entry) const {
@@ -51,6 +54,12 @@ RatingsData with_entries(const Communicator& comm, const RatingsData& other, Ent
 
 /// Slot i stands for `names[i]`. Collective.
 Axis named_axis(const Communicator& comm, const std::vector<std::string>& names);
+
+/// The entries of one set after another, with ids matched by name. Collective.
+RatingsData concatenate(const Communicator& comm, std::vector<RatingsData> sets);
+
+/// Throws if all of the entries are among the `unknown`, as when a file is misread.
+void require_some_known(const RatingsData& data, std::int64_t unknown);
 
 /// Applies the `rule` for repeats, and measures the values. Collective.
 Ratings finish_ratings(const Communicator& comm, RatingsData data, Repeats rule);

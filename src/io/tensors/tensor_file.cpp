@@ -153,7 +153,7 @@ void TensorFile::read_header(FileFormat format) try {
                             "use a newer one",
                             file_.name(), metadata_["format_version"], format.version));
 
-  std::vector<TensorInfo> infos;
+  std::vector<TensorInfo> listed;
   std::int64_t end = data_start;
   for (const auto& item : header.items()) {
     const Json& entry = item.value();
@@ -164,10 +164,10 @@ void TensorFile::read_header(FileFormat format) try {
     if (entry.at("data_offsets").at(1) != begin + bytes_of(info))
       fail_as_damaged("its header is malformed");
     tensors_[info.name] = {info, data_start + begin};
-    infos.push_back(info);
+    listed.push_back(info);
     end += bytes_of(info);
   }
-  if (verifies_checksums && header_checksum(infos, metadata_) != metadata_["header_checksum"])
+  if (verifies_checksums && header_checksum(listed, metadata_) != metadata_["header_checksum"])
     fail_as_damaged("its header does not match its checksum");
   if (end != size)
     fail_as_damaged("its size does not match its header");
@@ -196,6 +196,14 @@ const TensorInfo& TensorFile::info(const std::string& name) const {
   if (found == tensors_.end())
     fail_as_damaged(fmt::format("it has no tensor '{}'", name));
   return found->second.info;
+}
+
+std::vector<TensorInfo> TensorFile::infos() const {
+  std::vector<TensorInfo> all;
+  all.reserve(tensors_.size());
+  for (const auto& [name, tensor] : tensors_)
+    all.push_back(tensor.info);
+  return all;
 }
 
 void TensorFile::read_bytes(const TensorInfo& expected, std::int64_t first,

@@ -37,6 +37,7 @@ public:
   const Metadata& metadata() const { return metadata_; }
   bool has(const std::string& name) const { return tensors_.contains(name); }
   const TensorInfo& info(const std::string& name) const;
+  std::vector<TensorInfo> infos() const;
 
   /// Reads consecutive elements of a tensor that must have this type and shape.
   template <class T>

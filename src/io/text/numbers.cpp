@@ -1,6 +1,7 @@
 #include "io/text/numbers.hpp"
 
 #include "io/text/fields.hpp"
+#include "io/text/values.hpp"
 
 #include <fmt/format.h>
 
@@ -60,6 +61,10 @@ bool is_numeric(std::string_view field) {
 
 std::optional<Decimal> decimal_sign_of(std::string_view field) {
   const std::size_t at = field.find_first_of(".,");
+  if (const std::size_t last = field.find_last_of(".,"); at != last && field[at] != field[last]) {
+    const Decimal sign = field[last] == ',' ? Decimal::comma : Decimal::point;
+    return to_amount(field, sign) ? std::optional(sign) : std::nullopt;
+  }
   if (at == std::string_view::npos || !is_numeric(field) || may_group_thousands(field, at))
     return std::nullopt;
   return field[at] == ',' ? Decimal::comma : Decimal::point;
@@ -71,12 +76,12 @@ double parse_finite(std::string_view field, std::optional<Decimal> decimal) {
   const bool comma = field.find(',') != std::string_view::npos;
   const auto value = comma ? to_number(with_point(field)) : to_number(field);
   if (!value)
-    throw LineError(fmt::format("the value {} is not a number{}", shown(field),
-                                comma ? "; write it without separators of thousands" : ""));
+    throw LineError(fmt::format("the value {} is not a number", shown(field)));
   if (comma && (decimal ? decimal : decimal_sign_of(field)) != Decimal::comma)
-    throw LineError(fmt::format("the value {} has a comma; if that is its decimal sign, give "
-                                "`.decimal = comma`, and otherwise remove it",
-                                shown(field)));
+    throw LineError(
+        fmt::format("the value {} has a comma; if that is its decimal sign, give "
+                    "`.decimal = comma`, and if it groups thousands, `.decimal = point`",
+                    shown(field)));
   if (decimal == Decimal::comma && field.find('.') != std::string_view::npos)
     throw LineError(fmt::format("the value {} has a point, but the file's decimal sign is a comma; "
                                 "write all numbers alike, or see `.decimal`",

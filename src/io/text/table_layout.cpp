@@ -1,4 +1,6 @@
 #include "io/text/table_layout.hpp"
+#include "io/text/foreign_files.hpp"
+#include "io/text/values.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -7,6 +9,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace talus::io {
@@ -18,6 +21,7 @@ struct Line {
   Fields fields; ///< none if it cannot be split
   TextPosition position;
   TextPosition next;
+  bool starts_quoted = false;
 };
 
 Fields split_leniently(std::string_view line, const std::string& delimiter) {
@@ -32,6 +36,14 @@ Fields split_leniently(std::string_view line, const std::string& delimiter) {
 
 bool starts_like_number(std::string_view field) {
   return field.find_first_of("0123456789+-.") == 0;
+}
+
+/// What a database prints around the result of a query: a rule, or "(12 rows)".
+bool is_decoration(std::string_view line) {
+  const std::string_view rest =
+      line.substr(std::min(line.find_first_not_of("(0123456789"), line.size()));
+  return (line.starts_with("---") && line.find_first_not_of("-+ ") == std::string_view::npos) ||
+         (line.starts_with('(') && rest.starts_with(" row") && rest.ends_with(')'));
 }
 
 /// Without the empty fields at the end.
@@ -54,8 +66,9 @@ std::vector<Line> sample_lines(const TextFile& file, const std::string& delimite
     for (std::string_view text; plain.size() < enough && reader.next(text);) {
       const TextPosition next{reader.offset(), start.lines_before + reader.lines()};
       auto& lines = starts_with_comment_sign(text) ? commented : plain;
-      if (lines.size() < enough && text.find_first_not_of(" \t,;|:\"") != std::string_view::npos)
-        lines.push_back({split_leniently(text, delimiter), position, next});
+      if (lines.size() < enough && text.find_first_not_of(" \t,;|:\"") != std::string_view::npos &&
+          !is_decoration(text))
+        lines.push_back({split_leniently(text, delimiter), position, next, text.starts_with('"')});
       position = next;
     }
   } catch (const LineError&) {
@@ -116,6 +129,22 @@ std::size_t title_lines(const std::vector<Line>& sample) {
   return 0;
 }
 
+/// R's write.table gives the names of the rows no field in the header.
+bool lacks_heading_of_row_names(std::span<const Line> table, const std::string& delimiter) {
+  const Fields& header = table[0].fields;
+  std::set<std::string> names;
+  bool fills_last = false;
+  for (const Line& line : table.subspan(1)) {
+    if (line.fields.size() != header.size() + 1 || !names.insert(line.fields[0]).second)
+      return false;
+    // Any title is words with blanks between.
+    if (delimiter == " " && !line.starts_quoted && line.fields[0] != std::to_string(names.size()))
+      return false;
+    fills_last = fills_last || !line.fields.back().empty();
+  }
+  return fills_last && header.size() > 1 && std::ranges::all_of(header, is_name);
+}
+
 /// Nothing unless the numbers of the first lines prove one sign, and only that.
 std::optional<Decimal> detect_decimal(const TextFile& file, const TableLayout& layout) {
   constexpr std::int64_t most_fields = 20'000;
@@ -140,7 +169,7 @@ std::optional<Decimal> detect_decimal(const TextFile& file, const TableLayout& l
   if (layout.delimiter == ";" && grouped && proofs.size() == 1)
     file.fail(grouped->first,
               fmt::format("the point in {} could group thousands; if it is the decimal sign, give "
-                          "`.decimal = point`, and otherwise remove it",
+                          "`.decimal = point`, and otherwise `.decimal = comma`",
                           grouped->second));
   if (proofs.contains(Decimal::comma) == proofs.contains(Decimal::point))
     return std::nullopt;
@@ -191,11 +220,18 @@ bool resembles_record(std::string_view comment, const TableLayout& layout) {
   return fields.size() == layout.fields && std::ranges::any_of(fields, is_numeric);
 }
 
+std::string delimiter_of(const TextFile& file) {
+  if (!file.options().delimiter.empty()) // which is the user's word that this is a table
+    return file.options().delimiter;
+  require_table(file);
+  return detect_delimiter(file);
+}
+
 TableHead read_table_head(const TextFile& file) {
   const TextOptions& options = file.options();
-  TableHead head{{options.delimiter.empty() ? detect_delimiter(file) : options.delimiter}, {}};
+  TableHead head{{file.path(), delimiter_of(file)}, {}, options.header, &file};
   TableLayout& layout = head.layout;
-  const std::vector<Line> sample = sample_lines(file, layout.delimiter);
+  std::vector<Line> sample = sample_lines(file, layout.delimiter);
   if (sample.empty())
     throw Error(fmt::format("{}: the file has no entries{}", file.path(),
                             file.size() > TextFile::head_bytes ? " in its first 4 MiB" : ""));
@@ -210,6 +246,10 @@ TableHead read_table_head(const TextFile& file) {
                                        "title; if it is not, give `.skip_lines = 0`",
                                        file.path(), head.line_number()));
 
+  if (options.header.value_or(true) && lacks_heading_of_row_names(table, layout.delimiter)) {
+    table[0].fields.emplace(table[0].fields.begin());
+    head.has_header = true;
+  }
   for (const Line& line : table) // a separator at the end of every line makes no column
     layout.fields = std::max(layout.fields, used_width(line.fields));
   layout.fields = std::clamp<std::size_t>(layout.fields, 1, table[0].fields.size());
@@ -234,37 +274,73 @@ TableLayout TableHead::with_header() const {
   return result;
 }
 
-std::size_t locate_column(const TextFile& file, const TableLayout& layout,
-                          const std::string& column) {
+bool TableHead::recurs(std::size_t field) const {
+  constexpr std::int64_t most_lines = 1000;
+  FieldSplitter splitter(layout.delimiter);
+  bool found = false;
+  const auto visit = [&](std::string_view line, TextPosition position) {
+    if (position.offset < after_first_line.offset || is_comment(line))
+      return true;
+    const auto later = splitter.split(line);
+    found = field < later.size() && later[field] == fields()[field] &&
+            !std::ranges::equal(later, fields());
+    return !found && position.lines_before < after_first_line.lines_before + most_lines;
+  };
+  if (text != nullptr)
+    scan_head(*text, visit, layout.delimiter);
+  return found;
+}
+
+bool TableHead::counts_columns(std::size_t first) const {
+  for (std::size_t field = first; field < layout.fields; ++field)
+    if (fields()[field] != std::to_string(field - first))
+      return false;
+  return layout.fields > 2;
+}
+
+void TableHead::fail(std::string_view cause) const {
+  throw Error(
+      fmt::format("{}: {}", text != nullptr ? text->where(line_number()) : layout.path, cause));
+}
+
+std::string TableLayout::name_of(std::size_t field) const {
+  // Options take a number for a place.
+  return header.empty() || header[field].empty() || to_integer(header[field])
+             ? std::to_string(field + 1)
+             : header[field];
+}
+
+std::size_t TableLayout::locate(const std::string& column) const {
   const auto number = to_integer(column);
-  if (number && *number >= 1 && std::cmp_less_equal(*number, layout.fields))
+  if (number && *number >= 1 && std::cmp_less_equal(*number, fields))
     return *number - 1;
-  const Fields& names = layout.header;
-  const bool exact = std::ranges::count(names, column) > 0;
+  const bool exact = std::ranges::count(header, column) > 0;
   const auto matches = [&](const std::string& name) {
     return exact ? name == column : lowercase(name) == lowercase(column);
   };
-  if (std::ranges::count_if(names, matches) > 1)
-    throw Error(fmt::format("{}: several columns are called {}; give its number", file.path(),
-                            shown(column)));
-  if (const auto named = std::ranges::find_if(names, matches); named != names.end())
-    return named - names.begin();
-  throw Error(fmt::format("{}: there is no column {}; the file has {} columns{}{}", file.path(),
-                          shown(column), layout.fields,
-                          names.empty() ? ", and no header unless `.header = 1` says so" : ": ",
-                          fmt::join(names, ", ")));
+  if (std::ranges::count_if(header, matches) > 1)
+    throw Error(
+        fmt::format("{}: several columns are called {}; give its number", path, shown(column)));
+  if (const auto named = std::ranges::find_if(header, matches); named != header.end())
+    return named - header.begin();
+  throw Error(fmt::format("{}: there is no column {}; the file has {} columns{}{}", path,
+                          shown(column), fields,
+                          header.empty() ? ", and no header unless `.header = 1` says so" : ": ",
+                          fmt::join(header, ", ")));
 }
 
 bool TableLayout::admits_odd(std::span<const std::string_view> line) const {
   const auto are_empty = [](auto part) {
     return std::ranges::all_of(part, &std::string_view::empty);
   };
-  if (are_empty(line))
+  if (are_empty(line) ||
+      (line.size() != fields && is_decoration(fmt::to_string(fmt::join(line, " ")))))
     return false;
   if (line.size() < fields || !are_empty(line.subspan(fields)))
     throw LineError(fmt::format(
-        "expected {} fields, as on the first line, but found {}; if the "
-        "first is a title, give `.skip_lines`, and otherwise check the quotes and `.delimiter`",
+        "expected {} fields, as on the first line, but found {}; if the first is a title, give "
+        "`.skip_lines`; if this is a footer, remove it; and otherwise check the quotes and "
+        "`.delimiter`",
         fields, line.size()));
   if (std::ranges::equal(line.first(fields), header))
     return false;
@@ -286,6 +362,8 @@ std::vector<std::size_t> TableLayout::other_fields() const {
 }
 
 std::string TableLayout::describe() const {
+  if (delimiter.empty())
+    return fmt::format("Parquet with {} columns", fields);
   std::string separator = delimiter == " " ? "blanks" : shown(delimiter);
   if (delimiter == "\t")
     separator = "tabs";

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
-// Delimited text, whatever its columns mean.
+// Tables, whatever their columns mean. Most of this is about delimited text.
 namespace talus::io {
 
-/// How the lines of a delimited file are built.
+/// How the lines of a table are built.
 struct TableLayout {
-  std::string delimiter;
+  std::string path;                     ///< for messages
+  std::string delimiter = {};           ///< empty for Parquet
   std::vector<std::string> header = {}; ///< empty if there is none
   std::size_t fields = 0;               ///< on every line, apart from empty ones at its end
   /// Of ratings, the fields of the row id, the column id and any value. Of samples, the labels'.
@@ -24,10 +25,14 @@ struct TableLayout {
   std::vector<std::string> notes = {};
 
   std::string describe() const;
+  /// As an option could give it: the field's name, or else its number from 1.
+  std::string name_of(std::size_t field) const;
+  /// The field that `column` means: a number from 1, or a name in the header, in any letter case.
+  std::size_t locate(const std::string& column) const;
   /// The fields that are neither chosen nor dropped.
   std::vector<std::size_t> other_fields() const;
   /// Whether a line's fields are data. Empty rows are not, nor is the header where part files
-  /// repeat it. Throws a LineError if they do not fit.
+  /// repeat it, nor a database's count of its rows. Throws a LineError if they do not fit.
   bool admits(std::span<const std::string_view> line) const {
     const bool ordinary = line.size() == fields && !line[0].empty() &&
                           std::ranges::find(header, line[0]) == header.end();
@@ -38,12 +43,15 @@ private:
   bool admits_odd(std::span<const std::string_view> line) const;
 };
 
-/// The top of delimited text, below any title.
+/// The top of a table, below any title.
 struct TableHead {
   /// With no header and no chosen fields; its body starts at the first line.
   TableLayout layout;
   /// The first few lines that are neither empty nor comments.
   std::vector<std::vector<std::string>> lines;
+  /// Whether the first is a header, if the user or the format says.
+  std::optional<bool> has_header = std::nullopt;
+  const TextFile* text = nullptr; ///< unless it is Parquet
   TextPosition after_first_line = {};
   /// The last line above them that starts with a comment sign and has as many fields, without the
   /// sign.
@@ -55,14 +63,21 @@ struct TableHead {
   std::int64_t line_number() const { return layout.body.lines_before + 1; }
   /// The layout if the first line is the header.
   TableLayout with_header() const;
+  /// Whether the first line's `field` comes again in that place soon, as the name in a header does
+  /// not.
+  bool recurs(std::size_t field) const;
+  /// Whether the first line is the header that pandas gives columns without names: 0, 1, 2, ...,
+  /// from the field `first` on.
+  bool counts_columns(std::size_t first) const;
+  /// Throws an Error about the first line.
+  [[noreturn]] void fail(std::string_view cause) const;
 };
 
 /// Detects what the file's options leave open. On this rank alone.
 TableHead read_table_head(const TextFile& file);
 
-/// The field that `column` means: a number from 1, or a name in the header, in any letter case.
-std::size_t locate_column(const TextFile& file, const TableLayout& layout,
-                          const std::string& column);
+/// The one that the options give, or else the one that fits the first lines best.
+std::string delimiter_of(const TextFile& file);
 
 /// Whether `field` could name a column, and is no mistyped or missing value.
 bool is_name(std::string_view field);

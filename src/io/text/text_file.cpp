@@ -2,6 +2,7 @@
 
 #include "core/util/require.hpp"
 #include "io/bytes/shared_file.hpp"
+#include "io/text/foreign_files.hpp"
 #include "io/text/line_reader.hpp"
 #include "io/text/text_stream.hpp"
 
@@ -9,7 +10,8 @@
 
 namespace talus::io {
 
-TextFile::TextFile(const Communicator& comm, const std::string& path, const TextOptions& options)
+TextFile::TextFile(const Communicator& comm, const std::string& path, const TextOptions& options,
+                   const std::vector<std::string>& more_paths)
     : path_(path), options_(options) {
   std::int64_t plain = 0;
   comm.on_root([&] {
@@ -17,7 +19,7 @@ TextFile::TextFile(const Communicator& comm, const std::string& path, const Text
     require_between("the first index", options.first_index.value_or(0), 0, 1);
     if (options.delimiter.find_first_of("\"\r\n") != std::string::npos)
       throw OptionError("the delimiter cannot hold a quote or a line end");
-    plain = is_plain_text(path, options.encoding) ? 1 : 0;
+    plain = more_paths.empty() && is_plain_text(path, options.encoding) ? 1 : 0;
   });
   if (comm.sum(plain) > 0) {
     descriptor_ = open_on_all_ranks(comm, path, path);
@@ -28,19 +30,35 @@ TextFile::TextFile(const Communicator& comm, const std::string& path, const Text
       start_.offset = head.starts_with(byte_order_mark) ? std::ssize(byte_order_mark) : 0;
     });
   } else {
-    TextSpool& spool = spool_.emplace(comm, path, options.encoding);
+    std::vector paths{path};
+    paths.insert(paths.end(), more_paths.begin(), more_paths.end());
+    TextSpool& spool = spool_.emplace(comm, paths, options.encoding);
     size_ = spool.size();
     spool.settle(comm, head_bytes + overhang, [&](int rank) {
       const Range own = share(size_, rank, comm.size());
       return Range{own.begin - 1, own.end + overhang};
     });
   }
-  if (options.skip_lines > 0)
-    comm.agree([&] {
+  comm.agree([&] {
+    if (options.skip_lines > 0)
       start_ = scan_head(*this, [&](std::string_view, TextPosition at) {
         return at.lines_before + 1 < options.skip_lines;
       });
-    });
+    else
+      take_separator_line();
+  });
+}
+
+void TextFile::take_separator_line() {
+  constexpr std::string_view key = "sep=";
+  std::string first(std::min<std::int64_t>(size_ - start_.offset, 8), ' ');
+  read_at(start_.offset, first);
+  std::erase(first, '"');
+  if (first.find_first_of("\r\n") != key.size() + 1 || !lowercase(first).starts_with(key))
+    return;
+  if (options_.delimiter.empty())
+    options_.delimiter = first.substr(key.size(), 1);
+  start_ = scan_head(*this, [](std::string_view, TextPosition) { return false; });
 }
 
 void TextFile::read_raw(std::int64_t offset, std::span<char> bytes) const {
@@ -63,13 +81,17 @@ void TextFile::read_at(std::int64_t offset, std::span<char> bytes) const {
   }
 }
 
-void TextFile::fail(std::int64_t line, std::string_view cause) const {
+std::string TextFile::where(std::int64_t line) const {
   TextSpool::Part holder{path_};
   if (spool_)
     for (const TextSpool::Part& part : spool_->parts())
       if (part.lines_before < line)
         holder = part;
-  throw Error(fmt::format("{}:{}: {}", holder.path, line - holder.lines_before, cause));
+  return fmt::format("{}:{}", holder.path, line - holder.lines_before);
+}
+
+void TextFile::fail(std::int64_t line, std::string_view cause) const {
+  throw Error(fmt::format("{}: {}", where(line), cause));
 }
 
 } // namespace talus::io

@@ -24,22 +24,26 @@ public:
   /// How far past the head, or past its share, a rank may read.
   static constexpr std::int64_t overhang = longest_line + (1 << 20);
 
-  /// Collective.
-  TextFile(const Communicator& comm, const std::string& path, const TextOptions& options = {});
+  /// The text of `more_paths` follows that of `path`. Collective.
+  TextFile(const Communicator& comm, const std::string& path, const TextOptions& options = {},
+           const std::vector<std::string>& more_paths = {});
 
   const std::string& path() const { return path_; }
   const TextOptions& options() const { return options_; }
   std::int64_t size() const { return size_; }
-  /// After the byte order mark, and the lines that the user skips.
+  /// After the byte order mark, and the lines that the user skips or Excel's `sep=` line.
   TextPosition start() const { return start_; }
 
   /// Fills `bytes`, with every CR that no LF follows as an LF. Several threads may read at once.
   void read_at(std::int64_t offset, std::span<char> bytes) const;
 
-  /// Throws an Error about the 1-based `line`, in the terms of the part file that holds it.
+  /// The 1-based `line` as "path:number", in the terms of the part file that holds it.
+  std::string where(std::int64_t line) const;
+  /// Throws an Error about that line.
   [[noreturn]] void fail(std::int64_t line, std::string_view cause) const;
 
 private:
+  void take_separator_line();
   void read_raw(std::int64_t offset, std::span<char> bytes) const;
 
   std::string path_;

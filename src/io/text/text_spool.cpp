@@ -43,12 +43,12 @@ private:
 
 } // namespace
 
-TextSpool::TextSpool(const Communicator& comm, const std::string& path,
+TextSpool::TextSpool(const Communicator& comm, const std::vector<std::string>& paths,
                      const std::string& encoding) {
   std::exception_ptr failure;
   if (comm.is_root()) {
     try {
-      deal_out(comm, path, encoding);
+      deal_out(comm, paths, encoding);
     } catch (const std::exception&) {
       failure = std::current_exception();
     }
@@ -73,7 +73,7 @@ TextSpool::TextSpool(const Communicator& comm, const std::string& path,
   }
 }
 
-void TextSpool::deal_out(const Communicator& comm, const std::string& path,
+void TextSpool::deal_out(const Communicator& comm, const std::vector<std::string>& paths,
                          const std::string& encoding) {
   std::string pending;
   const auto deal_block = [&] {
@@ -85,7 +85,7 @@ void TextSpool::deal_out(const Communicator& comm, const std::string& path,
     blocks_.push_back(std::move(block));
   };
   std::int64_t lines = 0;
-  for (const std::string& file : part_files(path)) {
+  for (const std::string& file : part_files(paths)) {
     parts_.push_back({file, lines});
     TextStream stream(file, encoding);
     LineCounter counter;

@@ -18,8 +18,9 @@ public:
     std::int64_t lines_before = 0;
   };
 
-  /// Reads the `part_files` of `path`, one after another. Collective.
-  TextSpool(const Communicator& comm, const std::string& path, const std::string& encoding);
+  /// Reads the `part_files` of `paths`, one after another. Collective.
+  TextSpool(const Communicator& comm, const std::vector<std::string>& paths,
+            const std::string& encoding);
 
   std::int64_t size() const { return size_; }
   const std::vector<Part>& parts() const { return parts_; }
@@ -31,7 +32,8 @@ public:
   void read_at(std::int64_t offset, std::span<char> bytes) const;
 
 private:
-  void deal_out(const Communicator& comm, const std::string& path, const std::string& encoding);
+  void deal_out(const Communicator& comm, const std::vector<std::string>& paths,
+                const std::string& encoding);
 
   std::int64_t size_ = 0;
   std::vector<std::string> blocks_; ///< empty where this rank lacks one

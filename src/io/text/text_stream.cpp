@@ -1,6 +1,7 @@
 #include "io/text/text_stream.hpp"
 
 #include "io/bytes/gzip_stream.hpp"
+#include "io/text/foreign_files.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -9,7 +10,6 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <utility>
 
@@ -35,18 +35,20 @@ bool is_part_file(const std::filesystem::path& file) {
   return first != '.' && first != '_';
 }
 
-std::vector<std::string> part_files(const std::string& path) {
-  if (!is_folder(path))
-    return {path};
+std::vector<std::string> part_files(const std::vector<std::string>& paths) {
   std::vector<std::string> files;
-  for (const std::filesystem::path& file : list_folder(path))
-    if (is_part_file(file))
-      files.push_back(file);
-  if (files.empty())
-    throw Error(fmt::format("{}: the folder has no part files", path));
-  std::ranges::sort(files, [](const std::string& a, const std::string& b) {
-    return strverscmp(a.c_str(), b.c_str()) < 0;
-  });
+  for (const std::string& path : paths) {
+    const std::ptrdiff_t before = std::ssize(files);
+    if (is_folder(path))
+      std::ranges::copy_if(list_folder(path), std::back_inserter(files), is_part_file);
+    else
+      files.push_back(path);
+    if (std::ssize(files) == before)
+      throw Error(fmt::format("{}: the folder has no part files", path));
+    std::sort(files.begin() + before, files.end(), [](const std::string& a, const std::string& b) {
+      return strverscmp(a.c_str(), b.c_str()) < 0;
+    });
+  }
   return files;
 }
 
@@ -55,27 +57,6 @@ bool is_plain_text(const std::string& path, const std::string& encoding) {
     return false;
   const std::string head = open_input(path).head(4);
   return !head.starts_with("\x1f\x8b") && encoding_by_mark(head).empty();
-}
-
-void require_text(const std::string& path, std::string_view head) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 8> signatures{{
-      {"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
-      {"BZh91AY", "compressed by bzip2; pipe it in through `bzcat`, with the path -"},
-      {"\xfd\x37zXZ", "compressed by xz; pipe it in through `xzcat`, with the path -"},
-      {"\x28\xb5\x2f\xfd", "compressed by zstd; pipe it in through `zstdcat`, with the path -"},
-      {"\x1f\x8b", "compressed twice; unpack it with `gunzip`"},
-      {"PAR1\x15", "Parquet; save it as CSV"},
-      {"\x93NUMPY", "a NumPy array, which can be read only from a regular file"},
-      {{"\0\0\x08", 3}, "an IDX array, which can be read only from a regular file"},
-  }};
-  for (const auto& [signature, advice] : signatures)
-    if (head.starts_with(signature))
-      throw Error(fmt::format("{}: the file is {}", path, advice));
-  if (head.substr(0, telling_bytes).find('\0') != std::string_view::npos)
-    throw Error(
-        fmt::format("{}: the file has NUL bytes, so it is not text; if it is UTF-16 with no "
-                    "byte order mark, give `.encoding = UTF-16LE`",
-                    path));
 }
 
 struct TextStream::Impl {

@@ -13,14 +13,11 @@ inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 /// Whether a file in a folder of parts is one of them. Those that start with '.' or '_' are not.
 bool is_part_file(const std::filesystem::path& file);
 
-/// The files that `path` stands for: itself, or a folder's parts in the order of their names.
-std::vector<std::string> part_files(const std::string& path);
+/// The files that `paths` stand for: each itself, or a folder's parts in the order of their names.
+std::vector<std::string> part_files(const std::vector<std::string>& paths);
 
 /// Whether `path` is a regular file whose bytes are its text.
 bool is_plain_text(const std::string& path, const std::string& encoding);
-
-/// Refuses, by name, a file whose first bytes show that it is no text.
-void require_text(const std::string& path, std::string_view head);
 
 /// A file or a pipe as UTF-8 without a byte order mark: unpacked and decoded, if need be.
 class TextStream {

@@ -1,13 +1,35 @@
 #include <talus/mf/model.hpp>
 
 #include "comm/exchange.hpp"
+#include "io/output/table_writer.hpp"
 #include "mf/model/model_data.hpp"
 #include "mf/objective/objectives.hpp"
 #include "mf/options.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 namespace talus::mf {
+
+namespace {
+
+constexpr std::array heading_keys{"row_heading", "column_heading", "value_heading"};
+
+} // namespace
+
+void record_headings(const std::vector<std::string>& headings, io::Metadata& metadata) {
+  for (std::size_t role = 0; role < headings.size(); ++role) // metadata must be UTF-8
+    metadata[heading_keys.at(role)] = nlohmann::json::parse(io::json_text(headings[role]));
+}
+
+ReadOptions Model::reading(ReadOptions options) const {
+  options.trained_on.clear();
+  for (const char* key : heading_keys)
+    if (const auto found = data_->metadata.find(key); found != data_->metadata.end())
+      options.trained_on.push_back(found->second);
+  return options;
+}
 
 const Objective& ModelData::objective() const {
   const auto word = metadata.find("method");

@@ -51,4 +51,7 @@ using ModelData = Model::Data;
 std::vector<double> fetch_records(const ModelData& model, Side side,
                                   const std::vector<io::Index>& indices);
 
+/// Keeps the names that training's header gave its columns, for `Model::reading`.
+void record_headings(const std::vector<std::string>& headings, io::Metadata& metadata);
+
 } // namespace talus::mf

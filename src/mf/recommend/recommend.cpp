@@ -81,8 +81,10 @@ void answer(const ModelData& model, Likeness likeness, const Query& query,
 
 EntriesByRow by_user(const ModelData& model, const Ratings* ratings) {
   const io::RatingsData none;
-  return {communicator_of(model.context), ratings != nullptr ? data_of(*ratings) : none,
-          model.ids.rows, model.ids.columns};
+  const io::RatingsData& data = ratings != nullptr ? data_of(*ratings) : none;
+  EntriesByRow entries(communicator_of(model.context), data, model.ids.rows, model.ids.columns);
+  io::require_some_known(data, entries.unknown_ids());
+  return entries;
 }
 
 /// Precision, recall and NDCG of one list.

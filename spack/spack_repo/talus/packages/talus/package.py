@@ -25,6 +25,7 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
 
     variant("openmp", default=True, description="Run host threads with OpenMP")
     variant("sycl", default=False, description="Run on a SYCL device, such as an Intel GPU")
+    variant("parquet", default=True, description="Read Parquet files, through Apache Arrow")
     variant("shared", default=True, description="Build a shared library")
 
     depends_on("cxx", type="build")
@@ -33,6 +34,7 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("cli11@2.1:", type="build")
     depends_on("eigen@3.4:3", type="build")
     depends_on("nlohmann-json@3.10:", type="build")
+    depends_on("arrow@15: +parquet +shared +snappy +zlib +zstd +lz4", when="+parquet")
     depends_on("fmt@9:")
     depends_on("hwloc@2.1:")
     depends_on("iconv")
@@ -87,6 +89,7 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
         arguments = [
             self.define("Kokkos_ROOT", self.spec["kokkos"].prefix),
             self.define_from_variant("BUILD_SHARED_LIBS", "shared"),
+            self.define_from_variant("TALUS_PARQUET", "parquet"),
             self.define("TALUS_BUILD_TESTS", False),
             self.define("TALUS_NATIVE", False),  # Spack's target decides the instructions
         ]

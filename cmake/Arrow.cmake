@@ -1,0 +1,32 @@
+# Sets TALUS_ARROW_VERSION, talus_arrow_libraries and talus_arrow_headers, if Parquet is to be read.
+set(TALUS_PYARROW "" CACHE PATH "The folder of Python's package pyarrow, whose Arrow serves where no other is installed")
+set(TALUS_ARROW_VERSION "")
+if(NOT TALUS_PARQUET)
+  return()
+endif()
+
+# The package has no CMake files, and its libraries have no names without a version.
+if(TALUS_PYARROW)
+  file(GLOB talus_arrow_libraries ${TALUS_PYARROW}/libparquet.so.*00 ${TALUS_PYARROW}/libarrow.so.*00)
+  set(talus_arrow_headers ${TALUS_PYARROW}/include)
+  file(STRINGS ${talus_arrow_headers}/arrow/util/config.h definition REGEX "define ARROW_VERSION_STRING")
+  string(REGEX MATCH "[0-9.]+" TALUS_ARROW_VERSION "${definition}")
+else()
+  find_package(Arrow QUIET)
+  find_package(Parquet QUIET HINTS ${Arrow_DIR}/../Parquet)
+  if(TARGET Parquet::parquet_shared AND Arrow_VERSION VERSION_GREATER_EQUAL 15)
+    # By path, so that a user's project need not find Arrow again.
+    foreach(target IN ITEMS Parquet::parquet_shared Arrow::arrow_shared)
+      get_target_property(library ${target} LOCATION)
+      list(APPEND talus_arrow_libraries ${library})
+    endforeach()
+    get_target_property(talus_arrow_headers Arrow::arrow_shared INTERFACE_INCLUDE_DIRECTORIES)
+    set(TALUS_ARROW_VERSION ${Arrow_VERSION})
+  endif()
+endif()
+
+if(TALUS_ARROW_VERSION)
+  message(STATUS "Apache Arrow ${TALUS_ARROW_VERSION}: ${talus_arrow_libraries}")
+elseif(NOT TALUS_PARQUET STREQUAL AUTO)
+  message(FATAL_ERROR "TALUS_PARQUET needs the shared libraries of Apache Arrow 15 or later, with Parquet")
+endif()

@@ -1,0 +1,107 @@
+#pragma once
+
+#include "io/columns/records.hpp"
+#include "io/text/values.hpp"
+
+#include <talus/io/inspect.hpp>
+
+#include <array>
+
+namespace talus::io {
+
+/// What a column holds. Files store these letters.
+enum ColumnKind : char {
+  kind_label = 'l',
+  kind_number = 'n',
+  kind_percentage = 'p',
+  kind_boolean = 'b',
+  kind_time = 't',           ///< with no date that could be read in two ways
+  kind_day_first_time = 'd', ///< as 25/03/2024
+  kind_month_first_time = 'm',
+  kind_category = 'c',
+};
+inline constexpr std::string_view column_kinds = "lnpbtdmc";
+
+constexpr bool is_time(char kind) {
+  return kind == kind_time || kind == kind_day_first_time || kind == kind_month_first_time;
+}
+
+/// "number", "boolean", "time" or "category".
+const char* type_name(char kind);
+
+/// How to read the fields of a column that does not hold categories.
+struct ColumnType {
+  char kind = kind_number;
+  std::optional<Decimal> decimal = std::nullopt;
+
+  /// Throws a LineError unless `field`, which is not missing, is a finite value of this type.
+  double value_of(std::string_view field) const;
+};
+
+/// Counts the ways in which all the fields of a column can be read. A type that is chosen from it
+/// depends neither on the order of the rows nor on who has read them.
+class ColumnCensus {
+public:
+  void add(const Record& record, std::size_t field);
+
+  /// Makes each of `columns` that of all threads and ranks. Collective.
+  static std::vector<ColumnCensus> join(const Communicator& comm,
+                                        const std::vector<std::vector<ColumnCensus>>& threads);
+
+  std::int64_t missing() const { return counts_[missing_values]; }
+  /// Whether some values are numbers, and others are not.
+  bool mixes_numbers_and_words() const { return numbers() > 0 && numbers() < present(); }
+
+  /// The kind that the values show. A few stray words do not make categories of numbers or times.
+  char kind() const;
+  /// Settles the decimal sign of numbers, or the order in dates, for a column that must be of the
+  /// `expected` kind. The values decide, or else the `likely` sign and the expected order. Throws a
+  /// LineError if that leaves a doubt.
+  ColumnType type_as(char expected, std::optional<Decimal> likely) const;
+  /// The values of that type in words, as in "0.42 to 80".
+  std::string range(ColumnType type) const;
+  /// Of a column that has no use, as its values show it.
+  ColumnSummary summary(const TableLayout& layout, std::size_t field) const;
+
+private:
+  enum Reading : std::uint8_t { point, comma, day_first, month_first, readings };
+  enum Count : std::uint8_t {
+    // First come the fields that fit each Reading, and then those of each spelling of booleans.
+    booleans = readings,
+    present_values = booleans + 3,
+    missing_values,
+    number_values,
+    time_values,
+    two_way_values, ///< numbers or times that fit two readings, with different results
+    measurements,   ///< numbers that are unlikely to be the names of a few classes
+    percentages,
+    bare_numbers, ///< other than 0, with no unit
+    dollars_or_pounds,
+    counts,
+  };
+  /// Of the values of each Reading, and then of the hashes of words and of units.
+  enum Extent : std::uint8_t { words = readings, units, extents };
+
+  void add_value(Reading reading, double value);
+  void add_number(std::optional<Amount> by_point, std::optional<Amount> by_comma);
+  void extend(int extent, double value);
+  bool has_one(Extent extent) const { return highest_[2 * extent] <= -highest_[2 * extent + 1]; }
+  std::int64_t present() const { return counts_[present_values]; }
+  std::int64_t numbers() const { return counts_[number_values]; }
+  ColumnType number_type(std::optional<Decimal> likely) const;
+  ColumnType time_type(char expected) const;
+
+  std::array<std::int64_t, counts> counts_{};
+  /// For each Extent, the highest value and the highest negated value.
+  std::array<double, std::size_t{2} * extents> highest_ = [] {
+    std::array<double, std::size_t{2} * extents> none{};
+    none.fill(-HUGE_VAL);
+    return none;
+  }();
+};
+
+/// A pass over the whole table, with a census for each field whose use is not `none`. Collective.
+std::vector<ColumnCensus> take_census(const Records& records, const TableLayout& layout,
+                                      const std::vector<Use>& uses);
+
+} // namespace talus::io

@@ -1,0 +1,258 @@
+#include "io/features/column_notes.hpp"
+
+#include "comm/exchange.hpp"
+#include "core/util/hash.hpp"
+#include "io/columns/roles.hpp"
+#include "io/features/missing_values.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <map>
+
+namespace talus::io {
+namespace {
+
+/// Below this, a column may be different in every row by chance.
+constexpr std::int64_t fewest_telling_rows = 20;
+
+std::string list_of(const std::vector<std::string>& items, std::size_t most) {
+  const auto shown_items = std::span(items).first(std::min(most, items.size()));
+  return fmt::format("{}{}", fmt::join(shown_items, ", "),
+                     items.size() > most ? fmt::format(" and {} more", items.size() - most) : "");
+}
+
+/// As a shell must get it.
+std::string as_argument(const std::string& text) {
+  return text.find_first_of(" \"$;()&|<>*?#") == std::string::npos ? text : "'" + text + "'";
+}
+
+/// The columns of categories whose values are all numbers, and many, and either mostly fractions or
+/// close together. The ids of a large catalogue are neither.
+std::vector<std::string> measured_categories(const Encoding& encoding) {
+  constexpr std::int64_t most_levels = 20;
+  struct Values {
+    std::int64_t count = 0, fractions = 0, words = 0;
+    double low = HUGE_VAL, high = -HUGE_VAL;
+  };
+  std::map<std::int64_t, Values> columns;
+  const std::vector<std::int64_t> column_of = encoding.columns_of_features();
+  for (std::size_t feature = 0; feature < encoding.features.size(); ++feature) {
+    const std::string_view name = encoding.features[feature];
+    const std::string_view text = name.substr(name.find('=') + 1);
+    if (column_of[feature] < 0 || encoding.roles[column_of[feature]] != kind_category ||
+        is_missing(text))
+      continue;
+    Values& values = columns[column_of[feature]];
+    auto amount = to_amount(text, Decimal::point);
+    if (!amount && !(amount = to_amount(text, Decimal::comma))) {
+      ++values.words;
+      continue;
+    }
+    ++values.count;
+    values.fractions += amount->value != std::floor(amount->value) ? 1 : 0;
+    values.low = std::min(values.low, amount->value);
+    values.high = std::max(values.high, amount->value);
+  }
+  std::vector<std::string> names;
+  for (const auto& [column, values] : columns)
+    if (values.words == 0 && values.count > most_levels && !names_an_id(encoding.name_of(column)) &&
+        (2 * values.fractions > values.count ||
+         values.high - values.low < 4 * static_cast<double>(values.count)))
+      names.push_back(encoding.name_of(column));
+  return names;
+}
+
+/// The features that are whole numbers, and all different, in each rank's first rows. Collective.
+std::vector<std::int64_t> possible_counters(const Communicator& comm, const Table& table,
+                                            const std::vector<std::int64_t>& column_of) {
+  std::map<std::int64_t, std::vector<double>> first_values;
+  std::vector<std::int64_t> objections(table.columns());
+  for (std::size_t feature = 0; feature < objections.size(); ++feature)
+    objections[feature] =
+        column_of[feature] < 0 || table.encoding->roles[column_of[feature]] != kind_number ? 1 : 0;
+  for_each_value(table.features, {0, std::min(fewest_telling_rows, table.rows())},
+                 [&](std::int64_t, std::int64_t feature, double value) {
+                   if (objections[feature] > 0)
+                     return;
+                   std::vector<double>& earlier = first_values[feature];
+                   objections[feature] =
+                       value != std::floor(value) || std::ranges::count(earlier, value) > 0 ? 1 : 0;
+                   earlier.push_back(value);
+                 });
+  comm.sum_each(objections);
+  std::vector<std::int64_t> features;
+  for (std::int64_t feature = 0; feature < table.columns(); ++feature)
+    if (objections[feature] == 0)
+      features.push_back(feature);
+  return features;
+}
+
+/// Collective.
+bool is_distinct(const Communicator& comm, const Table& table, std::int64_t feature) {
+  std::vector<double> own;
+  std::vector<double> met;
+  for_each_value(table.features, {0, table.rows()},
+                 [&](std::int64_t, std::int64_t at, double value) {
+                   if (at == feature)
+                     own.push_back(std::isnan(value) ? 0 : value + 0.0);
+                 });
+  comm::deliver(
+      comm, own,
+      [&](double value) {
+        return static_cast<int>(mix(std::bit_cast<std::uint64_t>(value)) % comm.size());
+      },
+      [&](double value) { met.push_back(value); });
+  std::ranges::sort(met);
+  return comm.sum(std::ranges::adjacent_find(met) == met.end() ? 0 : 1) == 0;
+}
+
+/// The columns of whole numbers that are different in every row, and either leave few numbers out
+/// or are called ids. Incomes and the like are different in every row too. Collective.
+std::vector<std::int64_t> counter_columns(const Communicator& comm, const Table& table,
+                                          std::int64_t rows) {
+  constexpr std::size_t most_counters = 8;
+  const std::vector<std::int64_t> column_of = table.encoding->columns_of_features();
+  const std::vector<std::int64_t> candidates = possible_counters(comm, table, column_of);
+  if (candidates.empty())
+    return {};
+  const std::vector<std::pair<double, double>> ranges = feature_ranges(comm, table.features);
+  std::vector<std::int64_t> columns;
+  for (std::size_t tried = 0; const std::int64_t feature : candidates) {
+    const double span =
+        (ranges[feature].second - ranges[feature].first + 1) / static_cast<double>(rows);
+    if (((span >= 1 && span <= 4) || names_an_id(table.encoding->name_of(column_of[feature]))) &&
+        ++tried <= most_counters && is_distinct(comm, table, feature))
+      columns.push_back(column_of[feature]);
+  }
+  return columns;
+}
+
+} // namespace
+
+std::string describe_samples(const EncodedLayout& layout, const Encoding& encoding) {
+  constexpr std::size_t most_names = 8;
+  const TableLayout& table = layout.table;
+  std::string text = table.describe();
+  const auto add = [&](const std::string& what, const std::vector<std::size_t>& fields) {
+    std::vector<std::string> names;
+    for (const std::size_t field : fields)
+      names.push_back(table.name_of(field));
+    if (!names.empty())
+      text += fmt::format("; {} column{} {}", what, names.size() == 1 ? "" : "s",
+                          list_of(names, most_names));
+  };
+  add(table.chosen.size() == 1 ? "the label in" : "the labels in", table.chosen);
+  TableLayout rest = table;
+  rest.dropped.clear();
+  for (const auto& [type, plural] :
+       {std::pair{"number", "numbers in"}, std::pair{"boolean", "booleans in"},
+        std::pair{"time", "times in"}, std::pair{"category", "categories in"}}) {
+    std::vector<std::size_t> fields;
+    for (std::size_t column = 0; column < encoding.roles.size(); ++column)
+      if (encoding.roles[column] != kind_label &&
+          std::string_view(type_name(encoding.roles[column])) == type)
+        fields.push_back(layout.sources[column]);
+    add(plural, fields);
+    rest.dropped.insert(rest.dropped.end(), fields.begin(), fields.end());
+  }
+  add("no use for", rest.other_fields());
+  return text;
+}
+
+std::vector<ColumnSummary> summarize_columns(const EncodedLayout& layout, const Encoding& encoding,
+                                             const std::vector<ColumnCensus>& census,
+                                             std::int64_t classes) {
+  std::vector<ColumnSummary> columns;
+  for (std::size_t field = 0; field < layout.table.fields; ++field)
+    columns.push_back(census[field].summary(layout.table, field));
+  const std::vector<ColumnSummary> used = encoding.describe();
+  for (std::size_t column = 0; column < used.size(); ++column) {
+    if (encoding.roles[column] == kind_label)
+      continue;
+    ColumnSummary& summary = columns[layout.sources[column]];
+    summary.role = used[column].role;
+    summary.type = used[column].type;
+    summary.range =
+        encoding.roles[column] == kind_category
+            ? used[column].range
+            : census[layout.sources[column]].range(layout.types[layout.sources[column]]);
+  }
+  for (const std::size_t field : layout.table.chosen) {
+    columns[field].role = "label";
+    if (classes > 0)
+      columns[field] = {columns[field].name, "label", "category", fmt::format("{} values", classes),
+                        columns[field].missing};
+  }
+  return columns;
+}
+
+std::string list_counts(const Encoding& encoding, std::span<const std::int64_t> counts) {
+  constexpr std::size_t most_names = 100;
+  std::vector<std::string> items;
+  for (std::int64_t column = 0; column < std::ssize(counts); ++column)
+    if (counts[column] > 0)
+      items.push_back(fmt::format("{} in column {}", counts[column], encoding.name_of(column)));
+  return list_of(items, most_names);
+}
+
+std::string option_to_drop(const std::string& name) {
+  return fmt::format("`.dropped_columns = {}`", as_argument(name));
+}
+
+void add_category_notes(const EncodedLayout& layout, const Encoding& encoding, bool is_later_file,
+                        const CategoryCounts& counts, std::vector<std::string>& notes) {
+  if (const std::string list = list_counts(encoding, counts.missing); !list.empty())
+    notes.push_back(fmt::format("{}: missing categories are filled with {}: {}", layout.table.path,
+                                is_later_file
+                                    ? "that of training's gaps, or else with its commonest"
+                                    : "a category of their own",
+                                list));
+  if (counts.unknown > 0)
+    notes.push_back(fmt::format(
+        "fields with a category that training did not see, which count for nothing: {}{}",
+        counts.unknown,
+        layout.table.header.empty() ? "; if the first line is a header, give `.header = 1`" : ""));
+}
+
+std::vector<std::int64_t> identifier_columns(const Encoding& encoding, std::int64_t rows) {
+  std::vector<std::int64_t> values(encoding.roles.size());
+  for (const std::int64_t column : encoding.columns_of_features())
+    if (column >= 0)
+      ++values[column];
+  std::vector<std::int64_t> columns;
+  for (std::int64_t column = 0; column < std::ssize(values) && rows >= fewest_telling_rows;
+       ++column)
+    if (50 * values[column] >= 49 * rows) // a few people share their names
+      columns.push_back(column);
+  return columns;
+}
+
+void doubt_features(const Communicator& comm, Table& table) {
+  const Encoding& encoding = *table.encoding;
+  const std::int64_t rows = comm.sum(table.rows());
+  const std::vector<std::string> measured = measured_categories(encoding);
+  if (!measured.empty())
+    table.notes.push_back(fmt::format("{}: each number in {} is a category of its own; if they are "
+                                      "measurements, give `.numeric_columns = {}`",
+                                      table.source, list_of(measured, 8),
+                                      as_argument(fmt::to_string(fmt::join(measured, ",")))));
+
+  std::vector<std::int64_t> distinct = identifier_columns(encoding, rows);
+  if (rows >= fewest_telling_rows)
+    std::ranges::copy(counter_columns(comm, table, rows), std::back_inserter(distinct));
+  for (std::int64_t column = 0; column < std::ssize(encoding.roles); ++column) {
+    const bool is_distinct = std::ranges::count(distinct, column) > 0;
+    const bool is_called_id = !encoding.names.empty() && encoding.roles[column] != kind_label &&
+                              lowercase(encoding.names[column]) == "id";
+    if (!is_distinct && !is_called_id)
+      continue;
+    if (const std::string name = encoding.name_of(column); std::ranges::count(measured, name) == 0)
+      table.notes.push_back(fmt::format(
+          "{}: the column {} is used{}; to leave it out, give {}", table.source, name,
+          is_distinct ? ", though it is different in every row" : "", option_to_drop(name)));
+  }
+}
+
+} // namespace talus::io

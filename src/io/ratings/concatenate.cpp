@@ -1,0 +1,77 @@
+#include "io/ratings/ratings_data.hpp"
+
+#include "comm/exchange.hpp"
+
+#include <fmt/format.h>
+
+namespace talus::io {
+namespace {
+
+/// Returns the ids of all `sets` on one side, and points their slots at those.
+Ids unite_ids(const Communicator& comm, std::vector<RatingsData>& sets, Axis RatingsData::* side) {
+  const auto is_numbered = [&](const RatingsData& set) { return !!(set.*side).ids.first_number(); };
+  if (std::ranges::all_of(sets, is_numbered)) {
+    const auto count_of = [&](const RatingsData& set) { return (set.*side).ids.count(); };
+    return ((*std::ranges::max_element(sets, {}, count_of)).*side).ids;
+  }
+  std::vector<std::string> names;
+  for (const RatingsData& set : sets)
+    for (std::string& name : (set.*side).ids.names_of(comm, (set.*side).index_of_slot))
+      names.push_back(std::move(name));
+  Numbering numbering = number_names(comm, names);
+  auto next = numbering.indices.begin();
+  for (RatingsData& set : sets)
+    std::ranges::generate((set.*side).index_of_slot, [&] { return *next++; });
+  return std::move(numbering.ids);
+}
+
+} // namespace
+
+RatingsData concatenate(const Communicator& comm, std::vector<RatingsData> sets) {
+  RatingsData all = with_entries(comm, sets.front(), {});
+  all.rows = {unite_ids(comm, sets, &RatingsData::rows), {}};
+  all.columns = {unite_ids(comm, sets, &RatingsData::columns), {}};
+  std::int64_t total = 0;
+  for (const RatingsData& set : sets) {
+    total += comm.sum(set.entries.size());
+    all.has_values = all.has_values && set.has_values;
+    all.unrated += set.unrated;
+    all.notes.insert(all.notes.end(), set.notes.begin(), set.notes.end());
+    if (&set != &sets.front() && set.layout != sets.front().layout)
+      all.layout += fmt::format(". {}: {}", set.source, set.layout);
+  }
+
+  // Each rank must again have a consecutive part.
+  struct Placed {
+    std::int64_t place;
+    Entry entry;
+  };
+  const Range own = comm.share(total);
+  all.entries = EntryList(own.size() > 0 ? 1 : 0);
+  comm.agree([&] {
+    if (own.size() > 0)
+      all.entries.allocate_piece(0, own.size());
+  });
+  for (std::int64_t before = 0; RatingsData & set : sets) {
+    std::int64_t place = before + comm.sum_before(set.entries.size());
+    before += comm.sum(set.entries.size());
+    const std::int64_t rounds = comm.max(std::int64_t{set.entries.pieces()});
+    for (int piece = 0; piece < rounds; ++piece) {
+      std::vector<Placed> sent;
+      if (piece < set.entries.pieces()) {
+        for (const auto& [row, column, value] : set.entries.piece(piece))
+          sent.push_back({place++,
+                          {set.rows.index_of_slot[row], set.columns.index_of_slot[column],
+                           all.has_values ? value : 0}});
+        set.entries.free_piece(piece);
+      }
+      comm::deliver(
+          comm, sent, [&](const Placed& one) { return comm.owner(total, one.place); },
+          [&](const Placed& one) { all.entries.piece(0)[one.place - own.begin] = one.entry; });
+    }
+  }
+  make_slots(all);
+  return all;
+}
+
+} // namespace talus::io
