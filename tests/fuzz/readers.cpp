@@ -54,6 +54,8 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
   } else if (reader == "samples") {
     read_samples(context, path);
     read_samples(context, path, {.labels_path = path});
+  } else if (reader == "any") {
+    inspect(context, path);
   } else if (reader == "npz") {
     communicator_of(context).agree([&] { io::read_npz(path); });
   } else if (reader == "mf-model") {
