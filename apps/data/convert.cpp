@@ -82,6 +82,13 @@ void run_convert(const Context& context, ConvertArguments arguments) {
   arguments.reading.samples.keep_fields =
       arguments.parts == 0 && (names_text(arguments.output) || names_text(arguments.test_output));
   files.reading = arguments.reading.samples;
+  for (const std::string& path : {arguments.output, arguments.test_output})
+    for (const char* ending :
+         {".gz", ".parquet", ".txt", ".npy", ".npz", ".mtx", ".xlsx", ".json", ".jsonl"})
+      if (arguments.parts == 0 && path.ends_with(ending))
+        say(context, fmt::format("warning: {} will be a safetensors file, despite its name; only "
+                                 ".csv and .tsv give text",
+                                 path));
   if (arguments.parts > 0)
     arguments.reading.kind = DataKind::samples;
   else if ((files.split || !files.test.empty()) && arguments.test_output.empty())

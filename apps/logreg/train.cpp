@@ -11,7 +11,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <numbers>
 
 namespace talus::app {
@@ -103,14 +102,7 @@ void finish(const Context& context, const TrainArguments& arguments, logreg::Tra
                  "the columns that are large and nearly alike");
   if (!lbfgs && evaluation.objective > std::numbers::ln2 + 1e-9)
     say(context, "note: the objective is above that of zero weights; use a smaller --step");
-  constexpr double tolerable_miscalibration = 0.03;
-  if (const double excess = trainer.calibration_error();
-      !trainer.options().intercept && std::abs(excess) > tolerable_miscalibration)
-    say(context,
-        fmt::format(
-            "note: on average the model gives the class {} a probability that is {:.2f} too {}; "
-            "--intercept would correct that, and is likely to raise the accuracy",
-            model.classes()[1], std::abs(excess), excess > 0 ? "high" : "low"));
+  say_notes(context, trainer.notes());
   Json metrics = evaluation_json(evaluation);
   metrics["converged"] =
       lbfgs ? Json(trainer.converged() && !trainer.stalled() && !inexact) : Json();

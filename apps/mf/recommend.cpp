@@ -90,7 +90,7 @@ void recommend(const Context& context, const QueryArguments& arguments) {
           say(context,
               fmt::format(
                   "note: {}: {} entries have an id that the model lacks; see also --columns",
-                  seen_path, unknown_ids));
+                  arguments.more_excluded.empty() ? seen_path : "--exclude", unknown_ids));
       });
 }
 

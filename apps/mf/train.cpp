@@ -160,6 +160,10 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
   const RatingsSummary data = ratings.summary();
   require_size(arguments.train, "--num-rows", arguments.expected_rows, data.rows);
   require_size(arguments.train, "--num-cols", arguments.expected_columns, data.columns);
+  if (data.rows >= 20 &&
+      data.rows == data.entries + (arguments.split && test ? test->summary().entries : 0))
+    say(context, "warning: every user has just one entry, so that column may be a counter or a "
+                 "time; see --columns");
   if (implicit && data.has_values && data.minimum <= 0)
     say(context, "note: BPR counts every entry as liked, also those with a value of 0 or less");
   const std::int64_t test_entries = test ? test->summary().entries : 0;

@@ -36,12 +36,24 @@ std::string metrics_text(const mlp::Metrics& train, const std::optional<mlp::Met
                             test || train.rmse.empty() ? "" : "  " + fit_text(train));
 }
 
+/// Judged by each rank's first rows. Collective.
+bool has_large_features(const Context& context, const Samples& samples) {
+  const std::span first(samples.features.data(),
+                        std::min<std::size_t>(100, samples.features.extent(0)) *
+                            samples.features.extent(1));
+  return context.sum(std::ranges::count_if(first, [](float x) { return std::abs(x) >= 1000; })) > 0;
+}
+
 void run_train(const Context& context, TrainArguments arguments) {
   const Stopwatch timer;
   const Resumption claim =
       claim_run_files(context, {arguments.data.paths(), arguments.model, arguments.log},
                       arguments.options.checkpoint, arguments.options.patience);
   auto [train, test] = read_sets(context, arguments.data);
+
+  if (!arguments.options.standardize && has_large_features(context, train))
+    say(context,
+        "note: some features are in the thousands or more, so --standardize is likely to help");
 
   EventLog log(context, arguments.log, claim.resumes);
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {

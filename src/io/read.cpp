@@ -72,6 +72,7 @@ void complete_encoding(const Communicator& comm, Table& table) {
   table.encoding = with_classes(std::move(encoding), table.label_names);
   if (table.may_have_gaps && !table.encoding->roles.empty())
     doubt_features(comm, table);
+  doubt_classes(table);
 }
 
 Table table_in(const Source& source, const TableOptions& options) {

@@ -8,6 +8,7 @@
 #include "core/util/scoped_value.hpp"
 #include "core/util/timer.hpp"
 #include "io/features/encoding.hpp"
+#include "io/features/origin.hpp"
 #include "logreg/checkpoint.hpp"
 #include "logreg/kernels/gradient.hpp"
 #include "logreg/model_data.hpp"
@@ -21,12 +22,31 @@
 namespace talus::logreg {
 namespace {
 
-Schema schema_of(const Communicator& comm, const Dataset& train) {
+/// The labels of `train` alone, unless it has lost a class to a `test` set that was held out of it.
+Dataset labels_to_learn(const Communicator& comm, const Dataset& train,
+                        const std::optional<Dataset>& test) {
+  if (!test || !test->origin || !test->origin->is_held_out || !train.labels || !test->labels ||
+      test->label_names != train.label_names)
+    return train;
+  io::require_consistent(comm, *test);
+  const HostVector<double> labels("talus::logreg::labels", train.rows() + test->rows());
+  std::copy_n(test->labels->data(), test->rows(),
+              std::copy_n(train.labels->data(), train.rows(), labels.data()));
+  const std::span own(train.labels->data(), train.labels->size());
+  const double highest = comm.max(own.empty() ? -HUGE_VAL : std::ranges::max(own));
+  if (comm.sum(std::ssize(own) - std::ranges::count(own, highest)) > 0)
+    return train;
+  return {HostMatrix<double>("talus::logreg::none", labels.size(), 0), labels, train.label_names,
+          false, train.source};
+}
+
+Schema schema_of(const Communicator& comm, const Dataset& train,
+                 const std::optional<Dataset>& test) {
   io::require_consistent(comm, train);
   if (train.encoding && train.encoding->width != train.columns())
     throw Error(fmt::format("{}: there are {} features, but its encoding has {}", train.source,
                             train.columns(), train.encoding->width));
-  return {io::two_classes(comm, train),
+  return {io::two_classes(comm, labels_to_learn(comm, train, test)),
           train.encoding ? train.encoding
                          : std::make_shared<const Encoding>(Encoding{train.columns()})};
 }
@@ -54,8 +74,11 @@ public:
   Impl(const Context& context, Dataset train, const Options& given, const FeatureSizes& sizes,
        Schema schema)
       : options(completed(given, sizes)), reducer(make_reducer(context, options, sizes)),
-        context_(context), schema_(std::move(schema)), rows_(sizes.rows),
-        columns_(train.columns()) {
+        context_(context), schema_(std::move(schema)), rows_(sizes.rows), columns_(train.columns()),
+        has_offset_(std::ranges::count_if(
+                        sizes.offsets,
+                        [](const OffsetColumn& column) { return column.variance > 0; }) > 0 &&
+                    std::ranges::count(sizes.offsets, 0.0, &OffsetColumn::variance) == 0) {
     if (!options.checkpoint.path.empty()) {
       Options identifying = options;
       identifying.step = given.step;
@@ -158,7 +181,19 @@ public:
         std::make_shared<ModelData>(ModelData{owners, schema_, point, std::move(metadata)}));
   }
 
-  double calibration_error() const { return copy_to_host(context_.space(), calibration_error_)[0]; }
+  std::vector<std::string> notes() const {
+    constexpr double tolerable = 0.03;
+    const double excess = copy_to_host(context_.space(), calibration_error_)[0];
+    if (!options.intercept && std::abs(excess) > tolerable)
+      return {fmt::format(
+          "on average the model gives the class {} a probability that is {:.2f} too {}; "
+          "`.intercept` would correct that, and is likely to raise the accuracy",
+          schema_.classes[1], std::abs(excess), excess > 0 ? "high" : "low")};
+    if (!options.intercept && has_offset_)
+      return {"a feature is far from 0 for its spread, as dates are, and can tell little without "
+              "`.intercept`"};
+    return {};
+  }
 
   const Options options;
   coding::Reducer reducer;
@@ -216,10 +251,12 @@ private:
   train::RunIdentity identity_;
   std::int64_t rows_;
   std::int64_t columns_;
+  bool has_offset_; ///< and no constant column, which would serve as an intercept
   std::map<int, Gradient> partitions_;
   // These are rank 0's.
   std::unique_ptr<optim::Descent> descent_;
   TestMeasure test_;
+  /// The mean predicted probability, less the share of the second class.
   Vector<double> calibration_error_ =
       zeros<Vector<double>>(context_.space(), "talus::logreg::calibration", 1);
   bool coordinating_ = false;
@@ -232,7 +269,7 @@ Trainer::Trainer(const Context& context, Dataset train, const Options& options,
   if (options.patience != 0 && (options.patience < 0 || !test || options.evaluate_every == 0))
     throw OptionError(
         "`.patience` must not be negative, and needs a test set that is evaluated during training");
-  Schema schema = schema_of(comm, train);
+  Schema schema = schema_of(comm, train, test);
   const FeatureSizes sizes = measure_features(comm, train);
   impl_ = std::make_unique<Impl>(context, std::move(train), options, sizes, std::move(schema));
   if (test)
@@ -279,8 +316,8 @@ bool Trainer::converged() const {
   return impl_->descent().state().converged;
 }
 
-double Trainer::calibration_error() const {
-  return impl_->calibration_error();
+std::vector<std::string> Trainer::notes() const {
+  return impl_->notes();
 }
 
 bool Trainer::stalled() const {

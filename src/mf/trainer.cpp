@@ -219,8 +219,9 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
     scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
   const SolverFactory factory = factory_of(chosen.algorithm);
   auto solver = factory.make(context, data, test_data, scaling, chosen);
-  if (test_data != nullptr)
-    io::require_some_known(*test_data, solver->unseen_test_entries());
+  if (test_data != nullptr && !test_data->is_held_out)
+    io::require_some_known(test_data->source, test_data->statistics.count,
+                           solver->unseen_test_entries());
   std::vector<std::string> warnings;
   if (solver->repeated_entries() > 0)
     warnings.push_back(

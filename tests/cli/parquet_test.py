@@ -70,7 +70,8 @@ class Parquet(CliTest):
         self.fails("mf train --train parts --missing error", "0.parquet: row 10: the value is missing", ranks=2)
 
     def test_an_index_and_lists_are_left_out(self):
-        table = pa.table({"x": [1.5, 2.5], "tags": [[1], [2, 3]], "class": [0, 1], "__index_level_0__": [7, 9]})
+        table = pa.table({"x": [1.5, 2.5], "tags": [[1], [2, 3]], "class": [0, 1], "house": [7, 9]})
+        table = table.replace_schema_metadata({"pandas": '{"index_columns": ["house"]}'})
         parquet.write_table(table, self.folder / "data.parquet")
         self.assertEqual(self.tensors("data.parquet")["features"], (1.5, 2.5))
         self.assertIn("holds lists", self.talus("inspect data.parquet").stdout)

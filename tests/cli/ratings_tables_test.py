@@ -68,6 +68,13 @@ class RatingsTables(CliTest):
             ("date user item value", "InvoiceDate;CustomerID;ProductID;Amount", ";"),
             ("user item value unix", "user_id:token\titem_id:token\trating:float\ttimestamp:float", "\t"),
             ("iso user item value", None, ","),
+            ("index user item value", "index,src,dst,weight", ","),
+            ("unix user item value", "created,who,what,points", ","),
+            ("item user value", "movies,users,ratings", ","),
+            ("user item year value", "user,item,age,label", ","),
+            ("user item value", "source,target,weight", ","),
+            ("user item value", "x,y,z", ","),
+            ("user item value round", "sensor,day,value,flag", ","),
             ("user item value", "sep=;", ";"),
         ]:
             with self.subTest(header):
@@ -85,7 +92,10 @@ class RatingsTables(CliTest):
         ]:
             with self.subTest(header):
                 self.assertEqual(self.converted(table(columns, header))[0], PAIRS)
-                self.fails("mf train --train data.txt", "--preset bpr")
+                if columns == "user iso item":  # which could be a value for each user and time
+                    self.assertIn("is taken for ids", self.talus(TRAIN + " --train data.txt").stderr)
+                else:
+                    self.fails("mf train --train data.txt", "--preset bpr")
 
     def test_the_advice_for_a_doubt_works(self):
         self.write("data.csv", table("round user item value", "round,taster,wine,score"))
@@ -146,6 +156,8 @@ class RatingsTables(CliTest):
             self.talus("convert m.npz out.tsv", ranks=3)
             found = [tuple(map(int, line.split("\t"))) for line in (self.folder / "out.tsv").read_text().splitlines()]
             self.assertEqual(found, entries)
+        for ranks in (None, 3):  # the matrix has rows and columns without entries
+            self.assertEqual(self.trained(TRAIN, "clean.csv", "m.npz", ranks=ranks)[:3], (30, 20, 480))
 
     def test_other_formats_are_named(self):
         sheet = io.BytesIO()
@@ -181,7 +193,7 @@ class RatingsTables(CliTest):
         recommend = "mf recommend --model m.st --top 3 --exclude "
         matched = self.talus(recommend + "floats.csv")
         self.assertEqual(matched.stdout, self.talus(recommend + "clean.csv").stdout)
-        self.assertIn("it is matched to 51", matched.stderr)
+        self.assertIn("matches it to 51", matched.stderr)
 
     def test_a_file_that_matches_nothing_is_refused(self):
         self.write("other.csv", "".join(f"u{u},m{i},{v}\n" for u, i, v in ENTRIES))
@@ -189,6 +201,7 @@ class RatingsTables(CliTest):
         for command in (
             TRAIN + " --train clean.csv --test other.csv",
             "mf recommend --model m.st --exclude other.csv",
+            "mf recommend --model m.st --exclude clean.csv --exclude other.csv",
             "mf recommend --model m.st --test other.csv",
         ):
             self.fails(command, "other.csv: none of its 240 entries", ranks=2)

@@ -60,6 +60,7 @@ class SampleTables(CliTest):
             (['"52,310.75"', '"1,200"', "3"], [52310.75, 1200, 3]),
             (["$310.20", "-$5.00", '"($1,000.50)"'], [310.2, -5, -1000.5]),
             (['"$1,200"', "$950", '"$3,000"'], [1200, 950, 3000]),
+            (['" $465,660.30 "', " $-   ", '" $ (5.25)"'], [465660.3, 0, -5.25]),
             (["13.5%", "0", "-2 %"], [13.5, 0, -2]),
             (['"1.234,5 €"', '"2,25 €"', "1.000 €"], [1234.5, 2.25, 1000]),
             (["Yes", "no", "TRUE"], [1, 0, 1]),
@@ -76,6 +77,7 @@ class SampleTables(CliTest):
         for fields, cause in [
             (["1.5", "2", "2O", "4"], "data.csv:4: in column x, the value '2O' is not a number"),
             (["31", "unknown", "45", "unknown"], "data.csv:3: in column x, the value 'unknown'"),
+            (["1.5", "-", "2.5", "unknown", "3.5"], "data.csv:3: in column x, the value '-'"),
             (["03/04/2024", "05/06/2024"], "whether the day or the month comes first"),
             (["$3", "€4"], "not all in one unit"),
             (["13%", "0.2"], "not all in one unit"),
@@ -90,6 +92,22 @@ class SampleTables(CliTest):
         for text in (",a,target\n" + rows, ",0,1\n" + rows, "a,species\n" + rows, '"a" "b"\n' + rows.replace(",", " ")):
             with self.subTest(text):
                 self.assertEqual(self.features(text), [1.5, 2.5, 0.5, 1.5])
+
+    def test_a_header_may_have_numbers(self):
+        rows = "".join(f"{n * n},{n}.5,{7 - n},{n % 2}\n" for n in range(1, 5))
+        for header, columns in [(",2019,2020,2021", 2), ("400,410,420,protein", 3), ("u,inf,v,w", 3), ("rownames,5,9,1", 2)]:
+            self.assertEqual(len(self.features(header + "\n" + rows)), 4 * columns, header)
+
+    def test_names_alone_leave_plain_numbers(self):
+        text = "Survived,name,x\n" + "".join(f"{n % 2},guest{n},{n}.5\n" for n in range(30))
+        self.assertEqual(self.features(text, ranks=2), [n + 0.5 for n in range(30)])
+
+    def test_the_advice_on_a_stray_word_works(self):
+        rows = ({**row, "Children": "3+" if row["Id"] == 7 else row["Id"] % 3} for row in passengers())
+        self.write_rows("data.csv", rows, ["Age", "Paid", "Children", "Port", "Survived"])
+        self.fails(LOGREG + " --train data.csv", "--one-hot --numeric Age,Paid")
+        said = self.talus(LOGREG + " --train data.csv --one-hot --numeric Age,Paid").stderr
+        self.assertIn("booleans in column Paid; categories in columns Children, Port", said)
 
     def test_a_mixed_table_trains_and_the_model_keeps_its_schema(self):
         rows = list(passengers())
@@ -138,6 +156,9 @@ class SampleTables(CliTest):
         self.write("data.csv", "".join(f"{n % 2}.{n},{9 if n == 3 else n % 2}\n" for n in range(40)))
         self.assertAlmostEqual(self.done(MLP + " --train data.csv --test-every 4", ranks=2)["test_accuracy"], 0.9)
 
+        self.write("two.csv", "".join(f"{n % 2}.{n},{int(n == 3)}\n" for n in range(40)))
+        self.assertAlmostEqual(self.done(LOGREG + " --train two.csv --test-every 4", ranks=2)["test_accuracy"], 0.9)
+
     def test_advice_on_models(self):
         draw = random.Random(1)
         points = [(draw.gauss(0, 1), draw.gauss(0, 1)) for _ in range(300)]
@@ -149,6 +170,9 @@ class SampleTables(CliTest):
         self.assertNotIn("--intercept", self.talus("logreg train --train even.csv").stderr)
         self.assertNotIn("--intercept", self.talus(LOGREG + " --train rare.csv").stderr)
         self.assertIn("--numeric a,b", self.talus("logreg train --train rare.csv --one-hot").stderr)
+        self.write("dates.csv", "".join(f"2024-03-{n:02},{int(n > 14)}\n" for n in range(1, 29)))
+        self.assertIn("--intercept", self.talus("logreg train --train dates.csv").stderr)
+        self.assertIn("--standardize", self.talus("mlp train --epochs 0 --train dates.csv").stderr)
         self.fails("logreg train --train three.csv", "talus mlp")
         self.fails("mlp train --train many.svm", "several labels")
 

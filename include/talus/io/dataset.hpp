@@ -55,7 +55,7 @@ struct DatasetOptions {
   std::vector<std::string> dropped_columns = {};
   /// Whether every column holds categories, so that each value is a feature of its own.
   bool one_hot = false;
-  /// The columns that must hold numbers, even under `one_hot`.
+  /// The columns that must not hold categories, even under `one_hot`.
   std::vector<std::string> numeric_columns = {};
   /// 2 also makes a feature of each pair of values from two columns of categories.
   int interactions = 1;

@@ -68,9 +68,8 @@ public:
   bool converged() const;
   /// Whether it is the latter, and the gradient is too large for that point to be the optimum.
   bool stalled() const;
-  /// The mean predicted probability of the second class, less its share of the training rows, in
-  /// the latest round. If that ends far from 0, the model needs `Options::intercept`.
-  double calibration_error() const;
+  /// What keeps the model from being better, as of the latest round, for the user to see.
+  std::vector<std::string> notes() const;
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);

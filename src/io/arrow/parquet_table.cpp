@@ -7,13 +7,28 @@
 
 #include <talus/core/error.hpp>
 
+#include <arrow/util/key_value_metadata.h>
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <parquet/file_reader.h>
 
 #include <utility>
 
 namespace talus::io {
 namespace {
+
+/// The names of the columns that pandas has added for its index. They come last, like a label.
+std::vector<std::string> index_of_pandas(const parquet::FileMetaData& footer) {
+  const auto& metadata = footer.key_value_metadata();
+  const int at = metadata ? metadata->FindKey("pandas") : -1;
+  auto description = nlohmann::json::parse(at < 0 ? "" : metadata->value(at), nullptr, false);
+  std::vector<std::string> names;
+  if (description.contains("index_columns"))
+    for (const auto& column : description["index_columns"])
+      if (column.is_string())
+        names.push_back(column);
+  return names;
+}
 
 class ArrowTable final : public ParquetTable {
 public:
@@ -35,6 +50,10 @@ public:
         head.layout.notes.push_back(fmt::format("{}: the column {} holds lists, and is left out",
                                                 name_, shown(names_[field])));
       }
+    for (const std::string& name : index_of_pandas(*first.footer))
+      if (const auto at = std::ranges::find(names_, name);
+          at != names_.end() && head.layout.other_fields().size() > 1)
+        head.layout.dropped.push_back(at - names_.begin());
     Place place;
     read_group(first, std::vector(names_.size(), Use::text), place, [&](const Record& row) {
       head.lines.emplace_back(row.fields.begin(), row.fields.end());

@@ -61,6 +61,7 @@ void ColumnCensus::add_number(std::optional<Amount> by_point, std::optional<Amou
     add_value(comma, by_comma->value);
   counts_[two_way_values] += by_comma && by_comma->value != value ? 1 : 0;
   counts_[measurements] += value != std::floor(value) || std::fabs(value) > most_classes ? 1 : 0;
+  counts_[fractions] += value != std::floor(value) ? 1 : 0;
   counts_[bare_numbers] += unit.empty() && value != 0 ? 1 : 0;
   if (unit.empty())
     return;
@@ -128,8 +129,12 @@ char ColumnCensus::kind() const {
     const std::int64_t strays = present() - fitting;
     return strays == 0 || (strays == 1 && fitting > 0) || 20 * strays <= present();
   };
-  // A word such as "unknown" may stand for many measurements.
-  if (are_nearly_all(numbers()) || (counts_[measurements] > 0 && has_one(words)))
+  // Words such as "unknown" may stand for many measurements. Tickets and the like are whole
+  // numbers.
+  const bool is_measured = (counts_[measurements] > 0 && has_one(words)) ||
+                           2 * counts_[fractions] > present() ||
+                           10 * counts_[measurements] >= 8 * present();
+  if (are_nearly_all(numbers()) || is_measured)
     return counts_[percentages] > 0 ? kind_percentage : kind_number;
   if (are_nearly_all(counts_[time_values]))
     return kind_time;

@@ -49,6 +49,7 @@ public:
                                         const std::vector<std::vector<ColumnCensus>>& threads);
 
   std::int64_t missing() const { return counts_[missing_values]; }
+  bool is_empty() const { return present() == 0; }
   /// Whether some values are numbers, and others are not.
   bool mixes_numbers_and_words() const { return numbers() > 0 && numbers() < present(); }
 
@@ -74,6 +75,7 @@ private:
     time_values,
     two_way_values, ///< numbers or times that fit two readings, with different results
     measurements,   ///< numbers that are unlikely to be the names of a few classes
+    fractions,
     percentages,
     bare_numbers, ///< other than 0, with no unit
     dollars_or_pounds,

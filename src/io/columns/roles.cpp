@@ -25,13 +25,13 @@ constexpr std::array usual_names{
     UsualNames{Role::user, doubtful_name, " session account person player profile u row "},
     UsualNames{Role::item, 3,
                " item iid movie film product prod book isbn asin song track article sku stockcode "
-               "game anime video venue business restaurant joke recipe "},
+               "game anime video venue business restaurant joke recipe app "},
     UsualNames{Role::item, doubtful_name, " artist album title i column col "},
     UsualNames{Role::value, 4, " rating ratings "},
     UsualNames{Role::value, 3, " score stars value overall "},
     UsualNames{Role::value, doubtful_name,
                " rate grade vote plays playcount count clicks views weight quantity amount "},
-    UsualNames{Role::time, 3, " time timestamp ts date datetime when at "},
+    UsualNames{Role::time, 3, " time timestamp ts date datetime when at created updated "},
     UsualNames{Role::time, doubtful_name, " year month day "},
 };
 
@@ -80,10 +80,18 @@ NamedRole role_of(const std::string& name) {
     return {Role::index, 3};
   if (is_one_of(name, {"label", "target", "class", "y"}))
     return {Role::label, lowercase(name) == "y" ? doubtful_name : 3};
+  if (is_one_of(name,
+                {"labels", "targets", "classlabel", "outcome", "survived", "churn", "churned"}))
+    return {Role::label, 2};
   const std::vector<std::string> words = words_of(name);
   const std::string whole = fmt::to_string(fmt::join(words, ""));
   if (const NamedRole named = role_of_word(whole); named.role != Role::none || words.empty())
     return named;
+  if (const NamedRole one = role_of_word(whole.substr(0, whole.size() - 1));
+      whole.ends_with('s') && is_id(one) && one.certainty > doubtful_name)
+    return {one.role, one.certainty - 1};
+  if (words.front() == "timestamp") // as in timestamp_ms
+    return {Role::time, 3};
   // An id is its word and an ending, which may be joined on, as in userid.
   for (std::size_t cut = 1; cut < whole.size(); ++cut) {
     const std::string ending = whole.substr(cut);

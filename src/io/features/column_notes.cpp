@@ -201,6 +201,20 @@ std::string option_to_drop(const std::string& name) {
   return fmt::format("`.dropped_columns = {}`", as_argument(name));
 }
 
+std::string option_for_categories(const Encoding& encoding, std::size_t column) {
+  constexpr std::size_t most_names = 30;
+  std::vector<std::string> others;
+  for (std::size_t other = 0; other < encoding.roles.size(); ++other)
+    if (other != column && encoding.roles[other] != kind_label &&
+        encoding.roles[other] != kind_category)
+      others.push_back(encoding.name_of(static_cast<std::int64_t>(other)));
+  if (others.empty() || others.size() > most_names)
+    return others.empty() ? "`.one_hot`"
+                          : "`.one_hot`, and the other columns as `.numeric_columns`";
+  return fmt::format("`.one_hot` `.numeric_columns = {}`",
+                     as_argument(fmt::to_string(fmt::join(others, ","))));
+}
+
 void add_category_notes(const EncodedLayout& layout, const Encoding& encoding, bool is_later_file,
                         const CategoryCounts& counts, std::vector<std::string>& notes) {
   if (const std::string list = list_counts(encoding, counts.missing); !list.empty())
@@ -217,10 +231,7 @@ void add_category_notes(const EncodedLayout& layout, const Encoding& encoding, b
 }
 
 std::vector<std::int64_t> identifier_columns(const Encoding& encoding, std::int64_t rows) {
-  std::vector<std::int64_t> values(encoding.roles.size());
-  for (const std::int64_t column : encoding.columns_of_features())
-    if (column >= 0)
-      ++values[column];
+  const std::vector<std::int64_t> values = encoding.count_features();
   std::vector<std::int64_t> columns;
   for (std::int64_t column = 0; column < std::ssize(values) && rows >= fewest_telling_rows;
        ++column)
@@ -239,6 +250,7 @@ void doubt_features(const Communicator& comm, Table& table) {
                                       table.source, list_of(measured, 8),
                                       as_argument(fmt::to_string(fmt::join(measured, ",")))));
 
+  const std::vector<std::int64_t> values = encoding.count_features();
   std::vector<std::int64_t> distinct = identifier_columns(encoding, rows);
   if (rows >= fewest_telling_rows)
     std::ranges::copy(counter_columns(comm, table, rows), std::back_inserter(distinct));
@@ -246,13 +258,26 @@ void doubt_features(const Communicator& comm, Table& table) {
     const bool is_distinct = std::ranges::count(distinct, column) > 0;
     const bool is_called_id = !encoding.names.empty() && encoding.roles[column] != kind_label &&
                               lowercase(encoding.names[column]) == "id";
-    if (!is_distinct && !is_called_id)
-      continue;
-    if (const std::string name = encoding.name_of(column); std::ranges::count(measured, name) == 0)
-      table.notes.push_back(fmt::format(
-          "{}: the column {} is used{}; to leave it out, give {}", table.source, name,
-          is_distinct ? ", though it is different in every row" : "", option_to_drop(name)));
+    std::string doubt = is_distinct ? ", though it is different in every row" : "";
+    if (!is_distinct && values[column] >= fewest_telling_rows && 3 * values[column] > rows)
+      doubt = fmt::format(", with a feature for each of its {} values", values[column]);
+    if ((!doubt.empty() || is_called_id) &&
+        std::ranges::count(measured, encoding.name_of(column)) == 0)
+      table.notes.push_back(fmt::format("{}: the column {} is used{}; to leave it out, give {}",
+                                        table.source, encoding.name_of(column), doubt,
+                                        option_to_drop(encoding.name_of(column))));
   }
+}
+
+void doubt_classes(Table& table) {
+  std::map<std::string, std::string> spellings;
+  for (const std::string& name : table.label_names)
+    if (const auto [first, is_new] = spellings.emplace(folded(name), name); !is_new) {
+      table.notes.push_back(
+          fmt::format("{}: the labels {} and {} are two classes; if they are one, spell them alike",
+                      table.source, shown(first->second), shown(name)));
+      return;
+    }
 }
 
 } // namespace talus::io

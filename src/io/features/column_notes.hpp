@@ -19,6 +19,9 @@ std::string list_counts(const Encoding& encoding, std::span<const std::int64_t> 
 /// The option that drops a column, as a message mentions it.
 std::string option_to_drop(const std::string& name);
 
+/// The options that make categories of one more column.
+std::string option_for_categories(const Encoding& encoding, std::size_t column);
+
 struct CategoryCounts {
   std::vector<std::int64_t> missing; ///< for each column
   std::int64_t unknown = 0;
@@ -33,5 +36,8 @@ std::vector<std::int64_t> identifier_columns(const Encoding& encoding, std::int6
 /// Adds notes on the features of a training table that look like ids, or like measurements that
 /// were made into categories. Collective.
 void doubt_features(const Communicator& comm, Table& table);
+
+/// Adds a note if two classes differ only in their spelling.
+void doubt_classes(Table& table);
 
 } // namespace talus::io

@@ -37,12 +37,17 @@ std::string Encoding::name_of(std::int64_t column) const {
   return std::to_string(field + 1);
 }
 
-std::vector<ColumnSummary> Encoding::describe() const {
+std::vector<std::int64_t> Encoding::count_features() const {
   std::vector<std::int64_t> counts(roles.size());
   for (const std::int64_t column :
        roles.empty() ? std::vector<std::int64_t>() : columns_of_features())
     if (column >= 0)
       ++counts[column];
+  return counts;
+}
+
+std::vector<ColumnSummary> Encoding::describe() const {
+  const std::vector<std::int64_t> counts = count_features();
   std::vector<ColumnSummary> columns;
   for (std::int64_t column = 0; column < std::ssize(roles); ++column) {
     const bool is_label = roles[column] == kind_label;

@@ -1,4 +1,5 @@
 #include "io/features/row_encoder.hpp"
+#include "io/features/column_notes.hpp"
 
 #include <fmt/format.h>
 
@@ -87,14 +88,22 @@ double RowEncoder::unusual_value(const Record& record, std::size_t field) const 
     return value;
   } catch (const LineError& error) {
     const bool is_stray = !is_missing_number(text) && !is_quantity(text) && !text.empty();
-    throw LineError(fmt::format("in column {}, {}{}{}", layout_.table.name_of(field), error.what(),
-                                is_stray ? "; correct it, leave it empty if it is missing, or see "
-                                           "`.dropped_columns` and `.one_hot`"
-                                         : "",
-                                is_stray && layout_.table.header.empty()
-                                    ? "; if this line is a header, give `.header = 1`"
-                                    : ""));
+    throw LineError(fmt::format("in column {}, {}{}", layout_.table.name_of(field), error.what(),
+                                is_stray ? advice_on_word(field) : ""));
   }
+}
+
+std::string RowEncoder::advice_on_word(std::size_t field) const {
+  std::string advice = "; correct it, or leave it empty if it is missing";
+  if (!options_.encoding && std::ranges::count(layout_.table.chosen, field) == 0) {
+    const auto column = static_cast<std::size_t>(std::ranges::find(layout_.sources, field) -
+                                                 layout_.sources.begin());
+    advice += fmt::format("; to leave the column out, give {}; if it holds categories, give {}",
+                          option_to_drop(layout_.table.name_of(field)),
+                          option_for_categories(encoding_, column));
+  }
+  return advice +
+         (layout_.table.header.empty() ? "; if this line is a header, give `.header = 1`" : "");
 }
 
 bool RowEncoder::lacks_label(const Record& record, std::size_t field) const {

@@ -49,6 +49,7 @@ private:
   Source source_of(std::size_t field) const;
   double value_of(const Record& record, Source source) const;
   double unusual_value(const Record& record, std::size_t field) const;
+  std::string advice_on_word(std::size_t field) const;
   bool lacks_label(const Record& record, std::size_t field) const;
   void add_label(const Record& record, std::size_t field);
   void add_dense(const Record& record);

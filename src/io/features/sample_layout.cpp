@@ -11,20 +11,70 @@
 namespace talus::io {
 namespace {
 
-/// A y may be a coordinate, unless it comes first.
-bool names_label(const std::string& name, bool comes_first = false) {
+bool names_label(const std::string& name) {
   const NamedRole named = role_of(name);
-  return named.role == Role::label && (named.certainty > doubtful_name || comes_first);
+  return named.role == Role::label && named.certainty > 2;
 }
 
 /// The field of the label, unless the options name one.
-std::size_t usual_label(const TableLayout& layout) {
+std::size_t usual_label(TableLayout& layout) {
   const std::vector<std::size_t> fields = layout.other_fields();
-  const auto named = std::find_if(fields.rbegin(), fields.rend(), [&](std::size_t field) {
-    return !layout.header.empty() &&
-           names_label(layout.header[field], field == index_fields(layout.header));
-  });
-  return named != fields.rend() ? *named : fields.back();
+  std::vector<std::size_t> best{fields.back()};
+  int highest = 0;
+  for (const std::size_t field : layout.header.empty() ? std::vector<std::size_t>() : fields) {
+    auto [role, certainty] = role_of(layout.header[field]);
+    if (certainty == doubtful_name) // a y in the middle may be a coordinate
+      certainty = field == index_fields(layout.header) ? 3 : (field == fields.back() ? 2 : 0);
+    if (role != Role::label || certainty < std::max(1, highest))
+      continue;
+    if (certainty > std::exchange(highest, certainty))
+      best.clear();
+    best.push_back(field);
+  }
+  if (best.size() > 1 && lowercase(layout.header[best[0]]) != "y")
+    layout.notes.push_back(fmt::format("{}: {} is taken for the label, and {} for a feature; see "
+                                       "`.label_column` and `.dropped_columns`",
+                                       layout.path, shown(layout.header[best.back()]),
+                                       shown(layout.header[best[0]])));
+  return best.back();
+}
+
+/// Whether the numbers in the `places` of a line rise or fall evenly, as years or wavelengths do.
+bool is_series(const std::vector<std::string>& line, const std::vector<std::size_t>& places) {
+  std::vector<double> steps;
+  for (std::size_t i = 1; i < places.size() && places.back() < line.size(); ++i)
+    steps.push_back(to_number(line[places[i]]).value_or(NAN) -
+                    to_number(line[places[i - 1]]).value_or(NAN));
+  return !steps.empty() && steps[0] != 0 && (steps.size() > 1 || steps[0] == 1) &&
+         std::ranges::all_of(steps,
+                             [&](double step) { return std::fabs(step / steps[0] - 1) < 1e-6; });
+}
+
+/// Whether a first line with numbers in it is a header all the same.
+bool names_columns_by_numbers(const TableHead& head) {
+  const std::vector<std::string>& line = head.fields();
+  const auto later = std::span(head.lines).subspan(1);
+  std::vector<std::size_t> numbers;
+  std::size_t names_above_numbers = 0;
+  for (std::size_t field = 0; field < line.size(); ++field) {
+    const auto has_number = [&](const auto& row) {
+      return field < row.size() && is_numeric(row[field]);
+    };
+    if (std::isfinite(to_number(line[field]).value_or(NAN)))
+      numbers.push_back(field);
+    else if (is_name(line[field]) && !is_quantity(line[field]) &&
+             std::ranges::all_of(later, has_number))
+      ++names_above_numbers;
+  }
+  if (later.size() < 2)
+    return false;
+  // One word among numbers may be a slip, and two are not.
+  if (names_above_numbers > 1 || (!line[0].empty() && role_of(line[0]).role == Role::index))
+    return true;
+  const bool has_name = names_above_numbers > 0 || (numbers.size() > 2 && numbers[0] > 0 &&
+                                                    (line[0].empty() || !head.recurs(0)));
+  return has_name && is_series(line, numbers) &&
+         std::ranges::none_of(later, [&](const auto& row) { return is_series(row, numbers); });
 }
 
 /// Refuses columns whose names do not fit their use.
@@ -70,7 +120,7 @@ bool looks_like_header(const TableHead& head) {
   const bool number_below =
       head.lines.size() > 1 && head.lines[1].size() == 1 && is_quantity(head.lines[1][0]);
   const bool lone_word = line.size() == 1 && !number_below;
-  return std::ranges::any_of(line, [](const auto& field) { return names_label(field); }) ||
+  return std::ranges::any_of(line, names_label) || names_columns_by_numbers(head) ||
          (line[0].empty() && head.counts_columns(1)) ||
          (!lone_word && std::ranges::none_of(line, is_numeric) &&
           std::ranges::none_of(line, is_quantity));
@@ -84,20 +134,23 @@ TableLayout locate_header(const TableHead& head, bool guess,
   // Any comment is words with blanks between.
   const bool likely =
       head.layout.delimiter != " " ||
-      std::ranges::any_of(commented, [](const auto& f) { return names_label(f, true); });
+      std::ranges::any_of(commented, [](const auto& f) { return names_label(f) || f == "y"; });
   const bool in_comment = could_name && head.has_header.value_or(likely);
   TableLayout layout =
       !in_comment && head.has_header.value_or(guess) ? head.with_header() : head.layout;
   if (in_comment)
     layout.header = commented;
 
-  for (std::size_t field = 0; field < layout.header.size(); ++field) // Parquet has its index last
-    if (field < index_fields(layout.header) || layout.header[field].starts_with("__index_level_"))
+  const auto drop = [&](std::size_t field) {
+    if (std::ranges::count(layout.dropped, field) == 0)
       layout.dropped.push_back(field);
+  };
+  const std::size_t index = index_fields(layout.header);
+  for (std::size_t field = 0; field < layout.header.size(); ++field)
+    if (field < index || layout.header[field].starts_with("__index_level_"))
+      drop(field);
   for (const std::string& column : dropped)
-    if (const std::size_t field = layout.locate(column);
-        std::ranges::count(layout.dropped, field) == 0)
-      layout.dropped.push_back(field);
+    drop(layout.locate(column));
   if (layout.other_fields().empty())
     throw OptionError("`.dropped_columns` leaves no column");
   return layout;

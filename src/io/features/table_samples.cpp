@@ -69,12 +69,10 @@ public:
       comm_.agree([&] { settle_types(); });
       encode();
     }
-    if (trained_ == nullptr && own_.has_categories()) {
-      own_.features = unify_features(comm_, encoders_);
-      if (leave_out_identifiers()) {
-        encode();
-        own_.features = unify_features(comm_, encoders_);
-      }
+    name_features();
+    if (own_.has_categories() && leave_out_identifiers()) {
+      encode();
+      name_features();
     }
     return finish();
   }
@@ -179,7 +177,10 @@ private:
     layout_.types.assign(table.fields, {kind_category, table.decimal});
     for (const std::size_t field : table.other_fields()) {
       const bool is_open = trained_ == nullptr && is_open_[field];
-      const char expected = is_open ? census_[field].kind() : kinds_[field];
+      const bool is_quantified =
+          trained_ == nullptr && !options_.encoding && kinds_[field] == kind_number &&
+          census_[field].kind() != kind_category; // as `numeric_columns` may be
+      const char expected = is_open || is_quantified ? census_[field].kind() : kinds_[field];
       if (expected == kind_category && is_open && census_[field].mixes_numbers_and_words())
         mixed_.push_back(field);
       if (expected != kind_category && expected != Encoding::unused)
@@ -187,7 +188,7 @@ private:
       if (trained_ == nullptr)
         kinds_[field] = layout_.types[field].kind;
       else if ((expected == kind_percentage) != (layout_.types[field].kind == kind_percentage) &&
-               census_[field].missing() == 0)
+               !census_[field].is_empty())
         table.notes.push_back(fmt::format("{}: only one of this file and training has percent "
                                           "signs in column {}; 13.5% is read as 13.5",
                                           table.path, table.name_of(field)));
@@ -223,6 +224,11 @@ private:
     const bool has_words =
         total([](const RowEncoder& one) { return one.list.labels.has_words(); }) > 0;
     return comm_.sum(std::reduce(faults.begin(), faults.end())) == 0 && !(has_numbers && has_words);
+  }
+
+  void name_features() {
+    if (own_.has_categories())
+      own_.features = unify_features(comm_, encoders_);
   }
 
   /// Over all threads and ranks.

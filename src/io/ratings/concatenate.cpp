@@ -8,20 +8,28 @@ namespace talus::io {
 namespace {
 
 /// Returns the ids of all `sets` on one side, and points their slots at those.
-Ids unite_ids(const Communicator& comm, std::vector<RatingsData>& sets, Axis RatingsData::* side) {
+Ids unite_ids(const Communicator& comm, std::vector<RatingsData>& sets, Axis RatingsData::* side,
+              Index Entry::* slot) {
   const auto is_numbered = [&](const RatingsData& set) { return !!(set.*side).ids.first_number(); };
   if (std::ranges::all_of(sets, is_numbered)) {
     const auto count_of = [&](const RatingsData& set) { return (set.*side).ids.count(); };
     return ((*std::ranges::max_element(sets, {}, count_of)).*side).ids;
   }
   std::vector<std::string> names;
-  for (const RatingsData& set : sets)
-    for (std::string& name : (set.*side).ids.names_of(comm, (set.*side).index_of_slot))
-      names.push_back(std::move(name));
+  std::vector<Index*> slots; // only those in use, since a numbered set may have others
+  for (RatingsData& set : sets) {
+    Axis& axis = set.*side;
+    std::vector<bool> is_used(axis.index_of_slot.size());
+    set.entries.for_each([&](const Entry& entry) { is_used[entry.*slot] = true; });
+    std::vector<Index> indices;
+    for (std::size_t at = 0; at < is_used.size(); ++at)
+      if (is_used[at])
+        indices.push_back(*slots.emplace_back(&axis.index_of_slot[at]));
+    std::ranges::move(axis.ids.names_of(comm, indices), std::back_inserter(names));
+  }
   Numbering numbering = number_names(comm, names);
-  auto next = numbering.indices.begin();
-  for (RatingsData& set : sets)
-    std::ranges::generate((set.*side).index_of_slot, [&] { return *next++; });
+  for (std::size_t i = 0; i < slots.size(); ++i)
+    *slots[i] = numbering.indices[i];
   return std::move(numbering.ids);
 }
 
@@ -29,11 +37,11 @@ Ids unite_ids(const Communicator& comm, std::vector<RatingsData>& sets, Axis Rat
 
 RatingsData concatenate(const Communicator& comm, std::vector<RatingsData> sets) {
   RatingsData all = with_entries(comm, sets.front(), {});
-  all.rows = {unite_ids(comm, sets, &RatingsData::rows), {}};
-  all.columns = {unite_ids(comm, sets, &RatingsData::columns), {}};
+  all.rows = {unite_ids(comm, sets, &RatingsData::rows, &Entry::row), {}};
+  all.columns = {unite_ids(comm, sets, &RatingsData::columns, &Entry::column), {}};
   std::int64_t total = 0;
   for (const RatingsData& set : sets) {
-    total += comm.sum(set.entries.size());
+    total += all.files.emplace_back(set.source, comm.sum(set.entries.size())).second;
     all.has_values = all.has_values && set.has_values;
     all.unrated += set.unrated;
     all.notes.insert(all.notes.end(), set.notes.begin(), set.notes.end());

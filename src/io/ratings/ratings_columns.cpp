@@ -22,7 +22,9 @@ struct Clues : NamedRole {
   bool has_unix_times = false;
   bool has_gaps = false;
   bool has_words = false;
+  bool has_fractions = false;
   bool is_distinct = false;
+  bool counts_rows = true;
   double largest = 0;
 
   bool is_certainly(Role wanted) const { return role == wanted && certainty > doubtful_name; }
@@ -32,6 +34,9 @@ struct Clues : NamedRole {
 
 Clues clues_to(const TableHead& head, const TableLayout& layout, std::size_t field) {
   Clues clues{layout.header.empty() ? NamedRole{} : role_of(layout.header[field])};
+  if (clues.role == Role::label) // a target or a class may well be an id
+    static_cast<NamedRole&>(clues) =
+        is_one_of(layout.header[field], {"label"}) ? NamedRole{Role::value, 2} : NamedRole{};
   std::size_t dates = 0;
   std::size_t unix_times = 0;
   std::multiset<std::string> values;
@@ -45,8 +50,12 @@ Clues clues_to(const TableHead& head, const TableLayout& layout, std::size_t fie
     values.insert(text);
     const auto amount = to_amount(text, layout.decimal.value_or(Decimal::point));
     const double size = std::fabs(amount.value_or(Amount{}).value);
-    // From 1993 to 2039, in seconds or in milliseconds.
-    const double seconds = size > 1e11 ? size / 1e3 : size;
+    clues.has_fractions = clues.has_fractions || size != std::floor(size);
+    clues.counts_rows = clues.counts_rows && (values.size() == 1 || size == clues.largest + 1);
+    // From 1993 to 2039, in seconds or in thousandths of one, down to nanoseconds.
+    double seconds = size;
+    for (int step = 0; step < 3 && seconds > 1e11; ++step)
+      seconds /= 1e3;
     unix_times += size == std::floor(size) && seconds > 7.5e8 && seconds < 2.2e9 ? 1 : 0;
     dates += !amount && to_time(text) ? 1 : 0;
     (amount || is_numeric(text) ? clues.has_numbers : clues.has_words) = true;
@@ -66,6 +75,8 @@ public:
     for (std::size_t field = 0; field < layout.fields; ++field)
       clues_.push_back(clues_to(head, layout, field));
     first_ = std::min(index_fields(layout.header), layout.fields - 2);
+    if (is_counter(first_))
+      ++first_;
   }
 
   void choose() {
@@ -81,6 +92,17 @@ public:
   }
 
 private:
+  /// As pandas's reset_index and a database's key leave one. Two ids and a value must remain.
+  bool is_counter(std::size_t field) const {
+    return !layout_.header.empty() &&
+           is_one_of(layout_.header[field], {"id", "index", "row", "no"}) &&
+           clues_[field].counts_rows && clues_[field].is_distinct && head_.lines.size() > 3 &&
+           clues_.size() >
+               field + (lowercase(layout_.header[field]) == "index" && !options_.require_values
+                            ? 2
+                            : 3);
+  }
+
   Place trained_on(std::size_t role) const {
     for (std::size_t field = 0; field < layout_.header.size(); ++field)
       if (role < options_.trained_on.size() && !layout_.header[field].empty() &&
@@ -121,7 +143,7 @@ private:
 
   bool can_be_id(std::size_t field) const {
     const Clues& clues = clues_[field];
-    return clues.role != Role::time && clues.role != Role::label && clues.role != Role::index &&
+    return clues.role != Role::time && clues.role != Role::index &&
            !clues.is_certainly(Role::value);
   }
 
@@ -174,9 +196,12 @@ private:
     });
     const bool small = all_cells([&](const Clues& cell) { return cell.largest <= largest_rating; });
     const bool has_proof = gaps > 0 || !layout_.header.empty() || head_.lines.size() > 10;
-    if (unnamed_numbers && clues_to(head_, with_header, 0).is_distinct &&
-        ((cells.size() > 2 && cells[0].has_gaps && gaps > 1) ||
-         (cells.size() > 3 && small && has_proof)))
+    const bool has_cells = (cells.size() > 2 && cells[0].has_gaps && gaps > 1) ||
+                           (cells.size() > 3 && small && has_proof);
+    const Clues first = clues_to(head_, with_header, 0); // the users, or the first item's ratings
+    const bool lacks_users =
+        cells.size() > 8 && !first.has_words && first.largest <= largest_rating;
+    if (unnamed_numbers && has_cells && (first.is_distinct || lacks_users))
       head_.fail("this looks like a pivot table, with a row for each user and a column for each "
                  "item; give each rating a line of user, item and value, as pandas's melt does, "
                  "or see `.columns`");
@@ -215,13 +240,14 @@ private:
       return item == first_ && others[0] == first_ + 1 ? Places{*item, others[0]}
                                                        : Places{others[0], *item};
     };
-    const Places spare = fields_that([&](std::size_t field) {
-      const bool is_counter = field == first_ && user == field + 1 && !layout_.header.empty() &&
-                              is_one_of(layout_.header[field], {"id", "index", "row"}) &&
-                              clues_.size() > first_ + 2;
-      return field != user && field != item && can_be_id(field) && !is_counter;
-    });
-    if (spare.size() < needed)
+    const Places spare = fields_that(
+        [&](std::size_t field) { return field != user && field != item && can_be_id(field); });
+    const std::size_t third = first_ + 2;
+    const bool value_is_third = third < clues_.size() && can_be_value(third) &&
+                                user.value_or(0) < third && item.value_or(0) < third &&
+                                (value == third || clues_[third].has_fractions ||
+                                 (options_.require_values && clues_.size() == third + 1));
+    if (spare.size() < needed || (value_is_third && !(can_be_id(first_) && can_be_id(first_ + 1))))
       return take_first_two();
 
     const Places ids = ids_from(spare);
@@ -243,7 +269,7 @@ private:
       refuse_doubt("are the ids",
                    ids_from(std::span(spare).subspan(std::max(before, needed) - needed)));
     }
-    if (layout_.header.empty() && clues_[layout_.chosen[0]].has_unix_times)
+    if (!user && clues_[layout_.chosen[0]].has_unix_times)
       layout_.notes.push_back(fmt::format("{}: the row ids look like Unix times; if they are, "
                                           "choose the columns, as in `.columns = 2,3`",
                                           layout_.path));
@@ -278,34 +304,37 @@ private:
     std::erase_if(found, [&](std::size_t field) { return !is_usable(field); });
     if (found.empty() && third_will_do)
       return third;
-    // Unnamed numbers after a header's third column could be anything, such as a time zone.
-    if (found.empty() && (layout_.header.empty() || !ids_lead))
-      found = fields_that([&](std::size_t field) {
-        return can_be_value(field) && clues_[field].role != Role::time;
-      });
+    // In a header, numbers among other columns could be anything, such as a price or a time zone.
+    const Places rest =
+        fields_that([&](std::size_t field) { return clues_[field].role != Role::time; });
+    if (found.empty() && (layout_.header.empty() || (!ids_lead && rest.size() == 1)))
+      std::ranges::copy_if(rest, std::back_inserter(found),
+                           [&](std::size_t field) { return can_be_value(field); });
     if (found.size() > 1 && options_.require_values)
       refuse_doubt("holds the values", {layout_.chosen[0], layout_.chosen[1], found[0]});
     return found.size() == 1 ? Place(found[0]) : std::nullopt;
   }
 
-  /// Unless reading can name the line of the fault.
+  /// Unless the first rows have gaps or a slip there, which reading can count or name.
   void refuse_lack_of_values() {
     const Places others = fields_that([](std::size_t) { return true; });
-    if (!others.empty() && clues_[others[0]].role == Role::none && !clues_[others[0]].has_numbers) {
+    const Places numbers = fields_that([&](std::size_t field) { return can_be_value(field); });
+    const Clues next = others.empty() ? Clues{} : clues_[others[0]];
+    if (!others.empty() && next.role == Role::none && !next.has_numbers &&
+        (!next.has_words || head_.lines.size() < 3)) {
       layout_.chosen.push_back(others[0]);
       return;
     }
-    const auto likeliest =
-        std::ranges::find_if(others, [&](std::size_t field) { return can_be_value(field); });
-    head_.fail(fmt::format(
-        "no column seems to hold ratings{}; train on pairs with `.method = bpr`{}",
-        !others.empty() && clues_[others[0]].holds_times()
-            ? fmt::format(", since {} holds times", shown(layout_.name_of(others[0])))
-            : "",
-        others.empty() ? ""
-                       : ", or choose the columns, as in " +
-                             option_for({layout_.chosen[0], layout_.chosen[1],
-                                         likeliest == others.end() ? others[0] : *likeliest})));
+    std::string cause = "no column seems to hold ratings";
+    if (next.holds_times() || next.has_words)
+      cause += fmt::format(", since column {} holds {}", layout_.name_of(others[0]),
+                           next.holds_times() ? "times" : "words, and not numbers");
+    cause += "; train on pairs with `.method = bpr`";
+    if (!numbers.empty() || (next.has_unix_times && next.role == Role::none))
+      cause += ", or choose the columns, as in " +
+               option_for({layout_.chosen[0], layout_.chosen[1],
+                           numbers.empty() ? others[0] : numbers[0]});
+    head_.fail(cause);
   }
 
   const TableHead& head_;

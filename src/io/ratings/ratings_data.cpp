@@ -32,12 +32,12 @@ RatingsData with_entries(const Communicator& comm, const RatingsData& other, Ent
           statistics,     {},           other.is_held_out};
 }
 
-void require_some_known(const RatingsData& data, std::int64_t unknown) {
-  if (unknown > 0 && unknown == data.statistics.count && !data.is_held_out)
+void require_some_known(const std::string& source, std::int64_t entries, std::int64_t unknown) {
+  if (unknown > 0 && unknown == entries)
     throw Error(
         fmt::format("{}: none of its {} entries has both a user and an item that training had; "
                     "check how its ids are written, and see `.columns`",
-                    data.source, unknown));
+                    source, unknown));
 }
 
 Axis named_axis(const Communicator& comm, const std::vector<std::string>& names) {

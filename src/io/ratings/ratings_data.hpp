@@ -36,6 +36,8 @@ struct talus::Ratings::Data {
   io::ValueStatistics statistics;
   std::vector<std::string> notes; ///< the same on all ranks
   bool is_held_out = false;
+  /// If several files were joined: the name of each, and its number of entries.
+  std::vector<std::pair<std::string, std::int64_t>> files = {};
   std::int64_t unrated = 0;                  ///< the lines of all ranks whose value was missing
   std::array<std::int64_t, 2> missing_ids{}; ///< likewise, for the row and for the column
 
@@ -58,8 +60,8 @@ Axis named_axis(const Communicator& comm, const std::vector<std::string>& names)
 /// The entries of one set after another, with ids matched by name. Collective.
 RatingsData concatenate(const Communicator& comm, std::vector<RatingsData> sets);
 
-/// Throws if all of the entries are among the `unknown`, as when a file is misread.
-void require_some_known(const RatingsData& data, std::int64_t unknown);
+/// Throws if all the `entries` of a file are `unknown` to training, as when it is misread.
+void require_some_known(const std::string& source, std::int64_t entries, std::int64_t unknown);
 
 /// Applies the `rule` for repeats, and measures the values. Collective.
 Ratings finish_ratings(const Communicator& comm, RatingsData data, Repeats rule);

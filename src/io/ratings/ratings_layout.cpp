@@ -122,8 +122,11 @@ Preamble read_preamble(const TextFile& file, const TableLayout& layout) {
 }
 
 TableLayout locate_entries(const TableHead& head, const ReadOptions& options) {
-  if (head.text == nullptr)
-    return head.with_header();
+  if (head.text == nullptr) {
+    TableLayout layout = head.with_header();
+    layout.dropped.clear(); // an index may hold the ids
+    return layout;
+  }
   const bool has_title = !head.layout.notes.empty();
   const bool has_header =
       has_title || (head.has_header ? *head.has_header : detect_header(head, options));
@@ -169,7 +172,10 @@ bool suggests_ratings(const TableHead& head) {
                                  return number != std::floor(number);
                                });
   };
-  return narrow && head.layout.fields > 1 && !has(Role::label) &&
+  // In the middle, a name such as target is the other end of an edge.
+  const bool has_label = role_of(head.fields().front()).role == Role::label ||
+                         role_of(head.fields().back()).role == Role::label;
+  return narrow && head.layout.fields > 1 && !has_label &&
          std::ranges::none_of(head.lines, has_fractions_for_ids);
 }
 

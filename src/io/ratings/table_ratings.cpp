@@ -150,8 +150,8 @@ void remark_on_ids(const Communicator& comm, const std::string& path, RatingsDat
           count_ids([](const std::string& id) { return !without_zero_fraction(id).empty(); });
       count > 0)
     data.notes.push_back(fmt::format(
-        "{}: {} ids are whole numbers with a decimal point; where training lacks an id such as "
-        "51.0, it is matched to 51",
+        "{}: {} ids are whole numbers with a decimal point; a model that lacks an id such as "
+        "51.0 matches it to 51, but in training they are two ids",
         path, count));
 }
 

@@ -53,6 +53,7 @@ constexpr std::array binary_signatures{
     Signature{"RDX2\nX\n", "an R workspace", from_r},
     Signature{"RDX3\nX\n", "an R workspace", from_r},
     Signature{"<stata_dta>", "a Stata file", "convert it with pandas's read_stata and to_csv"},
+    Signature{{"r\x02\x01\0", 4}, "a Stata file", "convert it with pandas's read_stata and to_csv"},
     Signature{"$FL2@", "an SPSS file", "convert it with pandas's read_spss and to_csv"},
 };
 

@@ -336,7 +336,13 @@ bool TableLayout::admits_odd(std::span<const std::string_view> line) const {
   if (are_empty(line) ||
       (line.size() != fields && is_decoration(fmt::to_string(fmt::join(line, " ")))))
     return false;
-  if (line.size() < fields || !are_empty(line.subspan(fields)))
+  const auto is_heading = [&](std::string_view field) {
+    return is_name(field) && std::ranges::count(header, field) > 0;
+  };
+  const bool fits = line.size() >= fields && are_empty(line.subspan(fields));
+  if (!fits && std::ranges::count_if(line, is_heading) > 1)
+    throw LineError("this header has other columns than the first; all files must have the same");
+  if (!fits)
     throw LineError(fmt::format(
         "expected {} fields, as on the first line, but found {}; if the first is a title, give "
         "`.skip_lines`; if this is a footer, remove it; and otherwise check the quotes and "

@@ -119,10 +119,11 @@ bool is_missing_number(std::string_view field) {
 }
 
 std::optional<Amount> to_amount(std::string_view field, Decimal decimal) {
+  field = skip_blanks(field.substr(0, field.find_last_not_of(' ') + 1)); // even inside quotes
   if (const auto plain = to_number(field);
       plain && (decimal == Decimal::point || field.find('.') == std::string_view::npos))
     return Amount{*plain};
-  if (field.find_first_of(all_digits) == std::string_view::npos)
+  if (field.find_first_of("0123456789-") == std::string_view::npos)
     return std::nullopt;
   // Accountants put losses in brackets. But (1) is no loss.
   bool negative = field.starts_with('(') && field.ends_with(')') &&
@@ -132,16 +133,26 @@ std::optional<Amount> to_amount(std::string_view field, Decimal decimal) {
   const auto take_sign = [&] {
     negative = negative || is_among(take_prefix(field, {"-", "\u2212", "+"}), {"-", "\u2212"});
   };
-  const Marks units{"%", "$", "\u20ac", "\u00a3", "\u00a5", "\u20b9", "R$", "CHF"};
+  const Marks units{"%",   "$",  "\u20ac", "\u00a3", "\u00a5", "\u20b9", "R$",
+                    "US$", "A$", "C$",     "USD",    "EUR",    "GBP",    "CHF"};
   const Marks blanks{" ", "\u00a0", "\u202f"};
   take_sign();
   std::string_view unit = take_prefix(field, units);
+  bool is_dash = false;
   if (!unit.empty()) {
-    take_prefix(field, blanks);
+    while (!take_prefix(field, blanks).empty()) {
+    }
+    is_dash = field == "-";
+    if (field.starts_with('(') && field.ends_with(')')) {
+      negative = true;
+      field = field.substr(1, field.size() - 2);
+    }
     take_sign();
   } else if (unit = take_suffix(field, units); !unit.empty()) {
     take_suffix(field, blanks);
   }
+  if (is_dash) // their zero
+    return Amount{0, unit};
   const auto size = to_grouped(field, decimal);
   return size ? std::optional(Amount{negative ? -*size : *size, unit}) : std::nullopt;
 }
