@@ -52,27 +52,36 @@ std::vector<double> scaled_sums(const Communicator& comm, const Features& featur
   return sums;
 }
 
+/// Looks at the stored values end to end, which is far quicker than row by row.
+bool has_gaps(const Features& features) {
+  const auto has_nan = [](const auto& view) {
+    const int threads = worth_threads(static_cast<std::int64_t>(view.size())) ? host_threads() : 1;
+    std::vector<std::int64_t> counts(threads);
+    run_on_workers("talus::io::find_gaps", threads, threads, [&](int thread) {
+      const Range own = share(static_cast<std::int64_t>(view.size()), thread, threads);
+      counts[thread] = std::count_if(view.data() + own.begin, view.data() + own.end,
+                                     [](auto x) { return std::isnan(x); });
+    });
+    return std::ranges::max(counts) > 0;
+  };
+  return std::visit(
+      [&]<class Rows>(const Rows& rows) {
+        if constexpr (std::is_same_v<Rows, SparseRows>)
+          return has_nan(rows.values);
+        else
+          return has_nan(rows);
+      },
+      features);
+}
+
 std::vector<Origin::Gap> find_gaps(const Features& features) {
-  const int threads = worth_threads(rows_of(features)) ? host_threads() : 1;
-  std::vector<std::vector<Origin::Gap>> found(threads);
-  run_on_workers("talus::io::find_gaps", threads, threads, [&](int thread) {
-    const Range rows = share(rows_of(features), thread, threads);
-    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-      int gaps = 0; // counting is far quicker than collecting
-      for_each_value(features, {row, row + 1}, [&](std::int64_t, std::int64_t, auto value) {
-        gaps += std::isnan(value) ? 1 : 0;
-      });
-      if (gaps > 0)
-        for_each_value(features, {row, row + 1},
-                       [&](std::int64_t, std::int64_t feature, auto value) {
-                         if (std::isnan(value))
-                           found[thread].push_back({row, feature});
-                       });
-    }
-  });
-  for (int thread = 1; thread < threads; ++thread)
-    found[0].insert(found[0].end(), found[thread].begin(), found[thread].end());
-  return std::move(found[0]);
+  std::vector<Origin::Gap> gaps;
+  for_each_value(features, {0, has_gaps(features) ? rows_of(features) : 0},
+                 [&](std::int64_t row, std::int64_t feature, auto value) {
+                   if (std::isnan(value))
+                     gaps.push_back({row, feature});
+                 });
+  return gaps;
 }
 
 } // namespace
@@ -173,16 +182,17 @@ void fill_gaps(const Communicator& comm, const Encoding& training, Table& table)
 
 void settle_missing_labels(const Communicator& comm, const TableOptions& options, Table& table) {
   const HostMatrix<double> labels = table.labels;
+  const auto is_nan = [](double y) { return std::isnan(y); };
+  if (comm.sum(table.unlabelled +
+               std::count_if(labels.data(), labels.data() + labels.size(), is_nan)) == 0)
+    return;
   std::vector<std::int64_t> labelled;
   for (std::int64_t row = 0; row < table.rows() && labels.extent(1) > 0; ++row)
-    if (std::none_of(&labels(row, 0), &labels(row, 0) + labels.extent(1),
-                     [](double y) { return std::isnan(y); }))
+    if (std::none_of(&labels(row, 0), &labels(row, 0) + labels.extent(1), is_nan))
       labelled.push_back(row);
   const std::int64_t kept =
       labels.extent(1) > 0 ? comm.sum(table.rows() - std::ssize(labelled)) : 0;
   const std::int64_t missing = kept + comm.sum(table.unlabelled);
-  if (missing == 0)
-    return;
   if (!options.skips_unlabelled()) {
     table.labels = HostMatrix<double>("talus::io::labels", table.rows(), 0);
     table.label_names.clear();

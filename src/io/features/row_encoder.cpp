@@ -114,7 +114,10 @@ bool RowEncoder::lacks_label(const Record& record, std::size_t field) const {
 
 void RowEncoder::add_label(const Record& record, std::size_t field) {
   const std::string_view text = record.fields[field];
-  if (lacks_label(record, field)) {
+  if (const double plain = quick_number(text, sign_of(layout_.table.decimal));
+      layout_.types.empty() && !std::isnan(plain)) {
+    list.labels.add(plain);
+  } else if (lacks_label(record, field)) {
     if (options_.missing == Missing::error)
       throw LineError("the label is missing; a file to predict on may leave out the whole column");
     list.labels.add(NAN);

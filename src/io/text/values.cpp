@@ -109,7 +109,7 @@ std::optional<double> to_days(const std::string& text, std::initializer_list<con
 
 bool is_missing(std::string_view field) {
   // Na and Nan may be an element and a name.
-  return field.size() <= 4 &&
+  return field.size() <= 4 && (field.empty() || field[0] < '0' || field[0] > '9') &&
          is_among(field, {"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN",
                           "-nan", "NULL", "null", "Null", "\\N"});
 }
