@@ -137,7 +137,12 @@ class FilesTest(CliTest):
             (mf, "u;i;r\n1;10;1.500\n3;4;750\n", 1, "--decimal point"),
             (mf, "u;i;r\n1;10;1.500\n3;4;0.750\n", 0, "2 entries"),
             (f"{mf} base --test", "wine,taster,rating\n2,1,3\n", 0, "rows in 'taster'"),
-            (f"{mf} base --columns 1,2,3 --test", "wine,taster,rating\n2,1,3\n", 1, "--columns taster,wine,3"),
+            (
+                f"{mf} base --columns 1,2,3 --test",
+                "wine,taster,rating\n2,1,3\n",
+                1,
+                "--columns taster,wine,3",
+            ),
             (bpr, "user,item\n1,2\nitem,user\n5,1\n", 1, "another order"),
             (bpr, "DAVID,matrix\nbob,up\n", 0, "2 entries"),
             (bpr, "taster,wine\nbob,up\n", 0, "--header 1"),

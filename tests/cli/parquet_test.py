@@ -52,8 +52,13 @@ class Parquet(CliTest):
     def test_samples_on_any_ranks(self):
         csv.write_csv(SAMPLES, self.folder / "data.csv")
         expected = self.tensors("data.csv")
-        for ranks, options in [(None, {}), (3, {"compression": "zstd", "use_deprecated_int96_timestamps": True})]:
-            parquet.write_table(SAMPLES, self.folder / "data.parquet", row_group_size=700, data_page_size=512, **options)
+        for ranks, options in [
+            (None, {}),
+            (3, {"compression": "zstd", "use_deprecated_int96_timestamps": True}),
+        ]:
+            parquet.write_table(
+                SAMPLES, self.folder / "data.parquet", row_group_size=700, data_page_size=512, **options
+            )
             self.assertEqual(self.tensors("data.parquet", ranks=ranks), expected)
         self.talus("logreg train --train data.parquet --iterations 3 --model m.st")
         predict = "logreg predict --model m.st --input "
@@ -63,11 +68,17 @@ class Parquet(CliTest):
         (self.folder / "parts").mkdir()
         self.write("parts/_SUCCESS", "")
         for part in range(3):
-            parquet.write_table(RATINGS.slice(2000 * part, 2000), self.folder / f"parts/{part}.parquet", row_group_size=300)
+            parquet.write_table(
+                RATINGS.slice(2000 * part, 2000), self.folder / f"parts/{part}.parquet", row_group_size=300
+            )
         rows = [row for row in RATINGS.to_pylist() if row["rating"]]
-        self.write("data.csv", "".join(f"{row['user_id']},{row['item_id']:.0f},{row['rating']}\n" for row in rows))
+        self.write(
+            "data.csv", "".join(f"{row['user_id']},{row['item_id']:.0f},{row['rating']}\n" for row in rows)
+        )
         self.assertEqual(self.tensors("parts", ranks=4), self.tensors("data.csv"))
-        self.fails("mf train --train parts --missing error", "0.parquet: row 10: the value is missing", ranks=2)
+        self.fails(
+            "mf train --train parts --missing error", "0.parquet: row 10: the value is missing", ranks=2
+        )
 
     def test_an_index_and_lists_are_left_out(self):
         table = pa.table({"x": [1.5, 2.5], "tags": [[1], [2, 3]], "class": [0, 1], "house": [7, 9]})

@@ -29,7 +29,9 @@ BPR = TRAIN + " --preset bpr"
 
 
 def table(columns, header=None, delimiter=",", rows=slice(None)):
-    lines = [delimiter.join(map(str, row)) for row in zip(*(COLUMNS[c] for c in columns.split()), strict=True)]
+    lines = [
+        delimiter.join(map(str, row)) for row in zip(*(COLUMNS[c] for c in columns.split()), strict=True)
+    ]
     return "\n".join(([header] if header is not None else []) + lines[rows]) + "\n"
 
 
@@ -78,7 +80,9 @@ class RatingsTables(CliTest):
             ("user item value", "sep=;", ";"),
         ]:
             with self.subTest(header):
-                self.assertEqual(self.converted(table(columns, header, delimiter), "--as", "ratings")[0], ENTRIES)
+                self.assertEqual(
+                    self.converted(table(columns, header, delimiter), "--as", "ratings")[0], ENTRIES
+                )
         text = table("user item value", "user_id|item_id|rating\n-------+------+-----", "|") + "(240 rows)\n"
         self.assertEqual(self.converted(text, ranks=2)[0], ENTRIES)
 
@@ -119,20 +123,30 @@ class RatingsTables(CliTest):
         self.assertIn("missing value are skipped: 4", said)
         self.assertEqual(self.trained(TRAIN + " --model m.st", "data.txt"), self.trained(TRAIN, "clean.csv"))
         self.fails("mf train --train data.txt --missing error", "data.txt:242: the value is missing")
-        self.assertEqual(len(self.talus("mf predict --model m.st --input data.txt").stdout.splitlines()), 1 + 244)
+        self.assertEqual(
+            len(self.talus("mf predict --model m.st --input data.txt").stdout.splitlines()), 1 + 244
+        )
 
     def test_lists_of_items(self):
         users = dict.fromkeys(COLUMNS["user"])
         pairs = [(u, i) for user in users for u, i in PAIRS if u == user]
-        text = "".join(" ".join(map(str, [user, *(i for u, i in pairs if u == user)])) + "\n" for user in users)
+        text = "".join(
+            " ".join(map(str, [user, *(i for u, i in pairs if u == user)])) + "\n" for user in users
+        )
         self.assertEqual(self.converted(text, ranks=2)[0], pairs)
         self.assertEqual(self.trained(BPR, "data.txt")[:3], (30, 20, 240))
         self.fails("mf train --train data.txt", "a list of items")
 
     def test_a_pivot_table_is_named(self):
         cells = {(u, i): v for u, i, v in ENTRIES}
-        for header in ("user_id," + ",".join(f"joke{i}" for i in range(20)), "," + ",".join(map(str, range(20)))):
-            rows = [",".join(map(str, [u, 3, 4, *(cells.get((u, i), "") for i in range(103, 121))])) for u in range(31)]
+        for header in (
+            "user_id," + ",".join(f"joke{i}" for i in range(20)),
+            "," + ",".join(map(str, range(20))),
+        ):
+            rows = [
+                ",".join(map(str, [u, 3, 4, *(cells.get((u, i), "") for i in range(103, 121))]))
+                for u in range(31)
+            ]
             self.write("data.csv", "\n".join([header, *rows]))
             self.fails("mf train --train data.csv", "pivot table")
 
@@ -149,12 +163,19 @@ class RatingsTables(CliTest):
             ("csc", by_column, compressed(by_column, 1, 121)),
             ("coo", ENTRIES, {"row": COLUMNS["user"], "col": COLUMNS["item"]}),
         ]:
-            with self.subTest(name), zipfile.ZipFile(self.folder / "m.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+            with self.subTest(name), zipfile.ZipFile(
+                self.folder / "m.npz", "w", zipfile.ZIP_DEFLATED
+            ) as archive:
                 for key, values in {**arrays, "shape": [31, 121], "data": [v for _, _, v in entries]}.items():
-                    archive.writestr(key + ".npy", npy("<i4", (len(values),), struct.pack(f"<{len(values)}i", *values)))
+                    archive.writestr(
+                        key + ".npy", npy("<i4", (len(values),), struct.pack(f"<{len(values)}i", *values))
+                    )
                 archive.writestr("format.npy", npy("|S3", (), name.encode()))
             self.talus("convert m.npz out.tsv", ranks=3)
-            found = [tuple(map(int, line.split("\t"))) for line in (self.folder / "out.tsv").read_text().splitlines()]
+            found = [
+                tuple(map(int, line.split("\t")))
+                for line in (self.folder / "out.tsv").read_text().splitlines()
+            ]
             self.assertEqual(found, entries)
         for ranks in (None, 3):  # the matrix has rows and columns without entries
             self.assertEqual(self.trained(TRAIN, "clean.csv", "m.npz", ranks=ranks)[:3], (30, 20, 480))
@@ -179,11 +200,15 @@ class RatingsTables(CliTest):
         self.write("march.csv", table("user item value", "user,item,rating", rows=slice(100)))
         self.write("april.csv", table("value item user", "stars;movie;member", ";", rows=slice(100, None)))
         split = TRAIN + " --test-every 7 --model m.st"
-        self.assertEqual(self.trained(split, "march.csv", "april.csv", ranks=2), self.trained(split, "clean.csv", ranks=2))
+        self.assertEqual(
+            self.trained(split, "march.csv", "april.csv", ranks=2), self.trained(split, "clean.csv", ranks=2)
+        )
         recommend = "mf recommend --model m.st --top 3 --exclude "
         both = self.talus(recommend + "march.csv --exclude april.csv", ranks=2).stdout
         self.assertEqual(both, self.talus(recommend + "clean.csv", ranks=2).stdout)
-        self.fails(TRAIN + " --train clean.csv --test march.csv --test april.csv", "--test is given more", status=2)
+        self.fails(
+            TRAIN + " --train clean.csv --test march.csv --test april.csv", "--test is given more", status=2
+        )
         self.assertIn("the last one counts", self.talus(TRAIN + " --train clean.csv --epochs 1").stderr)
 
     def test_ids_with_a_decimal_point_match(self):
@@ -218,7 +243,9 @@ class RatingsTables(CliTest):
                 ("rating", "value", "number", "1 to 5", 1),
             ],
         )
-        self.talus("mf train --train clean.csv --rank 13 --epochs 1 --model m.st --checkpoint c.st --log run.jsonl")
+        self.talus(
+            "mf train --train clean.csv --rank 13 --epochs 1 --model m.st --checkpoint c.st --log run.jsonl"
+        )
         self.talus("mf export --model m.st --output factors")
         self.talus("report run.jsonl --output report.html")
         for path, kind, key, value in [

@@ -65,13 +65,25 @@ class SampleTables(CliTest):
             (['"1.234,5 €"', '"2,25 €"', "1.000 €"], [1234.5, 2.25, 1000]),
             (["Yes", "no", "TRUE"], [1, 0, 1]),
             (["t", "f", "t"], [1, 0, 1]),
-            (["2024-03-01", "2024-03-02T12:00:00+06:00", "3 Mar 2024"], [days(2024, 3, d, h) for d, h in [(1, 0), (2, 6), (3, 0)]]),
-            (["03/04/2024", "25/04/2024", "1/5/2024"], [days(2024, 4, 3), days(2024, 4, 25), days(2024, 5, 1)]),
-            (["03/04/2024", "4/25/2024 6:00 PM", "1/5/24"], [days(2024, 3, 4), days(2024, 4, 25, 18), days(2024, 1, 5)]),
+            (
+                ["2024-03-01", "2024-03-02T12:00:00+06:00", "3 Mar 2024"],
+                [days(2024, 3, d, h) for d, h in [(1, 0), (2, 6), (3, 0)]],
+            ),
+            (
+                ["03/04/2024", "25/04/2024", "1/5/2024"],
+                [days(2024, 4, 3), days(2024, 4, 25), days(2024, 5, 1)],
+            ),
+            (
+                ["03/04/2024", "4/25/2024 6:00 PM", "1/5/24"],
+                [days(2024, 3, 4), days(2024, 4, 25, 18), days(2024, 1, 5)],
+            ),
             (["1", " ", "4"], [1, 2.5, 4]),
         ]:
             with self.subTest(fields):
-                self.assertEqual(self.features("x,label\n" + "".join(f"{f},{n % 2}\n" for n, f in enumerate(fields))), values)
+                self.assertEqual(
+                    self.features("x,label\n" + "".join(f"{f},{n % 2}\n" for n, f in enumerate(fields))),
+                    values,
+                )
 
     def test_what_is_in_doubt_is_refused(self):
         for fields, cause in [
@@ -89,13 +101,23 @@ class SampleTables(CliTest):
 
     def test_an_index_is_passed_over(self):
         rows = "".join(f"{n},{n % 3}.5,{n % 2}\n" for n in range(1, 5))
-        for text in (",a,target\n" + rows, ",0,1\n" + rows, "a,species\n" + rows, '"a" "b"\n' + rows.replace(",", " ")):
+        for text in (
+            ",a,target\n" + rows,
+            ",0,1\n" + rows,
+            "a,species\n" + rows,
+            '"a" "b"\n' + rows.replace(",", " "),
+        ):
             with self.subTest(text):
                 self.assertEqual(self.features(text), [1.5, 2.5, 0.5, 1.5])
 
     def test_a_header_may_have_numbers(self):
         rows = "".join(f"{n * n},{n}.5,{7 - n},{n % 2}\n" for n in range(1, 5))
-        for header, columns in [(",2019,2020,2021", 2), ("400,410,420,protein", 3), ("u,inf,v,w", 3), ("rownames,5,9,1", 2)]:
+        for header, columns in [
+            (",2019,2020,2021", 2),
+            ("400,410,420,protein", 3),
+            ("u,inf,v,w", 3),
+            ("rownames,5,9,1", 2),
+        ]:
             self.assertEqual(len(self.features(header + "\n" + rows)), 4 * columns, header)
 
     def test_names_alone_leave_plain_numbers(self):
@@ -115,17 +137,31 @@ class SampleTables(CliTest):
         ages = [row["Age"] for n, row in enumerate(rows) if n % 4 != 3 and isinstance(row["Age"], int)]
         later = [{**row, "Age": "", "Survived": ""} for row in rows[:9]]
         self.write_rows("gaps.csv", later, ["Fare", "Survived", "Paid", "Port", "Age"])
-        self.write_rows("filled.csv", ({**row, "Age": statistics.fmean(ages)} for row in later), ["Age", "Port", "Paid", "Fare"])
+        self.write_rows(
+            "filled.csv",
+            ({**row, "Age": statistics.fmean(ages)} for row in later),
+            ["Age", "Port", "Paid", "Fare"],
+        )
         for command in (LOGREG, MLP):
             with self.subTest(command):
                 train = command + " --train data.csv --label Survived --test-every 4"
                 said = self.talus(train).stderr
-                for note in ("30 in column Age", "8 in column Port", "--drop Name", "--drop Id", "categories in column Port"):
+                for note in (
+                    "30 in column Age",
+                    "8 in column Port",
+                    "--drop Name",
+                    "--drop Id",
+                    "categories in column Port",
+                ):
                     self.assertIn(note, said)
-                self.assertGreater(self.done(train + " --drop Id --model m.st", ranks=2)["test_accuracy"], 0.75)
+                self.assertGreater(
+                    self.done(train + " --drop Id --model m.st", ranks=2)["test_accuracy"], 0.75
+                )
                 predict = command.split()[0] + " predict --model m.st --input "
                 more = ["--probabilities"] if command == MLP else []
-                found, expected = (self.talus(predict + f, *more).stdout.splitlines()[1:] for f in ("gaps.csv", "filled.csv"))
+                found, expected = (
+                    self.talus(predict + f, *more).stdout.splitlines()[1:] for f in ("gaps.csv", "filled.csv")
+                )
                 self.assertEqual(len(found), 9)
                 for ours, theirs in zip(found, expected, strict=True):
                     self.assertAlmostEqual(float(ours.split(",")[-1]), float(theirs.split(",")[-1]), places=5)
@@ -149,20 +185,28 @@ class SampleTables(CliTest):
         self.write_rows("test.csv", ({**row, "Survived": row["Survived"].upper() + "."} for row in rows))
         for command in (LOGREG, MLP):
             train = command + " --train train.csv --label Survived --test "
-            self.assertEqual(self.done(train + "test.csv")["test_loss"], self.done(train + "train.csv")["test_loss"])
+            self.assertEqual(
+                self.done(train + "test.csv")["test_loss"], self.done(train + "train.csv")["test_loss"]
+            )
             self.assertIn("'NO.' to 'no'", self.talus(train + "test.csv").stderr)
 
     def test_a_class_may_lie_wholly_in_the_held_out_rows(self):
         self.write("data.csv", "".join(f"{n % 2}.{n},{9 if n == 3 else n % 2}\n" for n in range(40)))
-        self.assertAlmostEqual(self.done(MLP + " --train data.csv --test-every 4", ranks=2)["test_accuracy"], 0.9)
+        self.assertAlmostEqual(
+            self.done(MLP + " --train data.csv --test-every 4", ranks=2)["test_accuracy"], 0.9
+        )
 
         self.write("two.csv", "".join(f"{n % 2}.{n},{int(n == 3)}\n" for n in range(40)))
-        self.assertAlmostEqual(self.done(LOGREG + " --train two.csv --test-every 4", ranks=2)["test_accuracy"], 0.9)
+        self.assertAlmostEqual(
+            self.done(LOGREG + " --train two.csv --test-every 4", ranks=2)["test_accuracy"], 0.9
+        )
 
     def test_advice_on_models(self):
         draw = random.Random(1)
         points = [(draw.gauss(0, 1), draw.gauss(0, 1)) for _ in range(300)]
-        self.write("rare.csv", "a,b,label\n" + "".join(f"{a:.4f},{b:.4f},{int(a > 0.7)}\n" for a, b in points))
+        self.write(
+            "rare.csv", "a,b,label\n" + "".join(f"{a:.4f},{b:.4f},{int(a > 0.7)}\n" for a, b in points)
+        )
         self.write("even.csv", "".join(f"{a:.4f},{b:.4f},{int(a > 0)}\n" for a, b in points))
         self.write("three.csv", "1.5,oak\n2.5,ash\n3.5,elm\n")
         self.write("many.svm", "0,1 1:2 2:2\n1 3:7\n")
@@ -183,14 +227,20 @@ class SampleTables(CliTest):
         for x_unit, y_unit in [(1, 1), (1e20, 3e5), (1e-27, 1e-19)]:
             rows = [{"a": a * x_unit, "b": b, "lift": (a + b) * y_unit, "drag": a - b} for a, b in points]
             self.write_rows("data.csv", rows)
-            done = self.done(MLP + " --train data.csv --label drag --label lift --test data.csv --model m.st", ranks=2)
+            done = self.done(
+                MLP + " --train data.csv --label drag --label lift --test data.csv --model m.st", ranks=2
+            )
             self.talus("mlp predict --model m.st --input data.csv --output out.csv")
             for k, (name, column) in enumerate([("drag", "prediction"), ("lift", "prediction_2")]):
                 labels = [row[name] for row in rows]
-                errors = [float(row[column]) - y for row, y in zip(self.read_rows("out.csv"), labels, strict=True)]
+                errors = [
+                    float(row[column]) - y for row, y in zip(self.read_rows("out.csv"), labels, strict=True)
+                ]
                 rmse = math.sqrt(statistics.fmean(e * e for e in errors))
                 self.assertAlmostEqual(done["test_rmse"][k] / rmse, 1, places=3)
-                self.assertAlmostEqual(done["test_r2"][k], 1 - rmse**2 / statistics.pvariance(labels), places=4)
+                self.assertAlmostEqual(
+                    done["test_r2"][k], 1 - rmse**2 / statistics.pvariance(labels), places=4
+                )
             self.assertAlmostEqual(done["test_loss"] / sum(e * e for e in done["test_rmse"]), 1)
             results.append(done["test_r2"])
         self.assertGreater(min(min(r2) for r2 in results), 0.98)
@@ -199,9 +249,13 @@ class SampleTables(CliTest):
         self.write("data.csv", "".join(f"{n % 7},{n % 5},{300000.5 + 1000 * (n % 7)}\n" for n in range(70)))
         train = "mlp train --standardize --hidden 4 --train data.csv --epochs "
         self.talus(train + "2 --checkpoint c.st")
-        self.assertEqual(self.done(train + "4 --checkpoint c.st --resume")["checksum"], self.done(train + "4")["checksum"])
+        self.assertEqual(
+            self.done(train + "4 --checkpoint c.st --resume")["checksum"], self.done(train + "4")["checksum"]
+        )
         for version in (1, 2):  # the first has not scaled its labels, and must go on without
-            (self.folder / "c.st").write_bytes((DATA / f"regression-checkpoint-v{version}.safetensors").read_bytes())
+            (self.folder / "c.st").write_bytes(
+                (DATA / f"regression-checkpoint-v{version}.safetensors").read_bytes()
+            )
             loss = self.done(train + "3 --checkpoint c.st --resume")["train_loss"]
             self.assertAlmostEqual(math.log10(loss), 10.96 if version == 1 else 6.48, delta=0.01)
 
@@ -211,7 +265,9 @@ class SampleTables(CliTest):
         self.write("swapped.csv", "Height,Width\n" + "".join(f"-{n},{n}.5\n" for n in range(20)))
         self.write("other.csv", "depth,width\n" + "1,2\n" * 20)
         train = MLP + " --train x.csv --train-labels y.csv --test x.csv --test-labels "
-        self.assertEqual(self.done(train + "swapped.csv")["test_rmse"], self.done(train + "y.csv")["test_rmse"])
+        self.assertEqual(
+            self.done(train + "swapped.csv")["test_rmse"], self.done(train + "y.csv")["test_rmse"]
+        )
         self.fails(train + "other.csv", "those of training were width, height")
 
     def test_arrays(self):
@@ -255,12 +311,16 @@ class SampleTables(CliTest):
             ],
         )
         self.talus(LOGREG + " --train data.csv --label Survived --model m.st")
-        self.assertRegex(self.talus("inspect m.st").stdout, rf"Age +feature +number +mean {statistics.fmean(ages):g}\n")
+        self.assertRegex(
+            self.talus("inspect m.st").stdout, rf"Age +feature +number +mean {statistics.fmean(ages):g}\n"
+        )
 
     def test_files_of_version_2_open(self):
         self.write("later.csv", "Paid,Port,Age,Fare\nTRUE,C,,$600.25\nFALSE,S,70,$600.25\n")
         for name in ("logreg", "mlp"):
-            lines = self.talus(f"{name} predict --input later.csv --model", DATA / f"{name}-model-v2.safetensors").stdout
+            lines = self.talus(
+                f"{name} predict --input later.csv --model", DATA / f"{name}-model-v2.safetensors"
+            ).stdout
             self.assertEqual([line.split(",")[0] for line in lines.splitlines()[1:]], ["yes", "no"])
         facts = json.loads(self.talus("inspect --json", DATA / "samples-v2.safetensors").stdout)
         self.assertEqual((facts["rows"], facts["columns"]), (30, 7))

@@ -20,7 +20,7 @@ linking=$(compgen -G "$kokkos/lib*/libkokkoscore.so" >/dev/null && echo +shared 
 {
   echo "spack:"
   echo "  repos: ['$root/spack/spack_repo/talus']"
-  echo "  specs: ['talus ~parquet $linking', 'talus@main ~parquet $linking']"
+  echo "  specs: ['talus@0.1.0 ~parquet $linking', 'talus@main ~parquet $linking']"
   echo "  concretizer: {unify: when_possible}"
   echo "  view: false"
   echo "  config: {install_tree: {root: '$scratch/store'}, build_stage: ['$scratch/stage']}"
@@ -49,7 +49,7 @@ require_in() {
 }
 cp -r "$root/spack" "$scratch/spack"
 require_in "$("$spack" -e "$scratch/spack/environments/cpu" concretize)" \
-  '\^kokkos@.*\+openmp' '\^kokkos-kernels@.*\+blas' '\^openblas@.*threads=openmp' '\^arrow@.*\+parquet' \
+  ' talus@0\.1\.0' '\^kokkos@.*\+openmp' '\^kokkos-kernels@.*\+blas' '\^openblas@.*threads=openmp' '\^arrow@.*\+parquet' \
   '\^openmpi@.*fabrics=[a-z,]*ucx' '\^ucx@.*\+verbs'
 require_in "$("$spack" -e "$scratch/spack/environments/gpu" concretize)" \
   '\^kokkos@.*\+cuda.*cuda_arch=90' '\^kokkos-kernels@.*\+cublas.*cuda_arch=90' \
