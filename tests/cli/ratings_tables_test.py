@@ -28,7 +28,10 @@ TRAIN = "mf train --rank 4 --epochs 2 --grid 2"
 BPR = TRAIN + " --preset bpr"
 
 
-def table(columns, header=None, delimiter=",", rows=slice(None)):
+ALL = slice(None)
+
+
+def table(columns, header=None, delimiter=",", rows=ALL):
     lines = [
         delimiter.join(map(str, row)) for row in zip(*(COLUMNS[c] for c in columns.split()), strict=True)
     ]
