@@ -182,7 +182,7 @@ public:
   std::optional<Metrics> measure_test() {
     if (!test_samples)
       return std::nullopt;
-    const Metrics metrics = learner.metrics(score_on(*test_samples), test_labels_);
+    Metrics metrics = learner.metrics(score_on(*test_samples), test_labels_);
     if (!std::isfinite(metrics.loss)) {
       progress.loss = measure_train_loss();
       require_loss_below(2); // which would be the cause

@@ -156,7 +156,7 @@ class CheckpointTest(WorkloadTest):
                 (good[:-9], f"{words} 3", "it is truncated"),
                 (good[:-1] + bytes([good[-1] ^ 1]), f"{words} 3", "do not match its checksum"),
                 (
-                    good.replace(b'"format_version":"1"', b'"format_version":"2"'),
+                    good.replace(b'"format_version":"1"', b'"format_version":"9"'),
                     f"{words} 3",
                     "use a newer one",
                 ),

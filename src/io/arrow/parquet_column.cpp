@@ -120,25 +120,33 @@ void ParquetColumn::read(std::int64_t rows) {
   };
   switch (nested ? parquet::Type::UNDEFINED : reader_->type()) {
   case parquet::Type::BOOLEAN:
-    return read_values<parquet::BoolReader>(rows, [&](bool x) { text_ += x ? "True" : "False"; });
+    read_values<parquet::BoolReader>(rows, [&](bool x) { text_ += x ? "True" : "False"; });
+    break;
   case parquet::Type::INT32:
-    return read_integers<parquet::Int32Reader>(rows);
+    read_integers<parquet::Int32Reader>(rows);
+    break;
   case parquet::Type::INT64:
-    return read_integers<parquet::Int64Reader>(rows);
+    read_integers<parquet::Int64Reader>(rows);
+    break;
   case parquet::Type::INT96: // Spark's times
-    return read_values<parquet::Int96Reader>(rows, [&](const parquet::Int96& x) {
+    read_values<parquet::Int96Reader>(rows, [&](const parquet::Int96& x) {
       text_ += time_text(static_cast<double>(parquet::Int96GetSeconds(x)) / 86'400);
     });
+    break;
   case parquet::Type::FLOAT:
-    return read_floats<parquet::FloatReader>(rows);
+    read_floats<parquet::FloatReader>(rows);
+    break;
   case parquet::Type::DOUBLE:
-    return read_floats<parquet::DoubleReader>(rows);
+    read_floats<parquet::DoubleReader>(rows);
+    break;
   case parquet::Type::BYTE_ARRAY:
-    return read_values<parquet::ByteArrayReader>(
+    read_values<parquet::ByteArrayReader>(
         rows, [&](const parquet::ByteArray& x) { add_at(x.ptr, x.len); });
+    break;
   case parquet::Type::FIXED_LEN_BYTE_ARRAY:
-    return read_values<parquet::FixedLenByteArrayReader>(
+    read_values<parquet::FixedLenByteArrayReader>(
         rows, [&](const parquet::FLBA& x) { add_at(x.ptr, reader_->descr()->type_length()); });
+    break;
   default:
     return;
   }

@@ -71,22 +71,28 @@ void ColumnCensus::add_number(std::optional<Amount> by_point, std::optional<Amou
 }
 
 void ColumnCensus::add(const Record& record, std::size_t field) {
-  if (const double stored = record.stored_number(field); !std::isnan(stored))
-    return add_number(Amount{stored}, Amount{stored});
+  if (const double stored = record.stored_number(field); !std::isnan(stored)) {
+    add_number(Amount{stored}, Amount{stored});
+    return;
+  }
   const std::string_view text = record.fields[field];
   // Only a point before the last three digits could group thousands.
   if (const Amount plain{quick_number(text, '.')};
       !std::isnan(plain.value) &&
-      (text.size() < 5 || text[text.size() - 4] != '.' || std::fabs(plain.value) < 1))
-    return add_number(plain, text.find('.') == std::string_view::npos ? std::optional(plain)
-                                                                      : std::nullopt);
+      (text.size() < 5 || text[text.size() - 4] != '.' || std::fabs(plain.value) < 1)) {
+    add_number(plain,
+               text.find('.') == std::string_view::npos ? std::optional(plain) : std::nullopt);
+    return;
+  }
   if (is_missing_number(text)) {
     ++counts_[missing_values];
     return;
   }
   const auto by_point = to_amount(text, Decimal::point);
-  if (const auto by_comma = to_amount(text, Decimal::comma); by_point || by_comma)
-    return add_number(by_point, by_comma);
+  if (const auto by_comma = to_amount(text, Decimal::comma); by_point || by_comma) {
+    add_number(by_point, by_comma);
+    return;
+  }
 
   ++counts_[present_values];
   extend(words, small_hash(text));

@@ -66,9 +66,9 @@ public:
 
 private:
   enum Reading : std::uint8_t { point, comma, day_first, month_first, readings };
+  // `counts_` starts with the fields that fit each Reading, and then each spelling of booleans.
+  static constexpr int booleans = readings;
   enum Count : std::uint8_t {
-    // First come the fields that fit each Reading, and then those of each spelling of booleans.
-    booleans = readings,
     present_values = booleans + 3,
     missing_values,
     number_values,

@@ -46,7 +46,9 @@ std::vector<std::string> measured_categories(const Encoding& encoding) {
       continue;
     Values& values = columns[column_of[feature]];
     auto amount = to_amount(text, Decimal::point);
-    if (!amount && !(amount = to_amount(text, Decimal::comma))) {
+    if (!amount)
+      amount = to_amount(text, Decimal::comma);
+    if (!amount) {
       ++values.words;
       continue;
     }
@@ -137,6 +139,7 @@ std::string describe_samples(const EncodedLayout& layout, const Encoding& encodi
   std::string text = table.describe();
   const auto add = [&](const std::string& what, const std::vector<std::size_t>& fields) {
     std::vector<std::string> names;
+    names.reserve(fields.size());
     for (const std::size_t field : fields)
       names.push_back(table.name_of(field));
     if (!names.empty())
@@ -164,9 +167,9 @@ std::string describe_samples(const EncodedLayout& layout, const Encoding& encodi
 std::vector<ColumnSummary> summarize_columns(const EncodedLayout& layout, const Encoding& encoding,
                                              const std::vector<ColumnCensus>& census,
                                              std::int64_t classes) {
-  std::vector<ColumnSummary> columns;
+  std::vector<ColumnSummary> columns(layout.table.fields);
   for (std::size_t field = 0; field < layout.table.fields; ++field)
-    columns.push_back(census[field].summary(layout.table, field));
+    columns[field] = census[field].summary(layout.table, field);
   const std::vector<ColumnSummary> used = encoding.describe();
   for (std::size_t column = 0; column < used.size(); ++column) {
     if (encoding.roles[column] == kind_label)

@@ -193,8 +193,11 @@ void RowEncoder::add_category(std::size_t column, std::string_view category) {
   if (missing && options_.missing == Missing::error && (is_gap || feature == no_index))
     throw LineError(fmt::format("in column {}, the value is missing",
                                 layout_.table.name_of(layout_.sources[column])));
-  if (feature == no_index && (feature = known_->stand_in(column, category)) != no_index)
-    name = encoding_.features[feature];
+  if (feature == no_index) {
+    feature = known_->stand_in(column, category);
+    if (feature != no_index)
+      name = encoding_.features[feature];
+  }
   if (feature == no_index) {
     ++unknown_categories;
     return;

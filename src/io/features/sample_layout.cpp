@@ -23,8 +23,10 @@ std::size_t usual_label(TableLayout& layout) {
   int highest = 0;
   for (const std::size_t field : layout.header.empty() ? std::vector<std::size_t>() : fields) {
     auto [role, certainty] = role_of(layout.header[field]);
-    if (certainty == doubtful_name) // a y in the middle may be a coordinate
-      certainty = field == index_fields(layout.header) ? 3 : (field == fields.back() ? 2 : 0);
+    if (certainty == doubtful_name && field == index_fields(layout.header))
+      certainty = 3;
+    else if (certainty == doubtful_name) // a y in the middle may be a coordinate
+      certainty = field == fields.back() ? 2 : 0;
     if (role != Role::label || certainty < std::max(1, highest))
       continue;
     if (certainty > std::exchange(highest, certainty))
@@ -228,7 +230,7 @@ EncodedLayout choose_encoding(TableLayout table, const std::string& kinds, Encod
     encoding.label_order.push_back(std::ranges::lower_bound(sources, table.chosen[label]) -
                                    sources.begin());
   if (table.chosen.empty()) { // a later file may have its label at the end
-    encoding.roles += kind_label;
+    encoding.roles.push_back(kind_label);
     sources.push_back(0);
     if (!table.header.empty())
       encoding.names.emplace_back("label");
