@@ -22,6 +22,7 @@ constexpr int worker_left_behind = 3;
 void add_subcommands(Command program) {
   const Command mf = program.add_group("mf", "Sparse matrix factorization");
   add_mf_train(mf);
+  add_mf_tune(mf);
   add_mf_predict(mf);
   add_mf_recommend(mf);
   add_mf_similar(mf);

@@ -200,6 +200,10 @@ Invocation parse_command_line(int argc, char** argv, const std::function<void(Co
   try {
     program.parse(arguments_of(argc, argv));
     check_repeats(*chosen_command(program).first, invocation);
+    for (const CLI::Option* option : chosen_command(program).first->get_options())
+      for (const std::string& value : option->results())
+        invocation.given->emplace_back(option->get_name(),
+                                       option->get_expected_max() == 0 ? "" : value);
     for (double* seconds : invocation.own_timeouts)
       *seconds = invocation.timeout_seconds;
     if (invocation.run)

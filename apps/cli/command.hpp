@@ -19,6 +19,9 @@ class Context;
 // The command line. Only command.cpp includes CLI11, which takes 20 s to compile.
 namespace talus::app {
 
+/// The long name and the value of each option on the command line, in the order of the help.
+using GivenOptions = std::vector<std::pair<std::string, std::string>>;
+
 /// What the command line asks for. Parsing fills it in before MPI and Kokkos start.
 struct Invocation {
   int threads = 0;
@@ -27,6 +30,7 @@ struct Invocation {
   std::vector<double*> own_timeouts = {}; ///< of the library's options, which get the same value
   std::vector<const CLI::Option*> single_options = {}; ///< that may not be repeated; for parsing
   std::vector<std::string> warnings = {};
+  std::shared_ptr<GivenOptions> given = std::make_shared<GivenOptions>();
   // One of these three is set.
   std::function<void(const Context&)> run = {};
   std::string help = {};
@@ -82,6 +86,9 @@ public:
 
   /// Makes --timeout set `seconds` too.
   void share_timeout(double& seconds) { invocation_->own_timeouts.push_back(&seconds); }
+
+  /// Filled in by the time that the command runs. A flag has no value.
+  std::shared_ptr<const GivenOptions> given() const { return invocation_->given; }
 
   /// Starts a section of the help.
   void add_heading(const std::string& heading);

@@ -118,6 +118,21 @@ void add_split_options(Command command, std::optional<Split>& split, Option test
       .needs(fraction);
 }
 
+void add_split_rule(Command command, std::optional<Split>& split, ReadOptions& reading,
+                    Option test) {
+  const auto choose = [&](std::size_t choice) {
+    const auto rule = static_cast<SplitRule>(choice);
+    split = split.value_or(Split{.fraction = rule == SplitRule::last ? 0 : 0.2});
+    split->rule = rule;
+    reading.with_times = rule != SplitRule::random;
+  };
+  command
+      .add_choice("--split", {"random", "time", "last"},
+                  "Hold out a share [0.2] at random or the latest, or each user's last entry",
+                  choose)
+      .excludes(test);
+}
+
 void add_patience(Command command, int& patience, const std::string& unit) {
   command.add_option("--patience", patience,
                      "Keep the best model; stop after N " + unit +

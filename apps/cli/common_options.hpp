@@ -25,6 +25,9 @@ void add_any_options(Command command, AnyOptions& options);
 void add_ring_options(Command command, RingOptions& options);
 /// Alternatives to the option `test`.
 void add_split_options(Command command, std::optional<Split>& split, Option test);
+/// For ratings, after `add_split_options`.
+void add_split_rule(Command command, std::optional<Split>& split, ReadOptions& reading,
+                    Option test);
 void add_patience(Command command, int& patience, const std::string& unit);
 
 struct TableOutput {

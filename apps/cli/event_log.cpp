@@ -86,7 +86,7 @@ void finish_training(const Context& context, EventLog& log, const Outcome& outco
                              patience_spent ? "--patience" : "--max-runtime"));
   if (outcome.patience > 0)
     say(context,
-        fmt::format("kept {} {}, which had the lowest test loss{}", outcome.unit, outcome.kept,
+        fmt::format("kept {} {}, which had {}{}", outcome.unit, outcome.kept, outcome.merit,
                     outcome.lacked_best_state
                         ? " since resuming; there was no .best file from before that"
                         : ""));

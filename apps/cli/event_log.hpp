@@ -54,6 +54,7 @@ struct Outcome {
   int patience = 0;
   int kept = 0; ///< the epoch of the model
   bool lacked_best_state = false;
+  std::string merit = "the lowest test loss"; ///< of what was kept
 };
 
 /// Ends the log and the messages of a `train` command. Only rank 0 need call it.

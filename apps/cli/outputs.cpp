@@ -22,6 +22,7 @@ std::string with_flags(std::string_view text) {
       {"label_column", "label"},
       {"labels_path", "train-labels, --test-labels or --labels"},
       {"method", "preset"},
+      {"ndcg_top", "stop-on"},
       {"numeric_columns", "numeric"},
       {"repeats", "duplicates"},
       {"shuffle_blocks", "wor-blocks"},

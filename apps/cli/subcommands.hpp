@@ -5,6 +5,7 @@
 namespace talus::app {
 
 void add_mf_train(Command parent);
+void add_mf_tune(Command parent);
 void add_mf_predict(Command parent);
 void add_mf_recommend(Command parent);
 void add_mf_similar(Command parent);

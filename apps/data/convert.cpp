@@ -115,6 +115,7 @@ void add_convert(Command parent) {
   command.add_option("--test-labels", files.test_labels, "If they are in a file of their own")
       .needs(test);
   add_split_options(command, files.split, test);
+  add_split_rule(command, files.split, arguments->reading.ratings, test);
   const Option test_output =
       command.add_option("--test-output", arguments->test_output, "Where to write the test set");
   command

@@ -4,24 +4,11 @@
 
 #include <talus/mf/recommend.hpp>
 
-#include <fmt/format.h>
-
 namespace talus::app {
 
-inline Json ranking_json(const mf::RankingMetrics& metrics, int top) {
-  return {{"top", top},
-          {"precision", metrics.precision},
-          {"recall", metrics.recall},
-          {"ndcg", metrics.ndcg},
-          {"test_users", metrics.users}};
-}
-
-inline std::string ranking_text(const mf::RankingMetrics& metrics, int top) {
-  if (metrics.users == 0)
-    return "no user of the model has a test item that they have not seen, so there is no NDCG";
-  return fmt::format("precision@{0} {1:.4f}  recall@{0} {2:.4f}  NDCG@{0} {3:.4f}, over the {4} "
-                     "users with test items",
-                     top, metrics.precision, metrics.recall, metrics.ndcg, metrics.users);
-}
+/// Measures a model's lists beside those of the most popular items, prints both, and returns them
+/// as keys of the log. Collective.
+Json report_ranking(const Context& context, const mf::Model& model, int top, const Ratings& test,
+                    const Ratings* seen);
 
 } // namespace talus::app

@@ -6,6 +6,8 @@
 
 #include <talus/core/error.hpp>
 
+#include <fmt/format.h>
+
 namespace talus::app {
 namespace {
 
@@ -16,46 +18,62 @@ struct QueryArguments {
   std::string test;
   std::string new_users;
   std::string ids_file;
+  std::string only_file;
+  std::string skip_file;
   mf::Query query;
   TableOutput output;
   ReadOptions reading{.require_values = false};
 };
 
 /// Adds the ids in a file, one on each line, as they stand. Collective.
-void add_listed_ids(const Context& context, const QueryArguments& arguments, mf::Query& query) {
-  std::vector<std::string> ids = query.ids.value_or(std::vector<std::string>());
-  read_lines(
-      context, arguments.ids_file,
-      [&](std::string_view line) {
-        if (!line.empty())
-          ids.emplace_back(line);
-      },
-      arguments.reading.text.encoding);
-  query.ids = std::move(ids);
+void add_listed_ids(const Context& context, const QueryArguments& arguments,
+                    const std::string& path, std::vector<std::string>& ids) {
+  const auto add = [&](std::string_view line) {
+    if (!line.empty())
+      ids.emplace_back(line);
+  };
+  if (!path.empty())
+    read_lines(context, path, add, arguments.reading.text.encoding);
 }
 
-/// Writes what `ask` finds.
+/// Writes what `ask` finds, and nothing if that fails at once.
 void write_suggestions(
     const Context& context, const QueryArguments& arguments,
     const std::vector<std::string>& columns,
     const std::function<void(const mf::Query&, const mf::SuggestionsCallback&)>& ask) {
   mf::Query query = arguments.query;
   if (!arguments.ids_file.empty())
-    add_listed_ids(context, arguments, query);
-  TableWriter output(context, arguments.output.path, arguments.output.format(), columns);
+    add_listed_ids(context, arguments, arguments.ids_file,
+                   query.ids ? *query.ids : query.ids.emplace());
+  if (!arguments.only_file.empty())
+    add_listed_ids(context, arguments, arguments.only_file, query.only_items.emplace());
+  add_listed_ids(context, arguments, arguments.skip_file, query.skip_items);
+  std::optional<TableWriter> table;
+  const auto output = [&]() -> TableWriter& {
+    return table
+               ? *table
+               : table.emplace(context, arguments.output.path, arguments.output.format(), columns);
+  };
+  std::int64_t empty_lists = 0;
   ask(query, [&](const std::vector<mf::Suggestions>& batch) {
-    output.append(std::ssize(batch), [&](std::int64_t i, TableWriter::Line& line) {
+    empty_lists += std::ranges::count_if(
+        batch, [](const mf::Suggestions& list) { return list.items.empty(); });
+    output().append(std::ssize(batch), [&](std::int64_t i, TableWriter::Line& line) {
       for (std::int64_t place = 0; const mf::Suggestion& item : batch[i].items)
         line.text(batch[i].id).integer(++place).text(item.id).number(item.score);
     });
   });
-  output.commit();
+  output().commit();
+  if (empty_lists = context.sum(empty_lists); empty_lists > 0)
+    say(context,
+        fmt::format("note: {} got no list, being unknown or having no item left", empty_lists));
 }
 
 void recommend(const Context& context, const QueryArguments& arguments) {
   std::vector<std::string> inputs = arguments.more_excluded;
-  inputs.insert(inputs.begin(), {arguments.model, arguments.exclude, arguments.test,
-                                 arguments.new_users, arguments.ids_file});
+  inputs.insert(inputs.begin(),
+                {arguments.model, arguments.exclude, arguments.test, arguments.new_users,
+                 arguments.ids_file, arguments.only_file, arguments.skip_file});
   check_files(context, inputs, {}, arguments.output.path);
   auto model = mf::Model::load(context, arguments.model);
   const ReadOptions reading = model.reading(arguments.reading);
@@ -72,6 +90,9 @@ void recommend(const Context& context, const QueryArguments& arguments) {
     seen = read_and_describe(context, seen_path, reading_seen);
   if (seen && !arguments.new_users.empty())
     model = mf::fold_in(model, *seen);
+  if (!model.is_implicit())
+    say(context, "note: this model ranks by predicted rating; to list what users are likely to "
+                 "choose, train with --preset als");
   const Ratings* excluded = seen ? &*seen : nullptr;
 
   if (!arguments.test.empty()) {
@@ -80,7 +101,7 @@ void recommend(const Context& context, const QueryArguments& arguments) {
     if (const std::int64_t unknown_ids = model.predict(test).unseen_pairs; unknown_ids > 0)
       say(context, fmt::format("note: {}: {} entries have an id that the model lacks",
                                arguments.test, unknown_ids));
-    say(context, ranking_text(mf::measure_ranking(model, top, test, excluded), top));
+    report_ranking(context, model, top, test, excluded);
   }
   write_suggestions(
       context, arguments, {"user", "rank", "item", "score"},
@@ -95,7 +116,9 @@ void recommend(const Context& context, const QueryArguments& arguments) {
 }
 
 void list_similar(const Context& context, const QueryArguments& arguments) {
-  check_files(context, {arguments.model, arguments.ids_file}, {}, arguments.output.path);
+  check_files(context,
+              {arguments.model, arguments.ids_file, arguments.only_file, arguments.skip_file}, {},
+              arguments.output.path);
   const auto model = mf::Model::load(context, arguments.model);
   write_suggestions(context, arguments, {"item", "rank", "similar_item", "cosine"},
                     [&](const mf::Query& query, const mf::SuggestionsCallback& take) {
@@ -131,6 +154,9 @@ void add_query(Command command, QueryArguments& arguments, const std::string& no
                    });
   command.add_option(fmt::format("--{}s-file", noun), arguments.ids_file,
                      "The same, with an id on each line");
+  command.add_option("--only-items", arguments.only_file,
+                     "A file of the items that lists may have, one on each line");
+  command.add_option("--skip-items", arguments.skip_file, "A file of items that they may not have");
   add_table_output(command, arguments.output);
 }
 
@@ -148,6 +174,8 @@ void add_mf_recommend(Command parent) {
                   "Ratings of users to fit and to serve instead")
       .excludes(exclude);
   command.add_option("--test", arguments->test, "Pairs to measure precision, recall and NDCG on");
+  command.add_enum("--unknown-users", std::array{"error", "skip", "popular"},
+                   arguments->query.unknown_users, "What those get whom the model lacks [error]");
   add_query(command, *arguments, "user");
   add_read_options(command, arguments->reading);
 }

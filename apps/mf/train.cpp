@@ -34,7 +34,8 @@ void resolve_dataset(const Context& context, MfTrainArguments& arguments) {
 }
 
 TrainingFiles files_of(const MfTrainArguments& arguments) {
-  TrainingFiles files{{arguments.train, arguments.test}, arguments.model, arguments.log};
+  TrainingFiles files{
+      {arguments.train, arguments.test, arguments.start_model}, arguments.model, arguments.log};
   std::ranges::copy(arguments.reading.more_paths, std::back_inserter(files.inputs));
   for (const char* name : {"W.mma", "H.mma"}) {
     if (arguments.read_start_factors)
@@ -52,10 +53,13 @@ void require_size(const std::string& path, const char* flag, std::int64_t expect
 }
 
 Json to_json(const mf::Metrics& metrics) {
-  return {{"train_loss", metrics.train_loss},
-          {"train_rmse", app::to_json(metrics.train_rmse)},
-          {"test_loss", app::to_json(metrics.test_loss)},
-          {"test_rmse", app::to_json(metrics.test_rmse)}};
+  Json json{{"train_loss", metrics.train_loss},
+            {"train_rmse", app::to_json(metrics.train_rmse)},
+            {"test_loss", app::to_json(metrics.test_loss)},
+            {"test_rmse", app::to_json(metrics.test_rmse)}};
+  if (metrics.test_ndcg)
+    json["test_ndcg"] = *metrics.test_ndcg;
+  return json;
 }
 
 Json to_json(const std::optional<store::Statistics>& traffic) {
@@ -70,6 +74,8 @@ Json to_json(const std::optional<store::Statistics>& traffic) {
 
 std::string to_text(const mf::Metrics& metrics) {
   const std::string loss = fmt::format("train loss {:#.6g}", metrics.train_loss);
+  if (metrics.test_ndcg)
+    return fmt::format("test NDCG {:.4f}  {}", *metrics.test_ndcg, loss);
   if (metrics.test_rmse)
     return fmt::format("test RMSE {:#.5g}  {}", *metrics.test_rmse, loss);
   return metrics.test_loss ? fmt::format("test loss {:#.5g}  {}", *metrics.test_loss, loss) : loss;
@@ -84,26 +90,31 @@ void announce(const Context& context, const RatingsSummary& data, const mf::Trai
                              trainer.unseen_test_entries()));
   const char* algorithm = name_in(mf::algorithm_names, options.algorithm);
   const bool dsgd = options.algorithm == mf::Algorithm::dsgd;
-  if (dsgd && (options.windows > 0 || options.early_stop > 0))
+  const bool als = options.algorithm == mf::Algorithm::als;
+  if ((dsgd || als) && (options.windows > 0 || options.early_stop > 0))
     say(context, "note: --windows and --early-stop are for --algorithm columnwise and plain_sgd");
+  std::string layout =
+      fmt::format("{} in {} window{}", algorithm, options.windows, options.windows == 1 ? "" : "s");
+  if (dsgd)
+    layout = fmt::format("grid {}", options.grid);
+  if (als)
+    layout = options.confidence > 0 ? fmt::format("als with confidence {:.3g}", options.confidence)
+                                    : "als";
   say(context, fmt::format("rank {}, {}, seed {}, {}, on {} x {} (ranks x threads)", options.rank,
-                           precision, options.seed,
-                           dsgd ? fmt::format("grid {}", options.grid)
-                                : fmt::format("{} in {} window{}", algorithm, options.windows,
-                                              options.windows == 1 ? "" : "s"),
-                           context.size(), context.threads()));
+                           precision, options.seed, layout, context.size(), context.threads()));
   log.start("mf train", {{"rows", data.rows},
                          {"columns", data.columns},
                          {"entries", data.entries},
                          {"read_seconds", read_seconds},
                          {"algorithm", algorithm},
-                         {"windows", dsgd ? Json() : Json(options.windows)},
+                         {"windows", dsgd || als ? Json() : Json(options.windows)},
                          {"method", name_in(mf::method_names, options.method)},
                          {"precision", precision},
                          {"rank", options.rank},
                          {"epochs", options.epochs},
                          {"step", options.step},
                          {"lambda", options.lambda},
+                         {"confidence", options.confidence > 0 ? Json(options.confidence) : Json()},
                          {"grid", options.grid},
                          {"seed", options.seed}});
 }
@@ -129,7 +140,32 @@ mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLo
   });
 }
 
+void warn_of_doubts(const Context& context, const MfTrainArguments& arguments,
+                    const RatingsSummary& data, std::int64_t held_out) {
+  const mf::Method method = arguments.options.method;
+  if (data.rows >= 20 && data.rows == data.entries + held_out)
+    say(context, "warning: every user has just one entry, so that column may be a counter or a "
+                 "time; see --columns");
+  if (mf::is_implicit(method) && data.has_values && data.minimum <= 0)
+    say(context,
+        method == mf::Method::als
+            ? "note: the values are counts, so entries with 0 or less are left out"
+            : "note: BPR counts every entry as liked, also those with a value of 0 or less");
+  if (held_out > 0 && !arguments.start_model.empty())
+    say(context, "warning: if the model of --init-model was trained on entries that are now held "
+                 "out, the test results are too good");
+}
+
 } // namespace
+
+void choose_epochs(const GivenOptions& given, const RatingsSummary& data, mf::Options& options) {
+  constexpr double updates_of_an_id = 2000;
+  if (options.method == mf::Method::bpr && !is_given(given, "--epochs"))
+    options.epochs = static_cast<int>(
+        std::clamp(updates_of_an_id * static_cast<double>(data.rows + data.columns) /
+                       static_cast<double>(2 * data.entries + 1),
+                   30.0, 300.0));
+}
 
 void run_mf_train(const Context& context, MfTrainArguments arguments) {
   const Stopwatch timer;
@@ -144,6 +180,18 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
   if (top > 0 && !tests)
     throw OptionError("--top needs a test set; give --test or --test-fraction");
   arguments.reading.require_values = !implicit;
+  const bool als = arguments.options.method == mf::Method::als;
+  if (als && arguments.stops_on_ndcg == false)
+    throw OptionError("--preset als has no test loss; use --stop-on ndcg");
+  if (arguments.stops_on_ndcg.value_or(als && arguments.options.patience > 0))
+    arguments.options.ndcg_top = top > 0 ? top : 10;
+  std::optional<mf::Model> start;
+  if (!arguments.start_model.empty()) {
+    start = mf::Model::load(context, arguments.start_model);
+    arguments.reading = start->reading(arguments.reading);
+    if (!is_given(*arguments.given, "--rank"))
+      arguments.options.rank = start->rank();
+  }
 
   const Stopwatch reading;
   Ratings ratings = read_and_describe(context, arguments.train, arguments.reading);
@@ -160,12 +208,8 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
   const RatingsSummary data = ratings.summary();
   require_size(arguments.train, "--num-rows", arguments.expected_rows, data.rows);
   require_size(arguments.train, "--num-cols", arguments.expected_columns, data.columns);
-  if (data.rows >= 20 &&
-      data.rows == data.entries + (arguments.split && test ? test->summary().entries : 0))
-    say(context, "warning: every user has just one entry, so that column may be a counter or a "
-                 "time; see --columns");
-  if (implicit && data.has_values && data.minimum <= 0)
-    say(context, "note: BPR counts every entry as liked, also those with a value of 0 or less");
+  warn_of_doubts(context, arguments, data, arguments.split && test ? test->summary().entries : 0);
+  choose_epochs(*arguments.given, data, arguments.options);
   const std::int64_t test_entries = test ? test->summary().entries : 0;
   std::optional<RankingSets> ranking;
   if (top > 0 && test)
@@ -176,7 +220,10 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
     log_checkpoint(log, "epoch", done, suspends);
   };
-  mf::Trainer trainer(context, std::move(ratings), arguments.options, std::move(test));
+  mf::Trainer trainer =
+      start ? mf::Trainer(context, std::move(ratings), arguments.options, std::move(test), *start)
+            : mf::Trainer(context, std::move(ratings), arguments.options, std::move(test));
+  start.reset();
   if (!claim.resumes && arguments.read_start_factors)
     mf::read_adapm_factors(context, arguments.dataset, trainer);
   if (!claim.resumes && !arguments.start_factors_output.empty())
@@ -189,23 +236,20 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
   int last_epoch = trainer.epoch();
   const mf::Model model = train_and_report(context, trainer, log, last_epoch);
   const mf::Metrics metrics = trainer.evaluate();
-  if (!claim.resumes && metrics.train_loss > start_loss)
+  if (!claim.resumes && arguments.start_model.empty() && metrics.train_loss > start_loss)
     say(context, "warning: the loss is higher than before training; try a smaller --step");
   if (!arguments.model.empty())
     model.save(arguments.model);
 
   Json facts = to_json(metrics);
   facts["grid"] = trainer.options().grid;
-  if (ranking) {
-    const mf::RankingMetrics quality =
-        mf::measure_ranking(model, top, ranking->test, &ranking->seen);
-    facts.update(ranking_json(quality, top));
-    say(context, ranking_text(quality, top));
-  }
+  if (ranking)
+    facts.update(report_ranking(context, model, top, ranking->test, &ranking->seen));
   finish_training(context, log,
                   {last_epoch, arguments.options.epochs, timer.seconds(), model.checksum(),
                    arguments.model, "epoch", arguments.options.patience, trainer.epoch(),
-                   claim.lacks_best_state},
+                   claim.lacks_best_state,
+                   metrics.test_ndcg ? "the highest test NDCG" : "the lowest test loss"},
                   facts, to_text(metrics));
   log.check();
 }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include "cli/command.hpp"
+
 #include <talus/io/split.hpp>
 #include <talus/mf/options.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -15,6 +18,9 @@ struct MfTrainArguments {
   std::string log;
   std::optional<Split> split;
   std::optional<int> top;
+  std::optional<bool> stops_on_ndcg;
+  std::string start_model;
+  std::shared_ptr<const GivenOptions> given;
   ReadOptions reading;
   mf::Options options;
 
@@ -24,6 +30,17 @@ struct MfTrainArguments {
   std::int64_t expected_rows = 0;
   std::int64_t expected_columns = 0;
 };
+
+/// The options that shape a model, for `train` and `tune`.
+void add_model_options(Command command, mf::Options& options);
+
+inline bool is_given(const GivenOptions& given, const std::string& name) {
+  return std::ranges::count(given, name, &GivenOptions::value_type::first) > 0;
+}
+
+/// BPR needs more passes the fewer entries an item has. Changes the `options` unless --epochs was
+/// given.
+void choose_epochs(const GivenOptions& given, const RatingsSummary& data, mf::Options& options);
 
 void run_mf_train(const Context& context, MfTrainArguments arguments);
 

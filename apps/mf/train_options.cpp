@@ -9,35 +9,25 @@ namespace {
 void add_files(Command command, MfTrainArguments& arguments) {
   command.add_paths("--train", arguments.train, arguments.reading.more_paths,
                     "Ratings: CSV, Parquet, Matrix Market, or SciPy's .npz");
-  add_split_options(
-      command, arguments.split,
-      command.add_option("--test", arguments.test, "Ratings to measure after each epoch"));
+  const Option test =
+      command.add_option("--test", arguments.test, "Ratings to measure after each epoch");
+  add_split_options(command, arguments.split, test);
+  add_split_rule(command, arguments.split, arguments.reading, test);
   command.add_option("--top", arguments.top,
-                     "Measure precision, recall and NDCG at N at the end [0: no; bpr: 10]");
+                     "Measure lists of N items at the end [0: no; als and bpr: 10]");
+  command.add_option("--init-model", arguments.start_model,
+                     "Start from this model, and add the new users and items");
   command.add_option("--model", arguments.model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments.log, "Where to write events (JSON Lines)");
 }
 
-void add_training(Command command, mf::Options& options) {
-  command.add_heading("Training");
-  // CLI11 applies options in the order they are declared, so the others override the preset.
-  command.add_choice(
-      "--preset", {"adapm", "bpr"},
-      "AdaPM's objective and defaults, or ranking for implicit feedback",
-      [&](std::size_t choice) { options = choice == 0 ? mf::adapm_options() : mf::bpr_options(); });
-  command.add_option("-r,--rank", options.rank, "Factors of each row and column [64]");
-  command.add_option("-e,--epochs", options.epochs, "Passes over the ratings [30]");
-  command.add_option("--step,--eps", options.step, "Step size [0.6; adapm: 0.001]");
-  command.add_option("-l,--lambda", options.lambda, "Regularisation [0.025; adapm: 0.05]");
-  command
-      .add_option("--grid", options.grid, "DSGD's blocks along each side [from data and workers]")
-      .within(1, 4096);
-  command.add_option("--seed,--model-seed", options.seed,
-                     "With --grid, fixes every bit on CPUs [1]");
-  command.add_enum("--precision", mf::precision_names, options.precision, "[float; adapm: double]");
-  command.add_enum("--algorithm", mf::algorithm_names, options.algorithm, "[dsgd]");
-  command.add_flag("--nonnegative", options.nonnegative, "Keep every factor at 0 or above");
+void add_training(Command command, MfTrainArguments& arguments) {
+  mf::Options& options = arguments.options;
+  add_model_options(command, options);
   add_patience(command, options.patience, "epochs");
+  command.add_choice("--stop-on", {"loss", "ndcg"},
+                     "What --patience goes by; ndcg is logged each epoch [loss; als: ndcg]",
+                     [&](std::size_t choice) { arguments.stops_on_ndcg = choice == 1; });
   command.add_option("--max-runtime", options.max_seconds,
                      "Seconds of training to stop after [0: never]");
   command.add_option("--wor-blocks", options.shuffle_blocks, "Shuffle the blocks [1]");
@@ -102,10 +92,38 @@ void add_store(Command command, mf::Options& options) {
 
 } // namespace
 
+void add_model_options(Command command, mf::Options& options) {
+  command.add_heading("Training");
+  // CLI11 applies options in the order they are declared, so the others override the preset.
+  command.add_choice("--preset", {"als", "bpr", "adapm"},
+                     "For lists from clicks or counts: als, or bpr; or AdaPM's objective [ratings]",
+                     [&](std::size_t choice) {
+                       options = std::array{mf::als_options, mf::bpr_options, mf::adapm_options}.at(
+                           choice)();
+                     });
+  command.add_option("-r,--rank", options.rank, "Factors of each row and column [64; als: 128]");
+  command.add_option("-e,--epochs", options.epochs,
+                     "Passes over the ratings [30; als: 10; bpr: from the data]");
+  command.add_option("--step,--eps", options.step, "Step size [0.6; adapm: 0.001]");
+  command.add_option("-l,--lambda", options.lambda,
+                     "Regularisation [0.025; adapm: 0.05; als: 0.4]");
+  command.add_option("--confidence", options.confidence,
+                     "For --preset als: the extra weight of an entry [from the data]");
+  command
+      .add_option("--grid", options.grid, "DSGD's blocks along each side [from data and workers]")
+      .within(1, 4096);
+  command.add_option("--seed,--model-seed", options.seed,
+                     "With --grid, fixes every bit on CPUs [1]");
+  command.add_enum("--precision", mf::precision_names, options.precision, "[float; adapm: double]");
+  command.add_enum("--algorithm", mf::algorithm_names, options.algorithm, "[dsgd]");
+  command.add_flag("--nonnegative", options.nonnegative, "Keep every factor at 0 or above");
+}
+
 void add_mf_train(Command parent) {
   auto [command, arguments] = parent.add_command("train", "Factorize ratings", run_mf_train);
   add_files(command, *arguments);
-  add_training(command, arguments->options);
+  add_training(command, *arguments);
+  arguments->given = command.given();
   add_checkpoint_options(command, arguments->options.checkpoint);
   add_read_options(command, arguments->reading);
   add_adapm(command, *arguments);

@@ -35,9 +35,13 @@ std::vector<Curve> curves_of(const std::vector<RunLog>& logs, const std::string&
     for (const std::string set : {"train", "test"}) {
       Curve curve{
           logs.size() > 1 ? logs[run].name + ", " + set : set, colour_of(run), set == "train", {}};
+      const auto kept = RunLog::Step{0, 0, logs[run].done}.value("kept");
       for (const RunLog::Step& step : logs[run].steps)
-        if (const auto value = step.value(fmt::format("{}_{}", set, measure)))
+        if (const auto value = step.value(fmt::format("{}_{}", set, measure))) {
           curve.points.emplace_back(by_time ? step.end_seconds : step.number, *value);
+          if (set == "test" && step.number == kept && &step != &logs[run].steps.back())
+            curve.kept = curve.points.back();
+        }
       if (!curve.points.empty())
         curves.push_back(std::move(curve));
     }
@@ -126,8 +130,9 @@ std::string learning_curves(const std::vector<RunLog>& logs) {
     units.insert(log.unit);
   const std::string unit = units.size() == 1 ? *units.begin() : "epoch or iteration";
   std::string html;
-  for (const auto& [measure, title] : {Measure{"loss", "Loss"}, Measure{"rmse", "RMSE"},
-                                       Measure{"accuracy", "Accuracy"}, Measure{"auc", "AUC"}})
+  for (const auto& [measure, title] :
+       {Measure{"loss", "Loss"}, Measure{"rmse", "RMSE"}, Measure{"accuracy", "Accuracy"},
+        Measure{"auc", "AUC"}, Measure{"ndcg", "NDCG"}})
     if (const auto curves = curves_of(logs, measure, false); !curves.empty())
       html += line_chart(fmt::format("{} by {}", title, unit), unit, true, curves) +
               line_chart(title + " by time", "seconds of training", false,

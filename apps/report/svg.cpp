@@ -114,6 +114,14 @@ std::string line_chart(const std::string& title, const std::string& x_title, boo
         R"(<g stroke="{0}"><title>{1}: {2:.6g} at the end</title><polyline {3}points="{4}"/><circle cx="{5:.1f}" cy="{6:.1f}" r="2" fill="{0}"/></g>)",
         curve.colour, escaped(curve.name), y, curve.dashed ? R"(stroke-dasharray="5 4" )" : "",
         points, across(x), upward(y));
+    if (const auto& kept = curve.kept)
+      shapes +=
+          fmt::format(
+              R"(<circle cx="{:.1f}" cy="{:.1f}" r="5" fill="none" stroke-width="2" stroke="{}"/>)",
+              across(kept->first), upward(kept->second), curve.colour) +
+          label(across(kept->first),
+                upward(kept->second) + (upward(kept->second) < top + 30 ? 20 : -10), "middle",
+                "kept");
     legend += legend_item(curve.colour, curve.name, curve.dashed);
   }
   return figure(title, right + 20, bottom + 42, shapes, legend);

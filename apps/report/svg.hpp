@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,7 @@ struct Curve {
   const char* colour;
   bool dashed;
   std::vector<std::pair<double, double>> points;
+  std::optional<std::pair<double, double>> kept = std::nullopt; ///< the point of the saved model
 };
 
 std::string line_chart(const std::string& title, const std::string& x_title, bool whole_x,

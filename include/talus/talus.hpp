@@ -22,6 +22,7 @@
 #include <talus/mf/options.hpp>
 #include <talus/mf/recommend.hpp>
 #include <talus/mf/trainer.hpp>
+#include <talus/mf/tune.hpp>
 #include <talus/mlp/model.hpp>
 #include <talus/mlp/options.hpp>
 #include <talus/mlp/trainer.hpp>

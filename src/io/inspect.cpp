@@ -43,9 +43,9 @@ std::vector<ColumnSummary> columns_in(const Source& source, const AnyOptions& op
     uses[field] = Use::number;
   const auto census = layout.other_fields().empty() ? std::vector<ColumnCensus>(layout.fields)
                                                     : take_census(records, layout, uses);
-  std::vector<ColumnSummary> columns;
+  std::vector<ColumnSummary> columns(layout.fields);
   for (std::size_t field = 0; field < layout.fields; ++field)
-    columns.push_back(census[field].summary(layout, field));
+    columns[field] = census[field].summary(layout, field);
   for (std::size_t role = 0; role < std::min(used.size(), layout.chosen.size()); ++role) {
     used[role].name = layout.name_of(layout.chosen[role]);
     used[role].missing = role < 2 ? data.missing_ids.at(role) : data.unrated;
@@ -84,7 +84,7 @@ Inspection inspect_tensors(const Communicator& comm, const std::string& path,
   const TensorFile file(comm, path, {format.c_str(), std::numeric_limits<int>::max()});
   Inspection result{.facts = {{"kind", format}}};
   for (const auto& [key, value] : file.metadata())
-    if (key != "talus_format" && key != "header_checksum")
+    if (key != "talus_format" && key != "header_checksum" && key != "popular_columns")
       result.facts.emplace_back(key, value);
   for (const auto& [name, type, shape] : file.infos())
     if (type.starts_with('F') && name != "column_fills")
@@ -92,7 +92,9 @@ Inspection inspect_tensors(const Communicator& comm, const std::string& path,
                                 fmt::format("{} numbers in {}", fmt::join(shape, " x "), type));
   comm.agree([&] {
     std::vector<std::string> classes;
-    if (file.has("class_id_offsets") && !(classes = read_names(file, "class")).empty())
+    if (file.has("class_id_offsets"))
+      classes = read_names(file, "class");
+    if (!classes.empty())
       result.facts.emplace_back("classes", fmt::to_string(fmt::join(classes, ", ")));
     if (!file.has("column_roles"))
       return;

@@ -104,6 +104,10 @@ RatingsData entries_in(const Source& source, const ReadOptions& options) {
                             source.format().description));
   RatingsData data = source.format().read_ratings(source, options);
   data.source = path;
+  if (options.with_times && !data.times)
+    throw Error(fmt::format(
+        "{}: this file has no times, which a split by time needs; give the table that has them",
+        path));
   if (!options.columns.empty() && data.format != "delimited" && data.format != "parquet")
     data.notes.push_back(
         fmt::format("{}: `.columns` is for delimited text, and has no effect on this file", path));
@@ -113,6 +117,8 @@ RatingsData entries_in(const Source& source, const ReadOptions& options) {
 Ratings ratings_in(const Source& source, ReadOptions options) {
   const ProfilingRegion region("talus::io::read_ratings");
   const Communicator& comm = source.comm();
+  if (options.with_times && options.repeats != Repeats::keep && options.repeats != Repeats::error)
+    throw OptionError("a split by time needs every entry with its time, so leave out `.repeats`");
   std::vector<RatingsData> sets;
   sets.push_back(entries_in(source, options));
   if (options.trained_on.empty())

@@ -4,6 +4,7 @@
 #include "io/features/dataset_rows.hpp"
 #include "io/features/missing_values.hpp"
 #include "io/ratings/ratings_data.hpp"
+#include "io/ratings/time_split.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -27,7 +28,11 @@ public:
     if (split.fraction != 0 && split.every != 0)
       throw OptionError("give `.fraction` or `.every`, not both");
     const bool proper = split.fraction > 0 && split.fraction < 1;
-    if (split.every == 0 && !proper)
+    if (split.rule != SplitRule::random &&
+        (split.every != 0 || (split.rule == SplitRule::last && split.fraction != 0)))
+      throw OptionError(
+          "a split by time takes only `.fraction`, and one by the last entries not even that");
+    if (split.every == 0 && !proper && split.rule != SplitRule::last)
       throw OptionError(
           fmt::format("the test fraction must be between 0 and 1, but is {}", split.fraction));
   }
@@ -44,10 +49,12 @@ public:
   void require_both_parts(std::int64_t own_held_out, const std::string& source) const {
     if (const std::int64_t held_out = comm_.sum(own_held_out); held_out == 0 || held_out == total_)
       throw OptionError(
-          fmt::format("cannot hold out {} of the {} in {}: nothing would be left for {}",
-                      split_.every != 0 ? fmt::format("one row in {}", split_.every)
-                                        : fmt::format("a fraction {}", split_.fraction),
-                      total_, source, held_out == 0 ? "testing" : "training"));
+          split_.rule != SplitRule::random
+              ? fmt::format("{}: the times leave nothing to hold out", source)
+              : fmt::format("cannot hold out {} of the {} in {}: nothing would be left for {}",
+                            split_.every != 0 ? fmt::format("one row in {}", split_.every)
+                                              : fmt::format("a fraction {}", split_.fraction),
+                            total_, source, held_out == 0 ? "testing" : "training"));
   }
 
 private:
@@ -86,6 +93,8 @@ void split_origin(const Communicator& comm, const Data& whole,
 template <class Data, class Pick>
 Data hold_out_rows(const Communicator& comm, Data& data, std::int64_t count, const Split& split,
                    Pick pick) {
+  if (split.rule != SplitRule::random)
+    throw OptionError("only ratings can be split by time");
   const Splitter splitter(comm, split, count);
   std::array<std::vector<std::int64_t>, 2> rows;
   for (std::int64_t i = 0; i < count; ++i)
@@ -106,22 +115,31 @@ Data hold_out_rows(const Communicator& comm, Data& data, std::int64_t count, con
 Ratings hold_out(const Context& context, Ratings& ratings, const Split& split) {
   const Communicator& comm = communicator_of(context);
   RatingsData& train = data_of(ratings);
+  comm.require_same("the rule of the split", std::to_string(static_cast<int>(split.rule)));
   const Splitter splitter(comm, split, train.entries.size());
-  const auto for_each_entry = [&](const auto& visit) {
-    std::int64_t item = 0;
-    train.entries.for_each([&](const Entry& entry) {
-      visit(entry, splitter.holds_out(item++, train.pair_of(entry)));
-    });
+  const std::vector<bool> late =
+      split.rule == SplitRule::random ? std::vector<bool>() : latest_entries(comm, train, split);
+  const auto holds_out = [&](std::int64_t item, const Entry& entry) {
+    return split.rule == SplitRule::random ? splitter.holds_out(item, train.pair_of(entry))
+                                           : bool{late[item]};
   };
   EntryList held_out;
-  for_each_entry([&](const Entry& entry, bool test) {
-    if (test)
+  std::int64_t item = 0;
+  train.entries.for_each([&](const Entry& entry) {
+    if (holds_out(item++, entry))
       held_out.push_back(entry);
   });
   splitter.require_both_parts(held_out.size(), train.source);
-  std::int64_t item = 0;
-  train.entries.keep_if(
-      [&](Entry& entry) { return !splitter.holds_out(item++, train.pair_of(entry)); });
+  std::size_t kept = item = 0;
+  train.entries.keep_if([&](Entry& entry) {
+    const bool stays = !holds_out(item, entry);
+    if (stays && train.times)
+      (*train.times)[kept++] = (*train.times)[item];
+    ++item;
+    return stays;
+  });
+  if (train.times)
+    train.times->resize(kept);
   train.statistics = describe_values(comm, train.entries);
 
   auto test = std::make_unique<RatingsData>(with_entries(comm, train, std::move(held_out)));

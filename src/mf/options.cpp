@@ -24,8 +24,13 @@ mf::Options mf::bpr_options() {
   return {.step = 0.5, .lambda = 0.02, .method = Method::bpr};
 }
 
+mf::Options mf::als_options() {
+  return {
+      .rank = 128, .epochs = 10, .lambda = 0.4, .method = Method::als, .algorithm = Algorithm::als};
+}
+
 bool mf::is_implicit(Method method) {
-  return objective_of(method).pairwise;
+  return objective_of(method).implicit;
 }
 
 void mf::validate(const mf::Options& options) {
@@ -41,6 +46,12 @@ void mf::validate(const mf::Options& options) {
   require_positive("the factor that decreases the step", options.decrease_step_factor);
   require_not_negative("the maximum runtime", options.max_seconds);
   require_not_negative("patience", options.patience);
+  require_not_negative("confidence", options.confidence);
+  require_not_negative("the length of the lists", options.ndcg_top);
+  if (options.method == Method::als && options.algorithm != Algorithm::als)
+    throw OptionError("`.method = als` needs `.algorithm = als`");
+  if (options.method != Method::als && options.confidence > 0)
+    throw OptionError("`.confidence` is for `.method = als`");
   factory_of(options.algorithm).validate(options);
 }
 

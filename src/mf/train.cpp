@@ -10,11 +10,14 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const EpochReport start{trainer.epoch(), 0, options.step, {}, trainer.evaluate()};
   if (on_epoch && start.epoch == 0)
     on_epoch(start);
+  const auto loss_in = [](const Metrics& metrics) {
+    return metrics.test_ndcg ? std::optional(-*metrics.test_ndcg) : metrics.test_loss;
+  };
   const train::Workload<EpochReport> workload{
       .steps_done = [&] { return trainer.epoch(); },
       .complete = [&] { return trainer.epoch() >= options.epochs; },
-      .measure_test_loss = [&] { return trainer.evaluate().test_loss; },
-      .test_loss_in = [](const EpochReport& report) { return report.metrics.test_loss; },
+      .measure_test_loss = [&] { return loss_in(trainer.evaluate()); },
+      .test_loss_in = [&](const EpochReport& report) { return loss_in(report.metrics); },
       .on_step = on_epoch,
       .finish_report = [&](EpochReport& report) { report.metrics = trainer.evaluate(); }};
   if (train::run_training_loop(comm, trainer, workload) == train::Outcome::suspended)

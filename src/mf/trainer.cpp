@@ -9,10 +9,13 @@
 #include "mf/layout/row_layout.hpp"
 #include "mf/objective/objectives.hpp"
 #include "mf/options.hpp"
+#include "mf/recommend/popularity.hpp"
 #include "mf/solvers/solver.hpp"
+#include "mf/warm_start.hpp"
 #include "train/checkpoint_lock.hpp"
 
 #include <talus/core/error.hpp>
+#include <talus/mf/recommend.hpp>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -28,6 +31,7 @@ struct Loss {
   double penalty = 0;
   double test_squared_error = 0;
   bool exact = false;
+  std::optional<double> test_ndcg = std::nullopt;
 
   double total() const { return squared_error + penalty; }
 };
@@ -46,7 +50,7 @@ void require_entries(const io::RatingsData& ratings, Method method) {
     throw Error(fmt::format("{}: there are no entries", ratings.source));
   if (!ratings.has_values && !is_implicit(method))
     throw Error(
-        fmt::format("{}: the entries have no values; for implicit feedback, use `.method = bpr`",
+        fmt::format("{}: the entries have no values; for implicit feedback, use `.method = als`",
                     ratings.source));
 }
 
@@ -85,15 +89,17 @@ Options complete(const Context& context, const io::RatingsData& ratings, Options
                  const train::CheckpointFile* earlier) {
   const Communicator& comm = communicator_of(context);
   comm.agree([&] { validate(options); });
-  comm.require_same("the options",
-                    fmt::format("{} {} {} {} {}", describe(options), options.epochs,
-                                options.patience, options.exact_loss, options.max_seconds));
+  comm.require_same("the options", fmt::format("{} {} {} {} {} {}", describe(options),
+                                               options.epochs, options.ndcg_top, options.patience,
+                                               options.exact_loss, options.max_seconds));
   const SolverFactory factory = factory_of(options.algorithm);
   if (options.grid == 0 && earlier != nullptr &&
       std::ranges::count(factory.layout_options, "grid") == 0)
     options.grid =
         static_cast<int>(std::clamp<double>(earlier->numeric_option("grid"), 1, largest_grid));
   options = factory.complete(context, ratings, options);
+  if (options.method == Method::als && options.patience > 0 && options.ndcg_top == 0)
+    options.ndcg_top = 10;
   options.exact_loss = options.exact_loss || options.bold_driver;
   if (objective_of(options.method).standardizes && ratings.statistics.deviation == 0)
     options.start = Start::zeros; // the mean already explains everything
@@ -101,6 +107,12 @@ Options complete(const Context& context, const io::RatingsData& ratings, Options
 }
 
 } // namespace
+
+/// Copies of the ratings, for `Options::ndcg_top`.
+struct RankingSets {
+  Ratings seen;
+  Ratings test;
+};
 
 struct Trainer::State {
   Progress progress;
@@ -119,12 +131,33 @@ struct Trainer::Impl {
   train::RunIdentity identity;
   std::vector<std::string> warnings;
   std::vector<std::string> headings; ///< of the training file
+  io::Metadata popular;              ///< the items with the most entries, as a model keeps them
+  std::optional<RankingSets> ranking;
+
+  Model collect_model() const {
+    const ProfilingRegion region("talus::mf::collect_model");
+    io::Metadata metadata = describe(options);
+    metadata["epochs"] = std::to_string(progress.epoch);
+    metadata.insert(popular.begin(), popular.end());
+    record_headings(headings, metadata);
+    solver->describe(metadata);
+    return Model(
+        std::make_shared<ModelData>(ModelData{context, ids, solver->parameters(), options.rank,
+                                              scaling.mean, scaling.scale, std::move(metadata)}));
+  }
 
   /// The training error is measured unless it is given.
   Loss measure(std::optional<double> running_error) const {
     const ProfilingRegion region("talus::mf::evaluate");
     const Solver::Errors errors = solver->squared_errors(!running_error);
-    return {running_error.value_or(errors.train), solver->penalty(), errors.test, !running_error};
+    Loss loss{running_error.value_or(errors.train), solver->penalty(), errors.test, !running_error};
+    if (ranking && std::isfinite(loss.total()))
+      loss.test_ndcg =
+          measure_ranking(collect_model(), options.ndcg_top, ranking->test, &ranking->seen).ndcg;
+    if (loss.test_ndcg && std::isnan(*loss.test_ndcg))
+      throw Error("there is no NDCG to go by, since no user of training has a test item that they "
+                  "have not seen");
+    return loss;
   }
 
   Loss measure_start_point() {
@@ -178,9 +211,10 @@ struct Trainer::Impl {
     };
     const auto squared = [](double x) { return x * x; };
     Metrics result;
+    result.test_ndcg = loss.test_ndcg;
     if (is_implicit(options.method)) {
       result.train_loss = loss.total() / static_cast<double>(values.count);
-      if (test_entries > 0)
+      if (test_entries > 0 && objective_of(options.method).pairwise)
         result.test_loss = loss.test_squared_error / static_cast<double>(test_entries);
       return result;
     }
@@ -200,6 +234,9 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
   io::RatingsData& data = data_of(train);
   io::RatingsData* test_data = test ? &data_of(*test) : nullptr;
   const Communicator& comm = communicator_of(context);
+  for (io::RatingsData* counts : {&data, test_data})
+    if (options.method == Method::als && counts != nullptr && counts->statistics.count > 0)
+      io::keep_positive(comm, *counts);
   const auto earlier = train::CheckpointFile::open(comm, options.checkpoint, "mf");
   const Options chosen = complete(context, data, options, earlier.get());
   require_entries(data, chosen.method);
@@ -218,6 +255,12 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
   if (objective_of(chosen.method).standardizes)
     scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
   const SolverFactory factory = factory_of(chosen.algorithm);
+  if (chosen.ndcg_top > 0 && !test)
+    throw OptionError("NDCG needs a test set; give `.test` or `.fraction`");
+  std::optional<RankingSets> ranking;
+  if (chosen.ndcg_top > 0 && test)
+    ranking = RankingSets{train.copy(context), test->copy(context)};
+  io::Metadata popular = record_popular(comm, data);
   auto solver = factory.make(context, data, test_data, scaling, chosen);
   if (test_data != nullptr && !test_data->is_held_out)
     io::require_some_known(test_data->source, test_data->statistics.count,
@@ -241,9 +284,21 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
                                       {0, chosen.step, std::nullopt},
                                       std::move(identity),
                                       std::move(warnings),
-                                      data.headings});
+                                      data.headings,
+                                      std::move(popular),
+                                      std::move(ranking)});
   if (earlier)
     impl_->resume(*earlier);
+}
+
+Trainer::Trainer(const Context& context, Ratings train, const Options& options,
+                 std::optional<Ratings> test, const Model& start)
+    : Trainer(context, with_ids_of(data_of(start), options, std::move(train)), options,
+              std::move(test)) {
+  if (impl_->progress.loss) // a checkpoint has taken its place
+    return;
+  for (const Side side : both_sides)
+    start_from(data_of(start), side, impl_->ids[side], impl_->scaling, *impl_->solver);
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -280,14 +335,8 @@ Metrics Trainer::evaluate() {
 }
 
 Model Trainer::model() const {
-  const ProfilingRegion region("talus::mf::collect_model");
   impl_->require_loss_below(2);
-  io::Metadata metadata = describe(impl_->options);
-  metadata["epochs"] = std::to_string(epoch());
-  record_headings(impl_->headings, metadata);
-  return Model(std::make_shared<ModelData>(
-      ModelData{impl_->context, impl_->ids, impl_->solver->parameters(), impl_->options.rank,
-                impl_->scaling.mean, impl_->scaling.scale, std::move(metadata)}));
+  return impl_->collect_model();
 }
 
 void Trainer::set_factors(Side side, const MatrixSlice& vectors) {

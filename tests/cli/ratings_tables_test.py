@@ -102,7 +102,7 @@ class RatingsTables(CliTest):
                 if columns == "user iso item":  # which could be a value for each user and time
                     self.assertIn("is taken for ids", self.talus(TRAIN + " --train data.txt").stderr)
                 else:
-                    self.fails("mf train --train data.txt", "--preset bpr")
+                    self.fails("mf train --train data.txt", "--preset als")
 
     def test_the_advice_for_a_doubt_works(self):
         self.write("data.csv", table("round user item value", "round,taster,wine,score"))

@@ -47,6 +47,9 @@ class DeviceProgramTest(CliTest):
     def test_bpr_on_movielens(self):
         self.compare(f"{FACTORIZE} --preset bpr --grid 2", "mf recommend", ["train_loss", "ndcg"])
 
+    def test_als_on_movielens(self):
+        self.compare(f"{FACTORIZE} --preset als --rank 32 --epochs 3", "mf recommend", ["train_loss", "ndcg"])
+
     def test_a9a(self):
         predict = f"logreg predict --input {PUBLIC}/libsvm/a9a.t"
         for ranks, more in (None, ""), (5, "--stragglers 1"):

@@ -29,6 +29,9 @@ struct ReadOptions {
   std::vector<std::string> trained_on = {};
   /// Further files, in any format, whose entries follow those of the first.
   std::vector<std::string> more_paths = {};
+  /// Whether to keep the time of each entry, which a Split by time needs. The header or the values
+  /// show its column, or else the last of `columns` does.
+  bool with_times = false;
 };
 
 } // namespace talus

@@ -6,6 +6,13 @@
 
 namespace talus {
 
+/// The last two are for ratings that were read `with_times`.
+enum class SplitRule : std::uint8_t {
+  random, ///< by `fraction` or `every`
+  time,   ///< the latest `fraction` of all entries; those of one time stay together
+  last,   ///< the latest entry of each row that has several; of equals, the later in the file
+};
+
 /// Which entries or rows to hold out. Give either a `fraction` or `every`.
 struct Split {
   /// The chance of each. Entries with the same ids stay together.
@@ -13,6 +20,7 @@ struct Split {
   std::uint64_t seed = 1;
   /// Those in places `every`, 2 `every`, ..., counted from 1.
   std::int64_t every = 0;
+  SplitRule rule = SplitRule::random;
 };
 
 // Each moves a test set out of its second argument, the same one on any number of ranks. It throws

@@ -24,7 +24,7 @@ struct Factors {
 struct Predictions {
   HostVector<double> values;
   std::int64_t unseen_pairs = 0; ///< with a row or a column that the model has no id for
-  double rmse = 0;               ///< NaN if the pairs came without values, or the model is BPR's
+  double rmse = 0; ///< NaN if the pairs came without values, or the model is for implicit feedback
 };
 
 /// mean + scale * (row bias + column bias + row vector . column vector), spread over the ranks.
@@ -54,6 +54,8 @@ public:
 
   std::int64_t size(Side side) const;
   int rank() const;
+  /// Whether it was trained on implicit feedback, so that its scores rank items and are no ratings.
+  bool is_implicit() const;
   double mean() const;
   double scale() const;
   Factors factors(Side side) const;

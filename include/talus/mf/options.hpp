@@ -16,16 +16,19 @@ enum class Method : std::uint8_t {
   recommender, ///< mean and biases, standardised values, one adaptive step for each row
   adapm,       ///< a bare product, with AdaGrad on each element
   bpr, ///< for implicit feedback: a row's columns above its others, whatever the values. DSGD only
+  als, ///< for implicit feedback: 1 for the entries, weighted by their counts, and 0 elsewhere. ALS
+       ///< only
 };
-inline constexpr std::array method_names{"recommender", "adapm", "bpr"};
+inline constexpr std::array method_names{"recommender", "adapm", "bpr", "als"};
 
 /// The order of the entries, and how ranks share the columns.
 enum class Algorithm : std::uint8_t {
   dsgd,       ///< blocks of a grid that share no row or column
   columnwise, ///< column after column, through a parameter store
   plain_sgd,  ///< entries at random, through a parameter store
+  als,        ///< alternating least squares, which solves for one side at a time and has no step
 };
-inline constexpr std::array algorithm_names{"dsgd", "columnwise", "plain_sgd"};
+inline constexpr std::array algorithm_names{"dsgd", "columnwise", "plain_sgd", "als"};
 
 enum class Start : std::uint8_t { random, zeros };
 
@@ -76,14 +79,22 @@ struct Options {
   /// parameters that had the lowest.
   int patience = 0;
   Checkpointing checkpoint = {};
+  /// For `Method::als`: how much more an entry with the mean value weighs than a pair that is
+  /// absent. 0 chooses from the data.
+  double confidence = 0;
+  /// Above 0, every epoch measures the NDCG of so many items on the test set, and `patience` waits
+  /// for a higher NDCG. Under `Method::als`, which has no test loss, `patience` makes it 10.
+  int ndcg_top = 0;
 };
 
 /// The defaults of AdaPM's matrix factorization.
 Options adapm_options();
 /// The defaults of Bayesian personalised ranking.
 Options bpr_options();
+/// The defaults of alternating least squares for implicit feedback, which gives the best lists.
+Options als_options();
 
-/// Whether the method learns from pairs of ids alone, and ignores any values.
+/// Whether the method learns which pairs occur, needs no values, and predicts none.
 bool is_implicit(Method method);
 
 /// Throws the OptionError that a Trainer would, for whatever does not depend on the data.

@@ -24,10 +24,22 @@ struct Suggestions {
 /// on from those of the call before.
 using SuggestionsCallback = std::function<void(const std::vector<Suggestions>&)>;
 
+/// What a user gets whom the model lacks.
+enum class UnknownUsers : std::uint8_t {
+  error,
+  skip,    ///< a list without items
+  popular, ///< the items with the most entries in training, from the first 1000; a score is that
+           ///< count
+};
+
 struct Query {
   int top = 10;
-  /// The same on all ranks. By default all that the model has. An unknown one is an Error.
+  /// The same on all ranks. By default all that the model has.
   std::optional<std::vector<std::string>> ids = std::nullopt;
+  UnknownUsers unknown_users = UnknownUsers::error; ///< an unknown item is always an Error
+  /// The only items that lists may have. It is an Error if the model has none of them.
+  std::optional<std::vector<std::string>> only_items = std::nullopt;
+  std::vector<std::string> skip_items = {}; ///< that no list may have
 };
 
 /// The items with the highest predictions for each user, without the pairs in `seen`. Returns how
@@ -45,11 +57,18 @@ struct RankingMetrics {
   double recall = 0;
   double ndcg = 0;
   std::int64_t users = 0;
+  double map = 0;      ///< the mean average precision
+  double hit_rate = 0; ///< the share of users whose list has a test item
+  double coverage = 0; ///< the share of the model's items that are in some list
 };
 
 /// Compares the `top` recommendations with `test`, whatever its values.
 RankingMetrics measure_ranking(const Model& model, int top, const Ratings& test,
                                const Ratings* seen);
+
+/// The same for lists of the items that most users of `seen` have, which any model should beat.
+RankingMetrics measure_popularity(const Model& model, int top, const Ratings& test,
+                                  const Ratings& seen);
 
 /// A model with the same items, and with the users of `ratings`, fitted under the objective of
 /// training. Items that the model lacks are passed over.

@@ -12,12 +12,14 @@
 namespace talus::mf {
 
 /// In the units of the values. The same on all ranks. Under BPR, a loss is the mean log loss of
-/// ranking an entry above a random column, and there is no RMSE.
+/// ranking an entry above a random column, and there is no RMSE. `Method::als` has only a training
+/// loss.
 struct Metrics {
   double train_loss = 0; ///< (squared error + penalty) / entries
   std::optional<double> train_rmse;
   std::optional<double> test_loss; ///< squared error / entries
   std::optional<double> test_rmse;
+  std::optional<double> test_ndcg = std::nullopt; ///< with `Options::ndcg_top`
 };
 
 struct EpochReport {
@@ -42,6 +44,10 @@ public:
   /// Takes the ratings apart into blocks, and frees them as it goes.
   Trainer(const Context& context, Ratings train, const Options& options = {},
           std::optional<Ratings> test = std::nullopt);
+  /// The same, but it starts from an earlier model of the same method and rank. It keeps all ids of
+  /// that, and adds the new ones.
+  Trainer(const Context& context, Ratings train, const Options& options,
+          std::optional<Ratings> test, const Model& start);
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
   ~Trainer();

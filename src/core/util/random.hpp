@@ -22,6 +22,7 @@ enum class Purpose : std::uint8_t {
   entry_windows,
   test_split,
   negative_samples,
+  search_candidates,
 };
 
 /// A stream that is a function of (seed, purpose, indices), never of the thread that draws it.

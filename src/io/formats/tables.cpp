@@ -75,7 +75,7 @@ RatingsData read_text_ratings(const Source& source, const ReadOptions& options) 
   if (options.require_values)
     throw Error(
         fmt::format("{}: each line seems to hold a user and a list of items, with no ratings; "
-                    "train on such pairs with `.method = bpr`, or see `.columns`",
+                    "train on such pairs with `.method = als`, or see `.columns`",
                     source.path()));
   return read_item_lists(source.comm(), source.text(), *delimiter);
 }

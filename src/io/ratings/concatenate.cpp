@@ -49,19 +49,28 @@ RatingsData concatenate(const Communicator& comm, std::vector<RatingsData> sets)
       all.layout += fmt::format(". {}: {}", set.source, set.layout);
   }
 
+  const auto bare = std::ranges::find(sets, false, &RatingsData::has_values);
+  if (bare != sets.end() && std::ranges::any_of(sets, &RatingsData::has_values))
+    all.notes.push_back(
+        fmt::format("{} has no values, so those of the other files are not used", bare->source));
+
   // Each rank must again have a consecutive part.
   struct Placed {
     std::int64_t place;
     Entry entry;
+    double time;
   };
   const Range own = comm.share(total);
   all.entries = EntryList(own.size() > 0 ? 1 : 0);
   comm.agree([&] {
     if (own.size() > 0)
       all.entries.allocate_piece(0, own.size());
+    if (sets.front().times)
+      all.times.emplace(own.size());
   });
   for (std::int64_t before = 0; RatingsData & set : sets) {
     std::int64_t place = before + comm.sum_before(set.entries.size());
+    std::size_t item = 0;
     before += comm.sum(set.entries.size());
     const std::int64_t rounds = comm.max(std::int64_t{set.entries.pieces()});
     for (int piece = 0; piece < rounds; ++piece) {
@@ -70,12 +79,17 @@ RatingsData concatenate(const Communicator& comm, std::vector<RatingsData> sets)
         for (const auto& [row, column, value] : set.entries.piece(piece))
           sent.push_back({place++,
                           {set.rows.index_of_slot[row], set.columns.index_of_slot[column],
-                           all.has_values ? value : 0}});
+                           all.has_values ? value : 0},
+                          set.times ? (*set.times)[item++] : 0});
         set.entries.free_piece(piece);
       }
       comm::deliver(
           comm, sent, [&](const Placed& one) { return comm.owner(total, one.place); },
-          [&](const Placed& one) { all.entries.piece(0)[one.place - own.begin] = one.entry; });
+          [&](const Placed& one) {
+            all.entries.piece(0)[one.place - own.begin] = one.entry;
+            if (all.times)
+              (*all.times)[one.place - own.begin] = one.time;
+          });
     }
   }
   make_slots(all);

@@ -132,6 +132,13 @@ std::vector<Index> Ids::find_exactly(const Communicator& comm,
     }
     return indices;
   }
+  if (comm.size() == 1 && names.size() <= 8) { // which is not worth an index
+    for (const std::string& name : names) {
+      const auto found = std::ranges::find(own_, name);
+      indices.push_back(found == own_.end() ? no_index : static_cast<Index>(found - own_.begin()));
+    }
+    return indices;
+  }
   // Known names and wanted names meet at the rank that their hash points to.
   Dictionary known;
   const std::int64_t first = comm.share(count_).begin;

@@ -118,11 +118,7 @@ RatingsSummary Ratings::summary() const {
 }
 
 Ratings Ratings::copy(const Context& context) const {
-  const Communicator& comm = communicator_of(context);
-  EntryList entries;
-  comm.agree(
-      [&] { data().entries.for_each([&](const Entry& entry) { entries.push_back(entry); }); });
-  return Ratings(std::make_unique<RatingsData>(with_entries(comm, data(), std::move(entries))));
+  return Ratings(std::make_unique<RatingsData>(copy_of(communicator_of(context), data())));
 }
 
 Ratings io::finish_ratings(const Communicator& comm, RatingsData data, Repeats rule) {

@@ -247,8 +247,11 @@ private:
                                 user.value_or(0) < third && item.value_or(0) < third &&
                                 (value == third || clues_[third].has_fractions ||
                                  (options_.require_values && clues_.size() == third + 1));
-    if (spare.size() < needed || (value_is_third && !(can_be_id(first_) && can_be_id(first_ + 1))))
-      return take_first_two();
+    if (spare.size() < needed ||
+        (value_is_third && !(can_be_id(first_) && can_be_id(first_ + 1)))) {
+      take_first_two();
+      return;
+    }
 
     const Places ids = ids_from(spare);
     const Places leading = fields_that([&](std::size_t field) { return can_be_id(field); });
@@ -329,7 +332,7 @@ private:
     if (next.holds_times() || next.has_words)
       cause += fmt::format(", since column {} holds {}", layout_.name_of(others[0]),
                            next.holds_times() ? "times" : "words, and not numbers");
-    cause += "; train on pairs with `.method = bpr`";
+    cause += "; train on pairs with `.method = als`";
     if (!numbers.empty() || (next.has_unix_times && next.role == Role::none))
       cause += ", or choose the columns, as in " +
                option_for({layout_.chosen[0], layout_.chosen[1],
@@ -344,6 +347,52 @@ private:
   std::size_t first_ = 0; ///< the first field after any index
 };
 
+void choose_ids_and_value(const TableHead& head, const ReadOptions& options, TableLayout& layout) {
+  if (options.columns.empty()) {
+    ColumnChoice(head, options, layout).choose();
+    return;
+  }
+  if (options.columns.size() < (options.require_values ? 3U : 2U) || options.columns.size() > 3)
+    throw OptionError("`.columns` takes the row id, the column id and the value, as in 1,2,3");
+  for (const std::string& column : options.columns) {
+    const std::size_t at = layout.locate(column);
+    if (std::ranges::count(layout.chosen, at) > 0)
+      throw OptionError(fmt::format("`.columns` names column {} twice", shown(column)));
+    layout.chosen.push_back(at);
+  }
+}
+
+void choose_with_times(const TableHead& head, ReadOptions options, TableLayout& layout) {
+  const auto is_time = [&](std::size_t field) {
+    const Clues clues = clues_to(head, layout, field);
+    return clues.role == Role::time || clues.has_unix_times;
+  };
+  if (const std::size_t given = options.columns.size();
+      given == 4 ||
+      (given == 3 && !options.require_values && is_time(layout.locate(options.columns.back())))) {
+    layout.time = layout.locate(options.columns.back());
+    options.columns.pop_back();
+  }
+  choose_ids_and_value(head, options, layout);
+  if (layout.time)
+    return;
+  Places times = layout.other_fields();
+  std::erase_if(times, [&](std::size_t field) { return !is_time(field); });
+  const auto has_none = [&](std::size_t field) {
+    return !clues_to(head, layout, field).holds_times() &&
+           !clues_to(head, layout, field).has_unix_times;
+  };
+  if (!std::ranges::all_of(times, has_none)) // so that a year gives way to a date
+    std::erase_if(times, has_none);
+  if (times.size() != 1)
+    head.fail(fmt::format(
+        "a split by time needs a column of times, and {}; name it last, as in `.columns = 1,2,3,4`",
+        times.empty() ? "none seems to hold them"
+                      : fmt::format("both {} and {} could be it", layout.name_of(times[0]),
+                                    layout.name_of(times[1]))));
+  layout.time = times.front();
+}
+
 } // namespace
 
 void choose_ratings_columns(const TableHead& head, const ReadOptions& options,
@@ -355,17 +404,11 @@ void choose_ratings_columns(const TableHead& head, const ReadOptions& options,
                           needed == 3 ? " and a value" : "", layout.fields,
                           layout.fields == 1 ? "" : "s",
                           shown(fmt::to_string(fmt::join(head.fields(), layout.delimiter))),
-                          layout.fields == 2 ? ", or train on pairs with `.method = bpr`" : ""));
-  if (options.columns.empty())
-    return ColumnChoice(head, options, layout).choose();
-  if (options.columns.size() < needed || options.columns.size() > 3)
-    throw OptionError("`.columns` takes the row id, the column id and the value, as in 1,2,3");
-  for (const std::string& column : options.columns) {
-    const std::size_t at = layout.locate(column);
-    if (std::ranges::count(layout.chosen, at) > 0)
-      throw OptionError(fmt::format("`.columns` names column {} twice", shown(column)));
-    layout.chosen.push_back(at);
-  }
+                          layout.fields == 2 ? ", or train on pairs with `.method = als`" : ""));
+  if (options.with_times)
+    choose_with_times(head, options, layout);
+  else
+    choose_ids_and_value(head, options, layout);
 }
 
 } // namespace talus::io

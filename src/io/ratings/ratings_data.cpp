@@ -32,6 +32,27 @@ RatingsData with_entries(const Communicator& comm, const RatingsData& other, Ent
           statistics,     {},           other.is_held_out};
 }
 
+void keep_positive(const Communicator& comm, RatingsData& data) {
+  if (!data.has_values || data.statistics.minimum > 0)
+    return;
+  data.entries.keep_if([](const Entry& entry) { return entry.value > 0; });
+  data.statistics = describe_values(comm, data.entries);
+  data.times.reset();
+  data.files.clear();
+  if (data.statistics.count == 0)
+    throw Error(
+        fmt::format("{}: the values are counts, but none is above 0; see `.columns`", data.source));
+}
+
+RatingsData copy_of(const Communicator& comm, const RatingsData& other) {
+  EntryList entries;
+  comm.agree(
+      [&] { other.entries.for_each([&](const Entry& entry) { entries.push_back(entry); }); });
+  RatingsData copy = with_entries(comm, other, std::move(entries));
+  copy.times = other.times;
+  return copy;
+}
+
 void require_some_known(const std::string& source, std::int64_t entries, std::int64_t unknown) {
   if (unknown > 0 && unknown == entries)
     throw Error(

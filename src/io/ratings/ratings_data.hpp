@@ -36,6 +36,8 @@ struct talus::Ratings::Data {
   io::ValueStatistics statistics;
   std::vector<std::string> notes; ///< the same on all ranks
   bool is_held_out = false;
+  /// Under `ReadOptions::with_times`, one for each entry. Later ones are larger.
+  std::optional<std::vector<double>> times = std::nullopt;
   /// If several files were joined: the name of each, and its number of entries.
   std::vector<std::pair<std::string, std::int64_t>> files = {};
   std::int64_t unrated = 0;                  ///< the lines of all ranks whose value was missing
@@ -53,6 +55,12 @@ using RatingsData = Ratings::Data;
 
 /// Like `other`, with its slots, but with these `entries`. Collective.
 RatingsData with_entries(const Communicator& comm, const RatingsData& other, EntryList entries);
+
+/// Drops the entries whose value is 0 or less, and keeps their ids. Collective.
+void keep_positive(const Communicator& comm, RatingsData& data);
+
+/// Collective.
+RatingsData copy_of(const Communicator& comm, const RatingsData& other);
 
 /// Slot i stands for `names[i]`. Collective.
 Axis named_axis(const Communicator& comm, const std::vector<std::string>& names);

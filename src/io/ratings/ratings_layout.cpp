@@ -186,7 +186,7 @@ std::string describe_ratings(const TableLayout& layout) {
     text += fmt::format("{} {} in {}", role == 0 ? ";" : ",", roles.at(role),
                         layout.header.empty() ? fmt::format("field {}", layout.chosen[role] + 1)
                                               : shown(layout.header[layout.chosen[role]]));
-  return text;
+  return layout.time ? text + ", times in column " + layout.name_of(*layout.time) : text;
 }
 
 } // namespace talus::io

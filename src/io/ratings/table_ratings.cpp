@@ -1,10 +1,13 @@
 #include "io/ratings/table_ratings.hpp"
 
 #include "core/kokkos/host_threads.hpp"
+#include "io/columns/census.hpp"
 #include "io/output/table_writer.hpp"
 #include "io/ratings/ratings_layout.hpp"
 #include "io/text/dictionary.hpp"
 #include "io/text/values.hpp"
+
+#include <talus/core/error.hpp>
 
 #include <fmt/format.h>
 
@@ -27,6 +30,7 @@ struct Part {
   EntryList entries;
   std::int64_t doubtful_comments = 0;
   std::int64_t unrated = 0;
+  std::vector<double> times;
   std::array<std::int64_t, 2> missing_ids{};
 };
 
@@ -99,25 +103,42 @@ private:
   }
 }
 
-void add_entry(const Record& record, const TableLayout& layout, const ReadOptions& options,
-               PartBuilder& builder) {
+/// False if the row is skipped.
+[[gnu::always_inline]] inline bool add_entry(const Record& record, const TableLayout& layout,
+                                             const ReadOptions& options, PartBuilder& builder) {
   const std::string_view row = record.fields[layout.chosen[0]];
   const std::string_view column = record.fields[layout.chosen[1]];
   if (row.empty() || column.empty()) {
     if (options.missing == Missing::error || options.skip_unrated == false)
       throw LineError(fmt::format("the {} id is missing", row.empty() ? "row" : "column"));
     ++builder.part().missing_ids[row.empty() ? 0 : 1];
-    return;
+    return false;
   }
   double value = layout.chosen.size() == 3
                      ? quick_number(record.fields[layout.chosen[2]], sign_of(layout.decimal))
                      : 0;
-  if (std::isnan(value) && std::isnan(value = unusual_value(record, layout, options))) {
+  if (std::isnan(value))
+    value = unusual_value(record, layout, options);
+  if (std::isnan(value)) {
     ++builder.part().unrated;
     if (skips_unrated(options))
-      return;
+      return false;
   }
   builder.add(row, column, value);
+  return true;
+}
+
+/// How the column of times is written: as dates, or as numbers of any unit. Collective.
+ColumnType type_of_times(const Records& records, const TableLayout& layout, std::size_t field) {
+  std::vector<Use> uses(layout.fields, Use::none);
+  uses[field] = Use::number;
+  const ColumnCensus census = take_census(records, layout, uses)[field];
+  try {
+    return census.type_as(census.kind() == kind_number ? kind_number : kind_time, layout.decimal);
+  } catch (const LineError& error) {
+    throw Error(
+        fmt::format("{}: in column {}, {}", layout.path, layout.name_of(field), error.what()));
+  }
 }
 
 /// Appends the names of `dictionary` to `names`, and returns the slot of its first one.
@@ -203,15 +224,26 @@ RatingsData read_table_ratings(const Records& records, const ReadOptions& option
   std::vector<Use> uses(layout.fields, Use::none);
   for (std::size_t role = 0; role < layout.chosen.size(); ++role)
     uses[layout.chosen[role]] = role < 2 ? Use::text : Use::number;
+  const ColumnType times =
+      layout.time ? type_of_times(records, layout, *layout.time) : ColumnType{};
+  if (layout.time)
+    uses[*layout.time] = Use::text;
   std::vector<Part> parts(host_threads());
   records.read_in_parallel(layout, uses, [&](int thread, const auto& for_each) {
     PartBuilder builder;
-    builder.part().doubtful_comments =
-        for_each([&](const Record& record) { add_entry(record, layout, options, builder); });
+    builder.part().doubtful_comments = for_each([&](const Record& record) {
+      if (add_entry(record, layout, options, builder) && layout.time)
+        builder.part().times.push_back(times.value_of(record.fields[*layout.time]));
+    });
     parts[thread] = std::move(builder).finish();
   });
+  std::vector<double> all_times;
+  for (Part& part : parts)
+    std::ranges::copy(std::exchange(part.times, {}), std::back_inserter(all_times));
 
   RatingsData data = join_parts(comm, layout.path, std::move(parts));
+  if (layout.time)
+    data.times = std::move(all_times);
   data.format = records.format();
   data.layout = describe_ratings(layout);
   data.has_values = layout.chosen.size() == 3;

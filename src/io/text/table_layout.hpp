@@ -15,6 +15,8 @@ struct TableLayout {
   std::size_t fields = 0;               ///< on every line, apart from empty ones at its end
   /// Of ratings, the fields of the row id, the column id and any value. Of samples, the labels'.
   std::vector<std::size_t> chosen = {};
+  /// Of ratings, the field of their times, if those are wanted.
+  std::optional<std::size_t> time = std::nullopt;
   /// Of samples, the fields that are passed over.
   std::vector<std::size_t> dropped = {};
   TextPosition body = {};

@@ -10,10 +10,10 @@
 namespace talus::mf {
 
 Partition::Partition(const Communicator& comm, const io::Axis& axis, const io::EntryList& entries,
-                     io::Index io::Entry::* side, int blocks)
+                     io::Index io::Entry::* side, int blocks, int draw)
     : indices_(axis.ids.count()),
       // Each side has its own order, or a matrix's diagonal would stay in the grid's.
-      order_(blocks > 1 ? Permutation(indices_, mix(side == &io::Entry::row ? 1 : 2))
+      order_(blocks > 1 ? Permutation(indices_, mix(side == &io::Entry::row ? 1 : 2 + draw))
                         : Permutation()),
       cuts_(blocks + 1) {
   struct Count {
@@ -34,16 +34,20 @@ Partition::Partition(const Communicator& comm, const io::Axis& axis, const io::E
       comm, counts, [&](const Count& count) { return comm.owner(indices_, count.place); },
       [&](const Count& count) { own_counts_[count.place - own.begin] += count.entries; });
 
-  // An index weighs its entries plus one, and joins the block that holds the middle of its weight.
-  const std::int64_t own_weight = std::reduce(own_counts_.begin(), own_counts_.end(), own.size());
-  const auto total = static_cast<double>(comm.sum(own_weight));
+  const std::int64_t own_entries = std::reduce(own_counts_.begin(), own_counts_.end());
   const std::int64_t heaviest = comm.max(own_counts_.empty() ? 0 : std::ranges::max(own_counts_));
-  heaviest_share_ = static_cast<double>(heaviest) / (total - static_cast<double>(indices_));
-  std::int64_t before = comm.sum_before(own_weight);
+  const std::int64_t all_entries = comm.sum(own_entries);
+  heaviest_share_ = static_cast<double>(heaviest) / static_cast<double>(all_entries);
+
+  // An index joins the block that holds the middle of its weight.
+  const std::int64_t per_entry = draw == 0 ? 1 : 0;
+  const auto total = static_cast<double>(per_entry * all_entries + indices_);
+  std::int64_t before = comm.sum_before(per_entry * own_entries + own.size());
   for (const std::int64_t count : own_counts_) {
-    const double middle = static_cast<double>(2 * before + count + 1) / (2 * total);
+    const std::int64_t weight = per_entry * count + 1;
+    const double middle = static_cast<double>(2 * before + weight) / (2 * total);
     ++cuts_[1 + std::min(static_cast<int>(middle * blocks), blocks - 1)];
-    before += count + 1;
+    before += weight;
   }
   comm.sum_each(cuts_);
   std::partial_sum(cuts_.begin(), cuts_.end(), cuts_.begin());
@@ -67,10 +71,10 @@ std::vector<std::int64_t> Partition::entries_of(const Communicator& comm,
       [&](io::Index place) { return own_counts_[place - first]; });
 }
 
-Grid::Grid(const Communicator& comm, const io::RatingsData& ratings, int size)
+Grid::Grid(const Communicator& comm, const io::RatingsData& ratings, int size, int draw)
     : size(size), active_ranks(std::min(size, comm.size())),
       rows(comm, ratings.rows, ratings.entries, &io::Entry::row, size),
-      columns(comm, ratings.columns, ratings.entries, &io::Entry::column, size) {}
+      columns(comm, ratings.columns, ratings.entries, &io::Entry::column, size, draw) {}
 
 int default_grid(std::int64_t rows, std::int64_t columns, std::int64_t entries, int ranks,
                  std::int64_t workers) {

@@ -17,9 +17,10 @@ namespace talus::mf {
 /// for unseen ids. A position counts the records of all blocks, spare ones included.
 class Partition {
 public:
-  /// Weighs each index by the entries whose `side` it is. Collective.
+  /// Weighs each index by the entries whose `side` it is. A `draw` above 0 has another order and
+  /// weighs all alike, so that any two indices are as likely to share a block. Collective.
   Partition(const Communicator& comm, const io::Axis& axis, const io::EntryList& entries,
-            io::Index io::Entry::* side, int blocks);
+            io::Index io::Entry::* side, int blocks, int draw = 0);
 
   std::int64_t indices() const { return indices_; }
   /// The position of the first record of `block`, which may be one past the last block.
@@ -53,8 +54,8 @@ private:
 
 /// A square grid of blocks. A rank keeps consecutive row blocks; ranks beyond the grid keep none.
 struct Grid {
-  /// Collective.
-  Grid(const Communicator& comm, const io::RatingsData& ratings, int size);
+  /// Each `draw` puts other columns together. Collective.
+  Grid(const Communicator& comm, const io::RatingsData& ratings, int size, int draw = 0);
 
   Range blocks_of(int rank) const {
     return rank < active_ranks ? share(size, rank, active_ranks) : Range{size, size};

@@ -31,6 +31,10 @@ ReadOptions Model::reading(ReadOptions options) const {
   return options;
 }
 
+bool Model::is_implicit() const {
+  return data_->objective().implicit;
+}
+
 const Objective& ModelData::objective() const {
   const auto word = metadata.find("method");
   for (std::size_t i = 0; word != metadata.end() && i < method_names.size(); ++i)

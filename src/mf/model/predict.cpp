@@ -64,7 +64,7 @@ Predictions Model::predict(const Ratings& pairs) const {
   const HostVector<double> values("talus::mf::predictions", indices.rows.size());
   predict_values(*data_, indices, values);
   return {values, comm.sum(unseen),
-          input.has_values && !data_->objective().pairwise
+          input.has_values && !data_->objective().implicit
               ? root_mean_square_error(comm, input.entries, values)
               : std::numeric_limits<double>::quiet_NaN()};
 }

@@ -7,7 +7,7 @@ namespace talus::mf {
 
 /// It compares columns within a block, so that must be a fair sample of them.
 inline constexpr Objective bpr_objective{
-    .method = Method::bpr, .pairwise = true, .columns_per_block = 100};
+    .method = Method::bpr, .implicit = true, .pairwise = true, .columns_per_block = 100};
 
 /// A record's step falls with the root of all squared errors that it has met, and each update costs
 /// lambda / 2 times its squared norm, applied implicitly. By default it moves nothing.

@@ -15,8 +15,9 @@ namespace talus::mf {
 /// All that code outside the kernels asks about a Method.
 struct Objective {
   Method method;
-  /// Whether it ranks a row's columns above its others, whatever the values. It then has a log
-  /// loss, and no RMSE.
+  /// Whether it learns which pairs occur, and so has no RMSE.
+  bool implicit = false;
+  /// Whether it does so by ranking a row's columns above its others, with a log loss.
   bool pairwise = false;
   /// Whether it fits (value - mean) / deviation, with a bias for each row and column.
   bool standardizes = false;

@@ -2,6 +2,7 @@
 
 #include "mf/objective/adapm.hpp"
 #include "mf/objective/bpr.hpp"
+#include "mf/objective/implicit_als.hpp"
 #include "mf/objective/recommender.hpp"
 
 #include <algorithm>
@@ -13,7 +14,8 @@ template <class... Rules>
 struct RuleList {
   /// The kernels are compiled for each of these.
   using Any = std::variant<Rules..., NonNegative<Rules>...>;
-  static constexpr std::array objectives{Rules::objective..., bpr_objective};
+  static constexpr std::array objectives{Rules::objective..., bpr_objective,
+                                         implicit_als_objective};
 
   template <class Scalar>
   static Any make(const Options& options, Scalar step, Scalar lambda) {

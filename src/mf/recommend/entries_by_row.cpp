@@ -5,6 +5,43 @@
 #include <tuple>
 
 namespace talus::mf {
+namespace {
+
+/// For ratings that were joined from several files, and still have all their entries.
+void require_each_file_known(const ModelData& model, const io::RatingsData& data) {
+  std::vector<std::int64_t> ends;
+  ends.reserve(data.files.size());
+  for (const auto& [name, entries] : data.files)
+    ends.push_back((ends.empty() ? 0 : ends.back()) + entries);
+  if (ends.empty() || ends.back() != data.statistics.count)
+    return;
+  const Communicator& comm = communicator_of(model.context);
+  const auto rows = model.ids.rows.translate(comm, data.rows.ids, data.rows.index_of_slot);
+  const auto columns =
+      model.ids.columns.translate(comm, data.columns.ids, data.columns.index_of_slot);
+  std::vector<std::int64_t> unknown(ends.size());
+  std::int64_t place = comm.sum_before(data.entries.size());
+  data.entries.for_each([&](const io::Entry& entry) {
+    unknown[std::ranges::upper_bound(ends, place++) - ends.begin()] +=
+        rows[entry.row] == io::no_index || columns[entry.column] == io::no_index ? 1 : 0;
+  });
+  comm.sum_each(unknown);
+  for (std::size_t file = 0; file < ends.size(); ++file)
+    io::require_some_known(data.files[file].first, data.files[file].second, unknown[file]);
+}
+
+} // namespace
+
+EntriesByRow by_user(const ModelData& model, const Ratings* ratings) {
+  const io::RatingsData none;
+  const io::RatingsData& data = ratings != nullptr ? data_of(*ratings) : none;
+  EntriesByRow entries(communicator_of(model.context), data, model.ids.rows, model.ids.columns);
+  if (!data.is_held_out)
+    io::require_some_known(data.source, data.statistics.count, entries.unknown_ids());
+  if (entries.unknown_ids() > 0)
+    require_each_file_known(model, data);
+  return entries;
+}
 
 EntriesByRow::EntriesByRow(const Communicator& comm, const io::RatingsData& ratings,
                            const io::Ids& rows, const io::Ids& columns)
@@ -47,7 +84,8 @@ std::vector<std::vector<io::Index>>
 EntriesByRow::columns_of(const std::vector<io::Index>& rows) const {
   // Strings are the one type of any length that ranks exchange.
   const auto packed = comm::look_up(
-      comm_, rows, [&](io::Index row) { return comm_.owner(rows_, row); },
+      comm_, rows,
+      [&](io::Index row) { return row == io::no_index ? comm_.rank() : comm_.owner(rows_, row); },
       [&](io::Index row) {
         std::vector<io::Index> columns;
         for (const io::Entry& entry : of(row))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/ratings/ratings_data.hpp"
+#include "mf/model/model_data.hpp"
 
 namespace talus::mf {
 
@@ -15,6 +16,9 @@ public:
   /// Of one of this rank's rows, by column and then by value. Not collective.
   std::span<const io::Entry> of(io::Index row) const;
 
+  /// All of this rank's, by row and then as above.
+  const std::vector<io::Entry>& own() const { return entries_; }
+
   /// The distinct columns of any rows, in order.
   std::vector<std::vector<io::Index>> columns_of(const std::vector<io::Index>& rows) const;
 
@@ -27,5 +31,9 @@ private:
   std::int64_t unknown_ids_ = 0;
   std::vector<io::Entry> entries_;
 };
+
+/// For `ratings` that are to be matched to a model, or none. Throws if they, or one of their files,
+/// match nothing. Collective.
+EntriesByRow by_user(const ModelData& model, const Ratings* ratings);
 
 } // namespace talus::mf

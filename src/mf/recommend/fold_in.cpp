@@ -7,10 +7,12 @@
 #include "io/text/numbers.hpp"
 #include "mf/kernels/pair_pass.hpp"
 #include "mf/model/model_data.hpp"
+#include "mf/objective/implicit_als.hpp"
 #include "mf/recommend/entries_by_row.hpp"
 
 #include <talus/core/error.hpp>
 
+#include <Eigen/Cholesky>
 #include <Eigen/QR>
 #include <fmt/format.h>
 
@@ -25,12 +27,29 @@ struct History {
   const double* items;
 };
 
+/// Its lower triangle. Every rank sums all items in their order, so that the ranks do not matter.
+/// Collective.
+Eigen::MatrixXd gram_of_items(const ModelData& model) {
+  constexpr std::int64_t tile = 1024;
+  Eigen::MatrixXd gram = Eigen::MatrixXd::Zero(model.rank, model.rank);
+  for (std::int64_t first = 0; first < model.ids.columns.count(); first += tile) {
+    const Range columns{first, std::min(first + tile, model.ids.columns.count())};
+    const std::vector<double> records =
+        fetch_records(model, Side::columns, io::indices_in(columns));
+    gram.selfadjointView<Eigen::Lower>().rankUpdate(
+        Eigen::Map<const Eigen::MatrixXd>(records.data(), model.rank + 1, columns.size())
+            .topRows(model.rank));
+  }
+  return gram;
+}
+
 /// Fits a record: a vector, and then a bias.
 class UserFitter {
 public:
   /// Collective.
-  explicit UserFitter(const ModelData& model)
-      : model_(model), objective_(model.objective()), width_(model.rank + 1) {
+  UserFitter(const ModelData& model, bool has_values)
+      : model_(model), has_values_(has_values), objective_(model.objective()),
+        width_(model.rank + 1) {
     const auto setting = [&](const std::string& name) {
       const auto word = model.metadata.find(name);
       const double value =
@@ -40,6 +59,11 @@ public:
       return value;
     };
     rule_ = {setting("step"), setting("lambda"), model.metadata.contains("nonnegative")};
+    if (objective_.method == Method::als) {
+      confidence_ = {setting("confidence"), setting("mean_count")};
+      penalty_per_weight_ = setting("penalty_per_weight");
+      gram_ = gram_of_items(model);
+    }
     if (!objective_.pairwise)
       return;
     const std::int64_t items = model.ids.columns.count();
@@ -52,6 +76,8 @@ public:
   }
 
   std::vector<double> operator()(const History& history) const {
+    if (objective_.method == Method::als)
+      return weighted_least_squares(history);
     return objective_.pairwise ? rank_pairs(history) : least_squares(history);
   }
 
@@ -111,6 +137,30 @@ private:
     return record;
   }
 
+  /// The normal equations over all items, solved exactly.
+  std::vector<double> weighted_least_squares(const History& history) const {
+    const int rank = model_.rank;
+    std::vector<io::Entry> entries(history.entries.begin(), history.entries.end());
+    for (io::Index place = 0; io::Entry & entry : entries)
+      entry.row = place++; // of its record
+    entries.resize(confidence_.weigh(entries, has_values_));
+    Eigen::MatrixXd matrix = gram_;
+    Eigen::VectorXd target = Eigen::VectorXd::Zero(rank);
+    auto weight = static_cast<double>(model_.ids.columns.count());
+    for (const io::Entry& entry : entries) {
+      const Eigen::VectorXd item =
+          Eigen::Map<const Eigen::VectorXd>(history.items + std::size_t{entry.row} * width_, rank);
+      matrix.selfadjointView<Eigen::Lower>().rankUpdate(item, entry.value);
+      target += (1 + entry.value) * item;
+      weight += entry.value;
+    }
+    matrix.diagonal().array() += penalty_per_weight_ * weight;
+    const Eigen::VectorXd solution = matrix.ldlt().solve(target);
+    std::vector<double> record(solution.begin(), solution.end());
+    record.push_back(0);
+    return record;
+  }
+
   /// The updates of training, on the user's side alone.
   std::vector<double> rank_pairs(const History& history) const {
     constexpr std::size_t least_updates = 2000;
@@ -140,11 +190,16 @@ private:
   }
 
   const ModelData& model_;
+  bool has_values_;
   Objective objective_;
   int width_;
   PairRule<double> rule_;
   Permutation sample_order_; ///< of the items; BPR compares with the first of them
   std::vector<double> sample_records_;
+  // For `Method::als`.
+  Confidence confidence_;
+  double penalty_per_weight_ = 0;
+  Eigen::MatrixXd gram_;
 };
 
 } // namespace
@@ -154,13 +209,13 @@ Model fold_in(const Model& model, const Ratings& ratings) {
   const ModelData& old = data_of(model);
   const io::RatingsData& given = data_of(ratings);
   const Communicator& comm = communicator_of(old.context);
-  if (given.statistics.count == 0 || (!given.has_values && !old.objective().pairwise))
+  if (given.statistics.count == 0 || (!given.has_values && !old.objective().implicit))
     throw Error(fmt::format("{}: there are no ratings with values", given.source));
   const EntriesByRow entries(comm, given, given.rows.ids, old.ids.columns);
   if (entries.unknown_ids() == given.statistics.count)
     throw Error(
         fmt::format("{}: the model has none of these items; check `.columns`", given.source));
-  const UserFitter fit(old);
+  const UserFitter fit(old, given.has_values);
   const std::size_t width = old.rank + 1;
   const Range own = comm.share(given.rows.ids.count());
 

@@ -4,6 +4,9 @@
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "core/kokkos/sort.hpp"
+#include "core/util/require.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -89,6 +92,7 @@ struct PickBest {
   const io::Index* excluded;
   ScoredColumn* heaps;
   std::int64_t top;
+  const char* allowed; ///< may be null
 
   KOKKOS_FUNCTION bool is_excluded(std::int64_t query, io::Index column) const {
     const std::int64_t end = first_excluded[query + 1];
@@ -107,7 +111,8 @@ struct PickBest {
     double bar = heap->score - slack;
     for (std::int64_t j = 0; j < count; ++j) {
       const auto column = static_cast<io::Index>(first_column + j);
-      if (rough[j] < bar || is_excluded(query, column))
+      if (rough[j] < bar || (allowed != nullptr && allowed[column] == 0) ||
+          is_excluded(query, column))
         continue;
       const ScoredColumn candidate{dot_of(own, tile.exact.data() + j * width, width), column};
       if (ranks_higher(candidate, *heap)) // never for a NaN
@@ -117,19 +122,60 @@ struct PickBest {
   }
 };
 
-} // namespace
-
 std::int64_t queries_in_batch(const ModelData& model, int top) {
   return std::clamp<std::int64_t>(tile_values / std::max(top, model.rank + 1), 1, longest_tile);
 }
 
-ColumnSearch::ColumnSearch(const ModelData& model, Likeness likeness)
+} // namespace
+
+void in_batches(const ModelData& model, std::int64_t count, int top,
+                const std::function<void(Range)>& visit) {
+  const Communicator& comm = communicator_of(model.context);
+  comm.require_same("the query", fmt::format("{} {}", count, top));
+  require_between("top", top, 1, std::numeric_limits<int>::max());
+  const std::int64_t longest = queries_in_batch(model, top) * comm.size();
+  for (std::int64_t first = 0; first < count; first += longest) {
+    const Range own = comm.share(std::min(longest, count - first));
+    visit(Range{first + own.begin, first + own.end});
+  }
+}
+
+ColumnSearch::ColumnSearch(const ModelData& model, Likeness likeness, std::int64_t queries,
+                           std::vector<char> allowed)
     : model_(model), cosine_(likeness == Likeness::cosine),
-      tile_length_(queries_in_batch(model, 1)) {
-  constexpr std::int64_t kept_values = std::int64_t{1} << 27;
+      is_direct_(queries <= 8 && !cosine_ && model.context.size() == 1),
+      allowed_(std::move(allowed)), tile_length_(queries_in_batch(model, 1)) {
+  if (is_direct_)
+    return;
+  if (!allowed_.empty())
+    device_allowed_ = copy_to_device(model.context.space(), "talus::mf::allowed", allowed_);
+  const bool on_device = traits_of(model.context).teams;
+  const std::int64_t kept_values = std::int64_t{1} << (on_device ? 27 : 23);
   const std::int64_t kept = std::min(model.ids.columns.count(), kept_values / (model.rank + 1));
-  while (traits_of(model.context).teams && std::ssize(kept_) * tile_length_ < kept)
+  const bool has_batches = queries > tile_length_ * model.context.size();
+  while ((on_device || has_batches) && std::ssize(kept_) * tile_length_ < kept)
     kept_.push_back(fetch_tile(std::ssize(kept_), true));
+}
+
+void ColumnSearch::search_directly(const std::vector<double>& asking, const ColumnLists& excluded,
+                                   std::span<ScoredColumn> heaps) const {
+  const std::int64_t width = model_.rank + 1;
+  const std::int64_t length = excluded.empty() ? 0 : std::ssize(heaps) / std::ssize(excluded);
+  std::vector<double> record(width);
+  const auto search = [&](const auto& sides) {
+    const auto& [vectors, biases] = sides.columns;
+    for (io::Index column = 0; column < vectors.extent(0) && length > 0; ++column) {
+      if (!allowed_.empty() && allowed_[column] == 0)
+        continue;
+      *std::copy_n(&vectors(column, 0), model_.rank, record.data()) = biases(column);
+      for (std::int64_t q = 0; q < std::ssize(excluded); ++q)
+        if (const ScoredColumn candidate{dot_of(&asking[q * width], record.data(), width), column};
+            ranks_higher(candidate, heaps[q * length]) &&
+            !std::ranges::binary_search(excluded[q], column))
+          replace_worst(&heaps[q * length], length, candidate);
+    }
+  };
+  std::visit(search, model_.parameters);
 }
 
 SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {
@@ -141,43 +187,52 @@ SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {
       model_.rank + 1, cosine_);
 }
 
-std::vector<std::vector<ScoredColumn>>
-ColumnSearch::best(int top, const std::vector<io::Index>& queries,
-                   const std::vector<std::vector<io::Index>>& excluded) const {
-  KOKKOS_EXPECTS(top >= 0);
-  const ProfilingRegion region("talus::mf::search_items");
+std::vector<ScoredColumn> ColumnSearch::search_tiles(std::vector<double> records,
+                                                     const ColumnLists& excluded,
+                                                     std::int64_t length) const {
   const ExecutionSpace& space = model_.context.space();
-  const std::int64_t count = std::ssize(queries);
-  const std::int64_t width = model_.rank + 1;
-  const std::int64_t columns = model_.ids.columns.count();
-  const std::int64_t length = std::min<std::int64_t>(top, columns);
-
-  auto records = fetch_records(model_, cosine_ ? Side::columns : Side::rows, queries);
-  std::vector<double> biases(count);
+  const std::int64_t count = std::ssize(excluded);
   std::vector<std::int64_t> first_excluded{0};
   std::vector<io::Index> all_excluded;
-  for (std::int64_t q = 0; q < count; ++q) {
-    biases[q] = std::exchange(records[q * width + model_.rank], 1);
-    all_excluded.insert(all_excluded.end(), excluded[q].begin(), excluded[q].end());
+  for (const std::vector<io::Index>& columns : excluded) {
+    all_excluded.insert(all_excluded.end(), columns.begin(), columns.end());
     first_excluded.push_back(std::ssize(all_excluded));
   }
-  const SearchVectors asking = to_backend(space, std::move(records), width, cosine_);
+  const SearchVectors asking = to_backend(space, std::move(records), model_.rank + 1, cosine_);
   const auto starts = copy_to_device(space, "talus::mf::excluded", first_excluded);
   const auto barred = copy_to_device(space, "talus::mf::excluded", all_excluded);
   const auto scores = allocate<Vector<float>>(space, "talus::mf::scores", count * tile_length_);
   const auto heaps = allocate<Vector<ScoredColumn>>(space, "talus::mf::best", count * length);
   Kokkos::deep_copy(space, heaps, ScoredColumn{vacancy});
 
-  for (std::int64_t n = 0; n * tile_length_ < columns; ++n) {
+  for (std::int64_t n = 0; n * tile_length_ < model_.ids.columns.count(); ++n) {
     const SearchVectors tile = n < std::ssize(kept_) ? kept_[n] : fetch_tile(n, count > 0);
     blas::multiply(space, "N", asking.rough, "T", tile.rough,
                    Matrix<float>(scores.data(), count, tile.rough.extent(0)));
     for_each_span("talus::mf::pick_best", space, count, {1, tile_length_},
                   PickBest{asking, tile, n * tile_length_, scores.data(), starts.data(),
-                           barred.data(), heaps.data(), length});
+                           barred.data(), heaps.data(), length, device_allowed_.data()});
   }
+  return copy_to_host(space, heaps);
+}
 
-  const std::vector<ScoredColumn> found = copy_to_host(space, heaps);
+std::vector<std::vector<ScoredColumn>> ColumnSearch::best(int top,
+                                                          const std::vector<io::Index>& queries,
+                                                          const ColumnLists& excluded) const {
+  KOKKOS_EXPECTS(top >= 0 && excluded.size() == queries.size());
+  const ProfilingRegion region("talus::mf::search_items");
+  const std::int64_t count = std::ssize(queries);
+  const std::int64_t length = std::min<std::int64_t>(top, model_.ids.columns.count());
+  auto records = fetch_records(model_, cosine_ ? Side::columns : Side::rows, queries);
+  std::vector<double> biases(count);
+  for (std::int64_t q = 0; q < count; ++q)
+    biases[q] = std::exchange(records[q * (model_.rank + 1) + model_.rank], 1);
+  std::vector<ScoredColumn> found(is_direct_ ? count * length : 0, vacancy);
+  if (is_direct_)
+    search_directly(records, excluded, found);
+  else
+    found = search_tiles(std::move(records), excluded, length);
+
   std::vector<std::vector<ScoredColumn>> lists(count);
   for (std::int64_t q = 0; q < count; ++q) {
     std::ranges::copy_if(std::span(found).subspan(q * length, length), std::back_inserter(lists[q]),

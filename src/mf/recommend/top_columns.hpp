@@ -14,8 +14,12 @@ enum class Likeness : std::uint8_t {
   cosine,     ///< between a column and the column
 };
 
-/// How many queries a rank should bring at once.
-std::int64_t queries_in_batch(const ModelData& model, int top);
+using ColumnLists = std::vector<std::vector<io::Index>>;
+
+/// Calls `visit(range)` with this rank's part of one batch of `count` queries after another.
+/// Collective.
+void in_batches(const ModelData& model, std::int64_t count, int top,
+                const std::function<void(Range)>& visit);
 
 /// Records in the backend's memory, whose dot products are the scores.
 struct SearchVectors {
@@ -27,12 +31,14 @@ struct SearchVectors {
 /// Finds the best columns for one batch of queries after another. Every member is collective.
 ///
 /// The columns pass by in tiles. A GEMM in single precision finds those that could be among the
-/// best, and only they are scored in double, so the result does not depend on the BLAS. A GPU keeps
-/// the first tiles between batches, as many as fit in 1.5 GiB.
+/// best, and only they are scored in double, so the result does not depend on the BLAS. The first
+/// tiles are kept between batches: 1.5 GiB of them on a GPU, and 100 MB on a CPU.
 class ColumnSearch {
 public:
-  /// `model` must outlive it.
-  ColumnSearch(const ModelData& model, Likeness likeness);
+  /// For so many `queries` in all. Unless empty, `allowed` says for each column whether it may be
+  /// found. `model` must outlive it.
+  ColumnSearch(const ModelData& model, Likeness likeness, std::int64_t queries,
+               std::vector<char> allowed = {});
 
   /// For each of this rank's `queries`, the `top` best columns that are not in its ascending list
   /// of `excluded` ones.
@@ -44,8 +50,17 @@ private:
   /// A rank that does not want it gets an empty one.
   SearchVectors fetch_tile(std::int64_t number, bool wanted) const;
 
+  /// Fills the `heaps` of the `asking` records.
+  void search_directly(const std::vector<double>& asking, const ColumnLists& excluded,
+                       std::span<ScoredColumn> heaps) const;
+  std::vector<ScoredColumn> search_tiles(std::vector<double> records, const ColumnLists& excluded,
+                                         std::int64_t length) const;
+
   const ModelData& model_;
   bool cosine_;
+  bool is_direct_; ///< whether a few queries go through the model itself, with no tiles
+  std::vector<char> allowed_;
+  Vector<const char> device_allowed_;
   std::int64_t tile_length_;
   std::vector<SearchVectors> kept_;
 };

@@ -45,11 +45,11 @@ std::vector<io::Index> own_positions(const io::Axis& axis, const Partition& part
 
 template <class Scalar>
 GridSolver<Scalar>::GridSolver(const Context& context, const io::RatingsData& train,
-                               const Options& options, int passes)
+                               const Options& options, int passes, int draw)
     : context(context), comm(communicator_of(context)), options(options),
       objective(objective_of(options.method)),
       layout(RowLayout::make<Scalar>(options.rank, objective.with_squares)),
-      grid(comm, train, options.grid), kernels(make_kernels<Scalar>(context, grid, passes)) {}
+      grid(comm, train, options.grid, draw), kernels(make_kernels<Scalar>(context, grid, passes)) {}
 
 template <class Scalar>
 double GridSolver<Scalar>::penalty() {

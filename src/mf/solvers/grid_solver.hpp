@@ -21,7 +21,7 @@ public:
 protected:
   /// An epoch meets each row in `passes` blocks.
   GridSolver(const Context& context, const io::RatingsData& train, const Options& options,
-             int passes);
+             int passes, int draw = 0);
 
   /// Valid until the next call. Collective.
   virtual FactorShare<Scalar> share(Side side) = 0;

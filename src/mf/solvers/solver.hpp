@@ -44,7 +44,10 @@ public:
   virtual std::int64_t unseen_test_entries() const = 0;
   virtual std::int64_t repeated_entries() const = 0;
 
+  /// Adds what it has derived from the data, and `fold_in` will need.
+  virtual void describe(io::Metadata& /*metadata*/) const {}
   virtual Parameters parameters() = 0;
+  /// A row starts with the vector, and ends with the bias and the sum of its squared errors so far.
   virtual MatrixSlice everything(Side side) = 0;
   virtual void assign(Side side, Extent extent, const MatrixSlice& values) = 0;
   /// Copies the parameters within the backend's memory. Calling the result puts them back.
@@ -81,10 +84,11 @@ std::unique_ptr<Solver> make_solver(const Context& context, io::RatingsData& tra
 
 SolverFactory dsgd_factory();
 SolverFactory store_sgd_factory();
+SolverFactory als_factory();
 
 /// The table of the solvers, in the order of the enumerators. A new one is registered here.
 inline SolverFactory factory_of(Algorithm algorithm) {
-  constexpr std::array factories{dsgd_factory, store_sgd_factory, store_sgd_factory};
+  constexpr std::array factories{dsgd_factory, store_sgd_factory, store_sgd_factory, als_factory};
   static_assert(factories.size() == algorithm_names.size());
   return factories.at(static_cast<std::size_t>(algorithm))();
 }

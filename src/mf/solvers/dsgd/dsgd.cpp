@@ -22,8 +22,10 @@ class Dsgd final : public GridSolver<Scalar> {
 
 public:
   Dsgd(const Context& on, io::RatingsData& train, io::RatingsData* test, Scaling scaling,
-       const Options& chosen)
-      : Base(on, train, chosen, chosen.grid), own_(grid.blocks_of(comm.rank())) {
+       const Options& chosen, int draw = 0)
+      : Base(on, train, chosen, chosen.grid, draw), own_(grid.blocks_of(comm.rank())) {
+    if (draw == 0 && ranks_pairs() && grid.size > largest_fixed_grid)
+      ratings_ = io::copy_of(comm, train);
     train_ = cut(std::move(train.entries), this->training_positions(train), scaling);
     this->repeats = comm.sum(train_.repeats);
     if (test != nullptr) {
@@ -42,31 +44,7 @@ public:
   }
 
   Solver::Epoch train(int epoch, double step) override {
-    const Timer timer;
-    // The first row of the epoch's Latin square; each further row is the one before, shifted by
-    // one.
-    columns_->arrange(this->block_order(epoch, grid.size));
-    const double arranging = timer.seconds();
-    const UpdateRule<Scalar> rule = this->make_rule(step);
-    const Random stream = Random(options.seed, Purpose::entry_order).at(epoch);
-    std::vector<double> errors(own_.size() * grid.size);
-    SweepTime time = columns_->sweep([&](int i, int j, Records<Scalar> columns, const Poll& poll) {
-      const Block<Scalar> entries = block(train_, i, j, columns);
-      if (entries.run_count == 0) // as most are, in a large grid on little data
-        return;
-      std::optional<Shuffle> shuffle;
-      if (options.shuffle_entries)
-        shuffle = Shuffle{stream.at(own_.begin + i).at(j)};
-      errors[i * grid.size + j] =
-          ranks_pairs() ? kernels->rank_pairs({entries, make_pair_rule<Scalar>(options, step),
-                                               negatives(epoch, i, j), options.shuffle_entries},
-                                              poll)
-                        : kernels->train(entries, rule, shuffle, poll);
-    });
-    time.comm += arranging * kernels->workers();
-    const double total = sum_blocks(errors);
-    return {total, train::average_timing(comm, timer.seconds(), time.compute, time.comm,
-                                         kernels->workers())};
+    return ratings_ ? train_on_new_blocks(*ratings_, epoch, step) : train_on_blocks(epoch, step);
   }
 
   Solver::Errors squared_errors(bool on_train) override {
@@ -103,6 +81,55 @@ public:
   }
 
 private:
+  /// BPR compares a column only with those of its block. With many blocks that are always the same,
+  /// nothing would put the scores of different blocks on one scale.
+  static constexpr int largest_fixed_grid = 4;
+
+  Solver::Epoch train_on_blocks(int epoch, double step) {
+    const Timer timer;
+    // The first row of the epoch's Latin square; each further row is the one before, shifted by
+    // one.
+    columns_->arrange(this->block_order(epoch, grid.size));
+    const double arranging = timer.seconds();
+    const UpdateRule<Scalar> rule = this->make_rule(step);
+    const Random stream = Random(options.seed, Purpose::entry_order).at(epoch);
+    std::vector<double> errors(own_.size() * grid.size);
+    SweepTime time = columns_->sweep([&](int i, int j, Records<Scalar> columns, const Poll& poll) {
+      const Block<Scalar> entries = block(train_, i, j, columns);
+      if (entries.run_count == 0) // as most are, in a large grid on little data
+        return;
+      std::optional<Shuffle> shuffle;
+      if (options.shuffle_entries)
+        shuffle = Shuffle{stream.at(own_.begin + i).at(j)};
+      errors[i * grid.size + j] =
+          ranks_pairs() ? kernels->rank_pairs({entries, make_pair_rule<Scalar>(options, step),
+                                               negatives(epoch, i, j), options.shuffle_entries},
+                                              poll)
+                        : kernels->train(entries, rule, shuffle, poll);
+    });
+    time.comm += arranging * kernels->workers();
+    const double total = sum_blocks(errors);
+    return {total, train::average_timing(comm, timer.seconds(), time.compute, time.comm,
+                                         kernels->workers())};
+  }
+
+  /// This solver's own blocks stay as they are, so that its losses can be compared between epochs.
+  Solver::Epoch train_on_new_blocks(const io::RatingsData& all, int epoch, double step) {
+    const Timer timer;
+    io::RatingsData ratings = io::copy_of(comm, all);
+    Dsgd drawn(context, ratings, nullptr, {}, options, epoch);
+    const auto pass_on = [](Solver& from, Solver& to) {
+      for (const Side side : both_sides)
+        to.assign(side, Solver::Extent::everything, from.everything(side));
+    };
+    pass_on(*this, drawn);
+    Solver::Epoch result = drawn.train_on_blocks(epoch, step);
+    pass_on(drawn, *this);
+    const double seconds = comm.max(timer.seconds());
+    result.timing.comm_seconds += seconds - std::exchange(result.timing.seconds, seconds);
+    return result;
+  }
+
   BlockedEntries<Scalar> cut(io::EntryList entries,
                              const PerSide<std::vector<io::Index>>& positions,
                              Scaling scaling) const {
@@ -155,6 +182,7 @@ private:
   }
 
   Range own_;
+  std::optional<io::RatingsData> ratings_; ///< if each epoch draws its blocks anew
   BlockedEntries<Scalar> train_;
   std::optional<BlockedEntries<Scalar>> test_;
   Matrix<Scalar> rows_; ///< of this rank's row blocks, which stay

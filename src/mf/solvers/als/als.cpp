@@ -1,0 +1,429 @@
+#include "mf/solvers/solver.hpp"
+
+#include "comm/slices.hpp"
+#include "core/kokkos/backend_traits.hpp"
+#include "core/kokkos/profiling.hpp"
+#include "core/kokkos/spans.hpp"
+#include "core/util/timer.hpp"
+#include "mf/objective/objectives.hpp"
+#include "mf/solvers/als/eigenbasis.hpp"
+#include "mf/solvers/als/side_entries.hpp"
+#include "train/average_timing.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+
+namespace talus::mf {
+namespace {
+
+constexpr Side other_than(Side side) {
+  return side == Side::rows ? Side::columns : Side::rows;
+}
+
+/// The power of two by which `count` terms of up to `largest` can be cut to whole numbers and
+/// summed in 64 bits. Such a sum does not depend on its order.
+double fixed_point_scale(double largest, std::int64_t count) {
+  return std::ldexp(1.0, 60 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) -
+                             std::ilogb(std::max(largest, 1e-200)));
+}
+
+/// Over all ranks, of at most `count` values. Infinite if one is not finite. Collective.
+double ordered_sum(const Communicator& comm, const std::vector<double>& values,
+                   std::int64_t count) {
+  double largest = 0;
+  for (const double value : values)
+    largest = std::isfinite(value) ? std::max(largest, std::fabs(value)) : HUGE_VAL;
+  if (largest = comm.max(largest); std::isinf(largest))
+    return largest;
+  const double scale = fixed_point_scale(largest, count);
+  std::int64_t sum = 0;
+  for (const double value : values)
+    sum += static_cast<std::int64_t>(value * scale);
+  return static_cast<double>(comm.sum(sum)) / scale;
+}
+
+template <class Scalar>
+struct LargestSize {
+  const Scalar* values;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t line, Scalar& largest) const {
+    constexpr int length = RowLayout::line_bytes / sizeof(Scalar);
+    for (int f = 0; f < length; ++f) {
+      const Scalar size = std::fabs(values[line * length + f]);
+      largest = size > largest ? size : largest;
+    }
+  }
+};
+
+/// Alternating least squares: it solves for all columns while the rows are fixed, and then for all
+/// rows. A record is the vector and, with biases, two more elements. A row has its bias and a 1
+/// there, and a column a 1 and its bias, so that the product of two records is the prediction.
+template <class Scalar>
+class Als final : public Solver {
+  using Problem = RowProblem<Scalar>;
+
+public:
+  Als(const Context& context, io::RatingsData& train, io::RatingsData* test, Scaling scaling,
+      const Options& options)
+      : context_(context), comm_(communicator_of(context)), options_(options),
+        objective_(objective_of(options.method)),
+        width_(RowLayout::make<Scalar>(options.rank + (objective_.standardizes ? 2 : 0), false)
+                   .padded_rank),
+        shares_{{comm_, train.rows.ids.count()}, {comm_, train.columns.ids.count()}},
+        confidence_{options.confidence, train.has_values ? train.statistics.mean : 1} {
+    if constexpr (host_backend)
+      if (!traits_of(context).teams)
+        kernels_ = make_simd_als_kernels<Scalar>();
+    if (!kernels_)
+      kernels_ = make_team_als_kernels<Scalar>(context.space());
+    take_entries(train, test, scaling);
+    for (const Side side : both_sides) {
+      std::int64_t ghosts = entries_[other_than(side)]->most_ghosts();
+      if (test_ && side == Side::columns)
+        ghosts = std::max(ghosts, test_->most_ghosts());
+      comm_.agree([&] {
+        records_[side] = allocate<Matrix<Scalar>>(context.space(), "talus::mf::records",
+                                                  shares_[side].own().size() + ghosts, width_);
+        losses_[side] = allocate<Vector<double>>(context.space(), "talus::mf::losses",
+                                                 shares_[side].own().size());
+        penalties_[side] = allocate<Vector<double>>(context.space(), "talus::mf::penalties",
+                                                    shares_[side].own().size());
+        initialize(side);
+      });
+    }
+  }
+
+  Epoch train(int /*epoch*/, double /*step*/) override {
+    const Timer timer;
+    // Rows come last, so that they are close to what `fold_in` would find.
+    double fetching = solve(Side::columns);
+    fetching += solve(Side::rows);
+    const double error = total(losses_.rows, Side::rows);
+    const double seconds = timer.seconds();
+    return {error, train::average_timing(comm_, seconds, seconds - fetching, fetching, 1)};
+  }
+
+  Errors squared_errors(bool on_train) override {
+    Errors errors;
+    if (test_) {
+      pass(Side::rows, *test_, {}, 0);
+      errors.test = total(losses_.rows, Side::rows);
+    }
+    if (!on_train)
+      return errors;
+    for (const Side side : both_sides)
+      pass(side, *entries_[side], {}, 0);
+    errors.train = total(losses_.rows, Side::rows);
+    if (objective_.implicit) { // the squared scores of all pairs
+      const std::vector<double> rows = gram(Side::rows);
+      const std::vector<double> columns = gram(Side::columns);
+      for (std::size_t at = 0; at < rows.size(); ++at)
+        errors.train += (at / width_ == at % width_ ? 1 : 2) * rows[at] * columns[at];
+    }
+    return errors;
+  }
+
+  double penalty() override {
+    return total(penalties_.rows, Side::rows) + total(penalties_.columns, Side::columns);
+  }
+
+  std::int64_t unseen_test_entries() const override { return unseen_test_entries_; }
+  /// Repeats of implicit feedback are its counts.
+  std::int64_t repeated_entries() const override { return objective_.implicit ? 0 : repeats_; }
+
+  void describe(io::Metadata& metadata) const override {
+    if (!objective_.implicit)
+      return;
+    metadata["mean_count"] = fmt::to_string(confidence_.mean_count);
+    metadata["penalty_per_weight"] = fmt::to_string(penalty_per_weight(Side::rows));
+  }
+
+  Parameters parameters() override {
+    PerSide<SideParameters<Scalar>> sides;
+    for (const Side side : both_sides) {
+      const HostMatrix<Scalar> records = even_share(side);
+      auto& [vectors, biases] = sides[side] = {
+          allocate<HostMatrix<Scalar>>("talus::mf::vectors", records.extent(0), options_.rank),
+          HostVector<Scalar>("talus::mf::biases", records.extent(0))};
+      for (std::size_t i = 0; i < records.extent(0); ++i) {
+        std::copy_n(&records(i, 0), options_.rank, &vectors(i, 0));
+        biases(i) = objective_.standardizes ? records(i, bias(side)) : 0;
+      }
+    }
+    return sides;
+  }
+
+  MatrixSlice everything(Side side) override {
+    const HostMatrix<Scalar> records = even_share(side);
+    const HostMatrix<double> values("talus::mf::state", records.extent(0), options_.rank + 2);
+    for (std::size_t i = 0; i < records.extent(0); ++i) {
+      std::copy_n(&records(i, 0), options_.rank, &values(i, 0));
+      values(i, options_.rank) = objective_.standardizes ? records(i, bias(side)) : 0;
+    }
+    return {shares_[side].ids(), comm_.share(shares_[side].ids()).begin, values};
+  }
+
+  void assign(Side side, Extent extent, const MatrixSlice& slice) override {
+    comm::require_consecutive(comm_, slice);
+    const int length = options_.rank + (extent == Extent::everything ? 2 : 0);
+    if (slice.total_rows != shares_[side].ids() || slice.values.extent_int(1) != length)
+      throw Error(fmt::format("expected {} values for each of {} {}, but got {} for each of {}",
+                              length, shares_[side].ids(), side == Side::rows ? "rows" : "columns",
+                              slice.values.extent(1), slice.total_rows));
+    const HostMatrix<double> values = comm::take_rows(comm_, slice.values, shares_[side].own_ids());
+    const auto records =
+        duplicate<Kokkos::HostSpace>(context_.space(), "talus::mf::records", own(side));
+    for (std::size_t i = 0; i < values.extent(0); ++i) {
+      std::copy_n(&values(i, 0), options_.rank, &records(i, 0));
+      if (extent == Extent::everything && objective_.standardizes)
+        records(i, bias(side)) = static_cast<Scalar>(values(i, options_.rank));
+    }
+    copy_and_wait(context_.space(), own(side), records);
+  }
+
+  std::function<void()> snapshot() override {
+    PerSide<Matrix<Scalar>> kept;
+    comm_.agree([&] {
+      for (const Side side : both_sides)
+        kept[side] = duplicate(context_.space(), "talus::mf::snapshot", own(side));
+    });
+    return [this, kept] {
+      for (const Side side : both_sides)
+        copy_and_wait(context_.space(), own(side), kept[side]);
+    };
+  }
+
+private:
+  int bias(Side side) const { return options_.rank + (side == Side::rows ? 0 : 1); }
+  /// Without the ghosts.
+  Matrix<Scalar> own(Side side) const {
+    return Matrix<Scalar>(records_[side].data(), shares_[side].own().size(), width_);
+  }
+
+  HostMatrix<Scalar> even_share(Side side) const {
+    const Matrix<Scalar> ids(records_[side].data(), shares_[side].own_ids().size(), width_);
+    const HostMatrix<Scalar> copy =
+        duplicate<Kokkos::HostSpace>(context_.space(), "talus::mf::records", ids);
+    return comm::take_rows(comm_, copy, comm_.share(shares_[side].ids()));
+  }
+
+  double total(const Vector<double>& values, Side side) const {
+    return ordered_sum(comm_, copy_to_host(context_.space(), values),
+                       shares_[side].ids() + als_block_rows);
+  }
+
+  void take_entries(io::RatingsData& train, io::RatingsData* test, Scaling scaling) {
+    const auto prepare = [&](std::span<io::Entry> entries) {
+      for (io::Entry& entry : entries)
+        entry.value = (entry.value - scaling.mean) / scaling.scale;
+      return objective_.implicit ? confidence_.weigh(entries, train.has_values) : entries.size();
+    };
+    io::EntryList transposed;
+    comm_.agree([&] {
+      train.entries.keep_if([&](io::Entry& entry) {
+        entry = {train.rows.index_of_slot[entry.row], train.columns.index_of_slot[entry.column],
+                 entry.value};
+        transposed.push_back({entry.column, entry.row, entry.value});
+        return true;
+      });
+    });
+    entries_.rows = std::make_unique<SideEntries<Scalar>>(context_, std::move(train.entries),
+                                                          shares_.rows, shares_.columns, prepare);
+    entries_.columns = std::make_unique<SideEntries<Scalar>>(
+        context_, std::move(transposed), shares_.columns, shares_.rows, prepare);
+    repeats_ = comm_.sum(entries_.rows->repeats());
+    cells_ = comm_.sum(entries_.rows->cells());
+    if (test == nullptr)
+      return;
+    const auto rows = train.rows.ids.translate(comm_, test->rows.ids, test->rows.index_of_slot);
+    const auto columns =
+        train.columns.ids.translate(comm_, test->columns.ids, test->columns.index_of_slot);
+    test->entries.keep_if([&](io::Entry& entry) {
+      unseen_test_entries_ +=
+          rows[entry.row] == io::no_index || columns[entry.column] == io::no_index ? 1 : 0;
+      entry.row = std::min(rows[entry.row], static_cast<io::Index>(shares_.rows.ids()));
+      entry.column = std::min(columns[entry.column], static_cast<io::Index>(shares_.columns.ids()));
+      return true;
+    });
+    unseen_test_entries_ = comm_.sum(unseen_test_entries_);
+    if (!objective_.implicit)
+      test_.emplace(context_, std::move(test->entries), shares_.rows, shares_.columns, prepare);
+  }
+
+  /// Columns are solved first, so only rows with entries need a random start.
+  void initialize(Side side) {
+    const Range indices = shares_[side].own();
+    const HostMatrix<Scalar> records("talus::mf::records", indices.size(), width_);
+    const std::vector<std::int64_t> starts =
+        copy_to_host(context_.space(),
+                     Vector<const std::int64_t>(entries_[side]->rows().starts, indices.size() + 1));
+    const double spread = std::sqrt(12.0 / options_.rank);
+    for (std::int64_t i = 0; i < indices.size(); ++i) {
+      Random random = Random(options_.seed, Purpose::row_factors).at(indices.begin + i);
+      if (side == Side::rows && options_.start == Start::random && starts[i + 1] > starts[i])
+        std::generate_n(&records(i, 0), options_.rank,
+                        [&] { return spread * (random.uniform() - 0.5); });
+      if (objective_.standardizes)
+        records(i, bias(other_than(side))) = 1;
+    }
+    copy_and_wait(context_.space(), own(side), records);
+  }
+
+  /// The upper triangle, over all ranks.
+  std::vector<double> gram(Side side) const {
+    const ProfilingRegion region("talus::mf::gram");
+    Scalar largest = 0;
+    Kokkos::parallel_reduce(
+        "talus::mf::largest",
+        Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>(
+            context_.space(), 0, own(side).size() * sizeof(Scalar) / RowLayout::line_bytes),
+        LargestSize<Scalar>{records_[side].data()}, Kokkos::Max<Scalar>(largest));
+    const double bound = comm_.max(std::max(0.0, double{largest}));
+    if (!(bound < 1e15))
+      throw Error("training diverged, since the factors have grown without bound; raise `.lambda`");
+    const double scale = fixed_point_scale(bound * bound, shares_[side].ids() + als_block_rows);
+    std::vector<std::int64_t> sums = kernels_->gram(own(side), scale);
+    comm_.sum_each(sums);
+    std::vector<double> matrix(sums.size());
+    std::ranges::transform(sums, matrix.begin(),
+                           [&](std::int64_t sum) { return static_cast<double>(sum) / scale; });
+    return matrix;
+  }
+
+  /// Of implicit feedback. `lambda` is in units of the largest singular value that chance would
+  /// give the weighted entries, so that one value suits data of any size and density.
+  double penalty_per_weight(Side side) const {
+    const auto per_id = [&](Side of) {
+      return static_cast<double>(cells_) / static_cast<double>(shares_[of].ids());
+    };
+    constexpr double least = 8; // in a very sparse matrix, the few long rows set that value
+    const double chance =
+        (1 + options_.confidence) *
+        std::max(least, std::sqrt(per_id(Side::rows)) + std::sqrt(per_id(Side::columns)));
+    const double mean_weight =
+        static_cast<double>(shares_[other_than(side)].ids()) + options_.confidence * per_id(side);
+    return options_.lambda * chance / mean_weight;
+  }
+
+  /// Those of `RowProblem`, given the eigenvalues of the other side's Gram matrix, if any.
+  Vector<const Scalar> coefficients(Side side, const std::vector<double>& eigenvalues) const {
+    std::vector<Scalar> all(std::size_t{Problem::coefficient_count} * width_);
+    const auto set = [&](int which, int f, double value) {
+      all[which * width_ + f] = static_cast<Scalar>(value);
+    };
+    const auto others = static_cast<double>(shares_[other_than(side)].ids());
+    const double per_weight =
+        objective_.implicit ? penalty_per_weight(side) : options_.lambda * objective_.per_entry;
+    for (int f = 0; f < options_.rank; ++f) {
+      const double eigenvalue = eigenvalues.empty() ? 0 : eigenvalues[f];
+      set(Problem::gram, f, objective_.implicit ? eigenvalue : 0);
+      set(Problem::penalty, f,
+          objective_.implicit ? per_weight * others : options_.lambda * objective_.factor_prior);
+      set(Problem::penalty_per_weight, f, per_weight);
+      // An axis that the other side hardly uses must not seem free to move along.
+      set(Problem::curvature, f,
+          eigenvalues.empty() ? 0 : (eigenvalue + 1e-6 * eigenvalues[0] + 1e-12) / others);
+    }
+    if (objective_.standardizes) {
+      set(Problem::penalty, bias(side), options_.lambda * objective_.bias_prior);
+      set(Problem::curvature, bias(side), 1);
+    }
+    return copy_to_device(context_.space(), "talus::mf::coefficients", all);
+  }
+
+  /// Returns the seconds spent on fetching ghosts.
+  double pass(Side side, const SideEntries<Scalar>& entries, const std::vector<double>& eigenvalues,
+              int steps) {
+    const Vector<const Scalar> values = coefficients(side, eigenvalues);
+    const bool is_test = test_ && &entries == &*test_; // whose weights are not those of the penalty
+    const Vector<double> unused = allocate<Vector<double>>(context_.space(), "talus::mf::penalties",
+                                                           is_test ? losses_[side].size() : 0);
+    const Problem problem{
+        entries.rows(), records_[side].data(), records_[other_than(side)].data(),
+        width_,         values.data(),         objective_.implicit,
+        steps,          losses_[side].data(),  (is_test ? unused : penalties_[side]).data()};
+    return entries.for_each_batch(records_[other_than(side)],
+                                  [&](Range rows) { kernels_->solve(problem, rows); });
+  }
+
+  /// Turning both sides alike changes no prediction. In the eigenbasis of the fixed side's Gram
+  /// matrix, a product with that costs `rank` operations and not its square, and its diagonal
+  /// preconditions well.
+  double solve(Side side) {
+    const ProfilingRegion region("talus::mf::solve_side");
+    constexpr int steps = 2; // from the last epoch's solution, more do not improve the lists
+    const Eigenbasis basis = eigenbasis_of(gram(other_than(side)), width_, options_.rank);
+    const Vector<const Scalar> rotation =
+        copy_to_device(context_.space(), "talus::mf::rotation",
+                       std::vector<Scalar>(basis.vectors.begin(), basis.vectors.end()));
+    for (const Side turned : both_sides)
+      kernels_->rotate(own(turned), rotation.data());
+    return pass(side, *entries_[side], basis.values, steps);
+  }
+
+  Context context_;
+  const Communicator& comm_;
+  Options options_;
+  Objective objective_;
+  int width_;
+  PerSide<BlockShare> shares_;
+  Confidence confidence_;
+  std::unique_ptr<AlsKernels<Scalar>> kernels_;
+  PerSide<std::unique_ptr<SideEntries<Scalar>>> entries_;
+  std::optional<SideEntries<Scalar>> test_; ///< by rows
+  PerSide<Matrix<Scalar>> records_;         ///< this rank's, and then room for ghosts
+  // For each of this rank's records, from the latest pass.
+  PerSide<Vector<double>> losses_;
+  PerSide<Vector<double>> penalties_;
+  std::int64_t cells_ = 0;
+  std::int64_t repeats_ = 0;
+  std::int64_t unseen_test_entries_ = 0;
+};
+
+void validate_als(const Options& options) {
+  if (options.method == Method::bpr || options.nonnegative)
+    throw OptionError("`.algorithm = als` fits neither `.method = bpr` nor `.nonnegative`; for "
+                      "implicit feedback, use `.method = als`");
+  if (options.method == Method::als && options.start == Start::zeros)
+    throw OptionError("ALS would never leave a start of all zeros");
+  // Every rank finds the eigenvectors of a matrix of that size.
+  constexpr int largest_als_rank = 4096;
+  if (options.rank > largest_als_rank)
+    throw OptionError(fmt::format("`.algorithm = als` takes a rank of up to {}", largest_als_rank));
+}
+
+Options with_confidence(const Context& /*context*/, const io::RatingsData& ratings,
+                        Options options) {
+  const double density = static_cast<double>(ratings.statistics.count) /
+                         static_cast<double>(ratings.rows.ids.count()) /
+                         static_cast<double>(ratings.columns.ids.count());
+  // The sparser the matrix, the more an entry tells.
+  if (options.method == Method::als && options.confidence == 0)
+    options.confidence = std::clamp(0.5 / std::sqrt(density), 1.0, 100.0);
+  options.grid = 0;
+  return options;
+}
+
+void describe_als(const Options& options, io::Metadata& words) {
+  words["algorithm"] = "als";
+  if (options.method == Method::als)
+    words["confidence"] = fmt::to_string(options.confidence);
+}
+
+std::string no_cause(const Options& /*options*/) {
+  return {};
+}
+
+} // namespace
+
+SolverFactory als_factory() {
+  return {.validate = validate_als,
+          .complete = with_confidence,
+          .describe = describe_als,
+          .layout_options = {"grid"},
+          .single_warp_cause = no_cause,
+          .make = make_solver<Als>};
+}
+
+} // namespace talus::mf

@@ -1,0 +1,149 @@
+#include "mf/solvers/als/side_entries.hpp"
+
+#include "core/kokkos/allocate.hpp"
+#include "core/kokkos/host_threads.hpp"
+#include "core/util/timer.hpp"
+
+#include <numeric>
+#include <unordered_set>
+
+namespace talus::mf {
+namespace {
+
+/// Returns where each of the `own` rows starts in `sorted`, and then its length.
+std::vector<std::int64_t> group_by_row(io::EntryList entries, Range own, io::Entry* sorted) {
+  std::vector<std::int64_t> starts(own.size() + 2);
+  entries.for_each([&](const io::Entry& entry) { ++starts[entry.row - own.begin + 2]; });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (int piece = 0; piece < entries.pieces(); ++piece) {
+    for (const io::Entry& entry : entries.piece(piece))
+      sorted[starts[entry.row - own.begin + 1]++] = entry;
+    entries.free_piece(piece);
+  }
+  starts.pop_back();
+  return starts;
+}
+
+} // namespace
+
+template <class Scalar>
+SideEntries<Scalar>::SideEntries(const Context& context, io::EntryList entries, BlockShare side,
+                                 BlockShare other, const Prepare& prepare)
+    : context_(context), other_rows_(other.own().size()) {
+  const Communicator& comm = communicator_of(context);
+  entries = comm::redistribute(comm, std::move(entries),
+                               [&](const io::Entry& entry) { return side.owner(entry.row); });
+  std::vector<std::int64_t> starts(side.own().size() + 1);
+  HostVector<Cell<Scalar>> cells;
+  comm.agree([&] {
+    const auto sorted = allocate<HostVector<io::Entry>>("talus::mf::entries", entries.size());
+    const std::vector<std::int64_t> given =
+        group_by_row(std::move(entries), side.own(), sorted.data());
+    const int threads = host_threads();
+    std::vector<std::int64_t> repeats(threads);
+    run_on_host("talus::mf::sort_rows", threads, [&](int thread) {
+      for (std::int64_t row = thread; row < side.own().size(); row += threads) {
+        const std::span own(sorted.data() + given[row], sorted.data() + given[row + 1]);
+        std::ranges::sort(own, [](const io::Entry& a, const io::Entry& b) {
+          return a.column != b.column ? a.column < b.column : a.value < b.value;
+        });
+        for (std::size_t i = 1; i < own.size(); ++i)
+          if (own[i].column == own[i - 1].column)
+            ++repeats[thread];
+        starts[row + 1] = static_cast<std::int64_t>(prepare(own));
+      }
+    });
+    repeats_ = std::reduce(repeats.begin(), repeats.end());
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", starts.back());
+    for (std::int64_t row = 0; row < side.own().size(); ++row)
+      std::transform(sorted.data() + given[row],
+                     sorted.data() + given[row] + starts[row + 1] - starts[row],
+                     cells.data() + starts[row], [](const io::Entry& entry) {
+                       return Cell<Scalar>{entry.column, static_cast<Scalar>(entry.value)};
+                     });
+  });
+  plan_batches(starts, {cells.data(), cells.size()}, other);
+  comm.agree([&] {
+    starts_ = copy_to_device(context.space(), "talus::mf::starts", starts);
+    cells_ = mirrored<MemorySpace>(context.space(), cells);
+  });
+}
+
+template <class Scalar>
+void SideEntries<Scalar>::plan_batches(const std::vector<std::int64_t>& starts,
+                                       std::span<Cell<Scalar>> cells, BlockShare other) {
+  const Communicator& comm = communicator_of(context_);
+  const std::int64_t rows = std::ssize(starts) - 1;
+  if (comm.size() == 1) {
+    batches_.push_back({{0, rows}});
+    return;
+  }
+  constexpr std::int64_t fewest_ghosts = 1 << 14;
+  const Range own = other.own();
+  const auto is_own = [&](io::Index index) { return index >= own.begin && index < own.end; };
+  for (std::int64_t row = 0; comm.max(rows - row) > 0;) {
+    const std::int64_t first = row;
+    std::unordered_set<io::Index> needed;
+    for (; row < rows && std::ssize(needed) < std::max(fewest_ghosts, own.size()); ++row)
+      for (std::int64_t at = starts[row]; at < starts[row + 1]; ++at)
+        if (!is_own(cells[at].column))
+          needed.insert(cells[at].column);
+    std::vector<io::Index> ghosts(needed.begin(), needed.end());
+    std::ranges::sort(ghosts);
+    most_ghosts_ = std::max(most_ghosts_, std::ssize(ghosts));
+    for (Cell<Scalar>& cell : cells.subspan(starts[first], starts[row] - starts[first]))
+      cell.column = static_cast<io::Index>(
+          is_own(cell.column)
+              ? cell.column - own.begin
+              : own.size() + (std::ranges::lower_bound(ghosts, cell.column) - ghosts.begin()));
+    comm::PerRank<io::Index> asked(comm.size());
+    for (const io::Index ghost : ghosts)
+      asked[other.owner(ghost)].push_back(ghost);
+    Batch& batch =
+        batches_.emplace_back(Batch{{first, row}, comm::exchange(comm, std::move(asked))});
+    for (std::vector<io::Index>& indices : batch.wanted)
+      for (io::Index& index : indices)
+        index -= static_cast<io::Index>(own.begin);
+  }
+}
+
+template <class Scalar>
+double SideEntries<Scalar>::for_each_batch(const Matrix<Scalar>& others,
+                                           const std::function<void(Range)>& visit) const {
+  const Communicator& comm = communicator_of(context_);
+  if (comm.size() == 1) {
+    visit(batches_[0].rows);
+    return 0;
+  }
+  const std::size_t width = others.extent(1);
+  const auto own = mirrored<Kokkos::HostSpace>(context_.space(),
+                                               Vector<Scalar>(others.data(), other_rows_ * width));
+  double seconds = 0;
+  for (const Batch& batch : batches_) {
+    const Timer timer;
+    comm::PerRank<Scalar> records(comm.size());
+    for (int peer = 0; peer < comm.size(); ++peer) {
+      records[peer].reserve(batch.wanted[peer].size() * width);
+      for (const io::Index index : batch.wanted[peer])
+        records[peer].insert(records[peer].end(), own.data() + index * width,
+                             own.data() + (index + 1) * width);
+    }
+    // Ghosts are in the order of their indices, and so of their owners.
+    Scalar* next = others.data() + own.size();
+    for (std::vector<Scalar>& arrived : comm::exchange(comm, std::move(records))) {
+      if (!arrived.empty())
+        copy_and_wait(context_.space(), Vector<Scalar>(next, arrived.size()),
+                      HostVector<Scalar>(arrived.data(), arrived.size()));
+      next += arrived.size();
+    }
+    seconds += timer.seconds();
+    visit(batch.rows);
+  }
+  return seconds;
+}
+
+template class SideEntries<float>;
+template class SideEntries<double>;
+
+} // namespace talus::mf

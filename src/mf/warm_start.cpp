@@ -1,0 +1,97 @@
+#include "mf/warm_start.hpp"
+
+#include "comm/exchange.hpp"
+#include "mf/objective/objectives.hpp"
+
+#include <talus/core/error.hpp>
+
+#include <fmt/format.h>
+
+namespace talus::mf {
+namespace {
+
+/// Returns how many of the slots `old` knows.
+std::int64_t add_ids(const Communicator& comm, const io::Ids& old, io::Axis& axis) {
+  const std::vector<io::Index> found = old.translate(comm, axis.ids, axis.index_of_slot);
+  const std::int64_t known = comm.sum(std::ssize(found) - std::ranges::count(found, io::no_index));
+  if (old.first_number() && axis.ids.first_number()) {
+    axis.ids = io::Ids::numbered(std::max(old.count(), axis.ids.count()),
+                                 axis.ids.first_number().value_or(0));
+    return known;
+  }
+  // Every id keeps the spelling that the model has for it.
+  const auto name_as_known = [&](const std::vector<io::Index>& indices) {
+    std::vector<std::string> names = axis.ids.names_of(comm, indices);
+    std::vector<io::Index> matched = old.find(comm, names);
+    std::vector<io::Index> present = matched;
+    std::erase(present, io::no_index);
+    std::vector<std::string> spellings = old.names_of(comm, present);
+    for (std::size_t i = 0, next = 0; i < names.size(); ++i)
+      if (matched[i] != io::no_index)
+        names[i] = std::move(spellings[next++]);
+    return names;
+  };
+  std::vector<std::string> names = name_as_known(axis.index_of_slot);
+  std::ranges::move(name_as_known(io::indices_in(comm.share(axis.ids.count()))),
+                    std::back_inserter(names));
+  std::ranges::move(old.own_names(comm), std::back_inserter(names));
+  io::Numbering numbering = io::number_names(comm, names);
+  numbering.indices.resize(axis.index_of_slot.size());
+  axis = {std::move(numbering.ids), std::move(numbering.indices)};
+  return known;
+}
+
+} // namespace
+
+Ratings with_ids_of(const ModelData& start, const Options& options, Ratings ratings) {
+  if (const Method method = start.objective().method; method != options.method)
+    throw OptionError(
+        fmt::format("the model to start from was trained {}",
+                    method == Method::recommender
+                        ? "on ratings, with no `.method`"
+                        : fmt::format("with `.method = {}`", name_in(method_names, method))));
+  if (start.rank != options.rank)
+    throw OptionError(fmt::format("the model to start from has `.rank = {}`, and not {}",
+                                  start.rank, options.rank));
+  if (options.nonnegative && !start.metadata.contains("nonnegative"))
+    throw OptionError("the model to start from was trained without `.nonnegative`");
+  const Communicator& comm = communicator_of(start.context);
+  io::RatingsData& data = data_of(ratings);
+  const std::int64_t known_rows = add_ids(comm, start.ids.rows, data.rows);
+  if (known_rows + add_ids(comm, start.ids.columns, data.columns) == 0)
+    throw Error(
+        fmt::format("{}: the model to start from has none of its users and items; see `.columns`",
+                    data.source));
+  return ratings;
+}
+
+void start_from(const ModelData& start, Side side, const io::Ids& ids, Scaling scaling,
+                Solver& solver) {
+  // Steps shrink with the errors met so far. From 0, the first would undo what is known.
+  constexpr double errors_so_far = 20;
+  const Communicator& comm = communicator_of(start.context);
+  const MatrixSlice state = solver.everything(side);
+  const auto indices =
+      start.ids[side].translate(comm, ids, io::indices_in(comm.share(ids.count())));
+  const double ratio = start.scale / scaling.scale;
+  const std::size_t width = start.rank + 1;
+  const std::size_t bias = state.values.extent(1) - 2;
+  comm::in_rounds(comm, std::ssize(indices), width * sizeof(double), [&](Range range) {
+    const auto records =
+        fetch_records(start, side, {indices.begin() + range.begin, indices.begin() + range.end});
+    for (std::int64_t i = range.begin; i < range.end; ++i) {
+      if (indices[i] == io::no_index)
+        continue;
+      // The new values have another mean and scale, and the predictions must stay.
+      const double* record = &records[(i - range.begin) * width];
+      std::transform(record, record + start.rank, &state.values(i, 0),
+                     [&](double x) { return x * std::sqrt(ratio); });
+      state.values(i, bias) =
+          record[start.rank] * ratio + (start.mean - scaling.mean) / (2 * scaling.scale);
+      state.values(i, bias + 1) = errors_so_far;
+    }
+  });
+  solver.assign(side, Solver::Extent::everything, state);
+}
+
+} // namespace talus::mf

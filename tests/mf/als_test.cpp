@@ -1,0 +1,193 @@
+#include "support/fixtures.hpp"
+
+#include <talus/talus.hpp>
+
+#include <Eigen/Dense>
+#include <fmt/format.h>
+
+#include <random>
+
+namespace talus::test {
+namespace {
+
+/// The oracle is the dense normal equations of docs/recommendations.md, solved by Eigen.
+class Alternating : public Parallel {
+public:
+  static constexpr int rank = 4;
+
+  /// Ids are numbers from 0, and a count of 0 is no entry.
+  Alternating() {
+    std::mt19937 random(3);
+    counts = Eigen::MatrixXd::NullaryExpr(150, 70, [&](Eigen::Index i, Eigen::Index j) {
+      return random() % 10 < (i % rank == j % rank ? 8U : 1U)
+                 ? 1.0 + static_cast<double>(random() % 9)
+                 : 0.0;
+    });
+    std::string text;
+    for (int i = 0; i < counts.rows(); ++i)
+      for (int j = 0; j < counts.cols(); ++j)
+        if (counts(i, j) > 0)
+          text += fmt::format("{} {} {}\n", i, j, counts(i, j));
+    file = write("counts", text);
+  }
+
+  static mf::Options options_for(mf::Method method, int epochs) {
+    return {.rank = rank,
+            .epochs = epochs,
+            .lambda = method == mf::Method::als ? 0.3 : 0.002,
+            .precision = mf::Precision::float64,
+            .method = method,
+            .algorithm = mf::Algorithm::als,
+            .confidence = method == mf::Method::als ? 3.0 : 0.0};
+  }
+
+  /// A row for each id, with its vector and then its bias. Collective.
+  Eigen::MatrixXd dense(const mf::Model& model, mf::Side side) const {
+    const mf::Factors own = model.factors(side);
+    std::vector<double> all(model.size(side) * (rank + 1));
+    Eigen::Map<Eigen::MatrixXd> matrix(all.data(), model.size(side), rank + 1);
+    for (std::size_t i = 0; i < own.ids.size(); ++i)
+      for (int f = 0; f <= rank; ++f)
+        matrix(std::stoi(own.ids[i]), f) = f < rank ? own.vectors.values(i, f) : own.biases(i);
+    comm.sum_each(all);
+    return matrix;
+  }
+
+  double entries() const { return static_cast<double>((counts.array() > 0).count()); }
+
+  Eigen::MatrixXd weights() const {
+    return 1 + 3 * (1 + counts.array() / (counts.sum() / entries())).log() / std::log(2.0);
+  }
+
+  /// For each row of `all_weights`.
+  Eigen::VectorXd penalties(const Eigen::MatrixXd& all_weights) const {
+    const auto rows = static_cast<double>(all_weights.rows());
+    const auto columns = static_cast<double>(all_weights.cols());
+    const double unit = 4 * (std::sqrt(entries() / rows) + std::sqrt(entries() / columns));
+    return 0.3 * unit * all_weights.rowwise().sum() / (columns + 3 * entries() / rows);
+  }
+
+  Eigen::MatrixXd best_rows(const Eigen::MatrixXd& all_weights,
+                            const Eigen::MatrixXd& others) const {
+    const Eigen::VectorXd penalty = penalties(all_weights);
+    Eigen::MatrixXd rows(all_weights.rows(), rank);
+    for (int i = 0; i < rows.rows(); ++i) {
+      const Eigen::VectorXd weight = all_weights.row(i);
+      Eigen::MatrixXd matrix = others.transpose() * weight.asDiagonal() * others;
+      matrix.diagonal().array() += penalty(i);
+      const Eigen::VectorXd target = (weight.array() > 1).select(weight, 0);
+      rows.row(i) = matrix.ldlt().solve(others.transpose() * target);
+    }
+    return rows;
+  }
+
+  Eigen::MatrixXd counts;
+  std::string file;
+};
+
+TEST_F(Alternating, ImplicitFeedbackEndsWhereDenseSolvesWouldStay) {
+  for (const Context& on : all_shapes(context)) {
+    mf::Trainer trainer(on, read_ratings(on, file), options_for(mf::Method::als, 60));
+    const mf::Model model = mf::train(trainer);
+    const Eigen::MatrixXd w = dense(model, mf::Side::rows).leftCols(rank);
+    const Eigen::MatrixXd h = dense(model, mf::Side::columns).leftCols(rank);
+    EXPECT_GT(w.norm(), 1);
+    EXPECT_LT((best_rows(weights(), h) - w).norm(), 1e-6 * w.norm());
+    EXPECT_LT((best_rows(weights().transpose(), w) - h).norm(), 1e-5 * h.norm());
+
+    const Eigen::ArrayXXd errors =
+        (counts.array() > 0).cast<double>() - (w * h.transpose()).array();
+    const double loss = (weights().array() * errors.square()).sum() +
+                        penalties(weights()).dot(w.rowwise().squaredNorm()) +
+                        penalties(weights().transpose()).dot(h.rowwise().squaredNorm());
+    EXPECT_NEAR(trainer.evaluate().train_loss, loss / entries(), 1e-9);
+  }
+}
+
+TEST_F(Alternating, FoldingInIsTheDenseSolve) {
+  mf::train(context, read_ratings(context, file), options_for(mf::Method::als, 2)).save(path("m"));
+  const mf::Model model =
+      mf::fold_in(mf::Model::load(context, path("m")), read_ratings(context, file));
+  const Eigen::MatrixXd expected =
+      best_rows(weights(), dense(model, mf::Side::columns).leftCols(rank));
+  EXPECT_LT((dense(model, mf::Side::rows).leftCols(rank) - expected).norm(), 1e-10);
+}
+
+TEST_F(Alternating, RatingsEndAtTheRidgeRegressionOfEachRow) {
+  for (const Context& on : all_shapes(context)) {
+    const mf::Model model =
+        mf::train(on, read_ratings(on, file), options_for(mf::Method::recommender, 60));
+    const Eigen::MatrixXd w = dense(model, mf::Side::rows);
+    Eigen::MatrixXd h = dense(model, mf::Side::columns);
+    const Eigen::VectorXd biases = h.col(rank);
+    h.col(rank).setOnes();
+    EXPECT_GT(w.leftCols(rank).norm(), 1);
+    for (int i = 0; i < counts.rows(); ++i) {
+      const Eigen::VectorXd rated = (counts.row(i).array() > 0).cast<double>();
+      const Eigen::VectorXd target =
+          (counts.row(i).transpose().array() - model.mean()) / model.scale() - biases.array();
+      Eigen::MatrixXd matrix = h.transpose() * rated.asDiagonal() * h;
+      matrix.diagonal().head(rank).array() += 0.002 * (rated.sum() + 240);
+      matrix(rank, rank) += 0.002 * 120;
+      const Eigen::VectorXd best = matrix.ldlt().solve(h.transpose() * rated.cwiseProduct(target));
+      EXPECT_LT((best - w.row(i).transpose()).norm(), 0.02);
+    }
+  }
+}
+
+TEST_F(Alternating, NoEpochRaisesTheLoss) {
+  for (const int width : {1, 17, 64, 128}) {
+    mf::Options options = mf::als_options();
+    options.rank = width;
+    mf::Trainer trainer(context, read_ratings(context, file), options);
+    double loss = trainer.evaluate().train_loss;
+    for (int epoch = 0; epoch < 3; ++epoch) {
+      const double running = trainer.step().metrics.train_loss;
+      EXPECT_NEAR(trainer.evaluate().train_loss, running, 1e-3 * running);
+      EXPECT_LT(running, std::exchange(loss, running));
+    }
+  }
+}
+
+TEST_F(Alternating, RanksAndCheckpointsChangeNoBit) {
+  if (!host_backend)
+    GTEST_SKIP() << "promised on a CPU only";
+  const Context self(MPI_COMM_SELF);
+  for (const mf::Method method : {mf::Method::als, mf::Method::recommender}) {
+    mf::Options options = options_for(method, 4);
+    options.precision = mf::Precision::float32;
+    const std::string expected = mf::train(self, read_ratings(self, file), options).checksum();
+    options.checkpoint = {path(name_in(mf::method_names, method)), true};
+    {
+      mf::Trainer first(context, read_ratings(context, file), options);
+      first.step();
+      first.checkpoint();
+    }
+    mf::Trainer second(context, read_ratings(context, file), options);
+    EXPECT_EQ(second.epoch(), 1);
+    EXPECT_EQ(mf::train(second).checksum(), expected);
+  }
+}
+
+TEST_F(Alternating, AWarmStartKeepsItsPredictionsAndGainsTheNewIds) {
+  const auto today = [&] { return ratings_from("0 1 9\n0 novelty 2\nstranger 1 4\n2 3 1\n"); };
+  for (mf::Options options : {options_for(mf::Method::als, 3), mf::bpr_options(),
+                              options_for(mf::Method::recommender, 3), mf::Options{.epochs = 3}}) {
+    const mf::Model old = mf::train(context, read_ratings(context, file), options);
+    mf::Trainer trainer(context, today(), options, std::nullopt, old);
+    const mf::Model start = trainer.model();
+    EXPECT_EQ(start.size(mf::Side::rows), 151);
+    EXPECT_EQ(start.size(mf::Side::columns), 71);
+    const Ratings pairs = read_ratings(context, file);
+    const HostVector<double> before = old.predict(pairs).values;
+    const HostVector<double> after = start.predict(pairs).values;
+    for (std::size_t i = 0; i < before.size(); ++i)
+      EXPECT_NEAR(after(i), before(i), 1e-4);
+    ++options.rank;
+    EXPECT_THAT(error_of([&] { mf::Trainer(context, today(), options, std::nullopt, old); }),
+                HasSubstr("the model to start from has"));
+  }
+}
+
+} // namespace
+} // namespace talus::test
