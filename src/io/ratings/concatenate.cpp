@@ -33,6 +33,13 @@ Ids unite_ids(const Communicator& comm, std::vector<RatingsData>& sets, Axis Rat
   return std::move(numbering.ids);
 }
 
+void note_unused_values(const std::vector<RatingsData>& sets, std::vector<std::string>& notes) {
+  const auto bare = std::ranges::find(sets, false, &RatingsData::has_values);
+  if (bare != sets.end() && std::ranges::any_of(sets, &RatingsData::has_values))
+    notes.push_back(
+        fmt::format("{} has no values, so those of the other files are not used", bare->source));
+}
+
 } // namespace
 
 RatingsData concatenate(const Communicator& comm, std::vector<RatingsData> sets) {
@@ -48,11 +55,7 @@ RatingsData concatenate(const Communicator& comm, std::vector<RatingsData> sets)
     if (&set != &sets.front() && set.layout != sets.front().layout)
       all.layout += fmt::format(". {}: {}", set.source, set.layout);
   }
-
-  const auto bare = std::ranges::find(sets, false, &RatingsData::has_values);
-  if (bare != sets.end() && std::ranges::any_of(sets, &RatingsData::has_values))
-    all.notes.push_back(
-        fmt::format("{} has no values, so those of the other files are not used", bare->source));
+  note_unused_values(sets, all.notes);
 
   // Each rank must again have a consecutive part.
   struct Placed {

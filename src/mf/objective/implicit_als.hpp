@@ -28,7 +28,7 @@ struct Confidence {
     for (std::size_t i = 0; i < entries.size();) {
       io::Entry sum{entries[i].row, entries[i].column, 0};
       for (; i < entries.size() && entries[i].column == sum.column; ++i)
-        sum.value += has_values ? std::max(0.0, double{entries[i].value}) : mean_count;
+        sum.value += has_values ? std::max(0.0, entries[i].value) : mean_count;
       if (sum.value > 0)
         entries[kept++] = {sum.row, sum.column, weight(sum.value)};
     }
