@@ -106,7 +106,7 @@ void write_delimited(const Communicator& comm, const Destination& destination, c
           features, {row, row + 1},
           [&](std::int64_t, std::int64_t feature, double value) { values[feature] += value; });
     for (const double value : values)
-      fmt::format_to(std::back_inserter(text), "{}{}", value, delimiter);
+      text += fmt::format("{}{}", value, delimiter); // format_to does not compile for SYCL
     if (adds_label && data.labels)
       add_cell(text, delimiter, label_name(data, (*data.labels)(row)));
     if (!text.empty())
