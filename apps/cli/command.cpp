@@ -103,7 +103,9 @@ Option Command::add_option_function(const std::string& name,
   CLI::Option* option = app_->add_option_function<T>(name, take, description);
   if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>)
     option->transform(as_decimal);
-  if constexpr (std::is_same_v<T, std::string>)
+  // Batch scripts, the released ones too, let their callers override where results go.
+  const bool is_result = name == "--checkpoint" || name == "--log" || name == "--model";
+  if (std::is_same_v<T, std::string> && !is_result)
     invocation_->single_options.push_back(option);
   return Option(option);
 }
