@@ -31,6 +31,7 @@ void add_subcommands(Command program) {
   const Command logreg = program.add_group("logreg", "Logistic regression by gradient coding");
   add_logreg_train(logreg);
   add_logreg_predict(logreg);
+  add_logreg_weights(logreg);
   const Command mlp = program.add_group("mlp", "Multilayer perceptrons");
   add_mlp_train(mlp);
   add_mlp_predict(mlp);

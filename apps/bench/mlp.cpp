@@ -92,6 +92,7 @@ public:
       fill(network_.parameters(layer).data(), network_.parameters(layer).size(),
            [&](std::size_t) { return 0.2 * random.uniform() - 0.1; });
     }
+    network_.set_rows(arguments_.rows);
     Random random = Random(1, Purpose::batch_order).at(comm_.rank());
     fill(network_.values(0).data(), network_.values(0).size(),
          [&](std::size_t) { return random.uniform(); });

@@ -104,7 +104,8 @@ Option Command::add_option_function(const std::string& name,
   if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>)
     option->transform(as_decimal);
   // Batch scripts, the released ones too, let their callers override where results go.
-  const bool is_result = name == "--checkpoint" || name == "--log" || name == "--model";
+  const bool is_result =
+      name == "--checkpoint" || name == "--log" || name == "--model" || name.ends_with("--output");
   if (std::is_same_v<T, std::string> && !is_result)
     invocation_->single_options.push_back(option);
   return Option(option);

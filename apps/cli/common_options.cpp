@@ -136,7 +136,7 @@ void add_split_rule(Command command, std::optional<Split>& split, ReadOptions& r
 void add_patience(Command command, int& patience, const std::string& unit) {
   command.add_option("--patience", patience,
                      "Keep the best model; stop after N " + unit +
-                         " without a lower test loss [0: off]");
+                         " without a lower held-out loss [0: off]");
 }
 
 TableFormat TableOutput::format() const {

@@ -1,5 +1,6 @@
 #include "cli/event_log.hpp"
 
+#include "cli/assessment.hpp"
 #include "cli/outputs.hpp"
 #include "cli/progress.hpp"
 
@@ -78,7 +79,9 @@ void finish_training(const Context& context, EventLog& log, const Outcome& outco
                       {"kept", outcome.kept},
                       {"seconds", outcome.seconds},
                       {"checksum", outcome.checksum}},
-                     metrics});
+                     metrics,
+                     outcome.assessment ? Json{{"assessment", to_json(*outcome.assessment)}}
+                                        : Json::object()});
   const bool patience_spent =
       outcome.patience > 0 && outcome.epochs - outcome.kept >= outcome.patience;
   if (outcome.epochs < outcome.planned_epochs)
@@ -90,6 +93,8 @@ void finish_training(const Context& context, EventLog& log, const Outcome& outco
                     outcome.lacked_best_state
                         ? " since resuming; there was no .best file from before that"
                         : ""));
+  if (outcome.assessment)
+    say(context, assessment_text(*outcome.assessment));
   say(context, fmt::format("done in {}: {}  checksum {}", duration_text(outcome.seconds),
                            metrics_text, outcome.checksum));
   say(context, outcome.model_path.empty() ? "no --model was given, so none is saved"

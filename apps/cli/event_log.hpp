@@ -1,6 +1,7 @@
 #pragma once
 
 #include <talus/runtime/context.hpp>
+#include <talus/train/assessment.hpp>
 #include <talus/train/timing.hpp>
 
 #include <nlohmann/json.hpp>
@@ -55,6 +56,7 @@ struct Outcome {
   int kept = 0; ///< the epoch of the model
   bool lacked_best_state = false;
   std::string merit = "the lowest test loss"; ///< of what was kept
+  std::optional<Assessment> assessment = std::nullopt;
 };
 
 /// Ends the log and the messages of a `train` command. Only rank 0 need call it.

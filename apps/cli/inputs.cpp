@@ -14,21 +14,24 @@ bool is_table(const std::string& format) {
 }
 
 template <class Data>
-void describe(const Context& context, const Data& data, std::int64_t rows, std::int64_t features,
-              const Stopwatch& timer) {
+void describe(const Context& context, const Data& data, const Stopwatch& timer) {
   say(context, fmt::format("{}: {} samples of {} features, read in {}{}", data.source,
-                           context.sum(rows), features, duration_text(timer.seconds()),
+                           context.sum(data.rows()), data.columns(), duration_text(timer.seconds()),
                            data.layout.empty() ? "" : " (" + data.layout + ")"));
   say_notes(context, data.notes);
 }
 
-void describe(const Context& context, const Dataset& data, const Stopwatch& timer) {
-  describe(context, data, data.rows(), data.columns(), timer);
+/// The test set must get the features of a model to go on from, and not those of the new file.
+template <class Data, class Options>
+std::shared_ptr<const Encoding> encoding_for_test(const Data& train, const Options& reading) {
+  return reading.encoding ? reading.encoding : train.encoding;
 }
 
-void describe(const Context& context, const Samples& samples, const Stopwatch& timer) {
-  describe(context, samples, static_cast<std::int64_t>(samples.features.extent(0)),
-           samples.features.extent_int(1), timer);
+template <class Options>
+void warn_of_seen_rows(const Context& context, const SampleFiles<Options>& files) {
+  if (files.split && !files.start_model.empty())
+    say(context, "warning: if the model of --init-model was trained on rows that are now held out, "
+                 "the test results are too good");
 }
 
 } // namespace
@@ -91,13 +94,14 @@ TrainAndTest<Dataset> with_test_set(const Context& context, Dataset train,
                                               ? std::vector<std::string>()
                                               : files.reading.dropped_columns,
                        .text = files.reading.text,
-                       .encoding = sets.train.encoding,
+                       .encoding = encoding_for_test(sets.train, files.reading),
                        .labels_path = files.test_labels,
                        .missing = files.reading.missing,
                        .skip_unlabelled = true,
                        .keep_fields = files.reading.keep_fields});
     return sets;
   }
+  warn_of_seen_rows(context, files);
   if (files.split)
     sets.test = hold_out(context, sets.train, *files.split);
   else if (files.reading.labels_path.empty())
@@ -112,6 +116,7 @@ TrainAndTest<Samples> read_sets(const Context& context, const SampleFiles<Sample
   SampleOptions reading = files.reading;
   TrainAndTest<Samples> sets{read_samples(context, files.train, reading), std::nullopt};
   describe(context, sets.train, std::exchange(timer, {}));
+  warn_of_seen_rows(context, files);
   if (files.split) {
     sets.test = hold_out(context, sets.train, *files.split);
     return sets;
@@ -119,7 +124,8 @@ TrainAndTest<Samples> read_sets(const Context& context, const SampleFiles<Sample
   if (!files.test.empty()) {
     reading.labels_path = files.test_labels;
     reading.trained_from = sets.train.first_index;
-    reading.encoding = sets.train.encoding;
+    reading.encoding = encoding_for_test(sets.train, reading);
+    reading.weight_column.clear();
     reading.skip_unlabelled = true;
     reading.more_paths.clear();
     if (is_table(sets.train.format)) {

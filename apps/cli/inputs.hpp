@@ -2,6 +2,11 @@
 
 #include "cli/common_options.hpp"
 
+#include <talus/core/error.hpp>
+#include <talus/train/class_weight.hpp>
+
+#include <filesystem>
+
 // Reading that tells the user what it has found. All of it is collective.
 namespace talus::app {
 
@@ -15,13 +20,13 @@ void warn_of_unknown_ids(const Context& context, const std::string& path, std::i
 /// The training and the test set of a command. Options is DatasetOptions or SampleOptions.
 template <class Options>
 struct SampleFiles {
-  std::string train, test, test_labels;
+  std::string train, test, test_labels, start_model;
   std::optional<Split> split;
   Options reading;
 
   std::vector<std::string> paths() const {
     std::vector<std::string> all = reading.more_paths;
-    all.insert(all.begin(), {train, reading.labels_path, test, test_labels});
+    all.insert(all.begin(), {train, reading.labels_path, test, test_labels, start_model});
     return all;
   }
 };
@@ -40,6 +45,29 @@ Option add_sample_files(Command command, SampleFiles<Options>& files) {
   command.add_option("--test-labels", files.test_labels, "Likewise").needs(test);
   add_split_options(command, files.split, test);
   return train;
+}
+
+/// What `logreg train` and `mlp train` share, beyond the files: weights, validation and a start.
+template <class Reading, class Training>
+void add_supervised_options(Command command, SampleFiles<Reading>& files, Training& options) {
+  command.add_option("--init-model", files.start_model, "Go on from this model");
+  command.add_option("--weights", files.reading.weight_column,
+                     "The column that says how much each row counts");
+  command.add_enum("--class-weight", class_weight_names, options.class_weight,
+                   "balanced lets every class count the same [none]");
+  command.add_option("--validation-fraction", options.validation_fraction,
+                     "Hold out this share of each class, for --patience [0]");
+}
+
+/// Refuses a patience that would have nothing to go by. Only a folder brings its own test set.
+template <class Reading, class Training>
+void require_set_for_patience(const Context& context, const SampleFiles<Reading>& files,
+                              const Training& options) {
+  std::error_code ignored;
+  if (options.patience > 0 && options.validation_fraction == 0 && files.test.empty() &&
+      !files.split && context.sum(std::filesystem::is_directory(files.train, ignored) ? 1 : 0) == 0)
+    throw OptionError("`.patience` needs a test set, or better a validation set; give "
+                      "`.validation_fraction`, `.test` or `.fraction`");
 }
 
 template <class Data>

@@ -27,7 +27,8 @@ std::string with_flags(std::string_view text) {
       {"repeats", "duplicates"},
       {"shuffle_blocks", "wor-blocks"},
       {"shuffle_entries", "wor-points"},
-      {"timeout_seconds", "timeout"}};
+      {"timeout_seconds", "timeout"},
+      {"weight_column", "weights"}};
   return spell_options(text, [](const OptionMention& option) {
     std::string flag = flags.contains(option.name) ? flags.at(option.name) : option.name;
     std::ranges::replace(flag, '_', '-');

@@ -13,6 +13,7 @@ void add_mf_fold_in(Command parent);
 void add_mf_export(Command parent);
 void add_logreg_train(Command parent);
 void add_logreg_predict(Command parent);
+void add_logreg_weights(Command parent);
 void add_mlp_train(Command parent);
 void add_mlp_predict(Command parent);
 void add_bench_mf(Command parent);

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
+#include <algorithm>
 
 namespace talus::app {
 namespace {
@@ -24,15 +24,25 @@ void run_predict(const Context& context, PredictArguments arguments) {
               arguments.output.path);
   const auto model = logreg::Model::load(context, arguments.model);
   arguments.reading.encoding = model.encoding();
-  const logreg::Predictions predictions =
-      model.predict(read_further(context, arguments.input, arguments.reading));
+  const Dataset data = read_further(context, arguments.input, arguments.reading);
+  const logreg::Predictions predictions = model.predict(data);
 
-  TableWriter output(context, arguments.output.path, arguments.output.format(),
-                     {"prediction", "p_" + model.classes()[1]});
-  output.append(static_cast<std::int64_t>(predictions.scores.size()), [&](std::int64_t i,
-                                                                          TableWriter::Line& line) {
-    const double score = predictions.scores(i);
-    line.text(model.classes().at(score > 0 ? 1 : 0)).number(1 / (1 + std::exp(-score)));
+  // Of two probabilities, the second says all.
+  const std::vector<std::string>& classes = model.class_names();
+  const std::size_t first = classes.size() == 2 ? 1 : 0;
+  std::vector<std::string> columns{"prediction"};
+  columns.reserve(1 + classes.size());
+  for (std::size_t k = first; k < classes.size(); ++k)
+    columns.push_back("p_" + classes[k]);
+  TableWriter output(context, arguments.output.path, arguments.output.format(), columns);
+  output.append(data.rows(), [&](std::int64_t row, TableWriter::Line& line) {
+    std::vector<double> probabilities(classes.size());
+    predictions.probabilities(row, probabilities);
+    line.text(
+        classes[first == 1 ? static_cast<int>(predictions.scores(row) > 0)
+                           : std::ranges::max_element(probabilities) - probabilities.begin()]);
+    for (const double probability : std::span(probabilities).subspan(first))
+      line.number(probability);
   });
   output.commit();
   if (const auto& metrics = predictions.metrics)

@@ -11,7 +11,7 @@
 
 #include <fmt/format.h>
 
-#include <numbers>
+#include <cmath>
 
 namespace talus::app {
 namespace {
@@ -25,15 +25,21 @@ struct TrainArguments {
 
 Json evaluation_json(const logreg::Evaluation& evaluation) {
   const auto& test = evaluation.test;
-  return {{"objective", evaluation.objective},
-          {"train_loss", evaluation.log_loss},
-          {"test_loss", test ? Json(test->log_loss) : Json()},
-          {"test_accuracy", test ? Json(test->accuracy) : Json()},
-          {"test_auc", test ? to_json(test->auc) : Json()}};
+  Json json{{"objective", evaluation.objective},
+            {"train_loss", evaluation.log_loss},
+            {"test_loss", test ? Json(test->log_loss) : Json()},
+            {"test_accuracy", test ? Json(test->accuracy) : Json()},
+            {"test_auc", test ? to_json(test->auc) : Json()}};
+  if (const auto& validation = evaluation.validation)
+    json.update(Json{{"validation_loss", validation->log_loss},
+                     {"validation_accuracy", validation->accuracy}});
+  return json;
 }
 
 std::string evaluation_text(const logreg::Evaluation& evaluation) {
   std::string text = fmt::format("objective {:#.10g}", evaluation.objective);
+  if (const auto& validation = evaluation.validation)
+    text += fmt::format("  validation loss {:#.5g}", validation->log_loss);
   if (const auto& test = evaluation.test)
     text += fmt::format("  test accuracy {:.4f}{}", test->accuracy,
                         test->auc ? fmt::format("  AUC {:.4f}", *test->auc) : "");
@@ -49,15 +55,17 @@ void announce(const Context& context, const logreg::Trainer& trainer, EventLog& 
   if (lbfgs && (options.step != 0 || options.schedule != optim::Schedule::constant))
     say(context, "note: L-BFGS finds its own steps; --step and --schedule are for --optimizer gd "
                  "and nesterov");
-  say(context,
-      fmt::format(
-          "{}{}, lambda {:.4g}, scheme {} for {} slow of {} worker{}, on {} x {} (ranks x threads)",
-          optimizer, lbfgs ? "" : fmt::format(" with step {:.4g}", options.step),
-          options.lambda.value_or(0), scheme, code.stragglers(), code.workers(),
-          code.workers() == 1 ? "" : "s", context.size(), context.threads()));
+  say(context, fmt::format("{}{}, lambda {:.4g}{}, scheme {} for {} slow of {} worker{}, on {} x "
+                           "{} (ranks x threads)",
+                           optimizer, lbfgs ? "" : fmt::format(" with step {:.4g}", options.step),
+                           options.lambda.value_or(0),
+                           options.l1 > 0 ? fmt::format(", l1 {:.4g}", options.l1) : "", scheme,
+                           code.stragglers(), code.workers(), code.workers() == 1 ? "" : "s",
+                           context.size(), context.threads()));
   log.start("logreg train", {{"optimizer", optimizer},
                              {"iterations", options.iterations.value_or(0)},
                              {"lambda", to_json(options.lambda)},
+                             {"l1", options.l1},
                              {"step", lbfgs ? Json() : Json(options.step)},
                              {"scheme", scheme},
                              {"workers", code.workers()},
@@ -100,24 +108,39 @@ void finish(const Context& context, const TrainArguments& arguments, logreg::Tra
   else if (lbfgs && !trainer.converged() && trainer.iteration() == limit)
     say(context, "note: L-BFGS has not converged; raise --iterations or --lambda, or centre "
                  "the columns that are large and nearly alike");
-  if (!lbfgs && evaluation.objective > std::numbers::ln2 + 1e-9)
+  if (!lbfgs && evaluation.objective > std::log(model.class_names().size()) + 1e-9)
     say(context, "note: the objective is above that of zero weights; use a smaller --step");
   say_notes(context, trainer.notes());
   Json metrics = evaluation_json(evaluation);
   metrics["converged"] =
       lbfgs ? Json(trainer.converged() && !trainer.stalled() && !inexact) : Json();
+  const std::span weights(model.weights().data(), model.weights().size());
+  const std::int64_t nonzeros = std::ssize(weights) - std::ranges::count(weights, 0);
+  metrics["nonzeros"] = nonzeros;
+  if (trainer.options().l1 > 0)
+    say(context, fmt::format("{} of the {} weights are not 0", nonzeros, weights.size()));
   finish_training(context, log,
                   {done, cut_short ? limit : done, timer.seconds(), model.checksum(),
                    arguments.model, "iteration", patience, trainer.iteration(),
-                   claim.lacks_best_state},
+                   claim.lacks_best_state,
+                   evaluation.validation ? "the lowest validation loss" : "the lowest test loss",
+                   trainer.assess()},
                   metrics, evaluation_text(evaluation));
 }
 
 void run_train(const Context& context, TrainArguments arguments) {
   const Stopwatch timer;
+  logreg::check(context, arguments.options);
+  require_set_for_patience(context, arguments.data, arguments.options);
   const Resumption claim =
       claim_run_files(context, {arguments.data.paths(), arguments.model, arguments.log},
                       arguments.options.checkpoint, arguments.options.patience);
+  std::optional<logreg::Model> start;
+  if (!arguments.data.start_model.empty()) {
+    arguments.data.reading.encoding =
+        start.emplace(logreg::Model::load(context, arguments.data.start_model)).encoding();
+    arguments.data.reading.skip_unlabelled = true;
+  }
   TrainAndTest<Dataset> sets = read_sets(context, arguments.data);
   const auto rows = static_cast<double>(context.sum(sets.train.rows()));
   arguments.options.reducer.on_long_wait = report_long_wait;
@@ -127,8 +150,11 @@ void run_train(const Context& context, TrainArguments arguments) {
     log_checkpoint(log, "iteration", done, suspends);
     suspended = suspends;
   };
-  logreg::Trainer trainer(context, std::move(sets.train), arguments.options, sets.test);
+  logreg::Trainer trainer =
+      start ? logreg::Trainer(context, std::move(sets.train), arguments.options, sets.test, *start)
+            : logreg::Trainer(context, std::move(sets.train), arguments.options, sets.test);
   sets = {};
+  start.reset();
 
   announce(context, trainer, log);
 
@@ -161,7 +187,7 @@ void run_train(const Context& context, TrainArguments arguments) {
   log.check();
 }
 
-void add_training(Command command, logreg::Options& options) {
+void add_training(Command command, SampleFiles<DatasetOptions>& files, logreg::Options& options) {
   command.add_heading("Training");
   command.add_choice("--preset", {"tandon"}, "Nesterov, step 10, 100 iterations",
                      [&](std::size_t) { options = logreg::tandon_options(); });
@@ -170,6 +196,12 @@ void add_training(Command command, logreg::Options& options) {
   command.add_option("--tolerance", options.tolerance,
                      "L-BFGS stops at this share of the first gradient [1e-7]");
   add_descent_options(command, options);
+  command.add_option(
+      "--l1", options.l1,
+      "Weight of the weights' magnitudes, which makes some 0; --lambda is then 0 [0]");
+  command.add_flag("--standardize,--standardise", options.standardize,
+                   "Penalise as if each feature had deviation 1");
+  add_supervised_options(command, files, options);
   command.add_option("--evaluate-every", options.evaluate_every,
                      "Iterations between tests [1; 0: at the end]");
   add_patience(command, options.patience, "iterations");
@@ -223,7 +255,7 @@ void add_logreg_train(Command parent) {
   add_sample_files(command, arguments->data).required();
   command.add_option("--model", arguments->model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
-  add_training(command, arguments->options);
+  add_training(command, arguments->data, arguments->options);
   add_checkpoint_options(command, arguments->options.checkpoint);
   add_simulation(command, arguments->options);
   add_encoding_options(command, arguments->data.reading);

@@ -24,7 +24,9 @@ void run_predict(const Context& context, const PredictArguments& arguments) {
               arguments.output.path);
   const auto model = mlp::Model::load(context, arguments.model);
 
-  const Samples samples = read_further(context, arguments.input, model.reading(arguments.reading));
+  SampleOptions reading = model.reading(arguments.reading);
+  reading.keep_sparse = true;
+  const Samples samples = read_further(context, arguments.input, reading);
   say_notes(context, samples.notes);
   const auto metrics = model.write_predictions(samples, arguments.output.path,
                                                arguments.output.format(), arguments.probabilities);

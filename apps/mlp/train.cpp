@@ -10,6 +10,7 @@
 #include <talus/mlp/trainer.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace talus::app {
 namespace {
@@ -18,48 +19,108 @@ struct TrainArguments {
   SampleFiles<SampleOptions> data;
   std::string model, log;
   mlp::Options options;
+  std::shared_ptr<const GivenOptions> given;
 };
 
-Json metrics_json(const mlp::Metrics& train, const std::optional<mlp::Metrics>& test) {
-  return {{"train_loss", train.loss},
-          {"train_accuracy", to_json(train.accuracy)},
-          {"test_loss", test ? Json(test->loss) : Json()},
-          {"test_accuracy", test ? to_json(test->accuracy) : Json()}};
+Json metrics_json(const mlp::EpochReport& report) {
+  const auto& test = report.test;
+  Json json{{"train_loss", report.train.loss},
+            {"train_accuracy", to_json(report.train.accuracy)},
+            {"test_loss", test ? Json(test->loss) : Json()},
+            {"test_accuracy", test ? to_json(test->accuracy) : Json()}};
+  if (const auto& validation = report.validation)
+    json.update(Json{{"validation_loss", validation->loss},
+                     {"validation_accuracy", to_json(validation->accuracy)}});
+  return json;
 }
 
-std::string metrics_text(const mlp::Metrics& train, const std::optional<mlp::Metrics>& test) {
+std::string metrics_text(const mlp::EpochReport& report) {
+  const auto& test = report.test;
   std::string text;
   if (test)
     text = test->accuracy ? fmt::format("test accuracy {:.4f}  ", *test->accuracy)
                           : fmt::format("test loss {:#.5g}  {}  ", test->loss, fit_text(*test));
-  return text + fmt::format("train loss {:#.5g}{}", train.loss,
-                            test || train.rmse.empty() ? "" : "  " + fit_text(train));
+  if (report.validation)
+    text += fmt::format("validation loss {:#.5g}  ", report.validation->loss);
+  return text + fmt::format("train loss {:#.5g}{}", report.train.loss,
+                            test || report.train.rmse.empty() ? "" : "  " + fit_text(report.train));
 }
 
-/// Judged by each rank's first rows. Collective.
-bool has_large_features(const Context& context, const Samples& samples) {
-  const std::span first(samples.features.data(),
-                        std::min<std::size_t>(100, samples.features.extent(0)) *
-                            samples.features.extent(1));
-  return context.sum(std::ranges::count_if(first, [](float x) { return std::abs(x) >= 1000; })) > 0;
+/// Whether any rank has a value in `view` that passes the `test`, among its first `count`.
+template <class View, class Test>
+bool any_value(const Context& context, const View& view, std::size_t count, Test test) {
+  return context.sum(std::count_if(view.data(), view.data() + std::min(count, view.size()), test)) >
+         0;
+}
+
+/// `start` may be null. Collective.
+void advise(const Context& context, const Samples& train, const mlp::Options& options,
+            const mlp::Model* start) {
+  const auto is_large = [](double x) { return std::abs(x) >= 1000; };
+  const std::size_t first_rows = 100 * train.columns();
+  if (start == nullptr && !options.standardize &&
+      (train.sparse_features
+           ? any_value(context, train.sparse_features->values, first_rows, is_large)
+           : any_value(context, train.features, first_rows, is_large)))
+    say(context,
+        "note: some features are in the thousands or more, so --standardize is likely to help");
+  if (start != nullptr && train.open_ended && train.columns() > start->widths().front())
+    say(context,
+        fmt::format("note: the model of --init-model has {} features, so the others are left out",
+                    start->widths().front()));
+  if (!options.loss && train.labels.extent(1) > 1 && train.format != "libsvm" &&
+      train.label_names.empty() &&
+      !any_value(context, train.labels, train.labels.size(),
+                 [](double y) { return y != 0 && y != 1; }))
+    say(context, "note: the labels are all 0 or 1, and are taken for quantities; if they are "
+                 "classes, give --loss binary");
+}
+
+/// Takes the network from --init-model, and refuses options that ask for another.
+mlp::Model load_start(const Context& context, TrainArguments& arguments) {
+  const auto start = mlp::Model::load(context, arguments.data.start_model);
+  const mlp::Options asked = std::exchange(arguments.options, start.training(arguments.options));
+  const mlp::Options& kept = arguments.options;
+  const auto require = [&](const std::string& flag, bool agrees, const std::string& own) {
+    if (!agrees && std::ranges::count(*arguments.given, flag, &GivenOptions::value_type::first) > 0)
+      throw OptionError(
+          fmt::format("the model of --init-model has {}, so leave out {}", own, flag));
+  };
+  require("--hidden", asked.hidden == kept.hidden,
+          fmt::format("the hidden layers [{}]", fmt::join(kept.hidden, ",")));
+  require("--activation", asked.activation == kept.activation,
+          fmt::format("the activation {}", name_in(mlp::activation_names, kept.activation)));
+  require(
+      "--loss", asked.loss == kept.loss,
+      fmt::format("the loss {}", name_in(mlp::loss_names, kept.loss.value_or(mlp::Loss::squared))));
+  require("--standardize", kept.standardize, "no standardisation");
+  arguments.data.reading = start.reading(arguments.data.reading);
+  arguments.data.reading.skip_unlabelled = true;
+  return start;
 }
 
 void run_train(const Context& context, TrainArguments arguments) {
   const Stopwatch timer;
+  std::optional<mlp::Model> start;
+  if (!arguments.data.start_model.empty())
+    start = load_start(context, arguments);
+  mlp::check(context, arguments.options);
+  require_set_for_patience(context, arguments.data, arguments.options);
   const Resumption claim =
       claim_run_files(context, {arguments.data.paths(), arguments.model, arguments.log},
                       arguments.options.checkpoint, arguments.options.patience);
+  arguments.data.reading.keep_sparse = true;
   auto [train, test] = read_sets(context, arguments.data);
-
-  if (!arguments.options.standardize && has_large_features(context, train))
-    say(context,
-        "note: some features are in the thousands or more, so --standardize is likely to help");
+  advise(context, train, arguments.options, start ? &*start : nullptr);
 
   EventLog log(context, arguments.log, claim.resumes);
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
     log_checkpoint(log, "epoch", done, suspends);
   };
-  mlp::Trainer trainer(context, std::move(train), arguments.options, test);
+  mlp::Trainer trainer =
+      start ? mlp::Trainer(context, std::move(train), arguments.options, test, *start)
+            : mlp::Trainer(context, std::move(train), arguments.options, test);
+  start.reset();
 
   const mlp::Options& options = trainer.options();
   const char* loss = name_in(mlp::loss_names, options.loss.value_or(mlp::Loss::squared));
@@ -83,8 +144,8 @@ void run_train(const Context& context, TrainArguments arguments) {
       log.write("epoch",
                 {{{"epoch", report.epoch}, {"samples", report.samples}, {"step", report.step}},
                  to_json(report.timing),
-                 metrics_json(report.train, report.test)});
-      progress.show(report.epoch, metrics_text(report.train, report.test),
+                 metrics_json(report)});
+      progress.show(report.epoch, metrics_text(report),
                     static_cast<double>(report.samples) / report.timing.seconds, "samples");
     });
   }();
@@ -93,15 +154,18 @@ void run_train(const Context& context, TrainArguments arguments) {
   if (last.epoch == first_epoch || last.epoch != trainer.epoch()) { // no report is of this model
     last.train = trainer.evaluate();
     last.test = trainer.evaluate_test();
+    last.validation = trainer.evaluate_validation();
   }
-  Json metrics = metrics_json(last.train, last.test);
+  Json metrics = metrics_json(last);
   if (const auto& tested = last.test; !last.train.rmse.empty())
     metrics.update(Json{{"test_rmse", tested ? Json(tested->rmse) : Json()},
                         {"test_r2", tested ? Json(tested->r2) : Json()}});
   finish_training(context, log,
                   {last.epoch, options.epochs, timer.seconds(), model.checksum(), arguments.model,
-                   "epoch", options.patience, trainer.epoch(), claim.lacks_best_state},
-                  metrics, metrics_text(last.train, last.test));
+                   "epoch", options.patience, trainer.epoch(), claim.lacks_best_state,
+                   last.validation ? "the lowest validation loss" : "the lowest test loss",
+                   trainer.assess()},
+                  metrics, metrics_text(last));
   log.check();
 }
 
@@ -115,6 +179,8 @@ void add_network(Command command, mlp::Options& options) {
                      [&](std::size_t choice) { options.loss = static_cast<mlp::Loss>(choice); });
   command.add_flag("--standardize,--standardise", options.standardize,
                    "Give each feature, and each quantity to predict, mean 0 and deviation 1");
+  command.add_option("--dropout", options.dropout,
+                     "The chance that training silences a hidden unit [0]");
 }
 
 void add_training(Command command, mlp::Options& options) {
@@ -131,6 +197,10 @@ void add_training(Command command, mlp::Options& options) {
   command.add_option("--decay-epochs", optimizer.decay_epochs,
                      "Of the step and inverse schedules [10]");
   command.add_option("--decay-factor", optimizer.decay_factor, "Of the step schedule [0.1]");
+  command.add_option("--warmup-epochs", options.warmup_epochs,
+                     "Raise the step evenly from 0 over so many epochs [0]");
+  command.add_option("--clip-norm", options.clip_norm,
+                     "Scale down a gradient whose norm is larger [0: off]");
   command.add_option("--seed", options.seed, "[1]");
   add_patience(command, options.patience, "epochs");
   command.add_option("--max-runtime", options.max_seconds,
@@ -148,6 +218,8 @@ void add_mlp_train(Command parent) {
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
   add_network(command, arguments->options);
   add_training(command, arguments->options);
+  add_supervised_options(command, arguments->data, arguments->options);
+  arguments->given = command.given();
   add_checkpoint_options(command, arguments->options.checkpoint);
   add_encoding_options(command, arguments->data.reading);
   add_ring_options(command, arguments->options.ring);

@@ -28,6 +28,11 @@ figcaption { font-weight: 600; margin-bottom: .3em; overflow-wrap: anywhere }
 figure p { margin: 0; font-size: 12px }
 text { font-size: 12px; fill: currentColor }
 polyline { fill: none; stroke-width: 2; stroke-linejoin: round }
+.scores { display: inline-block; max-width: 100%; overflow-x: auto; margin: .5em 3em 1em 0; vertical-align: top }
+.scores table { width: auto; font-variant-numeric: tabular-nums }
+.scores th, .scores td { text-align: right; padding: .25em .6em }
+.scores tr > :first-child { text-align: left; min-width: 0 }
+caption { font-weight: 600; text-align: left; white-space: nowrap }
 .grid { stroke: #8884 }
 )";
 
@@ -44,6 +49,7 @@ std::string page(const std::string& title, const std::vector<RunLog>& logs) {
   };
   add("Runs", summary_table(logs));
   add("Learning", learning_curves(logs));
+  add("Results on held-out rows", assessments(logs));
   add("Where the time went", time_shares(logs));
   add("Replies of the workers", reply_timelines(logs));
   return html + "</html>\n";

@@ -18,7 +18,8 @@ std::string listed(const Json& event) {
   std::string text;
   for (const auto& member : event.items()) {
     const Json& value = member.value();
-    if (value.is_null() || member.key() == "event" || member.key() == "version")
+    if (value.is_null() || member.key() == "event" || member.key() == "version" ||
+        member.key() == "assessment")
       continue;
     std::string shown = value.is_string() ? value.get<std::string>() : value.dump();
     if (value.is_number_float())
@@ -32,14 +33,18 @@ std::vector<Curve> curves_of(const std::vector<RunLog>& logs, const std::string&
                              bool by_time) {
   std::vector<Curve> curves;
   for (std::size_t run = 0; run < logs.size(); ++run)
-    for (const std::string set : {"train", "test"}) {
-      Curve curve{
-          logs.size() > 1 ? logs[run].name + ", " + set : set, colour_of(run), set == "train", {}};
+    for (const std::string set : {"train", "validation", "test"}) {
+      const bool validates = logs[run].steps.back().value("validation_loss").has_value();
+      Curve curve{logs.size() > 1 ? logs[run].name + ", " + set : set,
+                  colour_of(set == "validation" ? run + logs.size() : run),
+                  set == "train",
+                  {}};
       const auto kept = RunLog::Step{0, 0, logs[run].done}.value("kept");
       for (const RunLog::Step& step : logs[run].steps)
         if (const auto value = step.value(fmt::format("{}_{}", set, measure))) {
           curve.points.emplace_back(by_time ? step.end_seconds : step.number, *value);
-          if (set == "test" && step.number == kept && &step != &logs[run].steps.back())
+          if (set == (validates ? "validation" : "test") && step.number == kept &&
+              &step != &logs[run].steps.back())
             curve.kept = curve.points.back();
         }
       if (!curve.points.empty())

@@ -7,6 +7,8 @@ namespace talus::app {
 
 std::string summary_table(const std::vector<RunLog>& logs);
 std::string learning_curves(const std::vector<RunLog>& logs);
+/// For each run that has one: the scores of its classes, or the plots of its outputs.
+std::string assessments(const std::vector<RunLog>& logs);
 std::string time_shares(const std::vector<RunLog>& logs);
 std::string reply_timelines(const std::vector<RunLog>& logs);
 

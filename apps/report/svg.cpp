@@ -127,6 +127,31 @@ std::string line_chart(const std::string& title, const std::string& x_title, boo
   return figure(title, right + 20, bottom + 42, shapes, legend);
 }
 
+std::string parity_plot(const std::string& title,
+                        const std::vector<std::pair<double, double>>& points, const char* colour,
+                        const std::string& legend) {
+  constexpr double left = 90;
+  constexpr double side = 400;
+  constexpr double top = 10;
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+  for (const auto& [x, y] : points) {
+    low = std::min({low, x, y});
+    high = std::max({high, x, y});
+  }
+  const double margin = (high - low) / 25;
+  const Scale across(low - margin, high + margin, left, left + side);
+  const Scale upward(low - margin, high + margin, top + side, top);
+  std::string shapes =
+      across.draw_across("true", top, top + side) + upward.draw_upward(left, left + side) +
+      fmt::format(
+          R"svg(<g transform="rotate(-90)">{}</g><path stroke="#888" d="M{} {}l{} -{}"/><g fill="{}" fill-opacity=".5">)svg",
+          label(-top - side / 2, 12, "middle", "predicted"), left, top + side, side, side, colour);
+  for (const auto& [x, y] : points)
+    shapes += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.5"/>)", across(x), upward(y));
+  return figure(title, left + side + 30, top + side + 42, shapes + "</g>", legend);
+}
+
 std::string rectangle(double x, double y, double width, double height, const char* colour,
                       const std::string& hint) {
   return fmt::format(

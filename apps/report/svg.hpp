@@ -46,6 +46,11 @@ struct Curve {
 std::string line_chart(const std::string& title, const std::string& x_title, bool whole_x,
                        const std::vector<Curve>& curves);
 
+/// Plots predicted against true values, on equal scales and with the diagonal.
+std::string parity_plot(const std::string& title,
+                        const std::vector<std::pair<double, double>>& points, const char* colour,
+                        const std::string& legend);
+
 /// `hint` shows under the pointer.
 std::string rectangle(double x, double y, double width, double height, const char* colour,
                       const std::string& hint);

@@ -25,10 +25,13 @@
 #include <talus/mf/tune.hpp>
 #include <talus/mlp/model.hpp>
 #include <talus/mlp/options.hpp>
+#include <talus/mlp/predictor.hpp>
 #include <talus/mlp/trainer.hpp>
 #include <talus/optim/optimizer.hpp>
 #include <talus/runtime/context.hpp>
 #include <talus/runtime/runtime.hpp>
 #include <talus/store/options.hpp>
 #include <talus/store/store.hpp>
+#include <talus/train/assessment.hpp>
 #include <talus/train/checkpoint.hpp>
+#include <talus/train/class_weight.hpp>

@@ -13,27 +13,30 @@
 namespace talus::blas {
 namespace {
 
-using Part = Kokkos::View<float**, Kokkos::LayoutRight, MemorySpace, Kokkos::MemoryUnmanaged>;
+template <class T>
+using Part = Kokkos::View<T**, Kokkos::LayoutRight, MemorySpace, Kokkos::MemoryUnmanaged>;
 
 // KokkosKernels reaches the vendor's BLAS only if all three Views have one scalar type and layout.
-void gemm(const ExecutionSpace& space, const char* op_a, const Part& a, const char* op_b,
-          const Part& b, const Part& c) {
+template <class T>
+void gemm(const ExecutionSpace& space, const char* op_a, const Part<T>& a, const char* op_b,
+          const Part<T>& b, const Part<T>& c) {
   call_kernels(
-      space, [&](const auto&... on) { KokkosBlas::gemm(on..., op_a, op_b, 1.0F, a, b, 0.0F, c); });
+      space, [&](const auto&... on) { KokkosBlas::gemm(on..., op_a, op_b, T{1}, a, b, T{0}, c); });
 }
 
 /// c = a b or c = a^T b, with a warp for each element of c.
+template <class T>
 struct Dots {
   bool transposed;
-  Part a;
-  Part b;
-  Part c;
+  Part<T> a;
+  Part<T> b;
+  Part<T> c;
 
   KOKKOS_FUNCTION void operator()(const Warp& warp) const {
     const int i = warp.index() / c.extent_int(1);
     const int j = warp.index() % c.extent_int(1);
-    const auto dot = warp.sum<float>([&](int lane) {
-      float part = 0;
+    const auto dot = warp.sum<T>([&](int lane) {
+      T part = 0;
       for (std::size_t k = lane; k < b.extent(0); k += warp.width())
         part += (transposed ? a(k, i) : a(i, k)) * b(k, j);
       return part;
@@ -45,7 +48,8 @@ struct Dots {
 /// Whether KokkosKernels would pass over GEMM, even a vendor's, for this op(a) b on a device. Its
 /// kernel for a small a^T b adds atomically, so the sums would change from run to run. On a CPU
 /// device, both that and its GEMV take seconds for a tiny product.
-bool avoids_gemm(bool transposed, const Part& c) {
+template <class T>
+bool avoids_gemm(bool transposed, const Matrix<T>& c) {
   return transposed ? c.size() < 100 : c.extent(1) == 1;
 }
 
@@ -59,11 +63,13 @@ bool threads_can_call_blas() {
 #endif
 }
 
-Part rows(const Part& matrix, std::pair<std::int64_t, std::int64_t> range) {
+template <class T>
+Part<T> rows(const Part<T>& matrix, std::pair<std::int64_t, std::int64_t> range) {
   return Kokkos::subview(matrix, range, Kokkos::ALL);
 }
 
-Part columns(const Part& matrix, std::pair<std::int64_t, std::int64_t> range) {
+template <class T>
+Part<T> columns(const Part<T>& matrix, std::pair<std::int64_t, std::int64_t> range) {
   return Kokkos::subview(matrix, Kokkos::ALL, range);
 }
 
@@ -72,8 +78,9 @@ Part columns(const Part& matrix, std::pair<std::int64_t, std::int64_t> range) {
 // A threaded BLAS shares packed panels between cores, and cuts each product its own way. Where
 // the parts are wide enough, each thread rather takes the same units of a layer in every product,
 // so that their weights, gradients and optimiser state stay in its cache.
-void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>& a,
-              const char* op_b, const Matrix<float>& b, const Matrix<float>& c) {
+template <class T>
+void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<T>& a, const char* op_b,
+              const Matrix<T>& b, const Matrix<T>& c) {
   KOKKOS_EXPECTS(a.extent(*op_a == 'T' ? 1 : 0) == c.extent(0));
   KOKKOS_EXPECTS(b.extent(*op_b == 'T' ? 0 : 1) == c.extent(1));
   KOKKOS_EXPECTS(a.extent(*op_a == 'T' ? 0 : 1) == b.extent(*op_b == 'T' ? 1 : 0));
@@ -82,20 +89,20 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>
   if (c.size() == 0)
     return;
   if (a.size() == 0) {
-    Kokkos::deep_copy(space, c, 0.0F);
+    Kokkos::deep_copy(space, c, T{0});
     return;
   }
   const bool by_rows = *op_a == 'T';
   if (!host_backend && *op_b == 'N' && avoids_gemm(by_rows, c)) {
     for_each_group<Warp>("talus::optim::dots", space, static_cast<std::int64_t>(c.size()),
-                         Dots{by_rows, a, b, c});
+                         Dots<T>{by_rows, a, b, c});
     return;
   }
   const auto units = static_cast<std::int64_t>(c.extent(by_rows ? 0 : 1));
   const int threads = host_threads();
   if (threads == 1 || units < narrowest_part * threads || c.extent(1) == 1 ||
       !threads_can_call_blas()) {
-    gemm(space, op_a, a, op_b, b, c);
+    gemm<T>(space, op_a, a, op_b, b, c);
     // Only if the next kernel would use all threads anyway.
     if (host_backend && worth_threads(static_cast<std::int64_t>(c.size())))
       machine::pin_new_threads();
@@ -105,13 +112,19 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>
     const Range lines = share(divide_up(units, line), thread, threads);
     const std::pair part{lines.begin * line, std::min(units, lines.end * line)};
     if (by_rows)
-      gemm(space, op_a, columns(a, part), op_b, b, rows(c, part));
+      gemm<T>(space, op_a, columns<T>(a, part), op_b, b, rows<T>(c, part));
     else
-      gemm(space, op_a, a, op_b, *op_b == 'T' ? rows(b, part) : columns(b, part), columns(c, part));
+      gemm<T>(space, op_a, a, op_b, *op_b == 'T' ? rows<T>(b, part) : columns<T>(b, part),
+              columns<T>(c, part));
   };
   static const std::string label = "talus::optim::gemm";
   using Host = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
   Kokkos::parallel_for(label, Host(0, threads).set_chunk_size(1), task);
 }
+
+template void multiply(const ExecutionSpace&, const char*, const Matrix<float>&, const char*,
+                       const Matrix<float>&, const Matrix<float>&);
+template void multiply(const ExecutionSpace&, const char*, const Matrix<double>&, const char*,
+                       const Matrix<double>&, const Matrix<double>&);
 
 } // namespace talus::blas

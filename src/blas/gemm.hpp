@@ -5,7 +5,9 @@
 namespace talus::blas {
 
 /// c = op(a) op(b), through KokkosKernels. Each op is "N" or "T". An empty product gives zeros.
-void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<float>& a,
-              const char* op_b, const Matrix<float>& b, const Matrix<float>& c);
+/// T is float or double.
+template <class T>
+void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<T>& a, const char* op_b,
+              const Matrix<T>& b, const Matrix<T>& c);
 
 } // namespace talus::blas

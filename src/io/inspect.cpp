@@ -98,9 +98,9 @@ Inspection inspect_tensors(const Communicator& comm, const std::string& path,
       result.facts.emplace_back("classes", fmt::to_string(fmt::join(classes, ", ")));
     if (!file.has("column_roles"))
       return;
-    const auto encoding = with_classes(
-        read_encoding(file, file.info(file.has("weights") ? "weights" : "input_mean").elements()),
-        classes);
+    const auto& shape = file.info(file.has("weights") ? "weights" : "input_mean").shape;
+    const auto encoding =
+        with_classes(read_encoding(file, shape.empty() ? 0 : shape.back()), classes);
     result.columns = encoding->describe();
     for (std::size_t column = 0; column < result.columns.size() && !encoding->fills.empty();
          ++column)
@@ -137,7 +137,7 @@ Facts inspect_json_lines(const Context& context, const std::string& path) {
   if (!first.contains("event"))
     facts.emplace_back("keys", fmt::to_string(fmt::join(keys, ", ")));
   for (const auto& item : events.items())
-    if (item.key() != "event" && !item.value().is_null())
+    if (item.key() != "event" && item.key() != "assessment" && !item.value().is_null())
       facts.emplace_back(item.key(), item.value().is_string() ? item.value().get<std::string>()
                                                               : item.value().dump());
   return facts;

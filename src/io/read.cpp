@@ -33,6 +33,10 @@ void require_fitting(const Source& source, const TableOptions& options) {
                     source.path(), format.description));
   if (format.has_columns())
     return;
+  if (!options.weight_column.empty())
+    throw OptionError(
+        fmt::format("{}: this is {}, and `.weight_column` is for delimited text and Parquet",
+                    source.path(), format.description));
   // An MLP takes any array of the right width.
   if (options.encoding && options.encoding->has_categories() && !format.stores_encoding &&
       (source.is_text() || !options.single_precision))
@@ -89,6 +93,22 @@ Table table_in(const Source& source, const TableOptions& options) {
     fill_gaps(comm, options.encoding ? *options.encoding : *table.encoding, table);
   table.origin.rows = table.rows();
   return table;
+}
+
+/// Whether the first layer of a network is better off with sparse rows. A GEMM is so much faster
+/// for each product that it wins unless nearly all of them are zeros.
+bool is_very_sparse(const Communicator& comm, const Table& table, const Encoding* trained) {
+  constexpr double least_columns = 2048;
+  constexpr double most_density = 0.02;
+  const auto* sparse = std::get_if<SparseRows>(&table.features);
+  if (sparse == nullptr)
+    return false;
+  const auto columns =
+      static_cast<double>(std::max(table.columns(), trained != nullptr ? trained->width : 0));
+  const auto entries =
+      static_cast<double>(comm.sum(static_cast<std::int64_t>(sparse->values.size())));
+  const auto rows = static_cast<double>(comm.sum(table.rows()));
+  return columns >= least_columns && entries <= most_density * rows * columns;
 }
 
 Dataset dataset_in(const Source& source, const TableOptions& options) {
@@ -168,7 +188,12 @@ Samples read_samples(const Context& context, const std::string& path,
   wanted.single_precision = wanted.may_lack_features = true;
   wanted.unlabelled_columns = options.unlabelled_columns;
   wanted.trained_from = options.trained_from;
-  return to_samples(source.comm(), table_in(source, wanted));
+  wanted.takes_label_lists = options.labels_path.empty();
+  wanted.weight_column = options.weight_column;
+  Table table = table_in(source, wanted);
+  const bool keeps_sparse =
+      options.keep_sparse && is_very_sparse(source.comm(), table, options.encoding.get());
+  return to_samples(source.comm(), std::move(table), keeps_sparse);
 }
 
 std::optional<Dataset> read_test_part(const Context& context, const std::string& path) {

@@ -89,10 +89,9 @@ void split_origin(const Communicator& comm, const Data& whole,
     parts[part].origin = std::make_shared<const Origin>(std::move(origins[part]));
 }
 
-/// `pick(data, rows)` copies some rows.
-template <class Data, class Pick>
-Data hold_out_rows(const Communicator& comm, Data& data, std::int64_t count, const Split& split,
-                   Pick pick) {
+template <class Data>
+Data hold_out_rows(const Communicator& comm, Data& data, const Split& split) {
+  const std::int64_t count = data.rows();
   if (split.rule != SplitRule::random)
     throw OptionError("only ratings can be split by time");
   const Splitter splitter(comm, split, count);
@@ -101,7 +100,7 @@ Data hold_out_rows(const Communicator& comm, Data& data, std::int64_t count, con
     rows[splitter.holds_out(i) ? 1 : 0].push_back(i);
   splitter.require_both_parts(std::ssize(rows[1]), data.source);
   std::array<Data, 2> parts;
-  comm.agree([&] { parts = {pick(data, rows[0]), pick(data, rows[1])}; });
+  comm.agree([&] { parts = {pick_rows(data, rows[0]), pick_rows(data, rows[1])}; });
   split_origin(comm, data, rows, parts);
   data = parts[0];
   parts[1].notes.clear();
@@ -150,23 +149,20 @@ Ratings hold_out(const Context& context, Ratings& ratings, const Split& split) {
 
 Dataset hold_out(const Context& context, Dataset& data, const Split& split) {
   require_consistent(communicator_of(context), data);
-  return hold_out_rows(communicator_of(context), data, data.rows(), split,
-                       [](const Dataset& all, const auto& rows) { return pick_rows(all, rows); });
+  return hold_out_rows(communicator_of(context), data, split);
 }
 
 Samples hold_out(const Context& context, Samples& samples, const Split& split) {
   const Communicator& comm = communicator_of(context);
   comm.agree([&] {
-    if (samples.labels.extent(1) == 0 || samples.labels.extent(0) != samples.features.extent(0))
+    if (samples.labels.extent(1) == 0 ||
+        std::cmp_not_equal(samples.labels.extent(0), samples.rows()))
       throw Error(fmt::format("{}: each sample needs one row of labels; see also `.labels_path`",
                               samples.source));
   });
-  return hold_out_rows(comm, samples, static_cast<std::int64_t>(samples.features.extent(0)), split,
-                       [](Samples copy, const std::vector<std::int64_t>& rows) {
-                         copy.features = comm::gather_rows(copy.features, rows);
-                         copy.labels = comm::gather_rows(copy.labels, rows);
-                         return copy;
-                       });
+  if (comm.sum(samples.weights || samples.sparse_features ? 1 : 0) > 0)
+    require_consistent(comm, samples);
+  return hold_out_rows(comm, samples, split);
 }
 
 } // namespace talus

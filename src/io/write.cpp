@@ -1,4 +1,5 @@
 // The public writers of ratings and samples. The name of a file chooses text or the binary form.
+#include "io/features/dataset_rows.hpp"
 #include "io/formats/binary_files.hpp"
 #include "io/output/delimited_output.hpp"
 
@@ -12,6 +13,8 @@ namespace {
 
 template <class Data>
 void write_one(const Communicator& comm, const Destination& destination, const Data& data) {
+  if constexpr (std::is_same_v<Data, Dataset>)
+    require_no_weights(comm, data);
   const std::string name = lowercase(destination.path);
   if (name.ends_with(".csv") || name.ends_with(".tsv"))
     write_delimited(comm, destination, name.ends_with(".csv") ? ',' : '\t', data);

@@ -51,16 +51,17 @@ std::vector<OffsetColumn> find_offsets(const Communicator& comm, const Dataset& 
 
 } // namespace
 
-FeatureSizes measure_features(const Communicator& comm, const Dataset& data) {
+FeatureSizes measure_features(const Communicator& comm, const Dataset& data, int blocks) {
   const ProfilingRegion region("talus::logreg::measure_features");
   FeatureSizes sizes{comm.sum(data.rows()), {}, {}, {}};
   std::vector<double> sums;
   comm.agree([&] {
     constexpr double vectors = 32; // L-BFGS's history, and the messages
-    machine::require_memory(
-        vectors * sizeof(double) * static_cast<double>(data.columns()),
-        fmt::format("{}: the weights of {} features", data.source, data.columns()),
-        "number the features without gaps");
+    machine::require_memory(vectors * sizeof(double) * blocks * static_cast<double>(data.columns()),
+                            fmt::format("{}: the weights of {} features{}", data.source,
+                                        data.columns(),
+                                        blocks > 1 ? fmt::format(" for {} classes", blocks) : ""),
+                            "number the features without gaps");
     sums.resize(data.columns());
     sizes.squares.resize(data.columns() + 1);
     sizes.nonzeros.resize(data.columns() + 1);

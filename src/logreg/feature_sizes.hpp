@@ -21,7 +21,8 @@ struct FeatureSizes {
   std::vector<OffsetColumn> offsets; ///< ascending, without the intercept
 };
 
-/// Throws unless the features are finite, and a model of them fits in memory. Collective.
-FeatureSizes measure_features(const Communicator& comm, const Dataset& data);
+/// Throws unless the features are finite, and so many `blocks` of weights fit in memory.
+/// Collective.
+FeatureSizes measure_features(const Communicator& comm, const Dataset& data, int blocks);
 
 } // namespace talus::logreg

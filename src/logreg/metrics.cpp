@@ -63,12 +63,13 @@ std::optional<double> area_under_curve(const Communicator& comm, ScoresByClass s
 
 std::optional<Metrics> measure_scores(const Communicator& comm,
                                       const HostVector<const double>& scores,
-                                      const HostVector<const double>& signs) {
+                                      const HostVector<const double>& signs,
+                                      const HostVector<const double>& weights) {
   std::array<double, 3> sums{0, 0, static_cast<double>(scores.size())};
   auto& [loss, correct, rows] = sums;
   ScoresByClass by_class;
   for (std::size_t i = 0; i < scores.size(); ++i) {
-    loss += RowLoss(signs(i), scores(i)).value();
+    loss += (weights.size() > 0 ? weights(i) : 1) * RowLoss(signs(i), scores(i)).value();
     correct += (scores(i) > 0) == (signs(i) > 0) ? 1 : 0;
     by_class.at(signs(i) > 0 ? 1 : 0).push_back(scores(i));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/features/dataset_rows.hpp"
+#include "io/features/encoding.hpp"
 #include "io/tensors/tensor.hpp"
 
 #include <talus/logreg/model.hpp>
@@ -9,19 +10,32 @@ namespace talus::logreg {
 
 /// What a model knows apart from its parameters.
 struct Schema {
-  io::ClassNames classes;
+  std::vector<std::string> classes;
   std::shared_ptr<const Encoding> encoding;
 
-  /// `data` with labels of -1 and 1, if it has any. Throws unless it has the same features and
-  /// classes as the training set. Collective.
+  std::int64_t columns() const { return encoding->width; }
+  /// How many scores a row has. Each takes a block of a point: weights, and then an intercept.
+  int blocks() const { return classes.size() == 2 ? 1 : static_cast<int>(classes.size()); }
+  std::int64_t point_length() const { return blocks() * (columns() + 1); }
+
+  /// `data` with coded labels, if it has any, and without weights. Throws unless it has the
+  /// features and only classes of the training set. Collective.
   Dataset admit(const Communicator& comm, const Dataset& data) const;
 };
 
 struct Model::Data {
+  /// `point` has the blocks of `schema`.
+  Data(Context context, Schema schema, std::span<const double> point, io::Metadata metadata);
+
+  /// With zeros for the features from its own up to `columns`.
+  std::vector<double> point(std::int64_t columns) const;
+
   Context context;
   Schema schema;
-  HostVector<double> point; ///< the weights, and then the intercept
-  io::Metadata metadata;    ///< how it was trained
+  HostVector<double> weights;
+  HostVector<double> intercepts;
+  std::array<std::string, 2> first_classes;
+  io::Metadata metadata; ///< how it was trained
 };
 using ModelData = Model::Data;
 

@@ -16,7 +16,7 @@ double inverse_of(double curvature) {
 
 /// Column j is centred by taking away `shifts[j]` times the pivot, which is the intercept's column
 /// of ones or else the column that is nearest to a constant. With T for that change of variables,
-/// the guess at the inverse Hessian is T diag(scales) T'.
+/// the guess at the inverse Hessian is T diag(scales) T', for each block of a point.
 class ColumnScaling final : public optim::Preconditioner {
 public:
   ColumnScaling(const ExecutionSpace& space, const FeatureSizes& sizes, double lambda,
@@ -33,6 +33,20 @@ public:
   }
 
   void apply(const Vector<double>& result, const Vector<const double>& x) const override {
+    for (std::size_t first = 0; first < x.size(); first += scales_.size())
+      apply_to_block(part_of(result, first, scales_.size()), part_of(x, first, scales_.size()));
+  }
+
+  double gap(const Vector<const double>& gradient, const Vector<double>& scratch) const override {
+    double sum = 0;
+    for (std::size_t first = 0; first < gradient.size(); first += scales_.size())
+      sum += gap_of_block(part_of(gradient, first, scales_.size()),
+                          part_of(scratch, first, scales_.size()));
+    return sum;
+  }
+
+private:
+  void apply_to_block(const Vector<double>& result, const Vector<const double>& x) const {
     if (shifts_.size() == 0) {
       multiply(space_, result, scales_, x);
       return;
@@ -44,7 +58,7 @@ public:
 
   // The bound of a strongly convex function. A penalty below the default counts as the default, or
   // no gradient would ever be small enough. The pivot's own direction is far from flat.
-  double gap(const Vector<const double>& gradient, const Vector<double>& scratch) const override {
+  double gap_of_block(const Vector<const double>& gradient, const Vector<double>& scratch) const {
     Vector<const double> centred = gradient;
     if (shifts_.size() > 0) {
       const double along_pivot = dot(space_, pivot_, gradient);
@@ -55,7 +69,6 @@ public:
     return dot(space_, centred, centred) / (2 * least_curvature_);
   }
 
-private:
   void centre(const std::vector<OffsetColumn>& offsets, double lambda, bool intercept,
               std::vector<double>& scales) {
     const OffsetColumn pivot = intercept ? OffsetColumn{scales.size() - 1, 1, 0}

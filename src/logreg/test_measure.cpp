@@ -3,6 +3,7 @@
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/sort.hpp"
 #include "logreg/kernels/rows.hpp"
+#include "logreg/kernels/softmax.hpp"
 #include "logreg/metrics.hpp"
 #include "logreg/model_data.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 struct SignedScore {
   double sign;
   double score;
+  double weight;
 };
 
 struct NegativesFirst {
@@ -27,7 +29,8 @@ struct ScoreWithSign {
 
   KOKKOS_FUNCTION void operator()(std::int64_t row, std::int64_t /*end*/) const {
     const double score = rows.score(row, point);
-    scores[row] = {rows.signs(row), std::isnan(score) ? HUGE_VAL : score}; // a NaN cannot be sorted
+    // A NaN cannot be sorted.
+    scores[row] = {rows.signs(row), std::isnan(score) ? HUGE_VAL : score, rows.weight(row)};
   }
 };
 
@@ -43,7 +46,7 @@ struct SumMetrics {
   KOKKOS_FUNCTION void operator()(std::int64_t row, value_type sums) const {
     const double score = scores[row].score;
     const bool positive = row >= negatives;
-    sums[loss] += RowLoss(scores[row].sign, score).value();
+    sums[loss] += scores[row].weight * RowLoss(scores[row].sign, score).value();
     sums[correct] += (score > 0) == positive ? 1 : 0;
     sums[not_finite] += std::isfinite(score) ? 0 : 1;
     if (!positive)
@@ -96,16 +99,30 @@ private:
 } // namespace
 
 TestMeasure make_test_measure(const Context& context, const Dataset& test) {
+  const HostVector<const double> weights = test.weights.value_or(HostVector<double>());
   const HostVector<const double> signs = test.labels.value_or(HostVector<double>());
   if (traits_of(context).teams)
     return DeviceMeasure(context.space(), test, signs);
   return [alone = Context(MPI_COMM_SELF, context.space()),
-          rows = DeviceRows::of(context.space(), test), signs,
+          rows = DeviceRows::of(context.space(), test), signs, weights,
           source = test.source](const Vector<const double>& point) {
     const HostVector<double> scores = scores_of(alone.space(), rows, point);
     require_finite_scores(scores, source);
-    return measure_scores(communicator_of(alone), scores, signs);
+    return measure_scores(communicator_of(alone), scores, signs, weights);
   };
+}
+
+TestMeasure make_softmax_measure(const Context& context, const Dataset& test, std::int64_t columns,
+                                 int classes) {
+  return
+      [softmax = Softmax(context, test, columns, classes), rows = static_cast<double>(test.rows()),
+       source = test.source](const Vector<const double>& point) mutable {
+        softmax.score(point);
+        const auto [loss, correct] = softmax.settle();
+        if (!std::isfinite(loss))
+          fail_on_scores(source);
+        return Metrics{loss / rows, correct / rows, std::nullopt};
+      };
 }
 
 } // namespace talus::logreg

@@ -7,13 +7,10 @@
 #include "core/kokkos/vectors.hpp"
 #include "core/util/scoped_value.hpp"
 #include "core/util/timer.hpp"
-#include "io/features/encoding.hpp"
-#include "io/features/origin.hpp"
 #include "logreg/checkpoint.hpp"
+#include "logreg/held_out.hpp"
 #include "logreg/kernels/gradient.hpp"
-#include "logreg/model_data.hpp"
-#include "logreg/setup.hpp"
-#include "logreg/test_measure.hpp"
+#include "logreg/penalties.hpp"
 #include "train/loop.hpp"
 #include "train/suspension.hpp"
 
@@ -22,45 +19,22 @@
 namespace talus::logreg {
 namespace {
 
-/// The labels of `train` alone, unless it has lost a class to a `test` set that was held out of it.
-Dataset labels_to_learn(const Communicator& comm, const Dataset& train,
-                        const std::optional<Dataset>& test) {
-  if (!test || !test->origin || !test->origin->is_held_out || !train.labels || !test->labels ||
-      test->label_names != train.label_names)
-    return train;
-  io::require_consistent(comm, *test);
-  const HostVector<double> labels("talus::logreg::labels", train.rows() + test->rows());
-  std::copy_n(test->labels->data(), test->rows(),
-              std::copy_n(train.labels->data(), train.rows(), labels.data()));
-  const std::span own(train.labels->data(), train.labels->size());
-  const double highest = comm.max(own.empty() ? -HUGE_VAL : std::ranges::max(own));
-  if (comm.sum(std::ssize(own) - std::ranges::count(own, highest)) > 0)
-    return train;
-  return {HostMatrix<double>("talus::logreg::none", labels.size(), 0), labels, train.label_names,
-          false, train.source};
-}
-
-Schema schema_of(const Communicator& comm, const Dataset& train,
-                 const std::optional<Dataset>& test) {
-  io::require_consistent(comm, train);
-  if (train.encoding && train.encoding->width != train.columns())
-    throw Error(fmt::format("{}: there are {} features, but its encoding has {}", train.source,
-                            train.columns(), train.encoding->width));
-  return {io::two_classes(comm, labels_to_learn(comm, train, test)),
-          train.encoding ? train.encoding
-                         : std::make_shared<const Encoding>(Encoding{train.columns()})};
-}
-
-coding::Reducer make_reducer(const Context& context, const Options& options,
-                             const FeatureSizes& sizes) {
+coding::Reducer make_reducer(const Context& context, const Setup& setup) {
+  const Options& options = setup.options;
   coding::ReducerOptions reducing = options.reducer;
   if (options.row_seconds > 0)
     communicator_of(context).agree([&] {
       const coding::Code code(std::max(1, context.size() - 1), options.code);
       reducing.simulation.partition_seconds +=
-          options.row_seconds * static_cast<double>(sizes.rows) / code.partitions();
+          options.row_seconds * static_cast<double>(setup.sizes.rows) / code.partitions();
     });
-  return {context, options.code, std::ssize(sizes.squares), reducing};
+  return {context, options.code, setup.schema.point_length(), reducing};
+}
+
+/// Whether a feature is far from 0, and no constant one could serve as an intercept.
+bool has_offset(const FeatureSizes& sizes) {
+  return !sizes.offsets.empty() &&
+         std::ranges::count(sizes.offsets, 0.0, &OffsetColumn::variance) == 0;
 }
 
 } // namespace
@@ -71,25 +45,38 @@ struct Trainer::State {
 
 class Trainer::Impl {
 public:
-  Impl(const Context& context, Dataset train, const Options& given, const FeatureSizes& sizes,
-       Schema schema)
-      : options(completed(given, sizes)), reducer(make_reducer(context, options, sizes)),
-        context_(context), schema_(std::move(schema)), rows_(sizes.rows), columns_(train.columns()),
-        has_offset_(std::ranges::count_if(
-                        sizes.offsets,
-                        [](const OffsetColumn& column) { return column.variance > 0; }) > 0 &&
-                    std::ranges::count(sizes.offsets, 0.0, &OffsetColumn::variance) == 0) {
-    if (!options.checkpoint.path.empty()) {
-      Options identifying = options;
+  /// `start` may be null.
+  static std::unique_ptr<Impl> make(const Context& context, Dataset train, const Options& given,
+                                    const std::optional<Dataset>& test, const ModelData* start) {
+    const std::optional<HostVector<double>> weights = train.weights;
+    Setup setup = make_setup(context, std::move(train), given, test, start);
+    train::RunIdentity identity;
+    if (!given.checkpoint.path.empty()) {
+      Options identifying = setup.options;
       identifying.step = given.step;
-      identity_ = identity_of(comm(), train, identifying);
+      identifying.lambda = weights ? given.lambda : identifying.lambda;
+      identity = identity_of(communicator_of(context), setup.train, weights, identifying);
     }
+    return std::make_unique<Impl>(context, setup, std::move(identity), test);
+  }
+
+  Impl(const Context& context, const Setup& setup, train::RunIdentity identity,
+       const std::optional<Dataset>& test)
+      : options(setup.options), reducer(make_reducer(context, setup)), context_(context),
+        schema_(setup.schema), identity_(std::move(identity)), rows_(setup.sizes.rows),
+        has_offset_(has_offset(setup.sizes)), notes_(setup.notes),
+        standardization_(setup.standardization) {
     comm().on_root([&] {
-      descent_ = make_descent(context.space(), options, sizes);
+      descent_ = make_descent(context.space(), setup);
+      penalties_ = std::make_unique<Penalties>(context.space(), setup);
       if (train::CheckpointFile::open(communicator_of(alone_), options.checkpoint, "logreg"))
         resume(*descent_, {});
     });
-    take_partitions(io::with_signs(comm(), std::move(train), schema_.classes));
+    take_partitions(setup.train);
+    if (setup.validation)
+      validation_.emplace(context, *setup.validation, schema_);
+    if (test)
+      take_test_set(*test);
   }
 
   const Context& context() const { return context_; }
@@ -105,17 +92,6 @@ public:
       into.restore(
           read_descent(context_.space(), *file, options.iterations.value_or(0), into.state()));
     return file != nullptr;
-  }
-
-  void take_test_set(const Dataset& test) {
-    const std::int64_t rows = comm().sum(test.rows());
-    const Dataset admitted = schema_.admit(comm(), test);
-    if (!admitted.labels || rows == 0)
-      throw Error(fmt::format("{}: a test set needs samples with labels; see `.label_column`, or "
-                              "give their file, as in `.labels_path`",
-                              test.source));
-    const Dataset all = io::take_samples(comm(), admitted, {0, comm().is_root() ? rows : 0});
-    comm().on_root([&] { test_ = make_test_measure(context_, all); });
   }
 
   void run(const std::function<void()>& coordinate) {
@@ -158,41 +134,59 @@ public:
     IterationReport unused;
     descent().start(objective(unused));
     const double value = descent().state().value;
-    Evaluation evaluation{value, value - penalty(descent().point()), std::nullopt};
+    Evaluation evaluation{value, value - penalties_->value(descent().point()), std::nullopt};
     if (test_ && with_test)
-      evaluation.test = test_(descent().point());
+      evaluation.test = test_->measure(model_point());
+    if (validation_ && with_test)
+      evaluation.validation = validation_->measure(model_point());
     return evaluation;
   }
 
+  std::optional<Assessment> assess() const {
+    descent(); // throws outside `run`
+    const std::optional<HeldOut>& rows = test_ ? test_ : validation_;
+    if (!rows)
+      return std::nullopt;
+    Assessment assessment = rows->assess(model());
+    assessment.of_validation = !test_;
+    return assessment;
+  }
+
   Model model() const {
-    const HostVector<double> point("talus::logreg::point", columns_ + 1);
+    std::vector<double> point(schema_.point_length());
     std::string iterations;
     if (descent_) {
-      copy_and_wait(context_.space(), point, descent_->point());
+      point = copy_to_host(context_.space(), model_point());
       iterations = std::to_string(descent_->state().iteration);
     }
     const Context& owners = coordinating_ ? alone_ : context_;
-    communicator_of(owners).broadcast({point.data(), point.size()});
+    communicator_of(owners).broadcast(point);
     communicator_of(owners).broadcast(iterations);
     io::Metadata metadata = describe(options);
     metadata["iterations"] = iterations;
     metadata["scheme"] = name_in(coding::scheme_names, reducer.code().scheme());
-    return Model(
-        std::make_shared<ModelData>(ModelData{owners, schema_, point, std::move(metadata)}));
+    return Model(std::make_shared<ModelData>(owners, schema_, point, std::move(metadata)));
   }
 
   std::vector<std::string> notes() const {
     constexpr double tolerable = 0.03;
-    const double excess = copy_to_host(context_.space(), calibration_error_)[0];
-    if (!options.intercept && std::abs(excess) > tolerable)
-      return {fmt::format(
+    std::vector<std::string> notes = notes_;
+    if (options.intercept)
+      return notes;
+    const std::vector<double> errors =
+        penalties_ ? penalties_->calibration_errors() : std::vector{0.0};
+    const auto worst = std::ranges::max_element(errors, {}, [](double x) { return std::abs(x); });
+    if (std::abs(*worst) > tolerable)
+      notes.push_back(fmt::format(
           "on average the model gives the class {} a probability that is {:.2f} too {}; "
           "`.intercept` would correct that, and is likely to raise the accuracy",
-          schema_.classes[1], std::abs(excess), excess > 0 ? "high" : "low")};
-    if (!options.intercept && has_offset_)
-      return {"a feature is far from 0 for its spread, as dates are, and can tell little without "
-              "`.intercept`"};
-    return {};
+          schema_.classes[errors.size() == 1 ? 1 : worst - errors.begin()], std::abs(*worst),
+          *worst > 0 ? "high" : "low"));
+    else if (has_offset_)
+      notes.emplace_back(
+          "a feature is far from 0 for its spread, as dates are, and can tell little without "
+          "`.intercept`");
+    return notes;
   }
 
   const Options options;
@@ -211,37 +205,38 @@ private:
           comm(), train, wants ? share(rows_, own[i], reducer.code().partitions()) : Range{});
       comm().agree([&] {
         if (wants)
-          partitions_.emplace(own[i], make_gradient(context_, part));
+          partitions_.emplace(
+              own[i], make_gradient(context_, part, static_cast<int>(schema_.classes.size())));
       });
     }
   }
 
-  Vector<const double> weights_in(const Vector<const double>& point) const {
-    return part_of(point, 0, columns_);
+  void take_test_set(const Dataset& test) {
+    const std::int64_t rows = comm().sum(test.rows());
+    const Dataset admitted = schema_.admit(comm(), test);
+    if (!admitted.labels || rows == 0)
+      throw Error(fmt::format("{}: a test set needs samples with labels; see `.label_column`, or "
+                              "give their file, as in `.labels_path`",
+                              test.source));
+    test_.emplace(context_, admitted, schema_);
   }
 
-  double penalty(const Vector<const double>& point) const {
-    return options.lambda.value_or(0) * dot(context_.space(), weights_in(point), weights_in(point));
-  }
+  Vector<const double> model_point() const { return standardization_.to_model(descent_->point()); }
 
   /// Each evaluation is a round, and is counted in `report`.
   optim::Objective objective(IterationReport& report) {
     return [this, &report](const Vector<const double>& points, const Vector<double>& gradient) {
-      coding::Round round = reducer.reduce(points, gradient);
+      coding::Round round = reducer.reduce(standardization_.to_model(points), gradient);
       ++report.rounds;
       report.timing.comm_seconds += round.timing.comm_seconds;
       report.timing.wait_seconds += round.timing.wait_seconds;
       report.reply_seconds = std::move(round.reply_seconds);
 
+      standardization_.pull_back(gradient);
+      penalties_->complete(gradient, points);
       const double mean = 1 / static_cast<double>(rows_);
-      const Vector<double> by_weights = part_of(gradient, 0, columns_);
-      const Vector<double> by_intercept = part_of(gradient, columns_, 1);
-      combine(context_.space(), by_weights, mean, by_weights, 2 * options.lambda.value_or(0),
-              weights_in(points));
-      scale(context_.space(), calibration_error_, mean, by_intercept);
-      scale(context_.space(), by_intercept, options.intercept ? mean : 0, by_intercept);
       return mean * round.loss +
-             penalty(part_of(points, points.size() - gradient.size(), gradient.size()));
+             penalties_->value(part_of(points, points.size() - gradient.size(), gradient.size()));
     };
   }
 
@@ -250,31 +245,25 @@ private:
   Schema schema_;
   train::RunIdentity identity_;
   std::int64_t rows_;
-  std::int64_t columns_;
-  bool has_offset_; ///< and no constant column, which would serve as an intercept
+  bool has_offset_;
+  std::vector<std::string> notes_;
   std::map<int, Gradient> partitions_;
   // These are rank 0's.
+  Standardization standardization_;
   std::unique_ptr<optim::Descent> descent_;
-  TestMeasure test_;
-  /// The mean predicted probability, less the share of the second class.
-  Vector<double> calibration_error_ =
-      zeros<Vector<double>>(context_.space(), "talus::logreg::calibration", 1);
+  std::unique_ptr<Penalties> penalties_;
+  std::optional<HeldOut> test_;
+  std::optional<HeldOut> validation_;
   bool coordinating_ = false;
 };
 
 Trainer::Trainer(const Context& context, Dataset train, const Options& options,
-                 const std::optional<Dataset>& test) {
-  const Communicator& comm = communicator_of(context);
-  require_valid(comm, options);
-  if (options.patience != 0 && (options.patience < 0 || !test || options.evaluate_every == 0))
-    throw OptionError(
-        "`.patience` must not be negative, and needs a test set that is evaluated during training");
-  Schema schema = schema_of(comm, train, test);
-  const FeatureSizes sizes = measure_features(comm, train);
-  impl_ = std::make_unique<Impl>(context, std::move(train), options, sizes, std::move(schema));
-  if (test)
-    impl_->take_test_set(*test);
-}
+                 const std::optional<Dataset>& test)
+    : impl_(Impl::make(context, std::move(train), options, test, nullptr)) {}
+
+Trainer::Trainer(const Context& context, Dataset train, const Options& options,
+                 const std::optional<Dataset>& test, const Model& start)
+    : impl_(Impl::make(context, std::move(train), options, test, start.data_.get())) {}
 
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
@@ -306,6 +295,10 @@ IterationReport Trainer::step() {
 
 Evaluation Trainer::evaluate() {
   return impl_->evaluate(true);
+}
+
+std::optional<Assessment> Trainer::assess() {
+  return impl_->assess();
 }
 
 int Trainer::iteration() const {
@@ -354,7 +347,8 @@ bool Trainer::resume(const std::string& suffix) {
 Model train(Trainer& trainer, const Callbacks& callbacks) {
   const Options& options = trainer.options();
   const auto test_loss_in = [](const Evaluation& evaluation) {
-    return evaluation.test ? std::optional(evaluation.test->log_loss) : std::nullopt;
+    const auto& metrics = evaluation.validation ? evaluation.validation : evaluation.test;
+    return metrics ? std::optional(metrics->log_loss) : std::nullopt;
   };
   const train::Workload<IterationReport> workload{
       .steps_done = [&] { return trainer.iteration(); },
@@ -378,7 +372,8 @@ Model train(Trainer& trainer, const Callbacks& callbacks) {
 
 Model train(const Context& context, Dataset data, const Options& options,
             const Callbacks& callbacks) {
-  const auto test = train::hold_out_for(options.patience, context, data);
+  const auto test =
+      train::hold_out_for(options.patience, context, data, options.validation_fraction);
   Trainer trainer(context, std::move(data), options, test);
   return train(trainer, callbacks);
 }

@@ -29,10 +29,23 @@ void for_each_optimizer_part(const Ring& ring, const Options& options, const Tra
 
 train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
                                const Options& options) {
-  const std::string checksum = io::checksum_of(
-      comm,
-      {train::concatenated_part(comm, "features", train.features.data(), train.features.size()),
-       train::concatenated_part(comm, "labels", train.labels.data(), train.labels.size())});
+  const auto part = [&](const char* name, const auto& view) {
+    return train::concatenated_part(comm, name, view.data(), view.size());
+  };
+  std::vector<io::TensorPart> parts;
+  std::vector<std::int64_t> lengths;
+  if (const auto& sparse = train.sparse_features) {
+    lengths.reserve(train.rows());
+    for (std::int64_t i = 0; i < train.rows(); ++i)
+      lengths.push_back(sparse->offsets(i + 1) - sparse->offsets(i));
+    parts = {part("lengths", lengths), part("indices", sparse->indices),
+             part("values", sparse->values)};
+  } else {
+    parts = {part("features", train.features)};
+  }
+  parts.push_back(part("labels", train.labels));
+  if (train.weights)
+    parts.push_back(part("weights", *train.weights));
   io::Metadata words{{"hidden", fmt::to_string(fmt::join(options.hidden, ","))},
                      {"batch", fmt::to_string(options.batch)},
                      {"activation", name_in(activation_names, options.activation)},
@@ -42,7 +55,18 @@ train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
                      {"seed", fmt::to_string(options.seed)}};
   if (options.optimizer.schedule == optim::Schedule::cosine) // otherwise a run can be extended
     words["epochs"] = fmt::to_string(options.epochs);
-  return {"mlp", checksum, std::move(words),
+  // The rest appear only if they are used, since a checkpoint must have the same ones.
+  for (const auto& [name, value] : {std::pair{"dropout", options.dropout},
+                                    {"clip_norm", options.clip_norm},
+                                    {"warmup_epochs", options.warmup_epochs},
+                                    {"validation_fraction", options.validation_fraction}})
+    if (value > 0)
+      words[name] = fmt::to_string(value);
+  if (options.class_weight != ClassWeight::none)
+    words["class_weight"] = name_in(class_weight_names, options.class_weight);
+  if (train.sparse_features)
+    words[sparse_input_option] = "true";
+  return {"mlp", io::checksum_of(comm, parts), std::move(words),
           options.standardize && options.loss == Loss::squared ? 2 : 1};
 }
 

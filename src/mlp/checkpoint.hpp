@@ -23,6 +23,9 @@ struct TrainingState {
   std::vector<HostVector<float>> optimizer;
 };
 
+/// An option of the checkpoints of runs on sparse samples.
+inline constexpr const char* sparse_input_option = "sparse_input";
+
 /// `options` have their defaults filled in. Collective.
 train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
                                const Options& options);

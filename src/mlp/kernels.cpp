@@ -9,11 +9,12 @@ namespace talus::mlp {
 namespace {
 
 struct GatherRow {
-  DeviceSamples samples;
+  Matrix<const float> all_features;
+  Matrix<const float> all_targets;
   BatchPlan plan;
   Standardization standardization;
   Matrix<float> inputs;
-  Matrix<float> targets;
+  BatchLabels labels;
 
   KOKKOS_FUNCTION std::int64_t stratum_start(std::int64_t stratum) const {
     const std::int64_t longer = plan.samples % plan.strata;
@@ -34,33 +35,41 @@ struct GatherRow {
   KOKKOS_FUNCTION void operator()(std::int64_t row, Part part) const {
     const std::int64_t sample = sample_of(row);
     const std::size_t width = inputs.extent(1);
-    const std::size_t stored = samples.features.extent(1);
+    const std::size_t stored = all_features.extent(1);
     const std::size_t given = stored < width ? stored : width;
-    const float* __restrict from = samples.features.data() + sample * stored;
+    const float* __restrict from = all_features.data() + sample * stored;
     const float* __restrict mean = standardization.mean.data();
     const float* __restrict factor = standardization.factor.data();
-    float* __restrict to = &inputs(row, 0);
+    float* __restrict to = inputs.data() + row * width;
     std::size_t f = part.first;
     for (; f < given; f += Part::step)
       to[f] = (from[f] - mean[f]) * factor[f];
     for (; f < width; f += Part::step)
       to[f] = -mean[f] * factor[f];
-    for (std::size_t k = part.first; k < samples.targets.extent(1); k += Part::step)
-      targets(row, k) = (samples.targets(sample, k) - standardization.target_mean(k)) *
-                        standardization.target_factor(k);
+    for (std::size_t k = part.first; k < all_targets.extent(1); k += Part::step)
+      labels.targets(row, k) = (all_targets(sample, k) - standardization.target_mean(k)) *
+                               standardization.target_factor(k);
+    if (part.first == 0)
+      labels.samples(row) = sample;
   }
 };
 
 struct RowLoss {
   Loss loss;
   Matrix<float> outputs;
-  Matrix<float> targets;
-  float weight;
+  BatchLabels labels;
+  float factor;
   Matrix<float> deltas;
   Matrix<double> totals;
 
+  KOKKOS_FUNCTION float weight_of(std::int64_t row, std::size_t output) const {
+    const std::size_t columns = labels.weights.extent(1);
+    return columns == 0 ? 1 : labels.weights(labels.samples(row), columns == 1 ? 0 : output);
+  }
+
   KOKKOS_FUNCTION void cross_entropy(std::int64_t row) const {
-    const auto label = static_cast<std::size_t>(targets(row, 0));
+    const auto label = static_cast<std::size_t>(labels.targets(row, 0));
+    const float weight = weight_of(row, 0);
     std::size_t best = 0;
     for (std::size_t k = 1; k < outputs.extent(1); ++k)
       best = outputs(row, k) > outputs(row, best) ? k : best;
@@ -68,26 +77,32 @@ struct RowLoss {
     for (std::size_t k = 0; k < outputs.extent(1); ++k)
       sum += deltas(row, k) = negligible_to_zero(std::exp(outputs(row, k) - outputs(row, best)));
     for (std::size_t k = 0; k < outputs.extent(1); ++k)
-      deltas(row, k) = weight * (deltas(row, k) / sum - (k == label ? 1.0F : 0.0F));
-    totals(row, 0) += std::log(sum) + (outputs(row, best) - outputs(row, label));
+      deltas(row, k) = factor * weight * (deltas(row, k) / sum - (k == label ? 1.0F : 0.0F));
+    totals(row, 0) += weight * (std::log(sum) + (outputs(row, best) - outputs(row, label)));
     totals(row, 1) += best == label ? 1 : 0;
   }
 
   KOKKOS_FUNCTION void binary(std::int64_t row) const {
-    const float sign = targets(row, 0) > 0 ? 1 : -1;
-    const float margin = sign * outputs(row, 0);
-    const float small = negligible_to_zero(std::exp(-std::fabs(margin)));
-    deltas(row, 0) = -weight * sign * (margin > 0 ? small : 1) / (1 + small);
-    totals(row, 0) += std::log1p(small) + (margin < 0 ? -margin : 0);
-    totals(row, 1) += (outputs(row, 0) > 0) == (sign > 0) ? 1 : 0;
+    bool all_right = true;
+    for (std::size_t k = 0; k < outputs.extent(1); ++k) {
+      const float weight = weight_of(row, k);
+      const float sign = labels.targets(row, k) > 0 ? 1 : -1;
+      const float margin = sign * outputs(row, k);
+      const float small = negligible_to_zero(std::exp(-std::fabs(margin)));
+      deltas(row, k) = -factor * weight * sign * (margin > 0 ? small : 1) / (1 + small);
+      totals(row, 0) += weight * (std::log1p(small) + (margin < 0 ? -margin : 0));
+      all_right = all_right && (outputs(row, k) > 0) == (sign > 0);
+    }
+    totals(row, 1) += all_right ? 1 : 0;
   }
 
   KOKKOS_FUNCTION void squared(std::int64_t row) const {
+    const float weight = weight_of(row, 0);
     for (std::size_t k = 0; k < outputs.extent(1); ++k) {
-      const float error = outputs(row, k) - targets(row, k);
-      deltas(row, k) = 2 * weight * error;
-      totals(row, 0) += static_cast<double>(error) * error;
-      totals(row, 2 + k) += static_cast<double>(error) * error;
+      const float error = outputs(row, k) - labels.targets(row, k);
+      deltas(row, k) = 2 * factor * weight * error;
+      totals(row, 0) += static_cast<double>(weight * error) * error;
+      totals(row, 2 + k) += static_cast<double>(weight * error) * error;
     }
   }
 
@@ -113,23 +128,23 @@ std::int64_t rows_of(const Matrix<float>& matrix) {
 // Labels are static, since Kokkos takes a std::string and making one would allocate.
 void gather_batch(const Context& context, const DeviceSamples& samples, const BatchPlan& plan,
                   const Standardization& standardization, const Matrix<float>& inputs,
-                  const Matrix<float>& targets) {
-  KOKKOS_EXPECTS(standardization.mean.size() == inputs.extent(1));
-  KOKKOS_EXPECTS(targets.extent(0) >= inputs.extent(0));
+                  const BatchLabels& labels) {
+  KOKKOS_EXPECTS(inputs.extent(1) == (samples.sparse ? 0 : standardization.mean.size()));
+  KOKKOS_EXPECTS(labels.targets.extent(0) >= inputs.extent(0));
   static const std::string label = "talus::mlp::gather_batch";
   for_each_row(label, context.space(), traits_of(context).teams, rows_of(inputs),
                {8, inputs.extent_int(1)},
-               GatherRow{samples, plan, standardization, inputs, targets});
+               GatherRow{samples.features, samples.targets, plan, standardization, inputs, labels});
 }
 
 void apply_loss(const ExecutionSpace& space, Loss loss, const Matrix<float>& outputs,
-                const Matrix<float>& targets, float weight, const Matrix<float>& deltas,
+                const BatchLabels& labels, float factor, const Matrix<float>& deltas,
                 const Matrix<double>& totals) {
   KOKKOS_EXPECTS(deltas.size() == outputs.size() && totals.extent(0) >= outputs.extent(0));
   static const std::string label = "talus::mlp::loss";
   constexpr std::int64_t exponential_cost = 16;
   for_each_span(label, space, rows_of(outputs), {1, exponential_cost * outputs.extent_int(1)},
-                RowLoss{loss, outputs, targets, weight, deltas, totals});
+                RowLoss{loss, outputs, labels, factor, deltas, totals});
 }
 
 } // namespace talus::mlp

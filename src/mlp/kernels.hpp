@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/util/random.hpp"
+#include "mlp/layers/sparse_input.hpp"
 
 #include <talus/mlp/options.hpp>
 
@@ -11,6 +12,11 @@ namespace talus::mlp {
 struct DeviceSamples {
   Matrix<const float> features;
   Matrix<const float> targets;
+  /// Of each sample, or of each of its labels, with a mean of 1. Empty if all count the same.
+  Matrix<const float> weights = {};
+  std::optional<SparseFeatures> sparse = std::nullopt; ///< in the place of `features`
+
+  std::int64_t count() const { return static_cast<std::int64_t>(targets.extent(0)); }
 };
 
 /// A feature, or a target, becomes (x - mean) * factor.
@@ -19,6 +25,7 @@ struct Standardization {
   Vector<const float> factor;
   Vector<const float> target_mean;
   Vector<const float> target_factor;
+  Matrix<float> shift; ///< one row of mean * factor; empty if that is all zeros
 };
 
 /// Which sample each row of a batch takes.
@@ -34,16 +41,23 @@ struct BatchPlan {
   Random random{0, Purpose::batch_order};
 };
 
-/// Fills `inputs` and `targets`. Features that the samples lack are zeros.
+/// What the loss needs to know of each row of a batch.
+struct BatchLabels {
+  Vector<std::int64_t> samples; ///< its place among this rank's
+  Matrix<float> targets;
+  Matrix<const float> weights = {}; ///< those of DeviceSamples
+};
+
+/// Fills `labels`, and `inputs` unless it has no columns. Features that the samples lack are zeros.
 void gather_batch(const Context& context, const DeviceSamples& samples, const BatchPlan& plan,
                   const Standardization& standardization, const Matrix<float>& inputs,
-                  const Matrix<float>& targets);
+                  const BatchLabels& labels);
 
-/// Sets `deltas` to `weight` times the gradient of each row's loss. Adds the loss to column 0 of
-/// `totals`, and 1 to column 1 if the class is right. The squared loss adds that of output k to
-/// column 2 + k too.
+/// Sets `deltas` to `factor` times the gradient of each row's weighted loss. Adds that loss to
+/// column 0 of `totals`, and 1 to column 1 if all its classes are right. The squared loss adds that
+/// of output k to column 2 + k too.
 void apply_loss(const ExecutionSpace& space, Loss loss, const Matrix<float>& outputs,
-                const Matrix<float>& targets, float weight, const Matrix<float>& deltas,
+                const BatchLabels& labels, float factor, const Matrix<float>& deltas,
                 const Matrix<double>& totals);
 
 } // namespace talus::mlp

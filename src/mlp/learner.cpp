@@ -3,15 +3,23 @@
 #include "comm/deadline.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/profiling.hpp"
+#include "train/assess.hpp"
 
 namespace talus::mlp {
 namespace {
 
 Standardization on_device(const ExecutionSpace& space, const Scaling& scaling) {
+  std::vector<float> shifts(scaling.inputs.mean.size());
+  std::ranges::transform(scaling.inputs.mean, scaling.inputs.factor, shifts.begin(),
+                         std::multiplies());
+  Matrix<float> shift;
+  if (std::ranges::count(shifts, 0.0F) < std::ssize(shifts))
+    shift = duplicate(space, "talus::mlp::input_shift",
+                      HostMatrix<float>(shifts.data(), 1, shifts.size()));
   return {copy_to_device(space, "talus::mlp::input_mean", scaling.inputs.mean),
           copy_to_device(space, "talus::mlp::input_factor", scaling.inputs.factor),
           copy_to_device(space, "talus::mlp::target_mean", scaling.targets.mean),
-          copy_to_device(space, "talus::mlp::target_factor", scaling.targets.factor)};
+          copy_to_device(space, "talus::mlp::target_factor", scaling.targets.factor), shift};
 }
 
 } // namespace
@@ -22,8 +30,11 @@ Learner::Learner(const Context& context, Schema schema, std::int64_t batch_rows,
       capacity_(std::max(batch_rows, least_capacity)),
       network_(context, schema_.architecture, capacity_, allocator),
       standardization_(on_device(context.space(), schema_.scaling)),
-      targets_(zeros<Matrix<float>>(context.space(), "talus::mlp::batch_targets", capacity_,
-                                    schema_.target_width())),
+      labels_{zeros<Vector<std::int64_t>>(context.space(), "talus::mlp::batch_samples", capacity_),
+              zeros<Matrix<float>>(context.space(), "talus::mlp::batch_targets", capacity_,
+                                   schema_.target_width())},
+      unit_scratch_(zeros<Matrix<float>>(context.space(), "talus::mlp::unit_scratch", 1,
+                                         schema_.architecture.widths[1])),
       totals_(
           zeros<Matrix<double>>(context.space(), "talus::mlp::totals", capacity_, score_length())),
       host_totals_("talus::mlp::totals", capacity_, score_length()) {}
@@ -49,15 +60,21 @@ std::vector<HostVector<float>> Learner::copy_parameters() const {
   return layers;
 }
 
-void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows) {
-  KOKKOS_EXPECTS(rows >= 0 && rows <= capacity_);
-  network_.set_rows(rows);
-  gather_batch(context_, samples, plan, standardization_, network_.values(0), targets_);
+void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows,
+                         Dropout dropout) {
+  std::optional<SparseInput> sparse;
+  if (samples.sparse)
+    sparse = {*samples.sparse, labels_.samples, standardization_.factor, standardization_.shift,
+              unit_scratch_};
+  dropout.samples = labels_.samples;
+  labels_.weights = samples.weights;
+  network_.set_rows(rows, std::move(sparse), std::move(dropout));
+  gather_batch(context_, samples, plan, standardization_, network_.values(0), labels_);
 }
 
-void Learner::apply_loss(float weight) const {
+void Learner::apply_loss(float factor) const {
   const int last = network_.layers();
-  mlp::apply_loss(context_.space(), schema_.loss, network_.values(last), targets_, weight,
+  mlp::apply_loss(context_.space(), schema_.loss, network_.values(last), labels_, factor,
                   network_.deltas(last), totals_);
 }
 
@@ -77,6 +94,40 @@ void Learner::infer(const DeviceSamples& samples, Range rows, const HostMatrix<f
           HostMatrix<float>(&outputs(first - rows.begin, 0), end - first, outputs.extent(1)),
           network_.values(network_.layers()));
   }
+}
+
+Assessment Learner::assess(DeviceSamples samples) {
+  const Communicator& comm = communicator_of(context_);
+  const auto targets = mirrored<Kokkos::HostSpace>(context_.space(), samples.targets);
+  const std::size_t width = schema_.architecture.widths.back();
+  const std::int64_t rows = samples.count();
+  samples.targets = Matrix<const float>(samples.targets.data(), rows, 0);
+  std::vector<double> values; // or class numbers
+  comm.agree([&] {
+    values.reserve(targets.size());
+    const auto outputs = allocate<HostMatrix<float>>("talus::mlp::outputs", capacity_, width);
+    const ColumnScaling& scaling = schema_.scaling.targets;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      if (row % capacity_ == 0)
+        infer(samples, {row, std::min(rows, row + capacity_)}, outputs);
+      const std::span own(&outputs(row % capacity_, 0), width);
+      if (schema_.loss == Loss::cross_entropy)
+        values.push_back(static_cast<double>(std::ranges::max_element(own) - own.begin()));
+      for (std::size_t k = 0; k < width && schema_.loss != Loss::cross_entropy; ++k)
+        values.push_back(schema_.loss == Loss::binary
+                             ? static_cast<double>(own[k] > 0)
+                             : double{own[k]} / scaling.factor[k] + scaling.mean[k]);
+    }
+  });
+  const std::span truth = elements_of(targets);
+  if (schema_.loss == Loss::squared)
+    return train::assess_quantities(comm, schema_.output_names(),
+                                    std::vector<double>(truth.begin(), truth.end()), values);
+  const std::vector<int> true_classes(truth.begin(), truth.end());
+  const std::vector<int> predicted(values.begin(), values.end());
+  return schema_.has_several_labels()
+             ? train::assess_labels(comm, schema_.output_names(), true_classes, predicted)
+             : train::assess_classes(comm, schema_.classes, true_classes, predicted);
 }
 
 std::vector<double> Learner::take_score() const {

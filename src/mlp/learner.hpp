@@ -4,6 +4,7 @@
 #include "mlp/schema.hpp"
 
 #include <talus/mlp/model.hpp>
+#include <talus/train/assessment.hpp>
 
 namespace talus::mlp {
 
@@ -23,13 +24,18 @@ public:
   void set_parameters(const std::vector<HostVector<float>>& layers) const;
   std::vector<HostVector<float>> copy_parameters() const;
 
-  void load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows);
+  /// It fills in the samples of `dropout`.
+  void load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows,
+                  Dropout dropout = {});
   /// After a forward pass: adds to the score, and sets the last deltas.
-  void apply_loss(float weight) const;
+  void apply_loss(float factor) const;
 
   /// Runs forward over the samples `rows`, and scores them if they have targets. Their
   /// outputs go to `outputs`, unless that is empty.
   void infer(const DeviceSamples& samples, Range rows, const HostMatrix<float>& outputs = {});
+
+  /// Over the `samples` of all ranks. It leaves the score as it is. Collective.
+  Assessment assess(DeviceSamples samples);
 
   /// This rank's sums since they were last taken: of the loss as the network sees it, of right
   /// answers, and under the squared loss of each output's loss.
@@ -46,7 +52,8 @@ private:
   std::int64_t capacity_;
   Network network_;
   Standardization standardization_;
-  Matrix<float> targets_;
+  BatchLabels labels_;
+  Matrix<float> unit_scratch_; // for sparse inputs
   Matrix<double> totals_;
   HostMatrix<double> host_totals_;
 };

@@ -12,7 +12,7 @@
 namespace talus::mlp {
 namespace {
 
-constexpr io::FileFormat model_format{"mlp-model", 2};
+constexpr io::FileFormat model_format{"mlp-model", 3};
 
 std::string tensor_name(int layer, const char* part) {
   return fmt::format("layers.{}.{}", layer, part);
@@ -57,7 +57,8 @@ void write_model(const ModelData& model, const std::string& path) {
   metadata["layers"] = std::to_string(model.layers.size());
   metadata["activation"] = name_in(activation_names, model.schema.architecture.activation);
   metadata["loss"] = name_in(loss_names, model.schema.loss);
-  io::write_tensor_file(comm, path, model_format, parts, metadata);
+  const bool needs_3 = model.schema.has_several_labels() || model.schema.encoding->label_lists;
+  io::write_tensor_file(comm, path, {model_format.name, needs_3 ? 3 : 2}, parts, metadata);
 }
 
 template <class Enum, class Names>
@@ -103,8 +104,6 @@ void read_model(const io::TensorFile& file, const Communicator& self, ModelData&
         io::read_ids(self, file, "feature", length_of("feature_id_offsets") > 1 ? widths[0] : 0)
             .own_names(self);
   schema.label_column = io::read_ids(self, file, "label_column", 1).own_names(self)[0];
-  if (schema.loss == Loss::binary && widths.back() != 1)
-    file.fail_as_damaged("its layers do not fit its loss");
   const std::array classes_by_loss{widths.back(), 2, 0};
   schema.classes =
       io::read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(schema.loss)))
@@ -188,6 +187,15 @@ const std::vector<int>& Model::widths() const {
 
 const std::vector<std::string>& Model::classes() const {
   return data_->schema.classes;
+}
+
+Options Model::training(Options options) const {
+  const Schema& schema = data_->schema;
+  options.hidden.assign(widths().begin() + 1, widths().end() - 1);
+  options.activation = schema.architecture.activation;
+  options.loss = schema.loss;
+  options.standardize = schema.is_standardized();
+  return options;
 }
 
 SampleOptions Model::reading(SampleOptions options) const {

@@ -41,7 +41,19 @@ struct Schema {
   std::optional<int> first_index;           ///< of LIBSVM features
   std::shared_ptr<const Encoding> encoding; ///< never null
 
-  int target_width() const { return classes.empty() ? architecture.widths.back() : 1; }
+  bool is_standardized() const {
+    return scaling.inputs != ColumnScaling::identity(scaling.inputs.mean.size());
+  }
+  /// The columns of labels.
+  int target_width() const { return loss == Loss::cross_entropy ? 1 : architecture.widths.back(); }
+  /// Whether each of several columns has the two `classes`.
+  bool has_several_labels() const { return loss == Loss::binary && target_width() > 1; }
+  /// The columns of `Predictions::outputs`.
+  int prediction_width() const {
+    return loss == Loss::binary && !has_several_labels() ? 2 : architecture.widths.back();
+  }
+  /// For each column of labels: its heading in training, or else its number from 1.
+  std::vector<std::string> output_names() const;
 };
 
 struct Model::Data {

@@ -12,25 +12,36 @@ const Layer& Architecture::kind(int layer) const {
 
 Network::Network(const Context& context, Architecture architecture, std::int64_t capacity,
                  const Allocator& allocator)
-    : context_(context), architecture_(std::move(architecture)), rows_(capacity) {
+    : context_(context), architecture_(std::move(architecture)), capacity_(capacity),
+      values_(layers() + 1), slopes_(layers() + 1), deltas_(layers() + 1) {
   for (int layer = 0; layer < layers(); ++layer) {
     parameters_.push_back(allocator(architecture_.parameters(layer)));
     gradients_.push_back(allocator(architecture_.parameters(layer)));
   }
-  const bool keeps_slopes = layer_of(architecture_.activation).keeps_slopes();
-  for (const int width : architecture_.widths) {
-    values_.push_back(
-        allocate<Vector<float>>(context.space(), "talus::mlp::values", capacity * width));
-    deltas_.push_back(
-        allocate<Vector<float>>(context.space(), "talus::mlp::deltas", capacity * width));
-    slopes_.push_back(allocate<Vector<float>>(context.space(), "talus::mlp::slopes",
-                                              keeps_slopes ? capacity * width : 0));
-  }
+  for (int level = 1; level <= layers(); ++level)
+    allocate_level(level);
+}
+
+void Network::allocate_level(int level) {
+  const std::int64_t length = capacity_ * architecture_.widths[level];
+  values_[level] = allocate<Vector<float>>(context_.space(), "talus::mlp::values", length);
+  deltas_[level] = allocate<Vector<float>>(context_.space(), "talus::mlp::deltas", length);
+  if (level > 0 && layer_of(architecture_.activation).keeps_slopes())
+    slopes_[level] = allocate<Vector<float>>(context_.space(), "talus::mlp::slopes", length);
+}
+
+void Network::set_rows(std::int64_t rows, std::optional<SparseInput> sparse, Dropout dropout) {
+  KOKKOS_EXPECTS(rows >= 0 && rows <= capacity_);
+  rows_ = rows;
+  sparse_ = std::move(sparse);
+  dropout_ = std::move(dropout);
+  if (!sparse_ && values_[0].size() == 0)
+    allocate_level(0);
 }
 
 Matrix<float> Network::rows_of(const Vector<float>& buffer, int level) const {
-  return Matrix<float>(buffer.data(), rows_,
-                       architecture_.widths[level]); // NOLINT(*-braced-init-list)
+  const int width = level == 0 && sparse_ ? 0 : architecture_.widths[level];
+  return Matrix<float>(buffer.data(), rows_, width); // NOLINT(*-braced-init-list)
 }
 
 Matrix<float> Network::weights_in(const Vector<float>& buffer, int layer) const {
@@ -51,16 +62,21 @@ LayerPass Network::pass(int layer) const {
           weights_in(gradients_[layer], layer),
           parameters_[layer].data() + weights,
           gradients_[layer].data() + weights,
-          slopes_[layer + 1].data()};
+          slopes_[layer + 1].data(),
+          layer == 0 && sparse_ ? &*sparse_ : nullptr};
 }
 
 void Network::forward(int layer) const {
   const ProfilingRegion region("talus::mlp::forward");
   architecture_.kind(layer).forward(pass(layer));
+  if (layer + 1 < layers())
+    dropout_.forward(context_, layer, values(layer + 1));
 }
 
 void Network::parameter_gradient(int layer) const {
   const ProfilingRegion region("talus::mlp::parameter_gradient");
+  if (layer + 1 < layers())
+    dropout_.backward(context_, layer, values(layer + 1), deltas(layer + 1));
   architecture_.kind(layer).parameter_gradient(pass(layer));
 }
 

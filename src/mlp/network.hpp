@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mlp/layers/dropout.hpp"
 #include "mlp/layers/layer.hpp"
 
 #include <functional>
@@ -36,8 +37,10 @@ public:
   const Vector<float>& parameters(int layer) const { return parameters_[layer]; }
   const Vector<float>& gradient(int layer) const { return gradients_[layer]; }
 
-  /// The number of rows that the following calls work on.
-  void set_rows(std::int64_t rows) { rows_ = rows; }
+  /// Prepares the following calls for so many rows. Their inputs are `sparse`, or else are to be
+  /// written to `values(0)`, which takes memory only from the first such call on.
+  void set_rows(std::int64_t rows, std::optional<SparseInput> sparse = std::nullopt,
+                Dropout dropout = {});
   Matrix<float> values(int level) const { return rows_of(values_[level], level); }
   /// The gradient of the loss by `values(level)`.
   Matrix<float> deltas(int level) const { return rows_of(deltas_[level], level); }
@@ -52,10 +55,14 @@ private:
   Matrix<float> rows_of(const Vector<float>& buffer, int level) const;
   Matrix<float> weights_in(const Vector<float>& buffer, int layer) const;
   LayerPass pass(int layer) const;
+  void allocate_level(int level);
 
   Context context_;
   Architecture architecture_;
-  std::int64_t rows_;
+  std::int64_t capacity_;
+  std::int64_t rows_ = 0;
+  std::optional<SparseInput> sparse_;
+  Dropout dropout_;
   std::vector<Vector<float>> parameters_;
   std::vector<Vector<float>> gradients_;
   std::vector<Vector<float>> values_;

@@ -26,6 +26,11 @@ HostMatrix<float> probabilities(const HostMatrix<float>& scores, std::size_t cla
   return result;
 }
 
+void apply_sigmoid(const HostMatrix<float>& scores) {
+  for (float& score : elements_of(scores))
+    score = 1 / (1 + std::exp(-score));
+}
+
 /// Runs a model over this rank's samples, a batch at a time.
 class Inference {
 public:
@@ -40,12 +45,8 @@ public:
     learner_.set_parameters(model.layers);
   }
 
-  std::int64_t rows() const { return static_cast<std::int64_t>(samples_.features.extent(0)); }
-  /// One for each class, or else for each predicted value.
-  std::size_t width() const {
-    const Schema& schema = model_.schema;
-    return schema.classes.empty() ? schema.architecture.widths.back() : schema.classes.size();
-  }
+  std::int64_t rows() const { return samples_.rows(); }
+  std::size_t width() const { return model_.schema.prediction_width(); }
 
   /// Valid until the next call. Ascending rows cost least.
   std::span<const float> outputs(std::int64_t row) {
@@ -53,8 +54,10 @@ public:
       batch_ = {row, std::min(rows(), row + Learner::least_capacity)};
       outputs_ = allocate<HostMatrix<float>>("talus::mlp::outputs", batch_.size(),
                                              model_.schema.architecture.widths.back());
-      learner_.infer(prepared_, batch_, outputs_);
-      if (!model_.schema.classes.empty())
+      learner_.infer(prepared_.samples, batch_, outputs_);
+      if (model_.schema.has_several_labels())
+        apply_sigmoid(outputs_);
+      else if (!model_.schema.classes.empty())
         outputs_ = probabilities(outputs_, width());
     }
     return {&outputs_(row - batch_.begin, 0), width()};
@@ -82,25 +85,30 @@ public:
       throw Error(fmt::format("{}: the loss is not finite, so a value there is far larger than "
                               "those of training",
                               samples_.source));
-    return learner_.metrics(score, summarize_labels(comm, samples_, model_.schema));
+    return learner_.metrics(score, prepared_.labels);
   }
 
 private:
   const ModelData& model_;
   const Samples& samples_;
-  DeviceSamples prepared_;
+  SampleSet prepared_;
   Learner learner_;
   Range batch_;
   HostMatrix<float> outputs_;
 };
 
-std::vector<std::string> prediction_columns(const std::vector<std::string>& classes,
-                                            std::size_t width, bool with_probabilities) {
-  std::vector<std::string> columns{"prediction"};
-  for (std::size_t k = 1; classes.empty() && k < width; ++k)
-    columns.push_back(fmt::format("prediction_{}", k + 1));
-  for (std::size_t k = 0; with_probabilities && k < classes.size(); ++k)
-    columns.push_back("p_" + classes[k]);
+/// Several outputs have their names, unless they are quantities from a file of labels: scripts read
+/// those as prediction, prediction_2, and so on.
+std::vector<std::string> prediction_columns(const Schema& schema, bool with_probabilities) {
+  std::vector<std::string> columns = schema.output_names();
+  if (!schema.has_several_labels() &&
+      (schema.encoding->label_order.empty() || schema.encoding->outputs.empty()))
+    for (std::size_t k = 0; k < columns.size(); ++k)
+      columns[k] = k == 0 ? "prediction" : fmt::format("prediction_{}", k + 1);
+  if (with_probabilities)
+    for (const std::string& name :
+         schema.has_several_labels() ? schema.output_names() : schema.classes)
+      columns.push_back("p_" + name);
   return columns;
 }
 
@@ -123,23 +131,27 @@ Predictions Model::predict(const Samples& samples) const {
 std::optional<Metrics> Model::write_predictions(const Samples& samples, const std::string& path,
                                                 TableFormat format, bool probabilities) const {
   Inference inference(*data_, samples);
+  const Schema& schema = data_->schema;
   std::vector<float> quantities;
   std::vector<int> likeliest;
   const auto metrics = inference.visit_all([&](std::int64_t, std::span<const float> values) {
     if (classes().empty())
       quantities.insert(quantities.end(), values.begin(), values.end());
+    else if (schema.has_several_labels())
+      std::ranges::transform(values, std::back_inserter(likeliest),
+                             [](float p) { return p > 0.5F ? 1 : 0; });
     else
       likeliest.push_back(static_cast<int>(std::ranges::max_element(values) - values.begin()));
   });
-  const std::size_t width = inference.width();
-  TableWriter table(data_->context, path, format,
-                    prediction_columns(classes(), width, probabilities));
+  const std::size_t width = schema.target_width();
+  TableWriter table(data_->context, path, format, prediction_columns(schema, probabilities));
   table.append(inference.rows(), [&](std::int64_t row, TableWriter::Line& line) {
     std::span<const float> numbers;
     if (classes().empty())
       numbers = std::span(quantities).subspan(row * width, width);
     else
-      line.text(classes()[likeliest[row]]);
+      for (const int number : std::span(likeliest).subspan(row * width, width))
+        line.text(classes()[number]);
     if (probabilities && !classes().empty())
       numbers = inference.outputs(row);
     for (const float number : numbers)

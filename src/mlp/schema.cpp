@@ -1,70 +1,44 @@
 #include "mlp/schema.hpp"
 
-#include "comm/exchange.hpp"
 #include "core/kokkos/allocate.hpp"
+#include "io/features/classes.hpp"
+#include "io/features/dataset_rows.hpp"
 #include "io/features/encoding.hpp"
-#include "io/features/origin.hpp"
 #include "io/text/fields.hpp"
+#include "train/moments.hpp"
+#include "train/row_weights.hpp"
 
 #include <talus/core/error.hpp>
 
 #include <fmt/format.h>
 
 #include <cmath>
-#include <map>
-#include <set>
 
 namespace talus::mlp {
 namespace {
 
-template <class T>
-std::span<const T> elements(const HostMatrix<T>& matrix) {
-  return {matrix.data(), matrix.size()};
-}
-
-std::string name_of(const Samples& samples, double label) {
-  return samples.label_names.empty() ? fmt::to_string(label + 0.0)
-                                     : samples.label_names.at(static_cast<std::size_t>(label));
-}
-
-void require_consistent(const Communicator& comm, const Samples& samples) {
-  comm.require_same("the widths of " + samples.source,
-                    fmt::format("{} and {}", samples.features.extent(1), samples.labels.extent(1)));
-  const auto finite = [](auto x) { return std::isfinite(x); };
-  comm.agree([&] {
-    if (samples.labels.extent(1) > 0 && samples.labels.extent(0) != samples.features.extent(0))
-      throw Error(fmt::format("{}: each sample needs one row of labels", samples.source));
-    if (!std::ranges::all_of(elements(samples.features), finite) ||
-        !std::ranges::all_of(elements(samples.labels), finite))
-      throw Error(fmt::format("{}: a value is not finite", samples.source));
-  });
-  if (comm.sum(static_cast<std::int64_t>(samples.features.extent(0))) == 0)
-    throw Error(fmt::format("{}: there are no samples", samples.source));
-}
-
 Loss usual_loss(const Communicator& comm, const Samples& samples) {
+  if (samples.encoding && samples.encoding->label_lists)
+    return Loss::binary;
   const bool whole =
-      std::ranges::all_of(elements(samples.labels), [](double y) { return y == std::floor(y); });
+      std::ranges::all_of(elements_of(samples.labels), [](double y) { return y == std::floor(y); });
   return comm.sum(whole ? 0 : 1) == 0 && samples.labels.extent(1) == 1 ? Loss::cross_entropy
                                                                        : Loss::squared;
 }
 
-std::vector<std::string> find_classes(const Communicator& comm, const Samples& samples,
-                                      const std::optional<Samples>& test, const Options& options) {
-  if (samples.labels.extent(1) != 1)
-    throw Error(fmt::format("{}: classes need one column of labels, but there are {}",
+std::vector<std::string> classes_for(Loss loss, const Communicator& comm, const Samples& samples,
+                                     const std::optional<Samples>& test, const Options& options) {
+  if (loss == Loss::cross_entropy && samples.labels.extent(1) != 1)
+    throw Error(fmt::format("{}: cross-entropy needs one column of labels, but there are {}; if "
+                            "each says yes or no, give `.loss = binary`",
                             samples.source, samples.labels.extent(1)));
-  std::set<double> labels(elements(samples.labels).begin(), elements(samples.labels).end());
-  if (test && test->origin && test->origin->is_held_out && test->label_names == samples.label_names)
-    labels.insert(elements(test->labels).begin(), elements(test->labels).end());
-  for (const auto& others :
-       comm::exchange(comm, comm::PerRank<double>(comm.size(), {labels.begin(), labels.end()})))
-    labels.insert(others.begin(), others.end());
-  const std::int64_t count = std::ssize(labels);
-  const std::int64_t total = comm.sum(static_cast<std::int64_t>(samples.labels.extent(0)));
-  if (count < 2 || (options.loss == Loss::binary && count > 2))
-    throw Error(fmt::format("{}: this loss needs {}two classes, but the labels have {}",
-                            samples.source, options.loss == Loss::binary ? "" : "at least ",
+  std::vector<std::string> classes = io::find_classes(comm, samples, test);
+  const std::int64_t count = std::ssize(classes);
+  const std::int64_t total = comm.sum(samples.rows());
+  if (count < 2 || (loss == Loss::binary && count > 2))
+    throw Error(fmt::format("{}: this loss needs {}two classes{}, but the labels have {}",
+                            samples.source, loss == Loss::binary ? "" : "at least ",
+                            samples.labels.extent(1) > 1 ? ", spelled alike in all columns" : "",
                             count));
   if (!options.loss && samples.label_names.empty() && count > 20 &&
       (count > 1000 || 4 * count > total))
@@ -72,40 +46,11 @@ std::vector<std::string> find_classes(const Communicator& comm, const Samples& s
         "{}: the labels are {} different whole numbers; say with `.loss` whether they are "
         "classes (cross-entropy) or quantities (squared)",
         samples.source, count));
-  std::vector<std::string> classes;
-  classes.reserve(count);
-  for (const double label : labels)
-    classes.push_back(name_of(samples, label));
   return classes;
 }
 
-struct Moments {
-  std::vector<double> means;
-  std::vector<double> variances;
-};
-
-/// Of each column over all ranks. The means are rounded to a T, as they will be subtracted.
-template <class T>
-Moments moments_of(const Communicator& comm, const HostMatrix<T>& values) {
-  const auto total = static_cast<double>(comm.sum(static_cast<std::int64_t>(values.extent(0))));
-  const auto column_means = [&](auto term) {
-    std::vector<double> sums(values.extent(1));
-    for (std::size_t i = 0; i < values.extent(0); ++i)
-      for (std::size_t f = 0; f < sums.size(); ++f)
-        sums[f] += term(values(i, f), f);
-    comm.sum_each(sums);
-    for (double& sum : sums)
-      sum /= total;
-    return sums;
-  };
-  std::vector<double> means = column_means([](double x, std::size_t) { return x; });
-  for (double& mean : means)
-    mean = static_cast<T>(mean);
-  return {means, column_means([&](double x, std::size_t f) { return std::pow(x - means[f], 2); })};
-}
-
 /// A column that never varies gets the factor `if_constant`.
-ColumnScaling standardizing(const Moments& moments, float if_constant) {
+ColumnScaling standardizing(const train::Moments& moments, float if_constant) {
   ColumnScaling scaling{{moments.means.begin(), moments.means.end()}, {}};
   for (const double variance : moments.variances) {
     // Rounding the variance first hides the order of the sum, but it may be out of range.
@@ -117,7 +62,86 @@ ColumnScaling standardizing(const Moments& moments, float if_constant) {
   return scaling;
 }
 
+void require_fitting(const Samples& samples, const Schema& schema) {
+  const int width = samples.labels.extent_int(1);
+  if (const int inputs = schema.architecture.widths[0];
+      !samples.open_ended && samples.columns() != inputs)
+    throw Error(fmt::format("{}: there are {} features, but the model takes {}", samples.source,
+                            samples.columns(), inputs));
+  if (samples.encoding && samples.encoding->has_categories() && schema.encoding->has_categories() &&
+      samples.encoding->features != schema.encoding->features)
+    throw Error(fmt::format(
+        "{}: the features are not those of training; read it with that encoding", samples.source));
+  if (const auto [theirs, ours] =
+          std::ranges::mismatch(samples.feature_names, schema.feature_names);
+      theirs != samples.feature_names.end() && ours != schema.feature_names.end())
+    throw Error(fmt::format("{}: there is a column {} where training had {}; keep the order, and "
+                            "check `.label_column`",
+                            samples.source, io::shown(*theirs), io::shown(*ours)));
+  if (width > 0 && width != schema.target_width())
+    throw Error(fmt::format("{}: there are {} columns of labels, but the model has {}",
+                            samples.source, width, schema.target_width()));
+  if (schema.classes.empty() && !samples.label_names.empty())
+    throw Error(
+        fmt::format("{}: the squared loss needs numbers, but a label is {}{}", samples.source,
+                    io::shown(samples.label_names[0]),
+                    width > 1 ? "; if each column says yes or no, give `.loss = binary`" : ""));
+}
+
+/// Quantities, or class numbers.
+HostMatrix<float> targets_of(const Communicator& comm, const Samples& samples,
+                             const Schema& schema) {
+  const HostMatrix<float> targets("talus::mlp::targets", samples.rows(), samples.labels.extent(1));
+  const auto narrow = [](auto label) { return static_cast<float>(label); };
+  if (schema.classes.empty())
+    std::ranges::transform(elements_of(samples.labels), targets.data(), narrow);
+  else
+    std::ranges::transform(io::class_numbers(comm, samples, schema.classes), targets.data(),
+                           narrow);
+  return targets;
+}
+
+/// A column for each label if each is balanced by itself, and otherwise one or none.
+HostMatrix<float> weights_of(const Communicator& comm, const Samples& samples,
+                             const HostMatrix<float>& targets, ClassWeight rule) {
+  if (!samples.weights && rule == ClassWeight::none)
+    return {};
+  const HostMatrix<float> weights("talus::mlp::weights", samples.rows(),
+                                  rule == ClassWeight::none ? 1 : targets.extent(1));
+  std::vector<int> classes(rule == ClassWeight::none ? 0 : samples.rows());
+  for (std::size_t k = 0; k < weights.extent(1); ++k) {
+    for (std::size_t row = 0; row < classes.size(); ++row)
+      classes[row] = static_cast<int>(targets(row, k));
+    const HostVector<double> column =
+        train::weigh_rows(comm, samples.rows(), samples.weights, rule, classes, samples.source)
+            .values.value_or(HostVector<double>());
+    for (std::size_t row = 0; row < column.size(); ++row)
+      weights(row, k) = static_cast<float>(column(row));
+  }
+  return weights;
+}
+
+SparseFeatures sparse_on_device(const ExecutionSpace& space, const SparseRows& rows,
+                                const std::string& source) {
+  const auto values = allocate<HostVector<float>>("talus::mlp::values", rows.values.size());
+  std::ranges::transform(elements_of(rows.values), values.data(),
+                         [](double x) { return static_cast<float>(x); });
+  if (!all_finite(values))
+    throw Error(fmt::format("{}: a value is too large for single precision", source));
+  return {mirrored<MemorySpace>(space, rows.offsets), mirrored<MemorySpace>(space, rows.indices),
+          mirrored<MemorySpace>(space, values)};
+}
+
 } // namespace
+
+std::vector<std::string> Schema::output_names() const {
+  std::vector<std::string> names = encoding->outputs;
+  if (std::ssize(names) != target_width())
+    names.clear();
+  while (std::ssize(names) < target_width())
+    names.push_back(std::to_string(names.size() + 1));
+  return names;
+}
 
 void require_labels(const Samples& samples) {
   if (samples.labels.extent(1) == 0)
@@ -125,18 +149,13 @@ void require_labels(const Samples& samples) {
                             samples.source));
 }
 
-LabelSummary summarize_labels(const Communicator& comm, const Samples& samples,
-                              const Schema& schema) {
-  return {comm.sum(static_cast<std::int64_t>(samples.features.extent(0))),
-          schema.classes.empty() ? moments_of(comm, samples.labels).variances
-                                 : std::vector<double>()};
+ColumnScaling target_scaling(const Communicator& comm, const Samples& samples) {
+  return standardizing(train::moments_of(comm, samples.labels, train::Rounding::none), 1);
 }
 
 Schema make_schema(const Communicator& comm, const Samples& train,
                    const std::optional<Samples>& test, const Options& options) {
-  require_consistent(comm, train);
-  require_labels(train);
-  const auto inputs = static_cast<int>(train.features.extent(1));
+  const auto inputs = static_cast<int>(train.columns());
   if (inputs == 0)
     throw Error(fmt::format("{}: there are no features", train.source));
   Schema schema{{{inputs}, options.activation},
@@ -149,66 +168,66 @@ Schema make_schema(const Communicator& comm, const Samples& train,
                 train.encoding};
   auto outputs = static_cast<int>(train.labels.extent(1));
   if (schema.loss != Loss::squared) {
-    schema.classes = find_classes(comm, train, test, options);
-    outputs = schema.loss == Loss::binary ? 1 : static_cast<int>(schema.classes.size());
+    schema.classes = classes_for(schema.loss, comm, train, test, options);
+    outputs = schema.loss == Loss::binary ? outputs : static_cast<int>(schema.classes.size());
   }
   std::ranges::copy(options.hidden, std::back_inserter(schema.architecture.widths));
   schema.architecture.widths.push_back(outputs);
   if (options.standardize) // a feature that never varied can tell nothing
-    schema.scaling.inputs = standardizing(moments_of(comm, train.features), 0);
+    schema.scaling.inputs = standardizing(
+        train::moments_of(comm, io::features_of(train), train::Rounding::to_float), 0);
   if (options.standardize && schema.loss == Loss::squared)
-    schema.scaling.targets = standardizing(moments_of(comm, train.labels), 1);
+    schema.scaling.targets = target_scaling(comm, train);
   const bool has_encoding = train.encoding && train.encoding->width == inputs;
   schema.encoding =
       io::with_classes(has_encoding ? *train.encoding : Encoding{inputs}, schema.classes);
   return schema;
 }
 
-DeviceSamples prepare(const Context& context, const Samples& samples, const Schema& schema) {
+SampleSet prepare(const Context& context, const Samples& samples, const Schema& schema,
+                  std::optional<ClassWeight> weighting) {
   const Communicator& comm = communicator_of(context);
-  require_consistent(comm, samples);
-  const auto width = static_cast<int>(samples.labels.extent(1));
-  const HostMatrix<float> targets("talus::mlp::targets", samples.features.extent(0), width);
-  DeviceSamples result;
+  const ExecutionSpace& space = context.space();
+  io::require_consistent(comm, samples);
+  comm.agree([&] { require_fitting(samples, schema); });
+  const HostMatrix<float> targets = targets_of(comm, samples, schema);
+  const HostMatrix<float> weights =
+      weighting ? weights_of(comm, samples, targets, *weighting) : HostMatrix<float>();
+  SampleSet set{{}, {comm.sum(samples.rows())}, samples.source};
+  if (schema.classes.empty())
+    set.labels.variances =
+        train::moments_of(comm, samples.labels, train::Rounding::none,
+                          std::vector<double>(weights.data(), weights.data() + weights.size()))
+            .variances;
   comm.agree([&] {
-    if (const int inputs = schema.architecture.widths[0];
-        !samples.open_ended && samples.features.extent_int(1) != inputs)
-      throw Error(fmt::format("{}: there are {} features, but the model takes {}", samples.source,
-                              samples.features.extent(1), inputs));
-    if (samples.encoding && samples.encoding->has_categories() &&
-        schema.encoding->has_categories() &&
-        samples.encoding->features != schema.encoding->features)
-      throw Error(
-          fmt::format("{}: the features are not those of training; read it with that encoding",
-                      samples.source));
-    if (const auto [theirs, ours] =
-            std::ranges::mismatch(samples.feature_names, schema.feature_names);
-        theirs != samples.feature_names.end() && ours != schema.feature_names.end())
-      throw Error(fmt::format("{}: there is a column {} where training had {}; keep the order, and "
-                              "check `.label_column`",
-                              samples.source, io::shown(*theirs), io::shown(*ours)));
-    if (width > 0 && width != schema.target_width())
-      throw Error(fmt::format("{}: there are {} columns of labels, but the model has {}",
-                              samples.source, width, schema.target_width()));
-    if (schema.classes.empty() && !samples.label_names.empty())
-      throw Error(fmt::format("{}: the squared loss needs numbers, but a label is {}",
-                              samples.source, io::shown(samples.label_names[0])));
-    std::map<std::string, float> number_of;
-    for (const std::string& name : schema.classes)
-      number_of.emplace(name, static_cast<float>(number_of.size()));
-    std::ranges::transform(elements(samples.labels), targets.data(), [&](double label) {
-      if (schema.classes.empty())
-        return static_cast<float>(label);
-      const auto found = number_of.find(name_of(samples, label));
-      if (found == number_of.end())
-        throw Error(fmt::format("{}: the label {} does not occur in training", samples.source,
-                                io::shown(name_of(samples, label))));
-      return found->second;
-    });
-    result = {mirrored<MemorySpace>(context.space(), samples.features),
-              mirrored<MemorySpace>(context.space(), targets)};
+    set.samples.targets = mirrored<MemorySpace>(space, targets);
+    set.samples.weights = mirrored<MemorySpace>(space, weights);
+    if (samples.sparse_features)
+      set.samples.sparse = sparse_on_device(space, *samples.sparse_features, samples.source);
+    else
+      set.samples.features = mirrored<MemorySpace>(space, samples.features);
   });
-  return result;
+  return set;
+}
+
+std::vector<int> strata_of(const Communicator& comm, const Samples& samples, const Schema& schema) {
+  comm.agree([&] { require_fitting(samples, schema); });
+  if (schema.classes.empty())
+    return std::vector<int>(samples.rows());
+  std::vector<int> numbers = io::class_numbers(comm, samples, schema.classes);
+  if (!schema.has_several_labels())
+    return numbers;
+  const int width = schema.target_width();
+  std::vector<std::int64_t> counts(width);
+  for (std::size_t at = 0; at < numbers.size(); ++at)
+    counts[at % width] += numbers[at];
+  comm.sum_each(counts);
+  std::vector<int> strata(samples.rows(), width); // for those without a label
+  for (std::size_t at = 0; at < numbers.size(); ++at)
+    if (int& rarest = strata[at / width];
+        numbers[at] == 1 && (rarest == width || counts[at % width] < counts[rarest]))
+      rarest = static_cast<int>(at % width);
+  return strata;
 }
 
 } // namespace talus::mlp

@@ -18,12 +18,24 @@ struct LabelSummary {
   std::vector<double> variances = {}; ///< of each column, under the squared loss
 };
 
-/// Collective.
-LabelSummary summarize_labels(const Communicator& comm, const Samples& samples,
-                              const Schema& schema);
+/// Samples that are ready for a Learner, and for its metrics.
+struct SampleSet {
+  DeviceSamples samples;
+  LabelSummary labels;
+  std::string source;
+};
 
-/// Checks that `samples` suit `schema`, and encodes their labels, if they have any. Collective.
-DeviceSamples prepare(const Context& context, const Samples& samples, const Schema& schema);
+/// Checks that `samples` suit `schema`, and encodes their labels, if they have any. Their weights
+/// count only if there is a rule for `weighting`. Collective.
+SampleSet prepare(const Context& context, const Samples& samples, const Schema& schema,
+                  std::optional<ClassWeight> weighting = std::nullopt);
+
+/// What a validation set should have its share of, as a number for each sample: its class, or the
+/// rarest of its labels. Quantities all get 0. Collective.
+std::vector<int> strata_of(const Communicator& comm, const Samples& samples, const Schema& schema);
+
+/// Gives each column of labels mean 0 and deviation 1. Collective.
+ColumnScaling target_scaling(const Communicator& comm, const Samples& samples);
 
 /// Throws unless the samples have labels.
 void require_labels(const Samples& samples);

@@ -20,7 +20,7 @@ public:
   virtual void begin(int layer) = 0;
   /// Waits for the sums, updates, and starts to spread the result.
   virtual void update(int layer) = 0;
-  /// Waits until this rank has the layer's latest parameters.
+  /// Waits for what was started last: the sums, or the layer's latest parameters.
   virtual void await(int layer) = 0;
 };
 
@@ -58,6 +58,8 @@ enum class Phase : std::uint8_t { forward, parameter_gradient, input_gradient, r
 struct StepOptions {
   bool overlap = true;
   bool first_input_gradient = false; ///< training has no use for it
+  /// If set, it is called once every layer's sums have arrived, and no update comes before that.
+  const std::function<void()>* before_updates = nullptr;
 };
 
 /// One step on the rows in `network.values(0)`. `set_output_deltas()` applies the loss, and
@@ -73,6 +75,7 @@ void train_step(const Network& network, Reduction& reduction, StepOptions option
     timed(layer, Phase::forward, [&] { network.forward(layer); });
   }
   set_output_deltas();
+  const bool defers_updates = options.before_updates != nullptr;
   for (int layer = network.layers() - 1; layer >= 0; --layer) {
     timed(layer, Phase::parameter_gradient, [&] { network.parameter_gradient(layer); });
     if (options.overlap)
@@ -82,13 +85,22 @@ void train_step(const Network& network, Reduction& reduction, StepOptions option
     if (!options.overlap)
       timed(layer, Phase::reduction, [&] {
         reduction.begin(layer);
-        reduction.update(layer);
+        if (!defers_updates)
+          reduction.update(layer);
         reduction.await(layer);
       });
-    else if (layer + 1 < network.layers())
+    else if (layer + 1 < network.layers() && !defers_updates)
       timed(layer + 1, Phase::reduction, [&] { reduction.update(layer + 1); });
   }
-  if (options.overlap)
+  if (defers_updates)
+    timed(0, Phase::reduction, [&] {
+      for (int layer = 0; layer < network.layers(); ++layer)
+        reduction.await(layer);
+      (*options.before_updates)();
+      for (int layer = 0; layer < network.layers(); ++layer)
+        reduction.update(layer);
+    });
+  else if (options.overlap)
     timed(0, Phase::reduction, [&] { reduction.update(0); });
 }
 

@@ -1,140 +1,68 @@
 #include <talus/mlp/trainer.hpp>
 
-#include "comm/slices.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/profiling.hpp"
-#include "core/util/require.hpp"
 #include "core/util/timer.hpp"
+#include "io/features/dataset_rows.hpp"
 #include "machine/blas.hpp"
-#include "machine/memory.hpp"
 #include "mlp/checkpoint.hpp"
 #include "mlp/learner.hpp"
-#include "mlp/schema.hpp"
+#include "mlp/setup.hpp"
 #include "mlp/step.hpp"
+#include "optim/clipping.hpp"
 #include "optim/update.hpp"
 #include "train/loop.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cmath>
 
 namespace talus::mlp {
-namespace {
-
-Options checked(const Communicator& comm, Options options) {
-  constexpr int most = std::numeric_limits<int>::max();
-  comm.agree([&] {
-    for (const int width : options.hidden)
-      require_between("a hidden width", width, 1, most);
-    require_between("epochs", options.epochs, 0, most);
-    require_between("batch", options.batch, 1, most);
-    require_not_negative("the maximum runtime", options.max_seconds);
-    require_not_negative("patience", options.patience);
-    options.optimizer = optim::completed(options.optimizer);
-  });
-  comm.require_same("the options",
-                    fmt::format("{} {} {} {} {} {} {} {} {} {} {}", options.patience,
-                                options.hidden, options.epochs, options.batch,
-                                static_cast<int>(options.activation),
-                                options.loss ? static_cast<int>(*options.loss) : -1,
-                                optim::describe(options.optimizer), options.standardize,
-                                options.seed, options.overlap, options.max_seconds));
-  return options;
-}
-
-Schema fitting_memory(const Communicator& comm, Schema schema, std::int64_t rows) {
-  double floats = 0;
-  for (int layer = 0; layer < schema.architecture.layers(); ++layer)
-    floats += 3 * static_cast<double>(schema.architecture.parameters(layer)) +
-              2 * static_cast<double>(std::max(rows, Learner::least_capacity)) *
-                  schema.architecture.widths[layer + 1];
-  const double bytes = floats * sizeof(float) * comm.node().size();
-  comm.agree([&] {
-    machine::require_memory(host_backend ? bytes : 0, "this network and batch",
-                            "make them smaller");
-  });
-  return schema;
-}
-
-/// Weights are uniform, and biases are zero.
-std::vector<HostVector<float>> start_point(const Architecture& architecture, std::uint64_t seed) {
-  std::vector<HostVector<float>> layers;
-  for (int layer = 0; layer < architecture.layers(); ++layer) {
-    const auto& values = layers.emplace_back("talus::mlp::layer", architecture.parameters(layer));
-    const double bound =
-        std::sqrt(architecture.kind(layer).start_gain() / architecture.widths[layer]);
-    Random random = Random(seed, Purpose::network_weights).at(layer);
-    std::generate_n(values.data(), architecture.weights(layer),
-                    [&] { return bound * (2 * random.uniform() - 1); });
-  }
-  return layers;
-}
-
-/// Makes the `last` layer give the labels' own units.
-void undo_target_scaling(Schema& schema, const HostVector<float>& last) {
-  ColumnScaling& scaling = schema.scaling.targets;
-  const ColumnScaling identity = ColumnScaling::identity(scaling.mean.size());
-  if (scaling == identity)
-    return;
-  const std::size_t outputs = scaling.mean.size();
-  const std::size_t inputs = last.size() / outputs - 1;
-  for (std::size_t k = 0; k < outputs; ++k) {
-    for (float& weight : std::span(&last(k * inputs), inputs))
-      weight /= scaling.factor[k];
-    float& bias = last(outputs * inputs + k);
-    bias = bias / scaling.factor[k] + scaling.mean[k];
-  }
-  scaling = identity;
-}
-
-} // namespace
 
 struct Trainer::State : TrainingState {};
 
 class Trainer::Impl {
 public:
-  Impl(const Context& context, Samples train, const Options& given,
-       const std::optional<Samples>& test)
-      : context(context), comm(communicator_of(context)), options(checked(comm, given)),
-        samples(comm.sum(static_cast<std::int64_t>(train.features.extent(0)))),
+  Impl(const Context& context, Setup setup, const std::optional<Samples>& test)
+      : context(context), comm(communicator_of(context)), options(setup.options),
+        samples(comm.sum(setup.train.rows())),
         batch(std::clamp<std::int64_t>(samples, 1, options.batch)), strata(comm.share(batch)),
         ring(context, options.ring),
-        sums(ring.allocate<double>(
-            2 + comm.max(std::max<std::int64_t>(comm.size(), train.labels.extent_int(1))))),
-        learner(
-            context, fitting_memory(comm, make_schema(comm, train, test, options), strata.size()),
-            strata.size(), [this](std::int64_t length) { return ring.allocate<float>(length); }),
+        sums(ring.allocate<double>(2 + std::max(comm.size(), setup.schema.target_width()))),
+        learner(context, setup.schema, strata.size(),
+                [this](std::int64_t length) { return ring.allocate<float>(length); }),
         reduction(ring, learner.network(),
-                  [this](int layer, Ring::Chunk chunk) { update(layer, chunk); }) {
-    options.loss = learner.schema().loss;
-    measured_scaling = learner.schema().scaling;
-    if (!options.checkpoint.path.empty())
-      identity = identity_of(comm, train, options);
+                  [this](int layer, Ring::Chunk chunk) { update(layer, chunk); }),
+        identity(std::move(setup.identity)), measured_scaling(setup.schema.scaling) {
+    const Schema& schema = learner.schema();
     const Range own{share(samples, strata.begin, batch).begin,
                     share(samples, strata.end, batch).begin};
-    train.features = comm::take_rows(comm, train.features, own);
-    train.labels = comm::take_rows(comm, train.labels, own);
-    train_samples = prepare(context, train, learner.schema());
-    train_labels_ = summarize_labels(comm, train, learner.schema());
-    if (test) {
-      test_samples = prepare(context, *test, learner.schema());
-      require_labels(*test);
-      test_source_ = test->source;
-      test_labels_ = summarize_labels(comm, *test, learner.schema());
-    }
-    learner.set_parameters(start_point(learner.schema().architecture, options.seed));
+    first_sample_ = own.begin;
+    train_set = prepare(context, io::take_samples(comm, std::move(setup.train), own), schema,
+                        options.class_weight);
+    if (test)
+      test_set = prepare(context, *test, schema);
+    if (setup.validation)
+      validation_set = prepare(context, *setup.validation, schema, options.class_weight);
+    learner.set_parameters(start_point(schema.architecture, options.seed));
     for (int layer = 0; layer < learner.network().layers(); ++layer) {
       const Ring::Chunk chunk = ring.own_chunk(learner.schema().architecture.parameters(layer));
       optimizer.push_back(zeros<Vector<float>>(context.space(), "talus::mlp::optimizer",
                                                (chunk.end - chunk.begin) *
                                                    optim::state_per_parameter(options.optimizer)));
+      own_gradient_.push_back(
+          Kokkos::subview(learner.network().gradient(layer), std::pair(chunk.begin, chunk.end)));
     }
     progress.loss = progress.start_loss = measure_train_loss();
+    if (!setup.start.empty()) { // a good start is no measure of divergence
+      learner.set_parameters(setup.start);
+      progress.loss = measure_train_loss();
+      progress.start_loss = std::max(progress.start_loss, progress.loss);
+    }
     if (!std::isfinite(progress.loss))
       throw Error(fmt::format("{}: the loss is not finite before training, so a feature or a label "
                               "is too large for single precision; scale it down",
-                              train.source));
+                              train_set.source));
   }
 
   EpochReport run_epoch() {
@@ -151,18 +79,20 @@ public:
     const std::int64_t steps = divide_up(samples, batch);
     BatchPlan plan{samples, batch, strata.begin, 0,
                    Random(options.seed, Purpose::batch_order).at(progress.epoch)};
+    const Dropout dropout{options.dropout,
+                          Random(options.seed, Purpose::dropout).at(progress.epoch), first_sample_};
+    const std::function<void()> clipping = [this] { clip(); };
+    const StepOptions stepping{.overlap = options.overlap && comm.size() > 1,
+                               .before_updates = options.clip_norm > 0 ? &clipping : nullptr};
     for (; plan.position < steps; ++plan.position) {
       // The last batch has only the first strata, so some ranks may have no rows in it.
       const std::int64_t rows = std::min(batch, samples - plan.position * batch);
-      learner.load_batch(train_samples, plan,
-                         std::clamp<std::int64_t>(rows - strata.begin, 0, strata.size()));
-      step_size_ = optim::scheduled_step(options.optimizer,
-                                         progress.epoch + static_cast<double>(plan.position) /
-                                                              static_cast<double>(steps),
-                                         options.epochs);
+      learner.load_batch(train_set.samples, plan,
+                         std::clamp<std::int64_t>(rows - strata.begin, 0, strata.size()), dropout);
+      step_size_ = step_at(plan.position, steps);
       ++progress.updates;
       train_step(
-          learner.network(), reduction, {.overlap = options.overlap && comm.size() > 1},
+          learner.network(), reduction, stepping,
           [&] { learner.apply_loss(1 / static_cast<float>(rows)); }, timed);
     }
     std::vector<double> score;
@@ -172,32 +102,38 @@ public:
     const Timing timing =
         join_times(seconds, seconds - reducing + updating_, reducing - updating_ - idle);
 
-    const double step = optim::scheduled_step(options.optimizer, progress.epoch++, options.epochs);
+    const double step = step_at(0, steps);
+    ++progress.epoch;
     progress.loss = score[0] / static_cast<double>(samples);
     require_loss_below(INFINITY);
-    return {progress.epoch, samples, step, timing, learner.metrics(score, train_labels_),
-            measure_test()};
+    return {progress.epoch,
+            samples,
+            step,
+            timing,
+            learner.metrics(score, train_set.labels),
+            measure(test_set),
+            measure(validation_set)};
   }
 
-  std::optional<Metrics> measure_test() {
-    if (!test_samples)
+  std::optional<Metrics> measure(const std::optional<SampleSet>& set) {
+    if (!set)
       return std::nullopt;
-    Metrics metrics = learner.metrics(score_on(*test_samples), test_labels_);
+    Metrics metrics = learner.metrics(score_on(*set), set->labels);
     if (!std::isfinite(metrics.loss)) {
       progress.loss = measure_train_loss();
       require_loss_below(2); // which would be the cause
       throw Error(
           fmt::format("{}: the test loss is not finite, so a value there is far larger than "
                       "those of training",
-                      test_source_));
+                      set->source));
     }
     return metrics;
   }
 
-  Metrics measure_train() { return learner.metrics(score_on(train_samples), train_labels_); }
+  Metrics measure_train() { return learner.metrics(score_on(train_set), train_set.labels); }
 
   /// As the network sees it, so that it does not depend on the labels' units.
-  double measure_train_loss() { return score_on(train_samples)[0] / static_cast<double>(samples); }
+  double measure_train_loss() { return score_on(train_set)[0] / static_cast<double>(samples); }
 
   void require_loss_below(double factor) const {
     if (!std::isfinite(progress.loss) || progress.loss > factor * progress.start_loss + 1e-6)
@@ -218,20 +154,38 @@ public:
   Vector<double> sums;
   Learner learner;
   RingReduction reduction;
-  DeviceSamples train_samples;
-  std::optional<DeviceSamples> test_samples;
+  SampleSet train_set;
+  std::optional<SampleSet> test_set;
+  std::optional<SampleSet> validation_set;
   std::vector<Vector<float>> optimizer; // for this rank's chunk of each layer
   Progress progress;
   train::RunIdentity identity;
   Scaling measured_scaling; // a restored state may bring another
 
 private:
+  /// At a `position` among the `steps` of this epoch.
+  double step_at(std::int64_t position, std::int64_t steps) const {
+    const double epochs_done =
+        progress.epoch + static_cast<double>(position) / static_cast<double>(steps);
+    const double step = optim::scheduled_step(options.optimizer, epochs_done, options.epochs);
+    const double epochs_after = epochs_done + 1 / static_cast<double>(steps);
+    return epochs_after < options.warmup_epochs ? step * epochs_after / options.warmup_epochs
+                                                : step;
+  }
+
+  void clip() {
+    optim::clip_gradient(context.space(), own_gradient_, options.clip_norm, [this](double squares) {
+      sum_over_ranks({&squares, 1});
+      return squares;
+    });
+  }
+
   void update(int layer, Ring::Chunk chunk) {
     const Timer timer;
     const std::pair range{chunk.begin, chunk.end};
     optim::update(context.space(), options.optimizer, step_size_, progress.updates,
-                  Kokkos::subview(learner.network().parameters(layer), range),
-                  Kokkos::subview(learner.network().gradient(layer), range), optimizer[layer]);
+                  Kokkos::subview(learner.network().parameters(layer), range), own_gradient_[layer],
+                  optimizer[layer]);
     updating_ += timer.seconds();
   }
 
@@ -250,8 +204,8 @@ private:
     return score;
   }
 
-  std::vector<double> score_on(const DeviceSamples& on) {
-    learner.infer(on, {0, static_cast<std::int64_t>(on.features.extent(0))});
+  std::vector<double> score_on(const SampleSet& set) {
+    learner.infer(set.samples, {0, set.samples.count()});
     return total_score();
   }
 
@@ -264,9 +218,8 @@ private:
     return {slowest, times[0], times[1], std::max(0.0, slowest - times[0] - times[1])};
   }
 
-  std::string test_source_;
-  LabelSummary train_labels_;
-  LabelSummary test_labels_;
+  std::vector<Vector<float>> own_gradient_; // this rank's chunk of each layer
+  std::int64_t first_sample_ = 0;
   double step_size_ = 0;
   double updating_ = 0; // seconds
 };
@@ -274,10 +227,18 @@ private:
 Trainer::Trainer(const Context& context, Samples train, const Options& options,
                  const std::optional<Samples>& test) {
   const ProfilingRegion region("talus::mlp::setup");
-  const bool resumes =
-      train::CheckpointFile::open(communicator_of(context), options.checkpoint, "mlp") != nullptr;
-  impl_ = std::make_unique<Impl>(context, std::move(train), options, test);
-  if (resumes)
+  impl_ = std::make_unique<Impl>(
+      context, make_setup(context, std::move(train), options, test, nullptr), test);
+  if (options.checkpoint.resume)
+    resume();
+}
+
+Trainer::Trainer(const Context& context, Samples train, const Options& options,
+                 const std::optional<Samples>& test, const Model& start) {
+  const ProfilingRegion region("talus::mlp::setup");
+  impl_ = std::make_unique<Impl>(
+      context, make_setup(context, std::move(train), options, test, start.data_.get()), test);
+  if (options.checkpoint.resume)
     resume();
 }
 
@@ -294,7 +255,20 @@ Metrics Trainer::evaluate() {
 }
 
 std::optional<Metrics> Trainer::evaluate_test() {
-  return impl_->measure_test();
+  return impl_->measure(impl_->test_set);
+}
+
+std::optional<Metrics> Trainer::evaluate_validation() {
+  return impl_->measure(impl_->validation_set);
+}
+
+std::optional<Assessment> Trainer::assess() {
+  const std::optional<SampleSet>& set = impl_->test_set ? impl_->test_set : impl_->validation_set;
+  if (!set)
+    return std::nullopt;
+  Assessment assessment = impl_->learner.assess(set->samples);
+  assessment.of_validation = !impl_->test_set;
+  return assessment;
 }
 
 Model Trainer::model() const {
@@ -400,14 +374,21 @@ int Trainer::epoch() const {
 
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
+  const bool validates = options.validation_fraction > 0;
   const auto loss_in = [](const std::optional<Metrics>& test) {
     return test ? std::optional(test->loss) : std::nullopt;
   };
   const train::Workload<EpochReport> workload{
       .steps_done = [&] { return trainer.epoch(); },
       .complete = [&] { return trainer.epoch() >= options.epochs; },
-      .measure_test_loss = [&] { return loss_in(trainer.evaluate_test()); },
-      .test_loss_in = [&](const EpochReport& report) { return loss_in(report.test); },
+      .measure_test_loss =
+          [&] {
+            return loss_in(validates ? trainer.evaluate_validation() : trainer.evaluate_test());
+          },
+      .test_loss_in =
+          [&](const EpochReport& report) {
+            return loss_in(validates ? report.validation : report.test);
+          },
       .on_step = on_epoch};
   if (train::run_training_loop(communicator_of(trainer.context()), trainer, workload) ==
       train::Outcome::suspended)
@@ -417,7 +398,8 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
 
 Model train(const Context& context, Samples samples, const Options& options,
             const EpochCallback& on_epoch) {
-  const auto test = train::hold_out_for(options.patience, context, samples);
+  const auto test =
+      train::hold_out_for(options.patience, context, samples, options.validation_fraction);
   Trainer trainer(context, std::move(samples), options, test);
   return train(trainer, on_epoch);
 }

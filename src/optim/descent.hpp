@@ -1,6 +1,6 @@
 #pragma once
 
-#include <talus/core/views.hpp>
+#include "optim/l1_penalty.hpp"
 
 #include <functional>
 #include <memory>
@@ -9,7 +9,7 @@
 namespace talus::optim {
 
 /// `points` holds one point, or two end to end. Writes the gradient at the first, and returns the
-/// value at the last. If it throws, it has written nothing.
+/// value at the last. Only the value includes an L1Penalty. If it throws, it has written nothing.
 using Objective =
     std::function<double(const Vector<const double>& points, const Vector<double>& gradient)>;
 
@@ -30,7 +30,7 @@ struct DescentState {
   DescentState copy(const ExecutionSpace& space) const;
 };
 
-/// Minimises a smooth convex function by its full gradients, starting from zero. Once started, it
+/// Minimises a smooth convex function, plus an L1Penalty, by its full gradients. Once started, it
 /// always knows the value at its point, so reports cost no evaluation.
 class Descent {
 public:
@@ -38,6 +38,8 @@ public:
   Descent& operator=(const Descent&) = delete;
   virtual ~Descent() = default;
 
+  /// Replaces zero as the start point.
+  void set_start(const Vector<const double>& point);
   /// Evaluates the start point, unless that is done.
   void start(const Objective& objective);
   /// Returns the step that it took, which is 0 if it finds no lower point. If `objective` throws,
@@ -56,15 +58,16 @@ protected:
   static constexpr int point_slot = 2;
   static constexpr int common_slots = 3;
 
-  Descent(const ExecutionSpace& space, std::int64_t length, int slots, int scalars);
+  Descent(const ExecutionSpace& space, std::int64_t length, int slots, int scalars, L1Penalty l1);
 
   /// `count` consecutive vectors.
   Vector<double> vector(int slot, int count = 1) const;
-  virtual void begin() {}
+  virtual void begin(const Objective& /*objective*/) {}
   virtual double advance(const Objective& objective) = 0;
 
   ExecutionSpace space;
   DescentState now;
+  L1Penalty l1;
 
 private:
   std::int64_t length_;
@@ -74,9 +77,9 @@ private:
 using StepSizes = std::function<double(int)>;
 
 std::unique_ptr<Descent> make_gradient_descent(const ExecutionSpace& space, std::int64_t length,
-                                               StepSizes steps);
+                                               StepSizes steps, L1Penalty l1);
 std::unique_ptr<Descent> make_nesterov(const ExecutionSpace& space, std::int64_t length,
-                                       StepSizes steps);
+                                       StepSizes steps, L1Penalty l1);
 
 /// What L-BFGS is told about the shape of the objective.
 class Preconditioner {
@@ -90,10 +93,10 @@ public:
   virtual double gap(const Vector<const double>& gradient, const Vector<double>& scratch) const = 0;
 };
 
-/// It has converged once the gradient is `tolerance` times the first, as the preconditioner
+/// It has converged once the gradient is `tolerance` times that at zero, as the preconditioner
 /// measures it, and either the gap is small or further iterations show nothing more to gain.
 std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, std::int64_t length,
                                     std::unique_ptr<const Preconditioner> preconditioner,
-                                    double tolerance);
+                                    double tolerance, L1Penalty l1);
 
 } // namespace talus::optim

@@ -14,11 +14,18 @@ int history_for(std::size_t length) {
 }
 
 /// Keeps the last pairs of a move s and the change y of the gradient that it brought.
+///
+/// With an L1 penalty it is orthant-wise, much as OWL-QN (Andrew and Gao, 2007): it follows the
+/// shortest subgradient, and a weight that would change its sign stops at 0. But only weights at 0
+/// are held to the subgradient's sign, and y leaves out the weights that stayed there, so that the
+/// pairs describe the free weights alone.
 class Lbfgs final : public Descent {
 public:
   Lbfgs(const ExecutionSpace& space, std::int64_t length,
-        std::unique_ptr<const Preconditioner> preconditioner, double tolerance, int history)
-      : Descent(space, length, pair_slots + 2 * history, curvatures + history),
+        std::unique_ptr<const Preconditioner> preconditioner, double tolerance, int history,
+        L1Penalty l1)
+      : Descent(space, length, pair_slots + 2 * history + (l1.strength > 0 ? 2 : 0),
+                curvatures + history, l1),
         preconditioner_(std::move(preconditioner)), tolerance_(tolerance), history_(history),
         products_("talus::optim::products", history + 2) {}
 
@@ -36,15 +43,33 @@ private:
   Vector<double> change(int pair) const { return vector(pair_slots + 2 * (pair % history_) + 1); }
   double& curvature(int pair) { return now.scalars[curvatures + pair % history_]; }
 
+  // Without an L1 penalty, these are the gradient and the direction themselves.
+  Vector<double> subgradient() const {
+    return vector(l1.strength > 0 ? pair_slots + 2 * history_ : gradient_slot);
+  }
+  /// From the point to the trial point, for a step of 1.
+  Vector<double> path() const {
+    return vector(l1.strength > 0 ? pair_slots + 2 * history_ + 1 : direction_slot);
+  }
+
   /// Overwrites the spare vector.
   double squared_norm(const Vector<const double>& gradient) const {
     preconditioner_->apply(vector(spare_slot), gradient);
     return dot(space, vector(spare_slot), gradient);
   }
 
-  void begin() override {
-    const double norm = now.scalars[first_norm] = std::sqrt(squared_norm(vector(gradient_slot)));
-    now.converged = norm == 0;
+  void begin(const Objective& objective) override {
+    const bool is_warm = dot(space, point(), point()) > 0;
+    double norm_at_zero = 0;
+    if (is_warm) { // the gradient of a good start is no measure for the tolerance
+      Kokkos::deep_copy(space, vector(direction_slot), 0.0);
+      objective(vector(direction_slot), vector(trial_gradient_slot));
+      norm_at_zero = std::sqrt(squared_norm(vector(trial_gradient_slot)));
+    }
+    l1.subgradient(space, subgradient(), point(), vector(gradient_slot));
+    const double norm = now.scalars[first_norm] =
+        std::max(norm_at_zero, std::sqrt(squared_norm(vector(gradient_slot))));
+    now.converged = squared_norm(subgradient()) == 0;
     now.calm_iterations = now.converged ? 1 : 0;
     now.scalars[hessian_scale] = now.converged ? 0 : 1 / norm;
   }
@@ -67,13 +92,13 @@ private:
   void judge_convergence(bool stuck) {
     constexpr int calm_enough = 20;
     constexpr double rounding_limit = 1e-6; // of a line search
-    const double share = std::sqrt(squared_norm(vector(gradient_slot))) / now.scalars[first_norm];
+    const double share = std::sqrt(squared_norm(subgradient())) / now.scalars[first_norm];
     now.calm_iterations =
         share > std::max(tolerance_, stuck ? rounding_limit : 0) ? 0 : now.calm_iterations + 1;
-    now.converged = stuck || now.calm_iterations >= calm_enough ||
-                    (now.calm_iterations > 0 &&
-                     preconditioner_->gap(vector(gradient_slot), vector(spare_slot)) <=
-                         std::sqrt(tolerance_) * now.value);
+    now.converged =
+        stuck || now.calm_iterations >= calm_enough ||
+        (now.calm_iterations > 0 && preconditioner_->gap(subgradient(), vector(spare_slot)) <=
+                                        std::sqrt(tolerance_) * now.value);
   }
 
   void find_direction() {
@@ -82,7 +107,7 @@ private:
     const int oldest = std::max(0, made - history_);
     const double* zero = products_.data() + history_;
     const Vector<double> excess = part_of(products_, history_ + 1, 1);
-    scale(space, direction, -1, vector(gradient_slot));
+    scale(space, direction, -1, subgradient());
     for (int pair = made - 1; pair >= oldest; --pair) {
       const Vector<double> share = part_of(products_, pair - oldest, 1);
       start_dot(space, share, move(pair), direction);
@@ -96,6 +121,7 @@ private:
                    {products_.data() + (pair - oldest), excess.data(), curvature(pair)},
                    move(pair));
     }
+    l1.restrict_direction(space, direction, point(), subgradient());
   }
 
   /// Backtracks to a lower point, and leaves it in the spare vector. 0 if there is none.
@@ -103,16 +129,29 @@ private:
     constexpr int most_trials = 20;
     const Vector<double> direction = vector(direction_slot);
     const Vector<double> trial_gradient = vector(trial_gradient_slot);
-    const double slope = dot(space, vector(gradient_slot), direction);
+    double slope = dot(space, subgradient(), direction);
+    double penalty_slope = 0;
+    const bool descends = slope < 0;
     double step = 1;
-    for (int trial = 0; trial < most_trials && slope < 0; ++trial) {
+    for (int trial = 0; trial < most_trials && descends; ++trial) {
       combine(space, vector(spare_slot), 1, point(), step, direction);
+      if (l1.strength > 0) {
+        l1.stop_at_zero(space, vector(spare_slot), point());
+        combine(space, path(), 1, vector(spare_slot), -1, point());
+        scale(space, path(), 1 / step, path());
+        slope = dot(space, subgradient(), path());
+        penalty_slope = slope - dot(space, vector(gradient_slot), path());
+        if (slope >= 0) { // so many weights have stopped that the rest lead uphill
+          step /= 4;
+          continue;
+        }
+      }
       const double value = objective(vector(spare_slot), trial_gradient);
       const double gain = now.value - value;
       // Near the optimum, rounding hides the gain, but a convex function that still falls has
       // fallen.
-      if (std::isfinite(value) &&
-          (gain >= -1e-4 * step * slope || dot(space, trial_gradient, direction) <= 0)) {
+      if (std::isfinite(value) && (gain >= -1e-4 * step * slope ||
+                                   dot(space, trial_gradient, path()) + penalty_slope <= 0)) {
         now.value = value;
         return step;
       }
@@ -124,9 +163,10 @@ private:
 
   void accept(double step) {
     const Vector<double> gradient = vector(gradient_slot);
-    const Vector<double> direction = vector(direction_slot);
+    const Vector<double> direction = path();
     scale(space, vector(point_slot), 1, vector(spare_slot));
     combine(space, gradient, 1, vector(trial_gradient_slot), -1, gradient); // y, for now
+    l1.clear_unmoved(space, gradient, direction);
     const double product = step * dot(space, direction, gradient);
     if (const double norm = squared_norm(gradient);
         std::isnormal(product) && product > 0 && std::isnormal(norm)) {
@@ -137,6 +177,7 @@ private:
       now.scalars[hessian_scale] = product / norm;
     }
     scale(space, gradient, 1, vector(trial_gradient_slot));
+    l1.subgradient(space, subgradient(), point(), gradient);
   }
 
   std::unique_ptr<const Preconditioner> preconditioner_;
@@ -149,9 +190,9 @@ private:
 
 std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, std::int64_t length,
                                     std::unique_ptr<const Preconditioner> preconditioner,
-                                    double tolerance) {
+                                    double tolerance, L1Penalty l1) {
   return std::make_unique<Lbfgs>(space, length, std::move(preconditioner), tolerance,
-                                 history_for(length));
+                                 history_for(length), l1);
 }
 
 } // namespace talus::optim

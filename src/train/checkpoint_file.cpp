@@ -130,6 +130,10 @@ double CheckpointFile::counter(const std::string& name, double otherwise) const 
   return text_at(key_of(counter_prefix, name)).empty() ? otherwise : counter(name);
 }
 
+bool CheckpointFile::has_option(const std::string& name) const {
+  return file_.metadata().contains(key_of(option_prefix, name));
+}
+
 double CheckpointFile::numeric_option(const std::string& name) const {
   return number_at(key_of(option_prefix, name));
 }

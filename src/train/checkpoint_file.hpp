@@ -63,6 +63,7 @@ public:
   double counter(const std::string& name) const;
   /// For one that not every checkpoint has.
   double counter(const std::string& name, double otherwise) const;
+  bool has_option(const std::string& name) const;
   double numeric_option(const std::string& name) const;
   const io::TensorFile& tensors() const { return file_; }
 

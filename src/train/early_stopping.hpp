@@ -13,11 +13,13 @@
 
 namespace talus::train {
 
-/// A tenth of `data` if early stopping needs a test set, as `--test-fraction 0.1` would hold out.
+/// A tenth of `data`, as `--test-fraction 0.1` would hold out, if early stopping has nothing else.
 template <class Data>
-std::optional<Data> hold_out_for(int patience, const Context& context, Data& data) {
-  communicator_of(context).require_same("the patience", std::to_string(patience));
-  if (patience <= 0)
+std::optional<Data> hold_out_for(int patience, const Context& context, Data& data,
+                                 double validation_fraction = 0) {
+  communicator_of(context).require_same("the patience",
+                                        fmt::format("{} {}", patience, validation_fraction));
+  if (patience <= 0 || validation_fraction != 0)
     return std::nullopt;
   return hold_out(context, data, {.fraction = 0.1});
 }

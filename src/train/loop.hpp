@@ -13,7 +13,8 @@ struct Workload {
   std::function<int()> steps_done;
   /// Whether the options ask for no more steps.
   std::function<bool()> complete;
-  /// Of the parameters as they are, if there is a test set.
+  /// Of the parameters as they are: on the validation set, or else on the test set, if there is
+  /// one.
   std::function<std::optional<double>()> measure_test_loss;
   std::function<std::optional<double>(const Report&)> test_loss_in;
   /// The user's callback, which may be empty.

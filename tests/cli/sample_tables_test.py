@@ -231,7 +231,7 @@ class SampleTables(CliTest):
                 MLP + " --train data.csv --label drag --label lift --test data.csv --model m.st", ranks=2
             )
             self.talus("mlp predict --model m.st --input data.csv --output out.csv")
-            for k, (name, column) in enumerate([("drag", "prediction"), ("lift", "prediction_2")]):
+            for k, (name, column) in enumerate([("drag", "drag"), ("lift", "lift")]):
                 labels = [row[name] for row in rows]
                 errors = [
                     float(row[column]) - y for row, y in zip(self.read_rows("out.csv"), labels, strict=True)

@@ -30,7 +30,9 @@ void try_mf_model(const Context& context, const std::string& path) {
 
 void try_logreg_model(const Context& context, const std::string& path) {
   const auto model = logreg::Model::load(context, path);
-  model.predict({HostMatrix<double>("talus::test::rows", 1, model.weights().size())});
+  model.predict({HostMatrix<double>("talus::test::rows", 1,
+                                    model.weights().size() / model.intercepts().size())});
+  model.write_weights("/dev/null");
 }
 
 void try_mlp_model(const Context& context, const std::string& path) {
@@ -54,6 +56,8 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
   } else if (reader == "samples") {
     read_samples(context, path);
     read_samples(context, path, {.labels_path = path});
+  } else if (reader == "weights") {
+    read_samples(context, path, {.weight_column = "1", .keep_sparse = true});
   } else if (reader == "any") {
     inspect(context, path);
   } else if (reader == "npz") {

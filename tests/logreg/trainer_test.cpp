@@ -226,8 +226,8 @@ TEST_F(Logreg, BadInputIsRefusedOnEveryRank) {
   EXPECT_THAT(error_of([&] { logreg::train(context, broken); }), HasSubstr("index 6 is outside"));
   problem.x[1000] = NAN;
   EXPECT_THAT(refusal(problem), HasSubstr("feature 5 has a value that is not finite"));
-  problem.y[150] = 7;
-  EXPECT_THAT(refusal(problem), HasSubstr("sample 151 has a third label, '7'"));
+  std::iota(problem.y.begin(), problem.y.end(), 0);
+  EXPECT_THAT(refusal(problem), HasSubstr("203 different labels, which do not look like classes"));
   std::ranges::fill(problem.y, 2);
   EXPECT_THAT(refusal(problem), HasSubstr("every label is '2'"));
 }

@@ -41,6 +41,8 @@ struct Dataset {
   std::string format = "views"; ///< or that of a file, as in "libsvm"
   std::string layout = {};      ///< how the file was understood, in words
   std::shared_ptr<const Origin> origin = {};
+  /// How much each row counts in training: 2 as much as two rows, and 0 not at all.
+  std::optional<HostVector<double>> weights = std::nullopt;
 
   std::int64_t rows() const;
   std::int64_t columns() const;
@@ -73,6 +75,8 @@ struct DatasetOptions {
   std::vector<std::string> more_paths = {};
   /// Keeps the text of a table's fields, so that `write_dataset` can write them as they were.
   bool keep_fields = false;
+  /// The column of `Dataset::weights`, given as the label's is. It is no feature.
+  std::string weight_column = {};
 };
 
 /// Reads delimited text; Parquet; LIBSVM; IDX or .npy; Matrix Market; SciPy's .npz; what
@@ -85,7 +89,7 @@ Dataset read_dataset(const Context& context, const std::string& path,
 std::optional<Dataset> read_test_part(const Context& context, const std::string& path);
 
 /// Writes a safetensors file that `read_dataset` and `read_samples` load without parsing, or text
-/// if the name ends in .csv or .tsv.
+/// if the name ends in .csv or .tsv. It refuses a set with weights, which it would lose.
 void write_dataset(const Context& context, const std::string& path, const Dataset& data);
 
 /// Writes `parts` partitions: .dat files if the features are dense, and .npz if sparse. The two

@@ -8,7 +8,7 @@
 
 namespace talus {
 
-/// One rank's rows of a table of dense features. The table is the ranks' rows in rank order.
+/// One rank's rows of a table of features. The table is the ranks' rows in rank order.
 struct Samples {
   HostMatrix<float> features;
   /// A row for each sample; no columns if the labels are not known.
@@ -32,6 +32,12 @@ struct Samples {
   std::string format = "views";
   std::string layout = {};
   std::shared_ptr<const Origin> origin = {};
+  std::optional<HostVector<double>> weights = std::nullopt;
+  /// If set, on all ranks, these are the features, and `features` is not used.
+  std::optional<SparseRows> sparse_features = std::nullopt;
+
+  std::int64_t rows() const;
+  std::int64_t columns() const;
 };
 
 struct SampleOptions {
@@ -56,9 +62,13 @@ struct SampleOptions {
   Missing missing = Missing::fill;
   std::optional<bool> skip_unlabelled = std::nullopt;
   std::vector<std::string> more_paths = {};
+  std::string weight_column = {};
+  /// Whether features that are many, and nearly all zeros, become `Samples::sparse_features`.
+  bool keep_sparse = false;
 };
 
-/// Reads whatever `read_dataset` reads, as dense rows in single precision.
+/// Reads whatever `read_dataset` reads, by default as dense rows in single precision. In LIBSVM, a
+/// row may also have a list of labels, as in `0,3`; each label then becomes a column of 0 and 1.
 Samples read_samples(const Context& context, const std::string& path,
                      const SampleOptions& options = {});
 

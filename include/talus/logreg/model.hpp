@@ -1,6 +1,7 @@
 #pragma once
 
 #include <talus/io/dataset.hpp>
+#include <talus/io/results.hpp>
 
 #include <array>
 #include <memory>
@@ -14,13 +15,17 @@ namespace talus::logreg {
 struct Metrics {
   double log_loss = 0;
   double accuracy = 0;
-  std::optional<double> auc; ///< a tie counts half; nothing if only one class occurs
+  std::optional<double> auc; ///< a tie counts half; nothing unless just two classes occur
 };
 
 struct Predictions {
-  /// For each of this rank's rows: the log odds of the second class.
+  /// For each of this rank's rows: the log odds of the second class. With more classes, a score
+  /// for each of them, row after row.
   HostVector<double> scores;
   std::optional<Metrics> metrics; ///< if there are rows with labels
+
+  /// Of each class, for one of this rank's rows. `result` needs an element for each class.
+  void probabilities(std::int64_t row, std::span<double> result) const;
 };
 
 /// Trained weights, of which every rank has a copy. They never change.
@@ -39,10 +44,17 @@ public:
 
   Predictions predict(const Dataset& data) const;
 
+  /// One for each feature. With more than two classes, those of each class in turn.
   HostVector<const double> weights() const;
+  /// One, or with more than two classes one for each.
+  HostVector<const double> intercepts() const;
+  /// Numbers from the smallest, or words in their order.
+  const std::vector<std::string>& class_names() const;
+  // These two throw an Error if there are more than two classes.
   double intercept() const;
-  /// The smaller label, or the earlier word, and then the other.
   const std::array<std::string, 2>& classes() const;
+  /// Writes a table for people: the intercept, and then each feature's name with its weights.
+  void write_weights(const std::string& path, TableFormat format = TableFormat::csv) const;
   /// For `DatasetOptions::encoding`.
   std::shared_ptr<const Encoding> encoding() const;
 
@@ -50,6 +62,8 @@ public:
   std::string checksum() const;
 
 private:
+  friend class Trainer;
+
   std::shared_ptr<const Data> data_;
 };
 

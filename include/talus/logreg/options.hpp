@@ -4,6 +4,7 @@
 #include <talus/core/names.hpp>
 #include <talus/optim/optimizer.hpp>
 #include <talus/train/checkpoint.hpp>
+#include <talus/train/class_weight.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -13,13 +14,14 @@ namespace talus::logreg {
 enum class Optimizer : std::uint8_t { gd, nesterov, lbfgs };
 inline constexpr std::array optimizer_names{"gd", "nesterov", "lbfgs"};
 
-/// The objective is the mean log loss plus `lambda` times the sum of the squared weights.
-/// All ranks must give the same options.
+/// The objective is the mean log loss, plus `lambda` times the sum of the squared weights, plus
+/// `l1` times the sum of their magnitudes. With more than two classes the loss is the multinomial
+/// one. All ranks must give the same options.
 struct Options {
   Optimizer optimizer = Optimizer::lbfgs;
   /// By default at most 1000 for L-BFGS, and 100 for the others.
   std::optional<int> iterations = std::nullopt;
-  /// By default 1 over the number of rows.
+  /// By default 1 over the number of rows, or over the sum of their weights. With `l1`, 0.
   std::optional<double> lambda = std::nullopt;
   /// It has no penalty.
   bool intercept = false;
@@ -40,10 +42,21 @@ struct Options {
   /// as many. 0 for no limit.
   double max_seconds = 0;
   /// Above 0, `train` stops after so many iterations without a lower test loss, and ends with the
-  /// parameters that had the lowest.
+  /// parameters that had the lowest. With a `validation_fraction`, that set's loss decides.
   int patience = 0;
   Checkpointing checkpoint = {};
+  /// Above 0, the weights of features that tell too little become exactly 0.
+  double l1 = 0;
+  /// Whether the penalties and the steps apply to features of deviation 1, and with an `intercept`
+  /// of mean 0. The rows are not changed, and the model's weights are for them as they are.
+  bool standardize = false;
+  ClassWeight class_weight = ClassWeight::none;
+  /// The share of each class that is not trained on, but measured. `code.seed` draws the rows.
+  double validation_fraction = 0;
 };
+
+/// Throws the OptionError that a Trainer would, as far as it needs no data for that. Collective.
+void check(const Context& context, const Options& options);
 
 /// The settings of Tandon et al.
 inline Options tandon_options() {

@@ -2,6 +2,7 @@
 
 #include <talus/logreg/model.hpp>
 #include <talus/logreg/options.hpp>
+#include <talus/train/assessment.hpp>
 
 #include <functional>
 #include <memory>
@@ -14,6 +15,8 @@ struct Evaluation {
   double objective = 0;
   double log_loss = 0; ///< the objective without the penalty
   std::optional<Metrics> test;
+  /// Its loss is weighted as that of training is. Test rows all count the same.
+  std::optional<Metrics> validation = std::nullopt;
 };
 
 struct IterationReport {
@@ -42,6 +45,10 @@ public:
   /// The Views may be shared, and must not change while the trainer lives.
   Trainer(const Context& context, Dataset train, const Options& options = {},
           const std::optional<Dataset>& test = std::nullopt);
+  /// The same, but it goes on from a model, and keeps its classes and whether it has intercepts.
+  /// Read the data with the model's `encoding`.
+  Trainer(const Context& context, Dataset train, const Options& options,
+          const std::optional<Dataset>& test, const Model& start);
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
   ~Trainer();
@@ -62,6 +69,8 @@ public:
   /// Runs one iteration. Throws an Error if it diverges.
   IterationReport step();
   Evaluation evaluate();
+  /// Of the test set, or else of the validation set, if there is one.
+  std::optional<Assessment> assess();
   /// Iterations done.
   int iteration() const;
   /// Whether L-BFGS has reached its tolerance, or can find no lower point.
@@ -97,7 +106,8 @@ private:
 /// With checkpoints, it may throw Suspended.
 Model train(Trainer& trainer, const Callbacks& callbacks = {});
 
-/// With `Options::patience`, it holds out a random tenth of the data as the test set.
+/// With `Options::patience` and no `validation_fraction`, it holds out a random tenth of the data
+/// as the test set.
 Model train(const Context& context, Dataset data, const Options& options = {},
             const Callbacks& callbacks = {});
 

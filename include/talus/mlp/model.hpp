@@ -9,12 +9,16 @@
 #include <string>
 #include <vector>
 
+namespace talus::detail {
+struct PackedNetwork;
+}
+
 namespace talus::mlp {
 
 /// Means over the samples of all ranks.
 struct Metrics {
   double loss = 0;
-  std::optional<double> accuracy; ///< for classes
+  std::optional<double> accuracy; ///< for classes; with several labels, all must be right
   /// Under the squared loss, for each output: the root of the mean squared error, and the share of
   /// the labels' variance that the model explains, which is NaN if they do not vary.
   std::vector<double> rmse = {};
@@ -22,7 +26,8 @@ struct Metrics {
 };
 
 struct Predictions {
-  /// For each of this rank's samples: the probability of each class, or the predicted values.
+  /// For each of this rank's samples: the probability of each class, or the predicted values. With
+  /// several labels, the probability of the second class for each of them.
   HostMatrix<float> outputs;
   std::optional<Metrics> metrics; ///< if the samples have labels
 };
@@ -59,6 +64,9 @@ public:
   const std::vector<int>& widths() const;
   /// Empty for the squared loss.
   const std::vector<std::string>& classes() const;
+  /// Completes `options` with what a Trainer must take over to go on from this model: the layers,
+  /// the activation, the loss, and whether to standardise.
+  Options training(Options options = {}) const;
   /// Completes `options`, so that further samples are read as those of training were.
   SampleOptions reading(SampleOptions options = {}) const;
   /// Outputs x inputs.
@@ -69,6 +77,9 @@ public:
   std::string checksum() const;
 
 private:
+  friend class Trainer;
+  friend struct detail::PackedNetwork;
+
   std::shared_ptr<const Data> data_;
 };
 

@@ -4,6 +4,7 @@
 #include <talus/core/names.hpp>
 #include <talus/optim/optimizer.hpp>
 #include <talus/train/checkpoint.hpp>
+#include <talus/train/class_weight.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -16,7 +17,7 @@ inline constexpr std::array activation_names{"relu", "tanh", "gelu", "identity"}
 
 enum class Loss : std::uint8_t {
   cross_entropy, ///< an output for each class
-  binary,        ///< one output for two classes
+  binary,        ///< an output for each column of the labels, which has two classes
   squared,       ///< an output for each column of the labels
 };
 inline constexpr std::array loss_names{"cross-entropy", "binary", "squared"};
@@ -29,6 +30,7 @@ struct Options {
   int batch = 128;
   Activation activation = Activation::relu;
   /// By default, cross-entropy if the labels are words or whole numbers, and otherwise squared.
+  /// LIBSVM rows with lists of labels get binary.
   std::optional<Loss> loss = std::nullopt;
   optim::Options optimizer = {};
   /// Whether to give each feature mean 0 and deviation 1, and under the squared loss each label
@@ -42,9 +44,22 @@ struct Options {
   /// as many. 0 for no limit.
   double max_seconds = 0;
   /// Above 0, `train` stops after so many epochs without a lower test loss, and ends with the
-  /// parameters that had the lowest.
+  /// parameters that had the lowest. With a `validation_fraction`, that set's loss decides.
   int patience = 0;
   Checkpointing checkpoint = {};
+  /// The chance that training silences a hidden unit for a sample. Which ones depends on the seed,
+  /// the epoch and the sample's place in the whole set, and so not on the ranks.
+  double dropout = 0;
+  /// Above 0, a gradient whose norm over all layers is larger is scaled down to this.
+  double clip_norm = 0;
+  /// Over so many epochs, which need not be whole, the step rises evenly to the scheduled one.
+  double warmup_epochs = 0;
+  ClassWeight class_weight = ClassWeight::none;
+  /// The share of each class that is not trained on, but measured.
+  double validation_fraction = 0;
 };
+
+/// Throws the OptionError that a Trainer would, as far as it needs no data for that. Collective.
+void check(const Context& context, const Options& options);
 
 } // namespace talus::mlp

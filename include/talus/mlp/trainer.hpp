@@ -2,6 +2,7 @@
 
 #include <talus/mlp/model.hpp>
 #include <talus/mlp/options.hpp>
+#include <talus/train/assessment.hpp>
 #include <talus/train/timing.hpp>
 
 #include <functional>
@@ -17,6 +18,8 @@ struct EpochReport {
   Timing timing;
   Metrics train; ///< as the batches were met
   std::optional<Metrics> test;
+  /// Its loss is weighted as that of training is. Test samples all count the same.
+  std::optional<Metrics> validation = std::nullopt;
 };
 
 /// Called on every rank after each epoch.
@@ -31,6 +34,10 @@ public:
   /// The samples' Views may be shared, and must not change while the trainer lives.
   Trainer(const Context& context, Samples train, const Options& options = {},
           const std::optional<Samples>& test = std::nullopt);
+  /// The same, but it goes on from a model, and keeps its classes and its standardisation. Take the
+  /// options from `Model::training`, and read the samples with `Model::reading`.
+  Trainer(const Context& context, Samples train, const Options& options,
+          const std::optional<Samples>& test, const Model& start);
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
   ~Trainer();
@@ -42,6 +49,9 @@ public:
   Metrics evaluate();
   /// The same on the test samples, if there are any.
   std::optional<Metrics> evaluate_test();
+  std::optional<Metrics> evaluate_validation();
+  /// Of the test set, or else of the validation set, if there is one.
+  std::optional<Assessment> assess();
 
   /// A copy of the parameters. Throws an Error if training has made them far worse than none.
   Model model() const;
@@ -80,7 +90,8 @@ private:
 /// throw Suspended.
 Model train(Trainer& trainer, const EpochCallback& on_epoch = {});
 
-/// With `Options::patience`, it holds out a random tenth of the data as the test set.
+/// With `Options::patience` and no `validation_fraction`, it holds out a random tenth of the data
+/// as the test set.
 Model train(const Context& context, Samples samples, const Options& options = {},
             const EpochCallback& on_epoch = {});
 

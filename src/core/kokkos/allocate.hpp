@@ -5,6 +5,7 @@
 
 #include <talus/core/views.hpp>
 
+#include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -93,6 +94,12 @@ auto mirrored(const ExecutionSpace& space, const View& view) {
     return view;
   else
     return duplicate<Memory>(space, view.label(), view);
+}
+
+/// Of a host vector or matrix, end to end.
+template <class View>
+auto elements_of(const View& view) {
+  return std::span(view.data(), view.size());
 }
 
 /// The elements in a row of a matrix, or 1 for a vector.

@@ -23,6 +23,8 @@ enum class Purpose : std::uint8_t {
   test_split,
   negative_samples,
   search_candidates,
+  validation_split,
+  dropout,
 };
 
 /// A stream that is a function of (seed, purpose, indices), never of the thread that draws it.

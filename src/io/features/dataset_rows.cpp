@@ -2,13 +2,13 @@
 
 #include "comm/slices.hpp"
 #include "io/features/row_list.hpp"
-#include "io/text/fields.hpp"
 
 #include <talus/io/inspect.hpp>
 
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
 
 namespace talus {
 
@@ -31,11 +31,16 @@ void require_well_formed(const SparseRows& rows, const std::string& source) {
           fmt::format("{}: the index {} is outside the {} columns", source, index, rows.columns));
 }
 
-const HostVector<double>& labels_of(const Dataset& data) {
-  if (!data.labels)
-    throw Error(
-        fmt::format("{}: there are no labels; give their file, as in `.labels_path`", data.source));
-  return *data.labels;
+void require_usable_weights(const std::optional<HostVector<double>>& weights, std::int64_t rows,
+                            const std::string& source) {
+  if (!weights)
+    return;
+  if (std::cmp_not_equal(weights->size(), rows))
+    throw Error(fmt::format("{}: there are {} weights for {} rows", source, weights->size(), rows));
+  for (const double weight : elements_of(*weights))
+    if (!std::isfinite(weight) || weight < 0)
+      throw Error(
+          fmt::format("{}: a weight is {}, and must be finite and 0 or more", source, weight));
 }
 
 SparseRows take_sparse_rows(const Communicator& comm, const SparseRows& own, std::int64_t own_rows,
@@ -67,6 +72,14 @@ std::int64_t Dataset::columns() const {
   if (const auto* sparse = std::get_if<SparseRows>(&features))
     return sparse->columns;
   return static_cast<std::int64_t>(std::get<HostMatrix<double>>(features).extent(1));
+}
+
+std::int64_t Samples::rows() const {
+  return std::max<std::int64_t>(0, rows_of(features_of(*this)));
+}
+
+std::int64_t Samples::columns() const {
+  return columns_of(features_of(*this));
 }
 
 DatasetSummary summarize(const Context& context, const Dataset& data) {
@@ -106,7 +119,20 @@ Dataset io::pick_rows(const Dataset& from, const std::vector<std::int64_t>& rows
     result.features = comm::gather_rows(std::get<HostMatrix<double>>(from.features), rows);
   if (from.labels)
     result.labels = comm::gather_rows(*from.labels, rows);
+  if (from.weights)
+    result.weights = comm::gather_rows(*from.weights, rows);
   return result;
+}
+
+Samples io::pick_rows(Samples from, const std::vector<std::int64_t>& rows) {
+  if (from.sparse_features)
+    from.sparse_features = pick_rows(*from.sparse_features, rows);
+  else
+    from.features = comm::gather_rows(from.features, rows);
+  from.labels = comm::gather_rows(from.labels, rows);
+  if (from.weights)
+    from.weights = comm::gather_rows(*from.weights, rows);
+  return from;
 }
 
 void io::require_consistent(const Communicator& comm, const Dataset& data) {
@@ -116,6 +142,7 @@ void io::require_consistent(const Communicator& comm, const Dataset& data) {
     if (data.columns() < 0 || data.columns() > most_features)
       throw Error(fmt::format("{}: there are {} features; the limit is {}", data.source,
                               data.columns(), most_features));
+    require_usable_weights(data.weights, data.rows(), data.source);
     if (!data.labels)
       return;
     if (std::cmp_not_equal(data.labels->size(), data.rows()))
@@ -128,12 +155,43 @@ void io::require_consistent(const Communicator& comm, const Dataset& data) {
         throw Error(fmt::format("{}: the label {} is not {}", data.source, label,
                                 names > 0 ? "the index of a name" : "finite"));
   });
-  comm.require_same("the shape of " + data.source,
-                    fmt::format("{} {} columns, {}", data.columns(),
-                                data.features.index() == 0 ? "dense" : "sparse",
-                                data.labels
-                                    ? fmt::format("labels with {} names", data.label_names.size())
-                                    : "no labels"));
+  comm.require_same(
+      "the shape of " + data.source,
+      fmt::format(
+          "{} {} columns, {}{}", data.columns(), data.features.index() == 0 ? "dense" : "sparse",
+          data.labels ? fmt::format("labels with {} names", data.label_names.size()) : "no labels",
+          data.weights ? ", weights" : ""));
+}
+
+void io::require_consistent(const Communicator& comm, const Samples& samples) {
+  comm.require_same("the widths of " + samples.source,
+                    fmt::format("{}{} and {}{}", samples.columns(),
+                                samples.sparse_features ? " sparse" : "", samples.labels.extent(1),
+                                samples.weights ? ", with weights" : ""));
+  const auto all_finite = [](const auto& view) {
+    return std::ranges::all_of(elements_of(view), [](auto x) { return std::isfinite(x); });
+  };
+  comm.agree([&] {
+    if (samples.sparse_features)
+      require_well_formed(*samples.sparse_features, samples.source);
+    require_usable_weights(samples.weights, samples.rows(), samples.source);
+    if (samples.labels.extent(1) > 0 &&
+        std::cmp_not_equal(samples.labels.extent(0), samples.rows()))
+      throw Error(fmt::format("{}: each sample needs one row of labels", samples.source));
+    if (!(samples.sparse_features ? all_finite(samples.sparse_features->values)
+                                  : all_finite(samples.features)) ||
+        !all_finite(samples.labels))
+      throw Error(fmt::format("{}: a value is not finite", samples.source));
+  });
+  if (comm.sum(samples.rows()) == 0)
+    throw Error(fmt::format("{}: there are no samples", samples.source));
+}
+
+void io::require_no_weights(const Communicator& comm, const Dataset& data) {
+  if (comm.sum(data.weights ? 1 : 0) > 0)
+    throw Error(fmt::format("{}: the rows have weights, which the file would lose; read them "
+                            "without `.weight_column`",
+                            data.source));
 }
 
 Dataset io::take_samples(const Communicator& comm, const Dataset& data, Range wanted) {
@@ -144,73 +202,40 @@ Dataset io::take_samples(const Communicator& comm, const Dataset& data, Range wa
     result.features = comm::take_rows(comm, std::get<HostMatrix<double>>(data.features), wanted);
   if (data.labels)
     result.labels = comm::take_rows(comm, *data.labels, wanted);
+  if (data.weights)
+    result.weights = comm::take_rows(comm, *data.weights, wanted);
   return result;
 }
 
-std::string io::label_name(const Dataset& data, double label) {
-  return data.label_names.empty() ? fmt::to_string(label + 0.0) // no -0
-                                  : data.label_names[static_cast<std::size_t>(label)];
+Samples io::take_samples(const Communicator& comm, Samples samples, Range wanted) {
+  if (samples.sparse_features)
+    samples.sparse_features =
+        take_sparse_rows(comm, *samples.sparse_features, samples.rows(), wanted);
+  else
+    samples.features = comm::take_rows(comm, samples.features, wanted);
+  samples.labels = comm::take_rows(comm, samples.labels, wanted);
+  if (samples.weights)
+    samples.weights = comm::take_rows(comm, *samples.weights, wanted);
+  return samples;
 }
 
-ClassNames io::two_classes(const Communicator& comm, const Dataset& data) {
-  struct Sighting {
-    double label = 0;
-    std::int64_t row = -1; ///< none
-  };
-  const HostVector<double>& labels = labels_of(data);
-  const std::int64_t first = comm.sum_before(data.rows());
-  std::array<Sighting, 3> earliest;
-  const auto note = [&](Sighting sighting) {
-    Sighting* place = std::ranges::find_if(
-        earliest, [&](const Sighting& s) { return s.row < 0 || s.label == sighting.label; });
-    if (place != earliest.end() && place->row < 0)
-      *place = sighting;
-  };
-  for (std::int64_t i = 0; i < data.rows(); ++i)
-    note({labels(i), first + i});
-  const auto all = comm.allgather(std::exchange(earliest, {}));
-  for (const auto& sightings : all)
-    std::ranges::for_each(sightings, note);
-
-  const auto name = [&](int i) { return label_name(data, earliest.at(i).label); };
-  if (earliest[0].row < 0)
-    throw Error(fmt::format("{}: there are no samples", data.source));
-  if (earliest[1].row < 0)
-    throw Error(
-        fmt::format("{}: every label is {}, but two classes are needed; see also `.label_column`",
-                    data.source, shown(name(0))));
-  if (earliest[2].row >= 0)
-    throw Error(fmt::format(
-        "{}: sample {} has a third label, {}, after {} and {}, but two classes are "
-        "needed; `talus mlp` takes any number; see also `.label_column` and `.header`",
-        data.source, earliest[2].row + 1, shown(name(2)), shown(name(0)), shown(name(1))));
-  return earliest[0].label < earliest[1].label ? ClassNames{name(0), name(1)}
-                                               : ClassNames{name(1), name(0)};
-}
-
-Dataset io::with_signs(const Communicator& comm, Dataset data, const ClassNames& classes) {
-  const HostVector<double> labels = labels_of(data);
-  const auto label_of = [&](const std::string& name) {
-    const auto& names = data.label_names;
-    return names.empty() ? to_number(name).value_or(NAN)
-                         : static_cast<double>(std::ranges::find(names, name) - names.begin());
-  };
-  const double negative = label_of(classes[0]);
-  const double positive = label_of(classes[1]);
-  const std::int64_t first = comm.sum_before(data.rows());
-  comm.agree([&] {
-    const auto signs = allocate<HostVector<double>>("talus::io::signs", data.rows());
-    for (std::int64_t i = 0; i < data.rows(); ++i) {
-      if (labels(i) != negative && labels(i) != positive)
-        throw Error(fmt::format("{}: sample {} has the label {}, but training had {} and {}",
-                                data.source, first + i + 1, shown(label_name(data, labels(i))),
-                                shown(classes[0]), shown(classes[1])));
-      signs(i) = labels(i) == positive ? 1 : -1;
-    }
-    data.labels = signs;
+SparseRows io::transposed(const SparseRows& rows) {
+  const std::int64_t count = std::max<std::int64_t>(0, rows_of(rows));
+  KOKKOS_EXPECTS(count <= most_features);
+  const auto entries = static_cast<std::int64_t>(rows.values.size());
+  SparseRows result{count, HostVector<std::int64_t>("talus::io::offsets", rows.columns + 1),
+                    comm::allocate_rows_like(rows.indices, entries),
+                    comm::allocate_rows_like(rows.values, entries)};
+  const std::span offsets(result.offsets.data(), result.offsets.size());
+  for (const std::int32_t column : elements_of(rows.indices))
+    ++offsets[column + 1];
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  std::vector<std::int64_t> next(offsets.begin(), offsets.end());
+  for_each_value(rows, {0, count}, [&](std::int64_t row, std::int64_t column, double value) {
+    result.indices(next[column]) = static_cast<std::int32_t>(row);
+    result.values(next[column]++) = value;
   });
-  data.label_names.clear();
-  return data;
+  return result;
 }
 
 } // namespace talus

@@ -37,6 +37,24 @@ std::string Encoding::name_of(std::int64_t column) const {
   return std::to_string(field + 1);
 }
 
+std::string Encoding::name_of_feature(std::int64_t feature, std::int64_t column) const {
+  if (features.empty())
+    return roles.empty() ? std::to_string(feature + first_index.value_or(1)) : name_of(column);
+  const auto spelled = [&](std::string_view name) {
+    const std::size_t equals = std::min(name.find('='), name.size());
+    const std::int64_t number = to_integer(name.substr(0, equals)).value_or(0);
+    if (number < 1 || number > std::ssize(roles))
+      return std::string(name);
+    return fmt::format("{}{}{}", name_of(number - 1), name.substr(equals),
+                       equals + 1 == name.size() ? "(missing)" : "");
+  };
+  const std::string_view name = features[feature];
+  const std::size_t joint = name.find('\n');
+  return joint == std::string_view::npos
+             ? spelled(name)
+             : spelled(name.substr(0, joint)) + " & " + spelled(name.substr(joint + 1));
+}
+
 std::vector<std::int64_t> Encoding::count_features() const {
   std::vector<std::int64_t> counts(roles.size());
   for (const std::int64_t column :

@@ -39,6 +39,8 @@ struct Encoding {
   std::optional<Decimal> decimal = std::nullopt;
   /// The labels, if they are words. A file stores them by themselves.
   std::vector<std::string> classes = {};
+  /// Whether the rows of a LIBSVM file had lists of labels, of which `outputs` are all that occur.
+  bool label_lists = false;
 
   bool has_categories() const { return roles.find(io::kind_category) != std::string::npos; }
   /// In the order of the outputs.
@@ -49,6 +51,9 @@ struct Encoding {
   std::vector<std::int64_t> count_features() const;
   /// The header's name for a place in `fills`, or else its number in the training file, from 1.
   std::string name_of(std::int64_t column) const;
+  /// For a person: "age", "colour=red", "colour=red & size=large", or a number as in the file.
+  /// `column` is its element of `columns_of_features`.
+  std::string name_of_feature(std::int64_t feature, std::int64_t column) const;
   /// A line for each of `roles`.
   std::vector<ColumnSummary> describe() const;
 

@@ -146,8 +146,7 @@ void match_positions(const TableOptions& options, const Encoding& encoding, Enco
 
 EncodedLayout match_encoding(const TableHead& head, const TableOptions& options,
                              const Encoding& encoding) {
-  EncodedLayout layout{
-      locate_header(head, starts_with_header(head, encoding), options.dropped_columns)};
+  EncodedLayout layout{locate_header(head, starts_with_header(head, encoding), options)};
   TableLayout& table = layout.table;
   // A script may give the same label for files with and without one.
   const std::size_t features = encoding.roles.size() - encoding.label_columns().size();

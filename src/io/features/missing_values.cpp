@@ -211,6 +211,8 @@ void settle_missing_labels(const Communicator& comm, const TableOptions& options
           [&](const auto& all) { return Features(pick_rows(all, labelled)); }, table.features);
       table.labels = pick_rows(labels, labelled);
       table.origin = table.origin.pick(labelled);
+      if (table.weights)
+        table.weights = comm::gather_rows(*table.weights, labelled);
     });
 }
 

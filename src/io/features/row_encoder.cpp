@@ -95,6 +95,8 @@ double RowEncoder::unusual_value(const Record& record, std::size_t field) const 
 
 std::string RowEncoder::advice_on_word(std::size_t field) const {
   std::string advice = "; correct it, or leave it empty if it is missing";
+  if (field == layout_.table.weight)
+    return "; a weight must be a number";
   if (!options_.encoding && std::ranges::count(layout_.table.chosen, field) == 0) {
     const auto column = static_cast<std::size_t>(std::ranges::find(layout_.sources, field) -
                                                  layout_.sources.begin());
@@ -132,6 +134,13 @@ void RowEncoder::add_label(const Record& record, std::size_t field) {
   }
 }
 
+void RowEncoder::add_weight(const Record& record, std::size_t field) {
+  const double weight = weights.emplace_back(value_of(record, source_of(field)));
+  if (std::isnan(weight) || weight < 0)
+    throw LineError(fmt::format("in column {}, the weight is {}; give 0 to leave a row out",
+                                layout_.table.name_of(field), weight < 0 ? "negative" : "missing"));
+}
+
 void RowEncoder::add(const Record& record) {
   const std::vector<std::size_t>& labels = layout_.table.chosen;
   // Such a row must bring no category either.
@@ -143,6 +152,8 @@ void RowEncoder::add(const Record& record) {
   }
   for (const std::size_t field : labels)
     add_label(record, field);
+  if (const auto weight = layout_.table.weight)
+    add_weight(record, *weight);
   if (sparse_)
     add_sparse(record);
   else

@@ -34,6 +34,7 @@ public:
 
   RowList list;
   Dictionary met;
+  std::vector<double> weights;
   std::vector<std::string> lines; ///< as in Origin
   std::int64_t unlabelled = 0;
   std::int64_t unknown_categories = 0;
@@ -52,6 +53,7 @@ private:
   std::string advice_on_word(std::size_t field) const;
   bool lacks_label(const Record& record, std::size_t field) const;
   void add_label(const Record& record, std::size_t field);
+  void add_weight(const Record& record, std::size_t field);
   void add_dense(const Record& record);
   void add_sparse(const Record& record);
   void add_category(std::size_t column, std::string_view category);

@@ -94,7 +94,7 @@ void doubt_names(const TableHead& head, Contents contents, const TableLayout& la
 }
 
 TableLayout assign_fields(const TableHead& head, const TableOptions& options, bool has_header) {
-  TableLayout layout = locate_header(head, has_header, options.dropped_columns);
+  TableLayout layout = locate_header(head, has_header, options);
   if (options.contents == Contents::labels)
     layout.chosen = layout.other_fields();
   if (options.contents == Contents::features_and_label &&
@@ -128,8 +128,7 @@ bool looks_like_header(const TableHead& head) {
           std::ranges::none_of(line, is_quantity));
 }
 
-TableLayout locate_header(const TableHead& head, bool guess,
-                          const std::vector<std::string>& dropped) {
+TableLayout locate_header(const TableHead& head, bool guess, const DatasetOptions& options) {
   const auto& commented = head.commented_fields;
   const bool could_name =
       !guess && !commented.empty() && std::ranges::none_of(commented, is_numeric);
@@ -151,8 +150,10 @@ TableLayout locate_header(const TableHead& head, bool guess,
   for (std::size_t field = 0; field < layout.header.size(); ++field)
     if (field < index || layout.header[field].starts_with("__index_level_"))
       drop(field);
-  for (const std::string& column : dropped)
+  for (const std::string& column : options.dropped_columns)
     drop(layout.locate(column));
+  if (!options.weight_column.empty())
+    drop(layout.weight.emplace(layout.locate(options.weight_column)));
   if (layout.other_fields().empty())
     throw OptionError("`.dropped_columns` leaves no column");
   return layout;
@@ -164,7 +165,8 @@ std::vector<std::size_t> locate_labels(const TableLayout& layout, const std::str
   for (const std::string& column : is_one_name ? std::vector{columns} : split_at_commas(columns)) {
     const std::size_t field = layout.locate(column);
     if (std::ranges::count(layout.dropped, field) > 0)
-      throw OptionError("`.dropped_columns` names the column of the label");
+      throw OptionError(fmt::format("`.{}` names the column of the label",
+                                    field == layout.weight ? "weight_column" : "dropped_columns"));
     if (std::ranges::count(fields, field) == 0)
       fields.push_back(field);
   }
@@ -179,6 +181,7 @@ TableLayout sample_layout(const TableHead& head, const TableOptions& options) {
     return is_name(column) && std::ranges::count(head.fields(), lowercase(column), lowercase) > 0;
   };
   const bool named = is_in_first_line(options.label_column) ||
+                     is_in_first_line(options.weight_column) ||
                      std::ranges::any_of(split_at_commas(options.label_column), is_in_first_line) ||
                      std::ranges::any_of(options.dropped_columns, is_in_first_line);
   TableLayout layout = assign_fields(head, options, named || looks_like_header(head));

@@ -18,10 +18,9 @@ struct EncodedLayout {
 /// Whether the first line looks like a header, judged by itself.
 bool looks_like_header(const TableHead& head);
 
-/// Finds the header and the body, and passes over an index and the `dropped` columns. `guess` is
-/// about the first plain line. NumPy writes its header as a comment above that.
-TableLayout locate_header(const TableHead& head, bool guess,
-                          const std::vector<std::string>& dropped);
+/// Finds the header, the body and the weights, and passes over an index and the dropped columns.
+/// `guess` is about the first plain line. NumPy writes its header as a comment above that.
+TableLayout locate_header(const TableHead& head, bool guess, const DatasetOptions& options);
 
 /// The fields that `SampleOptions::label_column` means.
 std::vector<std::size_t> locate_labels(const TableLayout& layout, const std::string& columns);

@@ -69,6 +69,7 @@ HostMatrix<T> dense_features(const Communicator& comm, const Table& table) {
 }
 
 template HostMatrix<double> dense_features(const Communicator&, const Table&);
+template HostMatrix<float> dense_features(const Communicator&, const Table&);
 
 void attach_labels(const Communicator& comm, Table& table, const Table& labels) {
   KOKKOS_EXPECTS(labels.labels.extent(1) > 0);
@@ -88,7 +89,8 @@ Dataset to_dataset(const Communicator& comm, Table table) {
                .notes = table.notes,
                .format = table.format,
                .layout = table.layout,
-               .origin = std::make_shared<const Origin>(std::move(table.origin))};
+               .origin = std::make_shared<const Origin>(std::move(table.origin)),
+               .weights = table.weights};
   if (const auto* sparse = std::get_if<SparseRows>(&table.features))
     data.features = *sparse;
   else
@@ -105,9 +107,10 @@ Dataset to_dataset(const Communicator& comm, Table table) {
   return data;
 }
 
-Samples to_samples(const Communicator& comm, Table table) {
+Samples to_samples(const Communicator& comm, Table table, bool keeps_sparse) {
   const Encoding& encoding = *table.encoding;
-  Samples samples{.features = dense_features<float>(comm, table),
+  Samples samples{.features =
+                      keeps_sparse ? HostMatrix<float>() : dense_features<float>(comm, table),
                   .labels = table.labels,
                   .label_names = table.label_names,
                   .open_ended = table.open_ended,
@@ -118,7 +121,10 @@ Samples to_samples(const Communicator& comm, Table table) {
                   .encoding = table.encoding,
                   .format = table.format,
                   .layout = table.layout,
-                  .origin = std::make_shared<const Origin>(std::move(table.origin))};
+                  .origin = std::make_shared<const Origin>(std::move(table.origin)),
+                  .weights = table.weights};
+  if (keeps_sparse)
+    samples.sparse_features = std::get<SparseRows>(table.features);
   for (std::size_t column = 0; column < encoding.names.size() && !encoding.has_categories();
        ++column)
     if (encoding.roles[column] != kind_label)

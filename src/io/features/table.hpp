@@ -15,6 +15,8 @@ struct TableOptions : DatasetOptions {
   Contents contents = Contents::features_and_label;
   /// Whether the features are wanted as floats. A format may then give them so, to save memory.
   bool single_precision = false;
+  /// Whether the rows of a LIBSVM file may have lists of labels.
+  bool takes_label_lists = false;
   /// Whether delimited text may consist of the label alone.
   bool may_lack_features = false;
   int unlabelled_columns = 0;                     ///< as in SampleOptions
@@ -31,7 +33,7 @@ using Features = std::variant<HostMatrix<double>, HostMatrix<float>, SparseRows>
 
 /// They share the Views.
 inline Features features_of(const Samples& samples) {
-  return samples.features;
+  return samples.sparse_features ? Features(*samples.sparse_features) : Features(samples.features);
 }
 inline Features features_of(const Dataset& data) {
   return std::visit([](const auto& rows) { return Features(rows); }, data.features);
@@ -75,6 +77,7 @@ struct Table {
   std::vector<std::string> outputs = {}; ///< the names of the labels' columns, if they have any
   std::int64_t unlabelled = 0;           ///< the rows of this rank that were skipped for that
   Origin origin = {};
+  std::optional<HostVector<double>> weights = std::nullopt;
 
   std::int64_t rows() const { return rows_of(features); }
   std::int64_t columns() const { return columns_of(features); }
@@ -94,6 +97,7 @@ HostMatrix<T> dense_features(const Communicator& comm, const Table& table);
 void attach_labels(const Communicator& comm, Table& table, const Table& labels);
 
 Dataset to_dataset(const Communicator& comm, Table table);
-Samples to_samples(const Communicator& comm, Table table);
+/// The features stay sparse only if `keeps_sparse`.
+Samples to_samples(const Communicator& comm, Table table, bool keeps_sparse = false);
 
 } // namespace talus::io

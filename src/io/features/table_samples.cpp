@@ -140,6 +140,8 @@ private:
         wanted[field] = kinds_[field] == kind_number ? Use::number : Use::text;
     for (const std::size_t field : layout_.table.chosen)
       wanted[field] = Use::number;
+    if (const auto weight = layout_.table.weight)
+      wanted[*weight] = Use::number;
     return wanted;
   }
 
@@ -149,7 +151,7 @@ private:
       const bool is_label = std::ranges::count(layout_.table.chosen, field) > 0;
       if (options_.describes_columns)
         wanted[field] = Use::number;
-      else if (kinds_[field] == kind_category && !is_label)
+      else if (kinds_[field] == kind_category && !is_label && field != layout_.table.weight)
         wanted[field] = Use::none;
     }
     return wanted;
@@ -198,6 +200,8 @@ private:
       if (const char kind = census_[field].kind();
           !were_words && (kind == kind_number || kind == kind_percentage))
         layout_.types[field] = type_of(field, kind);
+    if (const auto weight = table.weight)
+      layout_.types[*weight] = type_of(*weight, kind_number);
     apply_kinds();
   }
 
@@ -284,6 +288,8 @@ private:
         join_rows(comm_, layout.path, std::move(lists),
                   encoding().has_categories() ? Storage::sparse : dense, layout.chosen.size());
     data.format = records_.format();
+    if (layout.weight)
+      data.weights = joined_weights();
     data.may_have_gaps = true;
     data.unlabelled = unlabelled;
     data.origin = std::move(origin);
@@ -318,6 +324,16 @@ private:
     data.encoding =
         options_.encoding ? options_.encoding : std::make_shared<const Encoding>(std::move(own_));
     return data;
+  }
+
+  HostVector<double> joined_weights() const {
+    std::size_t rows = 0;
+    for (const auto& encoder : encoders_)
+      rows += encoder->weights.size();
+    const HostVector<double> weights("talus::io::weights", rows);
+    for (double* out = weights.data(); const auto& encoder : encoders_)
+      out = std::ranges::copy(encoder->weights, out).out;
+    return weights;
   }
 
   /// The sign that the first lines prove, or else the first column that does.

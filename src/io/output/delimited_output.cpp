@@ -1,5 +1,6 @@
 #include "io/output/delimited_output.hpp"
 
+#include "io/features/classes.hpp"
 #include "io/features/dataset_rows.hpp"
 #include "io/features/encoding.hpp"
 #include "io/features/table.hpp"
@@ -108,7 +109,7 @@ void write_delimited(const Communicator& comm, const Destination& destination, c
     for (const double value : values)
       text += fmt::format("{}{}", value, delimiter); // format_to does not compile for SYCL
     if (adds_label && data.labels)
-      add_cell(text, delimiter, label_name(data, (*data.labels)(row)));
+      add_cell(text, delimiter, label_name(data.label_names, (*data.labels)(row)));
     if (!text.empty())
       end_line(text);
   });

@@ -3,6 +3,7 @@
 #include "core/util/require.hpp"
 #include "io/bytes/output_file.hpp"
 #include "io/bytes/paths.hpp"
+#include "io/features/classes.hpp"
 #include "io/features/dataset_rows.hpp"
 #include "io/formats/npz.hpp"
 #include "io/output/text_output.hpp"
@@ -97,12 +98,18 @@ void talus::write_partitions(const Context& context, const std::string& folder, 
   using namespace io;
   const Communicator& comm = communicator_of(context);
   require_consistent(comm, train);
-  const ClassNames classes = two_classes(comm, train);
-  Dataset signed_train = with_signs(comm, train, classes);
+  require_no_weights(comm, train);
+  const std::vector<std::string> classes = find_classes(comm, train);
+  require_several(classes, train.source);
+  if (classes.size() > 2)
+    throw Error(fmt::format("{}: there are {} different labels, but partitions hold two classes; "
+                            "see also `.label_column` and `.header`",
+                            train.source, classes.size()));
+  Dataset signed_train = with_coded_labels(comm, train, classes);
   Dataset signed_test;
   if (test) {
     require_consistent(comm, *test);
-    signed_test = test->labels ? with_signs(comm, *test, classes) : *test;
+    signed_test = test->labels ? with_coded_labels(comm, *test, classes) : *test;
     equalise_widths(signed_train, signed_test);
   }
   comm.require_same("the number of parts", std::to_string(parts));

@@ -56,6 +56,8 @@ EncodingTensors::EncodingTensors(const Communicator& comm, const Encoding& encod
       outputs_(comm, encoding.outputs, "output") {
   if (encoding.first_index)
     settings_["first_index"] = std::to_string(*encoding.first_index);
+  if (encoding.label_lists)
+    settings_["label_lists"] = "1";
   if (encoding.decimal)
     settings_["decimal"] = encoding.decimal == Decimal::comma ? "comma" : "point";
 }
@@ -90,6 +92,7 @@ Encoding read_encoding(const TensorFile& file, std::int64_t width) {
     encoding.first_index = metadata["first_index"] == "0" ? 0 : 1;
   if (metadata.contains("decimal"))
     encoding.decimal = metadata["decimal"] == "comma" ? Decimal::comma : Decimal::point;
+  encoding.label_lists = metadata.contains("label_lists");
   if (!is_coherent(encoding))
     file.fail_as_damaged("its columns do not fit its features");
   return encoding;

@@ -25,6 +25,8 @@ struct TableLayout {
   /// number of fields then counts.
   bool starts_with_text = false;
   std::vector<std::string> notes = {};
+  /// Of samples, the field of their weights. It is among the dropped ones.
+  std::optional<std::size_t> weight = std::nullopt;
 
   std::string describe() const;
   /// As an option could give it: the field's name, or else its number from 1.

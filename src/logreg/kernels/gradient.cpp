@@ -4,7 +4,9 @@
 
 namespace talus::logreg {
 
-Gradient make_gradient(const Context& context, const Dataset& rows) {
+Gradient make_gradient(const Context& context, const Dataset& rows, int classes) {
+  if (classes > 2)
+    return make_softmax_gradient(context, rows, classes);
   if constexpr (host_backend)
     if (!traits_of(context).teams)
       return make_simd_gradient(context.space(), rows);

@@ -6,14 +6,17 @@
 
 namespace talus::logreg {
 
-/// For some rows with labels of -1 and 1. `points` holds one point, or two end to end. Overwrites
-/// `gradient` with that of the rows' summed log loss at the first, and returns that loss at the
-/// last.
+/// For some rows with coded labels. `points` holds one point, or two end to end. Overwrites
+/// `gradient` with that of the rows' summed and weighted log loss at the first, and returns that
+/// loss at the last.
 using Gradient =
     std::function<double(const Vector<const double>& points, const Vector<double>& gradient)>;
 
 /// That one of the following which suits the context and the rows. On this rank alone.
-Gradient make_gradient(const Context& context, const Dataset& rows);
+Gradient make_gradient(const Context& context, const Dataset& rows, int classes = 2);
+
+/// For more than two classes: a product with the rows, and one with their transpose.
+Gradient make_softmax_gradient(const Context& context, const Dataset& rows, int classes);
 
 /// For a CPU: each thread sums a slab of rows by itself, and the slabs are added in order.
 Gradient make_simd_gradient(const ExecutionSpace& space, const Dataset& rows);

@@ -26,6 +26,8 @@ DeviceRows DeviceRows::of(const ExecutionSpace& space, const Dataset& data) {
   rows.columns = data.columns();
   if (data.labels)
     rows.signs = mirrored<MemorySpace>(space, *data.labels);
+  if (data.weights)
+    rows.weights = mirrored<MemorySpace>(space, *data.weights);
   if (const auto* sparse = std::get_if<SparseRows>(&data.features)) {
     rows.sparse = true;
     rows.offsets = mirrored<MemorySpace>(space, sparse->offsets);

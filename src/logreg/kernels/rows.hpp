@@ -7,6 +7,7 @@
 namespace talus::logreg {
 
 /// Rows as the kernels see them. A point has a weight for each column, and then the intercept.
+/// With more than two classes, it has such a block for each.
 struct DeviceRows {
   std::int64_t count = 0;
   std::int64_t columns = 0;
@@ -14,8 +15,9 @@ struct DeviceRows {
   Matrix<const double> dense;
   Vector<const std::int64_t> offsets;
   Vector<const std::int32_t> indices;
-  Vector<const double> values; ///< empty if they are all 1
-  Vector<const double> signs;  ///< the labels, as -1 and 1
+  Vector<const double> values;  ///< empty if they are all 1
+  Vector<const double> signs;   ///< the labels, as -1 and 1, or else as class numbers
+  Vector<const double> weights; ///< empty if they are all 1
 
   /// On a CPU, it shares the Views of `data`.
   static DeviceRows of(const ExecutionSpace& space, const Dataset& data);
@@ -35,6 +37,10 @@ struct DeviceRows {
     if (!sparse)
       return dense(row, k);
     return values.size() == 0 ? 1 : values(offsets(row) + k);
+  }
+
+  KOKKOS_FUNCTION double weight(std::int64_t row) const {
+    return weights.size() == 0 ? 1 : weights(row);
   }
 
   /// The log odds of a row. Columns that `point` lacks count as zeros.
@@ -65,7 +71,11 @@ struct RowLoss {
 /// Sums log losses with one logarithm for hundreds of rows, as that of a product.
 class LossSum {
 public:
-  KOKKOS_FUNCTION void add(const RowLoss& loss) {
+  KOKKOS_FUNCTION void add(const RowLoss& loss, double weight) {
+    if (weight != 1) {
+      sum_ += weight * loss.value();
+      return;
+    }
     sum_ += loss.hinge;
     product_ *= 1 + loss.tail;
     if (product_ > 1e300) {

@@ -47,9 +47,10 @@ private:
       return RowLoss(rows_->signs(row), scores[p] + point(p)[columns_]);
     };
     const RowLoss first = loss_at(0);
-    loss_.add(Points == 1 ? first : loss_at(Points - 1));
-    slopes_ += first.slope;
-    return first.slope;
+    const double weight = rows_->weight(row);
+    loss_.add(Points == 1 ? first : loss_at(Points - 1), weight);
+    slopes_ += weight * first.slope;
+    return weight * first.slope;
   }
 
   // Rows taken together share each load of the weights and of the gradient. They come from four

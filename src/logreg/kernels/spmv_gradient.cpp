@@ -11,15 +11,17 @@ namespace {
 /// Turns products into slopes, or only measures them, and sums the losses.
 struct SettleProducts {
   Vector<const double> signs;
+  Vector<const double> weights; ///< may be empty
   const double* intercept;
   Vector<double> products;
   Vector<double> slopes; ///< may be empty
 
   KOKKOS_FUNCTION void operator()(std::int64_t row, double& total) const {
     const RowLoss loss(signs(row), products(row) + *intercept);
+    const double weight = weights.size() > 0 ? weights(row) : 1;
     if (slopes.size() > 0)
-      slopes(row) = loss.slope;
-    total += loss.value();
+      slopes(row) = weight * loss.slope;
+    total += weight * loss.value();
   }
 };
 
@@ -36,6 +38,7 @@ public:
         matrix_(make_sparse_product(space, data, Orientation::as_stored)),
         transpose_(make_sparse_product(space, data, Orientation::transposed)),
         signs_(mirrored<MemorySpace>(space, data.labels.value_or(HostVector<double>()))),
+        weights_(mirrored<MemorySpace>(space, data.weights.value_or(HostVector<double>()))),
         products_(zeros<Vector<double>>(space, "talus::logreg::products", data.rows())),
         slopes_(zeros<Vector<double>>(space, "talus::logreg::slopes", data.rows())),
         loss_("talus::logreg::loss", 1) {}
@@ -58,9 +61,10 @@ private:
 
   void settle(const Vector<const double>& point, const Vector<double>& slopes) const {
     matrix_(part_of(point, 0, columns_), products_);
-    Kokkos::parallel_reduce("talus::logreg::settle", rows(),
-                            SettleProducts{signs_, point.data() + columns_, products_, slopes},
-                            Kokkos::subview(loss_, 0));
+    Kokkos::parallel_reduce(
+        "talus::logreg::settle", rows(),
+        SettleProducts{signs_, weights_, point.data() + columns_, products_, slopes},
+        Kokkos::subview(loss_, 0));
   }
 
   ExecutionSpace space_;
@@ -68,6 +72,7 @@ private:
   SparseProduct matrix_;
   SparseProduct transpose_;
   Vector<const double> signs_;
+  Vector<const double> weights_;
   Vector<double> products_;
   Vector<double> slopes_;
   PinnedVector<double> loss_;

@@ -17,6 +17,7 @@ struct DenseRowSums {
 
   const double* features;
   const double* signs;
+  const double* weights; ///< may be null
   std::int64_t rows;
   int columns;
   const double* first_point;
@@ -63,13 +64,15 @@ struct DenseRowSums {
       Registers x = next;
       load(group, row + groups, next);
       const RowLoss at_first = loss_at(group, first_point, row, x);
-      loss.add(last_point == first_point ? at_first : loss_at(group, last_point, row, x));
-      slopes += at_first.slope;
+      const double weight = weights != nullptr ? weights[row] : 1;
+      const double slope = weight * at_first.slope;
+      loss.add(last_point == first_point ? at_first : loss_at(group, last_point, row, x), weight);
+      slopes += slope;
       group.each([&](int lane) {
         for (int s = 0; s < slices; ++s)
-          sums[lane][s] += at_first.slope * x[lane][s];
+          sums[lane][s] += slope * x[lane][s];
         for (std::int64_t j = held + lane; j < columns; j += width)
-          own[j] += at_first.slope * features[row * columns + j];
+          own[j] += slope * features[row * columns + j];
       });
     }
     group.each([&](int lane) {
@@ -113,11 +116,12 @@ public:
 
   double operator()(const Vector<const double>& points, const Vector<double>& gradient) const {
     const int count = partial_.extent_int(0);
-    for_each_group<typename Sums::Group>("talus::logreg::gradient", space_, count,
-                                         Sums{rows_.dense.data(), rows_.signs.data(), rows_.count,
-                                              static_cast<int>(rows_.columns), points.data(),
-                                              points.data() + points.size() - gradient.size(),
-                                              count, partial_.data()});
+    for_each_group<typename Sums::Group>(
+        "talus::logreg::gradient", space_, count,
+        Sums{rows_.dense.data(), rows_.signs.data(),
+             rows_.weights.size() > 0 ? rows_.weights.data() : nullptr, rows_.count,
+             static_cast<int>(rows_.columns), points.data(),
+             points.data() + points.size() - gradient.size(), count, partial_.data()});
     for_each_group<Warp>("talus::logreg::add_groups", space_, rows_.columns + 2,
                          AddGroups{partial_, gradient.data(), loss_.data()});
     fence(space_);

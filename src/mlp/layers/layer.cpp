@@ -22,12 +22,20 @@ const Layer& layer_of(Activation activation) {
 }
 
 void Layer::forward(const LayerPass& pass) const {
-  blas::multiply(pass.context.space(), "N", pass.inputs, "T", pass.weights, pass.outputs);
+  if (pass.sparse != nullptr)
+    pass.sparse->multiply(pass.context.space(), pass.weights, pass.outputs);
+  else
+    blas::multiply(pass.context.space(), "N", pass.inputs, "T", pass.weights, pass.outputs);
 }
 
 void Layer::parameter_gradient(const LayerPass& pass) const {
-  blas::multiply(pass.context.space(), "T", pass.output_deltas, "N", pass.inputs,
-                 pass.weight_gradient);
+  if (pass.sparse != nullptr)
+    pass.sparse->weight_gradient(pass.context.space(), pass.output_deltas,
+                                 Matrix<float>(pass.bias_gradient, 1, pass.weights.extent(0)),
+                                 pass.weight_gradient);
+  else
+    blas::multiply(pass.context.space(), "T", pass.output_deltas, "N", pass.inputs,
+                   pass.weight_gradient);
 }
 
 void Layer::input_gradient(const LayerPass& pass) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "mlp/layers/sparse_input.hpp"
+
 #include <talus/mlp/options.hpp>
 
 namespace talus::mlp {
@@ -12,7 +14,8 @@ struct LayerPass {
   Matrix<float> input_deltas, output_deltas;
   Matrix<float> weights, weight_gradient; ///< outputs x inputs
   float *biases, *bias_gradient;
-  float* slopes; ///< one for each output, if the layer `keeps_slopes`
+  float* slopes;             ///< one for each output, if the layer `keeps_slopes`
+  const SparseInput* sparse; ///< unless it is null, in the place of `inputs`
 };
 
 /// A kind of layer. It has no state, and its passes do not wait for their kernels. By itself, it is

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "logreg/setup.hpp"
+
+namespace talus::logreg {
+
+/// Turns the rows' summed loss and its gradient into the objective's. It works on the optimiser's
+/// points, on rank 0.
+class Penalties {
+public:
+  Penalties(const ExecutionSpace& space, const Setup& setup);
+
+  double value(const Vector<const double>& point) const;
+  /// Makes a mean of the summed `gradient` at `point`, and adds that of the smooth penalty.
+  void complete(const Vector<double>& gradient, const Vector<const double>& point) const;
+
+  /// For each block, as of the latest gradient: the mean predicted probability, less the share of
+  /// the class.
+  std::vector<double> calibration_errors() const;
+
+private:
+  ExecutionSpace space_;
+  std::size_t columns_;
+  double mean_; ///< 1 over the rows
+  double lambda_;
+  bool intercept_;
+  optim::L1Penalty l1_;
+  Vector<double> scratch_;
+  Vector<double> calibration_errors_;
+};
+
+} // namespace talus::logreg

@@ -1,0 +1,131 @@
+#include "train/assess.hpp"
+
+#include "core/util/range.hpp"
+
+#include <cmath>
+
+namespace talus {
+namespace {
+
+double ratio_or_zero(std::int64_t part, std::int64_t whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+/// Each class's rows, predictions and correct predictions.
+class ClassCounts {
+public:
+  explicit ClassCounts(const std::vector<std::string>& names)
+      : names_(names), counts_(3 * names.size()) {}
+
+  void add(std::size_t number, bool is_true, bool is_predicted) {
+    counts_[3 * number] += is_true ? 1 : 0;
+    counts_[3 * number + 1] += is_predicted ? 1 : 0;
+    counts_[3 * number + 2] += is_true && is_predicted ? 1 : 0;
+  }
+
+  std::vector<ClassScore> total(const Communicator& comm) {
+    comm.sum_each(counts_);
+    std::vector<ClassScore> scores(names_.size());
+    for (std::size_t k = 0; k < scores.size(); ++k)
+      scores[k] = {names_[k], counts_[3 * k], counts_[3 * k + 1], counts_[3 * k + 2]};
+    return scores;
+  }
+
+private:
+  const std::vector<std::string>& names_;
+  std::vector<std::int64_t> counts_;
+};
+
+} // namespace
+
+double ClassScore::precision() const {
+  return ratio_or_zero(correct, predicted);
+}
+
+double ClassScore::recall() const {
+  return ratio_or_zero(correct, rows);
+}
+
+double ClassScore::f1() const {
+  return ratio_or_zero(2 * correct, rows + predicted);
+}
+
+Assessment train::assess_classes(const Communicator& comm, const std::vector<std::string>& names,
+                                 std::span<const int> truth, std::span<const int> predicted) {
+  constexpr std::ptrdiff_t most_confused = 100;
+  const std::ptrdiff_t side = std::ssize(names) <= most_confused ? std::ssize(names) : 0;
+  ClassCounts counts(names);
+  std::vector<std::int64_t> cells(side * side);
+  for (std::size_t row = 0; row < truth.size(); ++row) {
+    counts.add(truth[row], true, predicted[row] == truth[row]);
+    counts.add(predicted[row], false, predicted[row] != truth[row]);
+    if (side > 0)
+      ++cells[truth[row] * side + predicted[row]];
+  }
+  comm.sum_each(cells);
+  Assessment result{.rows = comm.sum(std::ssize(truth)), .classes = counts.total(comm)};
+  for (auto row = cells.begin(); row != cells.end(); row += side)
+    result.confusion.emplace_back(row, row + side);
+  result.trivial_accuracy =
+      ratio_or_zero(std::ranges::max(result.classes, {}, &ClassScore::rows).rows, result.rows);
+  return result;
+}
+
+Assessment train::assess_labels(const Communicator& comm, const std::vector<std::string>& names,
+                                std::span<const int> truth, std::span<const int> predicted) {
+  const std::size_t width = names.size();
+  ClassCounts counts(names);
+  for (std::size_t at = 0; at < truth.size(); ++at)
+    counts.add(at % width, truth[at] != 0, predicted[at] != 0);
+  Assessment result{.rows = comm.sum(std::ssize(truth) / std::ssize(names)),
+                    .classes = counts.total(comm)};
+  const auto commoner = [&](const ClassScore& label) {
+    return 2 * label.rows > result.rows ? 1 : 0;
+  };
+  std::int64_t usual = 0;
+  for (std::size_t at = 0; at < truth.size(); at += width)
+    usual += std::ranges::equal(truth.subspan(at, width), result.classes, {}, {}, commoner) ? 1 : 0;
+  result.trivial_accuracy = ratio_or_zero(comm.sum(usual), result.rows);
+  return result;
+}
+
+Assessment train::assess_quantities(const Communicator& comm, const std::vector<std::string>& names,
+                                    std::span<const double> truth,
+                                    std::span<const double> predicted) {
+  constexpr std::int64_t most_examples = 500;
+  constexpr std::size_t most_with_examples = 12;
+  const std::size_t width = names.size();
+  const std::int64_t own = std::ssize(truth) / std::ssize(names);
+  const std::int64_t first = comm.sum_before(own);
+  Assessment result{.rows = comm.sum(own)};
+  const auto means_of = [&](auto term) {
+    std::vector<double> sums(width);
+    for (std::size_t at = 0; at < truth.size(); ++at)
+      sums[at % width] += term(at) / static_cast<double>(result.rows);
+    comm.sum_each(sums);
+    return sums;
+  };
+  const auto means = means_of([&](std::size_t at) { return truth[at]; });
+  const auto spreads =
+      means_of([&](std::size_t at) { return std::pow(truth[at] - means[at % width], 2); });
+  const auto errors =
+      means_of([&](std::size_t at) { return std::pow(truth[at] - predicted[at], 2); });
+
+  const std::int64_t stride = divide_up(result.rows, most_examples);
+  for (std::size_t k = 0; k < width; ++k) {
+    result.outputs.push_back({names[k], std::sqrt(errors[k]), std::sqrt(spreads[k])});
+    if (k >= most_with_examples)
+      continue;
+    std::vector<double> pairs(2 * divide_up(result.rows, stride));
+    for (std::int64_t row = round_up(first, stride); row < first + own; row += stride) {
+      pairs[2 * (row / stride)] = truth[(row - first) * width + k];
+      pairs[2 * (row / stride) + 1] = predicted[(row - first) * width + k];
+    }
+    comm.sum_each(pairs);
+    for (std::size_t at = 0; at < pairs.size(); at += 2)
+      result.outputs.back().examples.push_back({pairs[at], pairs[at + 1]});
+  }
+  return result;
+}
+
+} // namespace talus

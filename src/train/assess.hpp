@@ -1,0 +1,23 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+
+#include <talus/train/assessment.hpp>
+
+// Each of these takes the true and the predicted values of this rank's rows, row after row, and a
+// name for each class or column. All are collective.
+namespace talus::train {
+
+/// A row has one class number.
+Assessment assess_classes(const Communicator& comm, const std::vector<std::string>& names,
+                          std::span<const int> truth, std::span<const int> predicted);
+
+/// A row has a 0 or a 1 for each name.
+Assessment assess_labels(const Communicator& comm, const std::vector<std::string>& names,
+                         std::span<const int> truth, std::span<const int> predicted);
+
+/// A row has a quantity for each name.
+Assessment assess_quantities(const Communicator& comm, const std::vector<std::string>& names,
+                             std::span<const double> truth, std::span<const double> predicted);
+
+} // namespace talus::train

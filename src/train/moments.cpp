@@ -1,0 +1,33 @@
+#include "train/moments.hpp"
+
+namespace talus::train {
+
+Moments moments_of(const Communicator& comm, const io::Features& columns, Rounding rounding,
+                   std::span<const double> weights) {
+  const std::int64_t own = std::max<std::int64_t>(0, io::rows_of(columns));
+  const auto rows = static_cast<double>(comm.sum(own));
+  const auto means_of = [&](auto term) {
+    std::vector<double> sums(io::columns_of(columns));
+    io::for_each_value(columns, {0, own}, [&](std::int64_t row, std::int64_t column, double value) {
+      sums[column] += term(value, column) * (weights.empty() ? 1 : weights[row]);
+    });
+    comm.sum_each(sums);
+    for (double& sum : sums)
+      sum /= rows;
+    return sums;
+  };
+  std::vector<double> means = means_of([](double x, std::int64_t) { return x; });
+  if (rounding == Rounding::to_float)
+    for (double& mean : means)
+      mean = static_cast<float>(mean);
+  std::vector<double> variances =
+      means_of([&](double x, std::int64_t j) { return (x - means[j]) * (x - means[j]); });
+  if (std::holds_alternative<SparseRows>(columns)) {
+    const std::vector<double> stored = means_of([](double, std::int64_t) { return 1.0; });
+    for (std::size_t j = 0; j < means.size(); ++j)
+      variances[j] += std::max(0.0, 1 - stored[j]) * means[j] * means[j];
+  }
+  return {std::move(means), std::move(variances)};
+}
+
+} // namespace talus::train

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "io/features/table.hpp"
+
+namespace talus::train {
+
+struct Moments {
+  std::vector<double> means;
+  std::vector<double> variances;
+};
+
+/// The precision in which a mean will be subtracted.
+enum class Rounding : std::uint8_t { none, to_float };
+
+/// Of each column over all ranks. `weights` has one of mean 1 for each row, or is empty.
+/// Collective.
+Moments moments_of(const Communicator& comm, const io::Features& columns, Rounding rounding,
+                   std::span<const double> weights = {});
+
+} // namespace talus::train
