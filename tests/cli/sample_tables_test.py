@@ -231,10 +231,10 @@ class SampleTables(CliTest):
                 MLP + " --train data.csv --label drag --label lift --test data.csv --model m.st", ranks=2
             )
             self.talus("mlp predict --model m.st --input data.csv --output out.csv")
-            for k, (name, column) in enumerate([("drag", "drag"), ("lift", "lift")]):
+            for k, name in enumerate(["drag", "lift"]):
                 labels = [row[name] for row in rows]
                 errors = [
-                    float(row[column]) - y for row, y in zip(self.read_rows("out.csv"), labels, strict=True)
+                    float(row[name]) - y for row, y in zip(self.read_rows("out.csv"), labels, strict=True)
                 ]
                 rmse = math.sqrt(statistics.fmean(e * e for e in errors))
                 self.assertAlmostEqual(done["test_rmse"][k] / rmse, 1, places=3)

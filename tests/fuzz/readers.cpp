@@ -57,7 +57,11 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
     read_samples(context, path);
     read_samples(context, path, {.labels_path = path});
   } else if (reader == "weights") {
-    read_samples(context, path, {.weight_column = "1", .keep_sparse = true});
+    read_samples(context, path, {.weight_column = "1"});
+  } else if (reader == "sparse") {
+    read_samples(context, path,
+                 {.encoding = read_samples(context, path, {.keep_sparse = true}).encoding,
+                  .keep_sparse = true});
   } else if (reader == "any") {
     inspect(context, path);
   } else if (reader == "npz") {
