@@ -28,7 +28,11 @@ std::shared_ptr<const Encoding> encoding_for_test(const Data& train, const Optio
 }
 
 template <class Options>
-void warn_of_seen_rows(const Context& context, const SampleFiles<Options>& files) {
+void warn_about_start(const Context& context, const SampleFiles<Options>& files) {
+  if (!files.start_model.empty() &&
+      (files.reading.one_hot || !files.reading.dropped_columns.empty()))
+    say(context, "note: the features stay those of the model of --init-model, whatever --drop and "
+                 "--one-hot say");
   if (files.split && !files.start_model.empty())
     say(context, "warning: if the model of --init-model was trained on rows that are now held out, "
                  "the test results are too good");
@@ -101,7 +105,7 @@ TrainAndTest<Dataset> with_test_set(const Context& context, Dataset train,
                        .keep_fields = files.reading.keep_fields});
     return sets;
   }
-  warn_of_seen_rows(context, files);
+  warn_about_start(context, files);
   if (files.split)
     sets.test = hold_out(context, sets.train, *files.split);
   else if (files.reading.labels_path.empty())
@@ -116,7 +120,7 @@ TrainAndTest<Samples> read_sets(const Context& context, const SampleFiles<Sample
   SampleOptions reading = files.reading;
   TrainAndTest<Samples> sets{read_samples(context, files.train, reading), std::nullopt};
   describe(context, sets.train, std::exchange(timer, {}));
-  warn_of_seen_rows(context, files);
+  warn_about_start(context, files);
   if (files.split) {
     sets.test = hold_out(context, sets.train, *files.split);
     return sets;

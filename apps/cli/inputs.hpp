@@ -5,6 +5,7 @@
 #include <talus/core/error.hpp>
 #include <talus/train/class_weight.hpp>
 
+#include "cli/outputs.hpp"
 #include <filesystem>
 
 // Reading that tells the user what it has found. All of it is collective.
@@ -60,9 +61,16 @@ void add_supervised_options(Command command, SampleFiles<Reading>& files, Traini
 }
 
 /// Refuses a patience that would have nothing to go by. Only a folder brings its own test set.
+/// Also refuses a column in two roles, and warns of validation rows that a model may have seen.
 template <class Reading, class Training>
-void require_set_for_patience(const Context& context, const SampleFiles<Reading>& files,
-                              const Training& options) {
+void check_sets(const Context& context, const SampleFiles<Reading>& files,
+                const Training& options) {
+  if (!files.reading.weight_column.empty() &&
+      files.reading.weight_column == files.reading.label_column)
+    throw OptionError("`.weight_column` names the column of the label");
+  if (options.validation_fraction > 0 && !files.start_model.empty())
+    say(context, "note: if the model of --init-model was trained on these rows, the validation "
+                 "loss favours it");
   std::error_code ignored;
   if (options.patience > 0 && options.validation_fraction == 0 && files.test.empty() &&
       !files.split && context.sum(std::filesystem::is_directory(files.train, ignored) ? 1 : 0) == 0)

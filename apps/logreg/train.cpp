@@ -66,6 +66,9 @@ void announce(const Context& context, const logreg::Trainer& trainer, EventLog& 
                              {"iterations", options.iterations.value_or(0)},
                              {"lambda", to_json(options.lambda)},
                              {"l1", options.l1},
+                             {"standardize", options.standardize},
+                             {"class_weight", name_in(class_weight_names, options.class_weight)},
+                             {"validation_fraction", options.validation_fraction},
                              {"step", lbfgs ? Json() : Json(options.step)},
                              {"scheme", scheme},
                              {"workers", code.workers()},
@@ -131,7 +134,7 @@ void finish(const Context& context, const TrainArguments& arguments, logreg::Tra
 void run_train(const Context& context, TrainArguments arguments) {
   const Stopwatch timer;
   logreg::check(context, arguments.options);
-  require_set_for_patience(context, arguments.data, arguments.options);
+  check_sets(context, arguments.data, arguments.options);
   const Resumption claim =
       claim_run_files(context, {arguments.data.paths(), arguments.model, arguments.log},
                       arguments.options.checkpoint, arguments.options.patience);

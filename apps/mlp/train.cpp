@@ -40,10 +40,13 @@ std::string metrics_text(const mlp::EpochReport& report) {
   if (test)
     text = test->accuracy ? fmt::format("test accuracy {:.4f}  ", *test->accuracy)
                           : fmt::format("test loss {:#.5g}  {}  ", test->loss, fit_text(*test));
-  if (report.validation)
-    text += fmt::format("validation loss {:#.5g}  ", report.validation->loss);
+  if (const auto& validation = report.validation)
+    text += fmt::format("validation loss {:#.5g}  {}", validation->loss,
+                        test || validation->rmse.empty() ? "" : fit_text(*validation) + "  ");
   return text + fmt::format("train loss {:#.5g}{}", report.train.loss,
-                            test || report.train.rmse.empty() ? "" : "  " + fit_text(report.train));
+                            test || report.validation || report.train.rmse.empty()
+                                ? ""
+                                : "  " + fit_text(report.train));
 }
 
 /// Whether any rank has a value in `view` that passes the `test`, among its first `count`.
@@ -64,6 +67,9 @@ void advise(const Context& context, const Samples& train, const mlp::Options& op
            : any_value(context, train.features, first_rows, is_large)))
     say(context,
         "note: some features are in the thousands or more, so --standardize is likely to help");
+  if (options.warmup_epochs > options.epochs)
+    say(context,
+        "note: --warmup-epochs is above --epochs, so the step never reaches its full size");
   if (start != nullptr && train.open_ended && train.columns() > start->widths().front())
     say(context,
         fmt::format("note: the model of --init-model has {} features, so the others are left out",
@@ -105,7 +111,7 @@ void run_train(const Context& context, TrainArguments arguments) {
   if (!arguments.data.start_model.empty())
     start = load_start(context, arguments);
   mlp::check(context, arguments.options);
-  require_set_for_patience(context, arguments.data, arguments.options);
+  check_sets(context, arguments.data, arguments.options);
   const Resumption claim =
       claim_run_files(context, {arguments.data.paths(), arguments.model, arguments.log},
                       arguments.options.checkpoint, arguments.options.patience);
@@ -133,7 +139,11 @@ void run_train(const Context& context, TrainArguments arguments) {
                           {"epochs", options.epochs},
                           {"batch", options.batch},
                           {"step", options.optimizer.step},
-                          {"seed", options.seed}});
+                          {"seed", options.seed},
+                          {"standardize", options.standardize},
+                          {"dropout", options.dropout},
+                          {"class_weight", name_in(class_weight_names, options.class_weight)},
+                          {"validation_fraction", options.validation_fraction}});
   mlp::EpochReport last;
   last.epoch = trainer.epoch();
   const int first_epoch = trainer.epoch();

@@ -13,6 +13,12 @@ namespace {
 
 constexpr double page_width = 1060;
 
+std::string value_text(const Json& value) {
+  if (value.is_number_float())
+    return fmt::format("{:.6g}", value.get<double>());
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
 /// The members of `event`, but for its kind.
 std::string listed(const Json& event) {
   std::string text;
@@ -21,9 +27,9 @@ std::string listed(const Json& event) {
     if (value.is_null() || member.key() == "event" || member.key() == "version" ||
         member.key() == "assessment")
       continue;
-    std::string shown = value.is_string() ? value.get<std::string>() : value.dump();
-    if (value.is_number_float())
-      shown = fmt::format("{:.6g}", value.get<double>());
+    std::string shown;
+    for (const Json& element : value.is_array() ? value : Json::array({value}))
+      shown += (shown.empty() ? "" : ", ") + value_text(element);
     text += fmt::format("<span>{} <b>{}</b></span> ", escaped(member.key()), escaped(shown));
   }
   return text;

@@ -85,6 +85,7 @@ Table table_in(const Source& source, const TableOptions& options) {
   comm.agree([&] { require_fitting(source, options); });
   Table table = labelled_table(source, options);
   settle_missing_labels(comm, options, table);
+  skip_weightless_rows(comm, table);
   if (options.encoding)
     match_labels(*options.encoding, table);
   else

@@ -77,6 +77,15 @@ std::vector<std::string> doubt_lone_classes(const Communicator& comm,
                       counts.size(), io::shown(schema.classes[lone - counts.begin()]))};
 }
 
+/// Penalties and weights are given anew, which is easily forgotten.
+void note_dropped_options(const io::Metadata& before, Setup& setup) {
+  const io::Metadata now = describe(setup.options);
+  for (const char* option : {"l1", "standardize", "class_weight"})
+    if (before.contains(option) && !now.contains(option))
+      setup.notes.push_back(fmt::format(
+          "the model to go on from was trained with `.{}`, and this run is not", option));
+}
+
 /// Codes the labels and normalises the weights. Returns how many rows those stand for.
 double code_rows(const Communicator& comm, Dataset& data, const Setup& setup) {
   const ClassWeight rule = setup.options.class_weight;
@@ -137,17 +146,20 @@ Setup make_setup(const Context& context, Dataset train, const Options& options,
     throw OptionError("`.patience` needs a test set that is evaluated during training, or "
                       "`.validation_fraction`");
   io::require_consistent(comm, train);
+  io::drop_weightless_rows(comm, train);
   Schema schema = start != nullptr ? continued_schema(comm, train, start->schema)
                                    : schema_of(comm, train, test);
   Setup setup{options, std::move(schema), std::move(train)};
   if (start != nullptr) {
     setup.start = start->point(setup.schema.columns());
+    note_dropped_options(start->metadata, setup);
     setup.options.intercept |=
         std::ranges::any_of(elements_of(start->intercepts), [](double b) { return b != 0; });
   }
   if (setup.schema.blocks() > 1 || options.validation_fraction > 0) {
     const std::vector<int> numbers = io::class_numbers(comm, setup.train, setup.schema.classes);
-    setup.notes = doubt_lone_classes(comm, numbers, setup.schema);
+    std::ranges::move(doubt_lone_classes(comm, numbers, setup.schema),
+                      std::back_inserter(setup.notes));
     if (options.validation_fraction > 0)
       code_rows(comm,
                 setup.validation.emplace(train::hold_out_validation(

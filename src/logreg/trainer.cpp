@@ -263,7 +263,8 @@ Trainer::Trainer(const Context& context, Dataset train, const Options& options,
 
 Trainer::Trainer(const Context& context, Dataset train, const Options& options,
                  const std::optional<Dataset>& test, const Model& start)
-    : impl_(Impl::make(context, std::move(train), options, test, start.data_.get())) {}
+    : impl_(Impl::make(context, std::move(train), options, test, start.data_.get())),
+      starts_from_model_(true) {}
 
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;

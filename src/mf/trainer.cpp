@@ -295,7 +295,8 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
                  std::optional<Ratings> test, const Model& start)
     : Trainer(context, with_ids_of(data_of(start), options, std::move(train)), options,
               std::move(test)) {
-  if (impl_->progress.loss) // a checkpoint has taken its place
+  starts_from_model_ = true; // NOLINT(*-prefer-member-initializer): this constructor delegates
+  if (impl_->progress.loss)  // a checkpoint has taken its place
     return;
   for (const Side side : both_sides)
     start_from(data_of(start), side, impl_->ids[side], impl_->scaling, *impl_->solver);

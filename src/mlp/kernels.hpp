@@ -25,7 +25,9 @@ struct Standardization {
   Vector<const float> factor;
   Vector<const float> target_mean;
   Vector<const float> target_factor;
-  Matrix<float> shift; ///< one row of mean * factor; empty if that is all zeros
+  // These two are as in SparseInput.
+  Vector<const std::int32_t> offset_features;
+  Matrix<float> shift;
 };
 
 /// Which sample each row of a batch takes.

@@ -9,9 +9,15 @@ namespace talus::mlp {
 namespace {
 
 Standardization on_device(const ExecutionSpace& space, const Scaling& scaling) {
-  std::vector<float> shifts(scaling.inputs.mean.size());
-  std::ranges::transform(scaling.inputs.mean, scaling.inputs.factor, shifts.begin(),
-                         std::multiplies());
+  const auto& [means, factors] = scaling.inputs;
+  std::vector<float> shifts(means.size());
+  std::vector<std::int32_t> offsets;
+  for (std::int32_t j = 0; j < std::ssize(means); ++j) {
+    if (is_offset(means[j], factors[j]))
+      offsets.push_back(j);
+    else
+      shifts[j] = means[j] * factors[j];
+  }
   Matrix<float> shift;
   if (std::ranges::count(shifts, 0.0F) < std::ssize(shifts))
     shift = duplicate(space, "talus::mlp::input_shift",
@@ -19,7 +25,9 @@ Standardization on_device(const ExecutionSpace& space, const Scaling& scaling) {
   return {copy_to_device(space, "talus::mlp::input_mean", scaling.inputs.mean),
           copy_to_device(space, "talus::mlp::input_factor", scaling.inputs.factor),
           copy_to_device(space, "talus::mlp::target_mean", scaling.targets.mean),
-          copy_to_device(space, "talus::mlp::target_factor", scaling.targets.factor), shift};
+          copy_to_device(space, "talus::mlp::target_factor", scaling.targets.factor),
+          copy_to_device(space, "talus::mlp::offset_features", offsets),
+          shift};
 }
 
 } // namespace
@@ -64,7 +72,12 @@ void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, st
                          Dropout dropout) {
   std::optional<SparseInput> sparse;
   if (samples.sparse)
-    sparse = {*samples.sparse, labels_.samples, standardization_.factor, standardization_.shift,
+    sparse = {*samples.sparse,
+              labels_.samples,
+              standardization_.mean,
+              standardization_.factor,
+              standardization_.offset_features,
+              standardization_.shift,
               unit_scratch_};
   dropout.samples = labels_.samples;
   labels_.weights = samples.weights;

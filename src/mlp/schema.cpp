@@ -149,6 +149,11 @@ void require_labels(const Samples& samples) {
                             samples.source));
 }
 
+ColumnScaling input_scaling(const Communicator& comm, const Samples& samples) {
+  return standardizing(train::moments_of(comm, io::features_of(samples), train::Rounding::to_float),
+                       0);
+}
+
 ColumnScaling target_scaling(const Communicator& comm, const Samples& samples) {
   return standardizing(train::moments_of(comm, samples.labels, train::Rounding::none), 1);
 }
@@ -173,9 +178,8 @@ Schema make_schema(const Communicator& comm, const Samples& train,
   }
   std::ranges::copy(options.hidden, std::back_inserter(schema.architecture.widths));
   schema.architecture.widths.push_back(outputs);
-  if (options.standardize) // a feature that never varied can tell nothing
-    schema.scaling.inputs = standardizing(
-        train::moments_of(comm, io::features_of(train), train::Rounding::to_float), 0);
+  if (options.standardize)
+    schema.scaling.inputs = input_scaling(comm, train);
   if (options.standardize && schema.loss == Loss::squared)
     schema.scaling.targets = target_scaling(comm, train);
   const bool has_encoding = train.encoding && train.encoding->width == inputs;

@@ -36,6 +36,8 @@ std::vector<int> strata_of(const Communicator& comm, const Samples& samples, con
 
 /// Gives each column of labels mean 0 and deviation 1. Collective.
 ColumnScaling target_scaling(const Communicator& comm, const Samples& samples);
+/// Likewise for the features. One that never varies can tell nothing, and gets the factor 0.
+ColumnScaling input_scaling(const Communicator& comm, const Samples& samples);
 
 /// Throws unless the samples have labels.
 void require_labels(const Samples& samples);

@@ -62,6 +62,34 @@ std::vector<HostVector<float>> with_target_scaling(const ExecutionSpace& space,
   return layers;
 }
 
+/// Scales the features that vary in the new rows, but did not in the model's. They start with
+/// weights of 0, so the network's function stays.
+void admit_varying_features(const Context& context, Setup& setup) {
+  ColumnScaling& scaling = setup.schema.scaling.inputs;
+  if (std::ranges::count(scaling.factor, 0) == 0)
+    return;
+  const ColumnScaling measured = input_scaling(communicator_of(context), setup.train);
+  const HostVector<float> first = setup.start[0] =
+      duplicate<Kokkos::HostSpace>(context.space(), "talus::mlp::layer", setup.start[0]);
+  const std::size_t inputs = scaling.factor.size();
+  for (std::size_t j = 0; j < std::min(inputs, measured.factor.size()); ++j) {
+    if (scaling.factor[j] != 0 || measured.factor[j] == 0)
+      continue;
+    scaling.mean[j] = measured.mean[j];
+    scaling.factor[j] = measured.factor[j];
+    for (int unit = 0; unit < setup.schema.architecture.widths[1]; ++unit)
+      first(unit * inputs + j) = 0;
+  }
+}
+
+/// A checkpoint relies on the model to go on from for this.
+std::string checksum_of_scaling(const Communicator& comm, const ColumnScaling& scaling) {
+  const auto part = [&](const char* name, const std::vector<float>& values) {
+    return train::concatenated_part(comm, name, values.data(), comm.is_root() ? values.size() : 0);
+  };
+  return io::checksum_of(comm, {part("mean", scaling.mean), part("factor", scaling.factor)});
+}
+
 } // namespace
 
 void check(const Context& context, const Options& options) {
@@ -104,6 +132,7 @@ Setup make_setup(const Context& context, Samples train, const Options& options,
     require_same_network(options, start->schema);
   io::require_consistent(comm, train);
   require_labels(train);
+  io::drop_weightless_rows(comm, train);
   if (test)
     require_labels(*test);
   // The checksum in the checkpoint of a dense run is that of dense rows.
@@ -125,9 +154,13 @@ Setup make_setup(const Context& context, Samples train, const Options& options,
         setup.train.labels.extent_int(1) == setup.schema.target_width())
       setup.schema.scaling.targets = target_scaling(comm, setup.train);
     setup.start = with_target_scaling(context.space(), *start, setup.schema.scaling.targets);
+    admit_varying_features(context, setup);
   }
   if (!options.checkpoint.path.empty())
     setup.identity = identity_of(comm, setup.train, setup.options);
+  if (start != nullptr && options.standardize)
+    setup.identity.options["init_model_scaling"] =
+        checksum_of_scaling(comm, start->schema.scaling.inputs);
   if (options.validation_fraction > 0)
     setup.validation =
         train::hold_out_validation(comm, setup.train, strata_of(comm, setup.train, setup.schema),

@@ -234,7 +234,8 @@ Trainer::Trainer(const Context& context, Samples train, const Options& options,
 }
 
 Trainer::Trainer(const Context& context, Samples train, const Options& options,
-                 const std::optional<Samples>& test, const Model& start) {
+                 const std::optional<Samples>& test, const Model& start)
+    : starts_from_model_(true) {
   const ProfilingRegion region("talus::mlp::setup");
   impl_ = std::make_unique<Impl>(
       context, make_setup(context, std::move(train), options, test, start.data_.get()), test);

@@ -2,7 +2,9 @@
 
 #include "core/util/range.hpp"
 
+#include "comm/exchange.hpp"
 #include <cmath>
+#include <unordered_map>
 
 namespace talus {
 namespace {
@@ -79,13 +81,17 @@ Assessment train::assess_labels(const Communicator& comm, const std::vector<std:
     counts.add(at % width, truth[at] != 0, predicted[at] != 0);
   Assessment result{.rows = comm.sum(std::ssize(truth) / std::ssize(names)),
                     .classes = counts.total(comm)};
-  const auto commoner = [&](const ClassScore& label) {
-    return 2 * label.rows > result.rows ? 1 : 0;
-  };
-  std::int64_t usual = 0;
+  std::vector<std::uint64_t> combinations; // as hashes
+  combinations.reserve(truth.size() / width);
   for (std::size_t at = 0; at < truth.size(); at += width)
-    usual += std::ranges::equal(truth.subspan(at, width), result.classes, {}, {}, commoner) ? 1 : 0;
-  result.trivial_accuracy = ratio_or_zero(comm.sum(usual), result.rows);
+    combinations.push_back(std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(&truth[at]), width * sizeof(int)}));
+  std::unordered_map<std::uint64_t, std::int64_t> rows_with;
+  std::int64_t most = 0;
+  comm::deliver(
+      comm, combinations, [&](std::uint64_t hash) { return hash % comm.size(); },
+      [&](std::uint64_t hash) { most = std::max(most, ++rows_with[hash]); });
+  result.trivial_accuracy = ratio_or_zero(comm.max(most), result.rows);
   return result;
 }
 

@@ -37,7 +37,7 @@ struct TestScore {
 template <class Trainer>
 class talus::detail::EarlyStopping {
 public:
-  /// `measure` scores the trainer as it is.
+  /// `measure` scores the trainer as it is. A start from a model can be the best state too.
   EarlyStopping(const Communicator& comm, Trainer& trainer,
                 const std::function<train::TestScore()>& measure)
       : trainer_(trainer), patience_(trainer.options().patience),
@@ -49,9 +49,9 @@ public:
       throw OptionError("`.patience` needs a test set; give `.test` or `.fraction`");
     if (!path_.empty())
       train::require_place_for_checkpoint(comm, path_ + train::best_suffix);
-    if (start.step == 0)
+    if (start.step == 0 && !trainer.starts_from_model_)
       return;
-    if (trainer.options().checkpoint.resume)
+    if (start.step > 0 && trainer.options().checkpoint.resume)
       recall_best(comm, start.step, measure);
     observe(start);
   }

@@ -42,7 +42,9 @@ class SupervisedTest(CliTest):
         words = "logreg train --train train.csv --weights w --intercept --standardize --l1 0.02 --model m"
         done = self.done(f"{words} --stragglers 1", ranks=3)
         weights = {row.pop("feature"): row for row in self.table("logreg weights --model m", ranks=2)}
-        self.assertEqual(list(weights), ["(intercept)", "height", "soil==1+1", "soil=clay", "soil=sand", "girth"])
+        self.assertEqual(
+            list(weights), ["(intercept)", "height", "soil==1+1", "soil=clay", "soil=sand", "girth"]
+        )
         nonzeros = sum(float(w) != 0 for name in list(weights)[1:] for w in weights[name].values())
         self.assertTrue(2 <= done["nonzeros"] == nonzeros <= 8, nonzeros)
         for (height, _, soil, girth, _), line in zip(
@@ -66,6 +68,64 @@ class SupervisedTest(CliTest):
                 copies = self.done(f"{kind} train --train copies.csv --drop w {words}")
                 self.assertAlmostEqual(weighted["train_loss"] / copies["train_loss"], 1, places=4)
 
+    def test_rows_of_weight_0_have_no_part_in_fills_scaling_classes_or_the_split(self):
+        rows = [row for row in tree_rows(150, 1) if row[1] > 0]
+        rows[5][0] = ""
+        self.write_trees("clean.csv", rows)
+        self.write_trees("train.csv", [*rows[:50], ["1e9", 0, "clay", "-1e6", "fir"], *rows[50:]])
+        for kind, words in KINDS.items():
+            with self.subTest(kind):
+                command = f"{kind} train {words} --weights w --standardize --test-every 5 --train"
+                self.assertEqual(
+                    self.done(f"{command} train.csv")["checksum"],
+                    self.done(f"{command} clean.csv")["checksum"],
+                )
+
+    def test_a_start_that_training_only_spoils_is_kept(self):
+        rows = tree_rows(200, 1)
+        self.write_trees("old.csv", rows)
+        self.write_trees("wrong.csv", [[*row[:-1], TREES[i % 3]] for i, row in enumerate(rows)])
+        for kind, words in KINDS.items():
+            with self.subTest(kind):
+                self.talus(f"{kind} train --train old.csv --drop w --standardize {words} --model old")
+                command = (
+                    f"{kind} train --train wrong.csv --test old.csv --init-model old {words} --patience 2"
+                )
+                done = self.done(f"{command} --checkpoint {kind}.ckpt")
+                self.assertEqual(done["kept"], 0)
+                self.assertEqual(
+                    self.done(f"{command} --checkpoint {kind}.ckpt --resume")["checksum"], done["checksum"]
+                )
+                self.fails(f"{command} --weights girth", "a feature of the model", status=2)
+                self.assertEqual("trained with --standardize" in self.talus(command).stderr, kind == "logreg")
+
+    def test_an_mlp_takes_up_a_feature_that_was_constant(self):
+        self.write_table("old.csv", "x z label", [[i % 7, 5, i % 2] for i in range(200)])
+        self.write_table("new.csv", "x z label", [[i % 7, 100 * (i % 2), i % 2] for i in range(200)])
+        self.talus(f"mlp train --train old.csv --standardize {KINDS['mlp']} --model old")
+        command = "mlp train --train new.csv --test new.csv --init-model old --batch 20 --step 0.02"
+        before = self.talus("mlp predict --model old --input new.csv").stderr
+        self.assertIn(f"loss {self.done(f'{command} --epochs 0')['test_loss']:#.6g}", before)
+        self.assertEqual(self.done(command, ranks=2)["test_accuracy"], 1)
+
+    def test_sparse_rows_keep_the_digits_of_a_date(self):
+        def train(name, origin):
+            self.write(
+                name,
+                "".join(f"{i % 2} 1:{origin + 128 * (i % 2 + i % 3)} {3000 + i % 5}:1\n" for i in range(300)),
+            )
+            return self.done(f"mlp train --train {name} --standardize {KINDS['mlp']} --epochs 2")[
+                "train_loss"
+            ]
+
+        self.assertAlmostEqual(train("dates.svm", 13_000_000 * 128) / train("small.svm", 128), 1, delta=0.02)
+
+    def test_the_trivial_predictor_of_several_labels_gives_the_commonest_combination(self):
+        lists = ["1,2", "2,3", "1,3", "1,2", "3"]  # each label is in most rows
+        self.write("rows.svm", "".join(f"{lists[i % 5]} 1:{i}\n" for i in range(50)))
+        done = self.done("mlp train --train rows.svm --test rows.svm --epochs 1", ranks=2)
+        self.assertEqual(done["assessment"]["trivial_accuracy"], 0.4)
+
     def test_bad_weights_are_named(self):
         for weight, message in [("-1", "is negative"), ("", "is missing"), ("heavy", "must be a number")]:
             rows = tree_rows(30, 1)
@@ -73,7 +133,9 @@ class SupervisedTest(CliTest):
             self.write_trees("train.csv", rows)
             result = self.fails("mlp train --train train.csv --weights w", message, ranks=2)
             self.assertIn("train.csv:22", result.stderr)
-        self.fails("logreg train --train train.csv --weights label --label label", "--weights names", status=2)
+        self.fails(
+            "logreg train --train train.csv --weights label --label label", "--weights names", status=2
+        )
         self.write("rows.svm", "1 1:2\n0 2:1\n")
         self.fails("logreg train --train rows.svm --weights 1", "--weights is for delimited text", status=2)
 
@@ -92,8 +154,12 @@ class SupervisedTest(CliTest):
                 events = self.events(f"{command} --test test.csv")
                 done, steps = events["done"][0], events.get("epoch") or events["iteration"]
                 self.assertEqual(done["checksum"], alone["checksum"])
-                self.assertAlmostEqual(done["validation_loss"], min(step["validation_loss"] for step in steps))
-                predicted = [row["prediction"] for row in self.table(f"{kind} predict --model m --input test.csv")]
+                self.assertAlmostEqual(
+                    done["validation_loss"], min(step["validation_loss"] for step in steps)
+                )
+                predicted = [
+                    row["prediction"] for row in self.table(f"{kind} predict --model m --input test.csv")
+                ]
                 pairs = [(row[-1], name) for row, name in zip(test, predicted, strict=True)]
                 counts = [[pairs.count((true, given)) for given in TREES] for true in TREES]
                 self.assertEqual(done["assessment"]["confusion"], counts)
@@ -117,8 +183,16 @@ class SupervisedTest(CliTest):
                 start = self.done(f"{command} {'--epochs' if kind == 'mlp' else '--iterations'} 0")
                 self.assertIn(f"loss {start['test_loss']:#.6g}", before)
                 self.assertLess(self.done(f"{command} --weights w", ranks=2)["test_loss"], start["test_loss"])
-                self.assertIn("p_elm", self.talus(f"{kind} predict --model new --input old.csv", *(["--probabilities"] if kind == "mlp" else [])).stdout)
-        self.fails("mlp train --train absent --init-model old --hidden 9", "has the hidden layers [8]", status=2)
+                self.assertIn(
+                    "p_elm",
+                    self.talus(
+                        f"{kind} predict --model new --input old.csv",
+                        *(["--probabilities"] if kind == "mlp" else []),
+                    ).stdout,
+                )
+        self.fails(
+            "mlp train --train absent --init-model old --hidden 9", "has the hidden layers [8]", status=2
+        )
         self.write_trees("new.csv", [[1, 1, "sand", 1, "fir"]])
         self.fails("mlp train --train new.csv --init-model old", "'fir' does not occur in training")
 
@@ -128,6 +202,7 @@ class SupervisedTest(CliTest):
             ("logreg train --stragglers 1", "fewer stragglers"),
             ("logreg train --patience 2", "--validation-fraction"),
             ("mlp train --validation-fraction 1", "--validation-fraction must be"),
+            ("mlp train --weights w --label w", "--weights names"),
             ("mlp train --dropout 1", "--dropout must be"),
             ("mlp train --dropout 0.1 --hidden none", "acts on hidden layers"),
             ("mlp train --clip-norm nan", "--clip-norm must be"),
@@ -170,9 +245,13 @@ class SupervisedTest(CliTest):
         done = self.done(f"mlp train {KINDS['mlp']} {words}", ranks=2)
         for k, output in enumerate(done["assessment"]["outputs"]):
             self.assertAlmostEqual(output["rmse"] / done["test_rmse"][k], 1, places=4)
-            self.assertAlmostEqual(1 - (output["rmse"] / output["trivial_rmse"]) ** 2, done["test_r2"][k], places=4)
+            self.assertAlmostEqual(
+                1 - (output["rmse"] / output["trivial_rmse"]) ** 2, done["test_r2"][k], places=4
+            )
             self.assertAlmostEqual(output["examples"][0][0] / rows[3][k + 1], 1, places=6)
-        self.assertEqual(list(self.table("mlp predict --model m --input train.csv")[0]), ["energy", "pressure"])
+        self.assertEqual(
+            list(self.table("mlp predict --model m --input train.csv")[0]), ["energy", "pressure"]
+        )
         self.talus("report log.jsonl")
         self.assertIn("Predicted against true: pressure", (self.folder / "report.html").read_text())
 
@@ -182,7 +261,9 @@ class SupervisedTest(CliTest):
         words = "--hidden 4 --batch 10000 --epochs 2 --step 0.05 --test-every 5 --model m"
         self.assertEqual(self.done(f"mlp train --train wide.svm {words}", ranks=2)["test_accuracy"], 1)
         self.write("new.svm", "0 1:1\n1 2:1 2000000:1\n")
-        self.assertEqual([row["prediction"] for row in self.table("mlp predict --model m --input new.svm")], ["0", "1"])
+        self.assertEqual(
+            [row["prediction"] for row in self.table("mlp predict --model m --input new.svm")], ["0", "1"]
+        )
 
     def test_models_of_format_3_open(self):
         self.write("new.csv", "x\n-3\n0\n3\n")

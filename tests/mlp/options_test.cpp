@@ -50,9 +50,12 @@ Samples thinned(Samples samples, bool sparse) {
   std::vector<std::pair<int, float>> entries;
   const HostVector<std::int64_t> offsets("talus::test::offsets", samples.rows() + 1);
   for (std::int64_t i = 0; i < samples.rows(); ++i) {
-    for (int j = features - 1; j >= 0; --j)
-      if (float& x = samples.features(i, j); (x = std::max(x, 0.0F)) > 0)
+    for (int j = features - 1; j >= 0; --j) {
+      float& x = samples.features(i, j);
+      x = std::max(x, 0.0F);
+      if (x > 0)
         entries.emplace_back(j, x);
+    }
     offsets(i + 1) = std::ssize(entries);
   }
   if (!sparse)

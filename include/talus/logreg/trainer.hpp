@@ -100,6 +100,7 @@ private:
 
   class Impl;
   std::unique_ptr<Impl> impl_;
+  bool starts_from_model_ = false;
 };
 
 /// Steps until it has converged, or has reached `Options::iterations` or `Options::max_seconds`.

@@ -97,6 +97,7 @@ private:
 
   struct Impl;
   std::unique_ptr<Impl> impl_;
+  bool starts_from_model_ = false;
 };
 
 /// Steps until `Options::epochs` or `Options::max_seconds` is reached. The first and the last

@@ -84,6 +84,7 @@ private:
 
   class Impl;
   std::unique_ptr<Impl> impl_;
+  bool starts_from_model_ = false;
 };
 
 /// Steps until `Options::epochs` or `Options::max_seconds` is reached. With checkpoints, it may

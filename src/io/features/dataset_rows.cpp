@@ -187,6 +187,20 @@ void io::require_consistent(const Communicator& comm, const Samples& samples) {
     throw Error(fmt::format("{}: there are no samples", samples.source));
 }
 
+std::optional<std::vector<std::int64_t>>
+io::rows_with_weight(const Communicator& comm, const std::optional<HostVector<double>>& weights,
+                     const std::string& source) {
+  if (!weights || comm.sum(std::ranges::count(elements_of(*weights), 0)) == 0)
+    return std::nullopt;
+  std::vector<std::int64_t> rows;
+  for (std::int64_t row = 0; std::cmp_less(row, weights->size()); ++row)
+    if ((*weights)(row) != 0)
+      rows.push_back(row);
+  if (comm.sum(std::ssize(rows)) == 0)
+    throw Error(fmt::format("{}: the weights add up to 0; see `.weight_column`", source));
+  return rows;
+}
+
 void io::require_no_weights(const Communicator& comm, const Dataset& data) {
   if (comm.sum(data.weights ? 1 : 0) > 0)
     throw Error(fmt::format("{}: the rows have weights, which the file would lose; read them "

@@ -27,6 +27,19 @@ HostMatrix<T> pick_rows(const HostMatrix<T>& from, const std::vector<std::int64_
   return comm::gather_rows(from, rows);
 }
 
+/// This rank's rows whose weight is not 0, or nothing if no rank has others. Throws if none is
+/// left.
+std::optional<std::vector<std::int64_t>>
+rows_with_weight(const Communicator& comm, const std::optional<HostVector<double>>& weights,
+                 const std::string& source);
+
+/// Keeps only those rows of a Dataset or of Samples.
+template <class Data>
+void drop_weightless_rows(const Communicator& comm, Data& data) {
+  if (const auto rows = rows_with_weight(comm, data.weights, data.source))
+    comm.agree([&] { data = pick_rows(data, *rows); });
+}
+
 /// The columns as rows, each with its entries in the order of the rows. Not collective.
 SparseRows transposed(const SparseRows& rows);
 

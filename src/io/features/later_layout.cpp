@@ -73,6 +73,8 @@ void match_names(const TableHead& head, const TableOptions& options, const Encod
       head.fail(fmt::format("training had a column {}, and this header has {}",
                             shown(encoding.names[column]),
                             found.size() > alike.size() ? "several" : "none"));
+    if (found[place] == table.weight)
+      throw OptionError("`.weight_column` names a column that is a feature of the model");
     layout.sources.push_back(found[place]);
     is_feature[found[place]] = true;
   }

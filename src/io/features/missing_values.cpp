@@ -180,6 +180,21 @@ void fill_gaps(const Communicator& comm, const Encoding& training, Table& table)
                   table.source, list_counts(training, counts)));
 }
 
+namespace {
+
+void keep_rows(const Communicator& comm, Table& table, const std::vector<std::int64_t>& rows) {
+  comm.agree([&] {
+    table.features =
+        std::visit([&](const auto& all) { return Features(pick_rows(all, rows)); }, table.features);
+    table.labels = pick_rows(table.labels, rows);
+    table.origin = table.origin.pick(rows);
+    if (table.weights)
+      table.weights = comm::gather_rows(*table.weights, rows);
+  });
+}
+
+} // namespace
+
 void settle_missing_labels(const Communicator& comm, const TableOptions& options, Table& table) {
   const HostMatrix<double> labels = table.labels;
   const auto is_nan = [](double y) { return std::isnan(y); };
@@ -206,14 +221,12 @@ void settle_missing_labels(const Communicator& comm, const TableOptions& options
   table.notes.push_back(
       fmt::format("{}: rows with a missing label are skipped: {}", table.source, missing));
   if (kept > 0)
-    comm.agree([&] {
-      table.features = std::visit(
-          [&](const auto& all) { return Features(pick_rows(all, labelled)); }, table.features);
-      table.labels = pick_rows(labels, labelled);
-      table.origin = table.origin.pick(labelled);
-      if (table.weights)
-        table.weights = comm::gather_rows(*table.weights, labelled);
-    });
+    keep_rows(comm, table, labelled);
+}
+
+void skip_weightless_rows(const Communicator& comm, Table& table) {
+  if (const auto rows = rows_with_weight(comm, table.weights, table.source))
+    keep_rows(comm, table, *rows);
 }
 
 } // namespace talus::io

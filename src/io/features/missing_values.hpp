@@ -9,6 +9,9 @@ namespace talus::io {
 /// Skips the rows whose label is NaN, or else leaves out all labels, as the options say.
 void settle_missing_labels(const Communicator& comm, const TableOptions& options, Table& table);
 
+/// Skips the rows of weight 0, so that they have no part in fill values or in a split.
+void skip_weightless_rows(const Communicator& comm, Table& table);
+
 /// The `Encoding::fills` of training rows, where NaN is missing. They are the same to the bit on
 /// any number of threads and ranks.
 std::vector<double> measure_fills(const Communicator& comm, const Features& features,

@@ -11,11 +11,21 @@ template <class Visit>
 KOKKOS_FORCEINLINE_FUNCTION void for_each_entry(const SparseInput& input, std::int64_t row,
                                                 Visit visit) {
   const std::int64_t sample = input.samples(row);
+  const std::int64_t begin = input.features.offsets(sample);
   const std::int64_t end = input.features.offsets(sample + 1);
-  for (std::int64_t entry = input.features.offsets(sample); entry < end; ++entry)
+  const int offsets = input.offset_features.extent_int(0);
+  for (std::int64_t entry = begin; entry < end; ++entry)
     if (const std::int32_t feature = input.features.indices(entry);
-        feature < input.factor.extent_int(0))
+        feature < input.factor.extent_int(0) &&
+        (offsets == 0 || !is_offset(input.mean(feature), input.factor(feature))))
       visit(feature, input.features.values(entry) * input.factor(feature));
+  for (int n = 0; n < offsets; ++n) {
+    const std::int32_t feature = input.offset_features(n);
+    float value = 0;
+    for (std::int64_t entry = begin; entry < end; ++entry)
+      value += input.features.indices(entry) == feature ? input.features.values(entry) : 0;
+    visit(feature, (value - input.mean(feature)) * input.factor(feature));
+  }
 }
 
 /// The items go through the rows of one unit after another, whose weights then stay in the cache.

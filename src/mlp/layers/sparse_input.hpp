@@ -11,15 +11,24 @@ struct SparseFeatures {
   Vector<const float> values;
 };
 
-/// The inputs of a first layer, which are never written out: row r stands for x * factor - shift,
+/// Whether a feature lies so far from 0, as dates do, that x * factor - mean * factor would lose
+/// its digits. Nearly every row must then have it.
+KOKKOS_INLINE_FUNCTION bool is_offset(float mean, float factor) {
+  return mean * factor > 16 || mean * factor < -16;
+}
+
+/// The inputs of a first layer, which are never written out: row r stands for (x - mean) * factor,
 /// where x is the sample `samples(r)`. Features beyond the layer's inputs are left out.
 ///
-/// The shift is the same for all rows, so it costs one product with the weights for a whole batch.
+/// The part mean * factor is the same for all rows, so it costs one product with the weights for a
+/// whole batch. Only the few `offset_features` are centred row by row.
 struct SparseInput {
   SparseFeatures features;
   Vector<const std::int64_t> samples;
+  Vector<const float> mean;
   Vector<const float> factor;
-  Matrix<float> shift;   ///< one row, or empty for zeros
+  Vector<const std::int32_t> offset_features;
+  Matrix<float> shift;   ///< one row of mean * factor for the other features, or empty for zeros
   Matrix<float> scratch; ///< one row, with an element for each unit
 
   /// outputs = inputs weights^T
