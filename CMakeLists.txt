@@ -6,6 +6,7 @@ option(TALUS_NATIVE "Use all instructions of the building machine, unless the fl
 option(TALUS_UNITY_BUILD "Compile each folder as one unit, which is sooner done from nothing" ON)
 set(TALUS_PARQUET AUTO CACHE STRING "Read Parquet through Apache Arrow: ON, OFF, or AUTO for where it is found")
 option(TALUS_FUZZ "Link the fuzz target with libFuzzer; see the preset fuzz" OFF)
+option(TALUS_SIMULATION "Build only the program of scripts/simulate, with SimGrid as the MPI" OFF)
 option(TALUS_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -22,6 +23,10 @@ include(cmake/Arrow.cmake)
 include(cmake/CompileOptions.cmake)
 
 add_subdirectory(src)
+if(TALUS_SIMULATION)
+  add_subdirectory(apps/simulation)
+  return()
+endif()
 add_subdirectory(apps)
 include(cmake/Install.cmake)
 if(TALUS_BUILD_TESTS)

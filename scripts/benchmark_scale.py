@@ -1,15 +1,12 @@
 #!/usr/bin/env python3
-"""Measures how time, memory and traffic grow, and projects the traffic to many nodes.
+"""Measures how time, memory and traffic grow with the problem and the ranks.
 
 Needs Open MPI, whose monitoring counts the messages, and about 20 GB of memory for `--huge`.
 """
 
 import argparse
-import math
 import re
-import statistics
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,9 +14,6 @@ from typing import Any
 from benchlib import DEFAULT_TALUS, print_table, run
 
 RANK_COUNTS = (2, 4, 8, 16)
-NODE_COUNTS = (4, 16, 64, 256, 1024)
-Law = Callable[[int], float]
-SHAPES: list[Law] = [lambda p: 1 / p, math.log2, float, lambda p: p * math.log2(p), lambda p: p * p]
 
 
 def launch(talus: Path, ranks: int, *settings: object) -> list[object]:
@@ -85,28 +79,6 @@ def make_workloads(talus: Path, scratch: Path) -> list[Workload]:
     ]
 
 
-def fit(values: list[float]) -> Law:
-    """Of the laws a + b shape(p), the one that is nearest to the values at RANK_COUNTS."""
-
-    def law(shape: Law) -> Law:
-        slope, intercept = statistics.linear_regression([shape(p) for p in RANK_COUNTS], values)
-        return lambda p: max(0.0, intercept + slope * shape(p))
-
-    def misfit(candidate: Law) -> float:
-        return sum((candidate(p) - value) ** 2 for p, value in zip(RANK_COUNTS, values, strict=True))
-
-    return min(map(law, SHAPES), key=misfit)
-
-
-def fit_link(talus: Path) -> tuple[float, float]:
-    """Seconds a message and a byte over TCP. On two ranks, an allreduce sends the buffer once."""
-    tcp = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
-    command = [*launch(talus, 2, *tcp), "bench", "allreduce", "--max-bytes", 1 << 22, "--log", "-"]
-    sizes = run(*command).events("size")
-    slope, _ = statistics.linear_regression([e["bytes"] for e in sizes], [e["mpi_seconds"] for e in sizes])
-    return sizes[0]["mpi_seconds"], slope
-
-
 def print_traffic(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         found = {
@@ -117,23 +89,6 @@ def print_traffic(args: argparse.Namespace) -> None:
         ["MB and messages of the busiest rank", *(f"{p} ranks" for p in RANK_COUNTS)],
         ([name, *(f"{b / 1e6:.3g}; {m:.0f}" for b, m in sent)] for name, sent in found.items()),
     )
-    laws = {name: [fit(list(values)) for values in zip(*sent, strict=True)] for name, sent in found.items()}
-    for latency, per_byte in (fit_link(args.talus), (args.latency / 1e6, 1e-9 / args.bandwidth)):
-        print()
-        print_table(
-            [f"Projected ms at {latency * 1e6:.3g} us and {1e-9 / per_byte:.3g} GB/s"]
-            + [f"{p:,} nodes" for p in NODE_COUNTS],
-            (
-                [
-                    name,
-                    *(
-                        f"{float(f'{1e3 * (latency * messages(p) + per_byte * size(p)):.2g}'):g}"
-                        for p in NODE_COUNTS
-                    ),
-                ]
-                for name, (size, messages) in laws.items()
-            ),
-        )
 
 
 def main() -> None:
@@ -141,8 +96,6 @@ def main() -> None:
     parser.add_argument("part", choices=["sizes", "traffic"])
     parser.add_argument("--talus", type=Path, default=DEFAULT_TALUS)
     parser.add_argument("--huge", action="store_true", help="add a run with more than 2^31 factors")
-    parser.add_argument("--latency", type=float, default=2, help="of your network, in microseconds")
-    parser.add_argument("--bandwidth", type=float, default=12.5, help="in GB/s")
     args = parser.parse_args()
     (print_sizes if args.part == "sizes" else print_traffic)(args)
 

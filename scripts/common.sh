@@ -47,7 +47,8 @@ install_packages() {
     sudo=(sudo)
   fi
   "${sudo[@]}" apt-get update -qq || say "Some package lists could not be updated; trying with the others"
-  quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+  quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+    -o DPkg::Lock::Timeout=600 "${missing[@]}"
 }
 
 # Prints the bin folder of a cached Python environment named $1 that has the other arguments.
@@ -61,4 +62,12 @@ python_environment() {
     echo "$*" >"$folder/packages"
   fi
   echo "$folder/bin"
+}
+
+# Configures build-simulation/ with the Kokkos and the choices of build/.
+configure_simulation() {
+  local choices
+  pkg-config --exists simgrid || install_packages libsimgrid-dev
+  mapfile -t choices < <(grep -E '^(Kokkos_DIR|CMAKE_CXX_COMPILER_LAUNCHER|TALUS_WERROR):' "$root/build/CMakeCache.txt")
+  quietly cmake --preset simulation "${choices[@]/#/-D}"
 }

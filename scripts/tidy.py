@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on all that build/ compiles: tidy.py CACHE_FOLDER JOBS
+"""Runs clang-tidy on all that build/ compiles, and on the simulator: tidy.py CACHE_FOLDER JOBS
 
 Nearly all of clang-tidy's time goes into the headers of Kokkos and CLI11, so the files of a folder
 are checked as one unit, as far as their private names differ. Passes are remembered by content.
@@ -35,9 +35,14 @@ def private_names(file: Path) -> set[str]:
     return set(declared) | ({"main"} if "int main(" in file.read_text() else set())
 
 
+def commands(build: str) -> list[dict[str, str]]:
+    return list(json.loads((ROOT / build / "compile_commands.json").read_text()))
+
+
 def sources() -> Iterator[tuple[Path, list[str]]]:
     """Each file that is compiled, by itself or within a unit of CMake's, and its command."""
-    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+    simulator = [e for e in commands("build-simulation") if "/apps/simulation/" in e["file"]]
+    for entry in commands("build") + simulator:
         file, words = Path(entry["file"]), shlex.split(entry["command"])
         united = re.findall(r'#include "(.*)"', file.read_text()) if file.parent.name == "Unity" else [file]
         yield from ((Path(source), words[: words.index("-o")]) for source in united)

@@ -59,7 +59,7 @@ endfunction()
 
 talus_add_unit_tests(core SOURCES numbers_test.cpp SHAPES 1x1)
 talus_add_unit_tests(machine SOURCES memory_test.cpp pinning_test.cpp placement_test.cpp SHAPES 1x4)
-talus_add_unit_tests(comm SOURCES deadline_test.cpp exchange_test.cpp SHAPES 1x1 2x1 3x1)
+talus_add_unit_tests(comm SOURCES deadline_test.cpp exchange_test.cpp SHAPES 1x1 2x1 3x1 6x1)
 talus_add_unit_tests(runtime SOURCES runtime_test.cpp SHAPES 2x1)
 talus_add_unit_tests(io
   SOURCES columns_test.cpp dataset_test.cpp delimited_test.cpp formats_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
@@ -73,8 +73,8 @@ if(NOT TALUS_DEVICE_BACKEND)
 endif()
 
 talus_add_unit_tests(store SOURCES store_test.cpp SHAPES 1x1 2x2 3x1 4x1)
-talus_add_unit_tests(collectives SOURCES ring_test.cpp SHAPES 1x1 2x1 3x1 4x1 5x1 8x1)
-talus_add_unit_tests(coding SOURCES code_test.cpp reducer_test.cpp SHAPES 1x1 2x2 5x1 6x1)
+talus_add_unit_tests(collectives SOURCES ring_test.cpp SHAPES 1x1 2x1 3x1 4x1 5x1 8x1 10x1)
+talus_add_unit_tests(coding SOURCES code_test.cpp reducer_test.cpp SHAPES 1x1 2x2 5x1 6x1 9x1)
 talus_add_unit_tests(logreg SOURCES gradient_test.cpp objective_test.cpp trainer_test.cpp SHAPES 1x3 2x1 5x1)
 target_link_libraries(logreg_tests PRIVATE host_eigen)
 talus_add_unit_tests(mlp SOURCES gemm_test.cpp options_test.cpp predictor_test.cpp trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)

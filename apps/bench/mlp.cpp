@@ -60,25 +60,33 @@ public:
     const bool alone = arguments_.variant == Variant::none;
     const std::size_t p = alone ? 1 : comm_.size();
     const std::size_t rank = alone ? 0 : comm_.rank();
-    for (int layer = 0; layer < network_.layers(); ++layer) {
-      // Reduced modulo 2048, so that every value is exact in a float.
+    // Reduced modulo 2048, so that every value is exact in a float.
+    const auto indices = [&](int layer, std::size_t at) {
       const std::size_t width = arguments_.widths[layer];
-      const auto sum = [=](std::size_t at) { return at / width % 2048 + at % width % 2048; };
-      const auto product = [=](std::size_t at) {
-        return (at / width % 2048) * (at % width % 2048);
-      };
+      return std::pair(at / width % 2048, at % width % 2048);
+    };
+    const auto sum = [&](int layer, std::size_t at) {
+      return indices(layer, at).first + indices(layer, at).second;
+    };
+    const auto product = [&](int layer, std::size_t at) {
+      return indices(layer, at).first * indices(layer, at).second;
+    };
+    for (int layer = network_.layers() - 1; layer >= 0; --layer) {
       const Vector<float>& weights = network_.parameters(layer);
-      fill(weights.data(), weights.size(), product);
+      fill(weights.data(), weights.size(), [&](std::size_t at) { return product(layer, at); });
       fill(network_.gradient(layer).data(), weights.size(),
-           [&](std::size_t at) { return rank + sum(at); });
+           [&](std::size_t at) { return rank + sum(layer, at); });
       reduction_->begin(layer);
       reduction_->update(layer);
       reduction_->await(layer);
+    }
+    for (int layer = 0; layer < network_.layers(); ++layer) {
+      const Vector<float>& weights = network_.parameters(layer);
       const auto found = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), weights);
       comm_.agree([&] {
         for (std::size_t at = 0; at < found.size(); ++at)
-          if (const std::size_t total = sum(at) * p + p * (p - 1) / 2;
-              found(at) != static_cast<float>(product(at)) - static_cast<float>(total))
+          if (const std::size_t total = sum(layer, at) * p + p * (p - 1) / 2;
+              found(at) != static_cast<float>(product(layer, at)) - static_cast<float>(total))
             throw Error(fmt::format("the self-check failed in layer {} at weight {}", layer, at));
       });
     }

@@ -55,6 +55,8 @@ coding::CodeOptions code_for(const StragglerArguments& arguments, Scheme scheme)
   coding::CodeOptions code = arguments.options.code;
   code.scheme = scheme;
   code.random = code.random && (scheme == Scheme::cyclic || scheme == Scheme::partial_cyclic);
+  if (scheme == Scheme::partial_fractional || scheme == Scheme::partial_cyclic)
+    code.group_size = 0; // they cannot form a tree
   return code;
 }
 

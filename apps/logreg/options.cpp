@@ -24,6 +24,9 @@ void add_descent_options(Command command, logreg::Options& options) {
 void add_coding_options(Command command, logreg::Options& options) {
   command.add_option("--stragglers", options.code.stragglers,
                      "How many workers may be slow [1; naive: 0]");
+  command.add_option(
+      "--group-size", options.code.group_size,
+      "Make a tree of groups of at most so many workers, each with its own code [0: one group]");
   command.add_option("--partitions", options.code.partitions,
                      "A worker's, in the partial schemes [2 (stragglers + 1)]");
   command.add_flag("--random-code", options.code.random, "The paper's code for the cyclic schemes");

@@ -73,6 +73,7 @@ void announce(const Context& context, const logreg::Trainer& trainer, EventLog& 
                              {"scheme", scheme},
                              {"workers", code.workers()},
                              {"stragglers", code.stragglers()},
+                             {"group_size", options.code.group_size},
                              {"seed", options.code.seed}});
 }
 
@@ -148,6 +149,10 @@ void run_train(const Context& context, TrainArguments arguments) {
   const auto rows = static_cast<double>(context.sum(sets.train.rows()));
   arguments.options.reducer.on_long_wait = report_long_wait;
   EventLog log(context, arguments.log, claim.resumes);
+  arguments.options.reducer.on_death = [&](int rank) {
+    say(context, fmt::format("note: rank {} has died", rank));
+    log.write("death", {{{"rank", rank}}});
+  };
   bool suspended = false;
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
     log_checkpoint(log, "iteration", done, suspends);

@@ -1,6 +1,6 @@
 #include <talus/coding/code.hpp>
 
-#include "coding/construction.hpp"
+#include "coding/tree.hpp"
 #include "core/util/require.hpp"
 
 #include <Eigen/Core>
@@ -49,6 +49,30 @@ Construction construct(Scheme scheme, int workers, int stragglers, const CodeOpt
       name_in(scheme_names, is_partial(scheme) ? Scheme::partial_fractional : Scheme::fractional)));
 }
 
+Construction construct_groups(Scheme scheme, int workers, int stragglers,
+                              const CodeOptions& options) {
+  if (options.group_size < 0 || options.group_size == 1)
+    throw OptionError(
+        fmt::format("`.group_size` must be 0, or else 2 or more, but is {}", options.group_size));
+  const Tree tree(workers, options.group_size);
+  if (tree.levels() == 1)
+    return construct(scheme, workers, stragglers, options);
+  if (is_partial(scheme))
+    throw OptionError("the partial schemes cannot form a tree; leave out `.group_size`");
+  if (tree.smallest_group() <= stragglers)
+    throw OptionError(fmt::format("a tree of {} workers in groups of at most {} has a group of {}, "
+                                  "which cannot spare {}; raise `.group_size`",
+                                  workers, options.group_size, tree.smallest_group(), stragglers));
+  Construction code =
+      make_tree(tree, [&](int size) { return construct(scheme, size, stragglers, options); });
+  if (code.worst_error > Code::tolerance)
+    throw OptionError(
+        fmt::format("over {} levels, the error of the cyclic code can reach {:.1e} of the partial "
+                    "gradients, and the limit is {}; use the scheme fractional",
+                    tree.levels(), code.worst_error, Code::tolerance));
+  return code;
+}
+
 /// How many partitions each worker has to itself.
 int private_partitions(int workers, int stragglers, int partitions) {
   if (partitions == 0)
@@ -92,7 +116,7 @@ Code::Code(int workers, const CodeOptions& options) {
             workers,
             stragglers,
             (own + 1) * workers,
-            construct(scheme, workers, stragglers, options),
+            construct_groups(scheme, workers, stragglers, options),
             {}};
   impl.terms.resize(own > 0 ? workers : 0);
   for (int partition = 0; partition < own * workers; ++partition)

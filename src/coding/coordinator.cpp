@@ -14,12 +14,12 @@ namespace talus::coding {
 
 using comm::name_ranks;
 
-Coordinator::Coordinator(const Context& context, Code code, std::int64_t length,
-                         ReducerOptions options)
-    : context_(context), code_(std::move(code)), options_(std::move(options)),
+Coordinator::Coordinator(ExecutionSpace space, const Communicator& comm, int first_rank, Code code,
+                         std::int64_t length, ReducerOptions options)
+    : space_(std::move(space)), code_(std::move(code)), options_(std::move(options)),
       links_(std::make_unique<std::vector<Link>>()), total_(length) {
-  for (int rank = 1; rank < context.size(); ++rank)
-    links_->emplace_back(communicator_of(context), rank, code_.messages(), length);
+  for (int worker = 0; worker < code_.workers(); ++worker)
+    links_->emplace_back(comm, first_rank + worker, code_.messages(), length);
 }
 
 Coordinator::~Coordinator() {
@@ -27,13 +27,17 @@ Coordinator::~Coordinator() {
     std::ignore = links_.release();
 }
 
-Round Coordinator::reduce(const Vector<const double>& parameters, const Vector<double>& gradient) {
+std::optional<Round> Coordinator::reduce(std::int64_t round, const Vector<const double>& parameters,
+                                         const Vector<double>& gradient,
+                                         const Interrupted& interrupted) {
+  if (broken())
+    return std::nullopt;
   const ProfilingRegion region("talus::coding::round");
   const Timer timer;
   const Link::Parameters newest = snapshot(parameters);
-  ++round_;
-  Round round;
-  round.reply_seconds.resize(code_.workers());
+  round_ = round;
+  Round result;
+  result.reply_seconds.resize(code_.workers());
   std::vector<int> arrived(code_.workers());
   std::optional<Weights> weights;
   const auto visit = [&](int worker) {
@@ -41,53 +45,69 @@ Round Coordinator::reduce(const Vector<const double>& parameters, const Vector<d
     if (weights || !attend(link, Order::Kind::job, newest))
       return false;
     if (const auto cause = link.take_failure())
-      throw Error(fmt::format("the gradient failed on rank {}: {}", worker + 1, *cause));
+      throw Error(*cause);
     if (link.round() == round_ && link.arrived() > arrived[worker]) {
       arrived[worker] = link.arrived();
-      round.reply_seconds[worker] = timer.seconds();
+      result.reply_seconds[worker] = timer.seconds();
       weights = code_.decode(arrived);
     }
     return true;
   };
-  const auto missing = poll(
-      visit,
-      [&](const Link& link) {
-        return !weights && (link.round() < round_ || link.arrived() < code_.messages());
-      },
-      options_.timeout_seconds);
+  poll(
+      visit, [&](const Link& link) { return !weights && !link.lost() && owes(link); },
+      options_.timeout_seconds, [&] { return broken() || (interrupted && interrupted()); });
   for (Link& link : *links_)
     link.give_notice();
   if (!weights)
-    throw PeerTimeout(fmt::format("{} did not reply within {} s, and the scheme {} {}",
-                                  name_ranks(missing), options_.timeout_seconds,
-                                  name_in(scheme_names, code_.scheme()),
-                                  code_.stragglers() == 0 || code_.messages() > 1
-                                      ? "needs a reply from every worker"
-                                      : fmt::format("can spare only {}", code_.stragglers())));
-  add_up(*weights, gradient, round);
-  Timing& timing = round.timing;
+    return std::nullopt;
+  add_up(*weights, gradient, result);
+  Timing& timing = result.timing;
   timing.seconds = timer.seconds();
   timing.wait_seconds =
       std::max(0.0, timing.seconds - timing.compute_seconds - timing.comm_seconds);
-  return round;
+  return result;
 }
 
-std::optional<std::string> Coordinator::dismiss() {
+std::string Coordinator::shortfall() const {
+  const std::vector<int> dead = dead_ranks();
+  const std::vector<int> cut_off =
+      ranks_where([](const Link& link) { return link.lost() && !link.dead(); });
+  std::string causes;
+  if (!dead.empty())
+    causes += fmt::format("{} died, ", name_ranks(dead));
+  if (!cut_off.empty())
+    causes += fmt::format("too many workers died below {}, ", name_ranks(cut_off));
+  if (!broken())
+    causes += fmt::format(
+        "{} did not reply within {} s, ",
+        name_ranks(ranks_where([&](const Link& link) { return !link.lost() && owes(link); })),
+        options_.timeout_seconds);
+  return fmt::format("{}and the scheme {} {}", causes, name_in(scheme_names, code_.scheme()),
+                     spare() == 0 ? "needs a reply from every worker"
+                                  : fmt::format("can spare only {}", spare()));
+}
+
+std::vector<int> Coordinator::tell_all(Order::Kind kind, std::int64_t round,
+                                       const Interrupted& interrupted) {
   for (Link& link : *links_)
     link.give_notice();
-  for (const Order::Kind kind : {Order::Kind::roll_call, Order::Kind::release}) {
-    ++round_;
-    const auto missing =
-        poll([&](int worker) { return attend((*links_)[worker], kind); },
-             [&](const Link& link) { return link.round() < round_ || !link.idle(); },
-             options_.shutdown_seconds);
-    if (!missing.empty())
-      return fmt::format("{} did not answer within {} s of the end", name_ranks(missing),
-                         options_.shutdown_seconds);
-  }
+  round_ = round;
+  const auto missing = [&](const Link& link) {
+    return !link.dead() && (link.round() < round_ || !link.idle());
+  };
+  poll([&](int worker) { return attend((*links_)[worker], kind); }, missing,
+       options_.shutdown_seconds, interrupted);
   for (Link& link : *links_)
     link.take_failure(); // of a job whose result was never needed
-  return std::nullopt;
+  return ranks_where(missing);
+}
+
+std::vector<int> Coordinator::ranks_where(const Missing& test) const {
+  std::vector<int> ranks;
+  for (const Link& link : *links_)
+    if (test(link))
+      ranks.push_back(link.rank());
+  return ranks;
 }
 
 Link::Parameters Coordinator::snapshot(const Vector<const double>& parameters) {
@@ -97,7 +117,7 @@ Link::Parameters Coordinator::snapshot(const Vector<const double>& parameters) {
     unused = snapshots_.insert(unused, std::make_shared<std::vector<double>>());
   std::vector<double>& values = **unused;
   values.resize(parameters.size());
-  copy_and_wait(context_.space(), HostVector<double>(values.data(), values.size()), parameters);
+  copy_and_wait(space_, HostVector<double>(values.data(), values.size()), parameters);
   return *unused;
 }
 
@@ -111,15 +131,8 @@ bool Coordinator::attend(Link& link, Order::Kind kind, const Link::Parameters& p
   return true;
 }
 
-std::vector<int> Coordinator::poll(const std::function<bool(int)>& visit, const Missing& missing,
-                                   double limit_seconds) {
-  const auto missing_ranks = [&] {
-    std::vector<int> ranks;
-    for (int worker = 0; worker < code_.workers(); ++worker)
-      if (missing((*links_)[worker]))
-        ranks.push_back(worker + 1);
-    return ranks;
-  };
+void Coordinator::poll(const std::function<bool(int)>& visit, const Missing& missing,
+                       double limit_seconds, const Interrupted& interrupted) {
   constexpr double shortest_long_wait = 5;
   double warn_after = std::min(limit_seconds / 2, std::max(shortest_long_wait, 4 * longest_wait_));
   double waited = 0;
@@ -130,15 +143,15 @@ std::vector<int> Coordinator::poll(const std::function<bool(int)>& visit, const 
     for (int worker = 0; worker < code_.workers(); ++worker)
       if (visit(worker) || (*links_)[worker].may_be_moving())
         interval.reset();
-    if (waited > limit_seconds || std::ranges::none_of(*links_, missing))
+    if (waited > limit_seconds || std::ranges::none_of(*links_, missing) ||
+        (interrupted && interrupted()))
       break;
     if (waited > warn_after && options_.on_long_wait) {
-      options_.on_long_wait(missing_ranks());
+      options_.on_long_wait(ranks_where(missing));
       warn_after = limit_seconds;
     }
   }
   longest_wait_ = std::max(longest_wait_, waited);
-  return missing_ranks();
 }
 
 // Messages are added in a fixed order, whichever came first.
@@ -174,7 +187,7 @@ void Coordinator::add_up(const Weights& weights, const Vector<double>& gradient,
       for (std::int64_t i = begin; i < end; ++i)
         total_[i] += weight * sum[i];
   });
-  copy_and_wait(context_.space(), gradient, HostVector<const double>(total_.data(), total_.size()));
+  copy_and_wait(space_, gradient, HostVector<const double>(total_.data(), total_.size()));
 }
 
 } // namespace talus::coding

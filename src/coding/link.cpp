@@ -30,9 +30,11 @@ void Link::give_notice() {
 }
 
 bool Link::advance() {
-  if (idle() || !(state_ == State::finishing_sends ? outgoing_ : incoming_).done())
+  if (idle() || dead() || !(state_ == State::finishing_sends ? outgoing_ : incoming_).done())
     return false;
-  if (state_ == State::awaiting_header) {
+  if (incoming_.failed() || outgoing_.failed()) {
+    state_ = State::dead;
+  } else if (state_ == State::awaiting_header) {
     accept_header();
   } else if (state_ == State::awaiting_body) {
     accept_body();
@@ -61,6 +63,7 @@ void Link::accept_header() {
 }
 
 void Link::accept_body() {
+  lost_group_ |= header_.kind == Reply::Kind::lost;
   if (header_.kind == Reply::Kind::sum)
     messages_[arrived_++].header = header_;
   else if (header_.kind == Reply::Kind::failure)

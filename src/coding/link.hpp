@@ -26,6 +26,11 @@ public:
 
   /// Whether no transfer is under way, and the worker awaits an order.
   bool idle() const { return state_ == State::idle; }
+  /// Whether the worker has died. The link is then never idle again.
+  bool dead() const { return state_ == State::dead; }
+  /// Whether it will send no more sums.
+  bool lost() const { return dead() || lost_group_; }
+  int rank() const { return rank_; }
   /// Of the last order.
   std::int64_t round() const { return order_.round; }
   /// How many messages have come for the last order.
@@ -43,11 +48,12 @@ public:
   bool advance();
   /// Whether a long message needs this rank to stay awake.
   bool may_be_moving() {
-    return incoming_.may_be_moving() || (outgoing_.may_be_moving() && !outgoing_.done());
+    return !dead() &&
+           (incoming_.may_be_moving() || (outgoing_.may_be_moving() && !outgoing_.done()));
   }
 
 private:
-  enum class State : std::uint8_t { idle, awaiting_header, awaiting_body, finishing_sends };
+  enum class State : std::uint8_t { idle, awaiting_header, awaiting_body, finishing_sends, dead };
 
   void await_header();
   void accept_header();
@@ -60,6 +66,7 @@ private:
   Order order_{.round = -1};
   Parameters parameters_;
   bool may_give_notice_ = false;
+  bool lost_group_ = false;
   Reply header_;
   std::string text_;
   std::optional<std::string> failure_;

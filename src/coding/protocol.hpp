@@ -5,7 +5,8 @@
 #include <cstdint>
 #include <span>
 
-// What the coordinator and a worker say to each other.
+// What a coordinator and a worker say to each other. A relay is a worker towards its parent, and a
+// coordinator towards its group.
 //
 // A worker has one job at a time, and its last reply, even to a stale job, earns it the newest
 // parameters. So a stopped worker holds up at most a job and a notice, and misses rounds without
@@ -13,7 +14,7 @@
 // changes while it is sent, nothing is cancelled, and no call blocks.
 namespace talus::coding {
 
-inline constexpr int coordinator_rank = 0;
+inline constexpr int root_rank = 0;
 
 struct Order {
   enum class Kind : std::int64_t { // NOLINT(performance-enum-size): leaves no padding to send
@@ -31,6 +32,7 @@ struct Reply {
   enum class Kind : std::int64_t { // NOLINT(performance-enum-size): leaves no padding to send
     sum,                           ///< the job's next message, with the coded gradient as its body
     idle,                          ///< ends the job without a further sum
+    lost,                          ///< the same, from a relay whose group has had too many deaths
     failure,                       ///< ends the job, with the cause as its body
   };
   Kind kind = Kind::sum;

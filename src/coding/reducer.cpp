@@ -1,12 +1,13 @@
 #include <talus/coding/reducer.hpp>
 
-#include "coding/construction.hpp"
 #include "coding/coordinator.hpp"
+#include "coding/tree.hpp"
 #include "coding/worker.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/vectors.hpp"
 #include "core/util/require.hpp"
 #include "core/util/scoped_value.hpp"
+#include <set>
 
 namespace talus::coding {
 namespace {
@@ -16,11 +17,27 @@ Code agreed_code(const Context& context, const CodeOptions& options, std::int64_
   std::optional<Code> code;
   comm.agree([&] { code.emplace(std::max(1, comm.size() - 1), options); });
   const Code& own = code.value(); // NOLINT(bugprone-unchecked-optional-access): or agree has thrown
-  comm.require_same("the gradient code",
-                    fmt::format("{} stragglers={} partitions={} random={} seed={} length={}",
-                                name_in(scheme_names, own.scheme()), own.stragglers(),
-                                own.partitions(), options.random, options.seed, length));
+  comm.require_same(
+      "the gradient code",
+      fmt::format("{} stragglers={} partitions={} random={} seed={} group_size={} length={}",
+                  name_in(scheme_names, own.scheme()), own.stragglers(), own.partitions(),
+                  options.random, options.seed, options.group_size, length));
   return own;
+}
+
+/// Null for a rank that has no group.
+std::unique_ptr<Coordinator> make_coordinator(const Context& context, const Communicator& comm,
+                                              const Tree& tree, CodeOptions code,
+                                              std::int64_t length, const ReducerOptions& options) {
+  const Range group = tree.group(comm.rank());
+  if (group.size() == 0)
+    return nullptr;
+  code.group_size = 0;
+  // A relay waits for its group for as long as its parent waits for it.
+  const ReducerOptions patient{.timeout_seconds = INFINITY, .shutdown_seconds = INFINITY};
+  return std::make_unique<Coordinator>(context.space(), comm, static_cast<int>(group.begin),
+                                       Code(static_cast<int>(group.size()), code), length,
+                                       comm.is_root() ? options : patient);
 }
 
 } // namespace
@@ -29,16 +46,27 @@ class Reducer::Impl {
 public:
   Impl(const Context& context, const CodeOptions& code_options, std::int64_t length,
        const ReducerOptions& options)
-      : code(agreed_code(context, code_options, length)), context_(context), length_(length) {
+      : code(agreed_code(context, code_options, length)), context_(context),
+        comm_(communicator_of(context).tolerating_deaths()), length_(length), options_(options) {
     communicator_of(context).agree([&] {
       require_not_negative("the gradient's length", static_cast<double>(length));
       require_positive("timeout", options.timeout_seconds);
       require_positive("shutdown timeout", options.shutdown_seconds);
       require_valid(options.simulation, context.size());
-      if (context.size() > 1 && context.rank() == coordinator_rank)
-        coordinator_ = std::make_unique<Coordinator>(context, code, length, options);
+      const Tree tree(code.workers(), code_options.group_size);
+      if (comm_.size() == 1) {
+        encoder_ = std::make_unique<Encoder>(make_encoder(0));
+        later_sum_ = zeros<Vector<double>>(context.space(), "talus::coding::sum",
+                                           code.messages() > 1 ? length : 0);
+        return;
+      }
+      auto group = make_coordinator(context, comm_, tree, code_options, length, options);
+      if (comm_.is_root())
+        coordinator_ = std::move(group);
       else
-        become_worker(std::max(0, context.rank() - 1), options.simulation);
+        worker_ = std::make_unique<Worker>(context, comm_, tree.parent(comm_.rank()),
+                                           make_encoder(comm_.rank() - 1), code.messages(), length,
+                                           std::move(group));
     });
   }
 
@@ -50,6 +78,7 @@ public:
       worker_->serve(gradient);
     else
       failure = lead(gradient, coordinate);
+    report_deaths(communicator_of(context_).drop_dead_ranks(comm_));
     communicator_of(context_).agree([&] {
       if (failure)
         std::rethrow_exception(failure);
@@ -62,27 +91,41 @@ public:
     if (std::cmp_not_equal(gradient.size(), length_))
       throw Error(fmt::format("the gradient has {} elements, but the reducer is for {}",
                               gradient.size(), length_));
-    return coordinator_ ? coordinator_->reduce(parameters, gradient)
-                        : reduce_alone(parameters, gradient);
+    if (!coordinator_)
+      return reduce_alone(parameters, gradient);
+    std::optional<Round> round = coordinator_->reduce(++round_, parameters, gradient);
+    if (!round)
+      throw PeerTimeout(coordinator_->shortfall());
+    report_deaths(coordinator_->dead_ranks());
+    return *round;
   }
 
   const Code code;
   std::vector<int> own_partitions;
 
 private:
-  void become_worker(int worker, const Simulation& simulation) {
+  /// Also lists the `own_partitions`.
+  Encoder make_encoder(int worker) {
     for (int message = 0; message < code.messages(); ++message)
       for (const Code::Term& term : code.terms(worker, message))
         own_partitions.push_back(term.partition);
     std::ranges::sort(own_partitions);
-    Encoder encoder(context_.space(), code, worker, length_, simulation);
-    if (context_.size() > 1) {
-      worker_ = std::make_unique<Worker>(context_, std::move(encoder), code.messages(), length_);
-    } else {
-      encoder_ = std::make_unique<Encoder>(std::move(encoder));
-      later_sum_ = zeros<Vector<double>>(context_.space(), "talus::coding::sum",
-                                         code.messages() > 1 ? length_ : 0);
-    }
+    return {context_.space(), code, worker, length_, options_.simulation};
+  }
+
+  void report_deaths(const std::vector<int>& ranks) {
+    for (const int rank : ranks)
+      if (coordinator_ && options_.on_death && reported_dead_.insert(rank).second)
+        options_.on_death(rank);
+  }
+
+  /// Releases the workers once all have answered. Otherwise says which have not.
+  std::optional<std::string> dismiss() {
+    for (const Order::Kind kind : {Order::Kind::roll_call, Order::Kind::release})
+      if (const std::vector<int> silent = coordinator_->tell_all(kind, ++round_); !silent.empty())
+        return fmt::format("{} did not answer within {} s of the end", comm::name_ranks(silent),
+                           options_.shutdown_seconds);
+    return std::nullopt;
   }
 
   /// Returns what `coordinate` threw, once the workers can hear of it.
@@ -93,13 +136,16 @@ private:
     try {
       const ScopedValue scope(gradient_, &gradient);
       coordinate();
-    } catch (const PeerTimeout&) {
-      throw;
+    } catch (const PeerTimeout& timeout) {
+      if (!coordinator_ || !coordinator_->broken())
+        throw;
+      cause = timeout.what(); // the dead hold up nobody, so the living can end in order
+      failure = std::make_exception_ptr(Error(cause));
     } catch (const std::exception& error) {
       failure = std::current_exception();
       cause = error.what();
     }
-    const auto silence = coordinator_ ? coordinator_->dismiss() : std::nullopt;
+    const auto silence = coordinator_ ? dismiss() : std::nullopt;
     if (silence && failure)
       throw PeerTimeout(fmt::format("{}; and then {}", cause, *silence));
     if (silence)
@@ -123,7 +169,11 @@ private:
   }
 
   Context context_;
+  Communicator comm_; ///< keeps the ranks that the job had at first
   std::int64_t length_;
+  ReducerOptions options_;
+  std::int64_t round_ = 0;
+  std::set<int> reported_dead_;
   const GradientFunction* gradient_ = nullptr; ///< while this rank leads a run
   // A rank has one of these three.
   std::unique_ptr<Coordinator> coordinator_;

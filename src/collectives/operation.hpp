@@ -22,6 +22,8 @@ struct Operation {
   const comm::SharedWindow* window = nullptr;
   std::int64_t window_number = -1;
   std::int64_t window_offset = 0;
+  /// Whether the caller vouches that all ranks ask for the same.
+  bool is_agreed = false;
 
   std::size_t bytes() const { return static_cast<std::size_t>(length) * scalar_bytes; }
 

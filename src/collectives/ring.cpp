@@ -1,5 +1,6 @@
 #include <talus/collectives/ring.hpp>
 
+#include "collectives/agreed_start.hpp"
 #include "collectives/sequencer.hpp"
 #include "comm/message_buffer.hpp"
 #include "core/kokkos/profiling.hpp"
@@ -49,11 +50,13 @@ public:
     return reinterpret_cast<std::byte*>(private_buffers_.back().data());
   }
 
-  std::int64_t enqueue(Collective kind, void* data, std::size_t length, int scalar_bytes) {
+  std::int64_t enqueue(Collective kind, void* data, std::size_t length, int scalar_bytes,
+                       bool is_agreed = false) {
     release_download();
     wait_for(sequencer.started() - Sequencer::capacity + 1);
     Operation operation{kind, static_cast<std::byte*>(data), static_cast<std::int64_t>(length),
                         scalar_bytes};
+    operation.is_agreed = is_agreed;
     if (traits_.messages != MessagePath::host) {
       fence(space_);
       operation.on_device = !traits_.staged() && operation.bytes() > Board::payload_bytes;
@@ -62,6 +65,13 @@ public:
     }
     network.locate(operation);
     return sequencer.enqueue(operation);
+  }
+
+  Request set_going(std::int64_t number) {
+    if (!network.all_on_boards())
+      sequencer.poll(); // the helper cannot send the first messages
+    sequencer.hand_over();
+    return {number};
   }
 
   /// Hands the sequencer the operation whose data was on its way to the host.
@@ -191,11 +201,12 @@ Ring::Chunk Ring::own_chunk(std::int64_t length) const {
 
 template <class Scalar>
 Ring::Request Ring::start(Collective kind, const Vector<Scalar>& values) {
-  const Request request{impl_->enqueue(kind, values.data(), values.size(), sizeof(Scalar))};
-  if (!impl_->network.all_on_boards())
-    impl_->sequencer.poll(); // the helper cannot send the first messages
-  impl_->sequencer.hand_over();
-  return request;
+  return impl_->set_going(impl_->enqueue(kind, values.data(), values.size(), sizeof(Scalar)));
+}
+
+Ring::Request detail::AgreedStart::start(Ring& ring, Collective kind, const Vector<float>& values) {
+  return ring.impl_->set_going(
+      ring.impl_->enqueue(kind, values.data(), values.size(), sizeof(float), true));
 }
 
 bool Ring::test(Request request) {

@@ -10,7 +10,8 @@ namespace talus::collectives {
 
 Sequencer::Sequencer(const RingNetwork& network, const BackendTraits& traits)
     : network_(network), handshake_(network),
-      pipelines_{RingPipeline(network, traits, 0), RingPipeline(network, traits, 1)} {
+      pipelines_{RingPipeline(network, traits, 0), RingPipeline(network, traits, 1)},
+      circulant_(network, traits) {
   stages_.reserve(3);
   if (network.has_boards() && traits.messages == MessagePath::host)
     helper_ = std::thread([this] { help(); });
@@ -37,32 +38,53 @@ void Sequencer::hand_over() {
 }
 
 // On two levels, the node reduces first, and each rank then reduces its chunk across the nodes.
-void Sequencer::plan(const Operation& operation) {
+void Sequencer::plan(const Operation& operation, Collective kind) {
   const Circle& inner = network_.inner();
   const Circle& outer = network_.outer();
   const Range whole{0, operation.length};
-  stages_.clear();
-  if (inner.size() == 1 || outer.size() == 1) {
-    stages_.push_back({operation.kind, outer.size() == 1 ? &inner : &outer, whole});
-    return;
+  const auto add = [&](Collective part, const Circle& circle, Range range) {
+    stages_.push_back({part, &circle, range,
+                       !circle.local && CirculantExchange::suits(
+                                            range.size() * operation.scalar_bytes, circle.size())});
+  };
+  if (!network_.all_on_boards() && Handshake::is_small_message(operation)) {
+    stages_.push_back({kind, &network_.everyone(), whole, true});
+  } else if (inner.size() == 1 || outer.size() == 1) {
+    add(kind, outer.size() == 1 ? inner : outer, whole);
+  } else {
+    if (kind != Collective::allgather)
+      add(Collective::reduce_scatter, inner, whole);
+    add(kind, outer, RingNetwork::chunk(whole, inner.position, inner.size()));
+    if (kind != Collective::reduce_scatter)
+      add(Collective::allgather, inner, whole);
   }
-  if (operation.kind != Collective::allgather)
-    stages_.push_back({Collective::reduce_scatter, &inner, whole});
-  stages_.push_back(
-      {operation.kind, &outer, RingNetwork::chunk(whole, inner.position, inner.size())});
-  if (operation.kind != Collective::reduce_scatter)
-    stages_.push_back({Collective::allgather, &inner, whole});
 }
 
 void Sequencer::next_stage() {
   if (++stage_ < std::ssize(stages_)) {
-    const auto& [kind, circle, range] = stages_[stage_];
-    for (RingPipeline& pipeline : pipelines_)
-      pipeline.begin(queue_[finished_ % capacity], kind, *circle, range);
+    const auto& [kind, circle, range, is_circulant] = stages_[stage_];
+    if (is_circulant)
+      circulant_.begin(queue_[finished_ % capacity], kind, *circle, range);
+    else
+      for (RingPipeline& pipeline : pipelines_)
+        pipeline.begin(queue_[finished_ % capacity], kind, *circle, range);
   } else {
     begun_ = false;
     ++finished_;
   }
+}
+
+Advance Sequencer::advance_stage(bool may_message) {
+  if (stage_ < 0)
+    return handshake_.advance(may_message);
+  if (stages_[stage_].is_circulant)
+    return circulant_.advance(may_message);
+  const Advance forward = pipelines_[0].advance(may_message);
+  const Advance backward = pipelines_[1].advance(may_message);
+  if (forward == backward)
+    return forward;
+  return forward == Advance::moved || backward == Advance::moved ? Advance::moved
+                                                                 : Advance::stalled;
 }
 
 /// Does a bounded amount of work, and tells whether there was any.
@@ -73,20 +95,22 @@ bool Sequencer::advance(bool may_message) {
   const Operation& operation = queue_[finished_ % capacity];
   if (!std::exchange(begun_, true)) {
     stage_ = -1;
+    stages_.clear();
+    failure(finished_).clear();
+    // On boards, a handshake is the quickest way for small data too.
+    if (operation.is_agreed && !network_.all_on_boards()) {
+      plan(operation, operation.kind);
+      next_stage();
+      return true;
+    }
     handshake_.begin(operation);
   }
+  if (const Advance outcome = advance_stage(may_message); outcome != Advance::finished)
+    return outcome == Advance::moved;
   if (stage_ < 0) {
-    if (const Advance outcome = handshake_.advance(may_message); outcome != Advance::finished)
-      return outcome == Advance::moved;
     failure(finished_) = handshake_.disagreement();
-    stages_.clear();
-    if (failure(finished_).empty() && !handshake_.completed_operation())
-      plan(operation);
-  } else {
-    const Advance forward = pipelines_[0].advance(may_message);
-    const Advance backward = pipelines_[1].advance(may_message);
-    if (forward != Advance::finished || backward != Advance::finished)
-      return forward == Advance::moved || backward == Advance::moved;
+    if (const auto kind = handshake_.remainder())
+      plan(operation, *kind);
   }
   next_stage();
   return true;

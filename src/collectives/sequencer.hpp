@@ -43,10 +43,12 @@ private:
     Collective kind;
     const Circle* circle;
     Range range;
+    bool is_circulant; ///< or else a pair of rings
   };
 
   bool advance(bool may_message);
-  void plan(const Operation& operation);
+  void plan(const Operation& operation, Collective kind);
+  Advance advance_stage(bool may_message);
   void next_stage();
   void help();
 
@@ -61,6 +63,7 @@ private:
   bool begun_ = false;
   Handshake handshake_;
   std::array<RingPipeline, 2> pipelines_;
+  CirculantExchange circulant_;
   std::vector<Stage> stages_;
   int stage_ = -1; // the handshake
 

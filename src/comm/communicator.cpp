@@ -1,6 +1,7 @@
 #include "comm/communicator.hpp"
 
 #include "comm/deadline.hpp"
+#include "comm/fault_tolerance.hpp"
 #include "comm/roll_call.hpp"
 #include "comm/session.hpp"
 #include "comm/transfer.hpp"
@@ -63,14 +64,14 @@ Communicator::Communicator(MPI_Comm parent) : Communicator(duplicate_handle(pare
 Communicator::Communicator(MPI_Comm owned, std::shared_ptr<comm::RollCall> roll_call)
     : handle_(owned), roll_call_(std::move(roll_call)) {
   // No call here checks its return code, so a handler inherited from the caller must not return.
-  MPI_Comm_set_errhandler(handle_, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_set_errhandler(handle_, comm::fatal_handler());
   MPI_Comm_rank(handle_, &rank_);
   MPI_Comm_size(handle_, &size_);
 }
 
 Communicator::Communicator(Communicator&& other) noexcept
     : handle_(std::exchange(other.handle_, MPI_COMM_NULL)), roll_call_(std::move(other.roll_call_)),
-      rank_(other.rank_), size_(other.size_), odd_alltoall_(other.odd_alltoall_) {}
+      rank_(other.rank_), size_(other.size_) {}
 
 Communicator::~Communicator() {
   if (handle_ != MPI_COMM_NULL && comm::mpi_running() && !has_timed_out())
@@ -107,6 +108,29 @@ Communicator Communicator::node() const {
 
 Communicator Communicator::split(int colour) const {
   return derive([&](MPI_Comm* part) { MPI_Comm_split(handle_, colour, rank_, part); });
+}
+
+Communicator Communicator::tolerating_deaths() const {
+  Communicator copy = duplicate();
+  if (comm::has_fault_tolerance())
+    MPI_Comm_set_errhandler(copy.handle_, MPI_ERRORS_RETURN);
+  return copy;
+}
+
+std::vector<int> Communicator::drop_dead_ranks(const Communicator& tolerant) const {
+  if (!comm::has_fault_tolerance())
+    return {};
+  const auto [handle, dead] = comm::find_survivors(tolerant.handle_, tolerant.roll_call());
+  Communicator survivors(handle, nullptr);
+  if (survivors.size_ < size_) {
+    if (survivors.size_ > 1)
+      survivors.roll_call_ = std::make_shared<comm::RollCall>(duplicate_handle(handle));
+    std::swap(handle_, survivors.handle_);
+    std::swap(roll_call_, survivors.roll_call_);
+    rank_ = survivors.rank_;
+    size_ = survivors.size_;
+  }
+  return dead;
 }
 
 void Communicator::barrier() const {
@@ -159,37 +183,32 @@ void Communicator::allgather_bytes(const void* own, void* all, int bytes) const 
   transfers.wait();
 }
 
-// Hoefler, Siebert and Lumsdaine's consensus: a rank enters a barrier once its sends have been
-// received. One that leaves it early may start the next call, so the tags alternate.
-std::vector<std::int64_t> Communicator::alltoall(const std::vector<std::int64_t>& values) const {
-  odd_alltoall_ = !odd_alltoall_;
-  const auto tag = static_cast<int>(odd_alltoall_ ? comm::Tag::odd_counts : comm::Tag::even_counts);
-  std::vector<std::int64_t> received(size_);
-  received[rank_] = values[rank_];
-  std::vector<MPI_Request> requests;
-  for (int peer = 0; peer < size_; ++peer)
-    if (peer != rank_ && values[peer] != 0)
-      MPI_Issend(&values[peer], 1, MPI_INT64_T, peer, tag, handle_, &requests.emplace_back());
-  bool in_barrier = false;
-  comm::Deadline deadline(roll_call());
-  for (Backoff backoff; size_ > 1; deadline.check()) {
-    int arrived = 0;
-    MPI_Status status;
-    MPI_Iprobe(MPI_ANY_SOURCE, tag, handle_, &arrived, &status);
-    if (arrived != 0) {
-      MPI_Recv(&received[status.MPI_SOURCE], 1, MPI_INT64_T, status.MPI_SOURCE, tag, handle_,
-               MPI_STATUS_IGNORE);
-      continue;
-    }
-    int done = 0;
-    MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE);
-    if (done == 0)
-      backoff.pause();
-    else if (std::exchange(in_barrier, true))
-      break;
-    else
-      MPI_Ibarrier(handle_, &requests.emplace_back());
+// Bruck's algorithm. A value waits in the place that says how far it has to travel in all, and
+// each round moves those whose distance has one bit set.
+std::vector<std::int64_t> Communicator::alltoall(const std::vector<std::int64_t>& values,
+                                                 std::int64_t* vote) const {
+  std::vector<std::int64_t> by_distance(size_);
+  std::ranges::rotate_copy(values, values.begin() + rank_, by_distance.begin());
+  std::int64_t largest = vote != nullptr ? *vote : 0;
+  comm::Transfers transfers(*this);
+  for (int bit = 1; bit < size_; bit *= 2) {
+    std::vector<std::int64_t> outgoing{largest};
+    for (int distance = bit; distance < size_; distance = (distance + 1) | bit)
+      outgoing.push_back(by_distance[distance]);
+    std::vector<std::int64_t> incoming(outgoing.size());
+    transfers.receive(std::as_writable_bytes(std::span(incoming)), (rank_ + size_ - bit) % size_,
+                      comm::Tag::counts);
+    transfers.send(std::as_bytes(std::span(outgoing)), (rank_ + bit) % size_, comm::Tag::counts);
+    transfers.wait();
+    largest = std::max(largest, incoming[0]);
+    for (int distance = bit, n = 1; distance < size_; distance = (distance + 1) | bit)
+      by_distance[distance] = incoming[n++];
   }
+  if (vote != nullptr)
+    *vote = largest;
+  std::vector<std::int64_t> received(size_);
+  for (int distance = 0; distance < size_; ++distance)
+    received[(rank_ + size_ - distance) % size_] = by_distance[distance];
   return received;
 }
 

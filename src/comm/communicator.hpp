@@ -57,6 +57,14 @@ public:
   /// The ranks that give the same `colour`, in the same order.
   Communicator split(int colour) const;
 
+  /// A duplicate on which a transfer to or from a dead rank fails, and does not end the job, if MPI
+  /// has fault tolerance. No collective but `drop_dead_ranks` may then be used on it.
+  Communicator tolerating_deaths() const;
+  /// Waits for the living ranks of `tolerant`, which was made from this communicator, and keeps
+  /// only them, in their order. Returns the dead ones, by their ranks in `tolerant`. Throws a
+  /// PeerTimeout if rank 0 is among them, or has stopped.
+  std::vector<int> drop_dead_ranks(const Communicator& tolerant) const;
+
   void barrier() const;
 
   /// Runs a collective MPI `call` that has no form that could be polled. `purpose` completes "a
@@ -86,9 +94,10 @@ public:
     return all;
   }
 
-  /// Element r of the result is what rank r had in its element for this rank. Zeros do not
-  /// travel, so a rank with few partners sends few messages however many ranks there are.
-  std::vector<std::int64_t> alltoall(const std::vector<std::int64_t>& values) const;
+  /// Element r of the result is what rank r had in its element for this rank. It takes log p
+  /// messages, with which a `vote` can travel: that becomes the largest of all ranks'.
+  std::vector<std::int64_t> alltoall(const std::vector<std::int64_t>& values,
+                                     std::int64_t* vote = nullptr) const;
 
   void broadcast(std::string& text, int root = 0) const;
   void broadcast(std::span<double> values) const;
@@ -108,11 +117,11 @@ private:
   Communicator derive(const std::function<void(MPI_Comm*)>& make) const;
   void allgather_bytes(const void* own, void* all, int bytes) const;
 
-  MPI_Comm handle_ = MPI_COMM_NULL;
-  std::shared_ptr<comm::RollCall> roll_call_;
-  int rank_ = 0;
-  int size_ = 1;
-  mutable bool odd_alltoall_ = false;
+  // Every Context that shares this communicator must go on with the survivors of a death.
+  mutable MPI_Comm handle_ = MPI_COMM_NULL;
+  mutable std::shared_ptr<comm::RollCall> roll_call_;
+  mutable int rank_ = 0;
+  mutable int size_ = 1;
 };
 
 } // namespace talus

@@ -2,7 +2,19 @@
 
 namespace talus::comm {
 
-PerRank<std::string> exchange(const Communicator& comm, PerRank<std::string> outgoing) {
+void share_with_all(const Communicator& comm, std::span<const std::byte> own,
+                    const std::function<std::span<std::byte>(int)>& place_of) {
+  Transfers transfers(comm);
+  for (int distance = 1; distance < comm.size(); ++distance) {
+    const int source = (comm.rank() + comm.size() - distance) % comm.size();
+    transfers.receive(place_of(source), source, Tag::exchange);
+    transfers.send(own, (comm.rank() + distance) % comm.size(), Tag::exchange);
+    transfers.wait();
+  }
+}
+
+PerRank<std::string> exchange(const Communicator& comm, PerRank<std::string> outgoing,
+                              std::int64_t* vote) {
   PerRank<std::string> incoming(comm.size());
   std::swap(incoming[comm.rank()], outgoing[comm.rank()]);
 
@@ -13,7 +25,7 @@ PerRank<std::string> exchange(const Communicator& comm, PerRank<std::string> out
       lengths[peer].push_back(static_cast<std::uint32_t>(text.size()));
       letters[peer].insert(letters[peer].end(), text.begin(), text.end());
     }
-  lengths = comm::exchange(comm, std::move(lengths));
+  lengths = comm::exchange(comm, std::move(lengths), vote);
   letters = comm::exchange(comm, std::move(letters));
 
   for (int peer = 0; peer < comm.size(); ++peer) {

@@ -1,5 +1,6 @@
 #include "comm/roll_call.hpp"
 
+#include "comm/fault_tolerance.hpp"
 #include "comm/session.hpp"
 
 #include <algorithm>
@@ -41,6 +42,7 @@ void RollCall::send(int peer, double value) {
 }
 
 void RollCall::read_mail(double waited_seconds) {
+  acknowledge_deaths(comm_);
   // A probe that finds nothing may only then take messages in from the network.
   for (int misses = 0; misses < 3;) {
     const auto bytes = mailbox_.receive();

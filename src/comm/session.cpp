@@ -1,6 +1,7 @@
 #include "comm/session.hpp"
 
 #include "comm/deadline.hpp"
+#include "comm/fault_tolerance.hpp"
 
 #include <Kokkos_Macros.hpp>
 #include <mpi.h>
@@ -92,6 +93,10 @@ void stop_mpi() {
   run_under_watchdog(
       "to shut MPI down",
       [] {
+        if (has_fault_tolerance()) { // where Open MPI's MPI_Finalize may hang after a death
+          meet_survivors();
+          return;
+        }
         MPI_Barrier(MPI_COMM_WORLD);
         MPI_Finalize();
       },

@@ -10,22 +10,22 @@ namespace talus::comm {
 MPI_Request* Transfers::add_request(std::size_t bytes) {
   bytes_ = (requests_.empty() ? 0 : bytes_) + bytes;
   since_posted_ = {};
-  return &requests_.emplace_back();
+  return &requests_.emplace_back(MPI_REQUEST_NULL);
 }
 
 void Transfers::send(std::span<const std::byte> bytes, int peer, Tag tag) {
   for (std::size_t at = 0; at < bytes.size(); at += piece_bytes_) {
     const std::size_t length = std::min(piece_bytes_, bytes.size() - at);
-    MPI_Isend(&bytes[at], static_cast<int>(length), MPI_BYTE, peer, static_cast<int>(tag), comm_,
-              add_request(length));
+    failed_ |= MPI_SUCCESS != MPI_Isend(&bytes[at], static_cast<int>(length), MPI_BYTE, peer,
+                                        static_cast<int>(tag), comm_, add_request(length));
   }
 }
 
 void Transfers::receive(std::span<std::byte> bytes, int peer, Tag tag) {
   for (std::size_t at = 0; at < bytes.size(); at += piece_bytes_) {
     const std::size_t length = std::min(piece_bytes_, bytes.size() - at);
-    MPI_Irecv(&bytes[at], static_cast<int>(length), MPI_BYTE, peer, static_cast<int>(tag), comm_,
-              add_request(length));
+    failed_ |= MPI_SUCCESS != MPI_Irecv(&bytes[at], static_cast<int>(length), MPI_BYTE, peer,
+                                        static_cast<int>(tag), comm_, add_request(length));
   }
 }
 
@@ -55,11 +55,11 @@ bool Transfers::may_be_moving() const {
 bool Transfers::done() {
   int complete = 1;
   if (!requests_.empty())
-    MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &complete,
-                MPI_STATUSES_IGNORE);
-  if (complete != 0)
+    failed_ |= MPI_SUCCESS != MPI_Testall(static_cast<int>(requests_.size()), requests_.data(),
+                                          &complete, MPI_STATUSES_IGNORE);
+  if (complete != 0 || failed_)
     requests_.clear();
-  return complete != 0;
+  return requests_.empty();
 }
 
 void Transfers::wait() {

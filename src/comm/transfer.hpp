@@ -12,14 +12,15 @@ namespace talus::comm {
 /// Keeps apart the kinds of message that can be under way between two ranks at once.
 enum class Tag : std::uint8_t {
   exchange,
-  even_counts,
-  odd_counts,
+  counts,
   text,
   file_chunk,
   column_ring,
   column_swap,
   ring_forward,
   ring_backward,
+  handshake,
+  circulant,
   naive_reduction,
   coded,
   store_changes,
@@ -28,7 +29,8 @@ enum class Tag : std::uint8_t {
 };
 
 /// Sends and receives that are under way. Their buffers must outlive them, and both ends must
-/// name the same length. After a timeout, MPI may still touch the buffers whenever it is called.
+/// name the same length, except that a receive of one piece may allow for more. After a timeout,
+/// MPI may still touch the buffers whenever it is called.
 class Transfers {
 public:
   /// Longer messages are split, because MPI counts in `int`.
@@ -54,6 +56,9 @@ public:
   bool done();
   /// Throws a PeerTimeout.
   void wait();
+  /// Whether a peer has died, on a communicator made by `tolerating_deaths`. What was under way
+  /// then counts as done.
+  bool failed() const { return failed_; }
 
   /// Whether data may still be flowing, to judge by its size. Some transports move one fragment in
   /// each poll, so a rank that slept between polls would slow them tenfold.
@@ -69,6 +74,7 @@ private:
   std::vector<MPI_Request> requests_;
   std::size_t bytes_ = 0; // of the requests
   Timer since_posted_;
+  bool failed_ = false;
 };
 
 // Text of any length, between two ranks. Both wait.

@@ -33,14 +33,27 @@ std::optional<std::int64_t> cgroup_memory_limit(const std::filesystem::path& roo
   return lowest;
 }
 
+namespace {
+
+std::int64_t physical_memory() {
+  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+} // namespace
+
+std::int64_t usable_memory() {
+  static const std::int64_t usable =
+      std::min(physical_memory(), cgroup_memory_limit().value_or(physical_memory()));
+  return usable;
+}
+
 void require_memory(double bytes, std::string_view things, std::string_view remedy) {
-  static const std::int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  static const std::int64_t usable = std::min(physical, cgroup_memory_limit().value_or(physical));
+  const std::int64_t usable = usable_memory();
   if (bytes <= static_cast<double>(usable))
     return;
   const double gigabytes = static_cast<double>(usable) / 1e9;
   const std::string limit =
-      usable == physical
+      usable == physical_memory()
           ? fmt::format("on a node that has {:.2f} GB;", gigabytes)
           : fmt::format(
                 "on a node, where the job's cgroup allows {:.2f} GB; ask for more memory, as "

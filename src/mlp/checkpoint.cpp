@@ -14,11 +14,11 @@ std::string parameters_name(std::size_t layer) {
 
 /// Calls `visit(name, length, first, values)` for this rank's part of each tensor of the optimiser.
 template <class Visit>
-void for_each_optimizer_part(const Ring& ring, const Options& options, const TrainingState& state,
-                             Visit visit) {
+void for_each_optimizer_part(const Chunks& chunks, const Options& options,
+                             const TrainingState& state, Visit visit) {
   for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
     const auto length = static_cast<std::int64_t>(state.layers[layer].size());
-    const auto [begin, end] = ring.own_chunk(length);
+    const auto [begin, end] = chunks[layer];
     for (int kind = 0; kind < optim::state_per_parameter(options.optimizer); ++kind)
       visit(fmt::format("layers.{}.optimizer.{}", layer, kind), length, begin,
             std::span(state.optimizer[layer].data() + kind * (end - begin), end - begin));
@@ -70,8 +70,8 @@ train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
           options.standardize && options.loss == Loss::squared ? 2 : 1};
 }
 
-void write_state(const Communicator& comm, const detail::CheckpointTarget& target, const Ring& ring,
-                 const Options& options, const train::RunIdentity& identity,
+void write_state(const Communicator& comm, const detail::CheckpointTarget& target,
+                 const Chunks& chunks, const Options& options, const train::RunIdentity& identity,
                  const Scaling& measured, const TrainingState& state) {
   std::vector<io::TensorPart> parts;
   const auto add = [&](std::string name, std::int64_t length, std::int64_t first,
@@ -93,7 +93,7 @@ void write_state(const Communicator& comm, const detail::CheckpointTarget& targe
     add_share("input_mean", state.scaling.inputs.mean);
     add_share("input_factor", state.scaling.inputs.factor);
   }
-  for_each_optimizer_part(ring, options, state, add);
+  for_each_optimizer_part(chunks, options, state, add);
   const Progress& progress = state.progress;
   train::write_checkpoint(comm, target, identity,
                           {{"epochs", progress.epoch},
@@ -103,7 +103,7 @@ void write_state(const Communicator& comm, const detail::CheckpointTarget& targe
                           std::move(parts));
 }
 
-void read_state(const Communicator& comm, const Ring& ring, const Options& options,
+void read_state(const Communicator& comm, const Chunks& chunks, const Options& options,
                 const train::CheckpointFile& file, TrainingState& state) {
   state.progress = {file.steps_done("epochs", options.epochs),
                     static_cast<std::int64_t>(file.counter("updates")), file.counter("loss"),
@@ -127,7 +127,7 @@ void read_state(const Communicator& comm, const Ring& ring, const Options& optio
       read("input_mean", std::ssize(state.scaling.inputs.mean), 0, state.scaling.inputs.mean);
       read("input_factor", std::ssize(state.scaling.inputs.factor), 0, state.scaling.inputs.factor);
     }
-    for_each_optimizer_part(ring, options, state, read);
+    for_each_optimizer_part(chunks, options, state, read);
   });
 }
 

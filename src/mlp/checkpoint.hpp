@@ -15,6 +15,9 @@ struct Progress {
   double start_loss = 0;
 };
 
+/// For each layer, the part that this rank updates.
+using Chunks = std::vector<Ring::Chunk>;
+
 struct TrainingState {
   Progress progress;
   Scaling scaling;
@@ -30,15 +33,15 @@ inline constexpr const char* sparse_input_option = "sparse_input";
 train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
                                const Options& options);
 
-/// The file has whole layers, whatever the chunks of `ring`. It has the features' scaling only if
+/// The file has whole layers, whatever the `chunks`. It has the features' scaling only if
 /// that is not the one `measured` on the training set, which a resumed run measures again, and the
 /// labels' only if they are scaled. Collective.
-void write_state(const Communicator& comm, const detail::CheckpointTarget& target, const Ring& ring,
-                 const Options& options, const train::RunIdentity& identity,
+void write_state(const Communicator& comm, const detail::CheckpointTarget& target,
+                 const Chunks& chunks, const Options& options, const train::RunIdentity& identity,
                  const Scaling& measured, const TrainingState& state);
 
 /// Overwrites `state`, which must have its sizes and the measured scaling. Collective.
-void read_state(const Communicator& comm, const Ring& ring, const Options& options,
+void read_state(const Communicator& comm, const Chunks& chunks, const Options& options,
                 const train::CheckpointFile& file, TrainingState& state);
 
 } // namespace talus::mlp

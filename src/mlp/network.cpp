@@ -14,12 +14,31 @@ Network::Network(const Context& context, Architecture architecture, std::int64_t
                  const Allocator& allocator)
     : context_(context), architecture_(std::move(architecture)), capacity_(capacity),
       values_(layers() + 1), slopes_(layers() + 1), deltas_(layers() + 1) {
-  for (int layer = 0; layer < layers(); ++layer) {
-    parameters_.push_back(allocator(architecture_.parameters(layer)));
-    gradients_.push_back(allocator(architecture_.parameters(layer)));
+  constexpr std::int64_t least_alone = 1 << 16;
+  for (int first = 0, end = 1; first < layers(); first = end++) {
+    for (std::int64_t length = architecture_.parameters(first);
+         length < least_alone && end < layers() && architecture_.parameters(end) < least_alone;)
+      length += architecture_.parameters(end++);
+    allocate_bucket({first, end}, allocator);
   }
   for (int level = 1; level <= layers(); ++level)
     allocate_level(level);
+}
+
+void Network::allocate_bucket(Range layers, const Allocator& allocator) {
+  constexpr std::int64_t line = 16; // each layer starts on a cache line
+  std::vector<std::pair<std::int64_t, std::int64_t>> places;
+  std::int64_t length = 0;
+  for (auto layer = static_cast<int>(layers.begin); layer < layers.end; ++layer) {
+    const std::int64_t begin = round_up(length, line);
+    length = places.emplace_back(begin, begin + architecture_.parameters(layer)).second;
+  }
+  const Bucket bucket{layers, allocator(length), allocator(length)};
+  for (const auto& place : places) {
+    buckets_.push_back(bucket);
+    parameters_.push_back(Kokkos::subview(bucket.parameters, place));
+    gradients_.push_back(Kokkos::subview(bucket.gradient, place));
+  }
 }
 
 void Network::allocate_level(int level) {

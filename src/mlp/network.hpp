@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/util/range.hpp"
 #include "mlp/layers/dropout.hpp"
 #include "mlp/layers/layer.hpp"
 
@@ -22,13 +23,21 @@ struct Architecture {
   }
 };
 
+/// Consecutive layers whose parameters lie end to end, as do their gradients, so that one
+/// collective serves them all. A collective of a small layer would cost little but latency.
+struct Bucket {
+  Range layers;
+  Vector<float> parameters;
+  Vector<float> gradient;
+};
+
 /// One rank's copy of the parameters, and the buffers of a pass over up to `capacity` rows.
 /// Level 0 is the input, and level l + 1 is the output of layer l.
 class Network {
 public:
   using Allocator = std::function<Vector<float>(std::int64_t)>;
 
-  /// Parameters and gradients come from `allocator`, layer by layer.
+  /// Parameters and gradients come from `allocator`, bucket by bucket, and must be zeros.
   Network(const Context& context, Architecture architecture, std::int64_t capacity,
           const Allocator& allocator);
 
@@ -36,6 +45,7 @@ public:
   int layers() const { return architecture_.layers(); }
   const Vector<float>& parameters(int layer) const { return parameters_[layer]; }
   const Vector<float>& gradient(int layer) const { return gradients_[layer]; }
+  const Bucket& bucket_of(int layer) const { return buckets_[layer]; }
 
   /// Prepares the following calls for so many rows. Their inputs are `sparse`, or else are to be
   /// written to `values(0)`, which takes memory only from the first such call on.
@@ -55,6 +65,7 @@ private:
   Matrix<float> rows_of(const Vector<float>& buffer, int level) const;
   Matrix<float> weights_in(const Vector<float>& buffer, int layer) const;
   LayerPass pass(int layer) const;
+  void allocate_bucket(Range layers, const Allocator& allocator);
   void allocate_level(int level);
 
   Context context_;
@@ -63,6 +74,7 @@ private:
   std::int64_t rows_ = 0;
   std::optional<SparseInput> sparse_;
   Dropout dropout_;
+  std::vector<Bucket> buckets_; // for each layer
   std::vector<Vector<float>> parameters_;
   std::vector<Vector<float>> gradients_;
   std::vector<Vector<float>> values_;

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "collectives/agreed_start.hpp"
 #include "mlp/network.hpp"
-
-#include <talus/collectives/ring.hpp>
 
 #include <functional>
 #include <vector>
@@ -24,33 +23,46 @@ public:
   virtual void await(int layer) = 0;
 };
 
-/// Reduce-scatter, an update of this rank's own chunk, and allgather.
+/// Reduce-scatter, an update of this rank's own chunk, and allgather, a bucket at a time. The
+/// backward pass reaches a bucket's first layer last, so the moves of that one act for all.
 class RingReduction final : public Reduction {
 public:
   RingReduction(Ring& ring, const Network& network, Update update)
       : ring_(ring), network_(network), update_(std::move(update)), requests_(network.layers()) {}
 
+  /// The part of a layer that this rank updates. It may be empty.
+  Ring::Chunk own_chunk(int layer) const {
+    const Vector<float>& all = network_.bucket_of(layer).parameters;
+    const Ring::Chunk own = ring_.own_chunk(static_cast<std::int64_t>(all.size()));
+    const std::int64_t first = network_.parameters(layer).data() - all.data();
+    const std::int64_t length = network_.architecture().parameters(layer);
+    return {std::clamp<std::int64_t>(own.begin - first, 0, length),
+            std::clamp<std::int64_t>(own.end - first, 0, length)};
+  }
+
   void begin(int layer) override {
-    start(layer, Collective::reduce_scatter, network_.gradient(layer));
+    if (const Bucket& bucket = network_.bucket_of(layer); layer == bucket.layers.begin)
+      requests_[layer] =
+          detail::AgreedStart::start(ring_, Collective::reduce_scatter, bucket.gradient);
   }
 
   void update(int layer) override {
+    const Bucket& bucket = network_.bucket_of(layer);
+    if (layer != bucket.layers.begin)
+      return;
     await(layer);
-    update_(layer, ring_.own_chunk(network_.architecture().parameters(layer)));
-    start(layer, Collective::allgather, network_.parameters(layer));
+    for (int member = layer; member < bucket.layers.end; ++member)
+      update_(member, own_chunk(member));
+    requests_[layer] = detail::AgreedStart::start(ring_, Collective::allgather, bucket.parameters);
   }
 
-  void await(int layer) override { ring_.wait(requests_[layer]); }
+  void await(int layer) override { ring_.wait(requests_[network_.bucket_of(layer).layers.begin]); }
 
 private:
-  void start(int layer, Collective kind, const Vector<float>& values) {
-    requests_[layer] = ring_.start(kind, values);
-  }
-
   Ring& ring_;
   const Network& network_;
   Update update_;
-  std::vector<Ring::Request> requests_;
+  std::vector<Ring::Request> requests_; // at each bucket's first layer
 };
 
 enum class Phase : std::uint8_t { forward, parameter_gradient, input_gradient, reduction };

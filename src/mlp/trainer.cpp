@@ -46,7 +46,7 @@ public:
       validation_set = prepare(context, *setup.validation, schema, options.class_weight);
     learner.set_parameters(start_point(schema.architecture, options.seed));
     for (int layer = 0; layer < learner.network().layers(); ++layer) {
-      const Ring::Chunk chunk = ring.own_chunk(learner.schema().architecture.parameters(layer));
+      const Ring::Chunk chunk = chunks.emplace_back(reduction.own_chunk(layer));
       optimizer.push_back(zeros<Vector<float>>(context.space(), "talus::mlp::optimizer",
                                                (chunk.end - chunk.begin) *
                                                    optim::state_per_parameter(options.optimizer)));
@@ -157,7 +157,8 @@ public:
   SampleSet train_set;
   std::optional<SampleSet> test_set;
   std::optional<SampleSet> validation_set;
-  std::vector<Vector<float>> optimizer; // for this rank's chunk of each layer
+  std::vector<Ring::Chunk> chunks;      // this rank's of each layer
+  std::vector<Vector<float>> optimizer; // for those
   Progress progress;
   train::RunIdentity identity;
   Scaling measured_scaling; // a restored state may bring another
@@ -341,7 +342,7 @@ void Trainer::checkpoint() const {
 }
 
 void Trainer::checkpoint(const detail::CheckpointTarget& target) const {
-  write_state(impl_->comm, target, impl_->ring, impl_->options, impl_->identity,
+  write_state(impl_->comm, target, impl_->chunks, impl_->options, impl_->identity,
               impl_->measured_scaling, *state());
 }
 
@@ -352,7 +353,7 @@ bool Trainer::resume(const std::string& suffix) {
     return false;
   State stored = *state();
   stored.scaling = impl_->measured_scaling;
-  read_state(impl_->comm, impl_->ring, impl_->options, *file, stored);
+  read_state(impl_->comm, impl_->chunks, impl_->options, *file, stored);
   restore(stored);
   return true;
 }

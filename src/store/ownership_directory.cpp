@@ -135,7 +135,7 @@ std::vector<std::pair<Key, Slot>> OwnershipDirectory::shed_surplus() {
                     });
   std::int64_t surplus = static_cast<std::int64_t>(slots_.size()) - busy - home_.size();
   std::vector<std::pair<Key, Slot>> shed;
-  if (surplus <= home_.size() / 4) // some slack, so that the search is rare
+  if (surplus <= slack())
     return shed;
   for (Slot slot = 0; slot < residents_.size() && surplus > 0; ++slot)
     if (owns(slot) && is_idle(slot) && home_of(residents_[slot].key) != comm_.rank()) {
@@ -179,7 +179,7 @@ MergePlan OwnershipDirectory::plan() {
       const int owner = tallies[tally_of[rank][i]].owner;
       verdicts[rank].push_back(may_hold(rank, questions[rank][i].wants, owner) ? owner : refused);
     }
-  adopt_verdicts(askers, comm::exchange(comm_, verdicts), plan);
+  adopt_verdicts(askers, comm::exchange_known(comm_, verdicts, comm::lengths_of(askers)), plan);
 
   const std::vector<Slot> row_of_tally = hand_over(tallies, plan);
   for (int rank = 0; rank < comm_.size(); ++rank)
@@ -193,7 +193,6 @@ MergePlan OwnershipDirectory::plan() {
   for (Slot row = 0; row < merging_.size(); ++row)
     residents_[merging_[row]].merge_row = row;
   count_replicas();
-  plan.urgent = comm_.sum(plan.urgent ? 1 : 0) > 0;
   return plan;
 }
 
@@ -268,7 +267,8 @@ void OwnershipDirectory::adopt_verdicts(const comm::PerRank<Slot>& askers,
   }
 }
 
-/// Gives the owned keys their rows in the plan, and tells the homes of those that move.
+/// Gives the owned keys their rows in the plan, and tells the homes of those that move. The ranks
+/// agree on `plan.urgent` in the same exchange.
 std::vector<Slot> OwnershipDirectory::hand_over(const std::vector<Tally>& tallies,
                                                 MergePlan& plan) {
   struct Move {
@@ -292,12 +292,16 @@ std::vector<Slot> OwnershipDirectory::hand_over(const std::vector<Tally>& tallie
         evict(slot);
     }
   }
-  const auto home = [&](const Move& move) { return home_of(move.key); };
-  statistics_.bytes += static_cast<std::int64_t>(sizeof(Move)) *
-                       (std::ssize(moves) - std::ranges::count(moves, comm_.rank(), home));
-  comm::deliver(comm_, moves, home, [&](const Move& move) {
-    owners_[place_of(move.key) - home_.begin] = static_cast<int>(move.owner);
-  });
+  comm::PerRank<Move> by_home(comm_.size());
+  for (const Move& move : moves)
+    by_home[home_of(move.key)].push_back(move);
+  statistics_.bytes +=
+      static_cast<std::int64_t>(sizeof(Move) * (moves.size() - by_home[comm_.rank()].size()));
+  std::int64_t urgent = plan.urgent ? 1 : 0;
+  for (const std::vector<Move>& arrived : comm::exchange(comm_, std::move(by_home), &urgent))
+    for (const Move& move : arrived)
+      owners_[place_of(move.key) - home_.begin] = static_cast<int>(move.owner);
+  plan.urgent = urgent > 0;
   return rows;
 }
 

@@ -64,6 +64,11 @@ public:
 
   void intend(Keys keys, Clock begin, Clock end);
 
+  /// Whether `shed_surplus` could find any at the next tick.
+  bool may_have_surplus() const {
+    return static_cast<std::int64_t>(slots_.size()) - home_.size() > slack();
+  }
+
   // A tick makes these calls, in this order.
 
   /// The rows of the last plan have arrived.
@@ -88,6 +93,8 @@ private:
   struct Tally;
 
   std::int64_t place_of(Key key) const { return static_cast<std::int64_t>(scatter_(key)); }
+  /// The surplus that is tolerated, so that the search for it is rare.
+  std::int64_t slack() const { return home_.size() / 4; }
   Slot admit(Key key);
   void evict(Slot slot);
   comm::PerRank<Slot> list_askers();

@@ -114,7 +114,8 @@ public:
     if (overwrite)
       overwrite();
     directory_.mark_wants(clock);
-    send_surplus_home();
+    if (votes_.back() != 0)
+      send_surplus_home();
     MergePlan plan = directory_.plan();
     const bool waits = plan.urgent || kind != Meeting::advance;
     merge_.start(std::move(plan));
@@ -243,12 +244,12 @@ private:
     fence(space_);
     borrowed_.give_back();
     wait_until([&] { return merge_.advance() && remote_.all_finished(); });
-    kinds_ = {static_cast<std::int64_t>(kind), -static_cast<std::int64_t>(kind)};
-    meeting_.max_each(kinds_);
+    votes_ = {static_cast<std::int64_t>(kind), -static_cast<std::int64_t>(kind),
+              directory_.may_have_surplus() ? 1 : 0};
+    meeting_.max_each(votes_);
     wait_until([&] { return meeting_.done() && remote_.flushed(); });
-    if (kinds_[0] != -kinds_[1]) {
-      broken_ = std::ranges::count(kinds_, static_cast<std::int64_t>(Meeting::close)) >
-                0; // some rank has gone
+    if (votes_[0] != -votes_[1]) {
+      broken_ = votes_[0] == static_cast<std::int64_t>(Meeting::close); // some rank has gone
       throw Error("the ranks disagree on their calls to a store: all must advance, synchronize, "
                   "assign and destroy it in the same order");
     }
@@ -277,7 +278,9 @@ private:
   Borrowed<Scalar> borrowed_;
   std::vector<Vector<Slot>> index_buffers_;
   comm::Transfers meeting_;
-  std::array<std::int64_t, 2> kinds_{};
+  /// Of the last meeting: the highest kind, the lowest negated, and whether a rank may have
+  /// surplus.
+  std::array<std::int64_t, 3> votes_{};
   bool broken_ = false;
   std::optional<Service> service_{[this] { progress(); }};
 };

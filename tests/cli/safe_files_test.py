@@ -1,6 +1,7 @@
 """No command loses a file, or leaves one half written."""
 
 import collections
+import filecmp
 import itertools
 import os
 import signal
@@ -59,6 +60,17 @@ class SafeFilesTest(WorkloadTest):
                 self.assertEqual(earlier[1], later[0])
         if not on_gpu():
             self.assertEqual(self.contents("out-none"), self.contents("out-lustre"))
+
+    def test_all_ranks_write_long_text_on_a_parallel_file_system(self):
+        words = "generate ratings --rows 3000 --columns 1000 --entries 300000 --train"
+        self.talus(words, "alone.csv")
+        for fault, writers in ("none", 1), ("lustre", 3):
+            log = self.folder / f"writes-{fault}"
+            self.talus(words, f"{fault}.csv", ranks=3, env=faulty(fault) | {"TALUS_WRITES": str(log)})
+            self.assertEqual(len({line.split()[0] for line in log.read_text().splitlines()}), writers)
+            self.assertTrue(
+                filecmp.cmp(self.folder / "alone.csv", self.folder / f"{fault}.csv", shallow=False)
+            )
 
     def test_a_checkpoint_that_reads_back_wrong_replaces_nothing(self):
         for name, words in WORKLOADS.items():

@@ -55,6 +55,17 @@ class StragglersTest(WorkloadTest):
         self.assertIn("ranks 2, 3 did not reply within 2 s", messages)
         self.assertFalse((self.folder / "model").exists())
 
+    def test_a_tree_outlasts_a_stopped_relay_and_a_stopped_worker_below_another(self):
+        with self.start(f"{TRAIN} --stragglers 1 --group-size 3 --row-cost 10", ranks=9) as process:
+            self.wait_for(process, 5, "iteration")
+            for number in signal.SIGSTOP, signal.SIGCONT:
+                self.send(1, number)
+                self.send(8, number)
+                self.wait_for(process, 1, "done")
+            _, messages = process.communicate(timeout=100)
+        self.assertEqual(process.returncode, 0, messages)
+        self.assert_same_result()
+
     def test_simulated_slowness_is_real(self):
         words = "logreg train --train data --iterations 2 --row-cost 50 --delay 1:40 --slowdown 2:4"
         for event in self.events(words, ranks=4)["iteration"]:

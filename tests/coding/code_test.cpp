@@ -1,3 +1,4 @@
+#include "coding/tree.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/coding/code.hpp>
@@ -168,6 +169,54 @@ TEST_F(Codes, IgnoreRescalesAndNaiveWaits) {
   EXPECT_EQ(code.decode({1, 0, 1, 1}), (std::vector{4.0 / 3, 0.0, 4.0 / 3, 4.0 / 3}));
   EXPECT_FALSE(code.decode({1, 0, 0, 1}));
   EXPECT_FALSE(Code(4, {Scheme::naive, 1}).decode({1, 0, 1, 1}));
+}
+
+TEST(CodingTree, HasEveryWorkerInOneGroupThatIsNotTooLarge) {
+  for (const int most : {2, 3, 4, 16, 32})
+    for (int workers = 1; workers <= 1100; workers += workers < 80 ? 1 : 59) {
+      const coding::Tree tree(workers, most);
+      int next = 1;
+      for (int rank = 0; rank <= workers; ++rank) {
+        const Range group = tree.group(rank);
+        EXPECT_LE(group.size(), most);
+        for (std::int64_t member = group.begin; member < group.end; ++member, ++next) {
+          ASSERT_EQ(member, next);
+          ASSERT_EQ(tree.parent(next), rank);
+        }
+      }
+      EXPECT_EQ(next, workers + 1);
+    }
+}
+
+TEST_F(Codes, InATreeAreExactWithStragglersInEveryGroupAtTheStatedRedundancy) {
+  std::mt19937 random(5);
+  for (const auto [n, group_size, s] : {std::array{12, 3, 1}, std::array{50, 8, 2},
+                                        std::array{1024, 16, 1}, std::array{1024, 32, 3}})
+    for (const Scheme scheme : {Scheme::cyclic, Scheme::fractional}) {
+      const Code code(n, {.scheme = scheme, .stragglers = s, .group_size = group_size});
+      const coding::Tree tree(n, group_size);
+      const Trial trial(code);
+      for (int sample = 0; sample < 5; ++sample) {
+        std::set<int> stragglers;
+        for (int rank = 0; tree.group(rank).size() > 0; ++rank)
+          for (int k = 0; k < s; ++k)
+            stragglers.insert(
+                static_cast<int>(tree.group(rank).begin - 1 + random() % tree.group(rank).size()));
+        EXPECT_LE(trial.error(stragglers), 1e-9) << n << " workers";
+      }
+      double held = 0;
+      for (int worker = 0; worker < n; ++worker)
+        held += static_cast<double>(code.terms(worker, 0).size());
+      EXPECT_EQ(held, n * std::pow(s + 1, tree.levels())) << n << " workers";
+    }
+}
+
+TEST_F(Codes, ImpossibleTreesAreRefused) {
+  EXPECT_THAT(error_of([] { Code(8, {.group_size = 1}); }), HasSubstr("2 or more"));
+  EXPECT_THAT(error_of([] { Code(8, {.stragglers = 3, .group_size = 3}); }),
+              HasSubstr("cannot spare 3"));
+  EXPECT_THAT(error_of([] { Code(8, {.scheme = Scheme::partial_cyclic, .group_size = 3}); }),
+              HasSubstr("cannot form a tree"));
 }
 
 } // namespace

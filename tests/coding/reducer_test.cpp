@@ -1,3 +1,4 @@
+#include "coding/tree.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/coding/reducer.hpp>
@@ -188,6 +189,30 @@ TEST_F(Rounds, FailuresReachEveryRank) {
       HasSubstr("rank 0 cannot be slowed down"));
   if (comm.size() > 1) {
     EXPECT_THAT(error_of([&] { Reducer(context, {}, comm.rank()); }), HasSubstr("disagree"));
+  }
+}
+
+TEST_F(Rounds, ATreeWaitsForNoGroupsStragglerAndPassesOnFailures) {
+  if (workers < 8)
+    return;
+  const coding::Tree tree(workers, 3);
+  coding::Simulation hung;
+  for (int rank = 0; tree.group(rank).size() > 0; ++rank)
+    hung.delay_seconds[static_cast<int>(tree.group(rank).end) - 1] = 1e6;
+  for (const Scheme scheme : {Scheme::cyclic, Scheme::fractional}) {
+    Reducer reducer(context, {.scheme = scheme, .stragglers = 1, .group_size = 3}, length,
+                    {.simulation = hung});
+    EXPECT_EQ(reducer.own_partitions().empty(), tree.group(comm.rank()).size() > 0);
+    for (int run = 0; run < 2; ++run)
+      reducer.run(scaled_copy, [&] {
+        for (int number = 1; number <= 5; ++number)
+          expect_exact(reducer, number);
+      });
+    const auto failing = [](const auto&, int, const auto&) -> double {
+      throw Error("no such row");
+    };
+    EXPECT_THAT(error_of([&] { reducer.run(failing, [&] { expect_exact(reducer, 1); }); }),
+                HasSubstr("no such row"));
   }
 }
 

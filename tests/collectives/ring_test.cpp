@@ -1,9 +1,11 @@
-#include "collectives/transport/network.hpp"
+#include "collectives/algorithms/circulant.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/collectives/ring.hpp>
 
+#include <cmath>
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -216,6 +218,37 @@ TEST_F(Collectives, ASilentPeerIsNamed) {
     ring.run(Collective::allreduce, values);
     EXPECT_THROW(ring.run(Collective::allreduce, values), PeerTimeout);
   }
+}
+
+// All ranks act alike, so one stands for all: `sources[c]` are the ranks in its chunk c, by
+// distance.
+TEST(CirculantRounds, AddEveryRankOnceInFewRoundsForAnyCount) {
+  for (const int parts : {2, 8, 32})
+    for (int ranks = 1; ranks <= 1100; ranks += ranks < 70 ? 1 : 53) {
+      std::vector<std::vector<int>> sources(ranks, {0});
+      const collectives::Rounds rounds = collectives::circulant_rounds(ranks, parts);
+      int chunks_sent = 0;
+      for (const auto& round : rounds) {
+        const auto before = sources;
+        for (const auto [distance, chunks] : round)
+          for (int chunk = 0; chunk < chunks; ++chunk, ++chunks_sent)
+            for (const int source : before.at(distance + chunk))
+              sources[chunk].push_back(source + distance);
+        EXPECT_LT(std::ssize(round), parts);
+      }
+      std::vector<int> all(ranks);
+      std::iota(all.begin(), all.end(), 0);
+      std::ranges::sort(sources[0]);
+      EXPECT_EQ(sources[0], all);
+      EXPECT_EQ(chunks_sent, ranks - 1);
+      EXPECT_LT(std::pow(parts, std::ssize(rounds) - 1), ranks);
+    }
+}
+
+TEST_F(Collectives, DataTooLongForRoundsGoesRoundTheNodesInRings) {
+  Ring ring(context, {.ranks_per_node = 1});
+  if (comm.size() <= 4)
+    check_all(ring, ring.allocate<double>(600'001));
 }
 
 } // namespace

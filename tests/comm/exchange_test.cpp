@@ -69,5 +69,19 @@ TEST_F(Comm, SparseCountsOfConsecutiveCallsDoNotMix) {
   }
 }
 
+TEST_F(Comm, AlltoallTransposesAndCarriesTheLargestVote) {
+  std::vector<std::int64_t> sent(comm.size());
+  std::vector<std::int64_t> expected(comm.size());
+  for (int peer = 0; peer < comm.size(); ++peer) {
+    sent[peer] = 100 * comm.rank() + peer;
+    expected[peer] = 100 * peer + comm.rank();
+  }
+  for (int winner = 0; winner < comm.size(); ++winner) {
+    std::int64_t vote = comm.rank() == winner ? 7 : -comm.rank();
+    EXPECT_EQ(comm.alltoall(sent, &vote), expected);
+    EXPECT_EQ(vote, 7);
+  }
+}
+
 } // namespace
 } // namespace talus::test

@@ -189,5 +189,19 @@ TEST_F(Alternating, AWarmStartKeepsItsPredictionsAndGainsTheNewIds) {
   }
 }
 
+// With fewer entries than records, a rank fetches what it needs, and does not copy a whole side.
+TEST_F(Alternating, RanksChangeNoBitOfAThinMatrix) {
+  if (!host_backend)
+    GTEST_SKIP() << "promised on a CPU only";
+  std::string text;
+  for (int n = 0; n < 1500; ++n)
+    text += fmt::format("{} {} {}\n", n % 1009, n * 7 % 997, 1 + n % 5);
+  const std::string thin = write("thin", text);
+  const Context self(MPI_COMM_SELF);
+  const mf::Options options = options_for(mf::Method::als, 2);
+  EXPECT_EQ(mf::train(context, read_ratings(context, thin), options).checksum(),
+            mf::train(self, read_ratings(self, thin), options).checksum());
+}
+
 } // namespace
 } // namespace talus::test

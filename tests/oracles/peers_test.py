@@ -30,12 +30,18 @@ class LinearModels(Peers):
             x, y = datasets.load_svmlight_file(str(LIBSVM / name))
             x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
             peer = LogisticRegression(
-                l1_ratio=1, C=1 / (l1 * len(y)), solver="liblinear", fit_intercept=False, tol=1e-6, max_iter=100
+                l1_ratio=1,
+                C=1 / (l1 * len(y)),
+                solver="liblinear",
+                fit_intercept=False,
+                tol=1e-6,
+                max_iter=100,
             ).fit(x, y)
             theirs = peer.coef_[0]
             done, model = self.train(f"logreg train --train {LIBSVM / name} --l1 {l1}")
             ours, best = (
-                np.logaddexp(0, -y * (x @ w)).mean() + l1 * np.abs(w).sum() for w in (model["weights"], theirs)
+                np.logaddexp(0, -y * (x @ w)).mean() + l1 * np.abs(w).sum()
+                for w in (model["weights"], theirs)
             )
             print(name, l1, ours, best, done["nonzeros"], np.count_nonzero(theirs), done["iterations"])
             self.assertTrue(done["converged"])
@@ -74,7 +80,9 @@ class LinearModels(Peers):
             lines = self.talus(f"{kind} predict --model m --input test.csv").stdout.splitlines()[1:]
             predicted = [int(line.split(",")[0]) for line in lines]
             assessment = done["assessment"]
-            np.testing.assert_array_equal(assessment["confusion"], metrics.confusion_matrix(y[300:], predicted))
+            np.testing.assert_array_equal(
+                assessment["confusion"], metrics.confusion_matrix(y[300:], predicted)
+            )
             ours = [[c[key] for c in assessment["classes"]] for key in ("precision", "recall", "f1", "rows")]
             np.testing.assert_allclose(ours, metrics.precision_recall_fscore_support(y[300:], predicted))
 
@@ -95,7 +103,9 @@ class Networks(Peers):
             parameter.data = torch.tensor(start[name])
         optimizer = torch.optim.SGD(network.parameters(), lr=0.3, momentum=0.9)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min(1, (step + 1) / 4))
-        inputs, targets, shares = (torch.tensor(a, dtype=torch.float32) for a in (x, y, weights / weights.sum()))
+        inputs, targets, shares = (
+            torch.tensor(a, dtype=torch.float32) for a in (x, y, weights / weights.sum())
+        )
         norms = []
         for _ in range(20):
             optimizer.zero_grad()

@@ -33,6 +33,9 @@ struct CodeOptions {
   /// Whether the cyclic schemes use the paper's random code, which is far worse conditioned.
   bool random = false;
   std::uint64_t seed = 1; ///< of the random code
+  /// If there are more workers than this, they form a tree of groups of at most this size. Each
+  /// group has its own code, for s stragglers of its own. 0 is no limit.
+  int group_size = 0;
 };
 
 /// Says which sums of partial gradients each worker sends, and how to combine those that arrive.
@@ -59,7 +62,8 @@ public:
   /// How many messages a worker sends, one after the other: 2 in the partial schemes, else 1.
   int messages() const;
 
-  /// A message is the weighted sum of these partitions' gradients.
+  /// A message is the weighted sum of these partitions' gradients. In a tree, a worker that leads a
+  /// group has none, and passes on that group's sum.
   const std::vector<Term>& terms(int worker, int message) const;
 
   /// `arrived[worker]` counts that worker's messages. Element `message * workers() + worker` of the

@@ -34,6 +34,8 @@ struct ReducerOptions {
   Simulation simulation = {};
   /// Told the ranks that are missing, once in any wait that is unusually long.
   std::function<void(const std::vector<int>&)> on_long_wait = {};
+  /// Told on rank 0 of each worker that has died, if MPI lets the job outlive it.
+  std::function<void(int rank)> on_death = {};
 };
 
 /// The coordinator has done all its work, but some worker does not answer. End the job with
@@ -47,7 +49,8 @@ struct Round {
   double loss = 0; ///< summed over the partitions
   /// Computing and communicating are means over the workers whose replies were used.
   Timing timing;
-  /// When each worker's last message came, if it sent any before the round was over.
+  /// When each worker's last message came, if it sent any before the round was over. In a tree,
+  /// this and the timing are of rank 0's own group.
   std::vector<std::optional<double>> reply_seconds;
 };
 
@@ -75,6 +78,9 @@ public:
   /// Rank 0 calls `coordinate`, while the workers answer its rounds with `gradient`. Neither
   /// function may be collective. Save results inside `coordinate`: only after it does anything wait
   /// for every worker. If either function throws, every rank throws an Error. Collective.
+  ///
+  /// If MPI has fault tolerance, as many workers may die as may be slow. One more makes `reduce`
+  /// throw a PeerTimeout, and `run` an Error. Afterwards the Context has only the living ranks.
   void run(const GradientFunction& gradient, const std::function<void()>& coordinate);
 
   /// One round: returns as soon as enough replies give the full `gradient` at `parameters`, which

@@ -10,6 +10,10 @@
 
 namespace talus {
 
+namespace detail {
+struct AgreedStart;
+}
+
 enum class Collective : std::uint8_t {
   reduce_scatter, ///< leaves the sums in each rank's own chunk, and scratch elsewhere
   allgather,      ///< copies each rank's own chunk to all
@@ -29,7 +33,9 @@ struct RingOptions {
   double link_latency_seconds = 0;
 };
 
-/// In-place collectives on Views of float or double, round two opposite rings.
+/// In-place collectives on Views of float or double. Within a node they go round two opposite
+/// rings. Between nodes they take a logarithmic number of rounds, unless the data is so large that
+/// rings are as good.
 ///
 /// For a given length and placement of ranks, sums are taken in a fixed order. All ranks must start
 /// the same collectives in the same order, which is the order they finish in. If they disagree on
@@ -79,6 +85,8 @@ public:
   double idle_seconds() const;
 
 private:
+  friend struct detail::AgreedStart;
+
   class Impl;
   std::unique_ptr<Impl> impl_;
 };

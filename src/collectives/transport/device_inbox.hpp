@@ -13,6 +13,7 @@ public:
   DeviceInbox(const ExecutionSpace& space, std::size_t bytes);
 
   std::byte* data() const { return reinterpret_cast<std::byte*>(memory_.data()); }
+  std::size_t size() const { return memory_.size(); }
 
   void add(std::span<std::byte> to, const std::byte* from, int scalar_bytes) const;
   void copy(std::span<std::byte> to, const std::byte* from) const;

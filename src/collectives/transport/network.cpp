@@ -32,6 +32,10 @@ RingNetwork::RingNetwork(const Communicator& parent, const RingOptions& options)
   outer_ = {{}, position / width, false};
   for (int at = position % width; at < comm_.size(); at += width)
     outer_.ranks.push_back(order()[at]);
+  everyone_ = {std::vector<int>(comm_.size()), inner_.position * outer_.size() + outer_.position,
+               node_.size() == comm_.size()};
+  for (int at = 0; at < comm_.size(); ++at)
+    everyone_.ranks[at % width * outer_.size() + at / width] = order()[at];
 
   if (options.shared_bytes > 0)
     boards_ = make_window(sizeof(Board));
@@ -92,6 +96,11 @@ Range RingNetwork::chunk_of(int rank, std::int64_t length) const {
   const int position = position_of_[rank];
   return chunk(chunk({0, length}, position % inner_.size(), inner_.size()),
                position / inner_.size(), outer_.size());
+}
+
+Range RingNetwork::chunk_at(const Circle& circle, int position, Range whole) const {
+  return &circle == &everyone_ ? chunk_of(circle.ranks[position], whole.end)
+                               : chunk(whole, position, circle.size());
 }
 
 } // namespace talus::collectives

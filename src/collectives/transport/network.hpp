@@ -57,6 +57,8 @@ public:
   const std::vector<int>& order() const { return layout_.ring; }
   const Circle& inner() const { return inner_; }
   const Circle& outer() const { return outer_; }
+  /// All ranks, in the order of their chunks.
+  const Circle& everyone() const { return everyone_; }
 
   const runtime::RankLayout& layout() const { return layout_; }
 
@@ -71,6 +73,8 @@ public:
   /// The `part`-th of `parts` ranges of `whole`, cut at cache lines.
   static Range chunk(Range whole, int part, int parts);
   Range chunk_of(int rank, std::int64_t length) const;
+  /// The part of `whole` that belongs to a `position` of one of the three circles.
+  Range chunk_at(const Circle& circle, int position, Range whole) const;
 
   /// Zeroed shared memory, or an empty span on all ranks if any node is short of it. Collective.
   std::span<std::byte> allocate_shared(std::size_t bytes);
@@ -88,6 +92,7 @@ private:
   std::vector<int> position_of_;
   Circle inner_;
   Circle outer_;
+  Circle everyone_;
   std::unique_ptr<comm::SharedWindow> boards_;
   std::vector<std::unique_ptr<comm::SharedWindow>> windows_;
   std::size_t shared_bytes_ = 0;

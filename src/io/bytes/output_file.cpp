@@ -33,7 +33,7 @@ void flush_folder(const fs::path& path) {
 } // namespace
 
 OutputFile::OutputFile(const std::string& path) {
-  if (is_stream(path)) {
+  if (io::is_stream(path)) {
     stream_ =
         is_standard_output(path) ? Descriptor::standard_output() : Descriptor(path, O_WRONLY, path);
     return;

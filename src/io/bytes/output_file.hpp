@@ -14,6 +14,7 @@ public:
   explicit OutputFile(const std::string& path);
 
   const Descriptor& descriptor() const { return temporary_ ? temporary_->descriptor() : stream_; }
+  bool is_stream() const { return !temporary_; }
   /// Not for a stream.
   const std::filesystem::path& temporary_path() const { return temporary_->path(); }
   void commit();

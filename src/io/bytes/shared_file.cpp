@@ -77,6 +77,10 @@ FileExtent receive_chunk(const Communicator& comm, int peer, std::vector<std::by
 
 } // namespace
 
+bool all_may_write(const Communicator& comm, const std::string& path) {
+  return comm.sum(is_on_parallel_file_system(path) ? 1 : 0) == comm.size();
+}
+
 bool root_finds(const Communicator& comm, const std::string& path) {
   return comm.sum(comm.is_root() && is_present(path) ? 1 : 0) > 0;
 }
@@ -111,7 +115,7 @@ SharedOutput::SharedOutput(const Communicator& comm, Destination destination)
 // Not with MPI-IO: Open MPI 4.1's returns success on a full disk, and overruns a buffer on paths of
 // more than 250 bytes.
 void SharedOutput::write(const std::vector<FileExtent>& extents) const {
-  if (comm_.sum(is_on_parallel_file_system(temporary_path_) ? 1 : 0) < comm_.size())
+  if (!all_may_write(comm_, temporary_path_))
     write_through_root(extents);
   else
     comm_.agree([&] {

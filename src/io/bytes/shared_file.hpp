@@ -9,6 +9,9 @@ namespace talus::io {
 /// Whether rank 0 finds something at `path`.
 bool root_finds(const Communicator& comm, const std::string& path);
 
+/// Whether the file is on Lustre or GPFS, which let nodes write different bytes of it at once.
+bool all_may_write(const Communicator& comm, const std::string& path);
+
 /// Opens `path` for reading. Throws unless every rank finds the same file there, or a copy of it.
 Descriptor open_on_all_ranks(const Communicator& comm, const std::string& path,
                              const std::string& shown_name);

@@ -1,13 +1,22 @@
 #include "io/output/text_output.hpp"
 
+#include "comm/deadline.hpp"
 #include "comm/transfer.hpp"
+#include "io/bytes/shared_file.hpp"
 
 #include <talus/core/error.hpp>
+
+#include <fcntl.h>
+
+#include <array>
+#include <utility>
 
 namespace talus::io {
 namespace {
 
 constexpr std::size_t message_bytes = std::size_t{1} << 20;
+/// A rank formats no more before its turn has come.
+constexpr std::size_t most_chunks_ahead = 128;
 
 } // namespace
 
@@ -20,7 +29,11 @@ void TextOutput::append(std::string_view text) {
   if (!file_ || failure_)
     return;
   try {
-    file_->descriptor().write(text);
+    if (file_->is_stream())
+      file_->descriptor().write(text);
+    else
+      file_->descriptor().write_at(size_, std::as_bytes(std::span(text)));
+    size_ += std::ssize(text);
   } catch (const Error&) {
     failure_ = std::current_exception(); // the other ranks are still sending
   }
@@ -29,12 +42,27 @@ void TextOutput::append(std::string_view text) {
 void TextOutput::append_items(std::int64_t count,
                               const std::function<void(std::int64_t, std::string&)>& format) {
   std::int64_t item = 0;
-  const auto next_chunk = [&](int rank) {
-    if (rank != comm_.rank())
-      return comm::receive_text(comm_, rank);
+  const auto format_chunk = [&] {
+    comm::show_progress();
     std::string text;
     while (item < count && text.size() < message_bytes)
       format(item++, text);
+    return text;
+  };
+  std::deque<std::string> ahead;
+  if (comm_.size() > 1) {
+    while (item < count && ahead.size() < most_chunks_ahead)
+      ahead.push_back(format_chunk());
+    if (write_side_by_side(ahead, item == count))
+      return;
+  }
+  const auto next_chunk = [&](int rank) {
+    if (rank != comm_.rank())
+      return comm::receive_text(comm_, rank);
+    if (ahead.empty())
+      return format_chunk();
+    std::string text = std::move(ahead.front());
+    ahead.pop_front();
     return text;
   };
   // An empty chunk ends a rank's turn.
@@ -47,6 +75,33 @@ void TextOutput::append_items(std::int64_t count,
     if (text.empty())
       ++rank;
   }
+}
+
+bool TextOutput::write_side_by_side(const std::deque<std::string>& chunks, bool is_whole) {
+  std::int64_t own = 0;
+  for (const std::string& chunk : chunks)
+    own += std::ssize(chunk);
+  const bool objects = !is_whole || failure_ || (file_ && file_->is_stream());
+  std::array<std::int64_t, 3> sums{objects ? 1 : 0, own, size_};
+  comm_.sum_each(sums);
+  const auto [objections, total, start] = sums;
+  if (objections > 0 ||
+      std::cmp_less(total, message_bytes)) // too little to be worth a flush on each
+    return false;
+  std::string path = file_ ? file_->temporary_path().string() : "";
+  comm_.broadcast(path);
+  if (!all_may_write(comm_, path))
+    return false;
+  std::int64_t offset = start + comm_.sum_before(own);
+  comm_.agree([&] {
+    const Descriptor file(path, O_WRONLY, destination_.path);
+    for (const std::string& chunk : chunks)
+      file.write_at(std::exchange(offset, offset + std::ssize(chunk)),
+                    std::as_bytes(std::span(chunk)));
+    file.flush();
+  });
+  size_ += file_ ? total : 0;
+  return true;
 }
 
 void TextOutput::commit() {

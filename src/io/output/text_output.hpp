@@ -3,6 +3,7 @@
 #include "comm/communicator.hpp"
 #include "io/bytes/output_file.hpp"
 
+#include <deque>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -10,7 +11,8 @@
 
 namespace talus::io {
 
-/// An OutputFile of text that all ranks contribute to. Rank 0 writes it, a chunk at a time.
+/// An OutputFile of text that all ranks contribute to. They format their parts side by side. On a
+/// parallel file system they write them so too; elsewhere rank 0 does, a chunk at a time.
 /// Every member is collective.
 class TextOutput {
 public:
@@ -28,9 +30,13 @@ public:
   void commit();
 
 private:
+  /// False if the file or the sizes do not suit that.
+  bool write_side_by_side(const std::deque<std::string>& chunks, bool is_whole);
+
   const Communicator& comm_;
   Destination destination_;
   std::unique_ptr<OutputFile> file_; // on rank 0
+  std::int64_t size_ = 0;            // likewise
   std::exception_ptr failure_;
 };
 

@@ -228,10 +228,10 @@ private:
         return true;
       });
     });
-    entries_.rows = std::make_unique<SideEntries<Scalar>>(context_, std::move(train.entries),
-                                                          shares_.rows, shares_.columns, prepare);
+    entries_.rows = std::make_unique<SideEntries<Scalar>>(
+        context_, std::move(train.entries), shares_.rows, shares_.columns, width_, prepare);
     entries_.columns = std::make_unique<SideEntries<Scalar>>(
-        context_, std::move(transposed), shares_.columns, shares_.rows, prepare);
+        context_, std::move(transposed), shares_.columns, shares_.rows, width_, prepare);
     repeats_ = comm_.sum(entries_.rows->repeats());
     cells_ = comm_.sum(entries_.rows->cells());
     if (test == nullptr)
@@ -248,7 +248,8 @@ private:
     });
     unseen_test_entries_ = comm_.sum(unseen_test_entries_);
     if (!objective_.implicit)
-      test_.emplace(context_, std::move(test->entries), shares_.rows, shares_.columns, prepare);
+      test_.emplace(context_, std::move(test->entries), shares_.rows, shares_.columns, width_,
+                    prepare);
   }
 
   /// Columns are solved first, so only rows with entries need a random start.

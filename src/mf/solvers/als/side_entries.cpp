@@ -1,8 +1,10 @@
 #include "mf/solvers/als/side_entries.hpp"
 
+#include "comm/message_buffer.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/util/timer.hpp"
+#include "machine/memory.hpp"
 
 #include <numeric>
 #include <unordered_set>
@@ -26,10 +28,19 @@ std::vector<std::int64_t> group_by_row(io::EntryList entries, Range own, io::Ent
 
 } // namespace
 
+void BlockShare::complete_copy(std::span<std::byte> copy) const {
+  const std::size_t record_bytes = copy.size() / records();
+  const auto place_of = [&](int rank) {
+    const Range part = of(rank);
+    return copy.subspan(place_in_copy(part.begin) * record_bytes, part.size() * record_bytes);
+  };
+  comm::share_with_all(*comm_, place_of(comm_->rank()), place_of);
+}
+
 template <class Scalar>
 SideEntries<Scalar>::SideEntries(const Context& context, io::EntryList entries, BlockShare side,
-                                 BlockShare other, const Prepare& prepare)
-    : context_(context), other_rows_(other.own().size()) {
+                                 BlockShare other, int width, const Prepare& prepare)
+    : context_(context), other_(other) {
   const Communicator& comm = communicator_of(context);
   entries = comm::redistribute(comm, std::move(entries),
                                [&](const io::Entry& entry) { return side.owner(entry.row); });
@@ -63,24 +74,45 @@ SideEntries<Scalar>::SideEntries(const Context& context, io::EntryList entries, 
                        return Cell<Scalar>{entry.column, static_cast<Scalar>(entry.value)};
                      });
   });
-  plan_batches(starts, {cells.data(), cells.size()}, other);
+  plan_batches(starts, {cells.data(), cells.size()}, width);
   comm.agree([&] {
     starts_ = copy_to_device(context.space(), "talus::mf::starts", starts);
     cells_ = mirrored<MemorySpace>(context.space(), cells);
   });
 }
 
+// It does if the average rank has an entry for each record, and the copies fit an eighth of a node.
+template <class Scalar>
+bool SideEntries<Scalar>::copying_pays(std::int64_t cells, int width) const {
+  constexpr double most_on_device = 2e9;
+  const Communicator& comm = communicator_of(context_);
+  const double bytes = static_cast<double>(other_.records()) * width * sizeof(Scalar);
+  const bool fits =
+      8 * bytes * comm.node().size() <= static_cast<double>(machine::usable_memory()) &&
+      (host_backend || bytes <= most_on_device);
+  const bool is_dense = comm.sum(cells) >= other_.records() * comm.size();
+  return comm.sum(fits ? 0 : 1) == 0 && is_dense;
+}
+
 template <class Scalar>
 void SideEntries<Scalar>::plan_batches(const std::vector<std::int64_t>& starts,
-                                       std::span<Cell<Scalar>> cells, BlockShare other) {
+                                       std::span<Cell<Scalar>> cells, int width) {
   const Communicator& comm = communicator_of(context_);
   const std::int64_t rows = std::ssize(starts) - 1;
   if (comm.size() == 1) {
     batches_.push_back({{0, rows}});
     return;
   }
+  const Range own = other_.own();
+  copies_all_ = copying_pays(std::ssize(cells), width);
+  if (copies_all_) {
+    batches_.push_back({{0, rows}});
+    most_ghosts_ = other_.records() - own.size();
+    for (Cell<Scalar>& cell : cells)
+      cell.column = static_cast<io::Index>(other_.place_in_copy(cell.column));
+    return;
+  }
   constexpr std::int64_t fewest_ghosts = 1 << 14;
-  const Range own = other.own();
   const auto is_own = [&](io::Index index) { return index >= own.begin && index < own.end; };
   for (std::int64_t row = 0; comm.max(rows - row) > 0;) {
     const std::int64_t first = row;
@@ -99,7 +131,7 @@ void SideEntries<Scalar>::plan_batches(const std::vector<std::int64_t>& starts,
               : own.size() + (std::ranges::lower_bound(ghosts, cell.column) - ghosts.begin()));
     comm::PerRank<io::Index> asked(comm.size());
     for (const io::Index ghost : ghosts)
-      asked[other.owner(ghost)].push_back(ghost);
+      asked[other_.owner(ghost)].push_back(ghost);
     Batch& batch =
         batches_.emplace_back(Batch{{first, row}, comm::exchange(comm, std::move(asked))});
     for (std::vector<io::Index>& indices : batch.wanted)
@@ -117,8 +149,22 @@ double SideEntries<Scalar>::for_each_batch(const Matrix<Scalar>& others,
     return 0;
   }
   const std::size_t width = others.extent(1);
-  const auto own = mirrored<Kokkos::HostSpace>(context_.space(),
-                                               Vector<Scalar>(others.data(), other_rows_ * width));
+  if (copies_all_) {
+    const Timer timer;
+    comm::MessageBuffer copy(traits_of(context_));
+    const std::span<std::byte> bytes = copy.attach(others.data(), other_.records() * width);
+    const auto own_bytes = static_cast<std::int64_t>(other_.own().size() * width * sizeof(Scalar));
+    fence(context_.space());
+    copy.start_download({0, own_bytes});
+    copy.finish_download();
+    other_.complete_copy(bytes);
+    copy.upload({own_bytes, std::ssize(bytes)});
+    const double seconds = timer.seconds();
+    visit(batches_[0].rows);
+    return seconds;
+  }
+  const auto own = mirrored<Kokkos::HostSpace>(
+      context_.space(), Vector<Scalar>(others.data(), other_.own().size() * width));
   double seconds = 0;
   for (const Batch& batch : batches_) {
     const Timer timer;

@@ -16,10 +16,22 @@ public:
 
   std::int64_t ids() const { return ids_; }
   /// In whole blocks, of which the last may reach past the ids.
-  Range own() const {
-    const Range blocks = comm_->share(blocks_);
+  Range of(int rank) const {
+    const Range blocks = share(blocks_, rank, comm_->size());
     return {blocks.begin * als_block_rows, blocks.end * als_block_rows};
   }
+  Range own() const { return of(comm_->rank()); }
+  /// Of all ranks.
+  std::int64_t records() const { return blocks_ * als_block_rows; }
+  /// Where a copy of all records has this one: this rank's own come first, and then the others.
+  std::int64_t place_in_copy(std::int64_t index) const {
+    const Range held = own();
+    if (index < held.begin)
+      return held.size() + index;
+    return index < held.end ? index - held.begin : index;
+  }
+  /// Fills in the other ranks' part of such a copy. Collective.
+  void complete_copy(std::span<std::byte> copy) const;
   Range own_ids() const { return {std::min(own().begin, ids_), std::min(own().end, ids_)}; }
   int owner(io::Index index) const { return comm_->owner(blocks_, index / als_block_rows); }
 
@@ -32,7 +44,8 @@ private:
 /// The entries of this rank's records of one side, and the other side's records that they need.
 ///
 /// Those of other ranks are called ghosts. The rows are cut into batches, each of which needs about
-/// as many ghosts as the rank has records of that side itself, so no rank gathers a whole side.
+/// as many ghosts as the rank has records of that side itself, which bounds its memory. But
+/// batches fetch a record again and again, so a side that is small for the node is copied whole.
 template <class Scalar>
 class SideEntries {
 public:
@@ -41,7 +54,7 @@ public:
 
   /// An entry's `row` is an index of this side. Collective.
   SideEntries(const Context& context, io::EntryList entries, BlockShare side, BlockShare other,
-              const Prepare& prepare);
+              int width, const Prepare& prepare);
 
   CompressedRows<Scalar> rows() const { return {starts_.data(), cells_.data()}; }
   std::int64_t cells() const { return static_cast<std::int64_t>(cells_.size()); }
@@ -59,12 +72,14 @@ private:
     comm::PerRank<io::Index> wanted = {}; ///< this rank's records that each rank needs
   };
 
+  bool copying_pays(std::int64_t cells, int width) const;
   /// Cuts the batches, and makes the cells' columns refer to records of this rank.
   void plan_batches(const std::vector<std::int64_t>& starts, std::span<Cell<Scalar>> cells,
-                    BlockShare other);
+                    int width);
 
   Context context_;
-  std::int64_t other_rows_;
+  BlockShare other_;
+  bool copies_all_ = false;
   Vector<const std::int64_t> starts_;
   Vector<const Cell<Scalar>> cells_;
   std::vector<Batch> batches_;

@@ -18,7 +18,7 @@ ColumnRing<Scalar>::ColumnRing(const Context& context, const Grid& grid, int wid
                                SweepOptions options)
     : context_(context), grid_(grid), options_(options), own_(grid.blocks_of(context.rank())),
       width_(width), order_(grid.size) {
-  slots_.resize(own_.size() + (travels() ? 1 : 0));
+  slots_.resize(own_.size() * (travels() ? 2 : 1));
   std::iota(order_.begin(), order_.end(), 0);
   std::iota(slots_.begin(), slots_.end(), 0);
   std::size_t capacity = 0;
@@ -175,25 +175,15 @@ SweepTime ColumnRing<Scalar>::sweep(const Task& task) {
 
   std::ranges::rotate(order_, order_.begin() + hops);
   if (!slots_.empty())
-    std::ranges::rotate(slots_, slots_.begin() + hops % std::ssize(slots_));
+    std::rotate(slots_.begin(), slots_.begin() + hops % ring_slots(),
+                slots_.begin() + ring_slots());
   return std::accumulate(times.begin(), times.end(), SweepTime{}, [](SweepTime a, SweepTime b) {
     return SweepTime{a.compute + b.compute, a.comm + b.comm};
   });
 }
 
-template <class Scalar>
-void ColumnRing<Scalar>::swap_with(int peer, int offset, int leaving, int coming) {
-  const int spare = slots_.back();
-  transfers_[spare].receive(message(spare, coming), peer, comm::Tag::column_swap);
-  send(slots_[offset], leaving, peer, comm::Tag::column_swap);
-  transfers_[spare].wait();
-  transfers_[slots_[offset]].wait();
-  messages_[spare].upload();
-  std::swap(slots_[offset], slots_.back());
-}
-
-// By swaps, which need only the one spare slot. All ranks go through them in the same order, so
-// no two can wait for each other.
+// Each block goes straight to its new rank, into a slot that is free. Both ends go through the
+// places in ascending order, so their messages match.
 template <class Scalar>
 void ColumnRing<Scalar>::arrange(const std::vector<int>& order) {
   KOKKOS_EXPECTS(order.size() == order_.size());
@@ -201,20 +191,34 @@ void ColumnRing<Scalar>::arrange(const std::vector<int>& order) {
   std::vector<int> place_of(grid_.size);
   for (int place = 0; place < grid_.size; ++place)
     place_of[order_[place]] = place;
-  const auto offset = [&](int place) { return static_cast<int>(place - own_.begin); };
+  const auto is_own = [&](int place) { return place >= own_.begin && place < own_.end; };
+  std::vector<int> spare(slots_.begin() + own_.size(), slots_.end());
+  std::vector<int> held;
+  std::vector<int> filling;
+  std::vector<int> emptying;
   for (int to = 0; to < grid_.size; ++to) {
     const int from = place_of[order[to]];
-    const bool owns_from = grid_.owner(from) == context_.rank();
-    const bool owns_to = grid_.owner(to) == context_.rank();
-    if (owns_from && owns_to)
-      std::swap(slots_[offset(from)], slots_[offset(to)]);
-    else if (owns_from)
-      swap_with(grid_.owner(to), offset(from), order_[from], order_[to]);
-    else if (owns_to)
-      swap_with(grid_.owner(from), offset(to), order_[to], order_[from]);
-    place_of[order_[to]] = from;
-    std::swap(order_[from], order_[to]);
+    if (is_own(to) && is_own(from)) {
+      held.push_back(slots_[from - own_.begin]);
+    } else if (is_own(to)) {
+      const int slot = filling.emplace_back(held.emplace_back(spare.back()));
+      spare.pop_back();
+      transfers_[slot].receive(message(slot, order[to]), grid_.owner(from), comm::Tag::column_swap);
+    } else if (is_own(from)) {
+      send(emptying.emplace_back(slots_[from - own_.begin]), order[to], grid_.owner(to),
+           comm::Tag::column_swap);
+    }
   }
+  for (const int slot : filling) {
+    transfers_[slot].wait();
+    messages_[slot].upload();
+  }
+  for (const int slot : emptying)
+    transfers_[slot].wait();
+  slots_ = std::move(held);
+  slots_.insert(slots_.end(), emptying.begin(), emptying.end());
+  slots_.insert(slots_.end(), spare.begin(), spare.end());
+  order_ = order;
 }
 
 template <class Scalar>

@@ -32,7 +32,8 @@ struct SweepTime {
 ///
 /// Row block i starts a sweep with column block `order[i]`, and has `order[(i + s) % grid]` in
 /// stratum s. Only one block per rank and stratum therefore crosses to another rank, always the
-/// previous one, and a rank needs room for just one block more than it has row blocks.
+/// previous one. Between sweeps, all of a rank's blocks may be replaced at once, so it has room for
+/// twice as many.
 template <class Scalar>
 class ColumnRing {
 public:
@@ -69,14 +70,15 @@ private:
   class Worker;
 
   bool travels() const { return own_.size() > 0 && grid_.active_ranks > 1; }
-  int slot(int offset) const { return slots_[offset % slots_.size()]; }
+  /// So many of the first slots take turns in a sweep.
+  std::int64_t ring_slots() const { return own_.size() + (travels() ? 1 : 0); }
+  int slot(int offset) const { return slots_[offset % ring_slots()]; }
   Records<Scalar> records_in(int slot, int block) const;
   std::span<std::byte> message(int slot, int block);
   void send(int slot, int block, int peer, comm::Tag tag);
 
   void move_blocks(Wavefront& front, Traffic& traffic);
   bool may_be_moving(const Traffic& traffic) const;
-  void swap_with(int peer, int offset, int leaving, int coming);
 
   Context context_;
   const Grid& grid_;
