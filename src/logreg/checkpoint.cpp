@@ -8,7 +8,6 @@
 namespace talus::logreg {
 
 train::RunIdentity identity_of(const Communicator& comm, const Dataset& train,
-                               const std::optional<HostVector<double>>& weights,
                                const Options& options) {
   const auto part = [&](const char* name, const auto& view) {
     return train::concatenated_part(comm, name, view.data(), view.size());
@@ -23,8 +22,8 @@ train::RunIdentity identity_of(const Communicator& comm, const Dataset& train,
   } else {
     parts.push_back(part("features", std::get<HostMatrix<double>>(train.features)));
   }
-  if (weights)
-    parts.push_back(part("weights", *weights));
+  if (train.weights)
+    parts.push_back(part("weights", *train.weights));
   io::Metadata words = describe(options);
   words["gradient"] = options.code.scheme == coding::Scheme::ignore ? "estimated" : "exact";
   if (options.schedule == optim::Schedule::cosine) // otherwise a run can be extended

@@ -11,9 +11,8 @@ namespace talus::logreg {
 
 /// Is the same for all exact schemes and any workers. `options` have their defaults filled in, but
 /// for the step, and a default lambda of weighted rows, whose last bits depend on the ranks.
-/// For that reason, too, the `weights` are those that the user gave. Collective.
+/// `train` is as the user gave it. Collective.
 train::RunIdentity identity_of(const Communicator& comm, const Dataset& train,
-                               const std::optional<HostVector<double>>& weights,
                                const Options& options);
 
 /// `alone` has this rank only.

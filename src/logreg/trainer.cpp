@@ -48,14 +48,18 @@ public:
   /// `start` may be null.
   static std::unique_ptr<Impl> make(const Context& context, Dataset train, const Options& given,
                                     const std::optional<Dataset>& test, const ModelData* start) {
-    const std::optional<HostVector<double>> weights = train.weights;
+    // A checkpoint knows the data as it was given, before its labels are coded.
+    std::optional<Dataset> uncoded;
+    if (!given.checkpoint.path.empty())
+      uncoded = train;
     Setup setup = make_setup(context, std::move(train), given, test, start);
     train::RunIdentity identity;
-    if (!given.checkpoint.path.empty()) {
+    if (uncoded) {
       Options identifying = setup.options;
       identifying.step = given.step;
-      identifying.lambda = weights ? given.lambda : identifying.lambda;
-      identity = identity_of(communicator_of(context), setup.train, weights, identifying);
+      identifying.lambda = uncoded->weights ? given.lambda : identifying.lambda;
+      identity = identity_of(communicator_of(context), *uncoded, identifying);
+      uncoded.reset();
     }
     return std::make_unique<Impl>(context, setup, std::move(identity), test);
   }

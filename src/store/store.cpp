@@ -114,6 +114,7 @@ public:
     if (overwrite)
       overwrite();
     directory_.mark_wants(clock);
+    table_.reserve(directory_.capacity());
     if (votes_.back() != 0)
       send_surplus_home();
     MergePlan plan = directory_.plan();

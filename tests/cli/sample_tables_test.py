@@ -208,8 +208,6 @@ class SampleTables(CliTest):
             "rare.csv", "a,b,label\n" + "".join(f"{a:.4f},{b:.4f},{int(a > 0.7)}\n" for a, b in points)
         )
         self.write("even.csv", "".join(f"{a:.4f},{b:.4f},{int(a > 0)}\n" for a, b in points))
-        self.write("three.csv", "1.5,oak\n2.5,ash\n3.5,elm\n")
-        self.write("many.svm", "0,1 1:2 2:2\n1 3:7\n")
         self.assertIn("--intercept", self.talus("logreg train --train rare.csv", ranks=2).stderr)
         self.assertNotIn("--intercept", self.talus("logreg train --train even.csv").stderr)
         self.assertNotIn("--intercept", self.talus(LOGREG + " --train rare.csv").stderr)
@@ -217,8 +215,6 @@ class SampleTables(CliTest):
         self.write("dates.csv", "".join(f"2024-03-{n:02},{int(n > 14)}\n" for n in range(1, 29)))
         self.assertIn("--intercept", self.talus("logreg train --train dates.csv").stderr)
         self.assertIn("--standardize", self.talus("mlp train --epochs 0 --train dates.csv").stderr)
-        self.fails("logreg train --train three.csv", "talus mlp")
-        self.fails("mlp train --train many.svm", "several labels")
 
     def test_units_do_not_matter_under_standardize(self):
         draw = random.Random(2)

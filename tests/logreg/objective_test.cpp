@@ -35,14 +35,18 @@ struct ClassProblem : Problem {
     return data;
   }
 
+  /// Among the rows that count.
   double deviation(int column) const {
+    double count = 0;
     double sum = 0;
     double squares = 0;
     for (int i = 0; i < rows; ++i) {
-      sum += x[i * columns + column];
-      squares += std::pow(x[i * columns + column], 2);
+      const double counts = weights[i] > 0 ? 1 : 0;
+      count += counts;
+      sum += counts * x[i * columns + column];
+      squares += counts * std::pow(x[i * columns + column], 2);
     }
-    return std::sqrt(squares / rows - std::pow(sum / rows, 2));
+    return std::sqrt(squares / count - std::pow(sum / count, 2));
   }
 
   /// Of every class, from the definition.

@@ -30,11 +30,13 @@ double loss_with_dropout(const Layers& layers, const Samples& all, double chance
     for (const int k : {0, 1})
       of_class.at(k).at(static_cast<int>(all.labels(i, k))) += weight_of_sample(i);
   double total = 0;
+  std::int64_t place = -1; // among the samples that count
   for (std::int64_t i = 0; i < all.rows(); ++i) {
+    place += weight_of_sample(i) > 0 ? 1 : 0;
     Eigen::VectorXd x = Eigen::Map<Eigen::VectorXf>(&all.features(i, 0), features).cast<double>();
     for (std::size_t l = 0; l < layers.size(); ++l) {
       x = (layers[l].leftCols(x.size()).lazyProduct(x) + layers[l].col(x.size())).eval();
-      Random random = Random(1, Purpose::dropout).at(0).at(l).at(i);
+      Random random = Random(1, Purpose::dropout).at(0).at(l).at(place);
       for (Eigen::Index unit = 0; unit < x.size() && l + 1 < layers.size(); ++unit)
         x(unit) = random.uniform() < chance ? 0 : std::tanh(x(unit)) / (1 - chance);
     }

@@ -21,8 +21,12 @@ struct RuleList {
   static Any make(const Options& options, Scalar step, Scalar lambda) {
     Any chosen = std::variant_alternative_t<0, Any>{step, lambda};
     const auto offer = [&]<class Rule>(Rule rule) {
-      if (Rule::objective.method == options.method)
-        chosen = options.nonnegative ? Any(NonNegative<Rule>{rule}) : Any(rule);
+      if (Rule::objective.method != options.method)
+        return;
+      if (options.nonnegative)
+        chosen = NonNegative<Rule>{rule};
+      else
+        chosen = rule;
     };
     (offer(Rules{step, lambda}), ...);
     return chosen;
