@@ -22,7 +22,7 @@ class Cluster:
     message_seconds: float
     node_speeds: list[float]
 
-    def time(self, workload: str, nodes: int, collectives: str = "mpich", **settings: Any) -> float:
+    def time(self, workload: str, nodes: int, collectives: str = "ompi", **settings: Any) -> float:
         settings |= {
             "workload": workload,
             "nodes": nodes,
@@ -58,7 +58,8 @@ def check_method(cluster: Cluster) -> None:
     """Each rank sends to the others in turn, through Talus's polling, and each turn has a known cost."""
 
     def cell(size: int, nodes: int) -> str:
-        turn = 2 * cluster.link_seconds + size / cluster.bytes_per_second + cluster.message_seconds
+        overheads = 2 if size < 1 << 16 else 1  # only a short message costs its receiver too
+        turn = 2 * cluster.link_seconds + size / cluster.bytes_per_second + overheads * cluster.message_seconds
         known, simulated = (nodes - 1) * turn, cluster.time("turns", nodes, bytes=size)
         if not math.isclose(simulated, known, rel_tol=0.02):
             sys.exit(f"error: {nodes} nodes took {simulated} s for an exchange that costs {known} s")
@@ -69,8 +70,11 @@ def check_method(cluster: Cluster) -> None:
 
 
 def allreduce(cluster: Cluster) -> None:
+    """MPI gets the faster of Open MPI's choice, and recursive doubling or Rabenseifner's algorithm."""
+
     def cell(size: int, nodes: int) -> str:
-        theirs = min(cluster.time("mpi_allreduce", nodes, mpi, bytes=size) for mpi in ("mpich", "ompi"))
+        algorithms = ("ompi", "rdb" if size <= 1 << 14 else "rab_rdb")
+        theirs = min(cluster.time("mpi_allreduce", nodes, name, bytes=size) for name in algorithms)
         return f"{cluster.time('allreduce', nodes, bytes=size) * 1e3:.3g} / {theirs * 1e3:.3g}"
 
     rows = {size_name(1 << power): partial(cell, 1 << power) for power in range(12, 27, 2)}

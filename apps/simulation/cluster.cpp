@@ -26,7 +26,8 @@ void configure(const Cluster& cluster) {
     s4u::Engine::set_config(setting);
   for (const char* overhead : {"os", "ois", "or"})
     s4u::Engine::set_config(fmt::format("smpi/{}:0:{}:0", overhead, cluster.message_seconds));
-  s4u::Engine::set_config("smpi/coll-selector:" + cluster.collectives);
+  s4u::Engine::set_config("smpi/coll-selector:ompi");
+  s4u::Engine::set_config("smpi/allreduce:" + cluster.collectives);
 }
 
 std::vector<s4u::Host*> make_hosts(const Cluster& cluster) {

@@ -15,7 +15,7 @@ struct Cluster {
   double link_seconds;     ///< a message crosses two links
   double bytes_per_second; ///< in each direction
   double message_seconds;  ///< what a send costs its sender, and a short receive its receiver
-  std::string collectives; ///< whose algorithms MPI uses: "mpich" or "ompi"
+  std::string collectives; ///< SimGrid's name of the algorithm of MPI_Allreduce
 };
 
 /// Runs `program` on each rank, with MPI started. Once in a process.

@@ -19,6 +19,7 @@ int main(int argc, char** argv) try {
     throw std::invalid_argument("run this program through scripts/simulate");
   const Json settings = Json::parse(argv[1]);
   const auto workload = workloads.at(settings.at("workload"));
+  setenv("HWLOC_PLUGINS_PATH", "", 1); // which every rank would load anew
   talus::initialize_kokkos(1, -1);
   run_on({settings.at("nodes"), settings.at("link_seconds"), settings.at("bytes_per_second"),
           settings.at("message_seconds"), settings.at("collectives")},

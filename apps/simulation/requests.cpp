@@ -116,6 +116,10 @@ int MPI_Testall(int count, MPI_Request* requests, int* finished, MPI_Status* /*s
   return MPI_SUCCESS;
 }
 
+int MPI_Test(MPI_Request* request, int* finished, MPI_Status* status) {
+  return MPI_Testall(1, request, finished, status);
+}
+
 // Nobody stops, so there is no roll call to answer.
 int MPI_Improbe(int /*peer*/, int /*tag*/, MPI_Comm /*comm*/, int* found, MPI_Message* /*message*/,
                 MPI_Status* /*status*/) {
@@ -144,9 +148,21 @@ int MPI_Iallreduce(const void* from, void* to, int count, MPI_Datatype type, MPI
   return PMPI_Allreduce(from, to, count, type, rule, comm);
 }
 
-int MPI_Iscan(const void* from, void* to, int count, MPI_Datatype type, MPI_Op rule, MPI_Comm comm,
-              MPI_Request* /*request*/) {
-  return PMPI_Scan(from, to, count, type, rule, comm);
+// Even its blocking scan does. This one doubles the distance, for Talus's one 64-bit integer.
+int MPI_Iscan(const void* from, void* to, int /*count*/, MPI_Datatype type, MPI_Op /*sum*/,
+              MPI_Comm comm, MPI_Request* /*request*/) {
+  constexpr int tag = 1000; // above Talus's
+  int rank = 0;
+  int size = 0;
+  MPI_Comm_rank(comm, &rank);
+  MPI_Comm_size(comm, &size);
+  auto& sum = *static_cast<std::int64_t*>(to) = *static_cast<const std::int64_t*>(from);
+  for (int distance = 1; distance < size; distance *= 2) {
+    std::int64_t before = 0;
+    PMPI_Sendrecv(&sum, 1, type, (rank + distance) % size, tag, &before, 1, type, (rank + size - distance) % size, tag, comm, MPI_STATUS_IGNORE);
+    sum += rank >= distance ? before : 0;
+  }
+  return MPI_SUCCESS;
 }
 
 int MPI_Iallgather(const void* from, int count, MPI_Datatype type, void* to, int to_count,

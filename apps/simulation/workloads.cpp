@@ -17,7 +17,8 @@
 namespace talus::simulation {
 namespace {
 
-constexpr RingOptions patient_ring{.timeout_seconds = INFINITY};
+constexpr double patient_seconds = 1e9; // timeouts go by the real clock
+constexpr RingOptions patient_ring{.timeout_seconds = patient_seconds};
 
 Vector<float> scratch_floats(std::size_t length) {
   return Vector<float>(reinterpret_cast<float*>(scratch_memory(length * sizeof(float)).data()),
@@ -122,7 +123,7 @@ double time_coded(const Context& context, const Json& settings) {
   const std::int64_t length = settings.at("length");
   const coding::CodeOptions code{.stragglers = 1, .group_size = settings.at("group_size")};
   coding::Reducer reducer(context, code, length,
-                          {.timeout_seconds = INFINITY, .shutdown_seconds = INFINITY});
+                          {.timeout_seconds = patient_seconds, .shutdown_seconds = patient_seconds});
   const coding::Tree tree(context.size() - 1, code.group_size);
   const bool is_slow =
       context.rank() > 0 && tree.group(tree.parent(context.rank())).begin == context.rank();
