@@ -101,6 +101,8 @@ def factorization(cluster: Cluster) -> None:
     shape = {"rows": rows, "columns": columns, "entries": entries, "width": rank + 1}
 
     def cell(algorithm: str, seconds: float, nodes: int) -> str:
+        if algorithm == "als" and entries < rows * nodes:
+            return "not simulated"  # ALS then fetches single records, in place of a whole side
         return efficiency(cluster.time(algorithm, nodes, seconds=seconds, **shape), seconds / nodes)
 
     cells: dict[str, Callable[[int], str]] = {}

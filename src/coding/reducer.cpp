@@ -60,6 +60,7 @@ public:
                                            code.messages() > 1 ? length : 0);
         return;
       }
+      has_relays_ = tree.levels() > 1;
       auto group = make_coordinator(context, comm_, tree, code_options, length, options);
       if (comm_.is_root())
         coordinator_ = std::move(group);
@@ -95,7 +96,7 @@ public:
       return reduce_alone(parameters, gradient);
     std::optional<Round> round = coordinator_->reduce(++round_, parameters, gradient);
     if (!round)
-      throw PeerTimeout(coordinator_->shortfall());
+      throw PeerTimeout(coordinator_->shortfall() + remark_on_relays());
     report_deaths(coordinator_->dead_ranks());
     return *round;
   }
@@ -119,12 +120,17 @@ private:
         options_.on_death(rank);
   }
 
+  /// The coordinator hears only its own group.
+  std::string remark_on_relays() const {
+    return has_relays_ ? "; in a tree, the cause may be a worker below those ranks" : "";
+  }
+
   /// Releases the workers once all have answered. Otherwise says which have not.
   std::optional<std::string> dismiss() {
     for (const Order::Kind kind : {Order::Kind::roll_call, Order::Kind::release})
       if (const std::vector<int> silent = coordinator_->tell_all(kind, ++round_); !silent.empty())
-        return fmt::format("{} did not answer within {} s of the end", comm::name_ranks(silent),
-                           options_.shutdown_seconds);
+        return fmt::format("{} did not answer within {} s of the end{}", comm::name_ranks(silent),
+                           options_.shutdown_seconds, remark_on_relays());
     return std::nullopt;
   }
 
@@ -172,6 +178,7 @@ private:
   Communicator comm_; ///< keeps the ranks that the job had at first
   std::int64_t length_;
   ReducerOptions options_;
+  bool has_relays_ = false;
   std::int64_t round_ = 0;
   std::set<int> reported_dead_;
   const GradientFunction* gradient_ = nullptr; ///< while this rank leads a run
