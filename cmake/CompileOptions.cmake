@@ -12,6 +12,9 @@ endif()
 # Without errno, square roots vectorise. Results stay IEEE-exact.
 target_compile_options(talus_options INTERFACE -fno-math-errno)
 
+# Or position-independent code could inline none of the library's functions.
+target_compile_options(talus_options INTERFACE $<$<AND:$<BOOL:${TALUS_PYTHON}>,$<CXX_COMPILER_ID:GNU>>:-fno-semantic-interposition>)
+
 # Intel's compiler would otherwise reorder sums, and assume that no value is a NaN.
 target_compile_options(talus_options INTERFACE $<$<CXX_COMPILER_ID:IntelLLVM>:-fp-model=precise>)
 
@@ -21,6 +24,7 @@ if(TALUS_NATIVE AND NOT CMAKE_CROSSCOMPILING
   check_cxx_compiler_flag(-march=native TALUS_HAS_MARCH_NATIVE)
   if(TALUS_HAS_MARCH_NATIVE)
     target_compile_options(talus_options INTERFACE -march=native)
+    target_compile_definitions(talus_options INTERFACE TALUS_NATIVE)
   endif()
 endif()
 

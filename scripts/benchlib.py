@@ -36,6 +36,14 @@ def run(*command: object) -> Run:
     return Run(seconds, process.stdout)
 
 
+def generate_ratings(talus: Path, folder: Path) -> tuple[Path, Path]:
+    """Writes the benchmark's ten million ratings, and returns the training file and the test file."""
+    train, test = folder / "train.txt", folder / "test.txt"
+    shape = "--rows 72000 --columns 10700 --entries 10000000 --rank 16 --noise 0.6 --test-fraction 0.05"
+    run(talus, "generate", "ratings", *shape.split(), "--train", train, "--test", test)
+    return train, test
+
+
 def peak_megabytes(*command: object) -> float:
     """By GNU time, since a direct child would inherit the peak of this process."""
     with tempfile.NamedTemporaryFile("r") as kibibytes:

@@ -112,11 +112,30 @@ def compare_speed(program: str, rank: int, data: Split) -> tuple[list[str], bool
     return [str(rank), f"{ours:.3f} s", f"{theirs:.3f} s", f"{theirs / ours:.1f}"], theirs >= 3 * ours
 
 
+def compare_one_list(rank: int, data: Split) -> tuple[list[str], bool]:
+    """The median over 300 users, from Python. Both leave out the items that the user has seen."""
+    import talus
+
+    ours = talus.MatrixFactorization(preset="als", rank=rank, epochs=1, threads=THREADS).fit(data.train)
+    theirs = AlternatingLeastSquares(rank, 10, iterations=1, num_threads=THREADS, random_state=1)
+    theirs.fit(data.train, show_progress=False)
+    seconds = []
+    for user in range(300):
+        seen, start = data.train[user], time.perf_counter()
+        ours.recommend(user, TOP, skip_items=seen.indices)
+        between = time.perf_counter()
+        theirs.recommend(user, seen, N=TOP)
+        seconds.append((between - start, time.perf_counter() - between))
+    own, other = np.median(seconds, axis=0)
+    return [str(rank), f"{own * 1e3:.2f} ms", f"{other * 1e3:.2f} ms"], bool(own <= other)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--talus", default=DEFAULT_TALUS)
     parser.add_argument("--ratings", type=Path, nargs="*", default=[], help="files to compare the lists on")
     parser.add_argument("--speed", type=Path, help="a file to time an iteration on")
+    parser.add_argument("--one-list", type=Path, help="a file to time one list on; needs the Python package")
     args = parser.parse_args()
     met = []
     # implicit has threads of its own, and asks for a BLAS without any.
@@ -132,6 +151,11 @@ def main() -> None:
             data = split(args.speed, Path(folder))
             found = [compare_speed(args.talus, rank, data) for rank in (64, 128)]
             print_table(["Rank", "An iteration of Talus", "Of implicit", "Ratio"], (row for row, _ in found))
+            met += [passed for _, passed in found]
+        if args.one_list:
+            data = split(args.one_list, Path(folder))
+            found = [compare_one_list(rank, data) for rank in (64, 128)]
+            print_table(["Rank", "One user's list from Talus", "From implicit"], (row for row, _ in found))
             met += [passed for _, passed in found]
     sys.exit(0 if all(met) else 1)
 

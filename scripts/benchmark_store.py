@@ -48,8 +48,8 @@ def print_speed(args: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--talus", default=DEFAULT_TALUS)
-    parser.add_argument("--train", required=True)
-    parser.add_argument("--test", required=True)
+    parser.add_argument("--train", help="ratings [generated]")
+    parser.add_argument("--test", help="likewise, with --train")
     parser.add_argument("--rank", type=int, default=32)
     parser.add_argument("--epochs", type=int, default=30)
     parser.add_argument("--cores", type=int, default=2)

@@ -12,19 +12,25 @@ FASHION_WIDTHS, FASHION_SAMPLES = (784, 256, 128, 10), 60_000
 ITERATIONS = 10
 
 
-def fashion_row(setting: Setting) -> Row:
+def fashion_rows(setting: Setting) -> list[Row]:
     folder = setting.args.fashion
     files = ["--train", folder / pytorch_peers.IMAGES, "--train-labels", folder / pytorch_peers.LABELS]
     weights = [a * b for a, b in pairwise(FASHION_WIDTHS)]
     flops = 2 * FASHION_SAMPLES * (3 * sum(weights) - weights[0])  # the features need no gradient
     row = Row("Seconds for a Fashion-MNIST epoch", "PyTorch", False, "Fashion-MNIST epoch")
+    rounded = Row("The same with `--precision bf16`", "Talus in single precision", False)
     peer = pytorch_peers.fashion_epoch(folder)
     peer()
+
+    def epoch_seconds(precision: str) -> float:
+        done = run(*setting.talus("mlp", "train", *files, "--epochs", 3, "--precision", precision))
+        return float(statistics.median(epoch["seconds"] for epoch in done.events("epoch")))
+
     for _ in range(setting.args.rounds):
-        epochs = run(*setting.talus("mlp", "train", *files, "--epochs", 3)).events("epoch")
-        ours = statistics.median(epoch["seconds"] for epoch in epochs)
+        ours = epoch_seconds("float")
+        rounded.add(epoch_seconds("bf16"), ours)
         row.add(ours, statistics.median(peer() for _ in range(3)), flops / setting.peak_flops())
-    return row
+    return [row, rounded]
 
 
 def reference_row(setting: Setting) -> Row:
@@ -57,7 +63,7 @@ def allreduce_rows(setting: Setting) -> list[Row]:
 
 def rows(setting: Setting) -> list[Row]:
     torch.set_num_threads(setting.args.cores)
-    return [fashion_row(setting), reference_row(setting), *allreduce_rows(setting)]
+    return [*fashion_rows(setting), reference_row(setting), *allreduce_rows(setting)]
 
 
 def print_overlap(setting: Setting) -> None:

@@ -59,7 +59,9 @@ def check_method(cluster: Cluster) -> None:
 
     def cell(size: int, nodes: int) -> str:
         overheads = 2 if size < 1 << 16 else 1  # only a short message costs its receiver too
-        turn = 2 * cluster.link_seconds + size / cluster.bytes_per_second + overheads * cluster.message_seconds
+        turn = (
+            2 * cluster.link_seconds + size / cluster.bytes_per_second + overheads * cluster.message_seconds
+        )
         known, simulated = (nodes - 1) * turn, cluster.time("turns", nodes, bytes=size)
         if not math.isclose(simulated, known, rel_tol=0.02):
             sys.exit(f"error: {nodes} nodes took {simulated} s for an exchange that costs {known} s")

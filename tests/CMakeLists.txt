@@ -62,7 +62,7 @@ talus_add_unit_tests(machine SOURCES memory_test.cpp pinning_test.cpp placement_
 talus_add_unit_tests(comm SOURCES deadline_test.cpp exchange_test.cpp SHAPES 1x1 2x1 3x1 6x1)
 talus_add_unit_tests(runtime SOURCES runtime_test.cpp SHAPES 2x1)
 talus_add_unit_tests(io
-  SOURCES columns_test.cpp dataset_test.cpp delimited_test.cpp formats_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
+  SOURCES columns_test.cpp dataset_test.cpp delimited_test.cpp entry_list_test.cpp formats_test.cpp frame_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
   SHAPES 1x1 2x3 4x1)
 talus_add_unit_tests(mf
   SOURCES als_test.cpp kernels_test.cpp model_test.cpp recommend_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
@@ -111,6 +111,15 @@ talus_add_cli_tests(mlp)
 talus_add_cli_tests(supervised)
 talus_add_cli_tests(fashion_mnist)
 talus_add_cli_tests(public_data)
+
+if(TALUS_PYTHON)
+  list(JOIN launcher " " launch)
+  foreach(name IN ITEMS estimators factorization process supervised)
+    add_test(NAME python.${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/python/${name}_test.py)
+    set_tests_properties(python.${name} PROPERTIES LABELS python TIMEOUT 600 ENVIRONMENT
+      "${environment};TALUS_PROGRAM=$<TARGET_FILE:talus_program>;TALUS_LAUNCHER=${launch};PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/cli")
+  endforeach()
+endif()
 
 talus_add_example(coded_least_squares 5 "y = 2 \\+ 3 x")
 talus_add_example(mf_train 2 "test RMSE 0\\.[56]")

@@ -23,18 +23,19 @@ constexpr int chains = 12; // enough to hide the latency of two units
 constexpr int steps = 10'000'000;
 
 /// Multiplies and adds in registers, and nothing else.
+template <int Lanes>
 float spin(float factor) {
-  std::array<Register<float>, chains> sums{};
+  std::array<Simd<float, Lanes>, chains> sums{};
   for (int chain = 0; chain < chains; ++chain)
     sums[chain] += static_cast<float>(chain);
   for (int step = 0; step < steps; ++step)
 #pragma GCC unroll 12
     for (auto& sum : sums)
       sum = sum * factor + factor;
-  Register<float> total{};
+  Simd<float, Lanes> total{};
   for (const auto& sum : sums)
     total += sum;
-  return sum_lanes<float>(total);
+  return sum_lanes<float, Lanes>(total);
 }
 
 void run_peak(const Context& context, const PeakArguments& arguments) {
@@ -45,11 +46,13 @@ void run_peak(const Context& context, const PeakArguments& arguments) {
   std::vector<double> seconds(15);
   for (double& time : seconds) {
     const Timer timer;
-    run_on_host("talus::bench::peak", context.threads(),
-                [&](int thread) { values[thread] = 1 / (1 + spin(values[thread])); });
+    run_on_host("talus::bench::peak", context.threads(), [&](int thread) {
+      with_lanes<float>(
+          [&]<int Lanes>() { values[thread] = 1 / (1 + spin<Lanes>(values[thread])); });
+    });
     time = comm.max(timer.seconds());
   }
-  const double gflops = 2e-9 * chains * steps * register_lanes<float> *
+  const double gflops = 2e-9 * chains * steps * register_bytes() / sizeof(float) *
                         static_cast<double>(comm.sum(context.threads())) / median(seconds);
   log.write("done", {{{"gflops", gflops}}});
   say(context, fmt::format("{:.1f} GFLOP/s in single precision", gflops));

@@ -126,10 +126,10 @@ struct RankingSets {
 };
 
 mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLog& log,
-                           int& last_epoch) {
+                           mf::EpochReport& last) {
   Progress progress(context.rank() == 0, trainer.options().epochs);
   return mf::train(trainer, [&](const mf::EpochReport& report) {
-    last_epoch = report.epoch;
+    last = report;
     log.write("epoch",
               {{{"epoch", report.epoch}, {"updates", report.updates}, {"step", report.step}},
                app::to_json(report.timing),
@@ -159,12 +159,8 @@ void warn_of_doubts(const Context& context, const MfTrainArguments& arguments,
 } // namespace
 
 void choose_epochs(const GivenOptions& given, const RatingsSummary& data, mf::Options& options) {
-  constexpr double updates_of_an_id = 2000;
-  if (options.method == mf::Method::bpr && !is_given(given, "--epochs"))
-    options.epochs = static_cast<int>(
-        std::clamp(updates_of_an_id * static_cast<double>(data.rows + data.columns) /
-                       static_cast<double>(2 * data.entries + 1),
-                   30.0, 300.0));
+  if (!is_given(given, "--epochs"))
+    options.epochs = mf::usual_epochs(options, data);
 }
 
 void run_mf_train(const Context& context, MfTrainArguments arguments) {
@@ -220,6 +216,8 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
   arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
     log_checkpoint(log, "epoch", done, suspends);
   };
+  arguments.options.exact_ends = !arguments.log.empty();
+  arguments.options.keep_entries = false;
   mf::Trainer trainer =
       start ? mf::Trainer(context, std::move(ratings), arguments.options, std::move(test), *start)
             : mf::Trainer(context, std::move(ratings), arguments.options, std::move(test));
@@ -232,11 +230,14 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
     say(context, "warning: " + warning);
   warn_of_unknown_ids(context, arguments.test, trainer.unseen_test_entries(), test_entries);
   announce(context, data, trainer, read_seconds, log);
-  const double start_loss = trainer.evaluate().train_loss;
-  int last_epoch = trainer.epoch();
-  const mf::Model model = train_and_report(context, trainer, log, last_epoch);
-  const mf::Metrics metrics = trainer.evaluate();
-  if (!claim.resumes && arguments.start_model.empty() && metrics.train_loss > start_loss)
+  const bool exact = trainer.options().exact_ends;
+  const double start_loss = exact ? trainer.evaluate().train_loss : INFINITY;
+  mf::EpochReport last;
+  last.epoch = trainer.epoch();
+  const mf::Model model = train_and_report(context, trainer, log, last);
+  const mf::Metrics metrics = exact ? trainer.evaluate() : last.metrics;
+  if (!claim.resumes && arguments.start_model.empty() &&
+      (metrics.train_loss > start_loss || (!exact && metrics.train_rmse > 1.1 * data.deviation)))
     say(context, "warning: the loss is higher than before training; try a smaller --step");
   if (!arguments.model.empty())
     model.save(arguments.model);
@@ -246,7 +247,7 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
   if (ranking)
     facts.update(report_ranking(context, model, top, ranking->test, &ranking->seen));
   finish_training(context, log,
-                  {last_epoch, arguments.options.epochs, timer.seconds(), model.checksum(),
+                  {last.epoch, arguments.options.epochs, timer.seconds(), model.checksum(),
                    arguments.model, "epoch", arguments.options.patience, trainer.epoch(),
                    claim.lacks_best_state,
                    metrics.test_ndcg ? "the highest test NDCG" : "the lowest test loss"},

@@ -132,7 +132,7 @@ void run_train(const Context& context, TrainArguments arguments) {
   const char* loss = name_in(mlp::loss_names, options.loss.value_or(mlp::Loss::squared));
   say(context, fmt::format("{} loss, batch {}, seed {}, on {} x {} (ranks x threads)", loss,
                            options.batch, options.seed, context.size(), context.threads()));
-  say_notes(context, mlp::Trainer::notes());
+  say_notes(context, mlp::Trainer::notes(options));
 
   log.start("mlp train", {{"hidden", options.hidden},
                           {"loss", loss},
@@ -142,6 +142,7 @@ void run_train(const Context& context, TrainArguments arguments) {
                           {"seed", options.seed},
                           {"standardize", options.standardize},
                           {"dropout", options.dropout},
+                          {"precision", name_in(mlp::precision_names, options.precision)},
                           {"class_weight", name_in(class_weight_names, options.class_weight)},
                           {"validation_fraction", options.validation_fraction}});
   mlp::EpochReport last;
@@ -211,6 +212,8 @@ void add_training(Command command, mlp::Options& options) {
                      "Raise the step evenly from 0 over so many epochs [0]");
   command.add_option("--clip-norm", options.clip_norm,
                      "Scale down a gradient whose norm is larger [0: off]");
+  command.add_enum("--precision", mlp::precision_names, options.precision,
+                   "Of the factors in matrix products; the weights stay float [float]");
   command.add_option("--seed", options.seed, "[1]");
   add_patience(command, options.patience, "epochs");
   command.add_option("--max-runtime", options.max_seconds,

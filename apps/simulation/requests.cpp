@@ -159,7 +159,8 @@ int MPI_Iscan(const void* from, void* to, int /*count*/, MPI_Datatype type, MPI_
   auto& sum = *static_cast<std::int64_t*>(to) = *static_cast<const std::int64_t*>(from);
   for (int distance = 1; distance < size; distance *= 2) {
     std::int64_t before = 0;
-    PMPI_Sendrecv(&sum, 1, type, (rank + distance) % size, tag, &before, 1, type, (rank + size - distance) % size, tag, comm, MPI_STATUS_IGNORE);
+    PMPI_Sendrecv(&sum, 1, type, (rank + distance) % size, tag, &before, 1, type,
+                  (rank + size - distance) % size, tag, comm, MPI_STATUS_IGNORE);
     sum += rank >= distance ? before : 0;
   }
   return MPI_SUCCESS;

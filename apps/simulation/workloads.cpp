@@ -122,8 +122,9 @@ double time_coded(const Context& context, const Json& settings) {
   constexpr int rounds = 3;
   const std::int64_t length = settings.at("length");
   const coding::CodeOptions code{.stragglers = 1, .group_size = settings.at("group_size")};
-  coding::Reducer reducer(context, code, length,
-                          {.timeout_seconds = patient_seconds, .shutdown_seconds = patient_seconds});
+  coding::Reducer reducer(
+      context, code, length,
+      {.timeout_seconds = patient_seconds, .shutdown_seconds = patient_seconds});
   const coding::Tree tree(context.size() - 1, code.group_size);
   const bool is_slow =
       context.rank() > 0 && tree.group(tree.parent(context.rank())).begin == context.rank();

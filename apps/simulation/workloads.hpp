@@ -27,8 +27,8 @@ double time_mlp(const Context& context, const Json& settings);
 double time_dsgd(const Context& context, const Json& settings);
 double time_als(const Context& context, const Json& settings);
 
-/// A round with gradients of `length`, a `group_size`, and one straggler in every group of leaves. All the
-/// data takes one node so many `seconds`. Throws an Error if the gradient is not exact.
+/// A round with gradients of `length`, a `group_size`, and one straggler in every group of leaves.
+/// All the data takes one node so many `seconds`. Throws an Error if the gradient is not exact.
 double time_coded(const Context& context, const Json& settings);
 
 } // namespace talus::simulation

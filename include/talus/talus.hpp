@@ -8,6 +8,7 @@
 #include <talus/core/views.hpp>
 #include <talus/io/dataset.hpp>
 #include <talus/io/files.hpp>
+#include <talus/io/frame.hpp>
 #include <talus/io/generate.hpp>
 #include <talus/io/inspect.hpp>
 #include <talus/io/ratings.hpp>

@@ -1,5 +1,6 @@
 #include "blas/gemm.hpp"
 
+#include "blas/back_end.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
@@ -13,13 +14,15 @@
 namespace talus::blas {
 namespace {
 
-template <class T>
-using Part = Kokkos::View<T**, Kokkos::LayoutRight, MemorySpace, Kokkos::MemoryUnmanaged>;
-
 // KokkosKernels reaches the vendor's BLAS only if all three Views have one scalar type and layout.
 template <class T>
 void gemm(const ExecutionSpace& space, const char* op_a, const Part<T>& a, const char* op_b,
-          const Part<T>& b, const Part<T>& c) {
+          const Part<T>& b, const Part<T>& c, Rounding rounding) {
+  if constexpr (std::is_same_v<T, float>)
+    if (back_end_takes(rounding)) {
+      multiply_by_back_end(space, {a, *op_a == 'T'}, {b, *op_b == 'T'}, c, rounding);
+      return;
+    }
   call_kernels(
       space, [&](const auto&... on) { KokkosBlas::gemm(on..., op_a, op_b, T{1}, a, b, T{0}, c); });
 }
@@ -80,7 +83,7 @@ Part<T> columns(const Part<T>& matrix, std::pair<std::int64_t, std::int64_t> ran
 // so that their weights, gradients and optimiser state stay in its cache.
 template <class T>
 void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<T>& a, const char* op_b,
-              const Matrix<T>& b, const Matrix<T>& c) {
+              const Matrix<T>& b, const Matrix<T>& c, Rounding rounding) {
   KOKKOS_EXPECTS(a.extent(*op_a == 'T' ? 1 : 0) == c.extent(0));
   KOKKOS_EXPECTS(b.extent(*op_b == 'T' ? 0 : 1) == c.extent(1));
   KOKKOS_EXPECTS(a.extent(*op_a == 'T' ? 0 : 1) == b.extent(*op_b == 'T' ? 1 : 0));
@@ -92,6 +95,8 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<T>& a,
     Kokkos::deep_copy(space, c, T{0});
     return;
   }
+  if (!can_round(rounding))
+    rounding = Rounding::none;
   const bool by_rows = *op_a == 'T';
   if (!host_backend && *op_b == 'N' && avoids_gemm(by_rows, c)) {
     for_each_group<Warp>("talus::optim::dots", space, static_cast<std::int64_t>(c.size()),
@@ -102,7 +107,7 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<T>& a,
   const int threads = host_threads();
   if (threads == 1 || units < narrowest_part * threads || c.extent(1) == 1 ||
       !threads_can_call_blas()) {
-    gemm<T>(space, op_a, a, op_b, b, c);
+    gemm<T>(space, op_a, a, op_b, b, c, rounding);
     // Only if the next kernel would use all threads anyway.
     if (host_backend && worth_threads(static_cast<std::int64_t>(c.size())))
       machine::pin_new_threads();
@@ -112,10 +117,10 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<T>& a,
     const Range lines = share(divide_up(units, line), thread, threads);
     const std::pair part{lines.begin * line, std::min(units, lines.end * line)};
     if (by_rows)
-      gemm<T>(space, op_a, columns<T>(a, part), op_b, b, rows<T>(c, part));
+      gemm<T>(space, op_a, columns<T>(a, part), op_b, b, rows<T>(c, part), rounding);
     else
       gemm<T>(space, op_a, a, op_b, *op_b == 'T' ? rows<T>(b, part) : columns<T>(b, part),
-              columns<T>(c, part));
+              columns<T>(c, part), rounding);
   };
   static const std::string label = "talus::optim::gemm";
   using Host = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
@@ -123,8 +128,8 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<T>& a,
 }
 
 template void multiply(const ExecutionSpace&, const char*, const Matrix<float>&, const char*,
-                       const Matrix<float>&, const Matrix<float>&);
+                       const Matrix<float>&, const Matrix<float>&, Rounding);
 template void multiply(const ExecutionSpace&, const char*, const Matrix<double>&, const char*,
-                       const Matrix<double>&, const Matrix<double>&);
+                       const Matrix<double>&, const Matrix<double>&, Rounding);
 
 } // namespace talus::blas

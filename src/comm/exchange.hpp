@@ -128,17 +128,18 @@ void deliver(const Communicator& comm, const Items& items, Owner owner, Accept a
   });
 }
 
-/// Takes each item of `list` to the rank `owner(item)`, and frees the list as it goes.
-template <class Item, class Owner>
-PieceList<Item> redistribute(const Communicator& comm, PieceList<Item> list, Owner owner) {
+/// Takes each item of `list`, which is like a PieceList, to the rank `owner(item)`, and frees the
+/// list as it goes.
+template <class List, class Owner>
+List redistribute(const Communicator& comm, List list, Owner owner) {
   if (comm.size() == 1)
     return list;
-  PieceList<Item> arrived;
+  List arrived;
   const std::int64_t rounds = comm.max(std::int64_t{list.pieces()});
   for (int piece = 0; piece < rounds; ++piece) {
     const bool any = piece < list.pieces();
-    deliver(comm, any ? list.piece(piece) : std::span<Item>(), owner,
-            [&](const Item& item) { arrived.push_back(item); });
+    deliver(comm, any ? list.piece(piece) : decltype(list.piece(0))(), owner,
+            [&](const auto& item) { arrived.push_back(item); });
     if (any)
       list.free_piece(piece);
   }

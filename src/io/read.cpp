@@ -118,6 +118,30 @@ Dataset dataset_in(const Source& source, const TableOptions& options) {
   return to_dataset(source.comm(), table_in(source, options));
 }
 
+Samples samples_in(const Source& source, const SampleOptions& options) {
+  // A model brings the name of its label to files of any format, and so may a script.
+  const bool label_applies =
+      source.format().has_columns() || (source.is_text() && options.unlabelled_columns == 0);
+  TableOptions wanted{{label_applies ? options.label_column : "", options.dropped_columns,
+                       options.one_hot, options.numeric_columns, options.interactions, options.text,
+                       options.encoding, options.labels_path, options.missing,
+                       options.skip_unlabelled}};
+  wanted.single_precision = wanted.may_lack_features = true;
+  wanted.unlabelled_columns = options.unlabelled_columns;
+  wanted.trained_from = options.trained_from;
+  wanted.takes_label_lists = options.labels_path.empty();
+  wanted.weight_column = options.weight_column;
+  Table table = table_in(source, wanted);
+  const bool keeps_sparse =
+      options.keep_sparse && is_very_sparse(source.comm(), table, options.encoding.get());
+  return to_samples(source.comm(), std::move(table), keeps_sparse);
+}
+
+void require_no_more_paths(const std::vector<std::string>& paths) {
+  if (!paths.empty())
+    throw OptionError("the samples of a frame cannot be joined to those of files");
+}
+
 RatingsData entries_in(const Source& source, const ReadOptions& options) {
   const std::string& path = source.path();
   if (source.format().read_ratings == nullptr)
@@ -129,7 +153,8 @@ RatingsData entries_in(const Source& source, const ReadOptions& options) {
     throw Error(fmt::format(
         "{}: this file has no times, which a split by time needs; give the table that has them",
         path));
-  if (!options.columns.empty() && data.format != "delimited" && data.format != "parquet")
+  if (!options.columns.empty() && data.format != "delimited" && data.format != "parquet" &&
+      data.format != "frame")
     data.notes.push_back(
         fmt::format("{}: `.columns` is for delimited text, and has no effect on this file", path));
   return data;
@@ -178,23 +203,23 @@ Dataset read_dataset(const Context& context, const std::string& path,
 
 Samples read_samples(const Context& context, const std::string& path,
                      const SampleOptions& options) {
-  const Source source(communicator_of(context), path, options.text, options.more_paths);
-  // A model brings the name of its label to files of any format, and so may a script.
-  const bool label_applies =
-      source.format().has_columns() || (source.is_text() && options.unlabelled_columns == 0);
-  TableOptions wanted{{label_applies ? options.label_column : "", options.dropped_columns,
-                       options.one_hot, options.numeric_columns, options.interactions, options.text,
-                       options.encoding, options.labels_path, options.missing,
-                       options.skip_unlabelled}};
-  wanted.single_precision = wanted.may_lack_features = true;
-  wanted.unlabelled_columns = options.unlabelled_columns;
-  wanted.trained_from = options.trained_from;
-  wanted.takes_label_lists = options.labels_path.empty();
-  wanted.weight_column = options.weight_column;
-  Table table = table_in(source, wanted);
-  const bool keeps_sparse =
-      options.keep_sparse && is_very_sparse(source.comm(), table, options.encoding.get());
-  return to_samples(source.comm(), std::move(table), keeps_sparse);
+  return samples_in(Source(communicator_of(context), path, options.text, options.more_paths),
+                    options);
+}
+
+Ratings ratings_of_frame(const Context& context, const Frame& frame, const ReadOptions& options) {
+  return ratings_in(Source(communicator_of(context), frame), options);
+}
+
+Dataset dataset_of_frame(const Context& context, const Frame& frame,
+                         const DatasetOptions& options) {
+  require_no_more_paths(options.more_paths);
+  return dataset_in(Source(communicator_of(context), frame), {options});
+}
+
+Samples samples_of_frame(const Context& context, const Frame& frame, const SampleOptions& options) {
+  require_no_more_paths(options.more_paths);
+  return samples_in(Source(communicator_of(context), frame), options);
 }
 
 std::optional<Dataset> read_test_part(const Context& context, const std::string& path) {

@@ -200,6 +200,12 @@ Model Model::from_weights(const Context& context, std::span<const double> weight
   return model;
 }
 
+Model Model::with_context(const Context& context) const {
+  auto data = std::make_shared<Data>(*data_);
+  data->context = context;
+  return Model(std::move(data));
+}
+
 void Model::save(const std::string& path) const {
   communicator_of(data_->context).on_root([&] { write_model(*data_, path); });
 }

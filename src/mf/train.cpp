@@ -4,12 +4,24 @@
 
 namespace talus::mf {
 
+int usual_epochs(const Options& options, const RatingsSummary& data) {
+  constexpr double updates_of_an_id = 2000;
+  if (options.method != Method::bpr)
+    return options.epochs;
+  return static_cast<int>(
+      std::clamp(updates_of_an_id * static_cast<double>(data.rows + data.columns) /
+                     static_cast<double>(2 * data.entries + 1),
+                 30.0, 300.0));
+}
+
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
   const Communicator& comm = communicator_of(trainer.context());
-  const EpochReport start{trainer.epoch(), 0, options.step, {}, trainer.evaluate()};
-  if (on_epoch && start.epoch == 0)
-    on_epoch(start);
+  if (options.exact_ends) {
+    const EpochReport start{trainer.epoch(), 0, options.step, {}, trainer.evaluate()};
+    if (on_epoch && start.epoch == 0)
+      on_epoch(start);
+  }
   const auto loss_in = [](const Metrics& metrics) {
     return metrics.test_ndcg ? std::optional(-*metrics.test_ndcg) : metrics.test_loss;
   };
@@ -19,16 +31,26 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
       .measure_test_loss = [&] { return loss_in(trainer.evaluate()); },
       .test_loss_in = [&](const EpochReport& report) { return loss_in(report.metrics); },
       .on_step = on_epoch,
-      .finish_report = [&](EpochReport& report) { report.metrics = trainer.evaluate(); }};
+      .finish_report =
+          [&](EpochReport& report) {
+            if (options.exact_ends)
+              report.metrics = trainer.evaluate();
+          }};
   if (train::run_training_loop(comm, trainer, workload) == train::Outcome::suspended)
     train::throw_suspended(options.checkpoint);
+  if (options.exact_ends && !options.keep_entries)
+    trainer.evaluate(); // which it remembers
+  if (!options.keep_entries)
+    trainer.free_entries();
   return trainer.model();
 }
 
 Model train(const Context& context, Ratings ratings, const Options& options,
             const EpochCallback& on_epoch) {
   auto test = train::hold_out_for(options.patience, context, ratings);
-  Trainer trainer(context, std::move(ratings), options, std::move(test));
+  Options once = options;
+  once.keep_entries = false;
+  Trainer trainer(context, std::move(ratings), once, std::move(test));
   return train(trainer, on_epoch);
 }
 

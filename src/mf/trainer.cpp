@@ -89,9 +89,10 @@ Options complete(const Context& context, const io::RatingsData& ratings, Options
                  const train::CheckpointFile* earlier) {
   const Communicator& comm = communicator_of(context);
   comm.agree([&] { validate(options); });
-  comm.require_same("the options", fmt::format("{} {} {} {} {} {}", describe(options),
-                                               options.epochs, options.ndcg_top, options.patience,
-                                               options.exact_loss, options.max_seconds));
+  comm.require_same("the options",
+                    fmt::format("{} {} {} {} {} {} {} {}", describe(options), options.epochs,
+                                options.ndcg_top, options.patience, options.exact_loss,
+                                options.max_seconds, options.exact_ends, options.keep_entries));
   const SolverFactory factory = factory_of(options.algorithm);
   if (options.grid == 0 && earlier != nullptr &&
       std::ranges::count(factory.layout_options, "grid") == 0)
@@ -101,6 +102,9 @@ Options complete(const Context& context, const io::RatingsData& ratings, Options
   if (options.method == Method::als && options.patience > 0 && options.ndcg_top == 0)
     options.ndcg_top = 10;
   options.exact_loss = options.exact_loss || options.bold_driver;
+  options.exact_ends = options.exact_ends || options.exact_loss || options.epochs == 0 ||
+                       options.method != Method::recommender || options.patience > 0 ||
+                       !options.checkpoint.path.empty();
   if (objective_of(options.method).standardizes && ratings.statistics.deviation == 0)
     options.start = Start::zeros; // the mean already explains everything
   return options;
@@ -133,6 +137,13 @@ struct Trainer::Impl {
   std::vector<std::string> headings; ///< of the training file
   io::Metadata popular;              ///< the items with the most entries, as a model keeps them
   std::optional<RankingSets> ranking;
+  bool has_entries = true;
+
+  Solver& solver_for_pass() const {
+    if (!has_entries)
+      throw Error("this trainer has freed its entries; see `.keep_entries`");
+    return *solver;
+  }
 
   Model collect_model() const {
     const ProfilingRegion region("talus::mf::collect_model");
@@ -149,7 +160,7 @@ struct Trainer::Impl {
   /// The training error is measured unless it is given.
   Loss measure(std::optional<double> running_error) const {
     const ProfilingRegion region("talus::mf::evaluate");
-    const Solver::Errors errors = solver->squared_errors(!running_error);
+    const Solver::Errors errors = solver_for_pass().squared_errors(!running_error);
     Loss loss{running_error.value_or(errors.train), solver->penalty(), errors.test, !running_error};
     if (ranking && std::isfinite(loss.total()))
       loss.test_ndcg =
@@ -161,13 +172,13 @@ struct Trainer::Impl {
   }
 
   Loss measure_start_point() {
-    const Loss loss = measure(std::nullopt);
     const double spread =
         is_implicit(options.method)
             ? 1
             : std::hypot(values.deviation, values.mean - scaling.mean) / scaling.scale;
-    progress.tolerable_loss =
-        std::max(loss.total(), spread * spread * static_cast<double>(values.count));
+    const double error_of_zeros = spread * spread * static_cast<double>(values.count);
+    const Loss loss = measure(options.exact_ends ? std::nullopt : std::optional(error_of_zeros));
+    progress.tolerable_loss = std::max(loss.total(), error_of_zeros);
     if (!std::isfinite(loss.total()))
       throw Error("the loss is not finite before training: the values, lambda or the start factors "
                   "are too large for this precision");
@@ -296,7 +307,8 @@ Trainer::Trainer(const Context& context, Ratings train, const Options& options,
     : Trainer(context, with_ids_of(data_of(start), options, std::move(train)), options,
               std::move(test)) {
   starts_from_model_ = true; // NOLINT(*-prefer-member-initializer): this constructor delegates
-  if (impl_->progress.loss)  // a checkpoint has taken its place
+  impl_->options.exact_ends = true;
+  if (impl_->progress.loss) // a checkpoint has taken its place
     return;
   for (const Side side : both_sides)
     start_from(data_of(start), side, impl_->ids[side], impl_->scaling, *impl_->solver);
@@ -312,7 +324,8 @@ EpochReport Trainer::step() {
   const Options& options = impl_->options;
   const double before = impl_->latest_loss().total();
   const double step = progress.step;
-  const Solver::Epoch epoch = impl_->solver->train(++progress.epoch, step);
+  const Solver::Epoch epoch = impl_->solver_for_pass().train(progress.epoch + 1, step);
+  ++progress.epoch;
   const Loss loss =
       impl_->measure(options.exact_loss ? std::nullopt : std::optional(epoch.squared_error));
   progress.loss = loss;
@@ -348,6 +361,12 @@ void Trainer::set_factors(Side side, const MatrixSlice& vectors) {
   });
   impl_->solver->assign(side, Solver::Extent::vectors, vectors);
   impl_->progress.loss.reset();
+  impl_->options.exact_ends = true;
+}
+
+void Trainer::free_entries() {
+  impl_->solver->free_entries();
+  impl_->has_entries = false;
 }
 
 std::shared_ptr<const Trainer::State> Trainer::state() const {

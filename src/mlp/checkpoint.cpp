@@ -64,6 +64,8 @@ train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
       words[name] = fmt::to_string(value);
   if (options.class_weight != ClassWeight::none)
     words["class_weight"] = name_in(class_weight_names, options.class_weight);
+  if (options.precision != Precision::float32)
+    words["precision"] = name_in(precision_names, options.precision);
   if (train.sparse_features)
     words[sparse_input_option] = "true";
   return {"mlp", io::checksum_of(comm, parts), std::move(words),

@@ -2,6 +2,7 @@
 
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/rows.hpp"
+#include "core/memory/prefetch.hpp"
 
 #include <cmath>
 
@@ -41,6 +42,11 @@ struct GatherRow {
     const float* __restrict mean = standardization.mean.data();
     const float* __restrict factor = standardization.factor.data();
     float* __restrict to = inputs.data() + row * width;
+    // A CPU's own prefetching starts too late for so short a run.
+    if constexpr (std::is_same_v<Part, WholeRow>)
+      if (row + 1 < inputs.extent_int(0))
+        for (std::size_t f = 0, next = sample_of(row + 1) * stored; f < given; f += 16)
+          prefetch(all_features.data() + next + f);
     std::size_t f = part.first;
     for (; f < given; f += Part::step)
       to[f] = (from[f] - mean[f]) * factor[f];

@@ -69,7 +69,7 @@ std::vector<HostVector<float>> Learner::copy_parameters() const {
 }
 
 void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows,
-                         Dropout dropout) {
+                         Dropout dropout, blas::Rounding rounding) {
   std::optional<SparseInput> sparse;
   if (samples.sparse)
     sparse = {*samples.sparse,
@@ -81,7 +81,7 @@ void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, st
               unit_scratch_};
   dropout.samples = labels_.samples;
   labels_.weights = samples.weights;
-  network_.set_rows(rows, std::move(sparse), std::move(dropout));
+  network_.set_rows(rows, std::move(sparse), std::move(dropout), rounding);
   gather_batch(context_, samples, plan, standardization_, network_.values(0), labels_);
 }
 

@@ -26,7 +26,7 @@ public:
 
   /// It fills in the samples of `dropout`.
   void load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows,
-                  Dropout dropout = {});
+                  Dropout dropout = {}, blas::Rounding rounding = blas::Rounding::none);
   /// After a forward pass: adds to the score, and sets the last deltas.
   void apply_loss(float factor) const;
 

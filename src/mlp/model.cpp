@@ -172,6 +172,12 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
   return Model(std::move(model));
 }
 
+Model Model::with_context(const Context& context) const {
+  auto data = std::make_shared<Data>(*data_);
+  data->context = context;
+  return Model(std::move(data));
+}
+
 void Model::save(const std::string& path) const {
   write_model(*data_, path);
 }

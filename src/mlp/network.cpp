@@ -49,11 +49,13 @@ void Network::allocate_level(int level) {
     slopes_[level] = allocate<Vector<float>>(context_.space(), "talus::mlp::slopes", length);
 }
 
-void Network::set_rows(std::int64_t rows, std::optional<SparseInput> sparse, Dropout dropout) {
+void Network::set_rows(std::int64_t rows, std::optional<SparseInput> sparse, Dropout dropout,
+                       blas::Rounding rounding) {
   KOKKOS_EXPECTS(rows >= 0 && rows <= capacity_);
   rows_ = rows;
   sparse_ = std::move(sparse);
   dropout_ = std::move(dropout);
+  rounding_ = rounding;
   if (!sparse_ && values_[0].size() == 0)
     allocate_level(0);
 }
@@ -82,7 +84,8 @@ LayerPass Network::pass(int layer) const {
           parameters_[layer].data() + weights,
           gradients_[layer].data() + weights,
           slopes_[layer + 1].data(),
-          layer == 0 && sparse_ ? &*sparse_ : nullptr};
+          layer == 0 && sparse_ ? &*sparse_ : nullptr,
+          rounding_};
 }
 
 void Network::forward(int layer) const {

@@ -50,7 +50,7 @@ public:
   /// Prepares the following calls for so many rows. Their inputs are `sparse`, or else are to be
   /// written to `values(0)`, which takes memory only from the first such call on.
   void set_rows(std::int64_t rows, std::optional<SparseInput> sparse = std::nullopt,
-                Dropout dropout = {});
+                Dropout dropout = {}, blas::Rounding rounding = blas::Rounding::none);
   Matrix<float> values(int level) const { return rows_of(values_[level], level); }
   /// The gradient of the loss by `values(level)`.
   Matrix<float> deltas(int level) const { return rows_of(deltas_[level], level); }
@@ -74,6 +74,7 @@ private:
   std::int64_t rows_ = 0;
   std::optional<SparseInput> sparse_;
   Dropout dropout_;
+  blas::Rounding rounding_ = blas::Rounding::none;
   std::vector<Bucket> buckets_; // for each layer
   std::vector<Vector<float>> parameters_;
   std::vector<Vector<float>> gradients_;

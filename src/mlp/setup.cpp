@@ -111,16 +111,16 @@ void check(const Context& context, const Options& options) {
       throw OptionError("`.dropout` acts on hidden layers, and there are none; see `.hidden`");
     require_classes_to_weigh(options);
   });
-  comm.require_same("the options",
-                    fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", options.patience,
-                                options.hidden, options.epochs, options.batch,
-                                static_cast<int>(options.activation),
-                                options.loss ? static_cast<int>(*options.loss) : -1,
-                                optim::describe(optim::completed(options.optimizer)),
-                                options.standardize, options.seed, options.overlap,
-                                options.max_seconds, options.dropout, options.clip_norm,
-                                options.warmup_epochs, static_cast<int>(options.class_weight),
-                                options.validation_fraction));
+  comm.require_same(
+      "the options",
+      fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", options.patience,
+                  static_cast<int>(options.precision), options.hidden, options.epochs,
+                  options.batch, static_cast<int>(options.activation),
+                  options.loss ? static_cast<int>(*options.loss) : -1,
+                  optim::describe(optim::completed(options.optimizer)), options.standardize,
+                  options.seed, options.overlap, options.max_seconds, options.dropout,
+                  options.clip_norm, options.warmup_epochs, static_cast<int>(options.class_weight),
+                  options.validation_fraction));
 }
 
 Setup make_setup(const Context& context, Samples train, const Options& options,

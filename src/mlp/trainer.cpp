@@ -19,6 +19,15 @@
 
 namespace talus::mlp {
 
+namespace {
+
+blas::Rounding rounding_of(Precision precision) {
+  return std::array{blas::Rounding::none, blas::Rounding::bf16, blas::Rounding::tf32}.at(
+      static_cast<std::size_t>(precision));
+}
+
+} // namespace
+
 struct Trainer::State : TrainingState {};
 
 class Trainer::Impl {
@@ -88,7 +97,8 @@ public:
       // The last batch has only the first strata, so some ranks may have no rows in it.
       const std::int64_t rows = std::min(batch, samples - plan.position * batch);
       learner.load_batch(train_set.samples, plan,
-                         std::clamp<std::int64_t>(rows - strata.begin, 0, strata.size()), dropout);
+                         std::clamp<std::int64_t>(rows - strata.begin, 0, strata.size()), dropout,
+                         rounding_of(options.precision));
       step_size_ = step_at(plan.position, steps);
       ++progress.updates;
       train_step(
@@ -368,6 +378,17 @@ const Context& Trainer::context() const {
 
 std::vector<std::string> Trainer::notes() {
   return machine::blas_advice();
+}
+
+std::vector<std::string> Trainer::notes(const Options& options) {
+  std::vector<std::string> all = notes();
+  if (!blas::can_round(rounding_of(options.precision)))
+    all.push_back(fmt::format(
+        "`.precision = {}` needs {}a CUDA build, so training uses single precision",
+        name_in(precision_names, options.precision),
+        options.precision == Precision::bf16 ? "oneDNN and a processor with AVX-512 BF16, or "
+                                             : ""));
+  return all;
 }
 
 int Trainer::epoch() const {

@@ -95,7 +95,9 @@ void stop_mpi() {
 Runtime::Runtime(int& /*argc*/, char**& /*argv*/, const RuntimeOptions& options)
     : Runtime(options) {}
 
-Runtime::Runtime(const RuntimeOptions& options)
+Runtime::Runtime(const RuntimeOptions& options) : Runtime(MPI_COMM_WORLD, options) {}
+
+Runtime::Runtime(MPI_Comm communicator, const RuntimeOptions& options)
     : outer_timeout_seconds_(comm::process_timeout_seconds()) {
   if (options.threads < 0)
     throw OptionError(fmt::format("threads must not be negative, but is {}", options.threads));
@@ -106,7 +108,7 @@ Runtime::Runtime(const RuntimeOptions& options)
   owns_kokkos_ = !Kokkos::is_initialized();
   if (!owns_kokkos_)
     return;
-  const Communicator world(MPI_COMM_WORLD);
+  const Communicator world(communicator);
   machine::Topology topology;
   world.agree([&] {
     topology =

@@ -78,7 +78,9 @@ class DeathsTest(WorkloadTest):
 
     def test_no_death_at_any_moment_makes_the_job_hang(self):
         """From reading on. A death inside MPI_Init ends the job only after ten minutes."""
-        words = "logreg train --train pipe --threads 1 --stragglers 1 --iterations 5 --model model --timeout 10"
+        words = (
+            "logreg train --train pipe --threads 1 --stragglers 1 --iterations 5 --model model --timeout 10"
+        )
         rows = (self.folder / "wide").read_text()
         os.mkfifo(self.folder / "pipe")
         for trial in range(KILLS // 4):

@@ -1,4 +1,5 @@
 #include "blas/gemm.hpp"
+#include "core/kokkos/allocate.hpp"
 #include "support/fixtures.hpp"
 
 #include <Eigen/Core>
@@ -16,13 +17,14 @@ Matrix<float> on_device(Dense values) {
   return device;
 }
 
-Dense product(const char* op_a, const Dense& a, const char* op_b, const Dense& b) {
+Dense product(const char* op_a, const Dense& a, const char* op_b, const Dense& b,
+              blas::Rounding rounding = blas::Rounding::none) {
   const auto stored = [](const char* op, const Dense& matrix) {
     return on_device(*op == 'T' ? Dense(matrix.transpose()) : matrix);
   };
   Dense c = Dense::Ones(a.rows(), b.cols());
   const Matrix<float> device = on_device(c);
-  blas::multiply(ExecutionSpace(), op_a, stored(op_a, a), op_b, stored(op_b, b), device);
+  blas::multiply(ExecutionSpace(), op_a, stored(op_a, a), op_b, stored(op_b, b), device, rounding);
   Kokkos::deep_copy(HostMatrix<float>(c.data(), c.rows(), c.cols()), device);
   return c;
 }
@@ -37,9 +39,23 @@ TEST(Gemm, EveryShapeOfALayerGivesEigensProduct) {
         const Dense a = Dense::NullaryExpr(rows, inner, draw);
         const Dense b = Dense::NullaryExpr(inner, columns, draw);
         for (const auto& [op_a, op_b] : {std::pair("N", "T"), {"T", "N"}, {"N", "N"}})
-          EXPECT_TRUE(product(op_a, a, op_b, b) == a.lazyProduct(b))
-              << op_a << op_b << ' ' << rows << 'x' << inner << 'x' << columns;
+          for (const auto rounding :
+               {blas::Rounding::none, blas::Rounding::bf16, blas::Rounding::tf32})
+            EXPECT_TRUE(product(op_a, a, op_b, b, rounding) == a.lazyProduct(b))
+                << op_a << op_b << ' ' << rows << 'x' << inner << 'x' << columns;
       }
+}
+
+// With 8 bits of precision, 1 + 3/256 lies halfway between two numbers, of which 1 + 4/256 is even.
+TEST(Gemm, Bf16RoundsTheFactorsWhereTheMachineHasIt) {
+  const Dense a = Dense::Constant(128, 64, 1 + 3.0F / 256);
+  const Dense c = product("N", a, "T", Dense::Ones(64, 256), blas::Rounding::bf16);
+  const bool rounds = blas::can_round(blas::Rounding::bf16);
+  EXPECT_EQ(c.minCoeff(), c.maxCoeff());
+  if (host_backend)
+    EXPECT_EQ(c(0, 0), rounds ? 65 : 64.75);
+  else
+    EXPECT_NEAR(c(0, 0), 64.875, 0.125); // a vendor's library may do either
 }
 
 } // namespace

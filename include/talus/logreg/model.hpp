@@ -39,6 +39,8 @@ public:
   static Model from_weights(const Context& context, std::span<const double> weights,
                             double intercept = 0,
                             const std::array<std::string, 2>& classes = {"0", "1"});
+  /// The same model for other ranks, such as this one alone. Not collective.
+  Model with_context(const Context& context) const;
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
   void save(const std::string& path) const;
 

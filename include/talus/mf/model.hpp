@@ -7,6 +7,7 @@
 
 #include <memory>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace talus::mf {
@@ -18,6 +19,13 @@ struct Factors {
   std::vector<std::string> ids;
   MatrixSlice vectors;
   HostVector<double> biases;
+};
+
+/// The vectors and biases of `Factors`, in the model's own memory and precision.
+template <class Scalar>
+struct StoredFactors {
+  HostMatrix<const Scalar> vectors;
+  HostVector<const Scalar> biases;
 };
 
 /// For each of this rank's pairs, in order; then about all ranks' pairs.
@@ -59,6 +67,9 @@ public:
   double mean() const;
   double scale() const;
   Factors factors(Side side) const;
+  // These two give the parts of `factors`, with no copy of the numbers. Not collective.
+  std::vector<std::string> ids(Side side) const;
+  std::variant<StoredFactors<float>, StoredFactors<double>> stored_factors(Side side) const;
 
   /// Of the parameters and the ids. It does not depend on the number of ranks.
   std::string checksum() const;

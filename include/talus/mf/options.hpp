@@ -85,6 +85,14 @@ struct Options {
   /// Above 0, every epoch measures the NDCG of so many items on the test set, and `patience` waits
   /// for a higher NDCG. Under `Method::als`, which has no test loss, `patience` makes it 10.
   int ndcg_top = 0;
+  /// Whether `train` measures the exact loss before the first epoch and after the last. Without
+  /// those two passes it reports no start point, and its last report is like the others. Only a
+  /// plain run can spare them: of `Method::recommender`, from the usual start, with no patience and
+  /// no checkpoint.
+  bool exact_ends = true;
+  /// If false, `train` frees the entries before it copies the model, which lowers the peak of
+  /// memory. The trainer can then neither step nor measure again.
+  bool keep_entries = true;
 };
 
 /// The defaults of AdaPM's matrix factorization.

@@ -94,14 +94,19 @@ private:
   /// there is none.
   bool resume(const std::string& suffix = {});
   const Context& context() const;
+  void free_entries();
 
   struct Impl;
   std::unique_ptr<Impl> impl_;
   bool starts_from_model_ = false;
 };
 
-/// Steps until `Options::epochs` or `Options::max_seconds` is reached. The first and the last
-/// report have exact metrics. With checkpoints, it may throw Suspended.
+/// The epochs to train for if the user names none. They are those of `options`, but BPR needs more
+/// on sparse data.
+int usual_epochs(const Options& options, const RatingsSummary& data);
+
+/// Steps until `Options::epochs` or `Options::max_seconds` is reached. By default, the first
+/// and the last report have exact metrics. With checkpoints, it may throw Suspended.
 Model train(Trainer& trainer, const EpochCallback& on_epoch = {});
 
 /// With `Options::patience`, it holds out a random tenth of the data as the test set.

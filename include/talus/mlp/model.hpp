@@ -49,6 +49,8 @@ public:
   static Model from_layers(const Context& context, const std::vector<LayerParameters>& layers,
                            Activation activation = Activation::relu,
                            const std::vector<std::string>& classes = {});
+  /// The same model for other ranks, such as this one alone. Not collective.
+  Model with_context(const Context& context) const;
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
   void save(const std::string& path) const;
 

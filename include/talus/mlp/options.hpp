@@ -22,6 +22,11 @@ enum class Loss : std::uint8_t {
 };
 inline constexpr std::array loss_names{"cross-entropy", "binary", "squared"};
 
+/// What the matrix products of training may round their factors to, where the hardware is then
+/// faster. Sums, weights, measurements and predictions always have single precision.
+enum class Precision : std::uint8_t { float32, bf16, tf32 };
+inline constexpr std::array precision_names{"float", "bf16", "tf32"};
+
 /// All ranks must give the same options.
 struct Options {
   std::vector<int> hidden = {256, 128};
@@ -57,6 +62,7 @@ struct Options {
   ClassWeight class_weight = ClassWeight::none;
   /// The share of each class that is not trained on, but measured.
   double validation_fraction = 0;
+  Precision precision = Precision::float32;
 };
 
 /// Throws the OptionError that a Trainer would, as far as it needs no data for that. Collective.

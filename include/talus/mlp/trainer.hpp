@@ -69,6 +69,8 @@ public:
   int epoch() const;
   /// What makes training slower than it could be on this machine, for the user to see.
   static std::vector<std::string> notes();
+  /// The same, and whether this machine lacks the precision of `options`.
+  static std::vector<std::string> notes(const Options& options);
 
 private:
   friend class detail::EarlyStopping<Trainer>;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mpi.h>
+
 #include <limits>
 #include <string>
 #include <vector>
@@ -25,6 +27,9 @@ public:
   explicit Runtime(const RuntimeOptions& options = {});
   /// The same. MPI libraries no longer need the arguments of the program.
   Runtime(int& argc, char**& argv, const RuntimeOptions& options = {});
+  /// The same, but only the ranks of `communicator` take part, and share their nodes among them.
+  /// MPI must be running.
+  Runtime(MPI_Comm communicator, const RuntimeOptions& options);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
 
@@ -49,7 +54,7 @@ bool start_mpi(const RuntimeOptions& options);
 /// MPI_Finalize, under that timeout.
 void stop_mpi();
 
-/// The release, with its backend, Kokkos, BLAS and MPI.
+/// The release, with its backend, its libraries, and the instruction set of its CPU kernels.
 std::string version();
 
 } // namespace talus

@@ -1,5 +1,7 @@
 #include "collectives/algorithms/arithmetic.hpp"
 
+#include "core/util/simd.hpp"
+
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -11,19 +13,28 @@ namespace talus::collectives {
 namespace {
 
 template <class Scalar>
-void add(Scalar* __restrict to, const Scalar* __restrict from, std::size_t count) {
+void add_plainly(Scalar* __restrict to, const Scalar* __restrict from, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i)
     to[i] += from[i];
 }
 
 template <class Scalar>
-[[gnu::noinline]] void add_both_ways(Scalar* __restrict a, Scalar* __restrict b,
-                                     std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) {
-    const Scalar sum = a[i] + b[i];
-    a[i] = sum;
-    b[i] = sum;
-  }
+void add(Scalar* to, const Scalar* from, std::size_t count) {
+  with_widest_registers([&](auto) { add_plainly(to, from, count); });
+}
+
+template <class Scalar>
+void add_both_ways(Scalar* a, Scalar* b, std::size_t count) {
+  with_lanes<Scalar>([=]<int Lanes>() {
+    std::size_t i = 0;
+    for (; i + Lanes <= count; i += Lanes) {
+      const auto sum = load_simd<Lanes>(a + i) + load_simd<Lanes>(b + i);
+      store_simd<Lanes>(a + i, sum);
+      store_simd<Lanes>(b + i, sum);
+    }
+    for (; i < count; ++i)
+      b[i] = a[i] += b[i];
+  });
 }
 
 template <class Scalar>

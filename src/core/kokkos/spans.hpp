@@ -2,6 +2,7 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
+#include "core/util/instruction_set.hpp"
 #include "core/util/range.hpp"
 
 #include <string>
@@ -20,6 +21,15 @@ struct SpanOfWork {
   }
 };
 
+template <class Body>
+struct HostSpanOfWork {
+  SpanOfWork<Body> work;
+
+  void operator()(std::int64_t span) const {
+    with_widest_registers([&](auto) { work(span); });
+  }
+};
+
 /// How a CPU divides a launch.
 struct HostGrain {
   std::int64_t span_length = 1; ///< items for each call, over which the body's loop can vectorise
@@ -34,7 +44,8 @@ void for_each_span(const std::string& label, const ExecutionSpace& space, std::i
   KOKKOS_EXPECTS(count >= 0 && grain.span_length > 0);
   const std::int64_t length = host_backend ? grain.span_length : 1;
   const std::int64_t spans = divide_up(count, length);
-  const SpanOfWork<Body> work{body, count, length};
+  const std::conditional_t<host_backend, HostSpanOfWork<Body>, SpanOfWork<Body>> work{
+      SpanOfWork<Body>{body, count, length}};
   Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>> policy(space, 0, spans);
   if constexpr (host_backend) {
     if (spans <= 1 || !worth_threads(count * grain.item_cost)) {

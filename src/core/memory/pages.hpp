@@ -8,6 +8,9 @@ namespace talus {
 /// Asks for transparent huge pages under memory that is not touched yet. Only a hint.
 void prefer_huge_pages(void* memory, std::size_t bytes);
 
+/// Gives the free parts of the heap back to the system, where the C library can.
+void trim_heap();
+
 struct Unmap {
   std::size_t bytes = 0;
   void operator()(void* memory) const;
@@ -19,6 +22,9 @@ template <class T>
 using Pages = std::unique_ptr<T[], Unmap>;
 
 void* map_pages(std::size_t bytes);
+
+/// Gives the whole pages among the first `bytes` of some Pages back to the system.
+void discard_pages(void* memory, std::size_t bytes);
 
 template <class T>
 Pages<T> allocate_pages(std::size_t count) {

@@ -52,25 +52,17 @@ public:
   }
   void free_piece(int i) { pieces_[i] = {}; }
 
-  /// Keeps, in order, the items for which `keep(item)` holds. That may change them.
-  template <class Keep>
-  void keep_if(Keep keep) {
-    for (Piece& piece : pieces_) {
-      std::size_t kept = 0;
-      for (T& item : std::span(piece.items.get(), piece.size))
-        if (keep(item))
-          piece.items[kept++] = item;
-      piece.size = kept;
-    }
-    std::erase_if(pieces_, [](const Piece& piece) { return piece.size == 0; });
+  /// Calls `visit(item)` for the items of piece `i`, in order.
+  template <class Visit>
+  void for_each_in(int i, Visit visit) const {
+    for (const T& item : piece(i))
+      visit(item);
   }
 
-  /// Calls `visit(item)` for all items, in order.
   template <class Visit>
   void for_each(Visit visit) const {
     for (int i = 0; i < pieces(); ++i)
-      for (const T& item : piece(i))
-        visit(item);
+      for_each_in(i, visit);
   }
 
 private:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/util/instruction_set.hpp"
+
 #include <utility>
 
 #ifdef __SSE__
@@ -8,14 +10,6 @@
 
 // Portable SIMD, on the vector extensions of GCC and Clang.
 namespace talus {
-
-#if defined(__AVX512F__)
-inline constexpr int register_bytes = 64;
-#elif defined(__AVX__)
-inline constexpr int register_bytes = 32;
-#else
-inline constexpr int register_bytes = 16;
-#endif
 
 template <class Scalar, int Lanes>
 struct SimdType {
@@ -34,24 +28,27 @@ template <class Scalar, int Lanes, class Lane>
   }(std::make_integer_sequence<int, Lanes>());
 }
 
-template <class Scalar>
-inline constexpr int register_lanes = register_bytes / sizeof(Scalar);
-template <class Scalar>
-using Register = Simd<Scalar, register_lanes<Scalar>>;
+/// Returns `kernel.template operator()<Lanes>()`, compiled for the widest registers that the
+/// processor has. So many Scalars fill one.
+template <class Scalar, class Kernel>
+auto with_lanes(const Kernel& kernel) {
+  return with_widest_registers([&]<int Bytes>(RegisterBytes<Bytes>) {
+    return kernel.template operator()<Bytes / static_cast<int>(sizeof(Scalar))>();
+  });
+}
 
 // Typed accesses, unlike memcpy, tell the compiler that only Scalars change.
-template <class Scalar>
-[[gnu::always_inline]] inline Register<Scalar> load_register(const Scalar* from) {
-  return *reinterpret_cast<const typename SimdType<Scalar, register_lanes<Scalar>>::unaligned*>(
-      from);
+template <int Lanes, class Scalar>
+[[gnu::always_inline]] inline Simd<Scalar, Lanes> load_simd(const Scalar* from) {
+  return *reinterpret_cast<const typename SimdType<Scalar, Lanes>::unaligned*>(from);
 }
 
-template <class Scalar>
-[[gnu::always_inline]] inline void store_register(Scalar* to, Register<Scalar> value) {
-  *reinterpret_cast<typename SimdType<Scalar, register_lanes<Scalar>>::unaligned*>(to) = value;
+template <int Lanes, class Scalar>
+[[gnu::always_inline]] inline void store_simd(Scalar* to, Simd<Scalar, Lanes> value) {
+  *reinterpret_cast<typename SimdType<Scalar, Lanes>::unaligned*>(to) = value;
 }
 
-template <class Scalar, int Lanes = register_lanes<Scalar>>
+template <class Scalar, int Lanes>
 [[gnu::always_inline]] inline Scalar sum_lanes(Simd<Scalar, Lanes> value) {
   if constexpr (Lanes == 1) {
     return value[0];

@@ -9,8 +9,8 @@
 namespace talus {
 
 /// Counts the items of `list` by `bin_of(item)`. Of n tallies, number w has pieces w, w + n, ...
-template <class T, class BinOf>
-std::vector<std::vector<std::int64_t>> tally_pieces(const PieceList<T>& list, std::size_t bins,
+template <class List, class BinOf>
+std::vector<std::vector<std::int64_t>> tally_pieces(const List& list, std::size_t bins,
                                                     BinOf bin_of) {
   // Each worker has counters for all bins. Together they must not outweigh the list.
   const auto affordable = static_cast<std::size_t>(list.size()) / (bins + 1);
@@ -20,8 +20,7 @@ std::vector<std::vector<std::int64_t>> tally_pieces(const PieceList<T>& list, st
   run_on_host("talus::tally", workers, [&](int worker) {
     std::vector<std::int64_t> tally(bins);
     for (int piece = worker; piece < list.pieces(); piece += workers)
-      for (const T& item : list.piece(piece))
-        ++tally[bin_of(item)];
+      list.for_each_in(piece, [&](const auto& item) { ++tally[bin_of(item)]; });
     tallies[worker] = std::move(tally);
   });
   return tallies;

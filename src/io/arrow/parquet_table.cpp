@@ -3,7 +3,7 @@
 #include "core/kokkos/profiling.hpp"
 #include "io/arrow/parquet_column.hpp"
 #include "io/bytes/shared_file.hpp"
-#include "io/columns/parquet.hpp"
+#include "io/columns/stored_table.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -30,7 +30,7 @@ std::vector<std::string> index_of_pandas(const parquet::FileMetaData& footer) {
   return names;
 }
 
-class ArrowTable final : public ParquetTable {
+class ArrowTable final : public StoredTable {
 public:
   ArrowTable(std::string name, const std::vector<std::string>& files) : name_(std::move(name)) {
     for (const std::string& file : files)
@@ -38,6 +38,8 @@ public:
     if (rows_ == 0)
       throw Error(fmt::format("{}: the file has no entries", name_));
   }
+
+  const char* format() const override { return "parquet"; }
 
   TableHead head() const override {
     constexpr std::int64_t sampled_rows = 19;
@@ -166,11 +168,11 @@ private:
 
 } // namespace
 
-std::unique_ptr<ParquetTable> open_parquet(const Communicator& comm, const std::string& name,
-                                           const std::vector<std::string>& files) {
+std::unique_ptr<StoredTable> open_parquet(const Communicator& comm, const std::string& name,
+                                          const std::vector<std::string>& files) {
   for (const std::string& file : files)
     open_on_all_ranks(comm, file, file);
-  std::unique_ptr<ParquetTable> table;
+  std::unique_ptr<StoredTable> table;
   comm.agree([&] { table = std::make_unique<ArrowTable>(name, files); });
   return table;
 }

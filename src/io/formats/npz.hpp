@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/features/row_list.hpp"
+#include "io/ratings/entry_list.hpp"
 
 // A sparse matrix as NumPy's zip archive of `data`, `indices`, `indptr` and `shape`.
 // On this rank alone.

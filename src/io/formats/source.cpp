@@ -23,6 +23,10 @@ Source::Source(const Communicator& comm, std::string path, TextOptions options,
       *std::ranges::find_if(formats, [&](const Format* one) { return one->recognises(*this); });
 }
 
+Source::Source(const Communicator& comm, const Frame& frame)
+    : comm_(comm), path_(frame.source),
+      records_(std::make_unique<Records>(comm, open_frame(comm, frame))), format_(&frame_format) {}
+
 const TextFile& Source::text() const {
   if (!text_)
     text_ = std::make_unique<const TextFile>(comm_, path_, options_, more_paths_);

@@ -38,7 +38,7 @@ inline bool always(const Source& /*source*/) {
 // source.cpp has the order in which they are tried. Define one from named functions: under SYCL,
 // icpx gives lambdas outside functions the same symbol, and calls one for the other.
 extern const Format binary_ratings_format, binary_samples_format, partitions_format, parquet_format,
-    scipy_format, array_format, matrix_market_format, libsvm_format, delimited_format;
+    scipy_format, array_format, matrix_market_format, libsvm_format, delimited_format, frame_format;
 
 /// A path, opened and recognised once, since a pipe can be looked at only once.
 class Source {
@@ -46,6 +46,8 @@ public:
   /// Collective.
   Source(const Communicator& comm, std::string path, TextOptions options,
          std::vector<std::string> more_paths = {});
+  /// A table in memory, which must outlive this object. Collective.
+  Source(const Communicator& comm, const Frame& frame);
 
   const Communicator& comm() const { return comm_; }
   const std::string& path() const { return path_; }

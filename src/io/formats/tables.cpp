@@ -1,4 +1,4 @@
-// The formats whose columns have names and types: delimited text and Parquet.
+// The formats whose columns have names and types: delimited text, Parquet, and frames.
 #include "io/bytes/paths.hpp"
 #include "io/features/table_samples.hpp"
 #include "io/formats/source.hpp"
@@ -40,11 +40,15 @@ std::unique_ptr<Records> open_text_records(const Source& source) {
   return std::make_unique<Records>(source.comm(), source.text());
 }
 
+std::unique_ptr<Records> open_no_records(const Source& /*source*/) {
+  throw std::logic_error("the source of a frame comes with its records");
+}
+
 Table read_samples_of_table(const Source& source, const TableOptions& options) {
   return read_table_samples(source.records(), options);
 }
 
-RatingsData read_parquet_ratings(const Source& source, const ReadOptions& options) {
+RatingsData read_stored_ratings(const Source& source, const ReadOptions& options) {
   return read_table_ratings(source.records(), options);
 }
 
@@ -82,11 +86,17 @@ RatingsData read_text_ratings(const Source& source, const ReadOptions& options) 
 
 const Format parquet_format{.description = "Parquet",
                             .recognises = is_parquet,
-                            .read_ratings = read_parquet_ratings,
+                            .read_ratings = read_stored_ratings,
                             .read_table = read_samples_of_table,
                             .suggests_ratings = table_suggests_ratings,
                             .open_records = open_parquet_records,
                             .joins_files = true};
+
+const Format frame_format{.description = "a table in memory",
+                          .recognises = nullptr,
+                          .read_ratings = read_stored_ratings,
+                          .read_table = read_samples_of_table,
+                          .open_records = open_no_records};
 
 const Format delimited_format{.description = "delimited text",
                               .recognises = always,

@@ -63,10 +63,11 @@ void write_delimited(const Communicator& comm, const Destination& destination, c
     add_header(output, delimiter,
                {data.headings.begin(), data.headings.begin() + static_cast<std::ptrdiff_t>(count)});
   int next_piece = 0;
+  std::vector<Entry> piece;
   std::span<const Entry> rest;
   output.append_items(data.entries.size(), [&](std::int64_t, std::string& text) {
     while (rest.empty())
-      rest = data.entries.piece(next_piece++);
+      rest = piece = data.entries.copy_piece(next_piece++);
     add_cell(text, delimiter, rows[rest.front().row]);
     add_cell(text, delimiter, columns[rest.front().column]);
     if (data.has_values)

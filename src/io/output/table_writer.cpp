@@ -103,10 +103,11 @@ void write_predictions(const Context& context, const std::string& path, const Ra
 
   TableWriter output(context, path, format, {"row", "column", "prediction"});
   int next_piece = 0;
+  std::vector<Entry> piece;
   std::span<const Entry> rest;
   output.append(data.entries.size(), [&](std::int64_t i, TableWriter::Line& line) {
     if (rest.empty())
-      rest = data.entries.piece(next_piece++);
+      rest = piece = data.entries.copy_piece(next_piece++);
     line.text(rows[rest.front().row]).text(columns[rest.front().column]).number(predictions(i));
     rest = rest.subspan(1);
   });

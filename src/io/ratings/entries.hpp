@@ -1,7 +1,5 @@
 #pragma once
 
-#include "core/memory/piece_list.hpp"
-
 #include <cstdint>
 #include <limits>
 
@@ -18,7 +16,5 @@ struct Entry {
   Index column;
   double value;
 };
-
-using EntryList = PieceList<Entry>;
 
 } // namespace talus::io

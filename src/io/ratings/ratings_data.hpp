@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/ratings/entries.hpp"
+#include "io/ratings/entry_list.hpp"
 #include "io/ratings/ids.hpp"
 #include "io/ratings/value_statistics.hpp"
 

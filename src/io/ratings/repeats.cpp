@@ -44,14 +44,14 @@ PieceList<Item> collect_pairs(const Communicator& comm, const EntryList& entries
                               std::int64_t place, Make make) {
   std::vector<std::int64_t> firsts{place};
   for (int piece = 0; piece < entries.pieces(); ++piece)
-    firsts.push_back(firsts.back() + std::ssize(entries.piece(piece)));
+    firsts.push_back(firsts.back() + entries.piece_size(piece));
   PieceList<Item> items(entries.pieces());
   comm.agree([&] {
     run_on_host("talus::io::collect_pairs", entries.pieces(), [&](int piece) {
-      items.allocate_piece(piece, entries.piece(piece).size());
+      items.allocate_piece(piece, entries.piece_size(piece));
+      Item* out = items.piece(piece).data();
       std::int64_t next = firsts[piece];
-      std::ranges::transform(entries.piece(piece), items.piece(piece).begin(),
-                             [&](const Entry& entry) { return make(entry, next++); });
+      entries.for_each_in(piece, [&](const Entry& entry) { *out++ = make(entry, next++); });
     });
   });
   return comm::redistribute(comm, std::move(items), [&](const Item& item) {

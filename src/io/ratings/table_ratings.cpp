@@ -190,14 +190,7 @@ RatingsData join_parts(const Communicator& comm, const std::string& path, std::v
     without_column += part.missing_ids[1];
     const Index first_row = append_names(part.rows, row_names);
     const Index first_column = append_names(part.columns, column_names);
-    if (first_row > 0)
-      run_on_host("talus::io::join_parts", part.entries.pieces(), [&](int piece) {
-        for (Entry& entry : part.entries.piece(piece)) {
-          entry.row += first_row;
-          entry.column += first_column;
-        }
-      });
-    data.entries.splice(std::move(part.entries));
+    data.entries.splice(std::move(part.entries), first_row, first_column);
   }
   data.rows = named_axis(comm, row_names);
   data.columns = named_axis(comm, column_names);

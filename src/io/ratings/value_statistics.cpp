@@ -27,8 +27,7 @@ T total(const Communicator& comm, const EntryList& entries, Term term) {
   std::vector<T> parts(entries.pieces());
   run_on_host("talus::io::describe_values", entries.pieces(), [&](int piece) {
     T part{};
-    for (const Entry& entry : entries.piece(piece))
-      part = part + term(entry.value);
+    entries.for_each_in(piece, [&](const Entry& entry) { part = part + term(entry.value); });
     parts[piece] = part;
   });
   parts = comm.allgather(std::accumulate(parts.begin(), parts.end(), T{}));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
-#include "io/ratings/entries.hpp"
+#include "io/ratings/entry_list.hpp"
 
 namespace talus::io {
 

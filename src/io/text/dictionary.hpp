@@ -1,11 +1,14 @@
 #pragma once
 
+#include "core/memory/pages.hpp"
 #include "core/memory/prefetch.hpp"
 #include "core/util/hash.hpp"
 #include "io/ratings/entries.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,9 +23,12 @@ public:
   /// What a lookup needs of a name. That of a short name is all of it.
   struct Key {
     std::uint64_t bits;
-    std::size_t length;
+    std::uint32_t length;
+    std::uint32_t hash;
 
-    explicit Key(std::string_view name = {}) : bits(bits_of(name)), length(name.size()) {}
+    explicit Key(std::string_view name = {})
+        : bits(bits_of(name)), length(static_cast<std::uint32_t>(name.size())),
+          hash(static_cast<std::uint32_t>(mix(bits))) {}
     bool is_whole() const { return length <= sizeof bits; }
   };
 
@@ -84,7 +90,7 @@ private:
     return name;
   }
 
-  std::size_t home(Key key) const { return mix(key.bits) & (capacity_ - 1); }
+  std::size_t home(Key key) const { return key.hash & (capacity_ - 1); }
 
   std::size_t locate(Key key, std::string_view name) const {
     for (std::size_t at = home(key);; at = (at + 1) & (capacity_ - 1)) {
@@ -97,7 +103,7 @@ private:
 
   [[gnu::noinline]] Index insert(Cell& cell, Key key, std::string_view name) {
     const auto index = static_cast<Index>(names_.size());
-    cell = {key.bits, index, static_cast<std::uint32_t>(key.length)};
+    cell = {key.bits, index, key.length};
     names_.push_back(key.is_whole() ? name_of(key) : std::string(name));
     if (2 * names_.size() > capacity_)
       grow();

@@ -23,7 +23,7 @@ std::optional<Decimal> decimal_sign_of(std::string_view field);
 double parse_finite(std::string_view field, std::optional<Decimal> decimal);
 
 /// The value of up to 15 digits with a decimal `sign` or none. NaN for anything else.
-inline double quick_number(std::string_view field, char sign) {
+[[gnu::always_inline]] inline double quick_number(std::string_view field, char sign) {
   // Digits and power of ten are both exact in a double, so their quotient is correctly rounded.
   static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};

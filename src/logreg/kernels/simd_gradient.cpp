@@ -13,12 +13,11 @@
 namespace talus::logreg {
 namespace {
 
-constexpr int lanes = register_lanes<double>;
 constexpr int line_doubles = 8;
 constexpr int prefetch_doubles = 25 * line_doubles;
 
 /// One thread's pass over its rows.
-template <int Points>
+template <int Lanes, int Points>
 class Slab {
 public:
   Slab(const DeviceRows& rows, const double* points, double* gradient)
@@ -67,32 +66,32 @@ private:
   template <int Rows>
   void add_dense_rows(std::int64_t first, std::int64_t apart) {
     const std::int64_t width = columns_;
-    const std::int64_t whole = width / lanes * lanes;
+    const std::int64_t whole = width / Lanes * Lanes;
     const double* x = rows_->dense.data() + first * width;
     const std::int64_t stride = apart * width;
 
-    std::array<std::array<Register<double>, Points>, Rows> sums{};
-    for (std::int64_t j = 0; j < whole; j += lanes)
+    std::array<std::array<Simd<double, Lanes>, Points>, Rows> sums{};
+    for (std::int64_t j = 0; j < whole; j += Lanes)
       for (int r = 0; r < Rows; ++r) {
-        if constexpr (lanes == line_doubles) // hardware prefetchers fall behind such wide loads
+        if constexpr (Lanes == line_doubles) // hardware prefetchers fall behind such wide loads
           prefetch(x + r * stride + j + prefetch_doubles);
         for (int p = 0; p < Points; ++p)
-          sums[r][p] += load_register(x + r * stride + j) * load_register(point(p) + j);
+          sums[r][p] += load_simd<Lanes>(x + r * stride + j) * load_simd<Lanes>(point(p) + j);
       }
     std::array<double, Rows> slopes{};
     for (int r = 0; r < Rows; ++r) {
       Scores scores;
       for (int p = 0; p < Points; ++p)
         scores[p] = std::inner_product(point(p) + whole, point(p) + width, x + r * stride + whole,
-                                       sum_lanes<double>(sums[r][p]));
+                                       sum_lanes<double, Lanes>(sums[r][p]));
       slopes[r] = settle(first + r * apart, scores);
     }
 
-    for (std::int64_t j = 0; j < whole; j += lanes) {
-      Register<double> sum = load_register(gradient_ + j);
+    for (std::int64_t j = 0; j < whole; j += Lanes) {
+      Simd<double, Lanes> sum = load_simd<Lanes>(gradient_ + j);
       for (int r = 0; r < Rows; ++r)
-        sum += slopes[r] * load_register(x + r * stride + j);
-      store_register(gradient_ + j, sum);
+        sum += slopes[r] * load_simd<Lanes>(x + r * stride + j);
+      store_simd<Lanes>(gradient_ + j, sum);
     }
     for (std::int64_t j = whole; j < width; ++j)
       for (int r = 0; r < Rows; ++r)
@@ -165,9 +164,11 @@ public:
     run_on_workers("talus::logreg::gradient", slabs, slabs, [&](int slab) {
       [[maybe_unused]] const FlushSubnormals flush;
       const Range range{slab_start(rows, slab, slabs), slab_start(rows, slab + 1, slabs)};
-      losses[slab] = points.size() == gradient.size()
-                         ? Slab<1>(rows, points.data(), sum_of(slab)).run(range)
-                         : Slab<2>(rows, points.data(), sum_of(slab)).run(range);
+      losses[slab] = with_lanes<double>([&]<int Lanes>() {
+        return points.size() == gradient.size()
+                   ? Slab<Lanes, 1>(rows, points.data(), sum_of(slab)).run(range)
+                   : Slab<Lanes, 2>(rows, points.data(), sum_of(slab)).run(range);
+      });
     });
     for (int slab = 1; slab < slabs; ++slab)
       combine(space_, gradient, 1, gradient, 1,

@@ -36,16 +36,15 @@ template <class Scalar>
 }
 
 /// Eight lanes with the sum of a register's.
-template <class Scalar>
-[[gnu::always_inline]] inline Octet<Scalar> as_octet(Register<Scalar> x) {
-  constexpr int lanes = register_lanes<Scalar>;
-  if constexpr (lanes == 8)
+template <class Scalar, int Lanes>
+[[gnu::always_inline]] inline Octet<Scalar> as_octet(Simd<Scalar, Lanes> x) {
+  if constexpr (Lanes == 8)
     return x;
-  else if constexpr (lanes == 16)
+  else if constexpr (Lanes == 16)
     return make_simd<Scalar, 8>([&](int n) { return x[n]; }) +
            make_simd<Scalar, 8>([&](int n) { return x[8 + n]; });
   else
-    return make_simd<Scalar, 8>([&](int n) { return n < lanes ? x[n % lanes] : Scalar{}; });
+    return make_simd<Scalar, 8>([&](int n) { return n < Lanes ? x[n % Lanes] : Scalar{}; });
 }
 
 template <class Scalar>

@@ -13,7 +13,7 @@ namespace {
 
 /// The loops over one block. `Lines` is the number of cache lines that a record's factors fill,
 /// or 0 if that is known only at run time.
-template <class Scalar, int Lines>
+template <class Scalar, int Lanes, int Lines>
 class BlockLoops {
 public:
   using Item = typename ShuffleBuffer<Scalar>::Item;
@@ -92,24 +92,23 @@ public:
   }
 
   [[gnu::always_inline]] Scalar dot(const Scalar* a, const Scalar* b) const {
-    return sum_lanes<Scalar>(partial_dot(a, b));
+    return sum_lanes<Scalar, Lanes>(partial_dot(a, b));
   }
 
 private:
-  [[gnu::always_inline]] Register<Scalar> partial_dot(const Scalar* a, const Scalar* b) const {
+  [[gnu::always_inline]] Simd<Scalar, Lanes> partial_dot(const Scalar* a, const Scalar* b) const {
     // Two sums halve the chain of additions.
-    Register<Scalar> sum{};
-    Register<Scalar> other_sum{};
+    Simd<Scalar, Lanes> sum{};
+    Simd<Scalar, Lanes> other_sum{};
     const int end = padded_rank();
 #pragma GCC unroll 16
-    for (int at = 0; at < end; at += lanes) {
-      sum += load_register(a + at) * load_register(b + at);
+    for (int at = 0; at < end; at += Lanes) {
+      sum += load_simd<Lanes>(a + at) * load_simd<Lanes>(b + at);
       std::swap(sum, other_sum);
     }
     return sum + other_sum;
   }
 
-  static constexpr int lanes = register_lanes<Scalar>;
   static constexpr int line = RowLayout::line_bytes / sizeof(Scalar);
 
   int padded_rank() const { return Lines > 0 ? Lines * line : layout_.padded_rank; }
@@ -138,7 +137,7 @@ private:
       const Scalar* w = row(quad[n * stride]);
       const Scalar* h = column(quad[n * stride]);
       scalars[n] = load_halves(w + layout_.bias, h + layout_.bias);
-      dots[n] = as_octet<Scalar>(partial_dot(w, h));
+      dots[n] = as_octet<Scalar, Lanes>(partial_dot(w, h));
     }
     scalars = transposed<Scalar>(scalars);
     dots = transposed<Scalar>(dots);
@@ -160,20 +159,20 @@ private:
 #pragma GCC unroll 8
     for (int first = 0; first < squares; first += line) {
       prefetch(later_column + first);
-      for (int at = first; at < first + line; at += lanes) {
-        const auto old_w = load_register(w + at);
-        const auto old_h = load_register(h + at);
-        Register<Scalar> w_square{};
-        Register<Scalar> h_square{};
+      for (int at = first; at < first + line; at += Lanes) {
+        const auto old_w = load_simd<Lanes>(w + at);
+        const auto old_h = load_simd<Lanes>(h + at);
+        Simd<Scalar, Lanes> w_square{};
+        Simd<Scalar, Lanes> h_square{};
         if constexpr (Rule::with_squares) {
-          w_square = load_register(w + squares + at);
-          h_square = load_register(h + squares + at);
+          w_square = load_simd<Lanes>(w + squares + at);
+          h_square = load_simd<Lanes>(h + squares + at);
         }
-        store_register(w + at, rule.apply(w_move, old_w, old_h, w_square));
-        store_register(h + at, rule.apply(h_move, old_h, old_w, h_square));
+        store_simd<Lanes>(w + at, rule.apply(w_move, old_w, old_h, w_square));
+        store_simd<Lanes>(h + at, rule.apply(h_move, old_h, old_w, h_square));
         if constexpr (Rule::with_squares) {
-          store_register(w + squares + at, w_square);
-          store_register(h + squares + at, h_square);
+          store_simd<Lanes>(w + squares + at, w_square);
+          store_simd<Lanes>(h + squares + at, h_square);
         }
       }
     }
@@ -204,29 +203,32 @@ private:
 template <class Scalar, class Process>
 double sum_over_buffers(const Block<Scalar>& block, std::optional<Shuffle> shuffle,
                         const std::function<void()>& poll, Process process) {
-  const auto run = [&](auto loops) {
-    double sum = 0;
-    for (ShuffleBuffer<Scalar> buffer(block, shuffle); buffer.advance(); poll())
-      sum += process(loops, buffer.items(), buffer.size());
-    return sum;
+  const auto run = [&]<int Lines>(std::integral_constant<int, Lines>) {
+    return with_lanes<Scalar>([&]<int Lanes>() {
+      const BlockLoops<Scalar, Lanes, Lines> loops(block);
+      double sum = 0;
+      for (ShuffleBuffer<Scalar> buffer(block, shuffle); buffer.advance(); poll())
+        sum += process(loops, buffer.items(), buffer.size());
+      return sum;
+    });
   };
   [[maybe_unused]] const FlushSubnormals flush;
   switch (block.layout.padded_rank * sizeof(Scalar) / RowLayout::line_bytes) {
   case 1:
-    return run(BlockLoops<Scalar, 1>(block));
+    return run(std::integral_constant<int, 1>());
   case 2:
-    return run(BlockLoops<Scalar, 2>(block));
+    return run(std::integral_constant<int, 2>());
   case 4:
-    return run(BlockLoops<Scalar, 4>(block));
+    return run(std::integral_constant<int, 4>());
   case 8:
-    return run(BlockLoops<Scalar, 8>(block));
+    return run(std::integral_constant<int, 8>());
   default:
-    return run(BlockLoops<Scalar, 0>(block));
+    return run(std::integral_constant<int, 0>());
   }
 }
 
 /// The lanes of `PairPass`.
-template <class Scalar>
+template <class Scalar, int Lanes>
 struct OneThread {
   int factors; ///< padded
 
@@ -246,11 +248,10 @@ struct OneThread {
 
   template <class Term>
   Scalar sum(Term term) const {
-    constexpr int lanes = register_lanes<Scalar>;
-    Register<Scalar> parts{};
-    for (int at = 0; at < factors; at += lanes)
-      parts += make_simd<Scalar, lanes>([&](int lane) { return term(at + lane); });
-    return sum_lanes<Scalar>(parts);
+    Simd<Scalar, Lanes> parts{};
+    for (int at = 0; at < factors; at += Lanes)
+      parts += make_simd<Scalar, Lanes>([&](int lane) { return term(at + lane); });
+    return sum_lanes<Scalar, Lanes>(parts);
   }
 
   template <class Make>
@@ -287,25 +288,29 @@ public:
     constexpr int runs_between_polls = 64;
     [[maybe_unused]] const FlushSubnormals flush;
     const Permutation order = pass.run_order();
-    double loss = 0;
-    for (std::int64_t n = 0; n < pass.block.run_count; ++n) {
-      loss += pass.visit(OneThread<Scalar>{pass.block.layout.padded_rank}, order(n));
-      if (n % runs_between_polls == 0)
-        poll();
-    }
-    return loss;
+    return with_lanes<Scalar>([&]<int Lanes>() {
+      double loss = 0;
+      for (std::int64_t n = 0; n < pass.block.run_count; ++n) {
+        loss += pass.visit(OneThread<Scalar, Lanes>{pass.block.layout.padded_rank}, order(n));
+        if (n % runs_between_polls == 0)
+          poll();
+      }
+      return loss;
+    });
   }
 
   double penalty(Records<Scalar> records, RowLayout layout,
                  const UpdateRule<Scalar>& any_rule) const override {
-    const BlockLoops<Scalar, 0> loops({.layout = layout, .columns = {}});
     const auto with_rule = [&](auto rule) {
-      double sum = 0;
-      for (std::int64_t i = 0; i < records.count; ++i) {
-        const Scalar* record = records.data + i * layout.width;
-        sum += rule.penalty(loops.dot(record, record), scalars_of(record, layout));
-      }
-      return sum;
+      return with_lanes<Scalar>([&]<int Lanes>() {
+        const BlockLoops<Scalar, Lanes, 0> loops({.layout = layout, .columns = {}});
+        double sum = 0;
+        for (std::int64_t i = 0; i < records.count; ++i) {
+          const Scalar* record = records.data + i * layout.width;
+          sum += rule.penalty(loops.dot(record, record), scalars_of(record, layout));
+        }
+        return sum;
+      });
     };
     return std::visit(with_rule, any_rule);
   }

@@ -2,8 +2,8 @@
 
 #include "comm/exchange.hpp"
 #include "core/kokkos/allocate.hpp"
+#include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/profiling.hpp"
-#include "core/util/tally.hpp"
 
 #include <array>
 #include <atomic>
@@ -12,34 +12,6 @@
 
 namespace talus::mf {
 namespace {
-
-template <class Scalar>
-PlacedEntries<Scalar> place(io::EntryList entries, const PerSide<std::vector<io::Index>>& positions,
-                            Scaling scaling) {
-  PlacedEntries<Scalar> placed(entries.pieces());
-  run_on_host("talus::mf::place_entries", entries.pieces(), [&](int piece) {
-    placed.allocate_piece(piece, entries.piece(piece).size());
-    std::ranges::transform(entries.piece(piece), placed.piece(piece).begin(), [&](io::Entry entry) {
-      const auto value = static_cast<Scalar>((entry.value - scaling.mean) / scaling.scale);
-      // Adding 0 turns -0 into 0, so that cells that compare equal have equal bits.
-      return PlacedEntry<Scalar>{positions.rows[entry.row],
-                                 {positions.columns[entry.column], value + 0}};
-    });
-    entries.free_piece(piece);
-  });
-  return placed;
-}
-
-template <class Scalar>
-PlacedEntries<Scalar> send_to_row_owners(const Communicator& comm, const Grid& grid,
-                                         PlacedEntries<Scalar> entries) {
-  std::vector<io::Index> first_rows(grid.active_ranks);
-  for (int rank = 0; rank < grid.active_ranks; ++rank)
-    first_rows[rank] = grid.rows.start(grid.blocks_of(rank).begin);
-  return comm::redistribute(comm, std::move(entries), [&](const PlacedEntry<Scalar>& entry) {
-    return interval_of(first_rows, entry.row);
-  });
-}
 
 /// Sorts by column, then by value, and counts the repeated columns. A radix sort, since comparisons
 /// would mispredict at every step.
@@ -77,6 +49,91 @@ std::int64_t sort_row(std::span<Cell<Scalar>> row, int column_bits,
   return count_unordered();
 }
 
+/// Sorts entries by row in two steps. The first groups each piece of the list by bands of rows, in
+/// place. The second gathers one band after another. Its writes then stay within the cache, and the
+/// list shrinks as fast as the cells grow.
+template <class Scalar>
+class BandSort {
+public:
+  BandSort(PlacedEntries<Scalar> entries, Range rows, int column_bits)
+      : entries_(std::move(entries)), rows_(rows), column_bits_(column_bits),
+        shift_(std::max(
+            0, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(rows.size()))) - 8)),
+        bands_(static_cast<int>(divide_up(rows.size(), std::int64_t{1} << shift_))),
+        cuts_(entries_.list.pieces()),
+        sorted_{allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", entries_.size()),
+                std::vector<std::int64_t>(rows.size() + 1)} {}
+
+  SortedEntries<Scalar> run() && {
+    group_pieces();
+    const int round = std::max(16, 2 * host_threads());
+    for (int first = 0; first < bands_; first += round) {
+      const int end = std::min(first + round, bands_);
+      std::atomic<int> next = first;
+      run_on_host("talus::mf::sort_rows", host_threads(), [&](int) {
+        for (int band = next++; band < end; band = next++)
+          gather(band);
+      });
+      for (int piece = 0; piece < entries_.list.pieces(); ++piece)
+        entries_.list.free_front(piece, cuts_[piece][end]);
+    }
+    sorted_.starts.back() = static_cast<std::int64_t>(sorted_.cells.size());
+    sorted_.repeats = repeats_;
+    return std::move(sorted_);
+  }
+
+private:
+  std::int64_t row_of(const io::Entry& entry) const { return entries_.row_of(entry) - rows_.begin; }
+
+  void group_pieces() {
+    std::atomic<int> next = 0;
+    run_on_host("talus::mf::group_pieces", host_threads(), [&](int) {
+      io::EntryList::Scratch scratch;
+      for (int piece = next++; piece < entries_.list.pieces(); piece = next++)
+        cuts_[piece] = entries_.list.group_piece(
+            piece, bands_, [&](const io::Entry& entry) { return row_of(entry) >> shift_; },
+            scratch);
+    });
+  }
+
+  template <class Visit>
+  void for_each_in(int band, Visit visit) const {
+    for (int piece = 0; piece < entries_.list.pieces(); ++piece)
+      entries_.list.for_each_in(piece, {cuts_[piece][band], cuts_[piece][band + 1]}, visit);
+  }
+
+  void gather(int band) {
+    const std::int64_t first = std::int64_t{band} << shift_;
+    std::vector<std::int64_t> next(std::min(std::int64_t{1} << shift_, rows_.size() - first));
+    for_each_in(band, [&](const io::Entry& entry) { ++next[row_of(entry) - first]; });
+    std::int64_t before = 0;
+    for (const std::vector<std::int64_t>& cuts : cuts_)
+      before += cuts[band];
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), before);
+    std::ranges::copy(next, &sorted_.starts[first]);
+
+    Cell<Scalar>* cells = sorted_.cells.data();
+    for_each_in(band, [&](const io::Entry& entry) {
+      cells[next[row_of(entry) - first]++] = entries_.cell_of(entry);
+    });
+    std::vector<Cell<Scalar>> scratch;
+    std::int64_t repeats = 0;
+    for (std::int64_t i = 0; i < std::ssize(next); ++i)
+      repeats += sort_row(std::span(cells + sorted_.starts[first + i], cells + next[i]),
+                          column_bits_, scratch);
+    repeats_ += repeats;
+  }
+
+  PlacedEntries<Scalar> entries_;
+  Range rows_;
+  int column_bits_;
+  int shift_; ///< a band has two to this power of rows
+  int bands_;
+  std::vector<std::vector<std::int64_t>> cuts_; ///< where each band starts in each piece
+  SortedEntries<Scalar> sorted_;
+  std::atomic<std::int64_t> repeats_ = 0;
+};
+
 /// Calls `visit(column_block, run)` for the runs of `rows`, in order.
 template <class Scalar, class Visit>
 void for_each_run(const Cell<Scalar>* cells, const std::vector<std::int64_t>& starts, Range rows,
@@ -99,35 +156,33 @@ template <class Scalar>
 PlacedEntries<Scalar>
 place_entries(const Communicator& comm, const Grid& grid, io::EntryList entries,
               const PerSide<std::vector<io::Index>>& positions, Scaling scaling) {
-  PlacedEntries<Scalar> placed;
-  comm.agree([&] { placed = place<Scalar>(std::move(entries), positions, scaling); });
-  return send_to_row_owners(comm, grid, std::move(placed));
+  if (comm.size() == 1)
+    return {std::move(entries), positions, scaling};
+  std::vector<io::Index> first_rows(grid.active_ranks);
+  for (int rank = 0; rank < grid.active_ranks; ++rank)
+    first_rows[rank] = grid.rows.start(grid.blocks_of(rank).begin);
+  const auto owner = [&](const io::Entry& entry) { return interval_of(first_rows, entry.row); };
+  io::EntryList arrived;
+  std::vector<io::Entry> sent;
+  const std::int64_t rounds = comm.max(std::int64_t{entries.pieces()});
+  for (int piece = 0; piece < rounds; ++piece, sent.clear()) {
+    if (piece < entries.pieces()) {
+      entries.for_each_in(piece, [&](const io::Entry& entry) {
+        sent.push_back({positions.rows[entry.row], positions.columns[entry.column], entry.value});
+      });
+      entries.free_piece(piece);
+    }
+    comm::deliver(comm, sent, owner, [&](const io::Entry& entry) { arrived.push_back(entry); });
+  }
+  return {std::move(arrived), {}, scaling};
 }
 
 template <class Scalar>
 SortedEntries<Scalar> sort_entries(const Grid& grid, int rank, PlacedEntries<Scalar> entries) {
   const ProfilingRegion region("talus::mf::sort_entries");
-  const Range rows = grid.positions_of(Side::rows, rank);
-  const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", entries.size());
-  auto starts = group_pieces(
-      std::move(entries), rows.size(),
-      [=](const PlacedEntry<Scalar>& entry) { return entry.row - rows.begin; },
-      [to = cells.data()](const PlacedEntry<Scalar>& entry, std::int64_t at) {
-        to[at] = entry.cell;
-      });
-
-  const int column_bits = std::bit_width(grid.columns.start(grid.size));
-  std::atomic<std::int64_t> repeats = 0;
-  run_on_host("talus::mf::sort_rows", host_threads(), [&](int thread) {
-    std::int64_t count = 0;
-    std::vector<Cell<Scalar>> scratch;
-    const Range own = share(rows.size(), thread, host_threads());
-    for (std::int64_t row = own.begin; row < own.end; ++row)
-      count += sort_row(std::span(cells.data() + starts[row], cells.data() + starts[row + 1]),
-                        column_bits, scratch);
-    repeats += count;
-  });
-  return {cells, std::move(starts), repeats};
+  return BandSort<Scalar>(std::move(entries), grid.positions_of(Side::rows, rank),
+                          std::bit_width(grid.columns.start(grid.size)))
+      .run();
 }
 
 template <class Scalar>

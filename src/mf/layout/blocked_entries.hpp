@@ -16,8 +16,24 @@ struct PlacedEntry {
   Cell<Scalar> cell;
 };
 
+/// The entries of this rank's row blocks, in any order. They are converted only as they are read,
+/// so that they are never held twice.
 template <class Scalar>
-using PlacedEntries = PieceList<PlacedEntry<Scalar>>;
+struct PlacedEntries {
+  io::EntryList list;
+  PerSide<std::vector<io::Index>> positions; ///< of the slots; empty if `list` has positions
+  Scaling scaling;
+
+  std::int64_t size() const { return list.size(); }
+  io::Index row_of(const io::Entry& entry) const {
+    return positions.rows.empty() ? entry.row : positions.rows[entry.row];
+  }
+  Cell<Scalar> cell_of(const io::Entry& entry) const {
+    const auto value = static_cast<Scalar>((entry.value - scaling.mean) / scaling.scale);
+    // Adding 0 turns -0 into 0, so that cells that compare equal have equal bits.
+    return {positions.columns.empty() ? entry.column : positions.columns[entry.column], value + 0};
+  }
+};
 
 /// The entries of this rank's row blocks. Their order follows from the grid and from the set of
 /// entries alone, not from where or when each was read.
@@ -38,8 +54,7 @@ struct SortedEntries {
   std::int64_t repeats = 0;         ///< cells with the column of the one before
 };
 
-/// Turns the slots in `entries` into the given positions, and sends each entry to the rank of its
-/// row block. Collective.
+/// Sends each entry to the rank of its row block, given the `positions` of the slots. Collective.
 template <class Scalar>
 PlacedEntries<Scalar>
 place_entries(const Communicator& comm, const Grid& grid, io::EntryList entries,

@@ -56,8 +56,11 @@ SortItems<Scalar> upload(const ExecutionSpace& space, const Grid& grid, int rank
   const std::int64_t size = grid.size;
   Vector<Placed> buffer;
   SortItem<Scalar>* next = items.data();
-  for (int piece = 0; piece < entries.pieces(); ++piece) {
-    const std::span<const Placed> host = entries.piece(piece);
+  std::vector<Placed> host;
+  for (int piece = 0; piece < entries.list.pieces(); ++piece, host.clear()) {
+    entries.list.for_each_in(piece, [&](const io::Entry& entry) {
+      host.push_back({entries.row_of(entry), entries.cell_of(entry)});
+    });
     const Vector<Placed> placed(grown(space, buffer, host.size()), host.size());
     copy_and_wait(space, placed, HostVector<const Placed>(host.data(), host.size()));
     Kokkos::parallel_for(
@@ -77,7 +80,7 @@ SortItems<Scalar> upload(const ExecutionSpace& space, const Grid& grid, int rank
         });
     fence(space);
     next += host.size();
-    entries.free_piece(piece);
+    entries.list.free_piece(piece);
   }
   sort_items<Scalar>(space, items);
   return items;

@@ -3,6 +3,7 @@
 #include "comm/exchange.hpp"
 #include "comm/slices.hpp"
 #include "core/kokkos/allocate.hpp"
+#include "core/kokkos/host_threads.hpp"
 #include "mf/kernels/start_point.hpp"
 
 #include <fmt/format.h>
@@ -68,7 +69,7 @@ void FactorShare<Scalar>::visit_on_host(bool write_back, Visit visit) const {
     visit(std::vector<io::Index>(), buffer.data());
 }
 
-/// Calls `accept(i, record)` for the i-th index of this rank's even share.
+/// Calls `accept(i, record)` for the i-th index of this rank's even share, on any thread.
 template <class Scalar>
 template <class Accept>
 void FactorShare<Scalar>::collect(Accept accept) const {
@@ -76,6 +77,14 @@ void FactorShare<Scalar>::collect(Accept accept) const {
   const std::int64_t total = partition_.indices();
   const std::int64_t first = comm.share(total).begin;
   const int width = layout_.width;
+  if (host_backend && comm.size() == 1) {
+    run_on_host("talus::mf::collect", static_cast<int>(blocks_.size()), [&](int n) {
+      const auto& [block, records] = blocks_[n];
+      for (std::int64_t i = 0; i < records.count - 1; ++i)
+        accept(partition_.index_of(block, i), records.data + i * width);
+    });
+    return;
+  }
   visit_on_host(false, [&](const std::vector<io::Index>& indices, const Scalar* records) {
     comm::deliver<Scalar>(
         comm, indices, width, [&](io::Index index) { return comm.owner(total, index); },

@@ -88,6 +88,18 @@ double Model::scale() const {
   return data_->scale;
 }
 
+std::vector<std::string> Model::ids(Side side) const {
+  return data_->ids[side].own_names(communicator_of(data_->context));
+}
+
+std::variant<StoredFactors<float>, StoredFactors<double>> Model::stored_factors(Side side) const {
+  using Either = decltype(stored_factors(side));
+  const auto share_views = [&]<class Scalar>(const PerSide<SideParameters<Scalar>>& sides) {
+    return Either(StoredFactors<Scalar>{sides[side].vectors, sides[side].biases});
+  };
+  return std::visit(share_views, data_->parameters);
+}
+
 Factors Model::factors(Side side) const {
   const Communicator& comm = communicator_of(data_->context);
   const Range own = comm.share(size(side));

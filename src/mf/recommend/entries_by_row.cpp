@@ -57,9 +57,10 @@ EntriesByRow::EntriesByRow(const Communicator& comm, const io::RatingsData& rati
   for (int piece = 0; piece < rounds; ++piece) {
     std::vector<io::Entry> known;
     if (piece < ratings.entries.pieces())
-      for (const io::Entry& entry : ratings.entries.piece(piece))
+      ratings.entries.for_each_in(piece, [&](const io::Entry& entry) {
         if (row_of[entry.row] != io::no_index)
           known.push_back({row_of[entry.row], column_of[entry.column], entry.value});
+      });
     comm::deliver(
         comm, known, [&](const io::Entry& entry) { return comm.owner(rows_, entry.row); },
         [&](const io::Entry& entry) { entries_.push_back(entry); });

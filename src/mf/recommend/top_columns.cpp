@@ -4,11 +4,13 @@
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "core/kokkos/sort.hpp"
+#include "core/util/instruction_set.hpp"
 #include "core/util/require.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace talus::mf {
@@ -122,6 +124,26 @@ struct PickBest {
   }
 };
 
+/// At least the dot product, however that is rounded; or NaN. Unlike `dot_of`, it vectorises.
+template <class Scalar>
+double above_dot(const Scalar* x, const Scalar* y, int width) {
+  constexpr int lanes = 16;
+  const Scalar margin =
+      static_cast<Scalar>(2 * width + 16) * std::numeric_limits<Scalar>::epsilon();
+  const auto raised = [&](int f) { return x[f] * y[f] + margin * std::fabs(x[f] * y[f]); };
+  std::array<Scalar, lanes> sums{};
+  int f = 0;
+  for (; f + lanes <= width; f += lanes)
+    for (int lane = 0; lane < lanes; ++lane)
+      sums[lane] += raised(f + lane);
+  double total = 1e-30; // for what has underflowed
+  for (; f < width; ++f)
+    total += raised(f);
+  for (int lane = 0; lane < 4; ++lane)
+    total += (sums[lane] + sums[lane + 4]) + (sums[lane + 8] + sums[lane + 12]);
+  return std::isfinite(total) ? total : NAN;
+}
+
 std::int64_t queries_in_batch(const ModelData& model, int top) {
   return std::clamp<std::int64_t>(tile_values / std::max(top, model.rank + 1), 1, longest_tile);
 }
@@ -162,20 +184,29 @@ void ColumnSearch::search_directly(const std::vector<double>& asking, const Colu
   const std::int64_t width = model_.rank + 1;
   const std::int64_t length = excluded.empty() ? 0 : std::ssize(heaps) / std::ssize(excluded);
   std::vector<double> record(width);
-  const auto search = [&](const auto& sides) {
-    const auto& [vectors, biases] = sides.columns;
-    for (io::Index column = 0; column < vectors.extent(0) && length > 0; ++column) {
+  const auto search = [&]<class Scalar>(const PerSide<SideParameters<Scalar>>& sides) {
+    const SideParameters<Scalar>& columns = sides.columns;
+    const std::vector<Scalar> rough(asking.begin(), asking.end()); // as the model has them
+    for (io::Index column = 0; column < columns.vectors.extent(0) && length > 0; ++column) {
       if (!allowed_.empty() && allowed_[column] == 0)
         continue;
-      *std::copy_n(&vectors(column, 0), model_.rank, record.data()) = biases(column);
-      for (std::int64_t q = 0; q < std::ssize(excluded); ++q)
+      const Scalar* vector = &columns.vectors(column, 0);
+      const double bias = columns.biases(column);
+      for (std::int64_t q = 0; q < std::ssize(excluded); ++q) {
+        ScoredColumn* heap = &heaps[q * length];
+        const double most = above_dot(&rough[q * width], vector, model_.rank);
+        if (most + bias + 0x1p-50 * std::fabs(bias) < heap->score ||
+            std::ranges::binary_search(excluded[q], column))
+          continue;
+        *std::copy_n(vector, model_.rank, record.data()) = bias;
         if (const ScoredColumn candidate{dot_of(&asking[q * width], record.data(), width), column};
-            ranks_higher(candidate, heaps[q * length]) &&
-            !std::ranges::binary_search(excluded[q], column))
-          replace_worst(&heaps[q * length], length, candidate);
+            ranks_higher(candidate, *heap))
+          replace_worst(heap, length, candidate);
+      }
     }
   };
-  std::visit(search, model_.parameters);
+  std::visit([&](const auto& sides) { with_widest_registers([&](auto) { search(sides); }); },
+             model_.parameters);
 }
 
 SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {

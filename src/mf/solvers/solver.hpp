@@ -46,6 +46,8 @@ public:
 
   /// Adds what it has derived from the data, and `fold_in` will need.
   virtual void describe(io::Metadata& /*metadata*/) const {}
+  /// No pass follows.
+  virtual void free_entries() {}
   virtual Parameters parameters() = 0;
   /// A row starts with the vector, and ends with the bias and the sum of its squared errors so far.
   virtual MatrixSlice everything(Side side) = 0;

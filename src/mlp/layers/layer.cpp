@@ -25,7 +25,8 @@ void Layer::forward(const LayerPass& pass) const {
   if (pass.sparse != nullptr)
     pass.sparse->multiply(pass.context.space(), pass.weights, pass.outputs);
   else
-    blas::multiply(pass.context.space(), "N", pass.inputs, "T", pass.weights, pass.outputs);
+    blas::multiply(pass.context.space(), "N", pass.inputs, "T", pass.weights, pass.outputs,
+                   pass.rounding);
 }
 
 void Layer::parameter_gradient(const LayerPass& pass) const {
@@ -35,12 +36,12 @@ void Layer::parameter_gradient(const LayerPass& pass) const {
                                  pass.weight_gradient);
   else
     blas::multiply(pass.context.space(), "T", pass.output_deltas, "N", pass.inputs,
-                   pass.weight_gradient);
+                   pass.weight_gradient, pass.rounding);
 }
 
 void Layer::input_gradient(const LayerPass& pass) const {
   blas::multiply(pass.context.space(), "N", pass.output_deltas, "N", pass.weights,
-                 pass.input_deltas);
+                 pass.input_deltas, pass.rounding);
 }
 
 } // namespace talus::mlp

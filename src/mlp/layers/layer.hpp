@@ -1,5 +1,6 @@
 #pragma once
 
+#include "blas/gemm.hpp"
 #include "mlp/layers/sparse_input.hpp"
 
 #include <talus/mlp/options.hpp>
@@ -16,6 +17,7 @@ struct LayerPass {
   float *biases, *bias_gradient;
   float* slopes;             ///< one for each output, if the layer `keeps_slopes`
   const SparseInput* sparse; ///< unless it is null, in the place of `inputs`
+  blas::Rounding rounding;
 };
 
 /// A kind of layer. It has no state, and its passes do not wait for their kernels. By itself, it is

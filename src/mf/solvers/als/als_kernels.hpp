@@ -9,7 +9,7 @@
 namespace talus::mf {
 
 /// A rank owns whole blocks of so many records, so that no sum over a block depends on the ranks.
-inline constexpr std::int64_t als_block_rows = 128;
+inline constexpr std::int64_t als_block_rows = 64;
 
 /// The passes of ALS, in the shape that suits a processor. `records` are whole blocks, and their
 /// width is whole cache lines. Each call returns when it is done.

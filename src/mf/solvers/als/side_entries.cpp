@@ -18,7 +18,7 @@ std::vector<std::int64_t> group_by_row(io::EntryList entries, Range own, io::Ent
   entries.for_each([&](const io::Entry& entry) { ++starts[entry.row - own.begin + 2]; });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   for (int piece = 0; piece < entries.pieces(); ++piece) {
-    for (const io::Entry& entry : entries.piece(piece))
+    for (const io::Entry& entry : entries.copy_piece(piece))
       sorted[starts[entry.row - own.begin + 1]++] = entry;
     entries.free_piece(piece);
   }

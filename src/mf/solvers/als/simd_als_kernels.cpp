@@ -13,10 +13,9 @@ namespace talus::mf {
 namespace {
 
 /// The lanes of `RowProblem` on a CPU. A `Width` other than 0 lets the loops unroll.
-template <class Scalar, int Width>
+template <class Scalar, int Lanes, int Width>
 struct OneThread {
-  static constexpr int lanes = register_lanes<Scalar>;
-  using Pack = Register<Scalar>;
+  using Pack = Simd<Scalar, Lanes>;
 
   const RowProblem<Scalar>& problem;
   std::int64_t last_cell; ///< that may be looked ahead to
@@ -36,9 +35,9 @@ struct OneThread {
 
   Scalar dot(const Scalar* a, const Scalar* b) const {
     Pack sum{};
-    for (int f = 0; f < width(); f += lanes)
-      sum += load_register(a + f) * load_register(b + f);
-    return sum_lanes<Scalar>(sum);
+    for (int f = 0; f < width(); f += Lanes)
+      sum += load_simd<Lanes>(a + f) * load_simd<Lanes>(b + f);
+    return sum_lanes<Scalar, Lanes>(sum);
   }
 
   template <class Factor>
@@ -68,17 +67,18 @@ private:
       for (int f = 0; f < width(); f += RowLayout::line_bytes / sizeof(Scalar))
         prefetch(later + f);
     }
-    for (int f = 0; f < width(); f += lanes)
+    for (int f = 0; f < width(); f += Lanes)
       for (int i = 0; i < Count; ++i)
-        sums[i] += load_register(v + f) * load_register(y[i] + f);
+        sums[i] += load_simd<Lanes>(v + f) * load_simd<Lanes>(y[i] + f);
     std::array<Scalar, Count> factors;
     for (int i = 0; i < Count; ++i)
-      factors[i] = factor(problem.entries.cells[first + i].value, sum_lanes<Scalar>(sums[i]));
-    for (int f = 0; f < width(); f += lanes) {
-      Pack sum = load_register(out + f);
+      factors[i] =
+          factor(problem.entries.cells[first + i].value, sum_lanes<Scalar, Lanes>(sums[i]));
+    for (int f = 0; f < width(); f += Lanes) {
+      Pack sum = load_simd<Lanes>(out + f);
       for (int i = 0; i < Count; ++i)
-        sum += factors[i] * load_register(y[i] + f);
-      store_register(out + f, sum);
+        sum += factors[i] * load_simd<Lanes>(y[i] + f);
+      store_simd<Lanes>(out + f, sum);
     }
   }
 };
@@ -94,18 +94,17 @@ struct Strided {
 constexpr int tile_rows = 4;
 
 /// `tile_rows` rows and `Packs` registers of out = a b, where b and out are `width` wide.
-template <int Packs, class Scalar>
+template <int Lanes, int Packs, class Scalar>
 void multiply_tile(Strided<Scalar> a, const Scalar* b, std::int64_t depth, int width, Scalar* out) {
-  constexpr int lanes = register_lanes<Scalar>;
-  std::array<std::array<Register<Scalar>, Packs>, tile_rows> sums{};
+  std::array<std::array<Simd<Scalar, Lanes>, Packs>, tile_rows> sums{};
   for (std::int64_t k = 0; k < depth; ++k)
     for (int i = 0; i < tile_rows; ++i)
       for (int p = 0; p < Packs; ++p)
-        sums[i][p] +=
-            a.data[i * a.row_step + k * a.column_step] * load_register(b + k * width + p * lanes);
+        sums[i][p] += a.data[i * a.row_step + k * a.column_step] *
+                      load_simd<Lanes>(b + k * width + p * Lanes);
   for (int i = 0; i < tile_rows; ++i)
     for (int p = 0; p < Packs; ++p)
-      store_register(out + i * width + p * lanes, sums[i][p]);
+      store_simd<Lanes>(out + i * width + p * Lanes, sums[i][p]);
 }
 
 /// `rows` rows of out = a b, or only the tiles that reach its upper triangle. A BLAS would be no
@@ -113,17 +112,21 @@ void multiply_tile(Strided<Scalar> a, const Scalar* b, std::int64_t depth, int w
 template <class Scalar>
 void multiply_rows(Strided<Scalar> a, std::int64_t rows, const Scalar* b, std::int64_t depth,
                    int width, bool upper_only, Scalar* out) {
-  constexpr int packs = register_bytes == 64 ? 4 : 2;
-  constexpr int lanes = register_lanes<Scalar>;
-  for (int f = 0; f < width;) {
-    const bool wide = f + packs * lanes <= width;
-    const int end = f + (wide ? packs * lanes : lanes);
-    for (std::int64_t i = 0; i < (upper_only ? end : rows); i += tile_rows)
-      (wide ? multiply_tile<packs, Scalar>
-            : multiply_tile<1, Scalar>)({a.data + i * a.row_step, a.row_step, a.column_step}, b + f,
-                                        depth, width, out + i * width + f);
-    f = end;
-  }
+  with_lanes<Scalar>([&]<int Lanes>() {
+    constexpr int packs = Lanes * sizeof(Scalar) == 64 ? 4 : 2;
+    for (int f = 0; f < width;) {
+      const bool wide = f + packs * Lanes <= width;
+      const int end = f + (wide ? packs * Lanes : Lanes);
+      for (std::int64_t i = 0; i < (upper_only ? end : rows); i += tile_rows) {
+        const Strided<Scalar> tile{a.data + i * a.row_step, a.row_step, a.column_step};
+        if (wide)
+          multiply_tile<Lanes, packs>(tile, b + f, depth, width, out + i * width + f);
+        else
+          multiply_tile<Lanes, 1>(tile, b + f, depth, width, out + i * width + f);
+      }
+      f = end;
+    }
+  });
 }
 
 template <class Scalar>
@@ -195,12 +198,14 @@ private:
   template <int Width>
   static void solve_rows(const RowProblem<Scalar>& problem, Range rows) {
     constexpr std::int64_t piece = 32;
-    const OneThread<Scalar, Width> lanes{problem, problem.entries.starts[rows.end] - 1};
+    const std::int64_t last_cell = problem.entries.starts[rows.end] - 1;
     share_out("talus::mf::solve_rows", divide_up(rows.size(), piece),
               problem.work_records * problem.width, [&](int, std::int64_t number, Scalar* work) {
                 const std::int64_t first = rows.begin + number * piece;
-                for (std::int64_t row = first; row < std::min(first + piece, rows.end); ++row)
-                  problem.solve(lanes, row, work);
+                with_lanes<Scalar>([&]<int Lanes>() {
+                  for (std::int64_t row = first; row < std::min(first + piece, rows.end); ++row)
+                    problem.solve(OneThread<Scalar, Lanes, Width>{problem, last_cell}, row, work);
+                });
               });
   }
 };

@@ -33,6 +33,8 @@ public:
       test_ = cut(std::move(test->entries), positions, scaling);
     }
     // The factors come last, into the memory that the ratings have left.
+    if (draw == 0)
+      trim_heap();
     const SweepOptions ring{kernels->workers(), options.column_lookahead > 0};
     comm.agree([&] {
       columns_ = std::make_unique<ColumnRing<Scalar>>(context, grid, layout.width, ring);
@@ -66,6 +68,12 @@ public:
         test[i * grid.size + j] = measure(*test_);
     });
     return {sum_blocks(train), sum_blocks(test)};
+  }
+
+  void free_entries() override {
+    ratings_.reset();
+    train_ = {};
+    test_.reset();
   }
 
   std::function<void()> snapshot() override {

@@ -26,6 +26,8 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
     variant("openmp", default=True, description="Run host threads with OpenMP")
     variant("sycl", default=False, description="Run on a SYCL device, such as an Intel GPU")
     variant("parquet", default=True, description="Read Parquet files, through Apache Arrow")
+    variant("onednn", default=False, description="Multiply in bf16 on CPUs, through oneDNN")
+    variant("python", default=False, description="Build the Python package")
     variant("shared", default=True, description="Build a shared library")
 
     depends_on("cxx", type="build")
@@ -35,6 +37,7 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("eigen@3.4:3", type="build")
     depends_on("nlohmann-json@3.10:", type="build")
     depends_on("arrow@15: +parquet +shared +snappy +zlib +zstd +lz4", when="+parquet")
+    depends_on("onednn@2.6: cpu_runtime=omp", when="+onednn")
     depends_on("fmt@9:")
     depends_on("hwloc@2.1:")
     depends_on("iconv")
@@ -44,6 +47,14 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("zlib-api")
     depends_on("kokkos@4: +serial")
     depends_on("kokkos-kernels@4:")
+
+    with when("+python"):
+        extends("python@3.10:")
+        depends_on("py-nanobind@2.4:", type="build")
+        depends_on("py-numpy@1.24:", type="run")
+        depends_on("py-scipy@1.10:", type="run")
+        depends_on("py-scikit-learn@1.6:", type="run")
+        depends_on("kokkos +pic")
 
     for choice in ("+openmp", "~openmp", "+cuda", "~cuda", "+rocm", "~rocm", "+shared", "~shared"):
         depends_on(f"kokkos {choice}", when=choice)
@@ -69,6 +80,7 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
             requires(f"^{blas} threads=openmp", when=f"+openmp ^[virtuals=blas] {blas}")
 
     conflicts("%gcc@:11", msg="Talus needs GCC 12 or later")
+    requires("+openmp ~cuda ~rocm ~sycl", when="+onednn", msg="oneDNN serves the OpenMP backend")
     conflicts("+cuda", when="+rocm")
     conflicts("+sycl", when="+cuda")
     conflicts("+sycl", when="+rocm")
@@ -90,6 +102,8 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
             self.define("Kokkos_ROOT", self.spec["kokkos"].prefix),
             self.define_from_variant("BUILD_SHARED_LIBS", "shared"),
             self.define_from_variant("TALUS_PARQUET", "parquet"),
+            self.define_from_variant("TALUS_ONEDNN", "onednn"),
+            self.define_from_variant("TALUS_PYTHON", "python"),
             self.define("TALUS_BUILD_TESTS", False),
             self.define("TALUS_NATIVE", False),  # Spack's target decides the instructions
         ]

@@ -1,0 +1,26 @@
+# Sets TALUS_ONEDNN_VERSION, talus_onednn_library and talus_onednn_headers, if oneDNN is to be used.
+set(TALUS_ONEDNN_VERSION "")
+if(NOT TALUS_ONEDNN)
+  return()
+endif()
+
+# By path, since its CMake package looks for the runtimes of GPUs too.
+find_library(talus_onednn_library dnnl)
+find_path(talus_onednn_headers oneapi/dnnl/dnnl_version.h)
+if(talus_onednn_library AND talus_onednn_headers AND Kokkos_ENABLE_OPENMP AND NOT TALUS_DEVICE_BACKEND)
+  block(PROPAGATE TALUS_ONEDNN_VERSION)
+    file(STRINGS ${talus_onednn_headers}/oneapi/dnnl/dnnl_version.h parts REGEX "define DNNL_VERSION_(MAJOR|MINOR|PATCH)")
+    string(REGEX MATCHALL "[0-9]+" parts "${parts}")
+    list(JOIN parts . version)
+    file(STRINGS ${talus_onednn_headers}/oneapi/dnnl/dnnl_config.h openmp REGEX "define DNNL_CPU_THREADING_RUNTIME DNNL_RUNTIME_OMP")
+    if(openmp AND version VERSION_GREATER_EQUAL 2.6)
+      set(TALUS_ONEDNN_VERSION ${version})
+    endif()
+  endblock()
+endif()
+
+if(TALUS_ONEDNN_VERSION)
+  message(STATUS "oneDNN ${TALUS_ONEDNN_VERSION}: ${talus_onednn_library}")
+elseif(NOT TALUS_ONEDNN STREQUAL AUTO)
+  message(FATAL_ERROR "TALUS_ONEDNN needs Kokkos's OpenMP backend, and oneDNN 2.6 or later, built with OpenMP")
+endif()

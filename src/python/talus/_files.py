@@ -1,0 +1,56 @@
+"""Opens saved models."""
+
+import json
+import os
+from typing import Any
+
+from ._engine import agree
+from ._errors import Error
+from ._estimator import FilePath
+from ._factorization import MatrixFactorization
+from ._logistic import LogisticRegression
+from ._networks import MLPClassifier, MLPRegressor
+
+
+def _metadata(path: FilePath) -> dict[str, str]:
+    """Of a safetensors file, which starts with the length of its JSON header."""
+    with open(path, "rb") as file:
+        length = int.from_bytes(file.read(8), "little")
+        try:
+            return dict(json.loads(file.read(min(length, 1 << 24)))["__metadata__"])
+        except (ValueError, KeyError, TypeError):
+            return {}
+
+
+def load(
+    path: FilePath, *, comm: Any = None
+) -> MatrixFactorization | LogisticRegression | MLPClassifier | MLPRegressor:
+    """Opens a model that `save` or the program wrote, as a fitted estimator of its kind.
+
+    The estimator has the parameters that give the model its shape, and the defaults of the others.
+    With `comm`, all ranks must call it, and a factorization is spread over them.
+    """
+    metadata = agree(comm, lambda: _metadata(path))
+    kind = metadata.get("talus_format")
+    if kind == "mf-model":
+        model = MatrixFactorization._load(path, comm)
+        preset: Any = metadata.get("method") if metadata.get("method") in ("als", "bpr", "adapm") else None
+        factorization = MatrixFactorization(preset=preset, rank=model.rank, comm=comm)
+        factorization._adopt(model, comm)
+        return factorization
+    estimator: LogisticRegression | MLPClassifier | MLPRegressor
+    if kind == "logreg-model":
+        model = LogisticRegression._load(path, comm)
+        estimator = LogisticRegression(intercept=bool(model.intercepts().any()), comm=comm)
+    elif kind == "mlp-model":
+        model = MLPClassifier._load(path, comm)
+        network = model.network()
+        if network["loss"] == "squared":
+            del network["loss"]
+        estimator = (MLPClassifier if model.classes else MLPRegressor)(**network, comm=comm)
+    else:
+        raise Error(
+            f"{os.fspath(path)}: this is not a Talus model" + (f", but a file of {kind}" if kind else "")
+        )
+    estimator._adopt(model)
+    return estimator

@@ -1,0 +1,157 @@
+"""MatrixFactorization beside the program, and beside NumPy on its own factors."""
+
+import io
+import pickle
+import unittest
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+import talus
+from harness import DATA, CliTest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GridSearchCV, KFold
+
+
+class FactorizationTest(CliTest):
+    def setUp(self):
+        super().setUp()
+        self.talus(
+            "generate ratings --train g.csv --rows 200 --columns 90 --entries 6000 --rank 2 --noise 0.2"
+        )
+        self.numbered = pd.read_csv(self.folder / "g.csv")
+        self.frame = self.numbered.set_axis(["user", "item", "rating"], axis=1)
+        self.frame["user"] = "u" + self.frame["user"].astype(str)
+        self.frame["item"] = ("é" + self.frame["item"].astype(str)).astype("category")
+        self.frame.to_csv(self.folder / "r.csv", index=False)
+
+    def checksum(self, words):
+        return self.events("mf train " + words)["done"][0]["checksum"]
+
+    def test_every_form_of_the_data_gives_the_programs_checksum(self):
+        for words, options in [
+            ("", {}),
+            (
+                "--rank 5 --lambda 0.1 --seed 3 --grid 2 --precision double",
+                {"rank": 5, "l2": 0.1, "seed": 3, "grid": 2, "precision": "double"},
+            ),
+            ("--preset als --rank 8 --epochs 2", {"preset": "als", "rank": 8, "epochs": 2}),
+            ("--preset bpr --rank 8", {"preset": "bpr", "rank": 8}),
+            ("--test-fraction 0.2 --patience 2", {"test_fraction": 0.2, "patience": 2}),
+        ]:
+            expected, model, frame = (
+                self.checksum("--train r.csv " + words),
+                talus.MatrixFactorization(**options),
+                self.frame,
+            )
+            forms = [
+                (self.folder / "r.csv",),
+                (frame,),
+                (frame.iloc[:, ::-1],),
+                (frame.to_numpy(),),
+                (frame[["user", "item"]], frame.rating),
+            ]
+            for n, form in enumerate(forms):
+                self.assertEqual(model.fit(*form).checksum_, expected, (words, n))
+        matrix = scipy.sparse.csr_matrix((self.numbered.value, (self.numbered.row, self.numbered.column)))
+        scipy.sparse.save_npz(self.folder / "r.npz", matrix)
+        self.assertEqual(talus.MatrixFactorization().fit(matrix).checksum_, self.checksum("--train r.npz"))
+
+    def test_predictions_and_lists_follow_from_the_factors(self):
+        model = talus.MatrixFactorization(rank=19).fit(self.frame)
+        w, h = model.user_factors_.astype(float), model.item_factors_.astype(float)
+        scores = model.mean_ + model.scale_ * (w @ h.T + model.user_biases_[:, None] + model.item_biases_)
+        table = pd.DataFrame(scores, model.user_ids_, model.item_ids_)
+        expected = np.array([table.at[u, i] for u, i in zip(self.frame.user, self.frame.item, strict=True)])
+        assert_allclose(model.predict(self.frame[["user", "item"]]), expected, rtol=1e-6)
+        self.assertAlmostEqual(
+            model.score(self.frame),
+            1 - np.mean((expected - self.frame.rating) ** 2) / np.var(self.frame.rating),
+            5,
+        )
+        all_items, _ = model.recommend(top=7)
+        for n, user in enumerate(model.user_ids_):
+            items, values = model.recommend(user, top=7)
+            assert_array_equal(items, table.loc[user].nlargest(7).index)
+            assert_array_equal(items, all_items[n])
+            assert_allclose(values, table.loc[user].nlargest(7), rtol=1e-6)
+        seen = self.frame.item[self.frame.user == "u7"]
+        unseen = table.loc["u7"].drop(list(seen)).nlargest(10).index
+        assert_array_equal(model.recommend("u7", exclude=self.frame)[0], unseen)
+        assert_array_equal(model.recommend("u7", skip_items=seen)[0], unseen)
+        unit = h / np.linalg.norm(h, axis=1, keepdims=True)
+        assert_array_equal(
+            model.similar_items(model.item_ids_[0], 3)[0], model.item_ids_[np.argsort(-unit @ unit[0])[1:4]]
+        )
+
+    def test_factors_are_views_that_outlive_the_model(self):
+        model = talus.MatrixFactorization(rank=4).fit(self.frame)
+        factors = model.item_factors_
+        copy = factors.copy()
+        self.assertTrue(np.shares_memory(factors, model.item_factors_))
+        self.assertFalse(factors.flags.writeable)
+        del model
+        talus.MatrixFactorization(rank=4, seed=2).fit(self.frame)
+        assert_array_equal(factors, copy)
+
+    def test_ids_keep_their_type(self):
+        large = self.numbered.assign(column=self.numbered.column + 2**59)
+        self.assertEqual(set(talus.MatrixFactorization().fit(large).item_ids_), set(large.column))
+        strings = self.numbered.astype({"row": str, "column": str})
+        self.assertIn(talus.MatrixFactorization().fit(strings).recommend("1")[0][0], set(strings.column))
+
+    def test_files_go_both_ways(self):
+        model = talus.MatrixFactorization(preset="als", rank=8).fit(self.frame)
+        model.save(self.folder / "python.safetensors")
+        listed = pd.read_csv(
+            io.StringIO(self.talus("mf recommend --model python.safetensors --users u7").stdout)
+        )
+        self.talus("mf train --train r.csv --preset als --rank 8 --model program.safetensors")
+        for other in (
+            model,
+            talus.load(self.folder / "program.safetensors"),
+            pickle.loads(pickle.dumps(model)),
+        ):
+            self.assertEqual((other.checksum_, other.preset, other.rank), (model.checksum_, "als", 8))
+            assert_array_equal(other.recommend("u7")[0], listed.iloc[:, 2])
+        self.assertIn("ann", talus.load(DATA / "mf-model-v1.safetensors").user_ids_)
+
+    def test_fold_in_fits_a_new_user_like_the_old_one(self):
+        model = talus.MatrixFactorization(rank=4).fit(self.frame)
+        own = self.frame[self.frame.user == self.frame.user.mode()[0]]
+        new = own.assign(user="new")
+        assert_allclose(model.fold_in(new).predict(new), model.predict(own), atol=0.1)
+
+    def test_a_search_prefers_the_sensible_penalty(self):
+        for preset in (None, "als"):
+            model = talus.MatrixFactorization(preset=preset, rank=4)
+            search = GridSearchCV(model, {"l2": [1e4, 0.03]}, cv=KFold(2, shuffle=True, random_state=0))
+            self.assertEqual(search.fit(self.frame).best_params_, {"l2": 0.03})
+
+    def test_a_checkpoint_resumes(self):
+        whole = talus.MatrixFactorization(epochs=6).fit(self.frame)
+        model = talus.MatrixFactorization(epochs=3, checkpoint=self.folder / "state", resume=True).fit(
+            self.frame
+        )
+        self.assertEqual(model.set_params(epochs=6).fit(self.frame).checksum_, whole.checksum_)
+        self.assertEqual([report["epoch"] for report in model.history_], [4, 5, 6])
+
+    def test_errors_name_pythons_parameters(self):
+        for options, data, message in [
+            ({"l2": -1}, self.frame, "^l2 must"),
+            ({"rank": "many"}, self.frame, "rank must be a whole number, but is 'many'"),
+            ({"preset": "svd"}, self.frame, "preset must be one of 'als'"),
+            ({}, self.frame[["user", "item"]], "preset='als'"),
+            ({}, np.ones((5, 5)), "SciPy sparse"),
+            ({}, "absent.csv", "absent.csv"),
+        ]:
+            with self.assertRaisesRegex(talus.Error, message):
+                talus.MatrixFactorization(**options).fit(data)
+        with self.assertRaisesRegex(talus.Error, "no user 'zoe'.*unknown_users"):
+            talus.MatrixFactorization().fit(self.frame).recommend("zoe")
+        with self.assertRaisesRegex(talus.Error, "not a Talus model"):
+            talus.load(self.folder / "r.csv")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,138 @@
+"""Logistic regression and the networks, beside the program and scikit-learn."""
+
+import io
+import pickle
+import unittest
+import warnings
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+import talus
+from harness import CliTest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import datasets, linear_model
+
+KINDS = [
+    ("logreg", "--intercept --standardize", talus.LogisticRegression(intercept=True, standardize=True)),
+    (
+        "mlp",
+        "--hidden 8 --standardize --dropout 0.1",
+        talus.MLPClassifier(hidden=8, standardize=True, dropout=0.1),
+    ),
+]
+
+
+class SupervisedTest(CliTest):
+    def setUp(self):
+        super().setUp()
+        warnings.simplefilter("ignore", talus.Note)
+        random, n = np.random.default_rng(1), 300
+        self.X = pd.DataFrame(
+            {
+                "age": pd.array(
+                    np.where(random.random(n) < 0.1, None, random.integers(18, 80, n)), dtype="Int64"
+                ),
+                "size": np.where(random.random(n) < 0.1, np.nan, random.normal(size=n).round(3)),
+                "colour": random.choice(["red", "green", None], n),
+                "plan": pd.Categorical(random.choice(["basic", "full"], n)),
+                "member": random.random(n) < 0.5,
+                "since": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 900, n), "D"),
+            }
+        )
+        self.y = pd.Series(
+            np.where((self.X.colour == "red") ^ (random.random(n) < 0.1), "stays", "leaves"), name="fate"
+        )
+        self.X.assign(fate=self.y).to_csv(self.folder / "t.csv", index=False)
+
+    def checksum(self, command, words):
+        return self.events(f"{command} train --model m.safetensors {words}")["done"][0]["checksum"]
+
+    def test_a_frame_gives_what_its_file_gives_the_program(self):
+        for command, words, model in KINDS:
+            expected = self.checksum(command, "--train t.csv " + words)
+            for data in [(self.folder / "t.csv",), (self.X.assign(fate=self.y),), (self.X, self.y)]:
+                self.assertEqual(model.fit(*data).checksum_, expected)
+            model.save(self.folder / "python.safetensors")
+            printed = self.talus(f"{command} predict --model python.safetensors --input t.csv").stdout
+            predicted = pd.read_csv(io.StringIO(printed)).prediction
+            for other in (
+                model,
+                talus.load(self.folder / "m.safetensors"),
+                pickle.loads(pickle.dumps(model)),
+            ):
+                assert_array_equal(other.classes_, ["leaves", "stays"])
+                assert_array_equal(other.predict(self.X.iloc[:, ::-1]), predicted)
+                assert_array_equal(other.predict(self.folder / "t.csv"), predicted)
+                assert_array_equal(other.predict(self.X[:1]), predicted[:1])
+
+    def test_arrays_give_what_their_files_give_the_program(self):
+        random = np.random.default_rng(2)
+        for columns in (20, 3000):
+            X = scipy.sparse.random(200, columns, 20 / columns / 2, "csr", random_state=1)
+            X.data = X.data.round(3) + 1
+            X = scipy.sparse.hstack([X, np.ones((200, 1))], "csr")
+            y = random.integers(0, 3, 200)
+            datasets.dump_svmlight_file(X, y, str(self.folder / "s.svm"))
+            X = datasets.load_svmlight_file(self.folder / "s.svm", zero_based=True)[0]
+            for command, words, model in KINDS:
+                self.assertEqual(
+                    model.fit(X, y).checksum_,
+                    self.checksum(command, "--train s.svm --first-index 0 " + words),
+                    (command, columns),
+                )
+
+    def test_logistic_regression_has_the_optimum_of_scikit_learn(self):
+        X, y = datasets.load_iris(return_X_y=True)
+        weights = np.arange(150) % 4
+        options = {"class_weight": {0: 2, 2: 0.5}}
+        ours = talus.LogisticRegression(intercept=True, l2=0.01, tolerance=1e-10, **options).fit(
+            X, y, weights
+        )
+        total = (weights * np.array([2, 1, 0.5])[y]).sum()
+        theirs = linear_model.LogisticRegression(
+            C=1 / (2 * 0.01 * total), tol=1e-12, max_iter=9999, **options
+        )
+        assert_allclose(ours.predict_proba(X), theirs.fit(X, y, weights).predict_proba(X), atol=1e-5)
+        assert_allclose(ours.decision_function(X), X @ ours.coef_.T + ours.intercept_, atol=1e-12)
+
+    def test_numbered_categories_are_no_quantities(self):
+        X = pd.DataFrame({"zone": pd.Categorical(np.arange(90) % 3), "x": np.linspace(0, 1, 90)})
+        model = talus.LogisticRegression().fit(X, X.zone == 1)
+        self.assertEqual(list(model.weights_by_name()), ["(intercept)", "zone=0", "zone=1", "zone=2", "x"])
+        assert_array_equal(model.predict(X), X.zone == 1)
+
+    def test_a_regressor_is_the_function_of_its_weights(self):
+        X = np.random.default_rng(3).normal(size=(400, 3))
+        Y = pd.DataFrame({"energy": X[:, 0] * X[:, 1], "pressure": np.abs(X[:, 2])})
+        for data in (X, pd.DataFrame(X, columns=["a", "b", "c"])):
+            model = talus.MLPRegressor(hidden=(32,), epochs=60, step=0.01).fit(data, Y, test=(data, Y))
+            (w0, w1), (b0, b1) = model.coefs_, model.intercepts_
+            assert_allclose(model.predict(data), np.maximum(X @ w0 + b0, 0) @ w1 + b1, atol=1e-4)
+            self.assertGreater(model.score(data, Y), 0.9)
+            self.assertAlmostEqual(
+                model.history_[-1]["test_loss"], ((model.predict(data) - Y) ** 2).mean().sum(), 4
+            )
+
+    def test_training_goes_on_from_a_saved_model(self):
+        first = talus.MLPClassifier(hidden=8, standardize=True, epochs=30).fit(self.X, self.y)
+        first.save(self.folder / "first")
+        second = talus.MLPClassifier(init_model=self.folder / "first", epochs=1).fit(self.X, self.y)
+        self.assertEqual(
+            second.checksum_, self.checksum("mlp", "--train t.csv --init-model first --epochs 1")
+        )
+
+    def test_errors_name_pythons_parameters(self):
+        for model, message in [
+            (talus.LogisticRegression(l2=-1), "^l2 must"),
+            (talus.LogisticRegression(patience=3), "validation_fraction"),
+            (talus.MLPClassifier(hidden=(), dropout=0.5), "^dropout acts on hidden layers.*see hidden"),
+            (talus.MLPClassifier(missing="error"), "X: row"),
+            (talus.MLPClassifier(drop="height"), "no column 'height'"),
+        ]:
+            with self.assertRaisesRegex(talus.Error, message):
+                model.fit(self.X, self.y)
+
+
+if __name__ == "__main__":
+    unittest.main()
