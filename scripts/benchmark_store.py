@@ -3,9 +3,11 @@
 
 import argparse
 import statistics
+import tempfile
+from pathlib import Path
 from typing import Any
 
-from benchlib import DEFAULT_TALUS, print_table, run
+from benchlib import DEFAULT_TALUS, generate_ratings, print_table, run
 
 ALGORITHMS = ("dsgd", "columnwise", "plain_sgd")
 Epochs = list[dict[str, Any]]
@@ -55,6 +57,13 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5, help="for the speed; 0 skips it")
     args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if args.train is None:
+            args.train, args.test = generate_ratings(args.talus, Path(folder))
+        compare(args)
+
+
+def compare(args: argparse.Namespace) -> None:
     if args.rounds > 0:
         print_speed(args)
         print()

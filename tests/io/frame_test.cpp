@@ -55,7 +55,7 @@ TEST_F(Frames, GiveTheSamplesOfTheirCsvFile) {
               saved(read_dataset(context, file, options)));
   const Samples samples = samples_of_frame(context, frame, {.label_column = "item"});
   EXPECT_EQ(context.sum(samples.rows()), 300);
-  EXPECT_EQ(samples.columns(), 4);
+  EXPECT_EQ(samples.columns(), 5); // three users, their gaps, and the rating
 }
 
 TEST_F(Frames, FaultsOnOneRankAreNamedOnAll) {

@@ -1,5 +1,6 @@
 """The package as part of a process: ranks, threads, signals, imports and the exit."""
 
+import importlib.util
 import itertools
 import subprocess
 import sys
@@ -87,7 +88,10 @@ class ProcessTest(CliTest):
 
     def test_imports_work_in_any_order_and_the_exit_is_silent(self):
         fit = DATA + "model = talus.LogisticRegression().fit(X, y); weights = model.coef_"
-        for parts in itertools.permutations([fit, "from mpi4py import MPI; MPI.COMM_WORLD.barrier()"]):
+        others = ["from mpi4py import MPI; MPI.COMM_WORLD.barrier()"]
+        if importlib.util.find_spec("torch"):  # as in tests/packaging
+            others.append("import torch; assert (torch.ones(500, 500) @ torch.ones(500, 500)).min() == 500")
+        for parts in itertools.permutations([fit, *others]):
             self.assertEqual(self.python(*parts, "model.predict(X)").stderr, "")
 
     def test_threads_children_and_later_jobs(self):

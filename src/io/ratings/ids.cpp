@@ -12,7 +12,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <tuple>
 
 namespace talus::io {
 namespace {
@@ -26,19 +25,17 @@ struct HashOwner {
   }
 };
 
-void sort_by_hash(std::vector<std::string>& names) {
-  std::vector<std::pair<std::uint64_t, std::string*>> order;
-  order.reserve(names.size());
-  for (std::string& name : names)
-    order.emplace_back(hash_text(name), &name);
-  std::ranges::sort(order, [](const auto& a, const auto& b) {
-    return std::tie(a.first, *a.second) < std::tie(b.first, *b.second);
+/// The numbers of the `names`, in the order of their hashes.
+std::vector<Index> order_by_hash(const std::vector<std::string>& names) {
+  std::vector<std::pair<std::uint64_t, Index>> keyed(names.size());
+  for (Index number = 0; number < names.size(); ++number)
+    keyed[number] = {hash_text(names[number]), number};
+  std::ranges::sort(keyed, [&](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first < b.first : names[a.second] < names[b.second];
   });
-  std::vector<std::string> sorted;
-  sorted.reserve(names.size());
-  for (const auto& [hash, name] : order)
-    sorted.push_back(std::move(*name));
-  names = std::move(sorted);
+  std::vector<Index> order(names.size());
+  std::ranges::transform(keyed, order.begin(), [](const auto& one) { return one.second; });
+  return order;
 }
 
 } // namespace
@@ -65,6 +62,8 @@ Ids Ids::named(std::int64_t count, std::vector<std::string> own) {
 
 Ids Ids::from_slices(const Communicator& comm, std::vector<std::string> names) {
   const std::int64_t count = comm.sum(std::ssize(names));
+  if (comm.size() == 1)
+    return named(count, std::move(names));
   const std::int64_t first = comm.sum_before(std::ssize(names));
   const Range share = comm.share(count);
   std::vector<std::string> own(share.size());
@@ -158,23 +157,32 @@ std::vector<Index> Ids::find_exactly(const Communicator& comm,
 Numbering number_names(const Communicator& comm, const std::vector<std::string>& names) {
   const ProfilingRegion region("talus::io::number_ids");
   Dictionary distinct;
-  comm::deliver(comm, names, HashOwner(comm), [&](const std::string& name) { distinct.add(name); });
-  std::vector<std::string> sorted = std::move(distinct).take_names();
-  sort_by_hash(sorted);
+  std::vector<Index> numbers; // in `distinct`, which a rank that is alone need not ask for again
+  if (comm.size() == 1)
+    std::ranges::transform(names, std::back_inserter(numbers),
+                           [&](const std::string& name) { return distinct.add(name); });
+  else
+    comm::deliver(comm, names, HashOwner(comm),
+                  [&](const std::string& name) { distinct.add(name); });
+  const std::vector<Index> order = order_by_hash(distinct.names());
 
-  const std::int64_t count = comm.sum(std::ssize(sorted));
+  const std::int64_t count = comm.sum(std::ssize(order));
   if (count > most_indices)
     throw Error(fmt::format("there are {} distinct ids; the limit is {}", count, most_indices));
-  const std::int64_t first = comm.sum_before(std::ssize(sorted));
+  std::vector<Index> index_of(order.size());
+  for (std::int64_t next = comm.sum_before(std::ssize(order)); const Index number : order)
+    index_of[number] = static_cast<Index>(next++);
+  for (Index& number : numbers)
+    number = index_of[number];
+  if (comm.size() > 1)
+    numbers = comm::look_up(comm, names, HashOwner(comm),
+                            [&](const std::string& name) { return index_of[distinct.find(name)]; });
 
-  Dictionary ranked;
-  for (const std::string& name : sorted)
-    ranked.add(name);
-  auto indices = comm::look_up(comm, names, HashOwner(comm), [&](const std::string& name) {
-    return static_cast<Index>(first + ranked.find(name));
-  });
-
-  return {Ids::from_slices(comm, std::move(sorted)), std::move(indices)};
+  std::vector<std::string> unsorted = std::move(distinct).take_names();
+  std::vector<std::string> sorted(order.size());
+  std::ranges::transform(order, sorted.begin(),
+                         [&](Index number) { return std::move(unsorted[number]); });
+  return {Ids::from_slices(comm, std::move(sorted)), std::move(numbers)};
 }
 
 } // namespace talus::io

@@ -48,6 +48,7 @@ public:
   void prefetch(Key key) const { talus::prefetch(&cells_[home(key)]); }
 
   std::size_t size() const { return names_.size(); }
+  const std::vector<std::string>& names() const { return names_; }
   std::vector<std::string> take_names() && { return std::move(names_); }
 
 private:
