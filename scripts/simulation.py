@@ -122,6 +122,8 @@ def coded(cluster: Cluster) -> None:
     whole = measure("logreg").events("done")[0]["seconds"]
 
     def cell(group_size: int, length: int, seconds: float, workers: int) -> str:
+        if group_size == 0 and seconds > 0 and workers > 256:
+            return "not simulated"  # so many workers poll for so long that it does not finish
         settings = {"group_size": group_size, "length": length, "seconds": seconds}
         return f"{cluster.time('coded', workers + 1, **settings) * 1e3:.3g}"
 

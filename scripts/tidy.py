@@ -45,7 +45,8 @@ def sources() -> Iterator[tuple[Path, list[str]]]:
     for entry in commands("build") + simulator:
         file, words = Path(entry["file"]), shlex.split(entry["command"])
         united = re.findall(r'#include "(.*)"', file.read_text()) if file.parent.name == "Unity" else [file]
-        yield from ((Path(source), words[: words.index("-o")]) for source in united)
+        ours = [Path(source) for source in united if Path(source).is_relative_to(ROOT)]  # and not nanobind's
+        yield from ((source, words[: words.index("-o")]) for source in ours)
 
 
 def units() -> list[Unit]:

@@ -26,7 +26,7 @@ use() {
   quietly "$prefix/bin/talus" generate logreg --output "$1.data"
   quietly "$prefix/bin/talus" logreg train --train "$1.data"
   quietly cmake -G Ninja -S "$root/tests/packaging/consumer" -B "$1.consumer" "-DCMAKE_PREFIX_PATH=$prefix" \
-    "-DEXAMPLE=$prefix/share/doc/talus/docs/examples/mf_train.cpp"
+    "-DEXAMPLE=$prefix/share/doc/talus/docs/examples/02_training_loop.cpp"
   quietly cmake --build "$1.consumer"
   "$1.consumer/consumer" | grep -E 'test RMSE 0\.[56]'
 }

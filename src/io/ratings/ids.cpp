@@ -2,6 +2,7 @@
 
 #include "comm/exchange.hpp"
 #include "core/kokkos/profiling.hpp"
+#include "core/kokkos/sort.hpp"
 #include "io/text/dictionary.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/values.hpp"
@@ -36,6 +37,29 @@ std::vector<Index> order_by_hash(const std::vector<std::string>& names) {
   std::vector<Index> order(names.size());
   std::ranges::transform(keyed, order.begin(), [](const auto& one) { return one.second; });
   return order;
+}
+
+/// The places of `wanted` in `known`, or nothing if an index would find them sooner. Names are
+/// usually in the order of their hashes, so bisection comes first.
+std::optional<std::vector<Index>> find_few(const std::vector<std::string>& known,
+                                           const std::vector<std::string>& wanted) {
+  int scans_left = 8;
+  if (std::ssize(wanted) > scans_left + std::ssize(known) / 8)
+    return std::nullopt;
+  std::vector<Index> places;
+  places.reserve(wanted.size());
+  for (const std::string& name : wanted) {
+    const std::uint64_t hash = hash_text(name);
+    const auto comes_before = [&](std::int64_t i) { return hash_text(known[i]) < hash; };
+    auto found = known.begin() + partition_point(std::int64_t{0}, std::ssize(known), comes_before);
+    if (found == known.end() || *found != name) {
+      if (--scans_left < 0)
+        return std::nullopt;
+      found = std::ranges::find(known, name);
+    }
+    places.push_back(found == known.end() ? no_index : static_cast<Index>(found - known.begin()));
+  }
+  return places;
 }
 
 } // namespace
@@ -131,13 +155,9 @@ std::vector<Index> Ids::find_exactly(const Communicator& comm,
     }
     return indices;
   }
-  if (comm.size() == 1 && names.size() <= 8) { // which is not worth an index
-    for (const std::string& name : names) {
-      const auto found = std::ranges::find(own_, name);
-      indices.push_back(found == own_.end() ? no_index : static_cast<Index>(found - own_.begin()));
-    }
-    return indices;
-  }
+  if (comm.size() == 1)
+    if (auto found = find_few(own_, names))
+      return *std::move(found);
   // Known names and wanted names meet at the rank that their hash points to.
   Dictionary known;
   const std::int64_t first = comm.share(count_).begin;
