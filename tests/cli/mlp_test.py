@@ -128,6 +128,18 @@ class MlpTest(CliTest):
             0.4,
         )
 
+    def test_bf16_is_close_to_single_precision_or_says_that_it_is_not_there(self):
+        self.talus("generate logreg --output samples --rows 600 --columns 40")
+        train = "mlp train --train samples --hidden 64,64 -e 3"
+        single = self.events(train)["done"][0]
+        is_there = "uses single precision" not in self.talus(f"{train} --precision bf16").stderr
+        for ranks in (None, 2):
+            rounded = self.events(f"{train} --precision bf16 --checkpoint state", ranks=ranks)["done"][0]
+            self.assertAlmostEqual(rounded["test_loss"], single["test_loss"], delta=0.003)
+            if not ranks:
+                self.assertEqual(rounded["checksum"] != single["checksum"], is_there)
+        self.fails(f"{train} --checkpoint state --resume", "precision")
+
     def test_a_model_of_format_version_1_opens(self):
         self.expect_predictions(DATA / "mlp-model-v1.safetensors", None)
 

@@ -25,10 +25,9 @@ use() {
   "$prefix/bin/talus" --version | grep -E 'backend, Kokkos [0-9.]+, .*BLAS.*, .*MPI'
   quietly "$prefix/bin/talus" generate logreg --output "$1.data"
   quietly "$prefix/bin/talus" logreg train --train "$1.data"
-  quietly cmake -G Ninja -S "$root/tests/packaging/consumer" -B "$1.consumer" "-DCMAKE_PREFIX_PATH=$prefix" \
-    "-DEXAMPLE=$prefix/share/doc/talus/docs/examples/02_training_loop.cpp"
-  quietly cmake --build "$1.consumer"
-  "$1.consumer/consumer" | grep -E 'test RMSE 0\.[56]'
+  quietly cmake -G Ninja -S "$prefix/share/doc/talus/docs/examples" -B "$1.tutorials" "-DCMAKE_PREFIX_PATH=$prefix"
+  quietly cmake --build "$1.tutorials"
+  "$1.tutorials/02_training_loop" | grep -E 'test RMSE 0\.[56]'
 }
 
 say "A shared library, from the source archive"
