@@ -14,8 +14,11 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import scipy.sparse
@@ -119,14 +122,17 @@ def compare_one_list(rank: int, data: Split) -> tuple[list[str], bool]:
     ours = talus.MatrixFactorization(preset="als", rank=rank, epochs=1, threads=THREADS).fit(data.train)
     theirs = AlternatingLeastSquares(rank, 10, iterations=1, num_threads=THREADS, random_state=1)
     theirs.fit(data.train, show_progress=False)
-    seconds = []
-    for user in range(300):
-        seen, start = data.train[user], time.perf_counter()
-        ours.recommend(user, TOP, skip_items=seen.indices)
-        between = time.perf_counter()
-        theirs.recommend(user, seen, N=TOP)
-        seconds.append((between - start, time.perf_counter() - between))
-    own, other = np.median(seconds, axis=0)
+    seen = [data.train[user] for user in range(300)]
+
+    def median_seconds(recommend: Callable[[int], object]) -> float:
+        return float(np.median([timeit(partial(recommend, user), number=1) for user in range(len(seen))]))
+
+    # They take turns by rounds, since each would push the other's factors out of the cache.
+    calls = [
+        lambda user: ours.recommend(user, TOP, skip_items=seen[user].indices),
+        lambda user: theirs.recommend(user, seen[user], N=TOP),
+    ]
+    own, other = np.median([list(map(median_seconds, calls)) for _ in range(9)], axis=0)
     return [str(rank), f"{own * 1e3:.2f} ms", f"{other * 1e3:.2f} ms"], bool(own <= other)
 
 

@@ -40,7 +40,9 @@ class ManualTest(CliTest):
                     self.assertTrue(target.exists())
                     if anchor:
                         headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                        self.assertIn(anchor, [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings])
+                        self.assertIn(
+                            anchor, [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+                        )
 
 
 if __name__ == "__main__":

@@ -30,13 +30,18 @@ class ManualTest(CliTest):
 
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(self.examples)
-        session = doctest.DocTestParser().get_doctest("\n".join(blocks(PAGE, "pycon")), {}, PAGE.name, None, 0)
+        session = doctest.DocTestParser().get_doctest(
+            "\n".join(blocks(PAGE, "pycon")), {}, PAGE.name, None, 0
+        )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             failed, attempted = doctest.DocTestRunner(ApartFromNumbers()).run(session)
         self.assertEqual((failed, attempted > 10), (0, True))
 
-        self.assertRegex(self.output_of(f"{sys.executable} tour.py"), r"(?s)like jazz.*accuracy of 0\.8.*lift is 1[78]\d\d ")
+        self.assertRegex(
+            self.output_of(f"{sys.executable} tour.py"),
+            r"(?s)like jazz.*accuracy of 0\.8.*lift is 1[78]\d\d ",
+        )
         for page, launcher in ((ROOT / "README.md", ""), (PAGE, "mpirun -n 2")):
             (script,) = blocks(page, "python")
             (self.examples / "script.py").write_text(script)

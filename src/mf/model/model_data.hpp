@@ -42,6 +42,8 @@ struct Model::Data {
   double mean = 0;
   double scale = 1;
   io::Metadata metadata; ///< how it was trained
+  /// The largest norm of this rank's column vectors, once a search has needed it.
+  mutable std::optional<double> longest_column = std::nullopt;
 
   const Objective& objective() const;
 };

@@ -1,16 +1,15 @@
 #include "mf/recommend/top_columns.hpp"
 
 #include "blas/gemm.hpp"
+#include "blas/gemv.hpp"
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "core/kokkos/sort.hpp"
-#include "core/util/instruction_set.hpp"
 #include "core/util/require.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 namespace talus::mf {
@@ -124,24 +123,15 @@ struct PickBest {
   }
 };
 
-/// At least the dot product, however that is rounded; or NaN. Unlike `dot_of`, it vectorises.
 template <class Scalar>
-double above_dot(const Scalar* x, const Scalar* y, int width) {
-  constexpr int lanes = 16;
-  const Scalar margin =
-      static_cast<Scalar>(2 * width + 16) * std::numeric_limits<Scalar>::epsilon();
-  const auto raised = [&](int f) { return x[f] * y[f] + margin * std::fabs(x[f] * y[f]); };
-  std::array<Scalar, lanes> sums{};
-  int f = 0;
-  for (; f + lanes <= width; f += lanes)
-    for (int lane = 0; lane < lanes; ++lane)
-      sums[lane] += raised(f + lane);
-  double total = 1e-30; // for what has underflowed
-  for (; f < width; ++f)
-    total += raised(f);
-  for (int lane = 0; lane < 4; ++lane)
-    total += (sums[lane] + sums[lane + 4]) + (sums[lane + 8] + sums[lane + 12]);
-  return std::isfinite(total) ? total : NAN;
+double longest_of(const HostMatrix<Scalar>& vectors) {
+  std::vector<double> vector(vectors.extent(1));
+  double longest = 0;
+  for (std::size_t i = 0; i < vectors.extent(0); ++i) {
+    std::copy_n(&vectors(i, 0), vector.size(), vector.begin());
+    longest = std::max(longest, norm_of(vector.data(), std::ssize(vector)));
+  }
+  return longest;
 }
 
 std::int64_t queries_in_batch(const ModelData& model, int top) {
@@ -186,27 +176,29 @@ void ColumnSearch::search_directly(const std::vector<double>& asking, const Colu
   std::vector<double> record(width);
   const auto search = [&]<class Scalar>(const PerSide<SideParameters<Scalar>>& sides) {
     const SideParameters<Scalar>& columns = sides.columns;
-    const std::vector<Scalar> rough(asking.begin(), asking.end()); // as the model has them
-    for (io::Index column = 0; column < columns.vectors.extent(0) && length > 0; ++column) {
-      if (!allowed_.empty() && allowed_[column] == 0)
-        continue;
-      const Scalar* vector = &columns.vectors(column, 0);
-      const double bias = columns.biases(column);
-      for (std::int64_t q = 0; q < std::ssize(excluded); ++q) {
-        ScoredColumn* heap = &heaps[q * length];
-        const double most = above_dot(&rough[q * width], vector, model_.rank);
-        if (most + bias + 0x1p-50 * std::fabs(bias) < heap->score ||
+    if (!model_.longest_column)
+      model_.longest_column = longest_of(columns.vectors);
+    std::vector<Scalar> rough(columns.vectors.extent(0));
+    for (std::int64_t q = 0; q < std::ssize(excluded) && length > 0; ++q) {
+      const double* own = &asking[q * width];
+      blas::multiply_on_host<Scalar>(columns.vectors, std::vector<Scalar>(own, own + width - 1),
+                                     rough);
+      const double slack = rounding_bound(width, norm_of(own, width - 1), *model_.longest_column);
+      ScoredColumn* heap = &heaps[q * length];
+      for (io::Index column = 0; column < rough.size(); ++column) {
+        const double bias = columns.biases(column);
+        if (rough[column] + slack + bias + 0x1p-50 * std::fabs(bias) < heap->score ||
+            (!allowed_.empty() && allowed_[column] == 0) ||
             std::ranges::binary_search(excluded[q], column))
           continue;
-        *std::copy_n(vector, model_.rank, record.data()) = bias;
-        if (const ScoredColumn candidate{dot_of(&asking[q * width], record.data(), width), column};
+        *std::copy_n(&columns.vectors(column, 0), model_.rank, record.data()) = bias;
+        if (const ScoredColumn candidate{dot_of(own, record.data(), width), column};
             ranks_higher(candidate, *heap))
           replace_worst(heap, length, candidate);
       }
     }
   };
-  std::visit([&](const auto& sides) { with_widest_registers([&](auto) { search(sides); }); },
-             model_.parameters);
+  std::visit(search, model_.parameters);
 }
 
 SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {

@@ -24,6 +24,8 @@ def _is_one_id(ids: Any) -> bool:
 
 
 def _texts(ids: Any) -> list[str] | None:
+    if isinstance(ids, np.ndarray) and ids.ndim == 1 and ids.dtype.kind in "iu":  # far quicker
+        return list(map(str, ids.tolist()))
     return None if ids is None else [id_text(one) for one in ([ids] if _is_one_id(ids) else ids)]
 
 
