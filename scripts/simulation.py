@@ -4,7 +4,7 @@ import argparse
 import json
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -33,7 +33,7 @@ class Cluster:
         }
         return float(run(SIMULATOR, json.dumps(settings)).output)
 
-    def print_rows(self, title: str, rows: dict[str, Callable[[int], str]]) -> None:
+    def print_rows(self, title: str, rows: Mapping[str, Callable[[int], str]]) -> None:
         """Prints a table with a column for each count of nodes."""
         print_table(
             [title, *(f"{nodes:,} nodes" for nodes in self.node_counts)],
@@ -100,7 +100,7 @@ def mlp(cluster: Cluster) -> None:
 def factorization(cluster: Cluster) -> None:
     """Strong scaling. One node's time is that of a fortieth of the rows and entries, times forty."""
     rows, columns, entries, rank, fraction = 4_800_000, 17_800, 1_000_000_000, 128, 40
-    shape = {"rows": rows, "columns": columns, "entries": entries, "width": rank + 1}
+    shape: dict[str, Any] = {"rows": rows, "columns": columns, "entries": entries, "width": rank + 1}
 
     def cell(algorithm: str, seconds: float, nodes: int) -> str:
         if algorithm == "als" and entries < rows * nodes:
@@ -122,9 +122,9 @@ def coded(cluster: Cluster) -> None:
     whole = measure("logreg").events("done")[0]["seconds"]
 
     def cell(group_size: int, length: int, seconds: float, workers: int) -> str:
-        if group_size == 0 and seconds > 0 and workers > 256:
-            return "not simulated"  # so many workers poll for so long that it does not finish
-        settings = {"group_size": group_size, "length": length, "seconds": seconds}
+        if group_size == 0 and workers > 256:
+            return "not simulated"  # the coordinator polls so many links that it takes too long
+        settings: dict[str, Any] = {"group_size": group_size, "length": length, "seconds": seconds}
         return f"{cluster.time('coded', workers + 1, **settings) * 1e3:.3g}"
 
     cases = {

@@ -21,7 +21,8 @@ Frame frame_of(nb::handle columns) {
       added.values = span_of<double>(column.attr("values"));
     else
       added.values = Frame::Text{span_of<std::int64_t>(column.attr("values")),
-                                 nb::cast<std::vector<std::string>>(words)};
+                                 nb::cast<std::vector<std::string>>(words),
+                                 nb::cast<bool>(column.attr("is_category"))};
   }
   return frame;
 }

@@ -94,12 +94,14 @@ std::pair<logreg::Model, bool> train_logreg(const Context& context, const nb::di
 
 /// Returns the scores, end to end, and the probability of each class.
 nb::tuple predict_logreg(const logreg::Model& model, const Context& context,
-                         const nb::dict& parameters, nb::handle source) {
+                         const nb::dict& parameters, nb::handle source, nb::handle watcher) {
   DatasetOptions reading{.encoding = model.encoding()};
   Settings(parameters).read_text(reading.text, reading.missing);
   const Input input(source);
+  const Monitor monitor(watcher);
   const auto [scores, probabilities] = without_gil([&] {
     Dataset data = input.dataset(context, reading);
+    monitor.note(data.notes);
     data.labels.reset();
     data.label_names.clear();
     const logreg::Predictions predictions = model.predict(data);

@@ -156,6 +156,7 @@ void bind_mf(nb::module_& module) {
       .def_prop_ro("mean", &mf::Model::mean)
       .def_prop_ro("scale", &mf::Model::scale)
       .def_prop_ro("is_implicit", &mf::Model::is_implicit)
+      .def_prop_ro("headings", [](const mf::Model& model) { return model.reading().trained_on; })
       .def("ids", [](const mf::Model& model, bool users) { return model.ids(side_of(users)); })
       .def("factors",
            [](const mf::Model& model, bool users) {

@@ -95,12 +95,14 @@ mlp::Model train_mlp(const Context& context, const nb::dict& parameters, nb::han
 }
 
 nb::object predict_mlp(const mlp::Model& model, const Context& context, const nb::dict& parameters,
-                       nb::handle source) {
+                       nb::handle source, nb::handle watcher) {
   SampleOptions reading = model.reading();
   Settings(parameters).read_text(reading.text, reading.missing);
   const Input input(source);
+  const Monitor monitor(watcher);
   return to_numpy(without_gil([&] {
     Samples samples = input.samples(context, reading);
+    monitor.note(samples.notes);
     samples.labels = HostMatrix<double>("talus::python::labels", samples.rows(), 0);
     samples.label_names.clear();
     return model.predict(samples).outputs;

@@ -28,6 +28,27 @@ class FactorizationTest(CliTest):
     def checksum(self, words):
         return self.events("mf train " + words)["done"][0]["checksum"]
 
+    def test_exclude_takes_the_rows_of_the_users_and_may_be_empty(self):
+        seen = scipy.sparse.random(40, 30, 0.3, format="csr", random_state=1)
+        model = talus.MatrixFactorization(preset="als", rank=4).fit(seen)
+        assert_array_equal(model.recommend(5, exclude=seen[5])[0], model.recommend(5, exclude=seen)[0])
+        assert_array_equal(
+            model.recommend([9, 2], exclude=seen[[9, 2]])[0], model.recommend([9, 2], exclude=seen)[0]
+        )
+        for nothing in ([], self.frame[:0], seen[5] * 0 > 1):
+            assert_array_equal(model.recommend(5, exclude=nothing)[0], model.recommend(5)[0])
+        with self.assertRaisesRegex(talus.Error, "skip_items"):
+            model.recommend(5, exclude=[1, 2])
+        with self.assertRaisesRegex(talus.Error, "fit has not seen"):
+            model.score(seen)
+
+    def test_each_side_keeps_the_type_of_its_ids(self):
+        frame = pd.DataFrame({"film": [1, 2, 2**62], "who": ["1", "2", "3"]})
+        model = talus.MatrixFactorization(columns=["who", "film"]).fit(frame, [4, 1, 2])
+        self.assertEqual((set(model.user_ids_), set(model.item_ids_)), ({"1", "2", "3"}, {1, 2, 2**62}))
+        liked = frame[["who", "film"]].assign(rating=[True, False, True])
+        self.assertAlmostEqual(talus.MatrixFactorization().fit(liked).mean_, 2 / 3, places=5)
+
     def test_every_form_of_the_data_gives_the_programs_checksum(self):
         for words, options in [
             ("", {}),

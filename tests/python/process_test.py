@@ -60,6 +60,16 @@ class ProcessTest(CliTest):
             assert comm.allreduce(len(model.user_factors_)) == 30
             with unittest.TestCase().assertRaisesRegex(ValueError, "NaN"):
                 talus.MLPRegressor(comm=comm).fit(X * (np.nan if comm.rank == 2 else 1), X[:, 0])
+            talus.LogisticRegression(class_weight={"no": 2}, comm=comm).fit(part(X), part(y))
+            for unequal in (
+                lambda: talus.LogisticRegression(comm=comm).fit(X, y, test=None if comm.rank else (X, y)),
+                lambda: talus.MLPClassifier(comm=comm).fit("t.csv" if comm.rank else X, y),
+                lambda: talus.MatrixFactorization(l2=comm.rank, comm=comm).fit(pairs),
+                lambda: model.recommend(comm.rank),
+                lambda: model.predict("t.csv" if comm.rank else pairs),
+            ):
+                with unittest.TestCase().assertRaisesRegex(talus.Error, "the same on all ranks"):
+                    unequal()
             """,
             ranks=3,
         )

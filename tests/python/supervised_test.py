@@ -102,6 +102,39 @@ class SupervisedTest(CliTest):
         self.assertEqual(list(model.weights_by_name()), ["(intercept)", "zone=0", "zone=1", "zone=2", "x"])
         assert_array_equal(model.predict(X), X.zone == 1)
 
+    def test_a_column_of_numbered_categories_changes_no_other(self):
+        X = self.X.assign(since=self.X.since.astype(str), stay=self.X.since - self.X.since.min())
+        plain = set(talus.LogisticRegression().fit(X, self.y).weights_by_name())
+        self.assertLessEqual({"since", "stay"}, plain)
+        for codes in ([1003, 2004], ["01003", "02004"]):
+            model = talus.LogisticRegression().fit(X.assign(zip=pd.Categorical(codes * 150)), self.y)
+            self.assertEqual(set(model.weights_by_name()), plain | {f"zip={code}" for code in codes})
+
+    def test_a_number_is_the_name_of_a_column_that_has_it(self):
+        X = self.X[["size", "age"]].set_axis([0, 1], axis=1)
+        self.assertEqual(
+            list(talus.LogisticRegression(drop=[1]).fit(X, self.y).weights_by_name())[1:], ["x0"]
+        )
+
+    def test_what_would_give_a_wrong_model_is_refused(self):
+        X, y = self.X, self.y
+        for options, data, message in [
+            ({"label": "fate"}, (X.assign(fate=y), y), "label or y"),
+            ({"weights": "age"}, (X, y, np.ones(300)), "weights or sample_weight"),
+            ({"class_weight": {"Stays": 5}}, (X, y), "class_weight names"),
+            ({}, (X, np.arange(300) % 2 + 2**60), "too large"),
+            ({}, (X, y.astype("string").shift()), "y has missing"),
+            ({"init_model": talus.LogisticRegression()}, (X, y), "path of a saved"),
+        ]:
+            with self.subTest(message), self.assertRaisesRegex(talus.Error, message):
+                talus.LogisticRegression(**options).fit(*data)
+
+    def test_predicting_passes_on_its_notes(self):
+        for _, _, model in KINDS:
+            model.fit(self.X, self.y, test=[self.X, self.y])
+            with self.assertWarnsRegex(talus.Note, "training did not see"):
+                model.predict(self.X[:2].assign(plan="new", age=30, size=1, colour="red"))
+
     def test_a_regressor_is_the_function_of_its_weights(self):
         X = np.random.default_rng(3).normal(size=(400, 3))
         Y = pd.DataFrame({"energy": X[:, 0] * X[:, 1], "pressure": np.abs(X[:, 2])})

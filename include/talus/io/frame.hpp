@@ -17,6 +17,8 @@ struct Frame {
   struct Text {
     std::span<const std::int64_t> codes;
     std::vector<std::string> words;
+    /// Whether a feature holds categories even if its words are numbers, as postal codes are.
+    bool is_category = false;
   };
   struct Column {
     std::string name;

@@ -45,6 +45,21 @@ std::int64_t count_rows(const Frame& frame) {
   return rows.value_or(0);
 }
 
+/// The columns that any rank declares so.
+std::vector<std::size_t> declared_categories(const Communicator& comm, const Frame& frame) {
+  std::vector<std::int64_t> ranks(frame.columns.size());
+  std::ranges::transform(frame.columns, ranks.begin(), [](const Frame::Column& column) {
+    const auto* text = std::get_if<Frame::Text>(&column.values);
+    return text != nullptr && text->is_category ? 1 : 0;
+  });
+  comm.sum_each(ranks);
+  std::vector<std::size_t> fields;
+  for (std::size_t field = 0; field < ranks.size(); ++field)
+    if (ranks[field] > 0)
+      fields.push_back(field);
+  return fields;
+}
+
 class FrameTable final : public StoredTable {
 public:
   FrameTable(const Communicator& comm, const Frame& frame) : frame_(frame) {
@@ -67,6 +82,7 @@ public:
     for (const auto& part : comm::exchange(comm, comm::PerRank<std::string>(comm.size(), cells)))
       for (auto first = part.begin(); first != part.end(); first += std::ssize(names))
         head_.lines.emplace_back(first, first + std::ssize(names));
+    head_.categories = declared_categories(comm, frame);
   }
 
   const char* format() const override { return "frame"; }

@@ -98,10 +98,15 @@ private:
       const bool one_hot = options_.one_hot && !options_.encoding;
       kinds_.assign(layout_.table.fields, one_hot ? kind_category : kind_number);
       is_open_.assign(layout_.table.fields, !one_hot && !options_.encoding);
-      for (const std::string& column :
-           options_.encoding ? std::vector<std::string>() : options_.numeric_columns) {
-        kinds_[layout_.table.locate(column)] = kind_number;
-        is_open_[layout_.table.locate(column)] = false;
+      const auto settle = [&](std::size_t field, char kind) {
+        kinds_[field] = kind;
+        is_open_[field] = false;
+      };
+      if (!options_.encoding) {
+        for (const std::size_t field : head.categories)
+          settle(field, kind_category);
+        for (const std::string& column : options_.numeric_columns)
+          settle(layout_.table.locate(column), kind_number);
       }
     }
     apply_kinds();

@@ -62,6 +62,8 @@ struct TableHead {
   std::vector<std::string> commented_fields = {};
   /// The first such line, or else the first line.
   TextPosition first_fitting_line = {};
+  /// The fields that the format declares to hold categories, whatever their values look like.
+  std::vector<std::size_t> categories = {};
 
   const std::vector<std::string>& fields() const { return lines.front(); }
   std::int64_t line_number() const { return layout.body.lines_before + 1; }

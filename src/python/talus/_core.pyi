@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -6,7 +6,7 @@ from ._data import Source
 from ._progress import Monitor
 
 _Parameters = dict[str, Any]
-_Array = NDArray[Any]
+_Array: TypeAlias = NDArray[Any]
 
 def version() -> str: ...
 def start_mpi() -> bool: ...
@@ -40,6 +40,7 @@ class MfModel:
     mean: float
     scale: float
     is_implicit: bool
+    headings: list[str]
     def ids(self, users: bool, /) -> list[str]: ...
     def factors(self, users: bool, /) -> tuple[_Array, _Array]: ...
     def read(
@@ -79,7 +80,7 @@ class LogregModel:
     def intercepts(self) -> _Array: ...
     def write_weights(self, path: str, /) -> None: ...
     def predict(
-        self, context: Context, parameters: _Parameters, source: Source, /
+        self, context: Context, parameters: _Parameters, source: Source, monitor: Monitor, /
     ) -> tuple[_Array, _Array]: ...
 
 class MlpModel:
@@ -103,4 +104,6 @@ class MlpModel:
     def network(self) -> _Parameters: ...
     def weights(self, layer: int, /) -> _Array: ...
     def biases(self, layer: int, /) -> _Array: ...
-    def predict(self, context: Context, parameters: _Parameters, source: Source, /) -> _Array: ...
+    def predict(
+        self, context: Context, parameters: _Parameters, source: Source, monitor: Monitor, /
+    ) -> _Array: ...

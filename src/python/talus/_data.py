@@ -1,9 +1,10 @@
 """Describes paths, frames and arrays in the few forms that the bindings take."""
 
 import os
+import re
 import sys
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -11,13 +12,15 @@ from numpy.typing import NDArray
 
 from ._errors import Error
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
 class Column(NamedTuple):
     name: str
     values: Array  # numbers, or with `words` the places of a word, where -1 is missing
     words: list[str] | None = None
+    is_category: bool = False  # even though the words are numbers
 
 
 @dataclass
@@ -52,6 +55,14 @@ def is_frame(data: object) -> bool:
     return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
 
 
+def form_of(data: Any) -> str:
+    if data is None or paths_in(data):
+        return "nothing" if data is None else "a path"
+    if scipy.sparse.issparse(data):
+        return "a sparse matrix"
+    return "a frame" if is_frame(data) else "an array"
+
+
 def exactly(values: Any, dtype: type) -> Array:
     return np.ascontiguousarray(values, dtype=dtype)
 
@@ -63,12 +74,14 @@ def id_text(value: object) -> str:
     return "" if value is None else value.decode() if isinstance(value, bytes) else str(value)
 
 
-def column_of(name: str, values: Any, keeps_integers: bool = False) -> Column:
-    """Of a pandas series or an array. As text, large integers keep all their digits."""
+def column_of(name: str, values: Any, of_ratings: bool = False) -> Column:
+    """Of a pandas series or an array. In ratings, integers become text, so that ids keep all their digits."""
     if values.dtype.kind == "c":
         raise Error(f"Complex data not supported, as in the column {name!r}")
     is_series = hasattr(values, "factorize")
-    if values.dtype.kind in ("f" if keeps_integers else "fiu"):
+    if values.dtype.kind == "m":
+        values = values / np.timedelta64(1, "D")
+    if values.dtype.kind in ("fb" if of_ratings else "fiu"):
         numbers = values.to_numpy(dtype=np.float64, na_value=np.nan) if is_series else values
         return Column(name, exactly(numbers, np.float64))
     if is_series:
@@ -76,17 +89,21 @@ def column_of(name: str, values: Any, keeps_integers: bool = False) -> Column:
     else:
         texts = np.array([id_text(value) for value in values]) if values.dtype == object else values
         distinct, codes = np.unique(texts, return_inverse=True)
-    return Column(name, exactly(codes, np.int64), [id_text(value) for value in distinct.tolist()])
+    words = [id_text(value) for value in distinct.tolist()]
+    is_category = hasattr(values.dtype, "categories") and any(
+        word.lstrip("-")[:1].isdigit() for word in words
+    )
+    return Column(name, exactly(codes, np.int64), words, is_category)
 
 
 def names_of(frame: Any) -> list[str]:
     return [name if isinstance(name, str) else f"x{name}" for name in frame.columns]
 
 
-def columns_of(table: Any, names: list[str], keeps_integers: bool = False) -> list[Column]:
+def columns_of(table: Any, names: list[str], of_ratings: bool = False) -> list[Column]:
     """Of a frame, or of an array with two dimensions."""
     cells = table.iloc if is_frame(table) else table
-    return [column_of(name, cells[:, n], keeps_integers) for n, name in enumerate(names)]
+    return [column_of(name, cells[:, n], of_ratings) for n, name in enumerate(names)]
 
 
 def ratings_source(X: Any, y: Any = None) -> Source:
@@ -130,7 +147,4 @@ def matrix_source(X: Any) -> Source:
 
 def are_integers(texts: list[str]) -> bool:
     """Whether each is an integer of 64 bits, in the only way that Python would write it."""
-    digits = (text.removeprefix("-") for text in texts)
-    return all(d.isascii() and d.isdigit() and len(d) < 19 for d in digits) and all(
-        str(int(text)) == text for text in texts
-    )
+    return all(_INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63 for text in texts)

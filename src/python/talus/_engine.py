@@ -7,6 +7,7 @@ any. The caller's thread is then also free to notice Ctrl-C. Nothing starts befo
 import atexit
 import os
 import queue
+import reprlib
 import threading
 import warnings
 from collections.abc import Callable
@@ -51,7 +52,7 @@ class Engine:
             known = next((context for own, context in self._contexts if own is comm), None)
             # Ranks share out their node's cores only if none of them has taken any yet.
             together = comm is not None and not any(comm.allgather(self._alone is not None))
-            alone = self._alone or self._start(comm.py2f() if together else None, threads or 0)
+            alone = self._alone or self._start(comm.py2f() if comm and together else None, threads or 0)
             if threads not in (None, alone.threads):
                 text = f"threads={threads} has no effect, since this process has started with {alone.threads}"
                 warnings.warn(text, Note, stacklevel=3)
@@ -64,11 +65,15 @@ class Engine:
 
     def _start(self, communicator: int | None, threads: int) -> _core.Context:
         if self.run(_core.start_mpi):
-            atexit.register(lambda: os.getpid() == self._process and self.run(_core.stop_mpi))
+            atexit.register(self._stop)
         for note in self.run(lambda: _core.start_runtime(communicator, threads)):
             warnings.warn(note, Note, stacklevel=4)
         self._alone = self.run(lambda: _core.Context.of(None))
         return self._alone
+
+    def _stop(self) -> None:
+        if os.getpid() == self._process:  # and not a forked one
+            self.run(_core.stop_mpi)
 
     def _start_thread(self) -> None:
         if self._process is None:
@@ -101,9 +106,21 @@ def agree(comm: Any, local_work: Callable[[], T]) -> T:
     except Exception as error:
         comm.allgather(f"on rank {comm.rank}: {error}")
         raise
-    for failure in filter(None, comm.allgather(None)):
-        raise Error(failure)
+    for failure in comm.allgather(None):
+        if failure is not None:
+            raise Error(failure)
     return result
+
+
+def require_same(comm: Any, what: str, value: object) -> None:
+    """Raises an Error on all ranks unless all have the same `value`."""
+    values = [value] if comm is None else comm.allgather(value)
+    for rank, other in enumerate(values):
+        if other != values[0]:
+            first, other = reprlib.repr(values[0]), reprlib.repr(other)
+            raise Error(
+                f"{what} must be the same on all ranks, but rank 0 has {first}, and rank {rank} has {other}"
+            )
 
 
 engine = Engine()

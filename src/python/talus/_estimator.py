@@ -3,7 +3,6 @@
 import inspect
 import os
 import tempfile
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
@@ -12,9 +11,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ._data import Source
-from ._engine import engine
-from ._errors import Note, OptionError
+from ._data import Source, form_of, is_path
+from ._engine import engine, require_same
+from ._errors import OptionError
 from ._progress import Monitor
 
 FilePath = str | os.PathLike[str]
@@ -131,11 +130,18 @@ class Estimator(BaseEstimator):
     def _settings(self) -> dict[str, Any]:
         return {name: _plain(name, value) for name, value in self.get_params(deep=False).items()}
 
-    def _begin_fit(self) -> None:
-        """Forgets an earlier fit."""
+    def _begin_fit(self, **arguments: Any) -> None:
+        """Forgets an earlier fit, and makes sure that all ranks will take the same steps."""
         for name in [n for n in vars(self) if n == "_model" or (n.endswith("_") and not n.startswith("_"))]:
             delattr(self, name)
         engine.context(self.comm, _plain("threads", self.threads))
+        for name, value in arguments.items():
+            require_same(self.comm, f"the form of {name}", form_of(value))
+        for name, value in self._settings().items():
+            if name not in ("threads", "verbose"):
+                require_same(self.comm, name, repr(value))
+        if not (self.init_model is None or is_path(self.init_model)):
+            raise OptionError("init_model must be the path of a saved model")
 
     def _train(self, settings: dict[str, Any], train: Source, test: Source | None) -> Any:
         """Returns what `train` of the bindings does."""
@@ -154,8 +160,8 @@ class Estimator(BaseEstimator):
         finally:
             monitor.finish()
             self.history_ = monitor.history
-            for note in monitor.notes if speaks else []:
-                warnings.warn(note, Note, stacklevel=4)
+            if speaks:
+                monitor.warn(stacklevel=4)
 
     def _adopt(self, model: Any) -> None:
         self.checksum_: str = engine.run(model.checksum)

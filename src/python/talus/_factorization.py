@@ -9,8 +9,8 @@ import scipy.sparse
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._data import Array, are_integers, id_text, is_frame, paths_in, ratings_source
-from ._engine import agree, engine
+from ._data import Array, are_integers, form_of, id_text, is_frame, names_of, paths_in, ratings_source
+from ._engine import agree, engine, require_same
 from ._errors import Error
 from ._estimator import Estimator
 
@@ -37,7 +37,7 @@ class MatrixFactorization(Estimator):
     an array, a SciPy sparse matrix of users by items, or the path of a file.
 
     With `comm`, the model stays spread over the ranks. Every rank must then call each method, `save`
-    included, and the factors are those of this rank's users and items.
+    included, and must ask for the same users or items. The factors are this rank's share.
 
     preset : 'als', 'bpr' or 'adapm'
         By default, the model predicts ratings. 'als' and 'bpr' learn lists from clicks or counts.
@@ -63,6 +63,7 @@ class MatrixFactorization(Estimator):
         How to hold out a test set.
     columns : list of str
         The columns of the user, the item and the value. By default their names or their order decide.
+        Numbers count from 1.
     duplicates : 'keep', 'first', 'last', 'mean', 'sum' or 'error'
         What counts of a pair that occurs several times.
 
@@ -89,13 +90,13 @@ class MatrixFactorization(Estimator):
 
     def fit(self, X: Any, y: Any = None, *, test: Any = None) -> "MatrixFactorization":
         """Trains on X. If that has only users and items, y may hold the values. `test` is like X."""
-        self._begin_fit()
+        self._begin_fit(X=X, y=y, test=test)
         sources = agree(
             self.comm, lambda: (ratings_source(X, y), None if test is None else ratings_source(test))
         )
-        model, seen = self._train(self._settings(), *sources)
+        model, seen = self._train(self._settings_with(y), *sources)
         self._adopt(model, self.comm, X)
-        self._seen = seen
+        self._seen: _core.Ratings | None = seen
         return self
 
     def predict(self, X: Any) -> Array:
@@ -116,12 +117,35 @@ class MatrixFactorization(Estimator):
         seen = self._seen if exclude is None else self._read(exclude)
         if seen is None:
             raise Error("a saved model does not know the pairs of its training; give them as exclude")
-        return float(engine.run(lambda: self._model.ndcg(10, test, seen)))
+        ndcg = float(engine.run(lambda: self._model.ndcg(10, test, seen)))
+        if np.isnan(ndcg):
+            raise Error(
+                "X has no pair of a known user that is not excluded; score on pairs that fit has not seen"
+            )
+        return ndcg
 
     @overload
-    def recommend(self, users: Id, top: int = ..., **options: Any) -> tuple[Array, Array]: ...  # type: ignore[overload-overlap]
+    def recommend(
+        self,
+        users: Id,
+        top: int = ...,
+        *,
+        exclude: Any = ...,
+        only_items: Iterable[Id] | None = ...,
+        skip_items: Iterable[Id] | None = ...,
+        unknown_users: UnknownUsers = ...,
+    ) -> tuple[Array, Array]: ...
     @overload
-    def recommend(self, users: Iterable[Id] | None = ..., top: int = ..., **options: Any) -> Lists: ...
+    def recommend(
+        self,
+        users: Iterable[Id] | None = ...,
+        top: int = ...,
+        *,
+        exclude: Any = ...,
+        only_items: Iterable[Id] | None = ...,
+        skip_items: Iterable[Id] | None = ...,
+        unknown_users: UnknownUsers = ...,
+    ) -> Lists: ...
     def recommend(
         self,
         users: Any = None,
@@ -135,11 +159,14 @@ class MatrixFactorization(Estimator):
         """The best items for a user, and their scores, as two arrays. The best comes first.
 
         For several users, or by default for all of `user_ids_`, it returns two lists of such arrays.
-        `exclude` holds pairs to leave out, in any form that `fit` takes. For one user, it is quicker
-        to give that user's items as `skip_items`. A user whom the model lacks is an error, or gets an
-        empty list with 'skip', or the most popular items with 'popular'.
+        `exclude` holds pairs to leave out, in any form that `fit` takes. A sparse matrix may also have
+        just a row for each of `users`. For one user, it is quicker to give `skip_items`. A user
+        whom the model lacks is an error, or gets an empty list with 'skip', or the most popular items
+        with 'popular'.
         """
-        seen = None if exclude is None else self._read(exclude)
+        users = users if users is None or _is_one_id(users) else list(users)
+        require_same(self._ranks, "the form of exclude", form_of(exclude))
+        seen = self._excluded(exclude, _texts(users))
         query = {"top": top, "only_items": _texts(only_items), "skip_items": _texts(skip_items)}
         return self._suggest(True, users, {**query, "unknown_users": unknown_users}, seen)
 
@@ -215,11 +242,11 @@ class MatrixFactorization(Estimator):
     def _adopt(self, model: Any, ranks: Any = None, X: Any = None) -> None:
         super()._adopt(model)
         self._ranks = ranks
-        self._seen: _core.Ratings | None = None
+        self._seen = None
         self.mean_, self.scale_ = model.mean, model.scale
         numbered = [
-            are_integers(model.ids(users)) and not _has_strings(X, model.ids(users))
-            for users in (True, False)
+            are_integers(model.ids(users)) and not _has_strings(X, model.headings, place)
+            for place, users in enumerate((True, False))
         ]
         parts = [numbered] if ranks is None else ranks.allgather(numbered)
         self._numbered = (all(part[0] for part in parts), all(part[1] for part in parts))
@@ -229,10 +256,32 @@ class MatrixFactorization(Estimator):
             return np.array([int(text) for text in texts], dtype=np.int64)
         return np.array(texts, dtype=object)
 
+    def _settings_with(self, y: Any) -> dict[str, Any]:
+        settings = self._settings()
+        if y is not None and settings["columns"]:
+            settings["columns"] = [*settings["columns"][:2], "3"]
+        return settings
+
+    def _excluded(self, pairs: Any, users: list[str] | None) -> _core.Ratings | None:
+        if pairs is None:
+            return None
+        if scipy.sparse.issparse(pairs):
+            pairs = pairs.reshape(-1, pairs.shape[-1])
+            # A row for each of the users, as `implicit` takes it, and not the whole matrix.
+            if self._ranks is None and users and len(users) == pairs.shape[0] < len(self.user_factors_):
+                entries = pairs.tocoo()
+                pairs = np.column_stack([np.array(users)[entries.row], entries.col.astype(str)])
+        if not (paths_in(pairs) or scipy.sparse.issparse(pairs)):
+            count = agree(self._ranks, lambda: _count_pairs(pairs))
+            if (count if self._ranks is None else self._ranks.allreduce(count)) == 0:
+                return None
+        return self._read(pairs)
+
     def _read(
         self, X: Any, y: Any = None, needs_values: bool = False, keeps_all: bool = False
     ) -> _core.Ratings:
-        model, settings = self._fitted(), self._settings()
+        model, settings = self._fitted(), self._settings_with(y)
+        require_same(self._ranks, "the form of the ratings", (form_of(X), form_of(y)))
         source = agree(self._ranks, lambda: ratings_source(X, y))
         if settings["columns"] and not needs_values:
             settings["columns"] = settings["columns"][:2]
@@ -241,6 +290,7 @@ class MatrixFactorization(Estimator):
 
     def _suggest(self, for_users: bool, ids: Any, query: dict[str, Any], seen: _core.Ratings | None) -> Any:
         model, wanted = self._fitted(), _texts(ids)
+        require_same(self._ranks, "the query", (wanted, query))
         lists = engine.run(lambda: model.suggest(for_users, {**query, "ids": wanted}, seen))
         if self._ranks is not None:
             found = {one[0]: one for part in self._ranks.allgather(lists) for one in part}
@@ -249,8 +299,19 @@ class MatrixFactorization(Estimator):
         return (items[0], scores[0]) if ids is not None and _is_one_id(ids) else (items, scores)
 
 
-def _has_strings(X: Any, ids: list[str]) -> bool:
-    """Whether the first row of a table in memory has one of the `ids` as a string."""
+def _count_pairs(pairs: Any) -> int:
+    if len(pairs) > 0 and np.ndim(pairs) < 2:
+        raise Error("exclude takes pairs of a user and an item; give items alone as skip_items")
+    return len(pairs)
+
+
+def _has_strings(X: Any, headings: list[str], place: int) -> bool:
+    """Whether a table in memory has strings in the column of the users (0) or of the items (1)."""
     if X is None or paths_in(X) or scipy.sparse.issparse(X) or len(X) == 0:
         return False
-    return any(isinstance(cell, str) and cell in ids for cell in (X.iloc[0] if is_frame(X) else X[0]))
+    if not is_frame(X):
+        return isinstance(X[0][place], str)
+    names = names_of(X)
+    return isinstance(
+        X.iat[0, names.index(headings[place]) if {*headings[:2]} <= {*names} and headings else place], str
+    )

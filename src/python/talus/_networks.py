@@ -63,7 +63,7 @@ class Network(Supervised):
 
     @property
     def coefs_(self) -> list[Array]:
-        """A copy of each layer's weights, inputs by outputs. Under `standardize`, the inputs are standardised."""
+        """A copy of each layer's weights, inputs by outputs. `standardize` scales the inputs first."""
         return [weights.T for weights in self._of_each_layer("weights")]
 
     @property

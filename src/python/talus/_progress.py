@@ -3,6 +3,9 @@
 import sys
 import threading
 import time
+import warnings
+
+from ._errors import Note
 
 
 class Monitor:
@@ -10,7 +13,7 @@ class Monitor:
 
     def __init__(self, verbose: bool | None, speaks: bool) -> None:
         self.stop = threading.Event()
-        self.notes: list[str] = []
+        self._notes: list[str] = []
         self.history: list[dict[str, float]] = []
         self._redraws = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
         self._shows = speaks and (self._redraws if verbose is None else verbose)
@@ -19,7 +22,12 @@ class Monitor:
         self._drawn = ""
 
     def note(self, text: bytes) -> None:
-        self.notes.append(text.decode(errors="replace"))
+        self._notes.append(text.decode(errors="replace"))
+
+    def warn(self, stacklevel: int) -> None:
+        """Passes on the notes, on the caller's thread."""
+        for note in self._notes:
+            warnings.warn(note, Note, stacklevel=stacklevel + 1)
 
     def report(self, steps: int, figures: dict[str, float | None]) -> bool:
         """Returns whether training is to stop."""

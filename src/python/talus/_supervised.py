@@ -26,6 +26,7 @@ from ._data import (
 from ._engine import agree, engine
 from ._errors import Error, OptionError
 from ._estimator import Estimator
+from ._progress import Monitor
 
 
 def _is_table(X: Any) -> bool:
@@ -37,8 +38,13 @@ def _is_table(X: Any) -> bool:
     )
 
 
-def _has_numbered_categories(dtype: Any) -> bool:
-    return hasattr(dtype, "categories") and dtype.categories.dtype.kind in "fiu"
+def _name_numbered_columns(X: Any, settings: dict[str, Any]) -> None:
+    """In a frame whose columns have numbers for names, a number among the settings is such a name."""
+    names = {str(own): name for own, name in zip(X.columns, names_of(X), strict=True)}
+    for key in ("drop", "numeric"):
+        settings[key] = settings[key] and [names.get(item, item) for item in settings[key]]
+    for key in ("label", "weights"):
+        settings[key] = settings[key] and ",".join(names.get(item, item) for item in settings[key].split(","))
 
 
 def _new_name(wish: object, frame: list[Column]) -> str:
@@ -77,7 +83,8 @@ class Supervised(Estimator):
         The columns of a frame or a file that hold the label and each row's weight, in place of y and
         `sample_weight`. By default the label is the column named label, target or class, or the last.
     drop, numeric : list of str
-        Columns to pass over, and columns that hold numbers even under `one_hot`.
+        Columns to pass over, and columns that hold numbers even under `one_hot`. A number counts
+        the columns from 1, unless a column of the frame has that number for its name.
     one_hot : bool, default False
         Take every column for categories.
     interactions : 1 or 2
@@ -107,7 +114,11 @@ class Supervised(Estimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, test: Any) -> Any:
         """Returns what `train` of the bindings does."""
-        self._begin_fit()
+        is_pair = isinstance(test, tuple) or (
+            isinstance(test, list) and len(test) == 2 and not paths_in(test)
+        )
+        test_X, test_y = test if is_pair else (test, None)
+        self._begin_fit(X=X, y=y, sample_weight=sample_weight, test=test_X, test_y=test_y)
         self._classes: Array | None = None
         self._table_names: list[str] | None = None
         self._has_columns = bool(paths_in(X)) or self._on_any_rank(_is_table(X))
@@ -115,7 +126,6 @@ class Supervised(Estimator):
         train = self._labelled_source(X, y, sample_weight, settings, True)
         if test is None:
             return self._train(settings, train, None)
-        test_X, test_y = test if isinstance(test, tuple) else (test, None)
         return self._train(
             settings, train, self._labelled_source(test_X, test_y, None, dict(settings), False)
         )
@@ -138,19 +148,27 @@ class Supervised(Estimator):
         source = self._in_best_form(source)
         if y is None:
             return source
-        if isinstance(by_class := settings.get("class_weight"), dict):
-            factors = np.array([by_class.get(label, 1.0) for label in y.ravel().tolist()]).reshape(len(y), -1)
-            weights, settings["class_weight"] = (
-                factors.prod(axis=1) * (1 if weights is None else weights),
-                None,
+        outputs = y.shape[1] if y.ndim == 2 else 1
+        source.labels = exactly(self._coded(y, source, trains), np.float64).reshape(len(y), outputs)
+        if trains and isinstance(by_class := settings.get("class_weight"), dict):
+            weights = self._class_weights(by_class, y.reshape(len(y), outputs)) * (
+                1 if weights is None else weights
             )
-        source.labels = exactly(self._coded(y, source, trains), np.float64).reshape(
-            len(y), y.shape[1] if y.ndim == 2 else 1
-        )
+            settings["class_weight"] = None
         source.weights = None if weights is None else exactly(weights, np.float64)
         if source.frame is not None:
             self._move_labels_into_frame(source, source.frame, settings)
         return source
+
+    def _class_weights(self, by_class: dict[Any, float], y: Array) -> Array:
+        """Of each row. As in scikit-learn, the dict may have further classes if it has all of y's."""
+        classes = [] if self._classes is None else self._classes.tolist()
+        if (unknown := set(by_class) - set(classes)) and set(classes) - set(by_class):
+            raise OptionError(
+                f"class_weight names {sorted(map(str, unknown))}, but the classes are {classes}"
+            )
+        factors = np.array([by_class.get(label, 1.0) for label in y.ravel().tolist()])
+        return factors.reshape(y.shape).prod(axis=1)
 
     def _checked(
         self, X: Any, y: Any, weights: Any, settings: dict[str, Any], trains: bool
@@ -165,11 +183,11 @@ class Supervised(Estimator):
             raise OptionError(
                 "label, weights, drop and one_hot are for frames with named columns, and for files"
             )
-        if trains and source.frame is not None and any(map(_has_numbered_categories, X.dtypes)):
-            # Their values alone would pass for quantities.
-            quantities = [str(n + 1) for n, dtype in enumerate(X.dtypes) if dtype.kind in "fiubM"]
-            settings["numeric"] = (settings["numeric"] or []) + ([] if settings["one_hot"] else quantities)
-            settings["one_hot"] = True
+        if trains and source.frame is not None:
+            _name_numbered_columns(X, settings)
+        for name, other, given in (("label", "y", y), ("weights", "sample_weight", weights)):
+            if trains and settings[name] and given is not None:
+                raise OptionError(f"give {name} or {other}, not both")
         if y is None:
             if source.frame is None:
                 raise Error(f"{type(self).__name__} requires y to be passed, but the target y is None")
@@ -178,6 +196,8 @@ class Supervised(Estimator):
             return source, None, None
         if trains:
             self._label_names = list(y.columns) if is_frame(y) else [getattr(y, "name", None)]
+        if hasattr(y, "isna") and y.isna().to_numpy().any():
+            raise Error("y has missing values, such as NaN; leave out those rows")
         least = {"ensure_min_samples": 0, "ensure_2d": False}
         y = y.toarray() if scipy.sparse.issparse(y) else y
         y = check_array(y, dtype=None if self._classifies else np.float64, input_name="y", **least)
@@ -190,6 +210,8 @@ class Supervised(Estimator):
             y = column_or_1d(y, warn=True)
         if self._classifies and len(y) > 0:
             check_classification_targets(y)
+            if y.dtype.kind in "iu" and max(int(y.max()), -int(y.min())) > 2**53:
+                raise Error("y has classes that are too large for a float; give them as strings")
         if weights is not None:
             weights = column_or_1d(
                 check_array(weights, dtype=np.float64, input_name="sample_weight", **least)
@@ -268,4 +290,7 @@ class Supervised(Estimator):
         check_is_fitted(self)
         source = self._in_best_form(self._features(X, False), alone=True)
         context, settings = engine.context(), self._settings()
-        return engine.run(lambda: self._model.predict(context, settings, source))
+        monitor = Monitor(verbose=False, speaks=False)
+        result = engine.run(lambda: self._model.predict(context, settings, source, monitor))
+        monitor.warn(stacklevel=3)
+        return result
