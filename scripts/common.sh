@@ -66,8 +66,8 @@ python_environment() {
 
 # Configures build-simulation/ with the Kokkos and the choices of build/.
 configure_simulation() {
-  local choices
+  local settings
   pkg-config --exists simgrid || install_packages libsimgrid-dev
-  mapfile -t choices < <(grep -E '^(Kokkos_DIR|CMAKE_CXX_COMPILER_LAUNCHER|TALUS_WERROR):' "$root/build/CMakeCache.txt")
-  quietly cmake --preset simulation "${choices[@]/#/-D}"
+  mapfile -t settings < <(grep -E '^(Kokkos_DIR|CMAKE_CXX_COMPILER_LAUNCHER|TALUS_WERROR):' "$root/build/CMakeCache.txt")
+  quietly cmake --preset simulation "${settings[@]/#/-D}"
 }
