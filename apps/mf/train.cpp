@@ -156,6 +156,14 @@ void warn_of_doubts(const Context& context, const MfTrainArguments& arguments,
                  "out, the test results are too good");
 }
 
+void choose_stopping(MfTrainArguments& arguments, int top) {
+  const bool als = arguments.options.method == mf::Method::als;
+  if (als && arguments.stops_on_ndcg == false)
+    throw OptionError("--preset als has no test loss; use --stop-on ndcg");
+  if (arguments.stops_on_ndcg.value_or(als && arguments.options.patience > 0))
+    arguments.options.ndcg_top = top > 0 ? top : 10;
+}
+
 } // namespace
 
 void choose_epochs(const GivenOptions& given, const RatingsSummary& data, mf::Options& options) {
@@ -176,11 +184,7 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
   if (top > 0 && !tests)
     throw OptionError("--top needs a test set; give --test or --test-fraction");
   arguments.reading.require_values = !implicit;
-  const bool als = arguments.options.method == mf::Method::als;
-  if (als && arguments.stops_on_ndcg == false)
-    throw OptionError("--preset als has no test loss; use --stop-on ndcg");
-  if (arguments.stops_on_ndcg.value_or(als && arguments.options.patience > 0))
-    arguments.options.ndcg_top = top > 0 ? top : 10;
+  choose_stopping(arguments, top);
   std::optional<mf::Model> start;
   if (!arguments.start_model.empty()) {
     start = mf::Model::load(context, arguments.start_model);

@@ -14,9 +14,9 @@ namespace talus::coding {
 
 using comm::name_ranks;
 
-Coordinator::Coordinator(ExecutionSpace space, const Communicator& comm, int first_rank, Code code,
-                         std::int64_t length, ReducerOptions options)
-    : space_(std::move(space)), code_(std::move(code)), options_(std::move(options)),
+Coordinator::Coordinator(const ExecutionSpace& space, const Communicator& comm, int first_rank,
+                         Code code, std::int64_t length, ReducerOptions options)
+    : space_(space), code_(std::move(code)), options_(std::move(options)),
       links_(std::make_unique<std::vector<Link>>()), total_(length) {
   for (int worker = 0; worker < code_.workers(); ++worker)
     links_->emplace_back(comm, first_rank + worker, code_.messages(), length);

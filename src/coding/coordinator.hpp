@@ -14,7 +14,7 @@ public:
   using Interrupted = std::function<bool()>;
 
   /// Worker i of `code` is rank `first_rank + i` of `comm`.
-  Coordinator(ExecutionSpace space, const Communicator& comm, int first_rank, Code code,
+  Coordinator(const ExecutionSpace& space, const Communicator& comm, int first_rank, Code code,
               std::int64_t length, ReducerOptions options);
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;

@@ -64,10 +64,11 @@ TEST_F(MlpPredictor, ThreadsAndTeamsGiveWhatPredictDoes) {
                              Kokkos::RangePolicy<ExecutionSpace>(space, 0, x.extent_int(0)),
                              PredictByThread{predictor, x, y});
       else
-        Kokkos::parallel_for("talus::test::by_team",
-                             PredictByTeam::Policy(space, 3, threads, host_backend ? 1 : 8)
-                                 .set_scratch_size(0, Kokkos::PerTeam(predictor.scratch_bytes())),
-                             PredictByTeam{predictor, x, y});
+        Kokkos::parallel_for(
+            "talus::test::by_team",
+            PredictByTeam::Policy(space, 3, threads, host_backend ? 1 : 8)
+                .set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(predictor.scratch_bytes()))),
+            PredictByTeam{predictor, x, y});
       const auto found = duplicate<Kokkos::HostSpace>(space, "talus::test::found", y);
       for (std::size_t at = 0; at < found.size(); ++at)
         EXPECT_NEAR(found.data()[at], expected.data()[at],
