@@ -75,7 +75,9 @@ def passes(unit: Unit, cache: Path) -> bool:
     stamp = cache / hashlib.sha256(checks + text.replace(bytes(ROOT), b"")).hexdigest()
     if stamp.exists():
         return True
-    command = ["clang-tidy-19", "--quiet", str(source), "--", "-w", *unit.command[1:]]
+    # SimGrid's mpi.h declares a Context of its own.
+    exempt = ["--checks=-bugprone-forward-declaration-namespace"] if unit.folder.name == "simulation" else []
+    command = ["clang-tidy-19", "--quiet", *exempt, str(source), "--", "-w", *unit.command[1:]]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         stamp.touch()
