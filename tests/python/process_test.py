@@ -79,6 +79,7 @@ class ProcessTest(CliTest):
             DATA,
             """
             import os, signal, threading
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
             talus.LogisticRegression().fit(X, y)
             for model, data in [
                 (talus.MatrixFactorization(epochs=10**9, verbose=True), (pairs,)),
