@@ -31,5 +31,5 @@ from-wheel/bin/pip install --quiet pandas mpi4py torch
 TALUS_NATIVE_PROGRAM=$native try from-wheel python/{estimators,factorization,process,supervised} packaging/instructions
 
 python3 -m venv from-git
-from-git/bin/pip install --quiet "talus[frames] @ git+file://$root"
+from-git/bin/pip install --quiet "git+file://$root" pandas
 try from-git python/factorization
