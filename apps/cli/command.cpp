@@ -57,6 +57,16 @@ void check_repeats(const CLI::App& command, Invocation& invocation) {
 
 } // namespace
 
+OptionNames names_of(const GivenOptions& given) {
+  OptionNames names;
+  for (const auto& [flag, value] : given) {
+    std::string name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
+    std::ranges::replace(name, '-', '_');
+    names.insert(name.starts_with("no_") ? name.substr(3) : name);
+  }
+  return names;
+}
+
 Option Option::required() const {
   return Option(option_->required());
 }
@@ -123,6 +133,12 @@ template Option Command::add_option_function(Text, Take<std::uint64_t>, Text);
 
 Option Command::add_flag(const std::string& name, bool& value, const std::string& description) {
   return Option(app_->add_flag(name, value, description));
+}
+
+Option Command::add_switch(const std::string& on, const std::string& off,
+                           const std::string& description, const std::function<void(bool)>& take) {
+  return Option(app_->add_flag_function(
+      on + ",!" + off, [take](std::int64_t count) { take(count > 0); }, description));
 }
 
 Option Command::add_list(const std::string& name, const std::string& form,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <talus/train/given.hpp>
+
 #include <charconv>
 #include <functional>
 #include <memory>
@@ -21,6 +23,9 @@ namespace talus::app {
 
 /// The long name and the value of each option on the command line, in the order of the help.
 using GivenOptions = std::vector<std::pair<std::string, std::string>>;
+
+/// Their names, as `Options::given` has them.
+OptionNames names_of(const GivenOptions& given);
 
 /// What the command line asks for. Parsing fills it in before MPI and Kokkos start.
 struct Invocation {
@@ -110,6 +115,10 @@ public:
   }
 
   Option add_flag(const std::string& name, bool& value, const std::string& description);
+
+  /// A flag with a name for on, and one like "--no-x" for off.
+  Option add_switch(const std::string& on, const std::string& off, const std::string& description,
+                    const std::function<void(bool)>& take);
 
   /// An option that may be repeated, and takes items with commas between. `take` gets them all,
   /// and returns whether they have the `form`.

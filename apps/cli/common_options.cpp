@@ -74,7 +74,7 @@ void add_encoding_options(Command command, Options& options) {
   add_sample_options(command, options);
   command.add_flag("--one-hot", options.one_hot, "Take every column for categories, numbers too");
   add_columns(command, "--numeric", options.numeric_columns,
-              "Columns that hold numbers, even under --one-hot");
+              "Columns that hold numbers, even under --one-hot, or if they look like ids");
   command.add_option("--interactions", options.interactions, "2 adds the pairs of categories [1]");
 }
 
@@ -133,10 +133,14 @@ void add_split_rule(Command command, std::optional<Split>& split, ReadOptions& r
       .excludes(test);
 }
 
-void add_patience(Command command, int& patience, const std::string& unit) {
+void add_patience(Command command, int& patience, double& validation_fraction,
+                  const std::string& unit, const std::string& usual) {
   command.add_option("--patience", patience,
-                     "Keep the best model; stop after N " + unit +
-                         " without a lower held-out loss [0: off]");
+                     fmt::format("Keep the best model; stop after N {} without a lower validation "
+                                 "loss [{}]",
+                                 unit, usual));
+  command.add_option("--validation-fraction", validation_fraction,
+                     "Hold out this share, to decide when to stop [0.1 with a patience]");
 }
 
 TableFormat TableOutput::format() const {

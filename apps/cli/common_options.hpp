@@ -28,7 +28,8 @@ void add_split_options(Command command, std::optional<Split>& split, Option test
 /// For ratings, after `add_split_options`.
 void add_split_rule(Command command, std::optional<Split>& split, ReadOptions& reading,
                     Option test);
-void add_patience(Command command, int& patience, const std::string& unit);
+void add_patience(Command command, int& patience, double& validation_fraction,
+                  const std::string& unit, const std::string& usual = "0: off");
 
 struct TableOutput {
   std::string path = "-";

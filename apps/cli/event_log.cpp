@@ -95,6 +95,8 @@ void finish_training(const Context& context, EventLog& log, const Outcome& outco
                         : ""));
   if (outcome.assessment)
     say(context, assessment_text(*outcome.assessment));
+  if (outcome.shortfall)
+    say(context, "warning: " + *outcome.shortfall);
   say(context, fmt::format("done in {}: {}  checksum {}", duration_text(outcome.seconds),
                            metrics_text, outcome.checksum));
   say(context, outcome.model_path.empty() ? "no --model was given, so none is saved"

@@ -57,6 +57,7 @@ struct Outcome {
   bool lacked_best_state = false;
   std::string merit = "the lowest test loss"; ///< of what was kept
   std::optional<Assessment> assessment = std::nullopt;
+  std::optional<std::string> shortfall = std::nullopt;
 };
 
 /// Ends the log and the messages of a `train` command. Only rank 0 need call it.

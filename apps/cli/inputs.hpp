@@ -1,12 +1,10 @@
 #pragma once
 
 #include "cli/common_options.hpp"
+#include "cli/outputs.hpp"
 
 #include <talus/core/error.hpp>
 #include <talus/train/class_weight.hpp>
-
-#include "cli/outputs.hpp"
-#include <filesystem>
 
 // Reading that tells the user what it has found. All of it is collective.
 namespace talus::app {
@@ -48,7 +46,7 @@ Option add_sample_files(Command command, SampleFiles<Options>& files) {
   return train;
 }
 
-/// What `logreg train` and `mlp train` share, beyond the files: weights, validation and a start.
+/// What `logreg train` and `mlp train` share, beyond the files: weights, and a start.
 template <class Reading, class Training>
 void add_supervised_options(Command command, SampleFiles<Reading>& files, Training& options) {
   command.add_option("--init-model", files.start_model, "Go on from this model");
@@ -56,12 +54,9 @@ void add_supervised_options(Command command, SampleFiles<Reading>& files, Traini
                      "The column that says how much each row counts");
   command.add_enum("--class-weight", class_weight_names, options.class_weight,
                    "balanced lets every class count the same [none]");
-  command.add_option("--validation-fraction", options.validation_fraction,
-                     "Hold out this share of each class, for --patience [0]");
 }
 
-/// Refuses a patience that would have nothing to go by. Only a folder brings its own test set.
-/// Also refuses a column in two roles, and warns of validation rows that a model may have seen.
+/// Refuses a column in two roles, and warns of validation rows that a model may have seen.
 template <class Reading, class Training>
 void check_sets(const Context& context, const SampleFiles<Reading>& files,
                 const Training& options) {
@@ -71,11 +66,6 @@ void check_sets(const Context& context, const SampleFiles<Reading>& files,
   if (options.validation_fraction > 0 && !files.start_model.empty())
     say(context, "note: if the model of --init-model was trained on these rows, the validation "
                  "loss favours it");
-  std::error_code ignored;
-  if (options.patience > 0 && options.validation_fraction == 0 && files.test.empty() &&
-      !files.split && context.sum(std::filesystem::is_directory(files.train, ignored) ? 1 : 0) == 0)
-    throw OptionError("`.patience` needs a test set, or better a validation set; give "
-                      "`.validation_fraction`, `.test` or `.fraction`");
 }
 
 template <class Data>

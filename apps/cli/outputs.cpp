@@ -32,6 +32,8 @@ std::string with_flags(std::string_view text) {
   return spell_options(text, [](const OptionMention& option) {
     std::string flag = flags.contains(option.name) ? flags.at(option.name) : option.name;
     std::ranges::replace(flag, '_', '-');
+    if (option.value == "false")
+      return "--no-" + flag;
     return fmt::format("--{}{}{}", flag, option.value.empty() ? "" : " ", option.value);
   });
 }

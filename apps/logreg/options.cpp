@@ -9,7 +9,8 @@ namespace talus::app {
 
 void add_descent_options(Command command, logreg::Options& options) {
   command.add_option("--lambda", options.lambda, "Weight of the squared weights [1 / rows]");
-  command.add_flag("--intercept", options.intercept, "Fit a constant, with no penalty");
+  command.add_switch("--intercept", "--no-intercept", "Fit a constant, with no penalty",
+                     [&](bool on) { options.intercept = on; });
   command.add_option("--step", options.step, "For gd and nesterov [a safe, small one]");
   command.add_enum("--schedule", optim::schedule_names, options.schedule, "[constant]");
   command.add_option("--decay-iterations", options.decay_iterations,

@@ -21,6 +21,7 @@ struct TrainArguments {
   std::string model;
   std::string log;
   logreg::Options options;
+  std::shared_ptr<const GivenOptions> given;
 };
 
 Json evaluation_json(const logreg::Evaluation& evaluation) {
@@ -66,7 +67,8 @@ void announce(const Context& context, const logreg::Trainer& trainer, EventLog& 
                              {"iterations", options.iterations.value_or(0)},
                              {"lambda", to_json(options.lambda)},
                              {"l1", options.l1},
-                             {"standardize", options.standardize},
+                             {"intercept", options.intercept},
+                             {"standardize", options.standardize.value_or(true)},
                              {"class_weight", name_in(class_weight_names, options.class_weight)},
                              {"validation_fraction", options.validation_fraction},
                              {"step", lbfgs ? Json() : Json(options.step)},
@@ -107,11 +109,9 @@ void finish(const Context& context, const TrainArguments& arguments, logreg::Tra
     say(context, "note: L-BFGS has not converged, since the scheme ignore leaves out rows in each "
                  "round; use --optimizer nesterov, or an exact scheme");
   else if (trainer.stalled())
-    say(context, "note: L-BFGS has not converged, and finds no lower point; centre and scale the "
-                 "features, or raise --lambda");
+    say(context, "note: L-BFGS has not converged, and finds no lower point; raise --lambda");
   else if (lbfgs && !trainer.converged() && trainer.iteration() == limit)
-    say(context, "note: L-BFGS has not converged; raise --iterations or --lambda, or centre "
-                 "the columns that are large and nearly alike");
+    say(context, "note: L-BFGS has not converged; raise --iterations or --lambda");
   if (!lbfgs && evaluation.objective > std::log(model.class_names().size()) + 1e-9)
     say(context, "note: the objective is above that of zero weights; use a smaller --step");
   say_notes(context, trainer.notes());
@@ -128,12 +128,13 @@ void finish(const Context& context, const TrainArguments& arguments, logreg::Tra
                    arguments.model, "iteration", patience, trainer.iteration(),
                    claim.lacks_best_state,
                    evaluation.validation ? "the lowest validation loss" : "the lowest test loss",
-                   trainer.assess()},
+                   trainer.assess(), trainer.shortfall()},
                   metrics, evaluation_text(evaluation));
 }
 
 void run_train(const Context& context, TrainArguments arguments) {
   const Stopwatch timer;
+  arguments.options.given = names_of(*arguments.given);
   logreg::check(context, arguments.options);
   check_sets(context, arguments.data, arguments.options);
   const Resumption claim =
@@ -145,6 +146,7 @@ void run_train(const Context& context, TrainArguments arguments) {
         start.emplace(logreg::Model::load(context, arguments.data.start_model)).encoding();
     arguments.data.reading.skip_unlabelled = true;
   }
+  arguments.data.reading.keep_ids = resumes_with_ids(context, arguments.options.checkpoint);
   TrainAndTest<Dataset> sets = read_sets(context, arguments.data);
   const auto rows = static_cast<double>(context.sum(sets.train.rows()));
   arguments.options.reducer.on_long_wait = report_long_wait;
@@ -197,7 +199,8 @@ void run_train(const Context& context, TrainArguments arguments) {
 
 void add_training(Command command, SampleFiles<DatasetOptions>& files, logreg::Options& options) {
   command.add_heading("Training");
-  command.add_choice("--preset", {"tandon"}, "Nesterov, step 10, 100 iterations",
+  command.add_choice("--preset", {"tandon"},
+                     "Nesterov, step 10, 100 iterations, no intercept and no scaling",
                      [&](std::size_t) { options = logreg::tandon_options(); });
   command.add_enum("--optimizer", logreg::optimizer_names, options.optimizer, "[lbfgs]");
   command.add_option("--iterations", options.iterations, "[100; lbfgs: at most 1000]");
@@ -207,12 +210,14 @@ void add_training(Command command, SampleFiles<DatasetOptions>& files, logreg::O
   command.add_option(
       "--l1", options.l1,
       "Weight of the weights' magnitudes, which makes some 0; --lambda is then 0 [0]");
-  command.add_flag("--standardize,--standardise", options.standardize,
-                   "Penalise as if each feature had deviation 1");
+  command.add_switch("--standardize,--standardise", "--no-standardize",
+                     "Penalise as if all features had deviation 1, or none [all but indicators and "
+                     "sparse features]",
+                     [&](bool on) { options.standardize = on; });
   add_supervised_options(command, files, options);
   command.add_option("--evaluate-every", options.evaluate_every,
                      "Iterations between tests [1; 0: at the end]");
-  add_patience(command, options.patience, "iterations");
+  add_patience(command, options.patience, options.validation_fraction, "iterations");
   command.add_option("--max-runtime", options.max_seconds,
                      "Seconds of training to stop after [0: never]");
 
@@ -264,6 +269,7 @@ void add_logreg_train(Command parent) {
   command.add_option("--model", arguments->model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
   add_training(command, arguments->data, arguments->options);
+  arguments->given = command.given();
   add_checkpoint_options(command, arguments->options.checkpoint);
   add_simulation(command, arguments->options);
   add_encoding_options(command, arguments->data.reading);

@@ -24,7 +24,7 @@ void add_files(Command command, MfTrainArguments& arguments) {
 void add_training(Command command, MfTrainArguments& arguments) {
   mf::Options& options = arguments.options;
   add_model_options(command, options);
-  add_patience(command, options.patience, "epochs");
+  add_patience(command, options.patience, options.validation_fraction, "epochs");
   command.add_choice("--stop-on", {"loss", "ndcg"},
                      "What --patience goes by; ndcg is logged each epoch [loss; als: ndcg]",
                      [&](std::size_t choice) { arguments.stops_on_ndcg = choice == 1; });

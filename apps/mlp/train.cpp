@@ -49,73 +49,34 @@ std::string metrics_text(const mlp::EpochReport& report) {
                                 : "  " + fit_text(report.train));
 }
 
-/// Whether any rank has a value in `view` that passes the `test`, among its first `count`.
-template <class View, class Test>
-bool any_value(const Context& context, const View& view, std::size_t count, Test test) {
-  return context.sum(std::count_if(view.data(), view.data() + std::min(count, view.size()), test)) >
-         0;
-}
-
-/// `start` may be null. Collective.
+/// `start` may be null.
 void advise(const Context& context, const Samples& train, const mlp::Options& options,
             const mlp::Model* start) {
-  const auto is_large = [](double x) { return std::abs(x) >= 1000; };
-  const std::size_t first_rows = 100 * train.columns();
-  if (start == nullptr && !options.standardize &&
-      (train.sparse_features
-           ? any_value(context, train.sparse_features->values, first_rows, is_large)
-           : any_value(context, train.features, first_rows, is_large)))
-    say(context,
-        "note: some features are in the thousands or more, so --standardize is likely to help");
-  if (options.warmup_epochs > options.epochs)
+  if (options.epochs != automatic && options.warmup_epochs > options.epochs)
     say(context,
         "note: --warmup-epochs is above --epochs, so the step never reaches its full size");
   if (start != nullptr && train.open_ended && train.columns() > start->widths().front())
     say(context,
         fmt::format("note: the model of --init-model has {} features, so the others are left out",
                     start->widths().front()));
-  if (!options.loss && train.labels.extent(1) > 1 && train.format != "libsvm" &&
-      train.label_names.empty() &&
-      !any_value(context, train.labels, train.labels.size(),
-                 [](double y) { return y != 0 && y != 1; }))
-    say(context, "note: the labels are all 0 or 1, and are taken for quantities; if they are "
-                 "classes, give --loss binary");
-}
-
-/// Takes the network from --init-model, and refuses options that ask for another.
-mlp::Model load_start(const Context& context, TrainArguments& arguments) {
-  const auto start = mlp::Model::load(context, arguments.data.start_model);
-  const mlp::Options asked = std::exchange(arguments.options, start.training(arguments.options));
-  const mlp::Options& kept = arguments.options;
-  const auto require = [&](const std::string& flag, bool agrees, const std::string& own) {
-    if (!agrees && std::ranges::count(*arguments.given, flag, &GivenOptions::value_type::first) > 0)
-      throw OptionError(
-          fmt::format("the model of --init-model has {}, so leave out {}", own, flag));
-  };
-  require("--hidden", asked.hidden == kept.hidden,
-          fmt::format("the hidden layers [{}]", fmt::join(kept.hidden, ",")));
-  require("--activation", asked.activation == kept.activation,
-          fmt::format("the activation {}", name_in(mlp::activation_names, kept.activation)));
-  require(
-      "--loss", asked.loss == kept.loss,
-      fmt::format("the loss {}", name_in(mlp::loss_names, kept.loss.value_or(mlp::Loss::squared))));
-  require("--standardize", kept.standardize, "no standardisation");
-  arguments.data.reading = start.reading(arguments.data.reading);
-  arguments.data.reading.skip_unlabelled = true;
-  return start;
 }
 
 void run_train(const Context& context, TrainArguments arguments) {
   const Stopwatch timer;
   std::optional<mlp::Model> start;
-  if (!arguments.data.start_model.empty())
-    start = load_start(context, arguments);
+  if (!arguments.data.start_model.empty()) {
+    start = mlp::Model::load(context, arguments.data.start_model);
+    arguments.data.reading = start->reading(arguments.data.reading);
+    arguments.data.reading.skip_unlabelled = true;
+  }
+  arguments.options.given = names_of(*arguments.given);
   mlp::check(context, arguments.options);
   check_sets(context, arguments.data, arguments.options);
   const Resumption claim =
       claim_run_files(context, {arguments.data.paths(), arguments.model, arguments.log},
                       arguments.options.checkpoint, arguments.options.patience);
   arguments.data.reading.keep_sparse = true;
+  arguments.data.reading.keep_ids = resumes_with_ids(context, arguments.options.checkpoint);
   auto [train, test] = read_sets(context, arguments.data);
   advise(context, train, arguments.options, start ? &*start : nullptr);
 
@@ -130,8 +91,13 @@ void run_train(const Context& context, TrainArguments arguments) {
 
   const mlp::Options& options = trainer.options();
   const char* loss = name_in(mlp::loss_names, options.loss.value_or(mlp::Loss::squared));
-  say(context, fmt::format("{} loss, batch {}, seed {}, on {} x {} (ranks x threads)", loss,
-                           options.batch, options.seed, context.size(), context.threads()));
+  say_notes(context, trainer.decisions());
+  say(context,
+      fmt::format(
+          "{} loss, hidden {}, batch {}, step {:g}, seed {}, on {} x {} (ranks x "
+          "threads)",
+          loss, options.hidden.empty() ? "none" : fmt::to_string(fmt::join(options.hidden, ",")),
+          options.batch, options.optimizer.step, options.seed, context.size(), context.threads()));
   say_notes(context, mlp::Trainer::notes(options));
 
   log.start("mlp train", {{"hidden", options.hidden},
@@ -140,7 +106,7 @@ void run_train(const Context& context, TrainArguments arguments) {
                           {"batch", options.batch},
                           {"step", options.optimizer.step},
                           {"seed", options.seed},
-                          {"standardize", options.standardize},
+                          {"standardize", options.standardize.value_or(true)},
                           {"dropout", options.dropout},
                           {"precision", name_in(mlp::precision_names, options.precision)},
                           {"class_weight", name_in(class_weight_names, options.class_weight)},
@@ -175,7 +141,7 @@ void run_train(const Context& context, TrainArguments arguments) {
                   {last.epoch, options.epochs, timer.seconds(), model.checksum(), arguments.model,
                    "epoch", options.patience, trainer.epoch(), claim.lacks_best_state,
                    last.validation ? "the lowest validation loss" : "the lowest test loss",
-                   trainer.assess()},
+                   trainer.assess(), trainer.shortfall()},
                   metrics, metrics_text(last));
   log.check();
 }
@@ -183,13 +149,15 @@ void run_train(const Context& context, TrainArguments arguments) {
 void add_network(Command command, mlp::Options& options) {
   command.add_heading("Network");
   command.add_widths("--hidden", options.hidden,
-                     "Widths of the hidden layers, or 'none' [256,128]");
+                     "Widths of the hidden layers, or 'none' [from the data]");
   command.add_enum("--activation", mlp::activation_names, options.activation, "[relu]");
   command.add_choice("--loss", {mlp::loss_names.begin(), mlp::loss_names.end()},
                      "[from the labels]",
                      [&](std::size_t choice) { options.loss = static_cast<mlp::Loss>(choice); });
-  command.add_flag("--standardize,--standardise", options.standardize,
-                   "Give each feature, and each quantity to predict, mean 0 and deviation 1");
+  command.add_switch("--standardize,--standardise", "--no-standardize",
+                     "Give all features and quantities mean 0 and deviation 1, or none [all but "
+                     "indicators and rare features]",
+                     [&](bool on) { options.standardize = on; });
   command.add_option("--dropout", options.dropout,
                      "The chance that training silences a hidden unit [0]");
 }
@@ -197,14 +165,16 @@ void add_network(Command command, mlp::Options& options) {
 void add_training(Command command, mlp::Options& options) {
   optim::Options& optimizer = options.optimizer;
   command.add_heading("Training");
-  command.add_option("-e,--epochs", options.epochs, "Passes over the samples [10]");
-  command.add_option("--batch", options.batch, "Samples in a step, over all ranks [128]");
-  command.add_enum("--optimizer", std::array{"sgd", "adam"}, optimizer.rule, "[adam]");
-  command.add_option("--step", optimizer.step, "[0.001; sgd: 0.01]");
+  command.add_option("-e,--epochs", options.epochs,
+                     "Passes over all samples [from the data, until a validation set says stop]");
+  command.add_option("--batch", options.batch, "Samples in a step, over all ranks [from the data]");
+  command.add_enum("--optimizer", optim::rule_names, optimizer.rule, "[adam]");
+  command.add_option("--step", optimizer.step, "[from the data; sgd: 0.01]");
   command.add_option("--momentum", optimizer.momentum, "Also Adam's beta 1 [0.9]");
   command.add_option("--beta2", optimizer.beta2, "[0.999]");
   command.add_option("--weight-decay", optimizer.weight_decay, "As in PyTorch's SGD and AdamW [0]");
-  command.add_enum("--schedule", optim::schedule_names, optimizer.schedule, "[constant]");
+  command.add_enum("--schedule", optim::schedule_names, optimizer.schedule,
+                   "[cosine; with --epochs: constant]");
   command.add_option("--decay-epochs", optimizer.decay_epochs,
                      "Of the step and inverse schedules [10]");
   command.add_option("--decay-factor", optimizer.decay_factor, "Of the step schedule [0.1]");
@@ -215,7 +185,8 @@ void add_training(Command command, mlp::Options& options) {
   command.add_enum("--precision", mlp::precision_names, options.precision,
                    "Of the factors in matrix products; the weights stay float [float]");
   command.add_option("--seed", options.seed, "[1]");
-  add_patience(command, options.patience, "epochs");
+  add_patience(command, options.patience, options.validation_fraction, "epochs",
+               "from the data; with --epochs: off");
   command.add_option("--max-runtime", options.max_seconds,
                      "Seconds of training to stop after [0: never]");
   command.add_option("--overlap", options.overlap, "Reduce during the backward pass [1]");

@@ -5,8 +5,10 @@
 #include "core/util/require.hpp"
 #include "io/features/column_notes.hpp"
 #include "io/features/encoding.hpp"
+#include "io/features/identifiers.hpp"
 #include "io/features/label_matching.hpp"
 #include "io/features/missing_values.hpp"
+#include "io/features/offsets.hpp"
 #include "io/formats/partition_folder.hpp"
 #include "io/formats/source.hpp"
 #include "io/ratings/repeats.hpp"
@@ -49,20 +51,49 @@ void require_fitting(const Source& source, const TableOptions& options) {
                                   source.path(), format.description));
 }
 
+/// Reads a training table again if the first result shows that it needs doubles, or has ids.
+Table feature_table(const Source& source, TableOptions options, const Table* labels) {
+  const Communicator& comm = source.comm();
+  options.keeps_digits = options.encoding && !options.encoding->offset_features.empty();
+  Table table;
+  const auto read = [&] {
+    table = {};
+    table = source.format().read_table(source, options);
+    if (labels == nullptr)
+      return;
+    const std::int64_t count = comm.sum(table.rows());
+    if (const std::int64_t labelled = comm.sum(labels->rows()); labelled != count)
+      throw Error(
+          fmt::format("{}: there are {} labels for the {} samples of {}; see also `.header`",
+                      options.labels_path, labelled, count, source.path()));
+    attach_labels(comm, table, *labels);
+  };
+  read();
+  if (options.encoding)
+    return table;
+  options.keeps_digits = table.is_rounded && !offset_features(comm, table.features).empty();
+  if (options.keeps_digits)
+    read();
+  if (!source.format().has_columns() || options.keep_ids || options.keep_fields)
+    return table;
+  const std::vector<std::string> ids = id_columns(comm, table, options.numeric_columns);
+  if (ids.empty())
+    return table;
+  std::ranges::copy(ids, std::back_inserter(options.dropped_columns));
+  read();
+  table.origin.lacks_ids = true;
+  for (const std::string& name : ids)
+    table.notes.push_back(note_on_id(table.source, name));
+  return table;
+}
+
 Table labelled_table(const Source& source, TableOptions options) {
   if (options.labels_path.empty())
-    return source.format().read_table(source, options);
-
-  const Communicator& comm = source.comm();
+    return feature_table(source, options, nullptr);
   options.contents = Contents::features;
-  Table table = source.format().read_table(source, options);
-  const Table labels = read_labels(comm, options.labels_path, options.text, options.missing);
-  const std::int64_t count = comm.sum(table.rows());
-  if (const std::int64_t labelled = comm.sum(labels.rows()); labelled != count)
-    throw Error(fmt::format("{}: there are {} labels for the {} samples of {}; see also `.header`",
-                            options.labels_path, labelled, count, source.path()));
-  attach_labels(comm, table, labels);
-  return table;
+  const Table labels =
+      read_labels(source.comm(), options.labels_path, options.text, options.missing);
+  return feature_table(source, options, &labels);
 }
 
 /// Adds what only the values can tell to the encoding of a training file.
@@ -131,10 +162,24 @@ Samples samples_in(const Source& source, const SampleOptions& options) {
   wanted.trained_from = options.trained_from;
   wanted.takes_label_lists = options.labels_path.empty();
   wanted.weight_column = options.weight_column;
+  wanted.keep_ids = options.keep_ids;
   Table table = table_in(source, wanted);
   const bool keeps_sparse =
       options.keep_sparse && is_very_sparse(source.comm(), table, options.encoding.get());
-  return to_samples(source.comm(), std::move(table), keeps_sparse);
+  ExactFeatures exact;
+  if (!std::holds_alternative<HostMatrix<float>>(table.features)) {
+    Encoding encoding = *table.encoding;
+    encoding.offset_features = options.encoding ? options.encoding->offset_features
+                                                : offset_features(source.comm(), table.features);
+    if (!keeps_sparse) // whose values stay doubles
+      source.comm().agree(
+          [&] { exact = exact_features(table.features, encoding.offset_features); });
+    if (!options.encoding)
+      table.encoding = std::make_shared<const Encoding>(std::move(encoding));
+  }
+  Samples samples = to_samples(source.comm(), std::move(table), keeps_sparse);
+  samples.exact = std::move(exact);
+  return samples;
 }
 
 void require_no_more_paths(const std::vector<std::string>& paths) {

@@ -3,6 +3,7 @@
 #include "core/util/random.hpp"
 #include "io/features/dataset_rows.hpp"
 #include "io/features/missing_values.hpp"
+#include "io/features/offsets.hpp"
 #include "io/ratings/ratings_data.hpp"
 #include "io/ratings/time_split.hpp"
 
@@ -80,8 +81,12 @@ void split_origin(const Communicator& comm, const Data& whole,
     auto encoding = std::make_shared<Encoding>(*whole.encoding);
     refill(features_of(parts[0]), origins[0].gaps, nullptr);
     encoding->fills = measure_fills(comm, features_of(parts[0]), *encoding);
+    if constexpr (std::is_same_v<Data, Samples>)
+      measure_exact_fills(comm, parts[0].exact, origins[0].gaps, *encoding);
     for (const int part : {0, 1}) {
       refill(features_of(parts[part]), origins[part].gaps, encoding.get());
+      if constexpr (std::is_same_v<Data, Samples>)
+        refill_exact(parts[part].exact, origins[part].gaps, encoding.get());
       parts[part].encoding = encoding;
     }
   }
@@ -160,7 +165,9 @@ Samples hold_out(const Context& context, Samples& samples, const Split& split) {
       throw Error(fmt::format("{}: each sample needs one row of labels; see also `.labels_path`",
                               samples.source));
   });
-  if (comm.sum(samples.weights || samples.sparse_features ? 1 : 0) > 0)
+  if (comm.sum(samples.weights || samples.sparse_features || !samples.exact.features.empty()
+                   ? 1
+                   : 0) > 0)
     require_consistent(comm, samples);
   return hold_out_rows(comm, samples, split);
 }

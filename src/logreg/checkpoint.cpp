@@ -1,7 +1,8 @@
 #include "logreg/checkpoint.hpp"
 
 #include "core/kokkos/allocate.hpp"
-#include "logreg/setup.hpp"
+#include "io/features/origin.hpp"
+#include "logreg/defaults.hpp"
 
 #include <fmt/format.h>
 
@@ -28,8 +29,14 @@ train::RunIdentity identity_of(const Communicator& comm, const Dataset& train,
   words["gradient"] = options.code.scheme == coding::Scheme::ignore ? "estimated" : "exact";
   if (options.schedule == optim::Schedule::cosine) // otherwise a run can be extended
     words["iterations"] = std::to_string(options.iterations.value_or(0));
-  return {"logreg", fmt::format("{} columns {}", train.columns(), io::checksum_of(comm, parts)),
-          std::move(words)};
+  if (train.origin && train.origin->lacks_ids)
+    words[train::without_ids_option] = "true";
+  return {"logreg",
+          fmt::format("{} columns {}", train.columns(), io::checksum_of(comm, parts)),
+          std::move(words),
+          1,
+          {{"iterations", fmt::to_string(options.iterations.value_or(0))},
+           {"patience", fmt::to_string(options.patience)}}};
 }
 
 void write_descent(const Context& alone, const detail::CheckpointTarget& target,

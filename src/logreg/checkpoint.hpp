@@ -9,8 +9,7 @@
 // What a checkpoint of logistic regression holds. The coordinator writes and reads it alone.
 namespace talus::logreg {
 
-/// Is the same for all exact schemes and any workers. `options` have their defaults filled in, but
-/// for the step, and a default lambda of weighted rows, whose last bits depend on the ranks.
+/// Is the same for all exact schemes and any workers. `options` are `Setup::identifying`, and
 /// `train` is as the user gave it. Collective.
 train::RunIdentity identity_of(const Communicator& comm, const Dataset& train,
                                const Options& options);

@@ -9,9 +9,7 @@ Penalties::Penalties(const ExecutionSpace& space, const Setup& setup)
       mean_(1 / static_cast<double>(setup.sizes.rows)), lambda_(setup.options.lambda.value_or(0)),
       intercept_(setup.options.intercept), l1_(l1_penalty(setup.options, setup.schema)),
       scratch_(zeros<Vector<double>>(space, "talus::logreg::signs",
-                                     l1_.strength > 0 ? setup.schema.point_length() : 0)),
-      calibration_errors_(
-          zeros<Vector<double>>(space, "talus::logreg::calibration", setup.schema.blocks())) {}
+                                     l1_.strength > 0 ? setup.schema.point_length() : 0)) {}
 
 double Penalties::value(const Vector<const double>& point) const {
   double squares = 0;
@@ -21,18 +19,12 @@ double Penalties::value(const Vector<const double>& point) const {
 }
 
 void Penalties::complete(const Vector<double>& gradient, const Vector<const double>& point) const {
-  for (std::size_t k = 0; k < calibration_errors_.size(); ++k) {
-    const std::size_t first = k * (columns_ + 1);
+  for (std::size_t first = 0; first < gradient.size(); first += columns_ + 1) {
     const Vector<double> by_weights = part_of(gradient, first, columns_);
     const Vector<double> by_intercept = part_of(gradient, first + columns_, 1);
     combine(space_, by_weights, mean_, by_weights, 2 * lambda_, part_of(point, first, columns_));
-    scale(space_, part_of(calibration_errors_, k, 1), mean_, by_intercept);
     scale(space_, by_intercept, intercept_ ? mean_ : 0, by_intercept);
   }
-}
-
-std::vector<double> Penalties::calibration_errors() const {
-  return copy_to_host(space_, calibration_errors_);
 }
 
 } // namespace talus::logreg

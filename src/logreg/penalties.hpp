@@ -14,10 +14,6 @@ public:
   /// Makes a mean of the summed `gradient` at `point`, and adds that of the smooth penalty.
   void complete(const Vector<double>& gradient, const Vector<const double>& point) const;
 
-  /// For each block, as of the latest gradient: the mean predicted probability, less the share of
-  /// the class.
-  std::vector<double> calibration_errors() const;
-
 private:
   ExecutionSpace space_;
   std::size_t columns_;
@@ -26,7 +22,6 @@ private:
   bool intercept_;
   optim::L1Penalty l1_;
   Vector<double> scratch_;
-  Vector<double> calibration_errors_;
 };
 
 } // namespace talus::logreg

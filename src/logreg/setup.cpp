@@ -3,8 +3,11 @@
 #include "core/util/require.hpp"
 #include "io/features/classes.hpp"
 #include "io/text/fields.hpp"
+#include "logreg/defaults.hpp"
 #include "logreg/preconditioner.hpp"
 #include "optim/update.hpp"
+#include "train/checkpoint_file.hpp"
+#include "train/earlier_run.hpp"
 #include "train/row_weights.hpp"
 #include "train/validation.hpp"
 
@@ -77,13 +80,36 @@ std::vector<std::string> doubt_lone_classes(const Communicator& comm,
                       counts.size(), io::shown(schema.classes[lone - counts.begin()]))};
 }
 
-/// Penalties and weights are given anew, which is easily forgotten.
-void note_dropped_options(const io::Metadata& before, Setup& setup) {
-  const io::Metadata now = describe(setup.options);
-  for (const char* option : {"l1", "standardize", "class_weight"})
-    if (before.contains(option) && !now.contains(option))
-      setup.notes.push_back(fmt::format(
-          "the model to go on from was trained with `.{}`, and this run is not", option));
+/// The log loss of always giving each class its share of the weights. Collective.
+double trivial_loss(const Communicator& comm, const Setup& setup) {
+  const auto& weights = setup.train.weights;
+  std::vector<double> shares(setup.schema.classes.size());
+  const HostVector<double> labels = setup.train.labels.value_or(HostVector<double>());
+  for (std::size_t row = 0; row < labels.size(); ++row)
+    shares[std::max(0, static_cast<int>(labels(row)))] +=
+        (weights ? (*weights)(row) : 1) / static_cast<double>(setup.sizes.rows);
+  comm.sum_each(shares);
+  double entropy = 0;
+  for (const double share : shares)
+    entropy -= share > 0 ? share * std::log(share) : 0;
+  return entropy;
+}
+
+/// Takes the open options from a checkpoint, or else from `start`, which may be null. Collective.
+void take_over_options(const Context& context, const ModelData* start, Setup& setup) {
+  Options& options = setup.options;
+  auto earlier = train::resumed_options(communicator_of(context), options.checkpoint, "logreg");
+  if (earlier)
+    options = resumed(options, *earlier);
+  else if (start != nullptr)
+    options = continued(options, start->metadata);
+  if (options.patience > 0 &&
+      train::is_open(options.given, "validation_fraction", options.validation_fraction, 0.0))
+    options.validation_fraction = train::usual_validation_fraction;
+  setup.chosen = earlier ? (*earlier)[train::chosen_key]
+                         : fmt::format("{}{}", options.lambda ? "" : "lambda ",
+                                       options.step == 0 ? "step" : "");
+  check(context, options);
 }
 
 /// Codes the labels and normalises the weights. Returns how many rows those stand for.
@@ -129,33 +155,32 @@ void check(const Context& context, const Options& options) {
     require_not_negative("row cost", options.row_seconds);
     require_not_negative("max runtime", options.max_seconds);
     train::require_valid_fraction(options.validation_fraction);
-    if (options.patience < 0 || (options.patience > 0 && options.evaluate_every == 0))
-      throw OptionError("`.patience` must not be negative, and needs a test set that is evaluated "
-                        "during training");
+    require_not_negative("patience", options.patience);
+    if (options.patience > 0 && options.evaluate_every == 0)
+      throw OptionError("`.patience` needs measurements during training; see `.evaluate_every`");
     [[maybe_unused]] const coding::Code code(std::max(1, context.size() - 1), options.code);
   });
   comm.require_same("checkpoints", options.checkpoint.path);
-  comm.require_same("the options", fmt::to_string(fmt::join(describe(options), " ")));
+  comm.require_same("the options",
+                    fmt::format("{} {} {}", describe(options), options.patience, options.given));
 }
 
-Setup make_setup(const Context& context, Dataset train, const Options& options,
+Setup make_setup(const Context& context, Dataset train, const Options& given,
                  const std::optional<Dataset>& test, const ModelData* start) {
   const Communicator& comm = communicator_of(context);
-  check(context, options);
-  if (options.patience > 0 && !test && options.validation_fraction == 0)
-    throw OptionError("`.patience` needs a test set that is evaluated during training, or "
-                      "`.validation_fraction`");
+  check(context, given);
   io::require_consistent(comm, train);
   io::drop_weightless_rows(comm, train);
   Schema schema = start != nullptr ? continued_schema(comm, train, start->schema)
                                    : schema_of(comm, train, test);
-  Setup setup{options, std::move(schema), std::move(train)};
-  if (start != nullptr) {
+  Setup setup{given, std::move(schema), std::move(train)};
+  take_over_options(context, start, setup);
+  const Options options = setup.identifying = setup.options;
+  if (options.patience > 0 && !test && options.validation_fraction == 0)
+    throw OptionError("`.patience` needs a validation set or a test set; see "
+                      "`.validation_fraction`");
+  if (start != nullptr)
     setup.start = start->point(setup.schema.columns());
-    note_dropped_options(start->metadata, setup);
-    setup.options.intercept |=
-        std::ranges::any_of(elements_of(start->intercepts), [](double b) { return b != 0; });
-  }
   if (setup.schema.blocks() > 1 || options.validation_fraction > 0) {
     const std::vector<int> numbers = io::class_numbers(comm, setup.train, setup.schema.classes);
     std::ranges::move(doubt_lone_classes(comm, numbers, setup.schema),
@@ -166,40 +191,22 @@ Setup make_setup(const Context& context, Dataset train, const Options& options,
                     comm, setup.train, numbers, options.validation_fraction, options.code.seed)),
                 setup);
   }
-  const double rows = code_rows(comm, setup.train, setup);
-
   FeatureSizes sizes = measure_features(comm, setup.train, setup.schema.blocks());
   setup.standardization = {context, setup.train, setup.options, setup.schema.blocks()};
   setup.sizes = setup.standardization.apply(std::move(sizes));
+  const bool has_weights = setup.train.weights.has_value();
+  const double rows = code_rows(comm, setup.train, setup);
+  setup.trivial_loss = trivial_loss(comm, setup);
+
   const bool lbfgs = options.optimizer == Optimizer::lbfgs;
   setup.options.lambda = options.lambda.value_or(options.l1 > 0 ? 0 : 1 / rows);
   setup.options.iterations = options.iterations.value_or(lbfgs ? 1000 : 100);
+  setup.identifying.iterations = setup.options.iterations;
+  if (!has_weights)
+    setup.identifying.lambda = setup.options.lambda;
   if (options.step == 0 && !lbfgs)
     setup.options.step = safe_step(comm, setup);
   return setup;
-}
-
-io::Metadata describe(const Options& options) {
-  io::Metadata metadata{{"optimizer", name_in(optimizer_names, options.optimizer)},
-                        {"lambda", options.lambda ? fmt::to_string(*options.lambda) : "default"},
-                        {"fits_intercept", fmt::to_string(options.intercept)}};
-  if (options.optimizer == Optimizer::lbfgs)
-    metadata["tolerance"] = fmt::to_string(options.tolerance);
-  else
-    metadata["step"] = fmt::format("{} {} decay_iterations={} decay_factor={}", options.step,
-                                   name_in(optim::schedule_names, options.schedule),
-                                   options.decay_iterations, options.decay_factor);
-  // These appear only if they are used, since a checkpoint must have the same ones.
-  if (options.l1 > 0)
-    metadata["l1"] = fmt::to_string(options.l1);
-  if (options.standardize)
-    metadata["standardize"] = "true";
-  if (options.class_weight != ClassWeight::none)
-    metadata["class_weight"] = name_in(class_weight_names, options.class_weight);
-  if (options.validation_fraction > 0)
-    metadata["validation"] =
-        fmt::format("{} seed={}", options.validation_fraction, options.code.seed);
-  return metadata;
 }
 
 optim::L1Penalty l1_penalty(const Options& options, const Schema& schema) {

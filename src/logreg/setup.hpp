@@ -17,14 +17,16 @@ struct Setup {
   FeatureSizes sizes = {};        ///< as the optimiser sees them
   std::vector<double> start = {}; ///< the model's point; empty for zeros
   std::vector<std::string> notes = {};
+  /// `options` without the default step, and without a default lambda of weighted rows, whose last
+  /// bits depend on the ranks.
+  Options identifying = {};
+  std::string chosen = {}; ///< the names of the options that have followed from the data
+  double trivial_loss = 0; ///< on the training rows, of a model that has only intercepts
 };
 
 /// `start` may be null. Collective.
-Setup make_setup(const Context& context, Dataset train, const Options& options,
+Setup make_setup(const Context& context, Dataset train, const Options& given,
                  const std::optional<Dataset>& test, const ModelData* start);
-
-/// What decides the result, for a model's metadata.
-io::Metadata describe(const Options& options);
 
 optim::L1Penalty l1_penalty(const Options& options, const Schema& schema);
 

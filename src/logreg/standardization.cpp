@@ -2,7 +2,9 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/vectors.hpp"
+#include "io/features/encoding.hpp"
 #include "train/moments.hpp"
+#include "train/row_weights.hpp"
 
 #include <cmath>
 #include <limits>
@@ -13,21 +15,46 @@ namespace talus::logreg {
 // fewer iterations under L1 or with many classes, where the preconditioner's own is too little.
 Standardization::Standardization(const Context& context, const Dataset& train,
                                  const Options& options, int blocks)
-    : space_(context.space()), scales_(options.standardize),
-      centres_(options.intercept && (scales_ || (options.optimizer == Optimizer::lbfgs &&
-                                                 (options.l1 > 0 || blocks > 1)))) {
-  if (!scales_ && !centres_)
+    : space_(context.space()) {
+  const bool scales = options.standardize.value_or(true);
+  centres_ = options.intercept &&
+             (scales || (options.optimizer == Optimizer::lbfgs && (options.l1 > 0 || blocks > 1)));
+  if (!scales && !centres_)
     return;
   const Communicator& comm = communicator_of(context);
+  const io::Features features = io::features_of(train);
+  // By default, a weight of 2 is the same as two rows in every respect.
+  const HostVector<double> weights =
+      train::weigh_rows(comm, train.rows(), options.standardize ? std::nullopt : train.weights,
+                        ClassWeight::none, {}, train.source)
+          .values.value_or(HostVector<double>());
+  auto [means, variances] =
+      train::moments_of(comm, features, train::Rounding::none, elements_of(weights));
+  const std::vector<train::Support> supports =
+      options.standardize ? std::vector<train::Support>()
+                          : train::supports_of(comm, features, elements_of(weights));
+  // A table stores its numbers as sparse rows only for the sake of its categories.
+  const bool may_be_sparse = std::holds_alternative<SparseRows>(features) &&
+                             (!train.encoding || train.encoding->roles.empty());
   const double rounding =
       static_cast<double>(comm.sum(train.rows())) * std::numeric_limits<double>::epsilon();
-  auto [means, variances] = train::moments_of(comm, io::features_of(train), train::Rounding::none);
+  is_scaled_.resize(means.size());
   for (std::size_t j = 0; j < means.size(); ++j) {
     const double deviation = std::sqrt(variances[j]);
-    if (deviation <= rounding * std::abs(means[j])) // a constant is of no use beside an intercept
+    const bool is_constant = supports.empty()
+                                 ? deviation <= rounding * std::abs(means[j])
+                                 : supports[j].low == supports[j].high || deviation == 0;
+    if (is_constant) { // which is of no use beside an intercept
       factors_.push_back(centres_ ? 0 : 1);
-    else
-      factors_.push_back(scales_ ? 1 / deviation : 1);
+      is_scaled_[j] = scales;
+    } else if (!scales || (!supports.empty() && may_be_sparse && supports[j].nonzero_share < 0.5)) {
+      factors_.push_back(1);
+    } else if (!supports.empty() && supports[j].is_indicator) {
+      factors_.push_back(1 / (supports[j].high - supports[j].low));
+    } else {
+      factors_.push_back(1 / deviation);
+      is_scaled_[j] = true;
+    }
   }
   variances_ = std::move(variances);
   means_ = centres_ ? std::move(means) : std::vector<double>(factors_.size());
@@ -47,7 +74,7 @@ FeatureSizes Standardization::apply(FeatureSizes sizes) const {
   for (std::size_t j = 0; j < factors_.size(); ++j) {
     sizes.squares[j] =
         (centres_ ? rows * variances_[j] : sizes.squares[j]) * factors_[j] * factors_[j];
-    if (scales_) // a rare feature has become large
+    if (is_scaled_[j]) // a rare feature has become large
       sizes.nonzeros[j] = rows;
   }
   if (centres_)

@@ -13,7 +13,8 @@ class Standardization {
 public:
   /// Changes nothing.
   Standardization() = default;
-  /// As `options` ask, for points of so many `blocks`. Collective.
+  /// As `options` ask, for points of so many `blocks`. The weights of `train` are the user's.
+  /// Collective.
   Standardization(const Context& context, const Dataset& train, const Options& options, int blocks);
 
   /// What the optimiser sees of features with these `sizes`.
@@ -29,9 +30,9 @@ public:
 
 private:
   ExecutionSpace space_;
-  bool scales_ = false;
   bool centres_ = false;
   std::vector<double> means_, variances_, factors_; // for each feature
+  std::vector<bool> is_scaled_;                     // likewise: to the deviation 1
   Vector<const double> device_means_, device_factors_;
   Vector<double> points_;
   Vector<double> scalars_; ///< a product, and a zero

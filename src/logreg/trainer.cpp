@@ -8,9 +8,12 @@
 #include "core/util/scoped_value.hpp"
 #include "core/util/timer.hpp"
 #include "logreg/checkpoint.hpp"
+#include "logreg/defaults.hpp"
 #include "logreg/held_out.hpp"
 #include "logreg/kernels/gradient.hpp"
 #include "logreg/penalties.hpp"
+#include "train/assess.hpp"
+#include "train/earlier_run.hpp"
 #include "train/loop.hpp"
 #include "train/suspension.hpp"
 
@@ -31,12 +34,6 @@ coding::Reducer make_reducer(const Context& context, const Setup& setup) {
   return {context, options.code, setup.schema.point_length(), reducing};
 }
 
-/// Whether a feature is far from 0, and no constant one could serve as an intercept.
-bool has_offset(const FeatureSizes& sizes) {
-  return !sizes.offsets.empty() &&
-         std::ranges::count(sizes.offsets, 0.0, &OffsetColumn::variance) == 0;
-}
-
 } // namespace
 
 struct Trainer::State {
@@ -54,13 +51,10 @@ public:
       uncoded = train;
     Setup setup = make_setup(context, std::move(train), given, test, start);
     train::RunIdentity identity;
-    if (uncoded) {
-      Options identifying = setup.options;
-      identifying.step = given.step;
-      identifying.lambda = uncoded->weights ? given.lambda : identifying.lambda;
-      identity = identity_of(communicator_of(context), *uncoded, identifying);
-      uncoded.reset();
-    }
+    if (uncoded)
+      identity = identity_of(communicator_of(context), *uncoded, setup.identifying);
+    uncoded.reset();
+    identity.settings[train::chosen_key] = setup.chosen;
     return std::make_unique<Impl>(context, setup, std::move(identity), test);
   }
 
@@ -68,8 +62,8 @@ public:
        const std::optional<Dataset>& test)
       : options(setup.options), reducer(make_reducer(context, setup)), context_(context),
         schema_(setup.schema), identity_(std::move(identity)), rows_(setup.sizes.rows),
-        has_offset_(has_offset(setup.sizes)), notes_(setup.notes),
-        standardization_(setup.standardization) {
+        trivial_loss_(setup.trivial_loss), reweighted_(setup.train.weights.has_value()),
+        notes_(setup.notes), standardization_(setup.standardization) {
     comm().on_root([&] {
       descent_ = make_descent(context.space(), setup);
       penalties_ = std::make_unique<Penalties>(context.space(), setup);
@@ -168,30 +162,25 @@ public:
     communicator_of(owners).broadcast(iterations);
     io::Metadata metadata = describe(options);
     metadata["iterations"] = iterations;
+    metadata[train::chosen_key] = identity_.settings.at(train::chosen_key);
     metadata["scheme"] = name_in(coding::scheme_names, reducer.code().scheme());
     return Model(std::make_shared<ModelData>(owners, schema_, point, std::move(metadata)));
   }
 
-  std::vector<std::string> notes() const {
-    constexpr double tolerable = 0.03;
-    std::vector<std::string> notes = notes_;
-    if (options.intercept)
-      return notes;
-    const std::vector<double> errors =
-        penalties_ ? penalties_->calibration_errors() : std::vector{0.0};
-    const auto worst = std::ranges::max_element(errors, {}, [](double x) { return std::abs(x); });
-    if (std::abs(*worst) > tolerable)
-      notes.push_back(fmt::format(
-          "on average the model gives the class {} a probability that is {:.2f} too {}; "
-          "`.intercept` would correct that, and is likely to raise the accuracy",
-          schema_.classes[errors.size() == 1 ? 1 : worst - errors.begin()], std::abs(*worst),
-          *worst > 0 ? "high" : "low"));
-    else if (has_offset_)
-      notes.emplace_back(
-          "a feature is far from 0 for its spread, as dates are, and can tell little without "
-          "`.intercept`");
-    return notes;
+  std::optional<std::string> shortfall() {
+    if (const std::optional<Assessment> held_out = assess())
+      return train::shortfall_of(*held_out, held_out->of_validation ? "validation" : "test",
+                                 reweighted_);
+    constexpr double least_gain = 0.99;
+    const double loss = evaluate(false).log_loss;
+    if (loss < least_gain * trivial_loss_)
+      return std::nullopt;
+    return fmt::format("on the training rows, the model is no better than the trivial predictor: "
+                       "its log loss is {:.4g}, and the shares of the classes alone have {:.4g}",
+                       loss, trivial_loss_);
   }
+
+  const std::vector<std::string>& notes() const { return notes_; }
 
   const Options options;
   coding::Reducer reducer;
@@ -249,7 +238,8 @@ private:
   Schema schema_;
   train::RunIdentity identity_;
   std::int64_t rows_;
-  bool has_offset_;
+  double trivial_loss_;
+  bool reweighted_;
   std::vector<std::string> notes_;
   std::map<int, Gradient> partitions_;
   // These are rank 0's.
@@ -312,6 +302,10 @@ int Trainer::iteration() const {
 
 bool Trainer::converged() const {
   return impl_->descent().state().converged;
+}
+
+std::optional<std::string> Trainer::shortfall() {
+  return impl_->shortfall();
 }
 
 std::vector<std::string> Trainer::notes() const {
@@ -377,9 +371,9 @@ Model train(Trainer& trainer, const Callbacks& callbacks) {
 
 Model train(const Context& context, Dataset data, const Options& options,
             const Callbacks& callbacks) {
-  const auto test =
-      train::hold_out_for(options.patience, context, data, options.validation_fraction);
-  Trainer trainer(context, std::move(data), options, test);
+  Options own = options;
+  const auto test = train::hold_out_for(own, context, data);
+  Trainer trainer(context, std::move(data), own, test);
   return train(trainer, callbacks);
 }
 

@@ -47,8 +47,8 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
 
 Model train(const Context& context, Ratings ratings, const Options& options,
             const EpochCallback& on_epoch) {
-  auto test = train::hold_out_for(options.patience, context, ratings);
   Options once = options;
+  auto test = train::hold_out_for(once, context, ratings);
   once.keep_entries = false;
   Trainer trainer(context, std::move(ratings), once, std::move(test));
   return train(trainer, on_epoch);

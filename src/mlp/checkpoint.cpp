@@ -1,5 +1,7 @@
 #include "mlp/checkpoint.hpp"
 
+#include "io/features/origin.hpp"
+#include "mlp/defaults.hpp"
 #include "optim/update.hpp"
 
 #include <fmt/format.h>
@@ -46,30 +48,22 @@ train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
   parts.push_back(part("labels", train.labels));
   if (train.weights)
     parts.push_back(part("weights", *train.weights));
-  io::Metadata words{{"hidden", fmt::to_string(fmt::join(options.hidden, ","))},
-                     {"batch", fmt::to_string(options.batch)},
-                     {"activation", name_in(activation_names, options.activation)},
-                     {"loss", name_in(loss_names, options.loss.value_or(Loss::squared))},
-                     {"optimizer", optim::describe(options.optimizer)},
-                     {"standardize", fmt::to_string(options.standardize)},
-                     {"seed", fmt::to_string(options.seed)}};
+  io::Metadata words = describe(options);
+  words["hidden"] = fmt::to_string(fmt::join(options.hidden, ","));
+  words["activation"] = name_in(activation_names, options.activation);
+  words["loss"] = name_in(loss_names, options.loss.value_or(Loss::squared));
   if (options.optimizer.schedule == optim::Schedule::cosine) // otherwise a run can be extended
     words["epochs"] = fmt::to_string(options.epochs);
-  // The rest appear only if they are used, since a checkpoint must have the same ones.
-  for (const auto& [name, value] : {std::pair{"dropout", options.dropout},
-                                    {"clip_norm", options.clip_norm},
-                                    {"warmup_epochs", options.warmup_epochs},
-                                    {"validation_fraction", options.validation_fraction}})
-    if (value > 0)
-      words[name] = fmt::to_string(value);
-  if (options.class_weight != ClassWeight::none)
-    words["class_weight"] = name_in(class_weight_names, options.class_weight);
-  if (options.precision != Precision::float32)
-    words["precision"] = name_in(precision_names, options.precision);
+  if (train.origin && train.origin->lacks_ids)
+    words[train::without_ids_option] = "true";
   if (train.sparse_features)
     words[sparse_input_option] = "true";
-  return {"mlp", io::checksum_of(comm, parts), std::move(words),
-          options.standardize && options.loss == Loss::squared ? 2 : 1};
+  return {
+      "mlp",
+      io::checksum_of(comm, parts),
+      std::move(words),
+      options.standardize.value_or(true) && options.loss == Loss::squared ? 2 : 1,
+      {{"epochs", fmt::to_string(options.epochs)}, {"patience", fmt::to_string(options.patience)}}};
 }
 
 void write_state(const Communicator& comm, const detail::CheckpointTarget& target,
@@ -87,7 +81,7 @@ void write_state(const Communicator& comm, const detail::CheckpointTarget& targe
   for (std::size_t layer = 0; layer < state.layers.size(); ++layer)
     add_share(parameters_name(layer), {state.layers[layer].data(), state.layers[layer].size()});
   const ColumnScaling& targets = state.scaling.targets;
-  if (targets != ColumnScaling::identity(targets.mean.size())) {
+  if (targets != ColumnScaling::identity(targets.mean.size(), targets.origin)) {
     add_share("target_mean", targets.mean);
     add_share("target_factor", targets.factor);
   }
@@ -120,7 +114,7 @@ void read_state(const Communicator& comm, const Chunks& chunks, const Options& o
       read(parameters_name(layer), std::ssize(values), 0, values);
     }
     ColumnScaling& targets = state.scaling.targets;
-    targets = ColumnScaling::identity(targets.mean.size());
+    targets = ColumnScaling::identity(targets.mean.size(), targets.origin);
     if (file.tensors().has("target_mean")) {
       read("target_mean", std::ssize(targets.mean), 0, targets.mean);
       read("target_factor", std::ssize(targets.factor), 0, targets.factor);

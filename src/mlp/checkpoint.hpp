@@ -28,6 +28,8 @@ struct TrainingState {
 
 /// An option of the checkpoints of runs on sparse samples.
 inline constexpr const char* sparse_input_option = "sparse_input";
+/// Likewise of those that have found an origin for a column.
+inline constexpr const char* origins_option = "origins";
 
 /// `options` have their defaults filled in. Collective.
 train::RunIdentity identity_of(const Communicator& comm, const Samples& train,

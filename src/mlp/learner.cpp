@@ -9,7 +9,8 @@ namespace talus::mlp {
 namespace {
 
 Standardization on_device(const ExecutionSpace& space, const Scaling& scaling) {
-  const auto& [means, factors] = scaling.inputs;
+  const std::vector<float>& means = scaling.inputs.mean;
+  const std::vector<float>& factors = scaling.inputs.factor;
   std::vector<float> shifts(means.size());
   std::vector<std::int32_t> offsets;
   for (std::int32_t j = 0; j < std::ssize(means); ++j) {
@@ -133,9 +134,15 @@ Assessment Learner::assess(DeviceSamples samples) {
     }
   });
   const std::span truth = elements_of(targets);
-  if (schema_.loss == Loss::squared)
-    return train::assess_quantities(comm, schema_.output_names(),
-                                    std::vector<double>(truth.begin(), truth.end()), values);
+  if (schema_.loss == Loss::squared) {
+    Assessment assessment = train::assess_quantities(
+        comm, schema_.output_names(), std::vector<double>(truth.begin(), truth.end()), values);
+    for (std::size_t k = 0; k < width; ++k)
+      for (std::array<double, 2>& example : assessment.outputs[k].examples)
+        for (double& value : example)
+          value += schema_.scaling.targets.origin_of(k);
+    return assessment;
+  }
   const std::vector<int> true_classes(truth.begin(), truth.end());
   const std::vector<int> predicted(values.begin(), values.end());
   return schema_.has_several_labels()

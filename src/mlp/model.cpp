@@ -2,7 +2,8 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "io/tensors/encoding_tensors.hpp"
-#include "mlp/model_data.hpp"
+#include "mlp/scaling.hpp"
+#include "train/earlier_run.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -12,34 +13,74 @@
 namespace talus::mlp {
 namespace {
 
-constexpr io::FileFormat model_format{"mlp-model", 3};
+constexpr io::FileFormat model_format{"mlp-model", 4};
 
 std::string tensor_name(int layer, const char* part) {
   return fmt::format("layers.{}.{}", layer, part);
 }
 
 /// Every rank has all the values, and brings an even share of them.
+template <class T>
 io::TensorPart shared_out(const Communicator& comm, std::string name,
-                          std::vector<std::int64_t> shape, const float* values) {
+                          std::vector<std::int64_t> shape, const T* values) {
   const Range own = comm.share(io::TensorInfo{"", "", shape}.elements());
-  return io::tensor_part<float>(std::move(name), std::move(shape), own.begin,
-                                {values + own.begin, values + own.end});
+  return io::tensor_part<T>(std::move(name), std::move(shape), own.begin,
+                            {values + own.begin, values + own.end});
 }
 
-std::vector<io::TensorPart> tensors_of(const Communicator& comm, const ModelData& model) {
-  const Architecture& architecture = model.schema.architecture;
-  const auto& widths = architecture.widths;
-  std::vector parts{
-      shared_out(comm, "input_mean", {widths[0]}, model.schema.scaling.inputs.mean.data()),
-      shared_out(comm, "input_factor", {widths[0]}, model.schema.scaling.inputs.factor.data())};
-  for (int layer = 0; layer < architecture.layers(); ++layer) {
-    const float* values = model.layers[layer].data();
-    parts.push_back(
-        shared_out(comm, tensor_name(layer, "weight"), {widths[layer + 1], widths[layer]}, values));
-    parts.push_back(shared_out(comm, tensor_name(layer, "bias"), {widths[layer + 1]},
-                               values + architecture.weights(layer)));
+/// The numbers of a model, as its file has them. Means and biases that have an origin are stored as
+/// the sums in double precision, so that one formula serves every model.
+class ModelTensors {
+public:
+  ModelTensors(const Communicator& comm, const ModelData& model) : comm_(comm) {
+    const auto& [inputs, targets] = model.schema.scaling;
+    const Architecture& architecture = model.schema.architecture;
+    const auto& widths = architecture.widths;
+    add_with_origin("input_mean", inputs.mean, "input_origin", inputs.origin);
+    parts.push_back(shared_out(comm, "input_factor", {widths[0]}, inputs.factor.data()));
+    for (int layer = 0; layer < architecture.layers(); ++layer) {
+      const std::span<const float> values = elements_of(model.layers[layer]);
+      parts.push_back(shared_out(comm, tensor_name(layer, "weight"),
+                                 {widths[layer + 1], widths[layer]}, values.data()));
+      add_with_origin(tensor_name(layer, "bias"), values.last(widths[layer + 1]), "output_origin",
+                      std::span(targets.origin)
+                          .first(layer + 1 == architecture.layers() ? targets.origin.size() : 0));
+    }
   }
-  return parts;
+
+  std::vector<io::TensorPart> parts; ///< they point into this object and into the model
+
+private:
+  void add_with_origin(const std::string& name, std::span<const float> values,
+                       const std::string& origin_name, std::span<const double> origin) {
+    if (origin.empty()) {
+      parts.push_back(shared_out(comm_, name, {std::ssize(values)}, values.data()));
+      return;
+    }
+    std::vector<double>& sums = sums_.emplace_back(values.size());
+    std::ranges::transform(origin, values, sums.begin(), std::plus());
+    parts.push_back(shared_out(comm_, name, {std::ssize(sums)}, sums.data()));
+    parts.push_back(shared_out(comm_, origin_name, {std::ssize(origin)}, origin.data()));
+  }
+
+  const Communicator& comm_;
+  std::vector<std::vector<double>> sums_;
+};
+
+/// Undoes `ModelTensors::add_with_origin`, and returns any origin.
+std::vector<double> read_with_origin(const io::TensorFile& file, const std::string& name,
+                                     std::span<float> values, const std::string& origin_name) {
+  if (!file.has(origin_name)) {
+    file.read(name, {std::ssize(values)}, 0, values);
+    return {};
+  }
+  std::vector<double> sums(values.size());
+  std::vector<double> origin(values.size());
+  file.read(name, {std::ssize(sums)}, 0, std::span(sums));
+  file.read(origin_name, {std::ssize(origin)}, 0, std::span(origin));
+  std::ranges::transform(sums, origin, values.begin(),
+                         [](double sum, double part) { return static_cast<float>(sum - part); });
+  return origin;
 }
 
 void write_model(const ModelData& model, const std::string& path) {
@@ -47,7 +88,8 @@ void write_model(const ModelData& model, const std::string& path) {
   const io::IdTensors classes(comm, model.schema.classes, "class");
   const io::EncodingTensors encoding(comm, *model.schema.encoding, model.schema.feature_names);
   const io::IdTensors label(comm, std::vector{model.schema.label_column}, "label_column");
-  std::vector<io::TensorPart> parts = tensors_of(comm, model);
+  ModelTensors tensors(comm, model);
+  std::vector<io::TensorPart>& parts = tensors.parts;
   io::Metadata metadata = model.metadata;
   classes.add_to(parts, metadata);
   encoding.add_to(parts, metadata);
@@ -58,7 +100,8 @@ void write_model(const ModelData& model, const std::string& path) {
   metadata["activation"] = name_in(activation_names, model.schema.architecture.activation);
   metadata["loss"] = name_in(loss_names, model.schema.loss);
   const bool needs_3 = model.schema.has_several_labels() || model.schema.encoding->label_lists;
-  io::write_tensor_file(comm, path, {model_format.name, needs_3 ? 3 : 2}, parts, metadata);
+  const int version = std::max(model.schema.has_origins() ? 4 : 2, needs_3 ? 3 : 2);
+  io::write_tensor_file(comm, path, {model_format.name, version}, parts, metadata);
 }
 
 template <class Enum, class Names>
@@ -80,11 +123,10 @@ void read_model(const io::TensorFile& file, const Communicator& self, ModelData&
     return static_cast<int>(file.info(name).elements());
   };
   auto& widths = schema.architecture.widths = {length_of("input_mean")};
-  for (auto [name, values] : {std::pair{"input_mean", &schema.scaling.inputs.mean},
-                              std::pair{"input_factor", &schema.scaling.inputs.factor}}) {
-    values->resize(widths[0]);
-    file.read(name, {widths[0]}, 0, std::span(*values));
-  }
+  ColumnScaling& inputs = schema.scaling.inputs = ColumnScaling::identity(widths[0]);
+  inputs.origin = read_with_origin(file, "input_mean", inputs.mean, "input_origin");
+  file.read("input_factor", {widths[0]}, 0, std::span(inputs.factor));
+  std::vector<double> output_origin;
   for (int layer = 0; layer == 0 || std::to_string(layer) != model.metadata["layers"]; ++layer) {
     widths.push_back(length_of(tensor_name(layer, "bias")));
     if (widths[layer] < 1 || widths.back() < 1 ||
@@ -95,7 +137,10 @@ void read_model(const io::TensorFile& file, const Communicator& self, ModelData&
     const std::span all(values.data(), values.size());
     file.read(tensor_name(layer, "weight"), {widths[layer + 1], widths[layer]}, 0,
               all.first(all.size() - widths.back()));
-    file.read(tensor_name(layer, "bias"), {widths[layer + 1]}, 0, all.last(widths.back()));
+    const bool gives_quantities =
+        std::to_string(layer + 1) == model.metadata["layers"] && schema.loss == Loss::squared;
+    output_origin = read_with_origin(file, tensor_name(layer, "bias"), all.last(widths.back()),
+                                     gives_quantities ? "output_origin" : "");
   }
   Encoding encoding =
       file.has("column_roles") ? io::read_encoding(file, widths[0]) : Encoding{widths[0]};
@@ -114,8 +159,8 @@ void read_model(const io::TensorFile& file, const Communicator& self, ModelData&
     encoding.names = schema.feature_names;
     encoding.names.push_back(schema.label_column.empty() ? "label" : schema.label_column);
   }
-  schema.encoding = io::with_classes(std::move(encoding), schema.classes);
-  schema.scaling.targets = ColumnScaling::identity(schema.target_width());
+  schema.encoding = with_origins(*io::with_classes(std::move(encoding), schema.classes), inputs);
+  schema.scaling.targets = ColumnScaling::identity(schema.target_width(), output_origin);
 }
 
 } // namespace
@@ -167,8 +212,9 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
   });
   const Communicator self(MPI_COMM_SELF);
   communicator_of(context).require_same(
-      "the network", fmt::format("{} {} {}", io::checksum_of(self, tensors_of(self, *model)),
-                                 name_in(activation_names, activation), fmt::join(classes, " ")));
+      "the network",
+      fmt::format("{} {} {}", io::checksum_of(self, ModelTensors(self, *model).parts),
+                  name_in(activation_names, activation), fmt::join(classes, " ")));
   return Model(std::move(model));
 }
 
@@ -184,7 +230,7 @@ void Model::save(const std::string& path) const {
 
 std::string Model::checksum() const {
   const Communicator& comm = communicator_of(data_->context);
-  return io::checksum_of(comm, tensors_of(comm, *data_));
+  return io::checksum_of(comm, ModelTensors(comm, *data_).parts);
 }
 
 const std::vector<int>& Model::widths() const {
@@ -200,7 +246,9 @@ Options Model::training(Options options) const {
   options.hidden.assign(widths().begin() + 1, widths().end() - 1);
   options.activation = schema.architecture.activation;
   options.loss = schema.loss;
-  options.standardize = schema.is_standardized();
+  const auto stored = data_->metadata.find("standardize");
+  options.standardize = stored != data_->metadata.end() ? train::standardize_of(stored->second)
+                                                        : schema.is_standardized();
   return options;
 }
 
@@ -221,8 +269,16 @@ HostMatrix<const float> Model::weights(int layer) const {
 
 HostVector<const float> Model::biases(int layer) const {
   const Architecture& architecture = data_->schema.architecture;
-  return Kokkos::subview(data_->layers.at(layer),
-                         std::pair(architecture.weights(layer), architecture.parameters(layer)));
+  const HostVector<float> biases =
+      Kokkos::subview(data_->layers.at(layer),
+                      std::pair(architecture.weights(layer), architecture.parameters(layer)));
+  const std::vector<double>& origin = data_->schema.scaling.targets.origin;
+  if (layer + 1 < architecture.layers() || origin.empty())
+    return biases;
+  const HostVector<float> sums("talus::mlp::biases", origin.size());
+  for (std::size_t k = 0; k < origin.size(); ++k)
+    sums(k) = static_cast<float>(origin[k] + biases(k));
+  return sums;
 }
 
 } // namespace talus::mlp

@@ -13,20 +13,24 @@
 
 namespace talus::mlp {
 
-/// The network sees (x - mean) * factor in the place of each column x.
+/// The network sees (x - origin - mean) * factor in the place of each column x.
 struct ColumnScaling {
   std::vector<float> mean;
   std::vector<float> factor;
+  /// Taken away in double precision, from the columns that would lose their digits in a float.
+  /// Empty if there are none.
+  std::vector<double> origin = {};
 
-  static ColumnScaling identity(std::size_t columns) {
-    return {std::vector<float>(columns, 0), std::vector<float>(columns, 1)};
+  static ColumnScaling identity(std::size_t columns, std::vector<double> origin = {}) {
+    return {std::vector<float>(columns, 0), std::vector<float>(columns, 1), std::move(origin)};
   }
+  double origin_of(std::size_t column) const { return origin.empty() ? 0 : origin[column]; }
   bool operator==(const ColumnScaling&) const = default;
 };
 
 struct Scaling {
   ColumnScaling inputs;
-  /// Only in training. A model's last layer gives the labels' own units.
+  /// A model has only the origins, since its last layer gives the labels' own units.
   ColumnScaling targets;
 };
 
@@ -41,6 +45,9 @@ struct Schema {
   std::optional<int> first_index;           ///< of LIBSVM features
   std::shared_ptr<const Encoding> encoding; ///< never null
 
+  bool has_origins() const {
+    return !scaling.inputs.origin.empty() || !scaling.targets.origin.empty();
+  }
   bool is_standardized() const {
     return scaling.inputs != ColumnScaling::identity(scaling.inputs.mean.size());
   }

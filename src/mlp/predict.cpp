@@ -38,7 +38,8 @@ public:
 
   /// Collective.
   Inference(const ModelData& model, const Samples& samples)
-      : model_(model), samples_(samples), prepared_(prepare(model.context, samples, model.schema)),
+      : model_(model), samples_(samples),
+        prepared_(prepare_later(model.context, samples, model.schema)),
         learner_(model.context, model.schema, 0, [&](std::int64_t length) {
           return zeros<Vector<float>>(model.context.space(), "talus::mlp::parameters", length);
         }) {
@@ -116,14 +117,22 @@ std::vector<std::string> prediction_columns(const Schema& schema, bool with_prob
 
 Predictions Model::predict(const Samples& samples) const {
   Inference inference(*data_, samples);
-  HostMatrix<float> outputs;
+  Predictions result;
   data_->context.agree([&] {
-    outputs =
+    result.outputs =
         allocate<HostMatrix<float>>("talus::mlp::outputs", inference.rows(), inference.width());
+    if (classes().empty())
+      result.quantities = allocate<HostMatrix<double>>("talus::mlp::quantities", inference.rows(),
+                                                       inference.width());
   });
-  return {outputs, inference.visit_all([&](std::int64_t row, std::span<const float> values) {
-            std::ranges::copy(values, &outputs(row, 0));
-          })};
+  result.metrics = inference.visit_all([&](std::int64_t row, std::span<const float> values) {
+    std::ranges::copy(values, &result.outputs(row, 0));
+    for (std::size_t k = 0; k < result.quantities.extent(1); ++k) {
+      result.quantities(row, k) = data_->schema.scaling.targets.origin_of(k) + values[k];
+      result.outputs(row, k) = static_cast<float>(result.quantities(row, k));
+    }
+  });
+  return result;
 }
 
 // Ranks write in turn. So all first work out the short results, side by side, and then each
@@ -154,8 +163,12 @@ std::optional<Metrics> Model::write_predictions(const Samples& samples, const st
         line.text(classes()[number]);
     if (probabilities && !classes().empty())
       numbers = inference.outputs(row);
-    for (const float number : numbers)
-      line.number(number);
+    for (std::size_t k = 0; k < numbers.size(); ++k)
+      if (const double origin = classes().empty() ? schema.scaling.targets.origin_of(k) : 0;
+          origin != 0)
+        line.number(origin + numbers[k]);
+      else
+        line.number(numbers[k]);
   });
   table.commit();
   return metrics;

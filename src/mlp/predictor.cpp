@@ -29,6 +29,9 @@ detail::PackedNetwork::PackedNetwork(const mlp::Model& model, int max_width)
       packed[first + at % from * to + at / from] = stored[at];
   }
   values = copy_to_device(data.context.space(), "talus::mlp::predictor", packed);
+  input_origin = copy_to_device(data.context.space(), "talus::mlp::origin", scaling.origin);
+  output_origin = copy_to_device(data.context.space(), "talus::mlp::origin",
+                                 data.schema.scaling.targets.origin);
   widths = copy_to_device(data.context.space(), "talus::mlp::widths", model.widths());
 }
 

@@ -5,6 +5,7 @@
 #include "io/features/dataset_rows.hpp"
 #include "io/features/encoding.hpp"
 #include "io/text/fields.hpp"
+#include "mlp/scaling.hpp"
 #include "train/moments.hpp"
 #include "train/row_weights.hpp"
 
@@ -17,49 +18,20 @@
 namespace talus::mlp {
 namespace {
 
-Loss usual_loss(const Communicator& comm, const Samples& samples) {
-  if (samples.encoding && samples.encoding->label_lists)
-    return Loss::binary;
-  const bool whole =
-      std::ranges::all_of(elements_of(samples.labels), [](double y) { return y == std::floor(y); });
-  return comm.sum(whole ? 0 : 1) == 0 && samples.labels.extent(1) == 1 ? Loss::cross_entropy
-                                                                       : Loss::squared;
-}
-
 std::vector<std::string> classes_for(Loss loss, const Communicator& comm, const Samples& samples,
-                                     const std::optional<Samples>& test, const Options& options) {
+                                     const std::optional<Samples>& test) {
   if (loss == Loss::cross_entropy && samples.labels.extent(1) != 1)
     throw Error(fmt::format("{}: cross-entropy needs one column of labels, but there are {}; if "
                             "each says yes or no, give `.loss = binary`",
                             samples.source, samples.labels.extent(1)));
   std::vector<std::string> classes = io::find_classes(comm, samples, test);
   const std::int64_t count = std::ssize(classes);
-  const std::int64_t total = comm.sum(samples.rows());
   if (count < 2 || (loss == Loss::binary && count > 2))
     throw Error(fmt::format("{}: this loss needs {}two classes{}, but the labels have {}",
                             samples.source, loss == Loss::binary ? "" : "at least ",
                             samples.labels.extent(1) > 1 ? ", spelled alike in all columns" : "",
                             count));
-  if (!options.loss && samples.label_names.empty() && count > 20 &&
-      (count > 1000 || 4 * count > total))
-    throw Error(fmt::format(
-        "{}: the labels are {} different whole numbers; say with `.loss` whether they are "
-        "classes (cross-entropy) or quantities (squared)",
-        samples.source, count));
   return classes;
-}
-
-/// A column that never varies gets the factor `if_constant`.
-ColumnScaling standardizing(const train::Moments& moments, float if_constant) {
-  ColumnScaling scaling{{moments.means.begin(), moments.means.end()}, {}};
-  for (const double variance : moments.variances) {
-    // Rounding the variance first hides the order of the sum, but it may be out of range.
-    const auto rounded = static_cast<float>(variance);
-    const float factor = std::isnormal(rounded) ? 1 / std::sqrt(rounded)
-                                                : static_cast<float>(1 / std::sqrt(variance));
-    scaling.factor.push_back(std::isfinite(factor) ? factor : if_constant);
-  }
-  return scaling;
 }
 
 void require_fitting(const Samples& samples, const Schema& schema) {
@@ -149,22 +121,11 @@ void require_labels(const Samples& samples) {
                             samples.source));
 }
 
-ColumnScaling input_scaling(const Communicator& comm, const Samples& samples) {
-  return standardizing(train::moments_of(comm, io::features_of(samples), train::Rounding::to_float),
-                       0);
-}
-
-ColumnScaling target_scaling(const Communicator& comm, const Samples& samples) {
-  return standardizing(train::moments_of(comm, samples.labels, train::Rounding::none), 1);
-}
-
 Schema make_schema(const Communicator& comm, const Samples& train,
                    const std::optional<Samples>& test, const Options& options) {
   const auto inputs = static_cast<int>(train.columns());
-  if (inputs == 0)
-    throw Error(fmt::format("{}: there are no features", train.source));
   Schema schema{{{inputs}, options.activation},
-                options.loss.value_or(usual_loss(comm, train)),
+                options.loss.value_or(Loss::squared),
                 {},
                 {ColumnScaling::identity(inputs), ColumnScaling::identity(train.labels.extent(1))},
                 train.feature_names,
@@ -173,15 +134,11 @@ Schema make_schema(const Communicator& comm, const Samples& train,
                 train.encoding};
   auto outputs = static_cast<int>(train.labels.extent(1));
   if (schema.loss != Loss::squared) {
-    schema.classes = classes_for(schema.loss, comm, train, test, options);
+    schema.classes = classes_for(schema.loss, comm, train, test);
     outputs = schema.loss == Loss::binary ? outputs : static_cast<int>(schema.classes.size());
   }
   std::ranges::copy(options.hidden, std::back_inserter(schema.architecture.widths));
   schema.architecture.widths.push_back(outputs);
-  if (options.standardize)
-    schema.scaling.inputs = input_scaling(comm, train);
-  if (options.standardize && schema.loss == Loss::squared)
-    schema.scaling.targets = target_scaling(comm, train);
   const bool has_encoding = train.encoding && train.encoding->width == inputs;
   schema.encoding =
       io::with_classes(has_encoding ? *train.encoding : Encoding{inputs}, schema.classes);
@@ -192,7 +149,6 @@ SampleSet prepare(const Context& context, const Samples& samples, const Schema& 
                   std::optional<ClassWeight> weighting) {
   const Communicator& comm = communicator_of(context);
   const ExecutionSpace& space = context.space();
-  io::require_consistent(comm, samples);
   comm.agree([&] { require_fitting(samples, schema); });
   const HostMatrix<float> targets = targets_of(comm, samples, schema);
   const HostMatrix<float> weights =
@@ -212,6 +168,12 @@ SampleSet prepare(const Context& context, const Samples& samples, const Schema& 
       set.samples.features = mirrored<MemorySpace>(space, samples.features);
   });
   return set;
+}
+
+SampleSet prepare_later(const Context& context, const Samples& samples, const Schema& schema) {
+  const Communicator& comm = communicator_of(context);
+  io::require_consistent(comm, samples);
+  return prepare(context, from_origins(comm, samples, schema.scaling), schema);
 }
 
 std::vector<int> strata_of(const Communicator& comm, const Samples& samples, const Schema& schema) {

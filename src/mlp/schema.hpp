@@ -7,8 +7,8 @@
 
 namespace talus::mlp {
 
-/// Chooses the loss, the classes, the widths and the standardisation. The classes include those of
-/// a `test` set that was held out of `train`. Collective.
+/// For `options` that are complete. It scales nothing yet. The classes include those of a `test`
+/// set that was held out of `train`. Collective.
 Schema make_schema(const Communicator& comm, const Samples& train,
                    const std::optional<Samples>& test, const Options& options);
 
@@ -26,18 +26,15 @@ struct SampleSet {
 };
 
 /// Checks that `samples` suit `schema`, and encodes their labels, if they have any. Their weights
-/// count only if there is a rule for `weighting`. Collective.
+/// count only if there is a rule for `weighting`. They must be `from_origins`. Collective.
 SampleSet prepare(const Context& context, const Samples& samples, const Schema& schema,
                   std::optional<ClassWeight> weighting = std::nullopt);
+/// The same for a test set or the input of a prediction, as the user has given it.
+SampleSet prepare_later(const Context& context, const Samples& samples, const Schema& schema);
 
 /// What a validation set should have its share of, as a number for each sample: its class, or the
 /// rarest of its labels. Quantities all get 0. Collective.
 std::vector<int> strata_of(const Communicator& comm, const Samples& samples, const Schema& schema);
-
-/// Gives each column of labels mean 0 and deviation 1. Collective.
-ColumnScaling target_scaling(const Communicator& comm, const Samples& samples);
-/// Likewise for the features. One that never varies can tell nothing, and gets the factor 0.
-ColumnScaling input_scaling(const Communicator& comm, const Samples& samples);
 
 /// Throws unless the samples have labels.
 void require_labels(const Samples& samples);

@@ -4,8 +4,13 @@
 #include "io/features/table.hpp"
 #include "machine/memory.hpp"
 #include "mlp/checkpoint.hpp"
+#include "mlp/defaults.hpp"
 #include "mlp/learner.hpp"
+#include "mlp/least_squares.hpp"
+#include "mlp/scaling.hpp"
+#include "mlp/usual_loss.hpp"
 #include "optim/update.hpp"
+#include "train/earlier_run.hpp"
 #include "train/validation.hpp"
 
 #include <fmt/format.h>
@@ -34,41 +39,15 @@ void require_classes_to_weigh(const Options& options) {
         "`.class_weight` needs classes, and the squared loss is for quantities; see `.loss`");
 }
 
-void require_same_network(const Options& options, const Schema& start) {
-  const std::vector hidden(start.architecture.widths.begin() + 1,
-                           start.architecture.widths.end() - 1);
-  if (options.hidden != hidden || options.activation != start.architecture.activation ||
-      options.loss.value_or(start.loss) != start.loss ||
-      options.standardize != start.is_standardized())
-    throw OptionError("`.hidden`, `.activation`, `.loss` and `.standardize` must be those of the "
-                      "model to go on from; see `Model::training`");
-}
-
-/// A copy of the layers of `model` whose last gives labels with this `scaling`.
-std::vector<HostVector<float>> with_target_scaling(const ExecutionSpace& space,
-                                                   const ModelData& model,
-                                                   const ColumnScaling& scaling) {
-  std::vector<HostVector<float>> layers = model.layers;
-  const HostVector<float> last = layers.back() =
-      duplicate<Kokkos::HostSpace>(space, "talus::mlp::layer", layers.back());
-  const std::size_t outputs = model.schema.classes.empty() ? scaling.mean.size() : 0;
-  const std::size_t inputs = model.schema.architecture.widths[layers.size() - 1];
-  for (std::size_t k = 0; k < outputs; ++k) {
-    for (float& weight : std::span(&last(k * inputs), inputs))
-      weight *= scaling.factor[k];
-    float& bias = last(outputs * inputs + k);
-    bias = (bias - scaling.mean[k]) * scaling.factor[k];
-  }
-  return layers;
-}
-
 /// Scales the features that vary in the new rows, but did not in the model's. They start with
 /// weights of 0, so the network's function stays.
 void admit_varying_features(const Context& context, Setup& setup) {
   ColumnScaling& scaling = setup.schema.scaling.inputs;
   if (std::ranges::count(scaling.factor, 0) == 0)
     return;
-  const ColumnScaling measured = input_scaling(communicator_of(context), setup.train);
+  ColumnScaling measured;
+  standardize_inputs(communicator_of(context), setup.train,
+                     setup.options.standardize.value_or(false), measured);
   const HostVector<float> first = setup.start[0] =
       duplicate<Kokkos::HostSpace>(context.space(), "talus::mlp::layer", setup.start[0]);
   const std::size_t inputs = scaling.factor.size();
@@ -90,81 +69,136 @@ std::string checksum_of_scaling(const Communicator& comm, const ColumnScaling& s
   return io::checksum_of(comm, {part("mean", scaling.mean), part("factor", scaling.factor)});
 }
 
+/// Measures the scaling of a new network. A checkpoint that had no origins must not get any.
+void scale_afresh(const Communicator& comm, Setup& setup, bool finds_origins) {
+  if (setup.options.standardize == false)
+    return;
+  Schema& schema = setup.schema;
+  const bool quantities = schema.loss == Loss::squared && setup.train.label_names.empty();
+  if (finds_origins)
+    schema.scaling = find_origins(comm, setup.train, quantities);
+  setup.train = from_origins(comm, std::move(setup.train), schema.scaling);
+  standardize_inputs(comm, setup.train, setup.options.standardize.has_value(),
+                     schema.scaling.inputs);
+  if (quantities)
+    standardize_targets(comm, setup.train, schema.scaling.targets);
+}
+
+void go_on_from(const Context& context, const ModelData& start, Setup& setup) {
+  const Communicator& comm = communicator_of(context);
+  Schema& schema = setup.schema;
+  setup.train = from_origins(comm, std::move(setup.train), schema.scaling);
+  if (setup.options.standardize != false && schema.loss == Loss::squared &&
+      setup.train.labels.extent_int(1) == schema.target_width())
+    standardize_targets(comm, setup.train, schema.scaling.targets);
+  setup.start = with_target_scaling(context.space(), start, schema.scaling.targets);
+  admit_varying_features(context, setup);
+}
+
+/// Throws unless the samples can be trained on.
+void admit(const Communicator& comm, Samples& train, const std::optional<Samples>& test) {
+  io::require_consistent(comm, train);
+  require_labels(train);
+  io::drop_weightless_rows(comm, train);
+  if (test)
+    require_labels(*test);
+}
+
 } // namespace
 
 void check(const Context& context, const Options& options) {
   constexpr int most = std::numeric_limits<int>::max();
   const Communicator& comm = communicator_of(context);
   comm.agree([&] {
-    for (const int width : options.hidden)
-      require_between("a hidden width", width, 1, most);
-    require_between("epochs", options.epochs, 0, most);
-    require_between("batch", options.batch, 1, most);
+    const Options usual;
+    if (!train::is_open(options.given, "hidden", options.hidden, usual.hidden))
+      for (const int width : options.hidden)
+        require_between("a hidden width", width, 1, most);
+    if (!train::is_open(options.given, "epochs", options.epochs, usual.epochs))
+      require_between("epochs", options.epochs, 0, most);
+    if (!train::is_open(options.given, "batch", options.batch, usual.batch))
+      require_between("batch", options.batch, 1, most);
     require_not_negative("the maximum runtime", options.max_seconds);
     require_not_negative("patience", options.patience);
     require_between("`.dropout`", options.dropout, 0.0, 0.99);
     require_not_negative("`.clip_norm`", options.clip_norm);
     require_not_negative("`.warmup_epochs`", options.warmup_epochs);
     train::require_valid_fraction(options.validation_fraction);
-    optim::completed(options.optimizer);
+    optim::check(options.optimizer);
     if (options.dropout > 0 && options.hidden.empty())
       throw OptionError("`.dropout` acts on hidden layers, and there are none; see `.hidden`");
     require_classes_to_weigh(options);
   });
-  comm.require_same(
-      "the options",
-      fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", options.patience,
-                  static_cast<int>(options.precision), options.hidden, options.epochs,
-                  options.batch, static_cast<int>(options.activation),
-                  options.loss ? static_cast<int>(*options.loss) : -1,
-                  optim::describe(optim::completed(options.optimizer)), options.standardize,
-                  options.seed, options.overlap, options.max_seconds, options.dropout,
-                  options.clip_norm, options.warmup_epochs, static_cast<int>(options.class_weight),
-                  options.validation_fraction));
+  comm.require_same("the options",
+                    fmt::format("{} {} {} {} {} {} {} {} {}", describe(options), options.patience,
+                                options.hidden, options.epochs,
+                                static_cast<int>(options.activation),
+                                options.loss ? static_cast<int>(*options.loss) : -1,
+                                options.overlap, options.max_seconds, options.given));
 }
 
-Setup make_setup(const Context& context, Samples train, const Options& options,
+Setup make_setup(const Context& context, Samples train, Options options,
                  const std::optional<Samples>& test, const ModelData* start) {
   const Communicator& comm = communicator_of(context);
-  const auto resumed = train::CheckpointFile::open(comm, options.checkpoint, "mlp");
+  train::CheckpointFile::open(comm, options.checkpoint, "mlp");
+  auto earlier = train::resumed_options(comm, options.checkpoint, "mlp");
   check(context, options);
+  if (earlier)
+    options = resumed(options, *earlier);
   if (start != nullptr)
-    require_same_network(options, start->schema);
-  io::require_consistent(comm, train);
-  require_labels(train);
-  io::drop_weightless_rows(comm, train);
-  if (test)
-    require_labels(*test);
+    options = continued(options, *start, earlier.has_value());
+  admit(comm, train, test);
+  if (train.columns() == 0 && start == nullptr)
+    throw Error(fmt::format("{}: there are no features", train.source));
   // The checksum in the checkpoint of a dense run is that of dense rows.
-  if (resumed && train.sparse_features && !resumed->has_option(sparse_input_option)) {
+  if (earlier && train.sparse_features && !earlier->contains(sparse_input_option)) {
     train.features = io::dense_features<float>(
         comm, {.features = io::features_of(train), .source = train.source});
     train.sparse_features.reset();
   }
 
-  Schema schema = start != nullptr ? start->schema : make_schema(comm, train, test, options);
-  Setup setup{options, std::move(schema), std::move(train)};
-  setup.options.optimizer = optim::completed(options.optimizer);
-  setup.options.loss = setup.schema.loss;
-  require_classes_to_weigh(setup.options);
-  const std::int64_t batch = std::min<std::int64_t>(comm.sum(setup.train.rows()), options.batch);
-  require_room_for(comm, setup.schema.architecture, comm.share(batch).size());
-  if (start != nullptr) {
-    if (options.standardize && setup.schema.loss == Loss::squared &&
-        setup.train.labels.extent_int(1) == setup.schema.target_width())
-      setup.schema.scaling.targets = target_scaling(comm, setup.train);
-    setup.start = with_target_scaling(context.space(), *start, setup.schema.scaling.targets);
-    admit_varying_features(context, setup);
-  }
+  Setup setup{{}, {}, std::move(train)};
+  if (!options.loss)
+    options.loss = usual_loss(comm, setup.train, setup.decisions);
+  const bool solves = options.hidden.empty() && options.loss == Loss::squared &&
+                      options.epochs == automatic && options.patience == 0 && start == nullptr &&
+                      options.optimizer.weight_decay == 0 && suits_least_squares(setup.train);
+  if (solves)
+    options.epochs = 0;
+  const std::int64_t rows = comm.sum(setup.train.rows());
+  setup.options =
+      chosen_for(options, {rows, setup.train.columns(), start != nullptr}, setup.chosen);
+  if (earlier)
+    for (const std::string& name : train::split_words((*earlier)[train::chosen_key], ' '))
+      setup.chosen.insert(name);
+  check(context, setup.options);
+  setup.schema =
+      start != nullptr ? start->schema : make_schema(comm, setup.train, test, setup.options);
+  require_room_for(comm, setup.schema.architecture,
+                   comm.share(std::min<std::int64_t>(rows, setup.options.batch)).size());
+  if (start != nullptr)
+    go_on_from(context, *start, setup);
+  else
+    scale_afresh(comm, setup, !earlier || earlier->contains(origins_option));
+  setup.train.exact = {};
+  setup.schema.encoding = with_origins(*setup.schema.encoding, setup.schema.scaling.inputs);
+
   if (!options.checkpoint.path.empty())
     setup.identity = identity_of(comm, setup.train, setup.options);
-  if (start != nullptr && options.standardize)
+  setup.identity.settings[train::chosen_key] = fmt::to_string(fmt::join(setup.chosen, " "));
+  if (setup.schema.has_origins())
+    setup.identity.options[origins_option] = fmt::format(
+        "{} {}", setup.schema.scaling.inputs.origin, setup.schema.scaling.targets.origin);
+  if (start != nullptr && options.standardize != false)
     setup.identity.options["init_model_scaling"] =
         checksum_of_scaling(comm, start->schema.scaling.inputs);
-  if (options.validation_fraction > 0)
-    setup.validation =
-        train::hold_out_validation(comm, setup.train, strata_of(comm, setup.train, setup.schema),
-                                   options.validation_fraction, options.seed);
+  if (const double fraction = setup.options.validation_fraction; fraction > 0)
+    setup.validation = train::hold_out_validation(
+        comm, setup.train, strata_of(comm, setup.train, setup.schema), fraction, options.seed);
+  if (solves) {
+    setup.start = {least_squares(comm, setup.train, setup.schema.scaling)};
+    setup.decisions.emplace_back("without hidden layers, least squares gives the model at once");
+  }
   return setup;
 }
 
@@ -179,22 +213,6 @@ std::vector<HostVector<float>> start_point(const Architecture& architecture, std
                     [&] { return bound * (2 * random.uniform() - 1); });
   }
   return layers;
-}
-
-void undo_target_scaling(Schema& schema, const HostVector<float>& last) {
-  ColumnScaling& scaling = schema.scaling.targets;
-  const ColumnScaling identity = ColumnScaling::identity(scaling.mean.size());
-  if (scaling == identity)
-    return;
-  const std::size_t outputs = scaling.mean.size();
-  const std::size_t inputs = last.size() / outputs - 1;
-  for (std::size_t k = 0; k < outputs; ++k) {
-    for (float& weight : std::span(&last(k * inputs), inputs))
-      weight /= scaling.factor[k];
-    float& bias = last(outputs * inputs + k);
-    bias = bias / scaling.factor[k] + scaling.mean[k];
-  }
-  scaling = identity;
 }
 
 } // namespace talus::mlp

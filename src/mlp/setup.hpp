@@ -9,21 +9,20 @@ namespace talus::mlp {
 struct Setup {
   Options options; ///< with their defaults filled in
   Schema schema;
-  Samples train;
+  Samples train; ///< from the origins of `schema`, like `validation`
   std::optional<Samples> validation = std::nullopt;
   train::RunIdentity identity = {};
-  /// The parameters of the model to go on from, if there is one, for the scaling of `schema`.
+  /// The parameters to start from, unless they are random, for the scaling of `schema`.
   std::vector<HostVector<float>> start = {};
+  OptionNames chosen = {}; ///< the options that have followed from the data
+  std::vector<std::string> decisions = {};
 };
 
 /// `start` may be null. Collective.
-Setup make_setup(const Context& context, Samples train, const Options& options,
+Setup make_setup(const Context& context, Samples train, Options options,
                  const std::optional<Samples>& test, const ModelData* start);
 
 /// Weights are uniform, and biases are zero.
 std::vector<HostVector<float>> start_point(const Architecture& architecture, std::uint64_t seed);
-
-/// Makes the `last` layer give the labels' own units.
-void undo_target_scaling(Schema& schema, const HostVector<float>& last);
 
 } // namespace talus::mlp

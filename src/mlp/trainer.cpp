@@ -6,11 +6,15 @@
 #include "io/features/dataset_rows.hpp"
 #include "machine/blas.hpp"
 #include "mlp/checkpoint.hpp"
+#include "mlp/defaults.hpp"
 #include "mlp/learner.hpp"
+#include "mlp/scaling.hpp"
 #include "mlp/setup.hpp"
 #include "mlp/step.hpp"
 #include "optim/clipping.hpp"
 #include "optim/update.hpp"
+#include "train/assess.hpp"
+#include "train/earlier_run.hpp"
 #include "train/loop.hpp"
 
 #include <fmt/format.h>
@@ -42,7 +46,8 @@ public:
                 [this](std::int64_t length) { return ring.allocate<float>(length); }),
         reduction(ring, learner.network(),
                   [this](int layer, Ring::Chunk chunk) { update(layer, chunk); }),
-        identity(std::move(setup.identity)), measured_scaling(setup.schema.scaling) {
+        identity(std::move(setup.identity)), measured_scaling(setup.schema.scaling),
+        chosen(std::move(setup.chosen)), decisions(std::move(setup.decisions)) {
     const Schema& schema = learner.schema();
     const Range own{share(samples, strata.begin, batch).begin,
                     share(samples, strata.end, batch).begin};
@@ -50,7 +55,7 @@ public:
     train_set = prepare(context, io::take_samples(comm, std::move(setup.train), own), schema,
                         options.class_weight);
     if (test)
-      test_set = prepare(context, *test, schema);
+      test_set = prepare_later(context, *test, schema);
     if (setup.validation)
       validation_set = prepare(context, *setup.validation, schema, options.class_weight);
     learner.set_parameters(start_point(schema.architecture, options.seed));
@@ -151,7 +156,7 @@ public:
                               "try a step smaller than {:g}{}",
                               progress.epoch, progress.start_loss, progress.loss,
                               options.optimizer.step,
-                              options.standardize ? "" : ", or `.standardize`"));
+                              options.standardize == false ? ", or `.standardize`" : ""));
   }
 
   Context context;
@@ -172,6 +177,8 @@ public:
   Progress progress;
   train::RunIdentity identity;
   Scaling measured_scaling; // a restored state may bring another
+  OptionNames chosen;
+  std::vector<std::string> decisions;
 
 private:
   /// At a `position` among the `steps` of this epoch.
@@ -283,6 +290,16 @@ std::optional<Assessment> Trainer::assess() {
   return assessment;
 }
 
+std::optional<std::string> Trainer::shortfall() {
+  const std::optional<Assessment> held_out = assess();
+  const bool reweighted = impl_->train_set.samples.weights.extent(1) > 0;
+  if (!held_out)
+    return train::shortfall_of(impl_->learner.assess(impl_->train_set.samples), "training",
+                               reweighted);
+  return train::shortfall_of(*held_out, held_out->of_validation ? "validation" : "test",
+                             reweighted);
+}
+
 Model Trainer::model() const {
   // An epoch's own loss has not seen its last update.
   impl_->progress.loss = impl_->measure_train_loss();
@@ -292,11 +309,9 @@ Model Trainer::model() const {
   if (!std::ranges::all_of(layers, all_finite)) // which a ReLU can hide from the loss
     impl_->progress.loss = INFINITY;
   impl_->require_loss_below(2);
-  const Options& options = impl_->options;
-  const io::Metadata metadata{{"epochs", std::to_string(epoch())},
-                              {"batch", std::to_string(options.batch)},
-                              {"seed", std::to_string(options.seed)},
-                              {"optimizer", optim::describe(options.optimizer)}};
+  io::Metadata metadata = describe(impl_->options);
+  metadata["epochs"] = std::to_string(epoch());
+  metadata[train::chosen_key] = impl_->identity.settings[train::chosen_key];
   return Model(std::make_shared<ModelData>(
       ModelData{impl_->context, std::move(schema), std::move(layers), metadata}));
 }
@@ -321,7 +336,9 @@ void Trainer::restore(const State& state) {
     if (!fits)
       throw Error("this state is of another network, optimizer or number of ranks");
   });
-  impl_->learner.set_scaling(state.scaling);
+  const Scaling& own = impl_->measured_scaling; // from whose origins the samples are
+  impl_->learner.set_scaling({with_origin(state.scaling.inputs, own.inputs.origin),
+                              with_origin(state.scaling.targets, own.targets.origin)});
   impl_->learner.set_parameters(state.layers);
   for (std::size_t layer = 0; layer < state.optimizer.size(); ++layer)
     copy_and_wait(impl_->context.space(), impl_->optimizer[layer], state.optimizer[layer]);
@@ -372,6 +389,10 @@ const Options& Trainer::options() const {
   return impl_->options;
 }
 
+const std::vector<std::string>& Trainer::decisions() const {
+  return impl_->decisions;
+}
+
 const Context& Trainer::context() const {
   return impl_->context;
 }
@@ -398,8 +419,13 @@ int Trainer::epoch() const {
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
   const bool validates = options.validation_fraction > 0;
-  const auto loss_in = [](const std::optional<Metrics>& test) {
-    return test ? std::optional(test->loss) : std::nullopt;
+  const auto& validation = trainer.impl_->validation_set;
+  const double handicap = validation && trainer.impl_->chosen.contains("patience")
+                              ? early_handicap(validation->labels.samples)
+                              : 0;
+  const auto loss_in = [&](const std::optional<Metrics>& test) {
+    const double ahead = 1 - trainer.epoch() / std::max(1.0, static_cast<double>(options.epochs));
+    return test ? std::optional(test->loss * (1 + handicap * ahead)) : std::nullopt;
   };
   const train::Workload<EpochReport> workload{
       .steps_done = [&] { return trainer.epoch(); },
@@ -421,9 +447,9 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
 
 Model train(const Context& context, Samples samples, const Options& options,
             const EpochCallback& on_epoch) {
-  const auto test =
-      train::hold_out_for(options.patience, context, samples, options.validation_fraction);
-  Trainer trainer(context, std::move(samples), options, test);
+  Options own = options;
+  const auto test = train::hold_out_for(own, context, samples);
+  Trainer trainer(context, std::move(samples), own, test);
   return train(trainer, on_epoch);
 }
 

@@ -61,7 +61,7 @@ struct Adam {
 
 } // namespace
 
-Options completed(Options options) {
+void check(const Options& options) {
   require_not_negative("step", options.step);
   require_between("momentum", options.momentum, 0.0, 0.999999);
   require_between("beta2", options.beta2, 0.0, 0.999999);
@@ -69,16 +69,12 @@ Options completed(Options options) {
   require_not_negative("weight decay", options.weight_decay);
   require_between("decay epochs", options.decay_epochs, 1, std::numeric_limits<int>::max());
   require_positive("decay factor", options.decay_factor);
-  if (options.step == 0)
-    options.step = options.rule == Rule::adam ? 0.001 : 0.01;
-  return options;
 }
 
 std::string describe(const Options& options) {
-
   return fmt::format("{} step={} momentum={} beta2={} epsilon={} weight_decay={} schedule={} "
                      "decay_epochs={} decay_factor={}",
-                     options.rule == Rule::adam ? "adam" : "sgd", options.step, options.momentum,
+                     name_in(rule_names, options.rule), options.step, options.momentum,
                      options.beta2, options.epsilon, options.weight_decay,
                      name_in(schedule_names, options.schedule), options.decay_epochs,
                      options.decay_factor);

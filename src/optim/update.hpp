@@ -7,8 +7,8 @@
 
 namespace talus::optim {
 
-/// Fills in the default step. Throws an OptionError on this rank alone.
-Options completed(Options options);
+/// Throws an OptionError on this rank alone.
+void check(const Options& options);
 
 std::string describe(const Options& options);
 

@@ -1,8 +1,11 @@
 #include "train/assess.hpp"
 
-#include "core/util/range.hpp"
-
 #include "comm/exchange.hpp"
+#include "core/util/range.hpp"
+#include "io/text/fields.hpp"
+
+#include <fmt/format.h>
+
 #include <cmath>
 #include <unordered_map>
 
@@ -68,6 +71,10 @@ Assessment train::assess_classes(const Communicator& comm, const std::vector<std
   Assessment result{.rows = comm.sum(std::ssize(truth)), .classes = counts.total(comm)};
   for (auto row = cells.begin(); row != cells.end(); row += side)
     result.confusion.emplace_back(row, row + side);
+  std::int64_t correct = 0;
+  for (const ClassScore& score : result.classes)
+    correct += score.correct;
+  result.accuracy = ratio_or_zero(correct, result.rows);
   result.trivial_accuracy =
       ratio_or_zero(std::ranges::max(result.classes, {}, &ClassScore::rows).rows, result.rows);
   return result;
@@ -86,6 +93,10 @@ Assessment train::assess_labels(const Communicator& comm, const std::vector<std:
   for (std::size_t at = 0; at < truth.size(); at += width)
     combinations.push_back(std::hash<std::string_view>()(
         {reinterpret_cast<const char*>(&truth[at]), width * sizeof(int)}));
+  std::int64_t correct = 0;
+  for (std::size_t at = 0; at < truth.size(); at += width)
+    correct += std::ranges::equal(truth.subspan(at, width), predicted.subspan(at, width)) ? 1 : 0;
+  result.accuracy = ratio_or_zero(comm.sum(correct), result.rows);
   std::unordered_map<std::uint64_t, std::int64_t> rows_with;
   std::int64_t most = 0;
   comm::deliver(
@@ -132,6 +143,37 @@ Assessment train::assess_quantities(const Communicator& comm, const std::vector<
       result.outputs.back().examples.push_back({pairs[at], pairs[at + 1]});
   }
   return result;
+}
+
+std::optional<std::string> train::shortfall_of(const Assessment& assessment,
+                                               const std::string& rows, bool reweighted) {
+  const std::string verdict =
+      fmt::format("on the {} rows, the model is no better than the trivial predictor", rows);
+  constexpr double least_gain = 0.995; // of the RMSE, which is an R² of 0.01
+  for (const OutputScore& output : assessment.outputs)
+    if (output.trivial_rmse > 0 && output.rmse > least_gain * output.trivial_rmse)
+      return fmt::format("{}: its RMSE{} is {:.4g}, and always the mean has {:.4g}", verdict,
+                         assessment.outputs.size() > 1 ? " for " + io::shown(output.name) : "",
+                         output.rmse, output.trivial_rmse);
+
+  const auto is_within_chance = [](double share, double trivial, double count) {
+    return trivial < 1 && share <= trivial + std::sqrt(trivial * (1 - trivial) / count);
+  };
+  const double accuracy = assessment.accuracy.value_or(1);
+  const double trivial = assessment.trivial_accuracy.value_or(1);
+  if (!is_within_chance(accuracy, trivial, static_cast<double>(assessment.rows)))
+    return std::nullopt;
+  // Guessing finds each class as often as it names it.
+  const auto is_found = [&](const ClassScore& score) {
+    return score.rows > 0 &&
+           !is_within_chance(score.recall(), ratio_or_zero(score.predicted, assessment.rows),
+                             static_cast<double>(score.rows) / 4) &&
+           score.predicted < assessment.rows;
+  };
+  if (reweighted && std::ranges::any_of(assessment.classes, is_found))
+    return std::nullopt;
+  return fmt::format("{}{}: its accuracy is {:.4f}, and always the commonest answer has {:.4f}",
+                     verdict, accuracy > trivial ? ", but for chance" : "", accuracy, trivial);
 }
 
 } // namespace talus

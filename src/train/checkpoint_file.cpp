@@ -13,6 +13,7 @@ namespace {
 
 constexpr io::FileFormat checkpoint_format{"checkpoint", 2};
 constexpr std::string_view option_prefix = "option.";
+constexpr std::string_view setting_prefix = "setting.";
 constexpr std::string_view counter_prefix = "counter.";
 constexpr const char* best_step_key = "counter.best_step";
 
@@ -48,12 +49,31 @@ void write_checkpoint(const Communicator& comm, const detail::CheckpointTarget& 
   io::Metadata metadata{{"workload", identity.workload}, {"data", identity.data}};
   for (const auto& [name, value] : identity.options)
     metadata[key_of(option_prefix, name)] = value;
+  for (const auto& [name, value] : identity.settings)
+    metadata[key_of(setting_prefix, name)] = value;
   for (const auto& [name, value] : counters)
     metadata[key_of(counter_prefix, name)] = fmt::to_string(value);
   if (target.best_step)
     metadata[best_step_key] = std::to_string(*target.best_step);
   io::write_tensor_file(comm, target.path, {checkpoint_format.name, identity.version},
                         std::move(parts), std::move(metadata), io::ReadBack::yes);
+}
+
+std::optional<io::Metadata> resumed_options(const Communicator& comm,
+                                            const Checkpointing& checkpointing,
+                                            const std::string& workload) {
+  const std::string& path = checkpointing.path;
+  comm.require_same("checkpoints", fmt::format("{} resume={}", path, checkpointing.resume));
+  if (!checkpointing.resume || !io::root_finds(comm, path))
+    return std::nullopt;
+  io::Metadata metadata = io::TensorFile::metadata_of(comm, path, checkpoint_format);
+  if (!workload.empty() && metadata["workload"] != workload)
+    return std::nullopt;
+  io::Metadata words;
+  for (const auto& [key, value] : metadata)
+    if (key.starts_with(option_prefix) || key.starts_with(setting_prefix))
+      words[key.substr(key.find('.') + 1)] = value;
+  return words;
 }
 
 std::optional<int> recorded_best_step(const Communicator& comm, const std::string& path) {
@@ -128,10 +148,6 @@ double CheckpointFile::counter(const std::string& name) const {
 
 double CheckpointFile::counter(const std::string& name, double otherwise) const {
   return text_at(key_of(counter_prefix, name)).empty() ? otherwise : counter(name);
-}
-
-bool CheckpointFile::has_option(const std::string& name) const {
-  return file_.metadata().contains(key_of(option_prefix, name));
 }
 
 double CheckpointFile::numeric_option(const std::string& name) const {

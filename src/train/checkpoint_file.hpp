@@ -22,7 +22,12 @@ struct RunIdentity {
   io::Metadata options;
   /// The lowest format version that can hold its state. An MLP with scaled labels needs 2.
   int version = 1;
+  /// What a resumed run takes over unless it says otherwise, such as the planned epochs.
+  io::Metadata settings = {};
 };
+
+/// An option of the runs whose table had a row number or an id, which reading left out.
+inline constexpr const char* without_ids_option = "without_ids";
 
 /// A run's position, by name. They are stored to the last bit.
 using Counters = std::map<std::string, double>;
@@ -38,6 +43,12 @@ void require_place_for_checkpoint(const Communicator& comm, const std::string& p
 void write_checkpoint(const Communicator& comm, const detail::CheckpointTarget& target,
                       const RunIdentity& identity, const Counters& counters,
                       std::vector<io::TensorPart> parts);
+
+/// The options and the settings of the checkpoint that a run would resume, if there is one and it
+/// is of this `workload`, or of any if that is empty. It reads only the header. Collective.
+std::optional<io::Metadata> resumed_options(const Communicator& comm,
+                                            const Checkpointing& checkpointing,
+                                            const std::string& workload);
 
 /// The `best_step` that the checkpoint at `path` was written with, if it exists. Collective.
 std::optional<int> recorded_best_step(const Communicator& comm, const std::string& path);
@@ -63,7 +74,6 @@ public:
   double counter(const std::string& name) const;
   /// For one that not every checkpoint has.
   double counter(const std::string& name, double otherwise) const;
-  bool has_option(const std::string& name) const;
   double numeric_option(const std::string& name) const;
   const io::TensorFile& tensors() const { return file_; }
 

@@ -44,4 +44,9 @@ CheckpointClaim claim_files(const Context& context, const TrainingFiles& files,
           file_exists(context, best)};
 }
 
+bool resumes_with_ids(const Context& context, const Checkpointing& checkpointing) {
+  const auto options = train::resumed_options(communicator_of(context), checkpointing, {});
+  return options && !options->contains(train::without_ids_option);
+}
+
 } // namespace talus

@@ -13,14 +13,15 @@
 
 namespace talus::train {
 
-/// A tenth of `data`, as `--test-fraction 0.1` would hold out, if early stopping has nothing else.
-template <class Data>
-std::optional<Data> hold_out_for(int patience, const Context& context, Data& data,
-                                 double validation_fraction = 0) {
-  communicator_of(context).require_same("the patience",
-                                        fmt::format("{} {}", patience, validation_fraction));
-  if (patience <= 0 || validation_fraction != 0)
+/// For a caller who gives a patience and no sets: a tenth of `data`, as `--test-fraction 0.1` would
+/// hold out. Its loss then decides, so the `options` need no validation set.
+template <class Data, class Options>
+std::optional<Data> hold_out_for(Options& options, const Context& context, Data& data) {
+  communicator_of(context).require_same(
+      "the patience", fmt::format("{} {}", options.patience, options.validation_fraction));
+  if (options.patience <= 0 || options.validation_fraction != 0)
     return std::nullopt;
+  options.given.insert("validation_fraction");
   return hold_out(context, data, {.fraction = 0.1});
 }
 
@@ -46,7 +47,8 @@ public:
       return;
     const train::TestScore start = measure();
     if (!start.test_loss)
-      throw OptionError("`.patience` needs a test set; give `.test` or `.fraction`");
+      throw OptionError(
+          "`.patience` needs a validation set or a test set; see `.validation_fraction`");
     if (!path_.empty())
       train::require_place_for_checkpoint(comm, path_ + train::best_suffix);
     if (start.step == 0 && !trainer.starts_from_model_)
@@ -101,7 +103,7 @@ private:
     if (recorded != step && (!best_ || best_step_ < recorded))
       throw Error(
           fmt::format("{}{}: this file {} the best state so far, which {} had after {} of "
-                      "its {} epochs or iterations; put it back, or resume without `.patience`",
+                      "its {} epochs or iterations; put it back, or resume with `.patience = 0`",
                       path_, train::best_suffix,
                       best_ ? "is older than" : "is missing, and with it", path_, recorded, step));
   }

@@ -5,6 +5,9 @@
 // A validation set is a part of the training rows that only decides when to stop.
 namespace talus::train {
 
+/// The share that a patience holds out, unless the options name one.
+inline constexpr double usual_validation_fraction = 0.1;
+
 /// Throws an OptionError on this rank alone.
 void require_valid_fraction(double validation_fraction);
 

@@ -77,6 +77,9 @@ struct DatasetOptions {
   bool keep_fields = false;
   /// The column of `Dataset::weights`, given as the label's is. It is no feature.
   std::string weight_column = {};
+  /// Whether whole numbers that look like row numbers or ids stay features. Those among
+  /// `numeric_columns` always do.
+  bool keep_ids = false;
 };
 
 /// Reads delimited text; Parquet; LIBSVM; IDX or .npy; Matrix Market; SciPy's .npz; what

@@ -8,6 +8,12 @@
 
 namespace talus {
 
+/// Some features as they were before they were rounded to floats.
+struct ExactFeatures {
+  std::vector<std::int64_t> features = {}; ///< the same on all ranks
+  HostMatrix<double> values = {}; ///< a row for each sample, and a column for each of those
+};
+
 /// One rank's rows of a table of features. The table is the ranks' rows in rank order.
 struct Samples {
   HostMatrix<float> features;
@@ -35,6 +41,9 @@ struct Samples {
   std::optional<HostVector<double>> weights = std::nullopt;
   /// If set, on all ranks, these are the features, and `features` is not used.
   std::optional<SparseRows> sparse_features = std::nullopt;
+  /// For features that lie far from 0 for their spread, as Unix times do, and would lose their
+  /// digits. A value counts only where it rounds to the one in `features`. Reading fills this in.
+  ExactFeatures exact = {};
 
   std::int64_t rows() const;
   std::int64_t columns() const;
@@ -65,6 +74,7 @@ struct SampleOptions {
   std::string weight_column = {};
   /// Whether features that are many, and nearly all zeros, become `Samples::sparse_features`.
   bool keep_sparse = false;
+  bool keep_ids = false; ///< as in `DatasetOptions`
 };
 
 /// Reads whatever `read_dataset` reads, by default as dense rows in single precision. In LIBSVM, a

@@ -5,6 +5,7 @@
 #include <talus/optim/optimizer.hpp>
 #include <talus/train/checkpoint.hpp>
 #include <talus/train/class_weight.hpp>
+#include <talus/train/given.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -24,7 +25,7 @@ struct Options {
   /// By default 1 over the number of rows, or over the sum of their weights. With `l1`, 0.
   std::optional<double> lambda = std::nullopt;
   /// It has no penalty.
-  bool intercept = false;
+  bool intercept = true;
   /// L-BFGS stops once the gradient is this share of the first one.
   double tolerance = 1e-7;
   /// For gd and Nesterov. 0 takes one that is sure to converge, and often slow.
@@ -41,18 +42,21 @@ struct Options {
   /// Stop after this many seconds of training, or before an iteration that would pass 1.05 times
   /// as many. 0 for no limit.
   double max_seconds = 0;
-  /// Above 0, `train` stops after so many iterations without a lower test loss, and ends with the
-  /// parameters that had the lowest. With a `validation_fraction`, that set's loss decides.
+  /// Above 0, `train` stops after so many iterations without a lower validation loss, and ends with
+  /// the parameters that had the lowest.
   int patience = 0;
   Checkpointing checkpoint = {};
   /// Above 0, the weights of features that tell too little become exactly 0.
   double l1 = 0;
-  /// Whether the penalties and the steps apply to features of deviation 1, and with an `intercept`
-  /// of mean 0. The rows are not changed, and the model's weights are for them as they are.
-  bool standardize = false;
+  /// By default, the penalties and the steps apply to features of deviation 1, but indicators and
+  /// sparse features keep their scale. True makes no exception, and false scales nothing. The rows
+  /// are not changed, and the model's weights are for them as they are.
+  std::optional<bool> standardize = std::nullopt;
   ClassWeight class_weight = ClassWeight::none;
   /// The share of each class that is not trained on, but measured. `code.seed` draws the rows.
+  /// With a patience it is 0.1, unless 0 is `given`; the test set then decides.
   double validation_fraction = 0;
+  OptionNames given = {};
 };
 
 /// Throws the OptionError that a Trainer would, as far as it needs no data for that. Collective.
@@ -60,7 +64,11 @@ void check(const Context& context, const Options& options);
 
 /// The settings of Tandon et al.
 inline Options tandon_options() {
-  return {.optimizer = Optimizer::nesterov, .iterations = 100, .step = 10};
+  return {.optimizer = Optimizer::nesterov,
+          .iterations = 100,
+          .intercept = false,
+          .step = 10,
+          .standardize = false};
 }
 
 } // namespace talus::logreg

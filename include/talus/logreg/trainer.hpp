@@ -45,7 +45,7 @@ public:
   /// The Views may be shared, and must not change while the trainer lives.
   Trainer(const Context& context, Dataset train, const Options& options = {},
           const std::optional<Dataset>& test = std::nullopt);
-  /// The same, but it goes on from a model, and keeps its classes and whether it has intercepts.
+  /// The same, but it goes on from a model, and keeps its classes.
   /// Read the data with the model's `encoding`.
   Trainer(const Context& context, Dataset train, const Options& options,
           const std::optional<Dataset>& test, const Model& start);
@@ -77,7 +77,10 @@ public:
   bool converged() const;
   /// Whether it is the latter, and the gradient is too large for that point to be the optimum.
   bool stalled() const;
-  /// What keeps the model from being better, as of the latest round, for the user to see.
+  /// A message if the model is no better than the trivial predictor on the set of `assess`, or
+  /// without one on the training rows.
+  std::optional<std::string> shortfall();
+  /// What is doubtful about the data, for the user to see.
   std::vector<std::string> notes() const;
 
   std::shared_ptr<const State> state() const;

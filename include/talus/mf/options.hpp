@@ -3,6 +3,7 @@
 #include <talus/core/names.hpp>
 #include <talus/store/options.hpp>
 #include <talus/train/checkpoint.hpp>
+#include <talus/train/given.hpp>
 
 #include <cstdint>
 
@@ -93,6 +94,12 @@ struct Options {
   /// If false, `train` frees the entries before it copies the model, which lowers the peak of
   /// memory. The trainer can then neither step nor measure again.
   bool keep_entries = true;
+  /// The share of the pairs that is not trained on, but measured. With a patience it is 0.1, unless
+  /// 0 is `given`; the test set then decides.
+  double validation_fraction = 0;
+  /// Whether the model keeps its users' entries, and so knows what they have seen.
+  bool history = true;
+  OptionNames given = {};
 };
 
 /// The defaults of AdaPM's matrix factorization.

@@ -30,6 +30,8 @@ struct Predictions {
   /// several labels, the probability of the second class for each of them.
   HostMatrix<float> outputs;
   std::optional<Metrics> metrics; ///< if the samples have labels
+  /// Under the squared loss, `outputs` with all the digits of a quantity that lies far from 0.
+  HostMatrix<double> quantities = {};
 };
 
 struct LayerParameters {
@@ -66,8 +68,8 @@ public:
   const std::vector<int>& widths() const;
   /// Empty for the squared loss.
   const std::vector<std::string>& classes() const;
-  /// Completes `options` with what a Trainer must take over to go on from this model: the layers,
-  /// the activation, the loss, and whether to standardise.
+  /// Completes `options` with the shape of this model: the layers, the activation, the loss, and
+  /// whether to standardise.
   Options training(Options options = {}) const;
   /// Completes `options`, so that further samples are read as those of training were.
   SampleOptions reading(SampleOptions options = {}) const;

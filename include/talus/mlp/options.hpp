@@ -5,6 +5,7 @@
 #include <talus/optim/optimizer.hpp>
 #include <talus/train/checkpoint.hpp>
 #include <talus/train/class_weight.hpp>
+#include <talus/train/given.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -29,18 +30,23 @@ inline constexpr std::array precision_names{"float", "bf16", "tf32"};
 
 /// All ranks must give the same options.
 struct Options {
-  std::vector<int> hidden = {256, 128};
-  int epochs = 10;
+  /// By default, two layers whose widths follow from the data.
+  std::vector<int> hidden = {automatic};
+  /// A number trains so many epochs on all rows. By default they follow from the data, the step
+  /// falls as a cosine, and a validation set may end training sooner.
+  int epochs = automatic;
   /// Over all ranks. With the same seed, any number of ranks sees the same batches.
-  int batch = 128;
+  int batch = automatic;
   Activation activation = Activation::relu;
-  /// By default, cross-entropy if the labels are words or whole numbers, and otherwise squared.
-  /// LIBSVM rows with lists of labels get binary.
+  /// By default, cross-entropy for classes, squared for quantities, and binary for several columns
+  /// of yes and no.
   std::optional<Loss> loss = std::nullopt;
+  /// A step of 0 follows from the data.
   optim::Options optimizer = {};
-  /// Whether to give each feature mean 0 and deviation 1, and under the squared loss each label
-  /// too. The model remembers how, and predictions and metrics stay in the labels' units.
-  bool standardize = false;
+  /// By default, features and quantities get mean 0 and deviation 1, but indicators and rare
+  /// features are not magnified. True makes no exception, and false scales nothing. The model
+  /// remembers how, and predictions and metrics stay in the labels' units.
+  std::optional<bool> standardize = std::nullopt;
   std::uint64_t seed = 1;
   /// Whether a layer's reduction runs during the backward pass of the next ones.
   bool overlap = true;
@@ -48,8 +54,8 @@ struct Options {
   /// Stop after this many seconds of training, or before an epoch that would pass 1.05 times
   /// as many. 0 for no limit.
   double max_seconds = 0;
-  /// Above 0, `train` stops after so many epochs without a lower test loss, and ends with the
-  /// parameters that had the lowest. With a `validation_fraction`, that set's loss decides.
+  /// Above 0, `train` stops after so many epochs without a lower validation loss, and ends with
+  /// the parameters that had the lowest.
   int patience = 0;
   Checkpointing checkpoint = {};
   /// The chance that training silences a hidden unit for a sample. Which ones depends on the seed,
@@ -60,9 +66,11 @@ struct Options {
   /// Over so many epochs, which need not be whole, the step rises evenly to the scheduled one.
   double warmup_epochs = 0;
   ClassWeight class_weight = ClassWeight::none;
-  /// The share of each class that is not trained on, but measured.
+  /// The share of each class that is not trained on, but measured. With a patience it is 0.1,
+  /// unless 0 is `given`; the test set then decides.
   double validation_fraction = 0;
   Precision precision = Precision::float32;
+  OptionNames given = {};
 };
 
 /// Throws the OptionError that a Trainer would, as far as it needs no data for that. Collective.

@@ -15,6 +15,10 @@ struct detail::PackedNetwork {
   /// The inputs' means and factors. Then for each layer its weights, inputs x units, and biases.
   Vector<const float> values;
   Vector<const int> widths;
+  /// What is taken from each input, and added to each output, in double precision. Either may be
+  /// empty.
+  Vector<const double> input_origin;
+  Vector<const double> output_origin;
   int inputs = 0;
   int outputs = 0;
   int widest = 0;
@@ -124,6 +128,13 @@ private:
     const float* mean = network_.values.data();
     const float* factor = mean + inputs();
     const float* weights = factor + inputs();
+    const double* origin =
+        network_.input_origin.size() > 0 ? network_.input_origin.data() : nullptr;
+    const auto scaled = [&](int i) {
+      const auto value =
+          origin == nullptr ? static_cast<float>(x[i]) : static_cast<float>(x[i] - origin[i]);
+      return (value - mean[i]) * factor[i];
+    };
     const float* last = nullptr;
     for (int layer = 0; layer < layers; ++layer) {
       const int from = network_.widths(layer);
@@ -131,9 +142,7 @@ private:
       const Activation kind = layer + 1 < layers ? network_.activation : Activation::identity;
       float* out = buffers + (layer % 2 == 0 ? 0 : network_.widest);
       if (layer == 0)
-        run(
-            weights, from, to, kind,
-            [&](int i) { return (static_cast<float>(x[i]) - mean[i]) * factor[i]; }, out);
+        run(weights, from, to, kind, scaled, out);
       else
         run(weights, from, to, kind, [last](int i) { return last[i]; }, out);
       weights += (from + std::int64_t{1}) * to;
@@ -145,7 +154,11 @@ private:
   template <class Outputs>
   KOKKOS_FUNCTION void finish(const float* scores, Outputs& y) const {
     const int units = network_.widths(network_.widths.extent(0) - 1);
-    if (network_.loss == Loss::squared) {
+    if (network_.output_origin.size() > 0) {
+      for (int k = 0; k < units; ++k)
+        y[k] = static_cast<std::remove_reference_t<decltype(y[k])>>(network_.output_origin(k) +
+                                                                    scores[k]);
+    } else if (network_.loss == Loss::squared) {
       for (int k = 0; k < units; ++k)
         y[k] = scores[k];
     } else if (network_.loss == Loss::binary) {

@@ -34,8 +34,8 @@ public:
   /// The samples' Views may be shared, and must not change while the trainer lives.
   Trainer(const Context& context, Samples train, const Options& options = {},
           const std::optional<Samples>& test = std::nullopt);
-  /// The same, but it goes on from a model, and keeps its classes and its standardisation. Take the
-  /// options from `Model::training`, and read the samples with `Model::reading`.
+  /// The same, but it goes on from a model, and keeps its shape, its classes and its
+  /// standardisation. Read the samples with `Model::reading`.
   Trainer(const Context& context, Samples train, const Options& options,
           const std::optional<Samples>& test, const Model& start);
   Trainer(Trainer&&) noexcept;
@@ -52,6 +52,9 @@ public:
   std::optional<Metrics> evaluate_validation();
   /// Of the test set, or else of the validation set, if there is one.
   std::optional<Assessment> assess();
+  /// A message if the model is no better than the trivial predictor on that set, or without one
+  /// on the training samples.
+  std::optional<std::string> shortfall();
 
   /// A copy of the parameters. Throws an Error if training has made them far worse than none.
   Model model() const;
@@ -63,8 +66,10 @@ public:
   /// it if `Checkpointing::resume` is set. Only `train` stores the best state for `patience`.
   void checkpoint() const;
 
-  /// With the loss and the step that were chosen.
+  /// With all that was chosen.
   const Options& options() const;
+  /// What has been decided about the data, for the user to see.
+  const std::vector<std::string>& decisions() const;
   /// Epochs done.
   int epoch() const;
   /// What makes training slower than it could be on this machine, for the user to see.

@@ -7,6 +7,7 @@
 namespace talus::optim {
 
 enum class Rule : std::uint8_t { sgd, adam };
+inline constexpr std::array rule_names{"sgd", "adam"};
 
 enum class Schedule : std::uint8_t {
   constant,
@@ -19,7 +20,7 @@ inline constexpr std::array schedule_names{"constant", "step", "cosine", "invers
 /// The updates are those of PyTorch's SGD and AdamW.
 struct Options {
   Rule rule = Rule::adam;
-  /// 0 takes 0.001 for Adam, and 0.01 for SGD.
+  /// 0 leaves it to the trainer.
   double step = 0;
   double momentum = 0.9; ///< Adam's beta 1
   double beta2 = 0.999;

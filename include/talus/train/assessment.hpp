@@ -40,6 +40,7 @@ struct Assessment {
   /// Of always predicting the commonest class of these rows, or each label's commoner value.
   std::optional<double> trivial_accuracy = std::nullopt;
   std::vector<OutputScore> outputs = {};
+  std::optional<double> accuracy = std::nullopt; ///< for classes
 };
 
 } // namespace talus

@@ -18,6 +18,9 @@ struct UsualNames {
   std::string_view words; ///< with a blank before and after each
 };
 
+constexpr std::string_view counts = " count counts plays playcount clicks views quantity qty "
+                                    "purchases listens visits ";
+
 constexpr std::array usual_names{
     UsualNames{Role::user, 3,
                " user usr uid customer cust client member visitor reviewer rater reader listener "
@@ -29,8 +32,8 @@ constexpr std::array usual_names{
     UsualNames{Role::item, doubtful_name, " artist album title i column col "},
     UsualNames{Role::value, 4, " rating ratings "},
     UsualNames{Role::value, 3, " score stars value overall "},
-    UsualNames{Role::value, doubtful_name,
-               " rate grade vote plays playcount count clicks views weight quantity amount "},
+    UsualNames{Role::value, doubtful_name, " rate grade vote weight amount "},
+    UsualNames{Role::value, doubtful_name, counts},
     UsualNames{Role::time, 3, " time timestamp ts date datetime when at created updated "},
     UsualNames{Role::time, doubtful_name, " year month day "},
 };
@@ -38,6 +41,21 @@ constexpr std::array usual_names{
 /// A number that sums up many rows, as in avg_rating, is no row's own value.
 constexpr std::string_view summaries = " avg average mean total num n max min ";
 constexpr std::string_view id_endings = " id ids idx index key no nr number code ";
+
+/// With their words joined.
+constexpr std::string_view row_numbers =
+    " index idx key no nr sno srno slno row rowno rownum rownumber rowindex rowid line lineno "
+    "linenumber record recordno recordnumber serial serialno serialnumber obs observation caseno "
+    "casenumber sampleno samplenumber samplecodenumber accountno accountnumber ";
+constexpr std::string_view class_codes =
+    " class classes category type kind code digit letter species cluster group topic ";
+/// Counters of these are inputs.
+constexpr std::string_view moments = " t time timestep step steps tick frame cycle iteration epoch "
+                                     "period year month week day hour minute second ";
+constexpr std::string_view quantities =
+    " price cost amount charges salary income revenue sales total num n cnt age rings children "
+    "claims orders goals years months days hours minutes seconds duration size length width height "
+    "depth distance position x temperature ";
 
 bool lists(std::string_view list, const std::string& word) {
   return list.find(' ' + word + ' ') != std::string_view::npos;
@@ -115,6 +133,31 @@ NamedRole role_of(const std::string& name) {
 bool names_an_id(const std::string& name) {
   const std::vector<std::string> words = words_of(name);
   return !words.empty() && words.back() == "id";
+}
+
+Numbers numbers_named(const std::string& name) {
+  const std::vector<std::string> words = words_of(name);
+  if (words.empty())
+    return name == "#" ? Numbers::ids : Numbers::unknown;
+  const auto has = [&](std::string_view list) {
+    return std::ranges::any_of(words, [&](const std::string& word) { return lists(list, word); });
+  };
+  if (lists(class_codes, words.back()))
+    return Numbers::codes;
+  if (has(moments) && (words.size() == 1 || lists(id_endings, words.back())))
+    return Numbers::quantities;
+  const std::string whole = fmt::to_string(fmt::join(words, ""));
+  const bool numbers_people = is_id(role_of(name)) && role_of(name).certainty > 3;
+  if (names_an_id(name) || lists(row_numbers, whole) || numbers_people)
+    return Numbers::ids;
+  return has(moments) || has(quantities) || has(counts) || name.starts_with("number")
+             ? Numbers::quantities
+             : Numbers::unknown;
+}
+
+bool names_a_count(const std::string& name) {
+  const std::vector<std::string> words = words_of(name);
+  return !words.empty() && lists(counts, words.back());
 }
 
 std::size_t index_fields(const std::vector<std::string>& header) {

@@ -1,21 +1,15 @@
 #include "io/features/column_notes.hpp"
 
-#include "comm/exchange.hpp"
-#include "core/util/hash.hpp"
 #include "io/columns/roles.hpp"
-#include "io/features/missing_values.hpp"
+#include "io/features/identifiers.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <bit>
 #include <map>
 
 namespace talus::io {
 namespace {
-
-/// Below this, a column may be different in every row by chance.
-constexpr std::int64_t fewest_telling_rows = 20;
 
 std::string list_of(const std::vector<std::string>& items, std::size_t most) {
   const auto shown_items = std::span(items).first(std::min(most, items.size()));
@@ -64,71 +58,6 @@ std::vector<std::string> measured_categories(const Encoding& encoding) {
          values.high - values.low < 4 * static_cast<double>(values.count)))
       names.push_back(encoding.name_of(column));
   return names;
-}
-
-/// The features that are whole numbers, and all different, in each rank's first rows. Collective.
-std::vector<std::int64_t> possible_counters(const Communicator& comm, const Table& table,
-                                            const std::vector<std::int64_t>& column_of) {
-  std::map<std::int64_t, std::vector<double>> first_values;
-  std::vector<std::int64_t> objections(table.columns());
-  for (std::size_t feature = 0; feature < objections.size(); ++feature)
-    objections[feature] =
-        column_of[feature] < 0 || table.encoding->roles[column_of[feature]] != kind_number ? 1 : 0;
-  for_each_value(table.features, {0, std::min(fewest_telling_rows, table.rows())},
-                 [&](std::int64_t, std::int64_t feature, double value) {
-                   if (objections[feature] > 0)
-                     return;
-                   std::vector<double>& earlier = first_values[feature];
-                   objections[feature] =
-                       value != std::floor(value) || std::ranges::count(earlier, value) > 0 ? 1 : 0;
-                   earlier.push_back(value);
-                 });
-  comm.sum_each(objections);
-  std::vector<std::int64_t> features;
-  for (std::int64_t feature = 0; feature < table.columns(); ++feature)
-    if (objections[feature] == 0)
-      features.push_back(feature);
-  return features;
-}
-
-/// Collective.
-bool is_distinct(const Communicator& comm, const Table& table, std::int64_t feature) {
-  std::vector<double> own;
-  std::vector<double> met;
-  for_each_value(table.features, {0, table.rows()},
-                 [&](std::int64_t, std::int64_t at, double value) {
-                   if (at == feature)
-                     own.push_back(std::isnan(value) ? 0 : value + 0.0);
-                 });
-  comm::deliver(
-      comm, own,
-      [&](double value) {
-        return static_cast<int>(mix(std::bit_cast<std::uint64_t>(value)) % comm.size());
-      },
-      [&](double value) { met.push_back(value); });
-  std::ranges::sort(met);
-  return comm.sum(std::ranges::adjacent_find(met) == met.end() ? 0 : 1) == 0;
-}
-
-/// The columns of whole numbers that are different in every row, and either leave few numbers out
-/// or are called ids. Incomes and the like are different in every row too. Collective.
-std::vector<std::int64_t> counter_columns(const Communicator& comm, const Table& table,
-                                          std::int64_t rows) {
-  constexpr std::size_t most_counters = 8;
-  const std::vector<std::int64_t> column_of = table.encoding->columns_of_features();
-  const std::vector<std::int64_t> candidates = possible_counters(comm, table, column_of);
-  if (candidates.empty())
-    return {};
-  const std::vector<std::pair<double, double>> ranges = feature_ranges(comm, table.features);
-  std::vector<std::int64_t> columns;
-  for (std::size_t tried = 0; const std::int64_t feature : candidates) {
-    const double span =
-        (ranges[feature].second - ranges[feature].first + 1) / static_cast<double>(rows);
-    if (((span >= 1 && span <= 4) || names_an_id(table.encoding->name_of(column_of[feature]))) &&
-        ++tried <= most_counters && is_distinct(comm, table, feature))
-      columns.push_back(column_of[feature]);
-  }
-  return columns;
 }
 
 } // namespace
@@ -233,14 +162,10 @@ void add_category_notes(const EncodedLayout& layout, const Encoding& encoding, b
         layout.table.header.empty() ? "; if the first line is a header, give `.header = 1`" : ""));
 }
 
-std::vector<std::int64_t> identifier_columns(const Encoding& encoding, std::int64_t rows) {
-  const std::vector<std::int64_t> values = encoding.count_features();
-  std::vector<std::int64_t> columns;
-  for (std::int64_t column = 0; column < std::ssize(values) && rows >= fewest_telling_rows;
-       ++column)
-    if (50 * values[column] >= 49 * rows) // a few people share their names
-      columns.push_back(column);
-  return columns;
+std::string note_on_id(const std::string& source, const std::string& name) {
+  return fmt::format("{}: the column {} looks like a row number or an id, so it is left out; "
+                     "`.numeric_columns = {}` keeps it",
+                     source, shown(name), as_argument(name));
 }
 
 void doubt_features(const Communicator& comm, Table& table) {
@@ -254,22 +179,14 @@ void doubt_features(const Communicator& comm, Table& table) {
                                       as_argument(fmt::to_string(fmt::join(measured, ",")))));
 
   const std::vector<std::int64_t> values = encoding.count_features();
-  std::vector<std::int64_t> distinct = identifier_columns(encoding, rows);
-  if (rows >= fewest_telling_rows)
-    std::ranges::copy(counter_columns(comm, table, rows), std::back_inserter(distinct));
-  for (std::int64_t column = 0; column < std::ssize(encoding.roles); ++column) {
-    const bool is_distinct = std::ranges::count(distinct, column) > 0;
-    const bool is_called_id = !encoding.names.empty() && encoding.roles[column] != kind_label &&
-                              lowercase(encoding.names[column]) == "id";
-    std::string doubt = is_distinct ? ", though it is different in every row" : "";
-    if (!is_distinct && values[column] >= fewest_telling_rows && 3 * values[column] > rows)
-      doubt = fmt::format(", with a feature for each of its {} values", values[column]);
-    if ((!doubt.empty() || is_called_id) &&
+  for (std::int64_t column = 0; column < std::ssize(values); ++column)
+    if (values[column] >= fewest_telling_rows && 3 * values[column] > rows &&
         std::ranges::count(measured, encoding.name_of(column)) == 0)
-      table.notes.push_back(fmt::format("{}: the column {} is used{}; to leave it out, give {}",
-                                        table.source, encoding.name_of(column), doubt,
-                                        option_to_drop(encoding.name_of(column))));
-  }
+      table.notes.push_back(
+          fmt::format("{}: the column {} is used, with a feature for each of its {} values; to "
+                      "leave it out, give {}",
+                      table.source, encoding.name_of(column), values[column],
+                      option_to_drop(encoding.name_of(column))));
 }
 
 void doubt_classes(Table& table) {

@@ -30,11 +30,11 @@ struct CategoryCounts {
 void add_category_notes(const EncodedLayout& layout, const Encoding& encoding, bool is_later_file,
                         const CategoryCounts& counts, std::vector<std::string>& notes);
 
-/// The columns of categories that have another value in nearly each of the `rows`.
-std::vector<std::int64_t> identifier_columns(const Encoding& encoding, std::int64_t rows);
+/// For a column of `id_columns`.
+std::string note_on_id(const std::string& source, const std::string& name);
 
-/// Adds notes on the features of a training table that look like ids, or like measurements that
-/// were made into categories. Collective.
+/// Adds notes on the features of a training table that have very many categories, or look like
+/// measurements that were made into categories. Collective.
 void doubt_features(const Communicator& comm, Table& table);
 
 /// Adds a note if two classes differ only in their spelling.

@@ -130,6 +130,8 @@ Samples io::pick_rows(Samples from, const std::vector<std::int64_t>& rows) {
   else
     from.features = comm::gather_rows(from.features, rows);
   from.labels = comm::gather_rows(from.labels, rows);
+  if (!from.exact.features.empty())
+    from.exact.values = comm::gather_rows(from.exact.values, rows);
   if (from.weights)
     from.weights = comm::gather_rows(*from.weights, rows);
   return from;
@@ -165,9 +167,12 @@ void io::require_consistent(const Communicator& comm, const Dataset& data) {
 
 void io::require_consistent(const Communicator& comm, const Samples& samples) {
   comm.require_same("the widths of " + samples.source,
-                    fmt::format("{}{} and {}{}", samples.columns(),
+                    fmt::format("{}{} and {}{}{}", samples.columns(),
                                 samples.sparse_features ? " sparse" : "", samples.labels.extent(1),
-                                samples.weights ? ", with weights" : ""));
+                                samples.weights ? ", with weights" : "",
+                                samples.exact.features.empty()
+                                    ? ""
+                                    : fmt::format(", {} exact", samples.exact.features.size())));
   const auto all_finite = [](const auto& view) {
     return std::ranges::all_of(elements_of(view), [](auto x) { return std::isfinite(x); });
   };
@@ -178,6 +183,11 @@ void io::require_consistent(const Communicator& comm, const Samples& samples) {
     if (samples.labels.extent(1) > 0 &&
         std::cmp_not_equal(samples.labels.extent(0), samples.rows()))
       throw Error(fmt::format("{}: each sample needs one row of labels", samples.source));
+    if (const auto& [chosen, values] = samples.exact;
+        !chosen.empty() && (std::cmp_not_equal(values.extent(0), samples.rows()) ||
+                            values.extent(1) != chosen.size() || std::ranges::min(chosen) < 0 ||
+                            std::ranges::max(chosen) >= samples.columns()))
+      throw Error(fmt::format("{}: `.exact` does not fit the features", samples.source));
     if (!(samples.sparse_features ? all_finite(samples.sparse_features->values)
                                   : all_finite(samples.features)) ||
         !all_finite(samples.labels))
@@ -228,6 +238,8 @@ Samples io::take_samples(const Communicator& comm, Samples samples, Range wanted
   else
     samples.features = comm::take_rows(comm, samples.features, wanted);
   samples.labels = comm::take_rows(comm, samples.labels, wanted);
+  if (!samples.exact.features.empty())
+    samples.exact.values = comm::take_rows(comm, samples.exact.values, wanted);
   if (samples.weights)
     samples.weights = comm::take_rows(comm, *samples.weights, wanted);
   return samples;

@@ -41,6 +41,8 @@ struct Encoding {
   std::vector<std::string> classes = {};
   /// Whether the rows of a LIBSVM file had lists of labels, of which `outputs` are all that occur.
   bool label_lists = false;
+  /// The features that later Samples must have `exact`. A network's file has them as its origins.
+  std::vector<std::int64_t> offset_features = {};
 
   bool has_categories() const { return roles.find(io::kind_category) != std::string::npos; }
   /// In the order of the outputs.

@@ -29,10 +29,13 @@ struct Origin {
   /// Under `TableOptions::describes_columns`.
   std::vector<ColumnSummary> columns = {};
 
+  /// Whether a column of row numbers or ids was left out.
+  bool lacks_ids = false;
+
   /// For some of the rows, in ascending order.
   Origin pick(const std::vector<std::int64_t>& chosen) const {
-    Origin part{std::ssize(chosen), {},     has_own_fills, is_held_out, header, {},
-                lines_have_labels,  columns};
+    Origin part{std::ssize(chosen), {},      has_own_fills, is_held_out, header, {},
+                lines_have_labels,  columns, lacks_ids};
     for (const Gap& gap : gaps)
       if (const auto at = std::ranges::lower_bound(chosen, gap.row);
           at != chosen.end() && *at == gap.row)

@@ -163,7 +163,7 @@ void RowEncoder::add(const Record& record) {
 }
 
 void RowEncoder::add_dense(const Record& record) {
-  if (options_.single_precision)
+  if (options_.gives_floats())
     for (const Source source : numbers_)
       list.floats.push_back(static_cast<float>(value_of(record, source)));
   else

@@ -15,6 +15,7 @@ struct TableOptions : DatasetOptions {
   Contents contents = Contents::features_and_label;
   /// Whether the features are wanted as floats. A format may then give them so, to save memory.
   bool single_precision = false;
+  bool keeps_digits = false; ///< whether it must not
   /// Whether the rows of a LIBSVM file may have lists of labels.
   bool takes_label_lists = false;
   /// Whether delimited text may consist of the label alone.
@@ -24,6 +25,7 @@ struct TableOptions : DatasetOptions {
   /// Whether to fill in `Origin::columns`, which takes a further pass over a table.
   bool describes_columns = false;
 
+  bool gives_floats() const { return single_precision && !keeps_digits; }
   bool skips_unlabelled() const {
     return skip_unlabelled.value_or(!encoding && unlabelled_columns == 0);
   }
@@ -78,6 +80,7 @@ struct Table {
   std::int64_t unlabelled = 0;           ///< the rows of this rank that were skipped for that
   Origin origin = {};
   std::optional<HostVector<double>> weights = std::nullopt;
+  bool is_rounded = false; ///< whether the features are floats, and the file may have more digits
 
   std::int64_t rows() const { return rows_of(features); }
   std::int64_t columns() const { return columns_of(features); }

@@ -2,6 +2,7 @@
 
 #include "core/kokkos/host_threads.hpp"
 #include "io/features/column_notes.hpp"
+#include "io/features/identifiers.hpp"
 #include "io/features/row_encoder.hpp"
 #include "io/ratings/ids.hpp"
 #include "machine/memory.hpp"
@@ -288,7 +289,7 @@ private:
       unlabelled += encoder->unlabelled;
     }
     comm_.sum_each(missing);
-    const Storage dense = options_.single_precision ? Storage::floats : Storage::doubles;
+    const Storage dense = options_.gives_floats() ? Storage::floats : Storage::doubles;
     Table data =
         join_rows(comm_, layout.path, std::move(lists),
                   encoding().has_categories() ? Storage::sparse : dense, layout.chosen.size());
@@ -296,6 +297,7 @@ private:
     if (layout.weight)
       data.weights = joined_weights();
     data.may_have_gaps = true;
+    data.is_rounded = std::holds_alternative<HostMatrix<float>>(data.features);
     data.unlabelled = unlabelled;
     data.origin = std::move(origin);
     data.origin.lines_have_labels = !layout.chosen.empty();

@@ -83,7 +83,9 @@ Table read_array_table(const Source& source, const TableOptions& options) {
               .layout = "IDX or .npy, a sample in each row",
               .may_have_gaps = true};
   source.comm().agree([&] {
-    if (options.single_precision)
+    GzipStream stream(source.path());
+    table.is_rounded = options.gives_floats() && read_array_header(stream).element_bytes() > 2;
+    if (options.gives_floats())
       table.features = read_array<float>(source.comm(), source.path(), options);
     else
       table.features = read_array<double>(source.comm(), source.path(), options);

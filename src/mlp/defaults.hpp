@@ -1,0 +1,30 @@
+#pragma once
+
+#include "mlp/model_data.hpp"
+
+// Fills in the options that the user has left open.
+namespace talus::mlp {
+
+/// From the stored options of the checkpoint that a run resumes.
+Options resumed(Options options, const io::Metadata& checkpoint);
+
+/// From the model that it starts from. Throws an OptionError if `options` ask for another network.
+Options continued(Options options, const ModelData& start, bool resumes);
+
+struct DataShape {
+  std::int64_t rows = 0;
+  std::int64_t features = 0;
+  bool has_start = false; ///< whether the run goes on from a model
+};
+
+/// From the data. It adds the names of what a later run on other data should choose anew.
+Options chosen_for(Options options, DataShape data, OptionNames& chosen);
+
+/// The options that shape the result, and are not part of the Schema.
+io::Metadata describe(const Options& options);
+
+/// How much more the validation loss of the start counts than that of the last epoch, if Talus has
+/// chosen when to stop.
+double early_handicap(std::int64_t validation_rows);
+
+} // namespace talus::mlp

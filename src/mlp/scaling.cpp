@@ -1,0 +1,210 @@
+#include "mlp/scaling.hpp"
+
+#include "core/kokkos/allocate.hpp"
+#include "io/features/missing_values.hpp"
+#include "io/features/offsets.hpp"
+#include "train/moments.hpp"
+
+namespace talus::mlp {
+namespace {
+
+/// A column that never varies gets the factor `if_constant`.
+void standardize(const train::Moments& moments, float if_constant, ColumnScaling& scaling) {
+  scaling.mean.assign(moments.means.begin(), moments.means.end());
+  scaling.factor.clear();
+  // A file has the sum of a mean and its origin, from which the same mean must come back.
+  for (std::size_t j = 0; j < scaling.origin.size(); ++j)
+    scaling.mean[j] = static_cast<float>(scaling.origin[j] + scaling.mean[j] - scaling.origin[j]);
+  for (const double variance : moments.variances) {
+    // Rounding the variance first hides the order of the sum, but it may be out of range.
+    const auto rounded = static_cast<float>(variance);
+    const float factor = std::isnormal(rounded) ? 1 / std::sqrt(rounded)
+                                                : static_cast<float>(1 / std::sqrt(variance));
+    scaling.factor.push_back(std::isfinite(factor) ? factor : if_constant);
+  }
+}
+
+/// The lowest value is exact, and so the same on any number of ranks.
+std::vector<double> origins_of(const std::vector<std::pair<double, double>>& ranges) {
+  std::vector<double> origins;
+  origins.reserve(ranges.size());
+  for (const auto& [low, high] : ranges)
+    origins.push_back(low < high && io::is_offset_range(low, high) ? low : 0);
+  return std::ranges::count(origins, 0) < std::ssize(origins) ? origins : std::vector<double>();
+}
+
+/// A copy of `exact` in which a value that the user has changed among the features gives way.
+HostMatrix<double> current_values(const Samples& samples) {
+  const auto& [features, exact] = samples.exact;
+  const auto values =
+      allocate<HostMatrix<double>>("talus::mlp::exact", samples.rows(), features.size());
+  for (std::size_t row = 0; row < values.extent(0); ++row)
+    for (std::size_t k = 0; k < features.size(); ++k) {
+      const float rounded = samples.features(row, features[k]);
+      values(row, k) = static_cast<float>(exact(row, k)) == rounded ? exact(row, k) : rounded;
+    }
+  return values;
+}
+
+HostMatrix<float> dense_from(const Samples& samples, const std::vector<double>& origin) {
+  const std::size_t given = samples.features.extent(1);
+  const HostMatrix<float> features("talus::mlp::features", samples.rows(),
+                                   samples.open_ended ? origin.size() : given);
+  const HostMatrix<double> exact = current_values(samples);
+  for (std::size_t row = 0; row < features.extent(0); ++row) {
+    for (std::size_t j = 0; j < std::min(features.extent(1), origin.size()); ++j)
+      features(row, j) = static_cast<float>((j < given ? samples.features(row, j) : 0) - origin[j]);
+    for (std::size_t k = 0; const std::size_t j : samples.exact.features)
+      if (const double value = exact(row, k++); j < origin.size())
+        features(row, j) = static_cast<float>(value - origin[j]);
+  }
+  return features;
+}
+
+/// Every row gets one entry for each feature that has an origin.
+SparseRows sparse_from(const Samples& samples, const std::vector<double>& origin) {
+  const SparseRows& rows = samples.sparse_features.value_or(SparseRows());
+  std::vector<std::int32_t> moved;
+  for (std::int32_t j = 0; j < std::ssize(origin); ++j)
+    if (origin[j] != 0)
+      moved.push_back(j);
+  const HostVector<std::int64_t> offsets("talus::mlp::offsets", samples.rows() + 1);
+  std::vector<std::int32_t> indices;
+  std::vector<double> values;
+  for (std::int64_t row = 0; row < samples.rows(); ++row) {
+    for (const std::int32_t j : moved) {
+      indices.push_back(j);
+      values.push_back(-origin[j]);
+    }
+    io::for_each_value(rows, {row, row + 1}, [&](std::int64_t, std::int64_t j, double value) {
+      if (j < std::ssize(origin) && origin[j] != 0) {
+        values[offsets(row) + (std::ranges::lower_bound(moved, j) - moved.begin())] += value;
+        return;
+      }
+      indices.push_back(static_cast<std::int32_t>(j));
+      values.push_back(value);
+    });
+    offsets(row + 1) = std::ssize(values);
+  }
+  SparseRows result{samples.open_ended ? std::max(rows.columns, std::ssize(origin)) : rows.columns,
+                    offsets,
+                    allocate<HostVector<std::int32_t>>("talus::mlp::indices", indices.size()),
+                    allocate<HostVector<double>>("talus::mlp::values", values.size())};
+  std::ranges::copy(indices, result.indices.data());
+  std::ranges::copy(values, result.values.data());
+  return result;
+}
+
+} // namespace
+
+Scaling find_origins(const Communicator& comm, const Samples& samples, bool quantities) {
+  auto ranges = io::feature_ranges(comm, io::features_of(samples));
+  if (samples.sparse_features) { // whose zeros are not stored
+    ranges.clear();
+    for (const train::Support& support : train::supports_of(comm, *samples.sparse_features))
+      ranges.emplace_back(support.low, support.high);
+  } else if (!samples.exact.features.empty()) {
+    for (std::size_t k = 0; const auto& range : io::feature_ranges(comm, current_values(samples)))
+      ranges[samples.exact.features[k++]] = range;
+  }
+  return {ColumnScaling::identity(ranges.size(), origins_of(ranges)),
+          ColumnScaling::identity(samples.labels.extent(1),
+                                  quantities ? origins_of(io::feature_ranges(comm, samples.labels))
+                                             : std::vector<double>())};
+}
+
+Samples from_origins(const Communicator& comm, Samples samples, const Scaling& scaling) {
+  comm.agree([&] {
+    if (const std::vector<double>& origin = scaling.inputs.origin;
+        !origin.empty() && (samples.open_ended || samples.columns() == std::ssize(origin))) {
+      if (samples.sparse_features)
+        samples.sparse_features = sparse_from(samples, origin);
+      else
+        samples.features = dense_from(samples, origin);
+    }
+    const std::vector<double>& origin = scaling.targets.origin;
+    if (origin.empty() || samples.labels.extent(1) != origin.size())
+      return;
+    const auto labels =
+        allocate<HostMatrix<double>>("talus::mlp::labels", samples.rows(), origin.size());
+    for (std::size_t at = 0; at < labels.size(); ++at)
+      labels.data()[at] = samples.labels.data()[at] - origin[at % origin.size()];
+    samples.labels = labels;
+  });
+  samples.exact = {};
+  return samples;
+}
+
+std::shared_ptr<const Encoding> with_origins(Encoding encoding, const ColumnScaling& inputs) {
+  encoding.offset_features.clear();
+  for (std::int64_t j = 0; j < std::ssize(inputs.origin); ++j)
+    if (inputs.origin[j] != 0)
+      encoding.offset_features.push_back(j);
+  return std::make_shared<const Encoding>(std::move(encoding));
+}
+
+ColumnScaling with_origin(ColumnScaling scaling, const std::vector<double>& origin) {
+  for (std::size_t j = 0; j < scaling.mean.size() && scaling.origin != origin; ++j)
+    scaling.mean[j] = static_cast<float>(scaling.origin_of(j) - (origin.empty() ? 0 : origin[j]) +
+                                         scaling.mean[j]);
+  scaling.origin = origin;
+  return scaling;
+}
+
+void standardize_targets(const Communicator& comm, const Samples& samples, ColumnScaling& scaling) {
+  standardize(train::moments_of(comm, samples.labels, train::Rounding::none), 1, scaling);
+}
+
+void standardize_inputs(const Communicator& comm, const Samples& samples, bool all,
+                        ColumnScaling& scaling) {
+  const io::Features features = io::features_of(samples);
+  standardize(train::moments_of(comm, features, train::Rounding::to_float), 0, scaling);
+  if (all)
+    return;
+  // With deviation 1, a feature that one row in 10,000 has would be 100 there.
+  constexpr double rarest = 0.25;
+  for (std::size_t j = 0; const train::Support& support : train::supports_of(comm, features)) {
+    float& factor = scaling.factor[j++];
+    if (support.is_indicator && factor != 0)
+      factor = static_cast<float>(1 / (support.high - support.low));
+    else if (support.nonzero_share < rarest)
+      factor *= static_cast<float>(std::sqrt(support.nonzero_share / rarest));
+  }
+}
+
+std::vector<HostVector<float>> with_target_scaling(const ExecutionSpace& space,
+                                                   const ModelData& model,
+                                                   const ColumnScaling& scaling) {
+  std::vector<HostVector<float>> layers = model.layers;
+  const HostVector<float> last = layers.back() =
+      duplicate<Kokkos::HostSpace>(space, "talus::mlp::layer", layers.back());
+  const std::size_t outputs = model.schema.classes.empty() ? scaling.mean.size() : 0;
+  const std::size_t inputs = model.schema.architecture.widths[layers.size() - 1];
+  for (std::size_t k = 0; k < outputs; ++k) {
+    for (float& weight : std::span(&last(k * inputs), inputs))
+      weight *= scaling.factor[k];
+    float& bias = last(outputs * inputs + k);
+    bias = (bias - scaling.mean[k]) * scaling.factor[k];
+  }
+  return layers;
+}
+
+void undo_target_scaling(Schema& schema, const HostVector<float>& last) {
+  ColumnScaling& scaling = schema.scaling.targets;
+  const ColumnScaling identity = ColumnScaling::identity(scaling.mean.size(), scaling.origin);
+  if (scaling == identity)
+    return;
+  const std::size_t outputs = scaling.mean.size();
+  const std::size_t inputs = last.size() / outputs - 1;
+  for (std::size_t k = 0; k < outputs; ++k) {
+    for (float& weight : std::span(&last(k * inputs), inputs))
+      weight /= scaling.factor[k];
+    float& bias = last(outputs * inputs + k);
+    bias = bias / scaling.factor[k] + scaling.mean[k];
+    // A file has their sum, from which the same bias must come back.
+    bias = static_cast<float>(scaling.origin_of(k) + bias - scaling.origin_of(k));
+  }
+  scaling = identity;
+}
+
+} // namespace talus::mlp
