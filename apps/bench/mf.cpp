@@ -21,7 +21,7 @@ namespace {
 struct MfArguments {
   SyntheticRatings data{
       .rows = 480'000, .columns = 17'800, .entries = 100'000'000, .test_fraction = 0.01};
-  mf::Options options{.rank = 128, .epochs = 10};
+  mf::Options options{.rank = 128, .epochs = 10, .history = false};
   std::string log;
 };
 

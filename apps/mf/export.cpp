@@ -13,7 +13,7 @@ struct ExportArguments {
 };
 
 void run_export(const Context& context, const ExportArguments& arguments) {
-  say_notes(context, mf::export_factors(mf::Model::load(context, arguments.model), arguments.folder,
+  say_notes(context, mf::export_factors(mf::Model::load(context, arguments.model, false), arguments.folder,
                                         arguments.format, {arguments.model}));
   say(context, "wrote " + arguments.folder);
 }

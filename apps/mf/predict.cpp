@@ -21,7 +21,7 @@ struct PredictArguments {
 
 void run_predict(const Context& context, const PredictArguments& arguments) {
   check_files(context, {arguments.model, arguments.input}, {}, arguments.output.path);
-  const auto model = mf::Model::load(context, arguments.model);
+  const auto model = mf::Model::load(context, arguments.model, false);
   const Ratings pairs =
       read_and_describe(context, arguments.input, model.reading(arguments.reading));
   const mf::Predictions predictions = model.predict(pairs);

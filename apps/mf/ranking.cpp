@@ -18,24 +18,22 @@ std::string ranking_text(const mf::RankingMetrics& metrics, int top) {
 
 Json report_ranking(const Context& context, const mf::Model& model, int top, const Ratings& test,
                     const Ratings* seen) {
-  const mf::RankingMetrics own = mf::measure_ranking(model, top, test, seen);
-  const mf::RankingMetrics popular =
-      seen != nullptr ? mf::measure_popularity(model, top, test, *seen) : mf::RankingMetrics{};
+  const auto [own, popular, new_users, shortfall] = mf::assess_lists(model, top, test, seen);
   if (own.users == 0) {
     say(context,
         "no user of the model has a test item that they have not seen, so there is no NDCG");
   } else {
     say(context, fmt::format("this model:   {}, over the {} users with test items",
                              ranking_text(own, top), own.users));
-    say(context, "most popular: " + (seen != nullptr ? ranking_text(popular, top)
-                                                     : "not known without --exclude"));
-    if (popular.ndcg > own.ndcg)
-      say(context, model.is_implicit()
-                       ? "warning: the most popular items make better lists than this model; "
-                         "`talus mf tune` may find better options"
-                       : "warning: the most popular items make better lists than this model, which "
-                         "predicts ratings; for lists, train with --preset als");
+    say(context, "most popular: " + (popular ? ranking_text(*popular, top)
+                                             : "not known without a history or --exclude"));
   }
+  if (new_users.users > 0)
+    say(context, fmt::format("new users:    {}, over the {} whom training lacked, who get the most "
+                             "popular items",
+                             ranking_text(new_users, top), new_users.users));
+  if (shortfall)
+    say(context, "warning: " + *shortfall);
   return {{"top", top},
           {"precision", own.precision},
           {"recall", own.recall},
@@ -43,8 +41,10 @@ Json report_ranking(const Context& context, const mf::Model& model, int top, con
           {"map", own.map},
           {"hit_rate", own.hit_rate},
           {"coverage", own.coverage},
-          {"popularity_ndcg", seen != nullptr ? Json(popular.ndcg) : Json()},
-          {"test_users", own.users}};
+          {"popularity_ndcg", popular ? Json(popular->ndcg) : Json()},
+          {"test_users", own.users},
+{"new_users", new_users.users},
+{"new_users_ndcg", new_users.ndcg}};
 }
 
 } // namespace talus::app

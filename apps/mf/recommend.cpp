@@ -3,6 +3,7 @@
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 #include "mf/ranking.hpp"
+#include "mf/train.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -74,8 +75,13 @@ void recommend(const Context& context, const QueryArguments& arguments) {
   inputs.insert(inputs.begin(),
                 {arguments.model, arguments.exclude, arguments.test, arguments.new_users,
                  arguments.ids_file, arguments.only_file, arguments.skip_file});
+  if (const std::string history = mf::history_path(context, arguments.model);
+      file_exists(context, history))
+    inputs.push_back(history);
   check_files(context, inputs, {}, arguments.output.path);
-  auto model = mf::Model::load(context, arguments.model);
+  const bool include_seen = arguments.query.include_seen;
+  auto model =
+      mf::Model::load(context, arguments.model, !include_seen && arguments.new_users.empty());
   const ReadOptions reading = model.reading(arguments.reading);
   ReadOptions reading_seen = reading;
   reading_seen.more_paths = arguments.more_excluded;
@@ -84,16 +90,15 @@ void recommend(const Context& context, const QueryArguments& arguments) {
   const std::string& seen_path =
       arguments.new_users.empty() ? arguments.exclude : arguments.new_users;
   std::optional<Ratings> seen;
-  if (seen_path.empty())
-    say(context, "note: without --exclude, users get items that they have seen too");
-  else
+  if (!seen_path.empty())
     seen = read_and_describe(context, seen_path, reading_seen);
   if (seen && !arguments.new_users.empty())
     model = mf::fold_in(model, *seen);
   if (!model.is_implicit())
     say(context, "note: this model ranks by predicted rating; to list what users are likely to "
                  "choose, train with --preset als");
-  const Ratings* excluded = seen ? &*seen : nullptr;
+  const bool keeps_own = include_seen && !arguments.new_users.empty();
+  const Ratings* excluded = seen && !keeps_own ? &*seen : nullptr;
 
   if (!arguments.test.empty()) {
     const int top = arguments.query.top;
@@ -107,6 +112,9 @@ void recommend(const Context& context, const QueryArguments& arguments) {
       context, arguments, {"user", "rank", "item", "score"},
       [&](const mf::Query& query, const mf::SuggestionsCallback& take) {
         const std::int64_t unknown_ids = mf::recommend(model, query, excluded, take);
+        if (excluded == nullptr && !include_seen && !model.has_history())
+          say(context, "note: this model keeps no history, so without --exclude, users get items "
+                       "that they have seen too");
         if (unknown_ids > 0)
           say(context,
               fmt::format(
@@ -119,7 +127,7 @@ void list_similar(const Context& context, const QueryArguments& arguments) {
   check_files(context,
               {arguments.model, arguments.ids_file, arguments.only_file, arguments.skip_file}, {},
               arguments.output.path);
-  const auto model = mf::Model::load(context, arguments.model);
+  const auto model = mf::Model::load(context, arguments.model, false);
   write_suggestions(context, arguments, {"item", "rank", "similar_item", "cosine"},
                     [&](const mf::Query& query, const mf::SuggestionsCallback& take) {
                       mf::similar_items(model, query, take);
@@ -127,8 +135,8 @@ void list_similar(const Context& context, const QueryArguments& arguments) {
 }
 
 void fold_in(const Context& context, const QueryArguments& arguments) {
-  check_files(context, {arguments.model, arguments.new_users}, {arguments.output.path});
-  mf::Model model = mf::Model::load(context, arguments.model);
+  check_files(context, {arguments.model, arguments.new_users}, model_files(context, arguments.output.path, true));
+  mf::Model model = mf::Model::load(context, arguments.model, false);
   ReadOptions reading = model.reading(arguments.reading);
   reading.skip_unrated = true;
   const Ratings ratings = read_and_describe(context, arguments.new_users, reading);
@@ -168,7 +176,9 @@ void add_mf_recommend(Command parent) {
   add_model(command, *arguments);
   const Option exclude =
       command.add_paths("--exclude,--seen", arguments->exclude, arguments->more_excluded,
-                        "Pairs to leave out, such as the training file");
+                        "Pairs to leave out, beside those of the model's history");
+  command.add_flag("--include-seen", arguments->query.include_seen,
+                   "Let lists have the items of that history too");
   command
       .add_option("--new-users", arguments->new_users,
                   "Ratings of users to fit and to serve instead")

@@ -33,10 +33,12 @@ void resolve_dataset(const Context& context, MfTrainArguments& arguments) {
     arguments.train = prefix + "train.mmc";
 }
 
-TrainingFiles files_of(const MfTrainArguments& arguments) {
+TrainingFiles files_of(const Context& context, const MfTrainArguments& arguments) {
   TrainingFiles files{
       {arguments.train, arguments.test, arguments.start_model}, arguments.model, arguments.log};
   std::ranges::copy(arguments.reading.more_paths, std::back_inserter(files.inputs));
+  std::vector<std::string> saved = model_files(context, arguments.model, arguments.options.history);
+  files.other_outputs.assign(saved.begin() + 1, saved.end());
   for (const char* name : {"W.mma", "H.mma"}) {
     if (arguments.read_start_factors)
       files.inputs.push_back(arguments.dataset + name);
@@ -59,6 +61,10 @@ Json to_json(const mf::Metrics& metrics) {
             {"test_rmse", app::to_json(metrics.test_rmse)}};
   if (metrics.test_ndcg)
     json["test_ndcg"] = *metrics.test_ndcg;
+  if (metrics.validation_loss)
+    json["validation_loss"] = *metrics.validation_loss;
+  if (metrics.validation_ndcg)
+    json["validation_ndcg"] = *metrics.validation_ndcg;
   return json;
 }
 
@@ -73,7 +79,11 @@ Json to_json(const std::optional<store::Statistics>& traffic) {
 }
 
 std::string to_text(const mf::Metrics& metrics) {
-  const std::string loss = fmt::format("train loss {:#.6g}", metrics.train_loss);
+  std::string loss = fmt::format("train loss {:#.6g}", metrics.train_loss);
+  if (metrics.validation_ndcg)
+    loss = fmt::format("validation NDCG {:.4f}  {}", *metrics.validation_ndcg, loss);
+  else if (metrics.validation_loss)
+    loss = fmt::format("validation loss {:#.5g}  {}", *metrics.validation_loss, loss);
   if (metrics.test_ndcg)
     return fmt::format("test NDCG {:.4f}  {}", *metrics.test_ndcg, loss);
   if (metrics.test_rmse)
@@ -119,12 +129,6 @@ void announce(const Context& context, const RatingsSummary& data, const mf::Trai
                          {"seed", options.seed}});
 }
 
-/// Copies of the ratings, for --top.
-struct RankingSets {
-  Ratings seen;
-  Ratings test;
-};
-
 mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLog& log,
                            mf::EpochReport& last) {
   Progress progress(context.rank() == 0, trainer.options().epochs);
@@ -142,15 +146,9 @@ mf::Model train_and_report(const Context& context, mf::Trainer& trainer, EventLo
 
 void warn_of_doubts(const Context& context, const MfTrainArguments& arguments,
                     const RatingsSummary& data, std::int64_t held_out) {
-  const mf::Method method = arguments.options.method;
   if (data.rows >= 20 && data.rows == data.entries + held_out)
     say(context, "warning: every user has just one entry, so that column may be a counter or a "
                  "time; see --columns");
-  if (mf::is_implicit(method) && data.has_values && data.minimum <= 0)
-    say(context,
-        method == mf::Method::als
-            ? "note: the values are counts, so entries with 0 or less are left out"
-            : "note: BPR counts every entry as liked, also those with a value of 0 or less");
   if (held_out > 0 && !arguments.start_model.empty())
     say(context, "warning: if the model of --init-model was trained on entries that are now held "
                  "out, the test results are too good");
@@ -160,76 +158,98 @@ void choose_stopping(MfTrainArguments& arguments, int top) {
   const bool als = arguments.options.method == mf::Method::als;
   if (als && arguments.stops_on_ndcg == false)
     throw OptionError("--preset als has no test loss; use --stop-on ndcg");
-  if (arguments.stops_on_ndcg.value_or(als && arguments.options.patience > 0))
+  const bool is_open = !arguments.options.given.contains("ndcg_top");
+  if (arguments.stops_on_ndcg.value_or(is_open && als && arguments.options.patience > 0))
     arguments.options.ndcg_top = top > 0 ? top : 10;
+}
+
+std::string merit_of(const mf::Options& options) {
+  const char* set = options.validation_fraction > 0 ? "validation" : "test";
+  return options.ndcg_top > 0 ? fmt::format("the highest {} NDCG", set)
+                              : fmt::format("the lowest {} loss", set);
 }
 
 } // namespace
 
-void choose_epochs(const GivenOptions& given, const RatingsSummary& data, mf::Options& options) {
-  if (!is_given(given, "--epochs"))
-    options.epochs = mf::usual_epochs(options, data);
+std::vector<std::string> model_files(const Context& context, const std::string& path,
+                                     bool history) {
+  if (path.empty() || !history)
+    return {path};
+  mf::check_history_path(context, path);
+  return {path, mf::history_path(context, path)};
+}
+
+void choose_for_data(const Context& context, const RatingsSummary& data, mf::Options& options) {
+  std::vector<std::string> notes;
+  options = mf::choose_preset(options, data, notes);
+  options.epochs = mf::usual_epochs(options, data);
+  say_notes(context, notes);
 }
 
 void run_mf_train(const Context& context, MfTrainArguments arguments) {
   const Stopwatch timer;
-  context.agree([&] { mf::validate(arguments.options); });
+  mf::Options& options = arguments.options;
+  options.given = names_of(*arguments.given);
+  context.agree([&] { mf::validate(options); });
   resolve_dataset(context, arguments);
-  const Resumption claim = claim_run_files(
-      context, files_of(arguments), arguments.options.checkpoint, arguments.options.patience);
-
-  const bool implicit = mf::is_implicit(arguments.options.method);
+  const Resumption claim =
+      claim_run_files(context, files_of(context, arguments), options.checkpoint, options.patience);
   const bool tests = arguments.split || !arguments.test.empty();
-  const int top = arguments.top.value_or(implicit && tests ? 10 : 0);
-  if (top > 0 && !tests)
+  if (arguments.top > 0 && !tests)
     throw OptionError("--top needs a test set; give --test or --test-fraction");
-  arguments.reading.require_values = !implicit;
-  choose_stopping(arguments, top);
   std::optional<mf::Model> start;
   if (!arguments.start_model.empty()) {
     start = mf::Model::load(context, arguments.start_model);
     arguments.reading = start->reading(arguments.reading);
-    if (!is_given(*arguments.given, "--rank"))
-      arguments.options.rank = start->rank();
   }
+  options = mf::inherit_options(context, options, start ? &*start : nullptr);
+  if (start && start->has_history()) // which the number of new entries says nothing about
+    options.given.insert("epochs");
 
   const Stopwatch reading;
-  Ratings ratings = read_and_describe(context, arguments.train, arguments.reading);
+  Ratings ratings = read_and_describe(context, arguments.train, mf::reading_for(options, arguments.reading));
   const double read_seconds = reading.seconds();
   std::optional<Ratings> test;
   if (arguments.split) {
     test = hold_out(context, ratings, *arguments.split);
     say(context, fmt::format("{} of them are held out", test->summary().entries));
-  } else if (tests) {
-    arguments.reading.more_paths.clear();
-    arguments.reading.trained_on = ratings.summary().headings;
-    test = read_and_describe(context, arguments.test, arguments.reading);
   }
   const RatingsSummary data = ratings.summary();
+  choose_for_data(context, data, options);
+  const int top = arguments.top.value_or(mf::is_implicit(options.method) && tests ? 10 : 0);
+  choose_stopping(arguments, top);
+  if (tests && !test) {
+    arguments.reading.more_paths.clear();
+    arguments.reading.trained_on = data.headings;
+    test = read_and_describe(context, arguments.test, mf::reading_for(options, arguments.reading));
+  }
   require_size(arguments.train, "--num-rows", arguments.expected_rows, data.rows);
   require_size(arguments.train, "--num-cols", arguments.expected_columns, data.columns);
   warn_of_doubts(context, arguments, data, arguments.split && test ? test->summary().entries : 0);
-  choose_epochs(*arguments.given, data, arguments.options);
   const std::int64_t test_entries = test ? test->summary().entries : 0;
-  std::optional<RankingSets> ranking;
+  std::optional<Ratings> listed; // the test set, for --top
+  std::optional<Ratings> seen;   // where no history knows them
   if (top > 0 && test)
-    ranking = RankingSets{ratings.copy(context), test->copy(context)};
+    listed = test->copy(context);
+  if (listed && !options.history)
+    seen = ratings.copy(context);
 
   // Only now, so that bad input leaves an old log whole.
   EventLog log(context, arguments.log, claim.resumes);
-  arguments.options.checkpoint.on_written = [&](int done, bool suspends) {
+  options.checkpoint.on_written = [&](int done, bool suspends) {
     log_checkpoint(log, "epoch", done, suspends);
   };
-  arguments.options.exact_ends = !arguments.log.empty();
-  arguments.options.keep_entries = false;
+  options.exact_ends = !arguments.log.empty();
+  options.keep_entries = false;
   mf::Trainer trainer =
-      start ? mf::Trainer(context, std::move(ratings), arguments.options, std::move(test), *start)
-            : mf::Trainer(context, std::move(ratings), arguments.options, std::move(test));
+      start ? mf::Trainer(context, std::move(ratings), options, std::move(test), *start)
+            : mf::Trainer(context, std::move(ratings), options, std::move(test));
   start.reset();
   if (!claim.resumes && arguments.read_start_factors)
     mf::read_adapm_factors(context, arguments.dataset, trainer);
   if (!claim.resumes && !arguments.start_factors_output.empty())
     mf::write_adapm_factors(trainer.model(), arguments.start_factors_output);
+  say_notes(context, trainer.decisions());
   for (const std::string& warning : trainer.warnings())
     say(context, "warning: " + warning);
   warn_of_unknown_ids(context, arguments.test, trainer.unseen_test_entries(), test_entries);
@@ -248,14 +268,17 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
 
   Json facts = to_json(metrics);
   facts["grid"] = trainer.options().grid;
-  if (ranking)
-    facts.update(report_ranking(context, model, top, ranking->test, &ranking->seen));
+  if (listed)
+    facts.update(report_ranking(context, model, top, *listed, seen ? &*seen : nullptr));
   finish_training(context, log,
-                  {last.epoch, arguments.options.epochs, timer.seconds(), model.checksum(),
-                   arguments.model, "epoch", arguments.options.patience, trainer.epoch(),
+                  {last.epoch, options.epochs, timer.seconds(), model.checksum(),
+                   arguments.model, "epoch", options.patience, trainer.epoch(),
                    claim.lacks_best_state,
-                   metrics.test_ndcg ? "the highest test NDCG" : "the lowest test loss"},
+                   merit_of(trainer.options()), std::nullopt, trainer.shortfall()},
                   facts, to_text(metrics));
+  if (!arguments.model.empty() && model.has_history())
+    say(context, fmt::format("saved {}, which has the users' entries",
+                             mf::history_path(context, arguments.model)));
   log.check();
 }
 

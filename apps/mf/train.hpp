@@ -34,13 +34,18 @@ struct MfTrainArguments {
 /// The options that shape a model, for `train` and `tune`.
 void add_model_options(Command command, mf::Options& options);
 
+/// After those.
+void add_history_switch(Command command, mf::Options& options);
+
+/// The files that saving a model writes. Throws if one must not be replaced. Collective.
+std::vector<std::string> model_files(const Context& context, const std::string& path, bool history);
+
 inline bool is_given(const GivenOptions& given, const std::string& name) {
   return std::ranges::count(given, name, &GivenOptions::value_type::first) > 0;
 }
 
-/// BPR needs more passes the fewer entries an item has. Changes the `options` unless --epochs was
-/// given.
-void choose_epochs(const GivenOptions& given, const RatingsSummary& data, mf::Options& options);
+/// Settles the preset, with a note, and the epochs. Collective.
+void choose_for_data(const Context& context, const RatingsSummary& data, mf::Options& options);
 
 void run_mf_train(const Context& context, MfTrainArguments arguments);
 

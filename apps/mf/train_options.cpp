@@ -16,7 +16,7 @@ void add_files(Command command, MfTrainArguments& arguments) {
   command.add_option("--top", arguments.top,
                      "Measure lists of N items at the end [0: no; als and bpr: 10]");
   command.add_option("--init-model", arguments.start_model,
-                     "Start from this model, and add the new users and items");
+                     "Start from this model, and add the new entries to its history");
   command.add_option("--model", arguments.model, "Where to write the model (safetensors)");
   command.add_option("--log", arguments.log, "Where to write events (JSON Lines)");
 }
@@ -24,6 +24,7 @@ void add_files(Command command, MfTrainArguments& arguments) {
 void add_training(Command command, MfTrainArguments& arguments) {
   mf::Options& options = arguments.options;
   add_model_options(command, options);
+  add_history_switch(command, options);
   add_patience(command, options.patience, options.validation_fraction, "epochs");
   command.add_choice("--stop-on", {"loss", "ndcg"},
                      "What --patience goes by; ndcg is logged each epoch [loss; als: ndcg]",
@@ -95,12 +96,13 @@ void add_store(Command command, mf::Options& options) {
 void add_model_options(Command command, mf::Options& options) {
   command.add_heading("Training");
   // CLI11 applies options in the order they are declared, so the others override the preset.
-  command.add_choice("--preset", {"als", "bpr", "adapm"},
-                     "For lists from clicks or counts: als, or bpr; or AdaPM's objective [ratings]",
-                     [&](std::size_t choice) {
-                       options = std::array{mf::als_options, mf::bpr_options, mf::adapm_options}.at(
-                           choice)();
-                     });
+  command.add_choice(
+      "--preset", {"ratings", "als", "bpr", "adapm"},
+      "For lists: als, or bpr; or AdaPM's objective [ratings; for pairs and counts: als]",
+      [&](std::size_t choice) {
+        options = std::array{mf::Options(), mf::als_options(), mf::bpr_options(), mf::adapm_options()}
+                      .at(choice);
+      });
   command.add_option("-r,--rank", options.rank, "Factors of each row and column [64; als: 128]");
   command.add_option("-e,--epochs", options.epochs,
                      "Passes over the ratings [30; als: 10; bpr: from the data]");
@@ -117,6 +119,12 @@ void add_model_options(Command command, mf::Options& options) {
   command.add_enum("--precision", mf::precision_names, options.precision, "[float; adapm: double]");
   command.add_enum("--algorithm", mf::algorithm_names, options.algorithm, "[dsgd]");
   command.add_flag("--nonnegative", options.nonnegative, "Keep every factor at 0 or above");
+}
+
+void add_history_switch(Command command, mf::Options& options) {
+  command.add_switch("--history", "--no-history",
+                     "Save the users' entries beside the model, as MODEL.history",
+                     [&](bool on) { options.history = on; });
 }
 
 void add_mf_train(Command parent) {

@@ -79,32 +79,35 @@ std::string winning_command(const MfTrainArguments& training, bool has_values,
       "--log",    "--rank",  "--lambda", "--step", "--confidence",    "--columns"};
   std::string command = "talus mf train";
   for (const auto& [name, value] : *training.given)
-    if (!own.contains(name))
+    if (!own.contains(name) && name != "--history")
       command += fmt::format(" {}{}{}", name, value.empty() ? "" : " ", for_shell(value));
   if (auto columns = training.reading.columns; !columns.empty()) {
     if (training.reading.with_times) // whose column only the split needs
       columns.resize(std::min<std::size_t>(columns.size(), has_values ? 3 : 2));
     command += " --columns " + for_shell(fmt::to_string(fmt::join(columns, ",")));
   }
+  if (!best.history)
+    command += " --no-history";
   return command + varied_text(best) + '\n';
 }
 
 void run_tune(const Context& context, TuneArguments arguments) {
   const Stopwatch timer;
   auto& [training, search] = arguments;
+  training.options.given = names_of(*training.given);
   context.agree([&] { mf::validate(training.options); });
   std::vector<std::string> inputs = training.reading.more_paths;
   inputs.push_back(training.train);
-  check_files(context, inputs, {training.model}, training.log);
+  check_files(context, inputs, model_files(context, training.model, training.options.history), training.log);
   search.split = training.split.value_or(search.split);
   search.top = training.top.value_or(0);
   search.varies_rank = !is_given(*training.given, "--rank");
   search.varies_lambda = !is_given(*training.given, "--lambda");
   search.varies_step = !is_given(*training.given, "--step");
   search.varies_confidence = !is_given(*training.given, "--confidence");
-  training.reading.require_values = !mf::is_implicit(training.options.method);
-  Ratings ratings = read_and_describe(context, training.train, training.reading);
-  choose_epochs(*training.given, ratings.summary(), training.options);
+  Ratings ratings = read_and_describe(context, training.train,
+                                      mf::reading_for(training.options, training.reading));
+  choose_for_data(context, ratings.summary(), training.options);
 
   EventLog log(context, training.log);
   log.start("mf tune",
@@ -155,6 +158,7 @@ void add_mf_tune(Command parent) {
                      "Where to write the winner, trained on all entries");
   command.add_option("--log", training.log, "Where to write events (JSON Lines)");
   add_model_options(command, training.options);
+  add_history_switch(command, training.options);
   add_read_options(command, training.reading);
 }
 

@@ -40,7 +40,8 @@ std::vector<Curve> curves_of(const std::vector<RunLog>& logs, const std::string&
   std::vector<Curve> curves;
   for (std::size_t run = 0; run < logs.size(); ++run)
     for (const std::string set : {"train", "validation", "test"}) {
-      const bool validates = logs[run].steps.back().value("validation_loss").has_value();
+      const RunLog::Step& last = logs[run].steps.back();
+      const bool validates = last.value("validation_loss") || last.value("validation_ndcg");
       Curve curve{logs.size() > 1 ? logs[run].name + ", " + set : set,
                   colour_of(set == "validation" ? run + logs.size() : run),
                   set == "train",
@@ -50,7 +51,7 @@ std::vector<Curve> curves_of(const std::vector<RunLog>& logs, const std::string&
         if (const auto value = step.value(fmt::format("{}_{}", set, measure))) {
           curve.points.emplace_back(by_time ? step.end_seconds : step.number, *value);
           if (set == (validates ? "validation" : "test") && step.number == kept &&
-              &step != &logs[run].steps.back())
+              &step != &last)
             curve.kept = curve.points.back();
         }
       if (!curve.points.empty())

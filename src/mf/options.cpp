@@ -1,8 +1,11 @@
 #include "mf/options.hpp"
 
 #include "core/util/require.hpp"
+#include "io/columns/roles.hpp"
 #include "mf/objective/objectives.hpp"
 #include "mf/solvers/solver.hpp"
+#include "train/earlier_run.hpp"
+#include "train/validation.hpp"
 
 #include <fmt/format.h>
 
@@ -33,6 +36,12 @@ bool mf::is_implicit(Method method) {
   return objective_of(method).implicit;
 }
 
+bool mf::has_returns(Method method, const io::RatingsData& ratings) {
+  const bool called_counts = ratings.headings.size() > 2 && io::names_a_count(ratings.headings[2]);
+  return ratings.has_values && ratings.statistics.count > 0 && ratings.statistics.minimum <= 0 &&
+         (method == Method::als || (method == Method::bpr && called_counts));
+}
+
 void mf::validate(const mf::Options& options) {
   require_between("rank", options.rank, 1, largest_rank);
   require_between("epochs", options.epochs, 0, std::numeric_limits<int>::max());
@@ -50,7 +59,9 @@ void mf::validate(const mf::Options& options) {
   require_not_negative("the length of the lists", options.ndcg_top);
   if (options.method == Method::als && options.algorithm != Algorithm::als)
     throw OptionError("`.method = als` needs `.algorithm = als`");
-  if (options.method != Method::als && options.confidence > 0)
+  train::require_valid_fraction(options.validation_fraction);
+  if (options.method != Method::als && options.confidence > 0 &&
+      !train::is_open(options.given, "preset", options.method, Options().method))
     throw OptionError("`.confidence` is for `.method = als`");
   factory_of(options.algorithm).validate(options);
 }
@@ -72,6 +83,8 @@ std::map<std::string, std::string> mf::describe(const mf::Options& options) {
                                           : "false"}};
   if (options.nonnegative)
     words["nonnegative"] = "true";
+  if (options.validation_fraction > 0)
+    words["validation_fraction"] = fmt::to_string(options.validation_fraction);
   factory_of(options.algorithm).describe(options, words);
   return words;
 }

@@ -6,7 +6,7 @@ namespace talus::mf {
 
 int usual_epochs(const Options& options, const RatingsSummary& data) {
   constexpr double updates_of_an_id = 2000;
-  if (options.method != Method::bpr)
+  if (options.method != Method::bpr || options.given.contains("epochs"))
     return options.epochs;
   return static_cast<int>(
       std::clamp(updates_of_an_id * static_cast<double>(data.rows + data.columns) /
@@ -23,6 +23,9 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
       on_epoch(start);
   }
   const auto loss_in = [](const Metrics& metrics) {
+    if (metrics.validation_ndcg || metrics.validation_loss)
+      return metrics.validation_ndcg ? std::optional(-*metrics.validation_ndcg)
+                                     : metrics.validation_loss;
     return metrics.test_ndcg ? std::optional(-*metrics.test_ndcg) : metrics.test_loss;
   };
   const train::Workload<EpochReport> workload{

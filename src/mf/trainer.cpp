@@ -3,15 +3,13 @@
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "io/ratings/repeats.hpp"
-#include "io/text/fields.hpp"
-#include "machine/memory.hpp"
 #include "mf/checkpoint.hpp"
-#include "mf/layout/row_layout.hpp"
 #include "mf/objective/objectives.hpp"
 #include "mf/options.hpp"
-#include "mf/recommend/popularity.hpp"
+#include "mf/setup.hpp"
 #include "mf/solvers/solver.hpp"
 #include "mf/warm_start.hpp"
+#include "train/assess.hpp"
 #include "train/checkpoint_lock.hpp"
 
 #include <talus/core/error.hpp>
@@ -29,9 +27,11 @@ namespace {
 struct Loss {
   double squared_error = 0;
   double penalty = 0;
-  double test_squared_error = 0;
+  double held_out_error = 0; ///< on the validation set, or else on the test set
   bool exact = false;
+  std::optional<double> test_rmse = std::nullopt; ///< if there are both
   std::optional<double> test_ndcg = std::nullopt;
+  std::optional<double> validation_ndcg = std::nullopt;
 
   double total() const { return squared_error + penalty; }
 };
@@ -45,78 +45,7 @@ struct Progress {
   double tolerable_loss = 0;
 };
 
-void require_entries(const io::RatingsData& ratings, Method method) {
-  if (ratings.statistics.count == 0)
-    throw Error(fmt::format("{}: there are no entries", ratings.source));
-  if (!ratings.has_values && !is_implicit(method))
-    throw Error(
-        fmt::format("{}: the entries have no values; for implicit feedback, use `.method = als`",
-                    ratings.source));
-}
-
-void require_same_order(const io::RatingsData& train, const io::RatingsData& test) {
-  if (train.headings.empty() || test.headings.empty())
-    return;
-  const std::string rows = io::lowercase(train.headings[0]);
-  const std::string columns = io::lowercase(train.headings[1]);
-  if (rows != columns && io::lowercase(test.headings[0]) == columns &&
-      io::lowercase(test.headings[1]) == rows)
-    throw Error(fmt::format("{}: the ids are in the other order than in training; name them, as in "
-                            "`.columns = {},{},3`",
-                            test.source, rows, columns));
-}
-
-void require_memory(const Communicator& comm, const io::RatingsData& ratings,
-                    const Options& options) {
-  const bool squares = objective_of(options.method).with_squares;
-  const std::size_t record_bytes =
-      options.precision == Precision::float32
-          ? RowLayout::make<float>(options.rank, squares).width * sizeof(float)
-          : RowLayout::make<double>(options.rank, squares).width * sizeof(double);
-  const auto records = static_cast<double>(ratings.rows.ids.count() + ratings.columns.ids.count());
-  const double needed =
-      records * static_cast<double>(record_bytes) * comm.node().size() / comm.size();
-  comm.agree([&] {
-    machine::require_memory(host_backend ? needed : 0,
-                            fmt::format("{}: factors of rank {} for {} rows and {} columns",
-                                        ratings.source, options.rank, ratings.rows.ids.count(),
-                                        ratings.columns.ids.count()),
-                            "lower the rank, or use more nodes");
-  });
-}
-
-Options complete(const Context& context, const io::RatingsData& ratings, Options options,
-                 const train::CheckpointFile* earlier) {
-  const Communicator& comm = communicator_of(context);
-  comm.agree([&] { validate(options); });
-  comm.require_same("the options",
-                    fmt::format("{} {} {} {} {} {} {} {}", describe(options), options.epochs,
-                                options.ndcg_top, options.patience, options.exact_loss,
-                                options.max_seconds, options.exact_ends, options.keep_entries));
-  const SolverFactory factory = factory_of(options.algorithm);
-  if (options.grid == 0 && earlier != nullptr &&
-      std::ranges::count(factory.layout_options, "grid") == 0)
-    options.grid =
-        static_cast<int>(std::clamp<double>(earlier->numeric_option("grid"), 1, largest_grid));
-  options = factory.complete(context, ratings, options);
-  if (options.method == Method::als && options.patience > 0 && options.ndcg_top == 0)
-    options.ndcg_top = 10;
-  options.exact_loss = options.exact_loss || options.bold_driver;
-  options.exact_ends = options.exact_ends || options.exact_loss || options.epochs == 0 ||
-                       options.method != Method::recommender || options.patience > 0 ||
-                       !options.checkpoint.path.empty();
-  if (objective_of(options.method).standardizes && ratings.statistics.deviation == 0)
-    options.start = Start::zeros; // the mean already explains everything
-  return options;
-}
-
 } // namespace
-
-/// Copies of the ratings, for `Options::ndcg_top`.
-struct RankingSets {
-  Ratings seen;
-  Ratings test;
-};
 
 struct Trainer::State {
   Progress progress;
@@ -124,19 +53,65 @@ struct Trainer::State {
 };
 
 struct Trainer::Impl {
+  Impl(const Context& context, Setup setup)
+      : context(context), options(setup.options), values(data_of(setup.train).statistics),
+        progress{0, options.step, std::nullopt}, identity(std::move(setup.identity)),
+        warnings(std::move(setup.warnings)), decisions(std::move(setup.decisions)),
+        metadata(std::move(setup.metadata)), unused(std::move(setup.unused)),
+        history(std::move(setup.history)) {
+    io::RatingsData& data = data_of(setup.train);
+    if (objective_of(options.method).standardizes)
+      scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
+    if (setup.test)
+      test_values = data_of(*setup.test).statistics;
+    if (setup.validation)
+      validation_values = data_of(*setup.validation).statistics;
+    if (setup.test && (setup.validation || options.ndcg_top > 0))
+      test = setup.test->copy(context);
+    if (setup.validation && options.ndcg_top > 0) {
+      validation = setup.validation->copy(context);
+      trained = std::make_shared<EntriesByRow>(EntriesByRow::of_own(communicator_of(context), data));
+    }
+    std::optional<Ratings>& held_out = setup.validation ? setup.validation : setup.test;
+    const SolverFactory factory = factory_of(options.algorithm);
+    solver = factory.make(context, data, held_out ? &data_of(*held_out) : nullptr, scaling, options);
+    ids = {std::move(data.rows.ids), std::move(data.columns.ids)};
+    unseen_test_entries = setup.validation && test ? collect_model().predict(*test).unseen_pairs
+                                                   : solver->unseen_test_entries();
+    if (setup.test && !data_of(*setup.test).is_held_out)
+      io::require_some_known(data_of(*setup.test).source, test_values.count, unseen_test_entries);
+    if (solver->repeated_entries() > 0)
+      warnings.push_back(
+          io::describe_repeats(data.source, solver->repeated_entries(), Repeats::keep));
+    if (const auto cause = factory.single_warp_cause(options);
+        !cause.empty() && traits_of(context).teams)
+      warnings.push_back(
+          cause +
+          " keeps an exact order, so only one warp of the GPU trains; a CPU build will be faster");
+    if (setup.checkpoint)
+      resume(*setup.checkpoint);
+  }
+
   Context context;
   Options options;
   Scaling scaling;
   io::ValueStatistics values;
-  std::int64_t test_entries = 0;
+  io::ValueStatistics test_values;
+  io::ValueStatistics validation_values;
+  std::int64_t unseen_test_entries = 0;
   PerSide<io::Ids> ids;
   std::unique_ptr<Solver> solver;
   Progress progress;
   train::RunIdentity identity;
   std::vector<std::string> warnings;
-  std::vector<std::string> headings; ///< of the training file
-  io::Metadata popular;              ///< the items with the most entries, as a model keeps them
-  std::optional<RankingSets> ranking;
+  std::vector<std::string> decisions;
+  io::Metadata metadata; ///< of the model, beyond the options
+  PerSide<UnusedIds> unused;
+  std::shared_ptr<const EntriesByRow> history;
+  // What is measured through a Model, and not by the solver.
+  std::optional<Ratings> test;
+  std::optional<Ratings> validation;
+  std::shared_ptr<const EntriesByRow> trained; ///< the history without `validation`
   bool has_entries = true;
 
   Solver& solver_for_pass() const {
@@ -147,14 +122,20 @@ struct Trainer::Impl {
 
   Model collect_model() const {
     const ProfilingRegion region("talus::mf::collect_model");
-    io::Metadata metadata = describe(options);
-    metadata["epochs"] = std::to_string(progress.epoch);
-    metadata.insert(popular.begin(), popular.end());
-    record_headings(headings, metadata);
-    solver->describe(metadata);
-    return Model(
-        std::make_shared<ModelData>(ModelData{context, ids, solver->parameters(), options.rank,
-                                              scaling.mean, scaling.scale, std::move(metadata)}));
+    io::Metadata words = describe(options);
+    words["epochs"] = std::to_string(progress.epoch);
+    words.insert(metadata.begin(), metadata.end());
+    solver->describe(words);
+    return Model(std::make_shared<ModelData>(
+        ModelData{context, ids, solver->parameters(), options.rank, scaling.mean, scaling.scale,
+                  std::move(words), unused, options.history ? history : nullptr}));
+  }
+
+  double ndcg_of(const Model& model, const Ratings& held_out,
+                 std::shared_ptr<const EntriesByRow> seen) const {
+    auto data = std::make_shared<ModelData>(data_of(model));
+    data->history = std::move(seen);
+    return measure_ranking(Model(std::move(data)), options.ndcg_top, held_out, nullptr).ndcg;
   }
 
   /// The training error is measured unless it is given.
@@ -162,12 +143,19 @@ struct Trainer::Impl {
     const ProfilingRegion region("talus::mf::evaluate");
     const Solver::Errors errors = solver_for_pass().squared_errors(!running_error);
     Loss loss{running_error.value_or(errors.train), solver->penalty(), errors.test, !running_error};
-    if (ranking && std::isfinite(loss.total()))
-      loss.test_ndcg =
-          measure_ranking(collect_model(), options.ndcg_top, ranking->test, &ranking->seen).ndcg;
-    if (loss.test_ndcg && std::isnan(*loss.test_ndcg))
-      throw Error("there is no NDCG to go by, since no user of training has a test item that they "
-                  "have not seen");
+    const bool predicts = test && validation_values.count > 0 && !is_implicit(options.method);
+    if ((!predicts && options.ndcg_top == 0) || !std::isfinite(loss.total()))
+      return loss;
+    const Model model = collect_model();
+    if (predicts)
+      loss.test_rmse = model.predict(*test).rmse;
+    if (test && options.ndcg_top > 0)
+      loss.test_ndcg = ndcg_of(model, *test, history);
+    if (validation)
+      loss.validation_ndcg = ndcg_of(model, *validation, trained);
+    if (std::isnan(loss.validation_ndcg.value_or(loss.test_ndcg.value_or(0))))
+      throw Error("there is no NDCG to go by, since no user of training has a held-out item that "
+                  "they have not seen");
     return loss;
   }
 
@@ -182,7 +170,7 @@ struct Trainer::Impl {
     if (!std::isfinite(loss.total()))
       throw Error("the loss is not finite before training: the values, lambda or the start factors "
                   "are too large for this precision");
-    if (!std::isfinite(loss.test_squared_error))
+    if (!std::isfinite(loss.held_out_error))
       throw Error("the error on the test set is not finite: a value there is far larger than those "
                   "of training");
     return loss;
@@ -223,95 +211,49 @@ struct Trainer::Impl {
     const auto squared = [](double x) { return x * x; };
     Metrics result;
     result.test_ndcg = loss.test_ndcg;
+    result.validation_ndcg = loss.validation_ndcg;
+    const bool validates = validation_values.count > 0;
+    const std::int64_t held_out = validates ? validation_values.count : test_values.count;
+    std::optional<double>& held_out_loss = validates ? result.validation_loss : result.test_loss;
     if (is_implicit(options.method)) {
       result.train_loss = loss.total() / static_cast<double>(values.count);
-      if (test_entries > 0 && objective_of(options.method).pairwise)
-        result.test_loss = loss.test_squared_error / static_cast<double>(test_entries);
+      if (held_out > 0 && objective_of(options.method).pairwise)
+        held_out_loss = loss.held_out_error / static_cast<double>(held_out);
       return result;
     }
     result.train_loss = squared(rmse(loss.total(), values.count));
     result.train_rmse = rmse(loss.squared_error, values.count);
-    if (test_entries > 0) {
-      result.test_rmse = rmse(loss.test_squared_error, test_entries);
+    if (held_out > 0)
+      held_out_loss = squared(rmse(loss.held_out_error, held_out));
+    if (test_values.count > 0)
+      result.test_rmse = validates ? loss.test_rmse : rmse(loss.held_out_error, held_out);
+    if (result.test_rmse)
       result.test_loss = squared(*result.test_rmse);
-    }
     return result;
   }
 };
 
 Trainer::Trainer(const Context& context, Ratings train, const Options& options,
-                 std::optional<Ratings> test) {
-  const ProfilingRegion region("talus::mf::setup");
-  io::RatingsData& data = data_of(train);
-  io::RatingsData* test_data = test ? &data_of(*test) : nullptr;
-  const Communicator& comm = communicator_of(context);
-  for (io::RatingsData* counts : {&data, test_data})
-    if (options.method == Method::als && counts != nullptr && counts->statistics.count > 0)
-      io::keep_positive(comm, *counts);
-  const auto earlier = train::CheckpointFile::open(comm, options.checkpoint, "mf");
-  const Options chosen = complete(context, data, options, earlier.get());
-  require_entries(data, chosen.method);
-  if (test_data != nullptr) {
-    require_entries(*test_data, chosen.method);
-    require_same_order(data, *test_data);
-  }
-  require_memory(comm, data, chosen);
-  train::RunIdentity identity =
-      options.checkpoint.path.empty() ? train::RunIdentity{} : identity_of(comm, data, chosen);
-  if (earlier)
-    earlier->require_identity(identity);
-
-  const io::ValueStatistics& values = data.statistics;
-  Scaling scaling;
-  if (objective_of(chosen.method).standardizes)
-    scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
-  const SolverFactory factory = factory_of(chosen.algorithm);
-  if (chosen.ndcg_top > 0 && !test)
-    throw OptionError("NDCG needs a test set; give `.test` or `.fraction`");
-  std::optional<RankingSets> ranking;
-  if (chosen.ndcg_top > 0 && test)
-    ranking = RankingSets{train.copy(context), test->copy(context)};
-  io::Metadata popular = record_popular(comm, data);
-  auto solver = factory.make(context, data, test_data, scaling, chosen);
-  if (test_data != nullptr && !test_data->is_held_out)
-    io::require_some_known(test_data->source, test_data->statistics.count,
-                           solver->unseen_test_entries());
-  std::vector<std::string> warnings;
-  if (solver->repeated_entries() > 0)
-    warnings.push_back(
-        io::describe_repeats(data.source, solver->repeated_entries(), Repeats::keep));
-  if (const auto cause = factory.single_warp_cause(chosen);
-      !cause.empty() && traits_of(context).teams)
-    warnings.push_back(
-        cause +
-        " keeps an exact order, so only one warp of the GPU trains; a CPU build will be faster");
-  impl_ = std::make_unique<Impl>(Impl{context,
-                                      chosen,
-                                      scaling,
-                                      values,
-                                      test_data != nullptr ? test_data->statistics.count : 0,
-                                      {std::move(data.rows.ids), std::move(data.columns.ids)},
-                                      std::move(solver),
-                                      {0, chosen.step, std::nullopt},
-                                      std::move(identity),
-                                      std::move(warnings),
-                                      data.headings,
-                                      std::move(popular),
-                                      std::move(ranking)});
-  if (earlier)
-    impl_->resume(*earlier);
-}
+                 std::optional<Ratings> test)
+    : Trainer(context, std::move(train), options, std::move(test), nullptr) {}
 
 Trainer::Trainer(const Context& context, Ratings train, const Options& options,
                  std::optional<Ratings> test, const Model& start)
-    : Trainer(context, with_ids_of(data_of(start), options, std::move(train)), options,
-              std::move(test)) {
-  starts_from_model_ = true; // NOLINT(*-prefer-member-initializer): this constructor delegates
+    : Trainer(context, std::move(train), options, std::move(test), &start) {}
+
+Trainer::Trainer(const Context& context, Ratings train, const Options& options,
+                 std::optional<Ratings> test, const Model* start)
+    : starts_from_model_(start != nullptr) {
+  const ProfilingRegion region("talus::mf::setup");
+  impl_ = std::make_unique<Impl>(
+      context, make_setup(context, std::move(train), options, std::move(test), start));
+  if (start == nullptr)
+    return;
   impl_->options.exact_ends = true;
   if (impl_->progress.loss) // a checkpoint has taken its place
     return;
   for (const Side side : both_sides)
-    start_from(data_of(start), side, impl_->ids[side], impl_->scaling, *impl_->solver);
+    start_from(data_of(*start), side, impl_->ids[side], impl_->scaling, *impl_->solver);
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -346,6 +288,26 @@ Metrics Trainer::evaluate() {
   if (!impl_->latest_loss().exact)
     impl_->progress.loss = impl_->measure(std::nullopt);
   return impl_->metrics(impl_->latest_loss());
+}
+
+std::optional<std::string> Trainer::shortfall() const {
+  if (is_implicit(options().method) || !impl_->progress.loss)
+    return std::nullopt;
+  const Metrics metrics = impl_->metrics(*impl_->progress.loss);
+  auto [set, rmse, values] = std::tuple("training", metrics.train_rmse.value_or(0), impl_->values);
+  if (metrics.test_rmse)
+    std::tie(set, rmse, values) = std::tuple("test", *metrics.test_rmse, impl_->test_values);
+  else if (metrics.validation_loss)
+    std::tie(set, rmse, values) =
+        std::tuple("validation", std::sqrt(*metrics.validation_loss), impl_->validation_values);
+  const double trivial = std::hypot(values.deviation, values.mean - impl_->values.mean);
+  // The running error of the first epochs says little about where they ended.
+  const bool is_telling = impl_->progress.loss->exact || metrics.test_rmse || metrics.validation_loss;
+  if (trivial == 0 || rmse < (is_telling ? train::least_rmse_gain : 1.1) * trivial)
+    return std::nullopt;
+  return fmt::format("on the {} entries, the model is no better than the trivial predictor: its "
+                     "RMSE is {:.4g}, and always the mean has {:.4g}",
+                     set, rmse, trivial);
 }
 
 Model Trainer::model() const {
@@ -429,12 +391,16 @@ const std::vector<std::string>& Trainer::warnings() const {
   return impl_->warnings;
 }
 
+const std::vector<std::string>& Trainer::decisions() const {
+  return impl_->decisions;
+}
+
 std::int64_t Trainer::repeated_entries() const {
   return impl_->solver->repeated_entries();
 }
 
 std::int64_t Trainer::unseen_test_entries() const {
-  return impl_->solver->unseen_test_entries();
+  return impl_->unseen_test_entries;
 }
 
 } // namespace talus::mf

@@ -98,7 +98,8 @@ public:
   }
 
 private:
-  Trainer trainer_for(const Fold& fold, const Options& options) const {
+  Trainer trainer_for(const Fold& fold, Options options) const {
+    options.history = false; // `measure` has the entries
     return {context_, fold.train.copy(context_), options, fold.test.copy(context_)};
   }
 
@@ -151,8 +152,10 @@ private:
 
 } // namespace
 
-Trial tune(const Context& context, const Ratings& ratings, const Options& options,
+Trial tune(const Context& context, const Ratings& ratings, const Options& given,
            const Search& search, const std::function<void(const Trial&)>& on_trial) {
+  std::vector<std::string> notes;
+  const Options options = choose_preset(given, ratings.summary(), notes);
   context.agree([&] {
     validate(options);
     require_positive("trials", search.trials);

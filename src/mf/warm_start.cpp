@@ -41,7 +41,80 @@ std::int64_t add_ids(const Communicator& comm, const io::Ids& old, io::Axis& axi
   return known;
 }
 
+/// For each of this rank's entries of `history`, whether one of the `sets` has its pair.
+std::vector<bool> pairs_among(const ModelData& start, const EntriesByRow& history,
+                              const std::vector<const io::RatingsData*>& sets) {
+  std::vector<bool> is_among(history.columns.size());
+  for (const io::RatingsData* set : sets) {
+    const EntriesByRow given = EntriesByRow::matched(communicator_of(start.context), *set,
+                                                     start.ids.rows, start.ids.columns);
+    std::size_t at = 0;
+    for (std::int64_t row = history.own.begin; row < history.own.end; ++row)
+      for (const io::Index column : history.columns_in(row)) {
+        is_among[at] = is_among[at] || std::ranges::binary_search(given.columns_in(row), column);
+        ++at;
+      }
+  }
+  return is_among;
+}
+
+/// Appends `other`, whose ids `all` has too.
+void append(const Communicator& comm, io::RatingsData& all, io::RatingsData other) {
+  const auto add_slots = [&](io::Axis& axis, const io::Axis& more) {
+    const auto first = static_cast<io::Index>(axis.index_of_slot.size());
+    std::ranges::copy(axis.ids.translate(comm, more.ids, more.index_of_slot),
+                      std::back_inserter(axis.index_of_slot));
+    return first;
+  };
+  const io::Index first_row = add_slots(all.rows, other.rows);
+  const io::Index first_column = add_slots(all.columns, other.columns);
+  all.entries.splice(std::move(other.entries), first_row, first_column);
+  all.statistics = io::describe_values(comm, all.entries);
+  all.times.reset();
+  all.files.clear();
+}
+
 } // namespace
+
+std::string add_history(const ModelData& start, io::RatingsData& entries, const Ratings* test) {
+  const Communicator& comm = communicator_of(start.context);
+  const EntriesByRow& history = *start.history;
+  std::vector<const io::RatingsData*> sets{&entries};
+  if (test != nullptr && data_of(*test).is_held_out)
+    sets.push_back(&data_of(*test));
+  const std::vector<bool> recurs = pairs_among(start, history, sets);
+  const std::int64_t total = comm.sum(std::ssize(recurs));
+  // A file that has nearly all the old pairs is the whole log, and has their counts already.
+  const bool is_whole_log = 10 * comm.sum(std::count(recurs.begin(), recurs.end(), true)) >= 9 * total;
+  const bool replaces = is_whole_log || !start.objective().implicit;
+
+  // Beside counts, a bare pair counts once.
+  const bool has_values = entries.has_values || history.has_values();
+  io::RatingsData old;
+  old.rows.ids = start.ids.rows;
+  old.columns.ids = start.ids.columns;
+  comm.agree([&] {
+    if (has_values && !entries.has_values)
+      entries.entries.keep_if([](io::Entry& entry) {
+        entry.value = 1;
+        return true;
+      });
+    std::size_t at = 0;
+    for (std::int64_t row = history.own.begin; row < history.own.end; ++row)
+      for (const auto& [i, j, value] : history.entries_in(row))
+        if (!recurs[at++] || !replaces)
+          old.entries.push_back({i, j, has_values && !history.has_values() ? 1 : value});
+    io::make_slots(old);
+  });
+  entries.has_values = has_values;
+  const std::int64_t added = comm.sum(old.entries.size());
+  append(comm, entries, std::move(old));
+  return added == total
+             ? fmt::format("training goes on with the {} entries of the model's history too", total)
+             : fmt::format("training goes on with {} entries of the model's history too; those of "
+                           "{} take the place of its other {}",
+                           added, entries.source, total - added);
+}
 
 Ratings with_ids_of(const ModelData& start, const Options& options, Ratings ratings) {
   if (const Method method = start.objective().method; method != options.method)
@@ -58,6 +131,9 @@ Ratings with_ids_of(const ModelData& start, const Options& options, Ratings rati
   const Communicator& comm = communicator_of(start.context);
   io::RatingsData& data = data_of(ratings);
   const std::int64_t known_rows = add_ids(comm, start.ids.rows, data.rows);
+  if (!start.history_fault.empty() && options.history)
+    throw Error(start.history_fault + "; put the right file there, or train on all entries with "
+                                      "`.history = false`");
   if (known_rows + add_ids(comm, start.ids.columns, data.columns) == 0)
     throw Error(
         fmt::format("{}: the model to start from has none of its users and items; see `.columns`",
@@ -71,8 +147,8 @@ void start_from(const ModelData& start, Side side, const io::Ids& ids, Scaling s
   constexpr double errors_so_far = 20;
   const Communicator& comm = communicator_of(start.context);
   const MatrixSlice state = solver.everything(side);
-  const auto indices =
-      start.ids[side].translate(comm, ids, io::indices_in(comm.share(ids.count())));
+  const auto indices = without_unused(
+      start, side, start.ids[side].translate(comm, ids, io::indices_in(comm.share(ids.count()))));
   const double ratio = start.scale / scaling.scale;
   const std::size_t width = start.rank + 1;
   const std::size_t bias = state.values.extent(1) - 2;

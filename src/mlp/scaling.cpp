@@ -33,30 +33,23 @@ std::vector<double> origins_of(const std::vector<std::pair<double, double>>& ran
   return std::ranges::count(origins, 0) < std::ssize(origins) ? origins : std::vector<double>();
 }
 
-/// A copy of `exact` in which a value that the user has changed among the features gives way.
-HostMatrix<double> current_values(const Samples& samples) {
-  const auto& [features, exact] = samples.exact;
-  const auto values =
-      allocate<HostMatrix<double>>("talus::mlp::exact", samples.rows(), features.size());
-  for (std::size_t row = 0; row < values.extent(0); ++row)
-    for (std::size_t k = 0; k < features.size(); ++k) {
-      const float rounded = samples.features(row, features[k]);
-      values(row, k) = static_cast<float>(exact(row, k)) == rounded ? exact(row, k) : rounded;
-    }
-  return values;
+/// A value that the user has changed among the features counts as it is there.
+double exact_value(const Samples& samples, std::size_t row, std::size_t place) {
+  const double exact = samples.exact.values(row, place);
+  const float rounded = samples.features(row, samples.exact.features[place]);
+  return static_cast<float>(exact) == rounded ? exact : rounded;
 }
 
 HostMatrix<float> dense_from(const Samples& samples, const std::vector<double>& origin) {
   const std::size_t given = samples.features.extent(1);
   const HostMatrix<float> features("talus::mlp::features", samples.rows(),
                                    samples.open_ended ? origin.size() : given);
-  const HostMatrix<double> exact = current_values(samples);
   for (std::size_t row = 0; row < features.extent(0); ++row) {
     for (std::size_t j = 0; j < std::min(features.extent(1), origin.size()); ++j)
       features(row, j) = static_cast<float>((j < given ? samples.features(row, j) : 0) - origin[j]);
-    for (std::size_t k = 0; const std::size_t j : samples.exact.features)
-      if (const double value = exact(row, k++); j < origin.size())
-        features(row, j) = static_cast<float>(value - origin[j]);
+    for (std::size_t place = 0; place < samples.exact.features.size(); ++place)
+      if (const std::size_t j = samples.exact.features[place]; j < origin.size())
+        features(row, j) = static_cast<float>(exact_value(samples, row, place) - origin[j]);
   }
   return features;
 }
@@ -103,9 +96,15 @@ Scaling find_origins(const Communicator& comm, const Samples& samples, bool quan
     ranges.clear();
     for (const train::Support& support : train::supports_of(comm, *samples.sparse_features))
       ranges.emplace_back(support.low, support.high);
-  } else if (!samples.exact.features.empty()) {
-    for (std::size_t k = 0; const auto& range : io::feature_ranges(comm, current_values(samples)))
-      ranges[samples.exact.features[k++]] = range;
+  }
+  for (std::size_t place = 0; place < samples.exact.features.size() && !samples.sparse_features; ++place) {
+    auto& range = ranges[samples.exact.features[place]];
+    if (!io::is_offset_range(range.first, range.second))
+      continue;
+    const auto column = allocate<HostMatrix<double>>("talus::mlp::exact", samples.rows(), 1);
+    for (std::size_t row = 0; row < column.size(); ++row)
+      column(row, 0) = exact_value(samples, row, place);
+    range = io::feature_ranges(comm, column)[0];
   }
   return {ColumnScaling::identity(ranges.size(), origins_of(ranges)),
           ColumnScaling::identity(samples.labels.extent(1),

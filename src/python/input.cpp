@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/pair.h>
 
+#include <numeric>
+
 namespace talus::python {
 namespace {
 
@@ -39,7 +41,8 @@ Input::Input(nb::handle source)
     frame_ = frame_of(source.attr("frame"));
   if (has("floats"))
     floats_ = span_of<float>(source.attr("floats"));
-  if (has("doubles"))
+  has_doubles_ = has("doubles");
+  if (has_doubles_)
     doubles_ = span_of<double>(source.attr("doubles"));
   if (has("offsets"))
     sparse_ = {columns_, vector_of<std::int64_t>(source.attr("offsets")),
@@ -114,6 +117,10 @@ Samples Input::samples(const Context& context, SampleOptions options) const {
   samples.sparse_features = sparse_;
   if (!sparse_)
     samples.features = dense(floats_);
+  if (!sparse_ && has_doubles_) {
+    samples.exact = {std::vector<std::int64_t>(columns_), dense(doubles_)};
+    std::iota(samples.exact.features.begin(), samples.exact.features.end(), 0);
+  }
   samples.labels = labels_.value_or(HostMatrix<double>("talus::python::labels", rows_, 0));
   return with_labels(std::move(samples));
 }

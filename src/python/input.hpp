@@ -29,6 +29,7 @@ private:
   std::int64_t columns_ = 0;
   std::span<const float> floats_;
   std::span<const double> doubles_; ///< dense, or the values of a sparse matrix
+  bool has_doubles_ = false;        ///< even if this rank has no rows
   std::optional<SparseRows> sparse_;
   std::span<const std::int64_t> row_indices_;
   std::span<const std::int64_t> column_indices_;

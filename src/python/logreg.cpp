@@ -31,6 +31,7 @@ logreg::Options logreg_options(const Settings& settings) {
   settings.read("partitions", options.code.partitions);
   settings.read("timeout", options.reducer.timeout_seconds);
   options.checkpoint = settings.checkpointing();
+  options.given = settings.given();
   return options;
 }
 
@@ -67,6 +68,7 @@ std::pair<logreg::Model, bool> train_logreg(const Context& context, const nb::di
 
   const nb::gil_scoped_release released;
   logreg::check(context, options);
+  reading.keep_ids = resumes_with_ids(context, options.checkpoint);
   Dataset train = input.dataset(context, reading);
   monitor.note(train.notes);
   std::optional<Dataset> test;
@@ -85,7 +87,8 @@ std::pair<logreg::Model, bool> train_logreg(const Context& context, const nb::di
   };
   const auto on_finish = [&](const logreg::Model&) {
     monitor.note(trainer.notes());
-    fell_short = options.optimizer == logreg::Optimizer::lbfgs &&
+    monitor.note(trainer.shortfall());
+    fell_short = trainer.options().optimizer == logreg::Optimizer::lbfgs &&
                  (trainer.stalled() || (!trainer.converged() && trainer.iteration() == limit));
   };
   const logreg::Model model = logreg::train(trainer, {on_iteration, on_finish});

@@ -9,10 +9,10 @@ namespace {
 
 mf::Options mf_options(const Settings& settings) {
   std::optional<std::size_t> preset;
-  settings.choose("preset", std::array{"als", "bpr", "adapm"}, preset);
-  mf::Options options;
-  if (preset)
-    options = std::array{mf::als_options, mf::bpr_options, mf::adapm_options}.at(*preset)();
+  settings.choose("preset", std::array{"ratings", "als", "bpr", "adapm"}, preset);
+  mf::Options options =
+      std::array{mf::Options(), mf::als_options(), mf::bpr_options(), mf::adapm_options()}.at(
+          preset.value_or(0));
   settings.read("rank", options.rank);
   settings.read("epochs", options.epochs);
   settings.read("step", options.step);
@@ -26,7 +26,10 @@ mf::Options mf_options(const Settings& settings) {
   settings.read("patience", options.patience);
   settings.read("max_runtime", options.max_seconds);
   options.checkpoint = settings.checkpointing();
+  settings.read("validation_fraction", options.validation_fraction);
+  settings.read("history", options.history);
   options.keep_entries = false;
+  options.given = settings.given();
   mf::validate(options);
   return options;
 }
@@ -39,7 +42,8 @@ ReadOptions ratings_options(const Settings& settings) {
   return options;
 }
 
-/// Returns the model, and for implicit feedback a copy of the entries that it has seen.
+/// Returns the model, and for implicit feedback without a history a copy of the entries that it has
+/// seen.
 std::pair<mf::Model, std::optional<Ratings>>
 train_mf(const Context& context, const nb::dict& parameters, nb::handle train_source,
          nb::handle test_source, const mf::Model* start, nb::handle watcher) {
@@ -47,34 +51,37 @@ train_mf(const Context& context, const nb::dict& parameters, nb::handle train_so
   mf::Options options = mf_options(settings);
   ReadOptions reading = ratings_options(settings);
   const std::optional<Split> split = settings.split();
-  reading.require_values = !mf::is_implicit(options.method);
   reading.with_times = split && split->rule != SplitRule::random;
   if (start != nullptr)
     reading = start->reading(reading);
-  if (start != nullptr && !settings.has("rank"))
-    options.rank = start->rank();
-  const bool chooses_epochs = !settings.has("epochs");
   const Input input(train_source);
   const std::optional<Input> test_input = optional_input(test_source);
   const Monitor monitor(watcher);
 
   const nb::gil_scoped_release released;
-  Ratings train = input.ratings(context, reading);
-  monitor.note(train.summary().notes);
-  reading.trained_on = train.summary().headings;
+  options = mf::inherit_options(context, options, start);
+  Ratings train = input.ratings(context, mf::reading_for(options, reading));
   std::optional<Ratings> test;
-  if (test_input)
-    test = test_input->ratings(context, reading);
-  else if (split)
+  std::vector<std::string> notes = train.summary().notes;
+  if (split)
     test = hold_out(context, train, *split);
-  if (chooses_epochs)
+  options = mf::choose_preset(options, train.summary(), notes);
+  if (start == nullptr || !start->has_history())
     options.epochs = mf::usual_epochs(options, train.summary());
+  monitor.note(notes);
+  reading.trained_on = train.summary().headings;
+  if (test_input)
+    test = test_input->ratings(context, mf::reading_for(options, reading));
   std::optional<Ratings> seen;
-  if (mf::is_implicit(options.method))
+  std::optional<Ratings> listed;
+  if (mf::is_implicit(options.method) && !options.history)
     seen = train.copy(context);
+  if (mf::is_implicit(options.method) && test)
+    listed = test->copy(context);
   mf::Trainer trainer =
       start != nullptr ? mf::Trainer(context, std::move(train), options, std::move(test), *start)
                        : mf::Trainer(context, std::move(train), options, std::move(test));
+  monitor.note(trainer.decisions());
   monitor.note(trainer.warnings());
   const auto on_epoch = [&](const mf::EpochReport& report) {
     const mf::Metrics& metrics = report.metrics;
@@ -85,9 +92,14 @@ train_mf(const Context& context, const nb::dict& parameters, nb::handle train_so
                     {"train_rmse", metrics.train_rmse},
                     {"test_loss", metrics.test_loss},
                     {"test_rmse", metrics.test_rmse},
-                    {"test_ndcg", metrics.test_ndcg}});
+                    {"test_ndcg", metrics.test_ndcg},
+                    {"validation_loss", metrics.validation_loss},
+                    {"validation_ndcg", metrics.validation_ndcg}});
   };
-  return {mf::train(trainer, on_epoch), std::move(seen)};
+  const mf::Model model = mf::train(trainer, on_epoch);
+  monitor.note(listed ? mf::assess_lists(model, 10, *listed, seen ? &*seen : nullptr).shortfall
+                      : trainer.shortfall());
+  return {model, std::move(seen)};
 }
 
 /// With `keeps_all`, it refuses a pair that it would otherwise skip.
@@ -113,6 +125,7 @@ nb::list suggest(const mf::Model& model, bool for_users, const nb::dict& paramet
   settings.choose("unknown_users", std::array{"error", "skip", "popular"}, query.unknown_users);
   settings.read("only_items", query.only_items);
   settings.read("skip_items", query.skip_items);
+  settings.read("include_seen", query.include_seen);
   nb::list lists;
   const auto take = [&](const std::vector<mf::Suggestions>& batch) {
     const nb::gil_scoped_acquire gil;
@@ -149,13 +162,19 @@ void bind_mf(nb::module_& module) {
   nb::class_<mf::Model>(module, "MfModel")
       .def_static("train", train_mf, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
                   nb::arg().none(), nb::arg())
-      .def_static("load", mf::Model::load, WithoutGil())
+      .def_static(
+          "load",
+          [](const Context& context, const std::string& path) {
+            return mf::Model::load(context, path);
+          },
+          WithoutGil())
       .def("save", &mf::Model::save, WithoutGil())
       .def("checksum", &mf::Model::checksum, WithoutGil())
       .def_prop_ro("rank", &mf::Model::rank)
       .def_prop_ro("mean", &mf::Model::mean)
       .def_prop_ro("scale", &mf::Model::scale)
       .def_prop_ro("is_implicit", &mf::Model::is_implicit)
+      .def_prop_ro("has_history", &mf::Model::has_history)
       .def_prop_ro("headings", [](const mf::Model& model) { return model.reading().trained_on; })
       .def("ids", [](const mf::Model& model, bool users) { return model.ids(side_of(users)); })
       .def("factors",
@@ -176,9 +195,10 @@ void bind_mf(nb::module_& module) {
       .def("fold_in", mf::fold_in, WithoutGil())
       .def(
           "ndcg",
-          [](const mf::Model& model, int top, const Ratings& test, const Ratings& seen) {
-            return mf::measure_ranking(model, top, test, &seen).ndcg;
+          [](const mf::Model& model, int top, const Ratings& test, const Ratings* seen) {
+            return mf::measure_ranking(model, top, test, seen).ndcg;
           },
+          nb::arg(), nb::arg(), nb::arg().none(),
           WithoutGil());
 }
 

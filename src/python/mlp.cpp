@@ -15,7 +15,7 @@ mlp::Options mlp_options(const Settings& settings) {
   settings.read("epochs", options.epochs);
   settings.read("batch", options.batch);
   optim::Options& optimizer = options.optimizer;
-  settings.choose("optimizer", std::array{"sgd", "adam"}, optimizer.rule);
+  settings.choose("optimizer", optim::rule_names, optimizer.rule);
   settings.read("step", optimizer.step);
   settings.read("momentum", optimizer.momentum);
   settings.read("beta2", optimizer.beta2);
@@ -32,6 +32,7 @@ mlp::Options mlp_options(const Settings& settings) {
   settings.read("patience", options.patience);
   settings.read("max_runtime", options.max_seconds);
   options.checkpoint = settings.checkpointing();
+  options.given = settings.given();
   return options;
 }
 
@@ -54,7 +55,7 @@ mlp::Model train_mlp(const Context& context, const nb::dict& parameters, nb::han
   SampleOptions reading;
   read_sample_options(settings, reading);
   if (start != nullptr) {
-    options = start->training(options);
+    options.loss = options.loss ? options.loss : start->training().loss;
     reading = start->reading(reading);
   }
   reading.skip_unlabelled = true;
@@ -67,6 +68,7 @@ mlp::Model train_mlp(const Context& context, const nb::dict& parameters, nb::han
 
   const nb::gil_scoped_release released;
   mlp::check(context, options);
+  reading.keep_ids = resumes_with_ids(context, options.checkpoint);
   Samples train = input.samples(context, reading);
   monitor.note(train.notes);
   if (!options.loss) {
@@ -88,10 +90,13 @@ mlp::Model train_mlp(const Context& context, const nb::dict& parameters, nb::han
   mlp::Trainer trainer = start != nullptr
                              ? mlp::Trainer(context, std::move(train), options, test, *start)
                              : mlp::Trainer(context, std::move(train), options, test);
-  monitor.note(mlp::Trainer::notes(options));
-  return mlp::train(trainer, [&](const mlp::EpochReport& report) {
-    monitor.report(context, options.epochs, epoch_figures(report));
+  monitor.note(trainer.decisions());
+  monitor.note(mlp::Trainer::notes(trainer.options()));
+  const mlp::Model model = mlp::train(trainer, [&](const mlp::EpochReport& report) {
+    monitor.report(context, trainer.options().epochs, epoch_figures(report));
   });
+  monitor.note(trainer.shortfall());
+  return model;
 }
 
 nb::object predict_mlp(const mlp::Model& model, const Context& context, const nb::dict& parameters,
@@ -100,13 +105,14 @@ nb::object predict_mlp(const mlp::Model& model, const Context& context, const nb
   Settings(parameters).read_text(reading.text, reading.missing);
   const Input input(source);
   const Monitor monitor(watcher);
-  return to_numpy(without_gil([&] {
+  const mlp::Predictions predictions = without_gil([&] {
     Samples samples = input.samples(context, reading);
     monitor.note(samples.notes);
     samples.labels = HostMatrix<double>("talus::python::labels", samples.rows(), 0);
     samples.label_names.clear();
-    return model.predict(samples).outputs;
-  }));
+    return model.predict(samples);
+  });
+  return model.classes().empty() ? to_numpy(predictions.quantities) : to_numpy(predictions.outputs);
 }
 
 nb::dict network_of(const mlp::Model& model) {

@@ -22,6 +22,11 @@ public:
     }
   }
 
+  void note(const std::optional<std::string>& text) const {
+    if (text)
+      note(std::vector{*text});
+  }
+
   /// Reports a step, of at most `steps`. Returns whether the user has asked to stop.
   bool report(int steps, const Figures& figures) const {
     const nb::gil_scoped_acquire gil;

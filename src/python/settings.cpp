@@ -25,12 +25,21 @@ std::string with_parameters(std::string_view text) {
     std::string name = names.contains(own) ? names.at(own) : own;
     if (value.empty())
       return name;
-    if (name == "header")
-      return fmt::format("header={}", value == "0" ? "False" : "True");
+    if (name == "header" || value == "false")
+      return fmt::format("{}={}", name, value == "0" || value == "false" ? "False" : "True");
     const bool is_number = value.find_first_not_of("0123456789") == std::string::npos;
     return fmt::format("{0}={1}{2}{1}", name, is_number ? "" : "'", value);
   });
   return spelled.starts_with("lambda must") ? spelled.replace(0, 6, "l2") : spelled;
+}
+
+OptionNames Settings::given() const {
+  OptionNames names;
+  for (const auto [name, value] : values_)
+    if (const auto text = nb::cast<std::string>(name);
+        !value.is_none() && text != "threads" && text != "verbose") // which ranks may differ in
+      names.insert(text == "l2" ? "lambda" : text);
+  return names;
 }
 
 void Settings::read_text(TextOptions& text, Missing& missing) const {

@@ -51,6 +51,7 @@ public:
   }
 
   // What all estimators share.
+  OptionNames given() const;
   void read_text(TextOptions& text, Missing& missing) const;
   Checkpointing checkpointing() const;
   std::optional<Split> split() const;

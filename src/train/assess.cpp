@@ -149,9 +149,8 @@ std::optional<std::string> train::shortfall_of(const Assessment& assessment,
                                                const std::string& rows, bool reweighted) {
   const std::string verdict =
       fmt::format("on the {} rows, the model is no better than the trivial predictor", rows);
-  constexpr double least_gain = 0.995; // of the RMSE, which is an R² of 0.01
   for (const OutputScore& output : assessment.outputs)
-    if (output.trivial_rmse > 0 && output.rmse > least_gain * output.trivial_rmse)
+    if (output.trivial_rmse > 0 && output.rmse > least_rmse_gain * output.trivial_rmse)
       return fmt::format("{}: its RMSE{} is {:.4g}, and always the mean has {:.4g}", verdict,
                          assessment.outputs.size() > 1 ? " for " + io::shown(output.name) : "",
                          output.rmse, output.trivial_rmse);

@@ -32,6 +32,8 @@ struct ReadOptions {
   /// Whether to keep the time of each entry, which a Split by time needs. The header or the values
   /// show its column, or else the last of `columns` does.
   bool with_times = false;
+  /// Whether a file that plainly has pairs alone, or counts, is excused from `require_values`.
+  bool allows_feedback = false;
 };
 
 } // namespace talus

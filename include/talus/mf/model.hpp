@@ -31,7 +31,7 @@ struct StoredFactors {
 /// For each of this rank's pairs, in order; then about all ranks' pairs.
 struct Predictions {
   HostVector<double> values;
-  std::int64_t unseen_pairs = 0; ///< with a row or a column that the model has no id for
+  std::int64_t unseen_pairs = 0; ///< with a row or a column that training had no entry for
   double rmse = 0; ///< NaN if the pairs came without values, or the model is for implicit feedback
 };
 
@@ -42,15 +42,17 @@ public:
   struct Data; ///< opaque
   explicit Model(std::shared_ptr<const Data> data);
 
-  /// Opens what `save` wrote, on any number of ranks.
-  static Model load(const Context& context, const std::string& path);
+  /// Opens what `save` wrote, on any number of ranks. A history that is missing or is another
+  /// model's is an Error only where it is needed. Unless `with_history`, the model keeps none.
+  static Model load(const Context& context, const std::string& path, bool with_history = true);
 
   /// From vectors that were found elsewhere, which the ranks may hold in any consecutive slices.
   /// Without ids, rows count from 0. Without biases, they are zero. `trained_with` sets the
   /// precision, and the objective under which `fold_in` fits new rows.
   static Model from_factors(const Context& context, const Factors& rows, const Factors& columns,
                             double mean = 0, double scale = 1, const Options& trained_with = {});
-  /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
+  /// Writes a safetensors file, and any history to `history_path`. Whatever was at both stays until
+  /// the new files are complete.
   void save(const std::string& path) const;
 
   /// Pairs are matched by id. An unseen row or column counts as all zeros, which leaves the
@@ -64,6 +66,8 @@ public:
   int rank() const;
   /// Whether it was trained on implicit feedback, so that its scores rank items and are no ratings.
   bool is_implicit() const;
+  /// Whether it knows the entries that it was trained on.
+  bool has_history() const;
   double mean() const;
   double scale() const;
   Factors factors(Side side) const;
@@ -79,5 +83,11 @@ private:
 
   std::shared_ptr<const Data> data_;
 };
+
+/// The file that has the history of the model at `path`: its name, and then ".history".
+std::string history_path(const Context& context, const std::string& path);
+
+/// Throws an Error if another kind of file is there, as `Model::save` would.
+void check_history_path(const Context& context, const std::string& path);
 
 } // namespace talus::mf

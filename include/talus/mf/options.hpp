@@ -33,7 +33,8 @@ inline constexpr std::array algorithm_names{"dsgd", "columnwise", "plain_sgd", "
 
 enum class Start : std::uint8_t { random, zeros };
 
-/// The defaults make a good recommender whatever the scale of the values.
+/// The defaults make a good recommender whatever the scale of the values. For pairs and for counts,
+/// they give way to `als_options`, unless "preset" is `given`.
 /// All ranks must give the same options.
 struct Options {
   int rank = 64;
@@ -76,15 +77,15 @@ struct Options {
   /// Stop after this many seconds of training, or before an epoch that would pass 1.05 times
   /// as many. 0 for no limit.
   double max_seconds = 0;
-  /// Above 0, `train` stops after so many epochs without a lower test loss, and ends with the
+  /// Above 0, `train` stops after so many epochs without a lower validation loss, and ends with the
   /// parameters that had the lowest.
   int patience = 0;
   Checkpointing checkpoint = {};
   /// For `Method::als`: how much more an entry with the mean value weighs than a pair that is
   /// absent. 0 chooses from the data.
   double confidence = 0;
-  /// Above 0, every epoch measures the NDCG of so many items on the test set, and `patience` waits
-  /// for a higher NDCG. Under `Method::als`, which has no test loss, `patience` makes it 10.
+  /// Above 0, every epoch measures the NDCG of so many items on the held-out sets, and `patience`
+  /// waits for a higher one. Under `Method::als`, which has no other loss, `patience` makes it 10.
   int ndcg_top = 0;
   /// Whether `train` measures the exact loss before the first epoch and after the last. Without
   /// those two passes it reports no start point, and its last report is like the others. Only a

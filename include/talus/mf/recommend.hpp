@@ -24,7 +24,7 @@ struct Suggestions {
 /// on from those of the call before.
 using SuggestionsCallback = std::function<void(const std::vector<Suggestions>&)>;
 
-/// What a user gets whom the model lacks.
+/// What a user gets whom the model lacks, or who had no usable entry in training.
 enum class UnknownUsers : std::uint8_t {
   error,
   skip,    ///< a list without items
@@ -34,23 +34,25 @@ enum class UnknownUsers : std::uint8_t {
 
 struct Query {
   int top = 10;
-  /// The same on all ranks. By default all that the model has.
+  /// The same on all ranks. By default all that the model has, and then an unknown one is no error.
   std::optional<std::vector<std::string>> ids = std::nullopt;
   UnknownUsers unknown_users = UnknownUsers::error; ///< an unknown item is always an Error
   /// The only items that lists may have. It is an Error if the model has none of them.
   std::optional<std::vector<std::string>> only_items = std::nullopt;
   std::vector<std::string> skip_items = {}; ///< that no list may have
+  bool include_seen = false;                ///< whether lists may have what the model's history has
 };
 
-/// The items with the highest predictions for each user, without the pairs in `seen`. Returns how
-/// many of those have an id that the model lacks.
+/// The items with the highest predictions for each user, without the pairs in the model's history
+/// and in `seen`. Returns how many of `seen` have an id that the model lacks. If the history has
+/// been lost, it needs `seen` or `Query::include_seen`.
 std::int64_t recommend(const Model& model, const Query& query, const Ratings* seen,
                        const SuggestionsCallback& take);
 
 /// For each item, the others whose vectors have the highest cosine with its own.
 void similar_items(const Model& model, const Query& query, const SuggestionsCallback& take);
 
-/// Means over the users that the model has, and that have a test item which they have not seen.
+/// Means over the users that the model knows, and that have a test item which they have not seen.
 /// NaN if there are none.
 struct RankingMetrics {
   double precision = 0;
@@ -62,7 +64,8 @@ struct RankingMetrics {
   double coverage = 0; ///< the share of the model's items that are in some list
 };
 
-/// Compares the `top` recommendations with `test`, whatever its values.
+/// Compares the `top` recommendations with `test`, whatever its values. They leave out what
+/// `recommend` does.
 RankingMetrics measure_ranking(const Model& model, int top, const Ratings& test,
                                const Ratings* seen);
 
@@ -70,8 +73,22 @@ RankingMetrics measure_ranking(const Model& model, int top, const Ratings& test,
 RankingMetrics measure_popularity(const Model& model, int top, const Ratings& test,
                                   const Ratings& seen);
 
+/// All that a test set tells about a model's lists.
+struct ListAssessment {
+  RankingMetrics model;
+  /// Of the most popular items, for the same users. It needs a history, or what they have seen.
+  std::optional<RankingMetrics> popular = std::nullopt;
+  /// Of the lists that `UnknownUsers::popular` gives the other users of the test set.
+  RankingMetrics new_users = {};
+  /// A message if the model is no better than the most popular items.
+  std::optional<std::string> shortfall = std::nullopt;
+};
+
+ListAssessment assess_lists(const Model& model, int top, const Ratings& test,
+                            const Ratings* seen = nullptr);
+
 /// A model with the same items, and with the users of `ratings`, fitted under the objective of
-/// training. Items that the model lacks are passed over.
+/// training. Those are its history. Items that the model lacks are passed over.
 Model fold_in(const Model& model, const Ratings& ratings);
 
 } // namespace talus::mf

@@ -20,6 +20,9 @@ struct Metrics {
   std::optional<double> test_loss; ///< squared error / entries
   std::optional<double> test_rmse;
   std::optional<double> test_ndcg = std::nullopt; ///< with `Options::ndcg_top`
+  /// These two are as on the test set. Under BPR, that has no loss beside a validation set.
+  std::optional<double> validation_loss = std::nullopt;
+  std::optional<double> validation_ndcg = std::nullopt;
 };
 
 struct EpochReport {
@@ -45,7 +48,7 @@ public:
   Trainer(const Context& context, Ratings train, const Options& options = {},
           std::optional<Ratings> test = std::nullopt);
   /// The same, but it starts from an earlier model of the same method and rank. It keeps all ids of
-  /// that, and adds the new ones.
+  /// that and adds the new ones, and trains on its history together with the new entries.
   Trainer(const Context& context, Ratings train, const Options& options,
           std::optional<Ratings> test, const Model& start);
   Trainer(Trainer&&) noexcept;
@@ -57,6 +60,10 @@ public:
 
   /// Measures the parameters as they are now.
   Metrics evaluate();
+
+  /// For ratings: a message if the model is no better than their mean. It goes by the test set, or
+  /// else by the validation set, or else by the training entries.
+  std::optional<std::string> shortfall() const;
 
   /// A copy of the parameters. Throws an Error if training has made them far worse than none.
   Model model() const;
@@ -82,6 +89,8 @@ public:
   std::int64_t repeated_entries() const;
   /// What is doubtful about the ratings or the options, for the user to see.
   const std::vector<std::string>& warnings() const;
+  /// What has been decided about the data, likewise.
+  const std::vector<std::string>& decisions() const;
 
 private:
   friend class detail::EarlyStopping<Trainer>;
@@ -96,10 +105,24 @@ private:
   const Context& context() const;
   void free_entries();
 
+  Trainer(const Context& context, Ratings train, const Options& options,
+          std::optional<Ratings> test, const Model* start);
+
   struct Impl;
   std::unique_ptr<Impl> impl_;
   bool starts_from_model_ = false;
 };
+
+// A Trainer takes the next two steps itself. A front end needs them sooner, to read its files.
+
+/// Fills in the open options from the checkpoint that they resume, or else from any `start`.
+Options inherit_options(const Context& context, Options options, const Model* start = nullptr);
+
+/// If the preset is still open, pairs and counts get `als_options`, with a note.
+Options choose_preset(Options options, const RatingsSummary& data, std::vector<std::string>& notes);
+
+/// Completes `reading` for a training file under these `options`.
+ReadOptions reading_for(const Options& options, ReadOptions reading = {});
 
 /// The epochs to train for if the user names none. They are those of `options`, but BPR needs more
 /// on sparse data.

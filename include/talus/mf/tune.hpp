@@ -32,7 +32,7 @@ struct Trial {
 
 /// Searches for the options that predict held-out ratings best. All ranks train each candidate
 /// together, and call `on_trial` after it. Returns the best.
-Trial tune(const Context& context, const Ratings& ratings, const Options& options = {},
+Trial tune(const Context& context, const Ratings& ratings, const Options& given = {},
            const Search& search = {}, const std::function<void(const Trial&)>& on_trial = {});
 
 } // namespace talus::mf

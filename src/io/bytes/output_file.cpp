@@ -32,7 +32,7 @@ void flush_folder(const fs::path& path) {
 
 } // namespace
 
-OutputFile::OutputFile(const std::string& path) {
+OutputFile::OutputFile(const std::string& path, const std::string& kin) {
   if (io::is_stream(path)) {
     stream_ =
         is_standard_output(path) ? Descriptor::standard_output() : Descriptor(path, O_WRONLY, path);
@@ -46,8 +46,9 @@ OutputFile::OutputFile(const std::string& path) {
   if (access(target_.c_str(), W_OK) != 0 && errno != ENOENT)
     fail_on_file(path, "write", errno);
   temporary_ = Temporary::make(target_, path);
-  if (fs::exists(old))
-    fs::permissions(temporary_path(), old.permissions(), ignored);
+  if (const fs::file_status like = fs::exists(old) ? old : fs::status(kin, ignored);
+      fs::exists(like))
+    fs::permissions(temporary_path(), like.permissions(), ignored);
 }
 
 void OutputFile::commit() {
@@ -65,12 +66,16 @@ void OutputSet::add(OutputFile file) {
   files_.push_back(std::move(file));
 }
 
-// All old files leave before the first new one arrives, and a failure undoes the moves in reverse.
 void OutputSet::commit() {
-  if (files_.size() == 1) {
-    files_.front().commit();
-    return;
-  }
+  move_all(files_.size() == 1 ? 0 : files_.size());
+}
+
+void OutputSet::commit_keeping_last() {
+  move_all(files_.size() - 1);
+}
+
+// A failure undoes the moves in reverse.
+void OutputSet::move_all(std::size_t vacated) {
   struct Move {
     fs::path from;
     fs::path to;
@@ -78,7 +83,7 @@ void OutputSet::commit() {
   };
   std::vector<std::unique_ptr<Temporary>> old_files;
   std::vector<Move> moves;
-  for (const OutputFile& file : files_)
+  for (const OutputFile& file : std::span(files_).first(vacated))
     if (const std::string& name = file.descriptor().name(); is_present(file.target_))
       moves.push_back({file.target_,
                        old_files.emplace_back(Temporary::make(file.target_, name))->path(), name});

@@ -11,7 +11,8 @@ namespace talus::io {
 /// A stream is written directly.
 class OutputFile {
 public:
-  explicit OutputFile(const std::string& path);
+  /// It has the permissions of the file that it replaces, or else of any at `kin`.
+  explicit OutputFile(const std::string& path, const std::string& kin = {});
 
   const Descriptor& descriptor() const { return temporary_ ? temporary_->descriptor() : stream_; }
   bool is_stream() const { return !temporary_; }
@@ -35,14 +36,20 @@ public:
 
   /// Puts all in place, or else leaves the old ones. After a kill, some may be missing.
   void commit();
+  /// The same for files that can tell whether they belong together. The last is never missing.
+  void commit_keeping_last();
 
 private:
+  /// The old files of the first `vacated` leave before any new one arrives.
+  void move_all(std::size_t vacated);
+
   std::vector<OutputFile> files_;
 };
 
 /// Where a writer puts its file: at `path` at once, or when its `set` is committed.
 struct Destination {
-  Destination(std::string path, OutputSet* set = nullptr) : path(std::move(path)), set(set) {}
+  Destination(std::string path, OutputSet* set = nullptr, std::string kin = {})
+      : path(std::move(path)), set(set), kin(std::move(kin)) {}
 
   void deliver(OutputFile file) const {
     set != nullptr ? set->add(std::move(file)) : file.commit();
@@ -50,6 +57,7 @@ struct Destination {
 
   std::string path;
   OutputSet* set;
+  std::string kin; ///< as for an OutputFile
 };
 
 /// A folder under a temporary name, which takes the place of an absent or empty one on `commit`.

@@ -106,7 +106,7 @@ SharedOutput::SharedOutput(const Communicator& comm, Destination destination)
     : comm_(comm), destination_(std::move(destination)) {
   comm.on_root([&] {
     require_no_stream(destination_.path);
-    file_ = std::make_unique<OutputFile>(destination_.path);
+    file_ = std::make_unique<OutputFile>(destination_.path, destination_.kin);
     temporary_path_ = file_->temporary_path();
   });
   comm.broadcast(temporary_path_);

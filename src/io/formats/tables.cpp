@@ -76,7 +76,7 @@ RatingsData read_text_ratings(const Source& source, const ReadOptions& options) 
   const auto delimiter = options.columns.empty() ? find_item_lists(source) : std::nullopt;
   if (!delimiter)
     return read_table_ratings(Records(source.comm(), source.text()), options);
-  if (options.require_values)
+  if (options.require_values && !options.allows_feedback)
     throw Error(
         fmt::format("{}: each line seems to hold a user and a list of items, with no ratings; "
                     "train on such pairs with `.method = als`, or see `.columns`",

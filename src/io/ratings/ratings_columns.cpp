@@ -411,4 +411,17 @@ void choose_ratings_columns(const TableHead& head, const ReadOptions& options,
     choose_ids_and_value(head, options, layout);
 }
 
+bool holds_feedback(const TableHead& head, const TableLayout& layout) {
+  if (layout.chosen.size() > 2)
+    return !layout.header.empty() && names_a_count(layout.header[layout.chosen[2]]);
+  return std::ranges::all_of(layout.other_fields(), [&](std::size_t field) {
+    const Clues clues = clues_to(head, layout, field);
+    if (clues.role != Role::none || clues.has_unix_times)
+      return clues.role != Role::value && (clues.role != Role::time || !clues.has_numbers ||
+                                           clues.holds_times());
+    return !layout.header.empty() &&
+           (names_an_id(layout.header[field]) || (clues.has_words && !clues.has_numbers));
+  });
+}
+
 } // namespace talus::io

@@ -11,4 +11,7 @@ namespace talus::io {
 /// doubt is refused, with the option that would settle it.
 void choose_ratings_columns(const TableHead& head, const ReadOptions& options, TableLayout& layout);
 
+/// Whether the chosen values are called counts, or else none is chosen and no field could hold any.
+bool holds_feedback(const TableHead& head, const TableLayout& layout);
+
 } // namespace talus::io

@@ -155,6 +155,16 @@ TableLayout ratings_layout(const TableHead& head, const ReadOptions& options) {
   return layout;
 }
 
+ReadOptions excusing_feedback(const TableHead& head, const ReadOptions& options) {
+  if (!options.require_values || !options.allows_feedback)
+    return options;
+  ReadOptions lenient = options;
+  lenient.require_values = false;
+  const TableLayout layout = ratings_layout(head, lenient);
+  const bool names_pairs = !options.columns.empty() && layout.chosen.size() == 2;
+  return names_pairs || holds_feedback(head, layout) ? lenient : options;
+}
+
 bool suggests_ratings(const TableHead& head) {
   constexpr std::size_t widest_ratings = 4;
   const auto has = [&](Role role) {

@@ -122,9 +122,10 @@ void refuse_repeats(const Communicator& comm, const RatingsData& data, std::int6
   });
 }
 
-} // namespace
-
-std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeats rule) {
+/// `resolve_repeats`, for the pairs whose entries pass `concerns`.
+template <class Concerns>
+std::int64_t join_repeats(const Communicator& comm, RatingsData& data, Repeats rule,
+                          Concerns concerns) {
   KOKKOS_EXPECTS(rule != Repeats::keep);
   const ProfilingRegion region("talus::io::resolve_repeats");
   const std::vector<std::int64_t> firsts = comm.allgather(comm.sum_before(data.entries.size()));
@@ -141,9 +142,9 @@ std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeat
     for (auto first = all.begin(), end = first; first != all.end(); first = end) {
       end = std::find_if(first, all.end(),
                          [&](const Occurrence& seen) { return seen.pair != first->pair; });
-      count += end - first - 1;
-      if (end - first == 1)
+      if (end - first == 1 || std::none_of(first, end, concerns))
         continue;
+      count += end - first - 1;
       verdicts.push_back({first->pair, first->place, joined_value({first, end}, rule)});
       if (!std::isfinite(verdicts.back().value))
         throw Error(fmt::format("{}: the sum of the repeats of entry {} is not finite", data.source,
@@ -174,6 +175,18 @@ std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeat
     return !std::isnan(entry.value);
   });
   return count;
+}
+
+} // namespace
+
+std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeats rule) {
+  return join_repeats(comm, data, rule, [](const Occurrence&) { return true; });
+}
+
+void cancel_returns(const Communicator& comm, RatingsData& data) {
+  if (data.has_values && data.statistics.minimum < 0)
+    join_repeats(comm, data, Repeats::sum, [](const Occurrence& seen) { return seen.value < 0; });
+  keep_positive(comm, data);
 }
 
 std::string describe_repeats(const std::string& source, std::int64_t count, Repeats rule) {

@@ -10,6 +10,9 @@ namespace talus::io {
 /// earlier pair. What is left of a pair takes the place of its first entry. Collective.
 std::int64_t resolve_repeats(const Communicator& comm, RatingsData& data, Repeats rule);
 
+/// For counts: sums up each pair that has a negative one, and keeps what is above 0. Collective.
+void cancel_returns(const Communicator& comm, RatingsData& data);
+
 /// For the user.
 std::string describe_repeats(const std::string& source, std::int64_t count, Repeats rule);
 

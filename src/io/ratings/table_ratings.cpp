@@ -209,10 +209,14 @@ RatingsData join_parts(const Communicator& comm, const std::string& path, std::v
 
 } // namespace
 
-RatingsData read_table_ratings(const Records& records, const ReadOptions& options) {
+RatingsData read_table_ratings(const Records& records, const ReadOptions& given) {
   const Communicator& comm = records.comm();
+  ReadOptions options;
   TableLayout layout;
-  comm.agree([&] { layout = ratings_layout(records.head(), options); });
+  comm.agree([&] {
+    options = excusing_feedback(records.head(), given);
+    layout = ratings_layout(records.head(), options);
+  });
   comm.require_same(fmt::format("the layout of {}", layout.path), describe_ratings(layout));
   std::vector<Use> uses(layout.fields, Use::none);
   for (std::size_t role = 0; role < layout.chosen.size(); ++role)

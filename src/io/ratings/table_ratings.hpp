@@ -7,7 +7,7 @@
 namespace talus::io {
 
 /// Rows of a row id, a column id and a value. Collective.
-RatingsData read_table_ratings(const Records& records, const ReadOptions& options);
+RatingsData read_table_ratings(const Records& records, const ReadOptions& given);
 
 /// The delimiter, if the first lines each hold another user and then all the items of that user.
 /// On this rank alone.

@@ -35,6 +35,33 @@ bool Model::is_implicit() const {
   return data_->objective().implicit;
 }
 
+bool Model::has_history() const {
+  return data_->history != nullptr;
+}
+
+UnusedIds UnusedIds::of(const Communicator& comm, std::vector<char> own) {
+  const std::int64_t count = comm.sum(std::ssize(own) - std::ranges::count(own, 0));
+  return {count, count > 0 ? std::move(own) : std::vector<char>()};
+}
+
+std::vector<io::Index> without_unused(const ModelData& model, Side side,
+                                      std::vector<io::Index> indices) {
+  const UnusedIds& unused = model.unused[side];
+  if (unused.count == 0)
+    return indices;
+  const Communicator& comm = communicator_of(model.context);
+  const std::int64_t total = model.ids[side].count();
+  const std::int64_t first = comm.share(total).begin;
+  return comm::look_up(
+      comm, indices,
+      [&](io::Index index) {
+        return index == io::no_index ? comm.rank() : comm.owner(total, index);
+      },
+      [&](io::Index index) {
+        return index == io::no_index || unused.own[index - first] != 0 ? io::no_index : index;
+      });
+}
+
 const Objective& ModelData::objective() const {
   const auto word = metadata.find("method");
   for (std::size_t i = 0; word != metadata.end() && i < method_names.size(); ++i)

@@ -2,6 +2,7 @@
 
 #include "io/ratings/ids.hpp"
 #include "io/tensors/tensor.hpp"
+#include "mf/model/entries_by_row.hpp"
 #include "mf/objective/objective.hpp"
 
 #include <talus/core/views.hpp>
@@ -34,6 +35,18 @@ struct SideParameters {
 
 using Parameters = std::variant<PerSide<SideParameters<float>>, PerSide<SideParameters<double>>>;
 
+/// The ids of one side that training had no usable entry for. They count as unknown.
+struct UnusedIds {
+  std::int64_t count = 0; ///< on all ranks
+  std::vector<char> own;  ///< for this rank's even share, 1 if it is one. Empty if `count` is 0
+
+  /// Collective.
+  static UnusedIds of(const Communicator& comm, std::vector<char> own);
+};
+
+/// In a model's metadata, "kept" or "none". Old models lack it.
+inline constexpr const char* history_key = "history";
+
 struct Model::Data {
   Context context;
   PerSide<io::Ids> ids;
@@ -42,6 +55,9 @@ struct Model::Data {
   double mean = 0;
   double scale = 1;
   io::Metadata metadata; ///< how it was trained
+  PerSide<UnusedIds> unused = {};
+  std::shared_ptr<const EntriesByRow> history = {}; ///< the entries of training, if it has them
+  std::string history_fault = {};                   ///< why it has lost them, if it has
   /// The largest norm of this rank's column vectors, once a search has needed it.
   mutable std::optional<double> longest_column = std::nullopt;
 
@@ -52,6 +68,10 @@ using ModelData = Model::Data;
 /// The vector of each of `indices`, followed by its bias; zeros for `no_index`. Collective.
 std::vector<double> fetch_records(const ModelData& model, Side side,
                                   const std::vector<io::Index>& indices);
+
+/// `indices`, with `no_index` in the place of the unused ones. Collective.
+std::vector<io::Index> without_unused(const ModelData& model, Side side,
+                                      std::vector<io::Index> indices);
 
 /// Keeps the names that training's header gave its columns, for `Model::reading`.
 void record_headings(const std::vector<std::string>& headings, io::Metadata& metadata);

@@ -2,19 +2,19 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "io/tensors/id_tensors.hpp"
-#include "mf/model/model_data.hpp"
+#include "mf/model/history_file.hpp"
 #include "mf/options.hpp"
 
 namespace talus::mf {
 namespace {
 
-constexpr io::FileFormat model_format{"mf-model", 1};
+constexpr io::FileFormat model_format{"mf-model", 2};
 
 std::string name_of(Side side) {
   return side == Side::rows ? "row" : "column";
 }
 
-/// Returns `use(parts, metadata)`, with this rank's part of each tensor of the model's file.
+/// Returns `use(parts, metadata)`, with this rank's part of the parameters and the ids.
 template <class Use>
 auto with_tensors(const ModelData& model, Use use) {
   const Communicator& comm = communicator_of(model.context);
@@ -66,11 +66,42 @@ void read_sides(const Communicator& comm, const io::TensorFile& file, ModelData&
   model.parameters = sides;
 }
 
+/// An ALS model from before the history has no marks, but its unused ids have vectors of zeros.
+std::vector<char> read_unused(const io::TensorFile& file, const ModelData& model, Side side,
+                              Range own) {
+  std::vector<char> marks(own.size());
+  if (const std::string name = name_of(side) + "_unused"; file.has(name))
+    file.read(name, {model.ids[side].count()}, own.begin, std::span(marks));
+  const auto mark_zeros = [&](const auto& sides) {
+    for (std::size_t i = 0; i < marks.size(); ++i)
+      marks[i] = std::ranges::count(std::span(&sides[side].vectors(i, 0), model.rank), 0) == model.rank;
+  };
+  if (model.objective().method == Method::als && !model.metadata.contains(history_key) &&
+      model.metadata.contains("epochs"))
+    std::visit(mark_zeros, model.parameters);
+  return marks;
+}
+
 } // namespace
 
 void Model::save(const std::string& path) const {
-  with_tensors(*data_, [&](const auto& parts, const io::Metadata& metadata) {
-    io::write_tensor_file(communicator_of(data_->context), path, model_format, parts, metadata);
+  const Communicator& comm = communicator_of(data_->context);
+  if (data_->history)
+    check_history_path(data_->context, path);
+  with_tensors(*data_, [&](std::vector<io::TensorPart> parts, const io::Metadata& metadata) {
+    int version = 1; // the lowest that can hold it
+    for (const Side side : both_sides)
+      if (const std::int64_t count = data_->ids[side].count(); data_->unused[side].count > 0) {
+        parts.push_back(io::tensor_part<char>(name_of(side) + "_unused", {count},
+                                              comm.share(count).begin, data_->unused[side].own));
+        version = 2;
+      }
+    io::OutputSet files;
+    if (data_->history)
+      write_history(comm, {history_path(data_->context, path), &files, path}, *data_->history,
+                    io::checksum_of(comm, parts));
+    io::write_tensor_file(comm, {path, &files}, {model_format.name, version}, parts, metadata);
+    comm.on_root([&] { files.commit_keeping_last(); });
   });
 }
 
@@ -80,7 +111,7 @@ std::string Model::checksum() const {
   });
 }
 
-Model Model::load(const Context& context, const std::string& path) {
+Model Model::load(const Context& context, const std::string& path, bool with_history) {
   const Communicator& comm = communicator_of(context);
   const io::TensorFile file(comm, path, model_format);
   auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, 0, 0, 1, file.metadata()});
@@ -92,6 +123,18 @@ Model Model::load(const Context& context, const std::string& path) {
     else
       read_sides<double>(comm, file, *model);
   });
+  for (const Side side : both_sides) {
+    std::vector<char> marks;
+    comm.agree([&] { marks = read_unused(file, *model, side, comm.share(model->ids[side].count())); });
+    model->unused[side] = UnusedIds::of(comm, std::move(marks));
+  }
+  if (io::Metadata metadata = file.metadata(); with_history && metadata[history_key] == "kept")
+    try {
+      model->history = std::make_shared<EntriesByRow>(
+          read_history(history_path(context, path), *model, metadata["checksum"]));
+    } catch (const Error& error) {
+      model->history_fault = error.what();
+    }
   return Model(std::move(model));
 }
 

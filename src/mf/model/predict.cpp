@@ -53,12 +53,14 @@ Predictions Model::predict(const Ratings& pairs) const {
       data_->ids.rows.translate(comm, input.rows.ids, input.rows.index_of_slot);
   const auto column_of_slot =
       data_->ids.columns.translate(comm, input.columns.ids, input.columns.index_of_slot);
+  const auto known_rows = without_unused(*data_, Side::rows, row_of_slot);
+  const auto known_columns = without_unused(*data_, Side::columns, column_of_slot);
   PerSide<std::vector<io::Index>> indices;
   std::int64_t unseen = 0;
   input.entries.for_each([&](const io::Entry& entry) {
     indices.rows.push_back(row_of_slot[entry.row]);
     indices.columns.push_back(column_of_slot[entry.column]);
-    unseen += indices.rows.back() == io::no_index || indices.columns.back() == io::no_index ? 1 : 0;
+    unseen += known_rows[entry.row] == io::no_index || known_columns[entry.column] == io::no_index ? 1 : 0;
   });
 
   const HostVector<double> values("talus::mf::predictions", indices.rows.size());

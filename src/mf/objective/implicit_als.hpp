@@ -21,14 +21,14 @@ struct Confidence {
   double weight(double count) const { return of_mean * std::log2(1 + count / mean_count); }
 
   /// Turns one row's entries, by ascending column, into one for each column, with its weight.
-  /// Without values, each counts as the mean. A count of 0 or less is no entry. Returns how many
+  /// Without values, each counts as the mean. A sum of 0 or less is no entry. Returns how many
   /// are left.
   std::size_t weigh(std::span<io::Entry> entries, bool has_values) const {
     std::size_t kept = 0;
     for (std::size_t i = 0; i < entries.size();) {
       io::Entry sum{entries[i].row, entries[i].column, 0};
       for (; i < entries.size() && entries[i].column == sum.column; ++i)
-        sum.value += has_values ? std::max(0.0, entries[i].value) : mean_count;
+        sum.value += has_values ? entries[i].value : mean_count;
       if (sum.value > 0)
         entries[kept++] = {sum.row, sum.column, weight(sum.value)};
     }

@@ -4,11 +4,12 @@
 #include "comm/exchange.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/profiling.hpp"
+#include "io/ratings/repeats.hpp"
 #include "io/text/numbers.hpp"
 #include "mf/kernels/pair_pass.hpp"
 #include "mf/model/model_data.hpp"
 #include "mf/objective/implicit_als.hpp"
-#include "mf/recommend/entries_by_row.hpp"
+#include "mf/options.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -22,7 +23,7 @@ namespace talus::mf {
 namespace {
 
 /// A new user's entries, and the record of each one's item.
-struct History {
+struct NewUser {
   std::span<const io::Entry> entries;
   const double* items;
 };
@@ -75,7 +76,7 @@ public:
     sample_records_ = fetch_records(model, Side::columns, sample);
   }
 
-  std::vector<double> operator()(const History& history) const {
+  std::vector<double> operator()(const NewUser& history) const {
     if (objective_.method == Method::als)
       return weighted_least_squares(history);
     return objective_.pairwise ? rank_pairs(history) : least_squares(history);
@@ -84,7 +85,7 @@ public:
 private:
   /// A row for each entry: the item's vector, a 1 for the bias, and what they must explain. A long
   /// history gives way to the triangle of its QR factorization, which has the same squared errors.
-  Eigen::MatrixXd equations(const History& history) const {
+  Eigen::MatrixXd equations(const NewUser& history) const {
     const int rank = model_.rank;
     const Eigen::Index count = std::ssize(history.entries);
     Eigen::MatrixXd rows(std::min<Eigen::Index>(count, 8 * (rank + 2)), rank + 2);
@@ -104,7 +105,7 @@ private:
   }
 
   /// By coordinate descent, which also keeps factors from going negative.
-  std::vector<double> least_squares(const History& history) const {
+  std::vector<double> least_squares(const NewUser& history) const {
     constexpr int most_sweeps = 10'000;
     const bool biased = objective_.standardizes;
     const double factor_weight =
@@ -138,7 +139,7 @@ private:
   }
 
   /// The normal equations over all items, solved exactly.
-  std::vector<double> weighted_least_squares(const History& history) const {
+  std::vector<double> weighted_least_squares(const NewUser& history) const {
     const int rank = model_.rank;
     std::vector<io::Entry> entries(history.entries.begin(), history.entries.end());
     for (io::Index place = 0; io::Entry & entry : entries)
@@ -162,7 +163,7 @@ private:
   }
 
   /// The updates of training, on the user's side alone.
-  std::vector<double> rank_pairs(const History& history) const {
+  std::vector<double> rank_pairs(const NewUser& history) const {
     constexpr std::size_t least_updates = 2000;
     constexpr std::size_t least_passes = 30;
     const std::size_t count = history.entries.size();
@@ -202,17 +203,32 @@ private:
   Eigen::MatrixXd gram_;
 };
 
+/// Those of `ratings` whose items the model knows, in its indices for those. Collective.
+EntriesByRow known_entries(const ModelData& model, const io::RatingsData& ratings) {
+  const Communicator& comm = communicator_of(model.context);
+  io::RatingsData known = io::copy_of(comm, ratings);
+  std::vector<io::Index>& items = known.columns.index_of_slot;
+  items = without_unused(model, Side::columns,
+                         model.ids.columns.translate(comm, known.columns.ids, items));
+  known.entries.keep_if([&](const io::Entry& entry) { return items[entry.column] != io::no_index; });
+  return EntriesByRow::of_own(comm, known);
+}
+
 } // namespace
 
 Model fold_in(const Model& model, const Ratings& ratings) {
   const ProfilingRegion region("talus::mf::fold_in");
   const ModelData& old = data_of(model);
-  const io::RatingsData& given = data_of(ratings);
   const Communicator& comm = communicator_of(old.context);
+  std::optional<Ratings> chosen;
+  if (has_returns(old.objective().method, data_of(ratings)))
+    io::cancel_returns(comm, data_of(chosen.emplace(ratings.copy(old.context))));
+  const io::RatingsData& given = data_of(chosen ? *chosen : ratings);
   if (given.statistics.count == 0 || (!given.has_values && !old.objective().implicit))
     throw Error(fmt::format("{}: there are no ratings with values", given.source));
-  const EntriesByRow entries(comm, given, given.rows.ids, old.ids.columns);
-  if (entries.unknown_ids() == given.statistics.count)
+  const auto history = std::make_shared<EntriesByRow>(known_entries(old, given));
+  const EntriesByRow& entries = *history;
+  if (comm.sum(std::ssize(entries.columns)) == 0)
     throw Error(
         fmt::format("{}: the model has none of these items; check `.columns`", given.source));
   const UserFitter fit(old, given.has_values);
@@ -221,22 +237,26 @@ Model fold_in(const Model& model, const Ratings& ratings) {
 
   auto result = std::make_shared<ModelData>(old);
   result->ids.rows = given.rows.ids;
+  std::vector<char> unused;
+  for (std::int64_t user = own.begin; user < own.end; ++user)
+    unused.push_back(entries.columns_in(user).empty() ? 1 : 0);
+  result->unused.rows = UnusedIds::of(comm, std::move(unused));
+  const bool keeps_history = result->metadata.emplace(history_key, "kept").first->second == "kept";
+  result->history = keeps_history ? history : nullptr;
+  result->history_fault.clear();
 
   const auto fit_all = [&]<class Scalar>(PerSide<SideParameters<Scalar>>& sides) {
     sides.rows = {HostMatrix<Scalar>("talus::mf::vectors", own.size(), old.rank),
                   HostVector<Scalar>("talus::mf::biases", own.size())};
     constexpr std::size_t usual_entries = 16;
     comm::in_rounds(comm, own.size(), usual_entries * width * sizeof(double), [&](Range users) {
-      std::vector<std::span<const io::Entry>> known;
+      std::vector<std::vector<io::Entry>> known;
       std::vector<std::size_t> starts;
       std::vector<io::Index> items;
-      for (std::int64_t user = users.begin; user < users.end; ++user) {
+      for (std::int64_t user = own.begin + users.begin; user < own.begin + users.end; ++user) {
         starts.push_back(items.size());
-        const auto all = entries.of(static_cast<io::Index>(own.begin + user));
-        for (const io::Entry& entry : all)
-          if (entry.column < old.ids.columns.count())
-            items.push_back(entry.column);
-        known.push_back(all.first(items.size() - starts.back()));
+        std::ranges::copy(entries.columns_in(user), std::back_inserter(items));
+        known.push_back(entries.entries_in(user));
       }
 
       const std::vector<double> records = fetch_records(old, Side::columns, items);

@@ -61,7 +61,8 @@ io::Metadata record_popular(const Communicator& comm, const io::RatingsData& tra
       counts[slot].score += tally[slot];
   std::string text;
   for (const auto [count, column] : most_popular(comm, train.columns.ids.count(), counts, kept))
-    text += fmt::format("{}{} {}", text.empty() ? "" : " ", column, count);
+    if (count > 0)
+      text += fmt::format("{}{} {}", text.empty() ? "" : " ", column, count);
   return {{popular_key, text}};
 }
 

@@ -1,8 +1,12 @@
 #include <talus/mf/recommend.hpp>
 
 #include "comm/exchange.hpp"
-#include "mf/recommend/entries_by_row.hpp"
+#include "io/ratings/repeats.hpp"
+#include "mf/options.hpp"
 #include "mf/recommend/popularity.hpp"
+#include "mf/recommend/seen.hpp"
+
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -32,27 +36,68 @@ std::array<double, 5> judge(const std::vector<ScoredColumn>& list,
           precisions / static_cast<double>(most_hits), hits > 0 ? 1.0 : 0.0};
 }
 
-/// Where the values are counts, one of 0 or less is no entry.
-EntriesByRow chosen_by_user(const ModelData& model, const Ratings* ratings) {
-  if (ratings == nullptr || model.objective().method != Method::als ||
-      data_of(*ratings).statistics.minimum > 0 || !data_of(*ratings).has_values)
-    return by_user(model, ratings);
-  Ratings chosen = ratings->copy(model.context);
-  io::keep_positive(communicator_of(model.context), data_of(chosen));
-  return by_user(model, &chosen);
+/// Calls `use` with `ratings`, or where their values are counts with what is left after returns.
+template <class Use>
+auto with_chosen(const ModelData& model, const Ratings& ratings, Use use) {
+  const io::RatingsData& data = data_of(ratings);
+  if (!has_returns(model.objective().method, data))
+    return use(ratings);
+  Ratings chosen = ratings.copy(model.context);
+  io::cancel_returns(communicator_of(model.context), data_of(chosen));
+  return use(chosen);
+}
+
+EntriesByRow chosen_by_user(const ModelData& model, const Ratings& ratings) {
+  return with_chosen(model, ratings, [&](const Ratings& chosen) { return by_user(model, chosen); });
+}
+
+/// What the model's users have seen: its history, and any `more`.
+class Seen {
+public:
+  Seen(const ModelData& model, const Ratings* more)
+      : comm_(communicator_of(model.context)),
+        history_(history_to_exclude(model, more != nullptr)) {
+    if (more != nullptr)
+      more_ = chosen_by_user(model, *more);
+  }
+
+  bool is_known() const { return history_ != nullptr || more_; }
+
+  ColumnLists operator()(const std::vector<io::Index>& users) const {
+    ColumnLists lists =
+        history_ != nullptr ? history_->columns_of(comm_, users) : ColumnLists(users.size());
+    if (more_)
+      unite(lists, more_->columns_of(comm_, users));
+    return lists;
+  }
+
+private:
+  const Communicator& comm_;
+  const EntriesByRow* history_;
+  std::optional<EntriesByRow> more_;
+};
+
+/// For a batch of the rows of a test set: who is measured, or `no_index`, and what each has seen.
+using Audience = std::function<std::pair<std::vector<io::Index>, ColumnLists>(Range)>;
+
+Audience known_users(const ModelData& model, const Seen& seen) {
+  return [&](Range batch) {
+    const auto users = without_unused(model, Side::rows, io::indices_in(batch));
+    return std::pair(users, seen(users));
+  };
 }
 
 RankingMetrics measure_lists(const ModelData& model, int top, const EntriesByRow& held_out,
-                             const EntriesByRow& known, const MakeLists& make_lists) {
+                             const Audience& audience, const MakeLists& make_lists) {
   const Communicator& comm = communicator_of(model.context);
   const std::int64_t items = model.ids.columns.count();
   constexpr double unit = 0x1p30; // sums in fixed point do not depend on the ranks
   std::array<std::int64_t, 6> sums{};
   const Range own_items = comm.share(items);
   std::vector<bool> is_listed(own_items.size());
-  in_batches(model, model.ids.rows.count(), top, [&](Range own) {
-    const ColumnLists tests = held_out.columns_of(io::indices_in(own));
-    ColumnLists seens = known.columns_of(io::indices_in(own));
+  in_batches(model, held_out.rows, top, [&](Range own) {
+    auto [measured, seens] = audience(own);
+    const ColumnLists tests = held_out.columns_of(comm, measured);
     std::vector<io::Index> users;
     ColumnLists relevant;
     ColumnLists excluded;
@@ -62,7 +107,7 @@ RankingMetrics measure_lists(const ModelData& model, int top, const EntriesByRow
       std::ranges::set_difference(tests[q], seens[q], std::back_inserter(unseen));
       if (unseen.empty())
         continue;
-      users.push_back(static_cast<io::Index>(own.begin + q));
+      users.push_back(measured[q]);
       relevant.push_back(std::move(unseen));
       excluded.push_back(std::move(seens[q]));
     }
@@ -92,7 +137,70 @@ RankingMetrics measure_lists(const ModelData& model, int top, const EntriesByRow
           users,
           mean(3),
           mean(4),
-          users > 0 ? covered / static_cast<double>(items) : NAN};
+          users > 0 ? covered / static_cast<double>(items - model.unused.columns.count) : NAN};
+}
+
+MakeLists first_unseen_of(std::vector<ScoredColumn> popular, int top) {
+  return [popular = std::move(popular), top](const std::vector<io::Index>&,
+                                             const ColumnLists& excluded) {
+    std::vector<std::vector<ScoredColumn>> lists;
+    lists.reserve(excluded.size());
+    for (const std::vector<io::Index>& barred : excluded)
+      lists.push_back(first_not_among(popular, barred, top));
+    return lists;
+  };
+}
+
+RankingMetrics measure_model(const ModelData& model, int top, const EntriesByRow& held_out,
+                             const Seen& seen) {
+  const ColumnSearch search(model, Likeness::prediction, model.ids.rows.count(),
+                            allowed_columns(model));
+  return measure_lists(model, top, held_out, known_users(model, seen),
+                       [&](const std::vector<io::Index>& users, const ColumnLists& excluded) {
+                         return search.best(top, users, excluded);
+                       });
+}
+
+RankingMetrics measure_popular(const ModelData& model, int top, const EntriesByRow& held_out,
+                               const Seen& seen) {
+  const Communicator& comm = communicator_of(model.context);
+  const std::int64_t items = model.ids.columns.count();
+  std::vector<ScoredColumn> counts;
+  for (const io::Index column : io::indices_in({0, items}))
+    counts.push_back({0, column});
+  std::int64_t longest = 0;
+  in_batches(model, model.ids.rows.count(), top, [&](Range own) {
+    for (const std::vector<io::Index>& columns : seen(io::indices_in(own))) {
+      longest = std::max(longest, std::ssize(columns));
+      for (const io::Index column : columns)
+        if (column < items)
+          counts[column].score += 1;
+    }
+  });
+  return measure_lists(
+      model, top, held_out, known_users(model, seen),
+      first_unseen_of(most_popular(comm, items, counts, top + comm.max(longest)), top));
+}
+
+RankingMetrics measure_new_users(const ModelData& model, int top, const Ratings& test) {
+  const Communicator& comm = communicator_of(model.context);
+  const io::Ids& users = data_of(test).rows.ids;
+  const EntriesByRow held_out = with_chosen(model, test, [&](const Ratings& chosen) {
+    return EntriesByRow::matched(comm, data_of(chosen), users, model.ids.columns);
+  });
+  const Range own = comm.share(users.count());
+  const auto known = without_unused(model, Side::rows,
+                                    model.ids.rows.translate(comm, users, io::indices_in(own)));
+  const auto strangers = [&](Range batch) {
+    return std::pair(
+        comm::look_up(
+            comm, io::indices_in(batch),
+            [&](io::Index user) { return comm.owner(users.count(), user); },
+            [&](io::Index user) { return known[user - own.begin] == io::no_index ? user : io::no_index; }),
+        ColumnLists(batch.size()));
+  };
+  return measure_lists(model, top, held_out, strangers,
+                       first_unseen_of(recorded_popular(model), top));
 }
 
 } // namespace
@@ -100,38 +208,33 @@ RankingMetrics measure_lists(const ModelData& model, int top, const EntriesByRow
 RankingMetrics measure_ranking(const Model& model, int top, const Ratings& test,
                                const Ratings* seen) {
   const ModelData& data = data_of(model);
-  const EntriesByRow held_out = chosen_by_user(data, &test);
-  const ColumnSearch search(data, Likeness::prediction, data.ids.rows.count());
-  return measure_lists(data, top, held_out, chosen_by_user(data, seen),
-                       [&](const std::vector<io::Index>& users, const ColumnLists& excluded) {
-                         return search.best(top, users, excluded);
-                       });
+  const EntriesByRow held_out = chosen_by_user(data, test);
+  return measure_model(data, top, held_out, Seen(data, seen));
 }
 
 RankingMetrics measure_popularity(const Model& model, int top, const Ratings& test,
                                   const Ratings& seen) {
   const ModelData& data = data_of(model);
-  const Communicator& comm = communicator_of(data.context);
-  const EntriesByRow known = chosen_by_user(data, &seen);
-  std::vector<ScoredColumn> counts;
-  std::int64_t longest = 0;
-  const io::Entry* before = nullptr;
-  for (std::int64_t length = 0; const io::Entry& entry : known.own()) {
-    length = before != nullptr && before->row == entry.row ? length + 1 : 1;
-    longest = std::max(longest, length);
-    if (entry.column < data.ids.columns.count() && (length == 1 || before->column != entry.column))
-      counts.push_back({1, entry.column});
-    before = &entry;
-  }
-  const auto popular =
-      most_popular(comm, data.ids.columns.count(), counts, top + comm.max(longest));
-  return measure_lists(data, top, chosen_by_user(data, &test), known,
-                       [&](const std::vector<io::Index>&, const ColumnLists& excluded) {
-                         std::vector<std::vector<ScoredColumn>> lists;
-                         for (const std::vector<io::Index>& barred : excluded)
-                           lists.push_back(first_not_among(popular, barred, top));
-                         return lists;
-                       });
+  const EntriesByRow held_out = chosen_by_user(data, test);
+  return measure_popular(data, top, held_out, Seen(data, &seen));
+}
+
+ListAssessment assess_lists(const Model& model, int top, const Ratings& test, const Ratings* seen) {
+  const ModelData& data = data_of(model);
+  const EntriesByRow held_out = chosen_by_user(data, test);
+  const Seen known(data, seen);
+  ListAssessment result{measure_model(data, top, held_out, known)};
+  result.new_users = measure_new_users(data, top, test);
+  if (!known.is_known())
+    return result;
+  const double trivial = result.popular.emplace(measure_popular(data, top, held_out, known)).ndcg;
+  if (result.model.ndcg <= trivial)
+    result.shortfall = fmt::format(
+        "on the test entries, the model is no better than the trivial predictor: its NDCG is "
+        "{:.4f}, and always the most popular items have {:.4f}{}",
+        result.model.ndcg, trivial,
+        model.is_implicit() ? "" : "; it predicts ratings, so for lists give `.method = als`");
+  return result;
 }
 
 } // namespace talus::mf

@@ -1,8 +1,8 @@
 #include <talus/mf/recommend.hpp>
 
 #include "io/text/fields.hpp"
-#include "mf/recommend/entries_by_row.hpp"
 #include "mf/recommend/popularity.hpp"
+#include "mf/recommend/seen.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -18,7 +18,7 @@ using Excluded = std::function<ColumnLists(const std::vector<io::Index>& indices
 std::vector<io::Index> find_queried(const ModelData& model, Side side,
                                     const std::vector<std::string>& ids, bool tolerated) {
   const Communicator& comm = communicator_of(model.context);
-  std::vector<io::Index> indices = model.ids[side].find(comm, ids);
+  std::vector<io::Index> indices = without_unused(model, side, model.ids[side].find(comm, ids));
   comm.agree([&] {
     if (const auto unknown = std::ranges::find(indices, io::no_index);
         unknown != indices.end() && !tolerated)
@@ -30,24 +30,6 @@ std::vector<io::Index> find_queried(const ModelData& model, Side side,
                           : ""));
   });
   return indices;
-}
-
-/// For each column, whether a list may have it. Empty if any may.
-std::vector<char> allowed_columns(const ModelData& model, const Query& query) {
-  if (!query.only_items && query.skip_items.empty())
-    return {};
-  const Communicator& comm = communicator_of(model.context);
-  std::vector<char> allowed(model.ids.columns.count(), query.only_items ? 0 : 1);
-  const auto mark = [&](const std::vector<std::string>& items, char value) {
-    for (const io::Index column : model.ids.columns.find(comm, items))
-      if (column != io::no_index)
-        allowed[column] = value;
-  };
-  mark(query.only_items.value_or(std::vector<std::string>()), 1);
-  if (std::ranges::count(allowed, 1) == 0)
-    throw Error("the model has none of the items in `.only_items`");
-  mark(query.skip_items, 0);
-  return allowed;
 }
 
 void answer(const ModelData& model, Likeness likeness, const Query& query, const Excluded& excluded,
@@ -83,6 +65,7 @@ void answer(const ModelData& model, Likeness likeness, const Query& query, const
       queries[q] = chosen[next_chosen];
       names.push_back(own_ids[next_chosen]);
     }
+    queries = without_unused(model, side, std::move(queries));
     const ColumnLists barred = excluded(queries, names);
     auto lists = search.best(query.top, queries, barred);
     std::vector<io::Index> columns;
@@ -109,20 +92,29 @@ std::int64_t recommend(const Model& model, const Query& query, const Ratings* se
                        const SuggestionsCallback& take) {
   const ModelData& data = data_of(model);
   const Communicator& comm = communicator_of(data.context);
+  const EntriesByRow* history =
+      query.include_seen ? nullptr : history_to_exclude(data, seen != nullptr);
   // Users whom the model lacks have seen items too.
   const bool by_name = seen != nullptr && query.unknown_users == UnknownUsers::popular;
-  const EntriesByRow known =
-      by_name ? EntriesByRow(comm, data_of(*seen), data_of(*seen).rows.ids, data.ids.columns)
-              : by_user(data, seen);
-  if (by_name)
+  std::optional<EntriesByRow> given;
+  if (by_name) {
+    given = EntriesByRow::matched(comm, data_of(*seen), data_of(*seen).rows.ids, data.ids.columns);
     io::require_some_known(data_of(*seen).source, data_of(*seen).statistics.count,
-                           known.unknown_ids());
+                           given->unknown_ids);
+  } else if (seen != nullptr && data_of(*seen).statistics.count > 0) {
+    given = by_user(data, *seen);
+  }
   const auto excluded = [&](const std::vector<io::Index>& users,
                             const std::vector<std::string>& names) {
-    return known.columns_of(by_name ? data_of(*seen).rows.ids.find(comm, names) : users);
+    ColumnLists lists =
+        history != nullptr ? history->columns_of(comm, users) : ColumnLists(users.size());
+    if (given)
+      unite(lists,
+            given->columns_of(comm, by_name ? data_of(*seen).rows.ids.find(comm, names) : users));
+    return lists;
   };
   answer(data, Likeness::prediction, query, excluded, take);
-  return known.unknown_ids();
+  return given ? given->unknown_ids : 0;
 }
 
 void similar_items(const Model& model, const Query& query, const SuggestionsCallback& take) {

@@ -14,8 +14,6 @@ enum class Likeness : std::uint8_t {
   cosine,     ///< between a column and the column
 };
 
-using ColumnLists = std::vector<std::vector<io::Index>>;
-
 /// Calls `visit(range)` with this rank's part of one batch of `count` queries after another.
 /// Collective.
 void in_batches(const ModelData& model, std::int64_t count, int top,

@@ -38,14 +38,17 @@ def _plain(name: str, value: Any) -> Any:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Estimator(BaseEstimator):
-    """The parameters of every estimator. None stands for the default of the program.
+    """The parameters of every estimator. None leaves one open: it then comes from the checkpoint that is
+    resumed, or else from `init_model`, or else it has the default of the program.
 
     seed : int, default 1
         Decides all that is random in training.
     test_fraction, test_every, test_seed : float, int, int
         Hold out a random share of the data, or every n-th row, and measure on it while training.
-    patience : int, default 0
-        Stop after so many epochs or iterations without a better held-out loss, and keep the best model.
+    patience : int
+        Stop after so many epochs or iterations without a better validation loss, and keep the best model.
+    validation_fraction : float, default 0.1 with a patience
+        Hold out this share of the training data, to decide when to stop. With 0, the test set decides.
     max_runtime : float, default 0
         Stop after so many seconds of training.
     init_model : path
@@ -71,7 +74,8 @@ class Estimator(BaseEstimator):
     test_fraction: float | None = None
     test_every: int | None = None
     test_seed: int | None = None
-    patience: int = 0
+    patience: int | None = None
+    validation_fraction: float | None = None
     max_runtime: float = 0
     init_model: FilePath | None = None
     checkpoint: FilePath | None = None
@@ -96,7 +100,10 @@ class Estimator(BaseEstimator):
         cls.__doc__ = "\n\n".join(inspect.cleandoc(text) for text in [cls.__doc__, *parents] if text)
 
     def save(self, path: FilePath) -> None:
-        """Writes the model as a safetensors file, which the program and `talus.load` can read."""
+        """Writes the model as a safetensors file, which the program and `talus.load` can read.
+
+        A factorization writes its history to a second file, whose name has .history added.
+        """
         check_is_fitted(self)
         engine.run(lambda: self._model.save(os.fspath(path)))
 
@@ -113,13 +120,17 @@ class Estimator(BaseEstimator):
             with tempfile.TemporaryDirectory() as folder:
                 self.save(Path(folder, "model"))
                 state["_model"] = Path(folder, "model").read_bytes()
+                if (history := Path(folder, "model.history")).exists():
+                    state["_history_file"] = history.read_bytes()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(dict(state))
+        super().__setstate__({name: value for name, value in state.items() if name != "_history_file"})
         if "_model" in state:
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, "model").write_bytes(state["_model"])
+                if "_history_file" in state:
+                    Path(folder, "model.history").write_bytes(state["_history_file"])
                 self._model: Any = self._load(Path(folder, "model"), None)
 
     @classmethod

@@ -39,8 +39,9 @@ class MatrixFactorization(Estimator):
     With `comm`, the model stays spread over the ranks. Every rank must then call each method, `save`
     included, and must ask for the same users or items. The factors are this rank's share.
 
-    preset : 'als', 'bpr' or 'adapm'
-        By default, the model predicts ratings. 'als' and 'bpr' learn lists from clicks or counts.
+    preset : 'ratings', 'als', 'bpr' or 'adapm'
+        'als' and 'bpr' learn lists from clicks or counts. By default, pairs without values and a column
+        of counts get 'als', and other values are predicted as ratings.
     rank : int, default 64, or 128 for 'als'
         The length of the vectors.
     epochs : int, default 30, or 10 for 'als'
@@ -59,6 +60,9 @@ class MatrixFactorization(Estimator):
         How the ranks share the work.
     nonnegative : bool
         Keep every factor at 0 or above.
+    history : bool, default True
+        Keep the users' entries, so that lists leave out what they have seen, and so that a fit with
+        `init_model` needs only the new entries.
     split : 'random', 'time' or 'last'
         How to hold out a test set.
     columns : list of str
@@ -72,7 +76,7 @@ class MatrixFactorization(Estimator):
     where u and i are places in `user_ids_` and `item_ids_`.
     """
 
-    preset: Literal["als", "bpr", "adapm"] | None = None
+    preset: Literal["ratings", "als", "bpr", "adapm"] | None = None
     rank: int | None = None
     epochs: int | None = None
     step: float | None = None
@@ -81,7 +85,8 @@ class MatrixFactorization(Estimator):
     grid: int | None = None
     precision: Literal["float", "double"] | None = None
     algorithm: Literal["dsgd", "columnwise", "plain_sgd", "als"] | None = None
-    nonnegative: bool = False
+    nonnegative: bool | None = None
+    history: bool | None = None
     split: Literal["random", "time", "last"] | None = None
     columns: Sequence[str | int] | None = None
     duplicates: Literal["keep", "first", "last", "mean", "sum", "error"] = "keep"
@@ -107,7 +112,7 @@ class MatrixFactorization(Estimator):
     def score(self, X: Any, y: Any = None, *, exclude: Any = None) -> float:
         """R² of the predicted values, or for 'als' and 'bpr' the NDCG of lists of ten items.
 
-        Those lists leave out the pairs in `exclude`, which by default are the ones given to `fit`.
+        Those lists leave out the pairs that were given to `fit`, and those in `exclude`.
         """
         check_is_fitted(self)
         test = self._read(X, y, needs_values=not self._model.is_implicit)
@@ -115,8 +120,8 @@ class MatrixFactorization(Estimator):
             rmse = engine.run(lambda: self._model.predict(test))[1]
             return float(1 - (rmse / test.deviation) ** 2) if test.deviation > 0 else float(rmse == 0)
         seen = self._seen if exclude is None else self._read(exclude)
-        if seen is None:
-            raise Error("a saved model does not know the pairs of its training; give them as exclude")
+        if seen is None and not self._model.has_history:
+            raise Error("without its history, a model does not know the pairs of its training; give them as exclude")
         ndcg = float(engine.run(lambda: self._model.ndcg(10, test, seen)))
         if np.isnan(ndcg):
             raise Error(
@@ -131,6 +136,7 @@ class MatrixFactorization(Estimator):
         top: int = ...,
         *,
         exclude: Any = ...,
+        include_seen: bool = ...,
         only_items: Iterable[Id] | None = ...,
         skip_items: Iterable[Id] | None = ...,
         unknown_users: UnknownUsers = ...,
@@ -142,6 +148,7 @@ class MatrixFactorization(Estimator):
         top: int = ...,
         *,
         exclude: Any = ...,
+        include_seen: bool = ...,
         only_items: Iterable[Id] | None = ...,
         skip_items: Iterable[Id] | None = ...,
         unknown_users: UnknownUsers = ...,
@@ -152,6 +159,7 @@ class MatrixFactorization(Estimator):
         top: int = 10,
         *,
         exclude: Any = None,
+        include_seen: bool = False,
         only_items: Iterable[Id] | None = None,
         skip_items: Iterable[Id] | None = None,
         unknown_users: UnknownUsers = "error",
@@ -159,15 +167,17 @@ class MatrixFactorization(Estimator):
         """The best items for a user, and their scores, as two arrays. The best comes first.
 
         For several users, or by default for all of `user_ids_`, it returns two lists of such arrays.
-        `exclude` holds pairs to leave out, in any form that `fit` takes. A sparse matrix may also have
-        just a row for each of `users`. For one user, it is quicker to give `skip_items`. A user
-        whom the model lacks is an error, or gets an empty list with 'skip', or the most popular items
-        with 'popular'.
+        They leave out what the model's history has, unless `include_seen`, and the pairs in `exclude`.
+        That takes any form that `fit` does. A sparse matrix may also have just a row for each of
+        `users`, in their order. For one user, it is quicker to give `skip_items`. A user whom the model
+        lacks is an error, or gets an empty list with 'skip', or the most popular items with 'popular'.
         """
         users = users if users is None or _is_one_id(users) else list(users)
         require_same(self._ranks, "the form of exclude", form_of(exclude))
         seen = self._excluded(exclude, _texts(users))
         query = {"top": top, "only_items": _texts(only_items), "skip_items": _texts(skip_items)}
+        # An empty `exclude` stands in for a lost history as well as any other.
+        query["include_seen"] = include_seen or (exclude is not None and not self._fitted().has_history)
         return self._suggest(True, users, {**query, "unknown_users": unknown_users}, seen)
 
     def similar_items(
@@ -189,7 +199,7 @@ class MatrixFactorization(Estimator):
         other: MatrixFactorization = self.__sklearn_clone__()
         other._adopt(engine.run(lambda: self._model.fold_in(ratings)), self._ranks, X)
         other._numbered = (other._numbered[0], self._numbered[1])
-        other._seen = ratings if self._model.is_implicit else None
+        other._seen = None if other._model.has_history else ratings
         return other
 
     @property
@@ -267,15 +277,25 @@ class MatrixFactorization(Estimator):
             return None
         if scipy.sparse.issparse(pairs):
             pairs = pairs.reshape(-1, pairs.shape[-1])
-            # A row for each of the users, as `implicit` takes it, and not the whole matrix.
-            if self._ranks is None and users and len(users) == pairs.shape[0] < len(self.user_factors_):
+            if self._ranks is None and users and len(users) == pairs.shape[0] and pairs.nnz > 0:
                 entries = pairs.tocoo()
-                pairs = np.column_stack([np.array(users)[entries.row], entries.col.astype(str)])
+                by_place = np.column_stack([np.array(users)[entries.row], entries.col.astype(str)])
+                if len(users) < len(self.user_factors_) or not self._is_whole_matrix(entries, by_place):
+                    pairs = by_place
         if not (paths_in(pairs) or scipy.sparse.issparse(pairs)):
             count = agree(self._ranks, lambda: _count_pairs(pairs))
             if (count if self._ranks is None else self._ranks.allreduce(count)) == 0:
                 return None
         return self._read(pairs)
+
+    def _is_whole_matrix(self, entries: Any, by_place: Array) -> bool:
+        """For all users, X[users] has the shape of X. The model can tell them apart if it knows X."""
+        whole, placed = self.predict(np.column_stack([entries.row, entries.col])), self.predict(by_place)
+        gains = whole - placed
+        if not self._model.is_implicit:
+            gains = np.abs(placed - entries.data) - np.abs(whole - entries.data)
+        by_user = np.bincount(entries.row, gains)
+        return bool(by_user.sum() > 3 * np.sqrt(len(by_user)) * by_user.std())
 
     def _read(
         self, X: Any, y: Any = None, needs_values: bool = False, keeps_all: bool = False

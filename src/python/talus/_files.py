@@ -28,7 +28,8 @@ def load(
     """Opens a model that `save` or the program wrote, as a fitted estimator of its kind.
 
     The estimator has the parameters that give the model its shape, and the defaults of the others.
-    With `comm`, all ranks must call it, and a factorization is spread over them.
+    A factorization also gets its history, if that file lies beside it. With `comm`, all ranks must
+    call it, and a factorization is spread over them.
     """
     metadata = agree(comm, lambda: _metadata(path))
     kind = metadata.get("talus_format")
@@ -41,7 +42,7 @@ def load(
     estimator: LogisticRegression | MLPClassifier | MLPRegressor
     if kind == "logreg-model":
         model = LogisticRegression._load(path, comm)
-        estimator = LogisticRegression(intercept=bool(model.intercepts().any()), comm=comm)
+        estimator = LogisticRegression(intercept=None if model.intercepts().any() else False, comm=comm)
     elif kind == "mlp-model":
         model = MLPClassifier._load(path, comm)
         network = model.network()

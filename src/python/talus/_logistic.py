@@ -25,18 +25,18 @@ class LogisticRegression(ClassifierMixin, Supervised):
     """Logistic regression for two or more classes. Under MPI, it need not wait for slow ranks.
 
     It minimises the mean log loss, plus `l2` times the sum of the squared weights, plus `l1` times the
-    sum of their magnitudes. Unlike scikit-learn's, it has no intercept unless you ask for one.
+    sum of their magnitudes.
 
     l2 : float, default 1 / rows, or 0 with `l1`
         The program calls it --lambda. scikit-learn's C is 1 / (2 * l2 * rows).
     l1 : float, default 0
         Above 0, the weights of features that tell too little become exactly 0.
-    intercept : bool, default False
+    intercept : bool, default True
         Fit a constant, with no penalty.
     class_weight : 'balanced' or dict
         Let every class count the same, or each as much as the dict says.
     optimizer : 'lbfgs', 'gd' or 'nesterov'
-        L-BFGS needs no step size.
+        L-BFGS is the default, and needs no step size.
     iterations, tolerance : int, float
         L-BFGS stops after 1000 iterations, or once the gradient is 1e-7 of the first one.
     step, schedule, decay_iterations, decay_factor
@@ -48,14 +48,14 @@ class LogisticRegression(ClassifierMixin, Supervised):
     """
 
     l2: float | None = None
-    l1: float = 0
-    intercept: bool = False
+    l1: float | None = None
+    intercept: bool | None = None
     class_weight: Literal["balanced"] | dict[Any, float] | None = None
-    optimizer: Literal["lbfgs", "gd", "nesterov"] = "lbfgs"
+    optimizer: Literal["lbfgs", "gd", "nesterov"] | None = None
     iterations: int | None = None
     tolerance: float | None = None
     step: float | None = None
-    schedule: Literal["constant", "step", "cosine", "inverse"] = "constant"
+    schedule: Literal["constant", "step", "cosine", "inverse"] | None = None
     decay_iterations: int | None = None
     decay_factor: float | None = None
     stragglers: int | None = None
@@ -65,7 +65,7 @@ class LogisticRegression(ClassifierMixin, Supervised):
     timeout: float | None = None
 
     _kind = _core.LogregModel
-    _dtype = np.float64
+    _dtypes = (np.float64,)
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, test: Any = None
@@ -77,7 +77,7 @@ class LogisticRegression(ClassifierMixin, Supervised):
             self.history_ = self.comm.bcast(self.history_)
         self.n_iter_ = len(self.history_)
         if fell_short:
-            advice = "L-BFGS has not converged; try standardize=True, a larger l2, or more iterations"
+            advice = "L-BFGS has not converged; try a larger l2, or more iterations"
             warnings.warn(advice, ConvergenceWarning, stacklevel=2)
         return self
 

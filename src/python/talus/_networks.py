@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._data import Array, Source, matrix_source
+from ._data import Array, Source, exactly, matrix_source
 from ._engine import engine
 from ._supervised import Supervised
 
@@ -20,16 +20,19 @@ from ._supervised import Supervised
 class Network(Supervised):
     """The parameters of both networks.
 
-    hidden : tuple of int, default (256, 128)
-        The widths of the hidden layers.
+    hidden : tuple of int
+        The widths of the hidden layers. By default there are two, which follow from the data.
     activation : 'relu', 'tanh', 'gelu' or 'identity'
-        Of the hidden layers.
-    epochs, batch : int, default 10 and 128
-        Passes over the samples, and the samples in a step over all ranks.
+        Of the hidden layers. The first is the default.
+    epochs : int
+        Passes over all samples. By default they follow from the data, and a validation set may end
+        training sooner.
+    batch : int
+        The samples in a step, over all ranks. By default it follows from the data.
     optimizer : 'adam' or 'sgd'
-        They follow PyTorch's AdamW and SGD.
+        They follow PyTorch's AdamW and SGD. The first is the default.
     step, momentum, beta2, weight_decay : float
-        By default 0.001 (0.01 for 'sgd'), 0.9, 0.999 and 0.
+        By default the momentum is 0.9 and beta2 is 0.999, and the others follow from the data.
     schedule, decay_epochs, decay_factor, warmup_epochs
         How the step falls, and over how many epochs it first rises.
     dropout : float, default 0
@@ -40,25 +43,25 @@ class Network(Supervised):
         Of the factors in the matrix products of training. The weights keep single precision.
     """
 
-    hidden: Sequence[int] | int = (256, 128)
-    activation: Literal["relu", "tanh", "gelu", "identity"] = "relu"
-    epochs: int = 10
-    batch: int = 128
-    optimizer: Literal["adam", "sgd"] = "adam"
+    hidden: Sequence[int] | int | None = None
+    activation: Literal["relu", "tanh", "gelu", "identity"] | None = None
+    epochs: int | None = None
+    batch: int | None = None
+    optimizer: Literal["adam", "sgd"] | None = None
     step: float | None = None
     momentum: float | None = None
     beta2: float | None = None
-    weight_decay: float = 0
-    schedule: Literal["constant", "step", "cosine", "inverse"] = "constant"
+    weight_decay: float | None = None
+    schedule: Literal["constant", "step", "cosine", "inverse"] | None = None
     decay_epochs: int | None = None
     decay_factor: float | None = None
-    warmup_epochs: float = 0
-    dropout: float = 0
-    clip_norm: float = 0
-    precision: Literal["float", "bf16", "tf32"] = "float"
+    warmup_epochs: float | None = None
+    dropout: float | None = None
+    clip_norm: float | None = None
+    precision: Literal["float", "bf16", "tf32"] | None = None
 
     _kind = _core.MlpModel
-    _dtype = np.float32
+    _dtypes = (np.float64, np.float32)
     _takes_several_labels = True
 
     @property
@@ -79,16 +82,24 @@ class Network(Supervised):
 
     def _in_best_form(self, source: Source, alone: bool = False) -> Source:
         """As with files, rows stay sparse only if they are wide and nearly empty. A GEMM wins otherwise."""
-        if source.offsets is None:
+        ranks = None if alone else self.comm
+        if source.offsets is not None:
+            counts = np.array([source.offsets[-1], source.shape[0]])
+            entries, rows = counts if ranks is None else sum(ranks.allgather(counts))
+            if source.shape[1] >= 2048 and entries <= 0.02 * rows * source.shape[1]:
+                return source
+            matrix = scipy.sparse.csr_matrix((source.doubles, source.columns, source.offsets), source.shape)
+            source = matrix_source(matrix.toarray())
+        dense = source.floats if source.doubles is None else source.doubles
+        if dense is None:
             return source
-        counts = np.array([source.offsets[-1], source.shape[0]])
-        entries, rows = counts if alone or self.comm is None else sum(self.comm.allgather(counts))
-        if source.shape[1] >= 2048 and entries <= 0.02 * rows * source.shape[1]:
-            return source
-        matrix = scipy.sparse.csr_matrix(
-            (source.doubles, source.columns, source.offsets), source.shape, np.float32
-        )
-        return matrix_source(matrix.toarray())
+        # The doubles stay beside the floats if they have more digits, which standardizing may need.
+        with np.errstate(over="ignore"):
+            floats = exactly(dense, np.float32)
+        is_rounded = dense is not floats and bool((floats != dense).any())
+        is_rounded = is_rounded if ranks is None else any(ranks.allgather(is_rounded))
+        doubles = exactly(dense, np.float64) if is_rounded else None
+        return Source(shape=source.shape, floats=floats, doubles=doubles)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -148,7 +159,7 @@ class MLPRegressor(RegressorMixin, Network):
 
     def predict(self, X: Any) -> Array:
         """A value for each row, or a column for each of several quantities."""
-        values = self._predict(X).astype(np.float64)
+        values = self._predict(X)
         return values[:, 0] if values.shape[1] == 1 else values
 
     def __sklearn_tags__(self) -> Any:

@@ -75,16 +75,16 @@ class Supervised(Estimator):
     may also have words, dates and missing values. The model remembers how those became features.
     After a fit with `comm`, every rank has the whole model, and can use it alone.
 
-    standardize : bool, default False
-        Train as if each feature had mean 0 and deviation 1.
-    validation_fraction : float, default 0
-        Hold out this share of each class, for `patience`.
+    standardize : bool
+        By default, features count as if they had mean 0 and deviation 1, but indicators and sparse
+        features are not magnified. True makes no exception, and False scales nothing.
     label, weights : str
         The columns of a frame or a file that hold the label and each row's weight, in place of y and
         `sample_weight`. By default the label is the column named label, target or class, or the last.
     drop, numeric : list of str
-        Columns to pass over, and columns that hold numbers even under `one_hot`. A number counts
-        the columns from 1, unless a column of the frame has that number for its name.
+        Columns to pass over, and columns that hold numbers even under `one_hot` or if they look
+        like ids. A number counts the columns from 1, unless a column of the frame has that number
+        for its name.
     one_hot : bool, default False
         Take every column for categories.
     interactions : 1 or 2
@@ -93,8 +93,7 @@ class Supervised(Estimator):
         Of the features in a LIBSVM file. By default it is detected.
     """
 
-    standardize: bool = False
-    validation_fraction: float = 0
+    standardize: bool | None = None
     label: str | int | Sequence[str] | None = None
     weights: str | int | None = None
     drop: Sequence[str | int] | None = None
@@ -103,7 +102,7 @@ class Supervised(Estimator):
     interactions: int = 1
     first_index: int | None = None
 
-    _dtype: ClassVar[type]  # of dense features
+    _dtypes: ClassVar[tuple[type, ...]]  # of dense features; others become the first
     _classifies: ClassVar[bool] = True
     _takes_several_labels: ClassVar[bool] = False
 
@@ -233,7 +232,7 @@ class Supervised(Estimator):
             X = check_array(X, dtype=None, ensure_all_finite=False)
             validate_data(self, X, skip_check_array=True, reset=False)
             return Source(frame=columns_of(X, self._table_names), shape=X.shape)
-        dtype = np.float64 if scipy.sparse.issparse(X) else self._dtype
+        dtype = np.float64 if scipy.sparse.issparse(X) else self._dtypes
         least = 1 if self.comm is None else 0
         return matrix_source(
             validate_data(self, X, reset=trains, accept_sparse="csr", dtype=dtype, ensure_min_samples=least)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "io/ratings/ratings_data.hpp"
+
+#include <variant>
+
+namespace talus::mf {
+
+/// For each of some rows, its columns in ascending order.
+using ColumnLists = std::vector<std::vector<io::Index>>;
+
+/// Entries in the indices of a model, each row on the rank of its even share. Within a row, they go
+/// by column and then by value. Members that take a Communicator are collective.
+struct EntriesByRow {
+  /// In the indices that the `ratings` have.
+  static EntriesByRow of_own(const Communicator& comm, const io::RatingsData& ratings);
+  /// Drops the entries of rows that `rows` lacks. Columns that `columns` lacks get indices past its
+  /// count.
+  static EntriesByRow matched(const Communicator& comm, const io::RatingsData& ratings,
+                              const io::Ids& rows, const io::Ids& columns);
+
+  // These two are for this rank's rows.
+  std::span<const io::Index> columns_in(std::int64_t row) const {
+    return std::span(columns).subspan(offsets[row - own.begin],
+                                      offsets[row - own.begin + 1] - offsets[row - own.begin]);
+  }
+  std::vector<io::Entry> entries_in(std::int64_t row) const;
+
+  /// The distinct columns of any `wanted` rows. `no_index` has none.
+  ColumnLists columns_of(const Communicator& comm, const std::vector<io::Index>& wanted) const;
+
+  bool has_values() const { return !std::holds_alternative<std::monostate>(values); }
+
+  std::int64_t rows = 0;             ///< on all ranks
+  Range own;                         ///< this rank's
+  std::vector<std::int64_t> offsets; ///< where each of those starts, and then the end
+  std::vector<io::Index> columns;
+  /// They are floats unless those would lose what tells them apart.
+  std::variant<std::monostate, std::vector<float>, std::vector<double>> values;
+  std::int64_t unknown_ids = 0; ///< entries of all ranks that `matched` found no row or column for
+};
+
+} // namespace talus::mf

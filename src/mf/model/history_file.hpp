@@ -1,0 +1,17 @@
+#pragma once
+
+#include "io/bytes/output_file.hpp"
+#include "mf/model/model_data.hpp"
+
+// A history has a file of its own, so that a model can be handed on without it. It names its model
+// by the `checksum` of that file. Both are collective.
+namespace talus::mf {
+
+void write_history(const Communicator& comm, const io::Destination& destination,
+                   const EntriesByRow& history, const std::string& checksum);
+
+/// Throws an Error unless the file is the history of `model`.
+EntriesByRow read_history(const std::string& path, const ModelData& model,
+                          const std::string& checksum);
+
+} // namespace talus::mf

@@ -1,0 +1,210 @@
+#include "mf/setup.hpp"
+
+#include "core/kokkos/allocate.hpp"
+#include "io/ratings/repeats.hpp"
+#include "io/text/fields.hpp"
+#include "machine/memory.hpp"
+#include "mf/checkpoint.hpp"
+#include "mf/held_out.hpp"
+#include "mf/layout/row_layout.hpp"
+#include "mf/objective/objectives.hpp"
+#include "mf/options.hpp"
+#include "mf/recommend/popularity.hpp"
+#include "mf/warm_start.hpp"
+#include "train/earlier_run.hpp"
+#include "train/validation.hpp"
+
+#include <talus/mf/trainer.hpp>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace talus::mf {
+namespace {
+
+/// An option of the checkpoints of runs in which returns have cancelled purchases.
+constexpr const char* returns_option = "returns";
+
+void require_entries(const io::RatingsData& ratings, Method method) {
+  if (ratings.statistics.count == 0)
+    throw Error(fmt::format("{}: there are no entries", ratings.source));
+  if (!ratings.has_values && !is_implicit(method))
+    throw Error(
+        fmt::format("{}: the entries have no values; for implicit feedback, use `.method = als`",
+                    ratings.source));
+}
+
+void require_same_order(const io::RatingsData& train, const io::RatingsData& test) {
+  if (train.headings.empty() || test.headings.empty())
+    return;
+  const std::string rows = io::lowercase(train.headings[0]);
+  const std::string columns = io::lowercase(train.headings[1]);
+  if (rows != columns && io::lowercase(test.headings[0]) == columns &&
+      io::lowercase(test.headings[1]) == rows)
+    throw Error(fmt::format("{}: the ids are in the other order than in training; name them, as in "
+                            "`.columns = {},{},3`",
+                            test.source, rows, columns));
+}
+
+void require_memory(const Communicator& comm, const io::RatingsData& ratings,
+                    const Options& options) {
+  const bool squares = objective_of(options.method).with_squares;
+  const std::size_t record_bytes =
+      options.precision == Precision::float32
+          ? RowLayout::make<float>(options.rank, squares).width * sizeof(float)
+          : RowLayout::make<double>(options.rank, squares).width * sizeof(double);
+  const auto records = static_cast<double>(ratings.rows.ids.count() + ratings.columns.ids.count());
+  const double needed =
+      records * static_cast<double>(record_bytes) * comm.node().size() / comm.size();
+  comm.agree([&] {
+    machine::require_memory(host_backend ? needed : 0,
+                            fmt::format("{}: factors of rank {} for {} rows and {} columns",
+                                        ratings.source, options.rank, ratings.rows.ids.count(),
+                                        ratings.columns.ids.count()),
+                            "lower the rank, or use more nodes");
+  });
+}
+
+Options complete(const Context& context, const io::RatingsData& ratings, Options options,
+                 const train::CheckpointFile* earlier) {
+  const Communicator& comm = communicator_of(context);
+  if (options.patience > 0 &&
+      train::is_open(options.given, "validation_fraction", options.validation_fraction, 0.0))
+    options.validation_fraction = train::usual_validation_fraction;
+  comm.agree([&] { validate(options); });
+  comm.require_same("the options",
+                    fmt::format("{} {} {} {} {} {} {} {} {}", describe(options), options.epochs,
+                                options.ndcg_top, options.patience, options.exact_loss,
+                                options.max_seconds, options.exact_ends, options.keep_entries, options.history));
+  const SolverFactory factory = factory_of(options.algorithm);
+  if (options.grid == 0 && earlier != nullptr &&
+      std::ranges::count(factory.layout_options, "grid") == 0)
+    options.grid =
+        static_cast<int>(std::clamp<double>(earlier->numeric_option("grid"), 1, largest_grid));
+  options = factory.complete(context, ratings, options);
+  if (options.method == Method::als && options.patience > 0 && options.ndcg_top == 0)
+    options.ndcg_top = 10;
+  options.exact_loss = options.exact_loss || options.bold_driver;
+  options.exact_ends = options.exact_ends || options.exact_loss || options.epochs == 0 ||
+                       options.method != Method::recommender || options.patience > 0 ||
+                       !options.checkpoint.path.empty();
+  if (objective_of(options.method).standardizes && ratings.statistics.deviation == 0)
+    options.start = Start::zeros; // the mean already explains everything
+  return options;
+}
+
+/// Leaves only what users have chosen. A checkpoint that did not `cancel` must not begin to.
+/// Returns whether it has.
+bool drop_returns(const Communicator& comm, Setup& setup, bool cancel) {
+  const Method method = setup.options.method;
+  io::RatingsData& train = data_of(setup.train);
+  const bool cancels = cancel && has_returns(method, train);
+  if (cancels)
+    setup.decisions.emplace_back(
+        train.statistics.minimum < 0
+            ? "the values are counts, so a negative one cancels as many of its pair, and a pair "
+              "with 0 or less is left out"
+            : "the values are counts, so entries with 0 are left out");
+  for (io::RatingsData* counts : {&train, setup.test ? &data_of(*setup.test) : nullptr}) {
+    if (counts == nullptr || !has_returns(method, *counts))
+      continue;
+    if (cancel)
+      io::cancel_returns(comm, *counts);
+    else if (method == Method::als)
+      io::keep_positive(comm, *counts);
+  }
+  return cancels;
+}
+
+/// An id without entries keeps what a `start` knew of it, unless ALS solves for it anew.
+void mark_unused(const Communicator& comm, const ModelData* start, Setup& setup) {
+  const io::RatingsData& train = data_of(setup.train);
+  for (const Side side : both_sides) {
+    const io::Ids& ids = side == Side::rows ? train.rows.ids : train.columns.ids;
+    const std::vector<std::int64_t> counts = count_entries(comm, train, side);
+    std::vector<io::Index> known(counts.size(), io::no_index);
+    if (start != nullptr)
+      known = without_unused(
+          *start, side,
+          start->ids[side].translate(comm, ids, io::indices_in(comm.share(ids.count()))));
+    const bool forgets = setup.options.algorithm == Algorithm::als;
+    std::vector<char> marks(counts.size());
+    std::int64_t absent = 0;
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      marks[i] = counts[i] == 0 && (known[i] == io::no_index || forgets) ? 1 : 0;
+      absent += counts[i] == 0 && known[i] != io::no_index ? 1 : 0;
+    }
+    setup.unused[side] = UnusedIds::of(comm, std::move(marks));
+    if (absent = comm.sum(absent); absent > 0 && side == Side::rows && !start->history)
+      setup.warnings.push_back(fmt::format(
+          "the model to start from has no history, and {} lacks {} of its users; {}, so train on "
+          "the old entries together with the new",
+          train.source, absent,
+          forgets ? "they are forgotten" : "the others are fitted to this file alone"));
+  }
+}
+
+} // namespace
+
+Setup make_setup(const Context& context, Ratings train, const Options& options,
+                 std::optional<Ratings> test, const Model* start) {
+  const Communicator& comm = communicator_of(context);
+  const ModelData* old = start != nullptr ? &data_of(*start) : nullptr;
+  Setup setup{options, std::move(train), std::move(test)};
+  setup.checkpoint = train::CheckpointFile::open(comm, options.checkpoint, "mf");
+  auto earlier = train::resumed_options(comm, options.checkpoint, "mf");
+  setup.options = choose_preset(inherit_options(context, options, start), setup.train.summary(),
+                                setup.decisions);
+  std::string chosen = setup.options.confidence == 0 ? "confidence" : "";
+  if (earlier)
+    chosen = (*earlier)[train::chosen_key];
+  require_entries(data_of(setup.train), setup.options.method);
+
+  if (old != nullptr)
+    setup.train = with_ids_of(*old, setup.options, std::move(setup.train));
+  io::RatingsData& data = data_of(setup.train);
+  const std::size_t new_slots = data.rows.index_of_slot.size();
+  if (old != nullptr && old->history)
+    setup.decisions.push_back(add_history(*old, data, setup.test ? &*setup.test : nullptr));
+  const bool cancels = drop_returns(comm, setup, !earlier || earlier->contains(returns_option));
+  const Options& used = setup.options =
+      complete(context, data, setup.options, setup.checkpoint.get());
+  if (setup.test) {
+    const io::RatingsData& held_out = data_of(*setup.test);
+    require_entries(held_out, used.method);
+    require_same_order(data, held_out);
+    if (!held_out.is_held_out)
+      if (auto overlap = describe_overlap(comm, data, held_out, is_implicit(used.method)))
+        setup.warnings.push_back(*std::move(overlap));
+  }
+  if (used.ndcg_top > 0 && !setup.test && used.validation_fraction == 0)
+    throw OptionError("NDCG needs a test set; give `.test` or `.fraction`");
+  require_memory(comm, data, used);
+
+  setup.metadata = record_popular(comm, data);
+  record_headings(data.headings, setup.metadata);
+  setup.metadata[train::chosen_key] = chosen;
+  setup.metadata[history_key] = used.history ? "kept" : "none";
+  if (!options.checkpoint.path.empty())
+    setup.identity = identity_of(comm, data, used);
+  if (cancels)
+    setup.identity.options[returns_option] = "cancel";
+  setup.identity.settings = {{"epochs", std::to_string(used.epochs)},
+                             {"patience", std::to_string(used.patience)},
+                             {"ndcg_top", std::to_string(used.ndcg_top)},
+                             {history_key, setup.metadata[history_key]},
+                             {train::chosen_key, chosen}};
+  if (setup.checkpoint)
+    setup.checkpoint->require_identity(setup.identity);
+
+  mark_unused(comm, old, setup);
+  if (used.history || used.ndcg_top > 0)
+    setup.history = std::make_shared<EntriesByRow>(EntriesByRow::of_own(comm, data));
+  // The start has seen its history, so only the new entries can judge it.
+  if (used.validation_fraction > 0)
+    setup.validation = hold_out_validation(comm, data, new_slots,
+                                           used.validation_fraction, used.seed);
+  return setup;
+}
+
+} // namespace talus::mf
