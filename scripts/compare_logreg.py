@@ -37,7 +37,7 @@ def rows(setting: Setting) -> list[Row]:
         dense.add(1e3 * ours["seconds"], 1e3 * theirs, 1e3 * ours["read_seconds"])
 
     a9a = Row("Seconds for the whole process on a9a", "LIBLINEAR", False, "Solving a9a")
-    train = ["logreg", "train", "--train", args.a9a, "--model", setting.scratch / "ours"]
+    train = ["logreg", "train", "--train", args.a9a, "--no-intercept", "--model", setting.scratch / "ours"]
     liblinear = [args.liblinear, "-s", 0, "-c", 0.5, "-e", 0.0001, args.a9a, setting.scratch / "theirs"]
     for _ in range(3 * args.rounds):
         a9a.add(run(*setting.talus(*train)).seconds, run(*liblinear).seconds)

@@ -70,7 +70,10 @@ void run_train(const Context& context, TrainArguments arguments) {
     arguments.data.reading.skip_unlabelled = true;
   }
   arguments.options.given = names_of(*arguments.given);
-  mlp::check(context, arguments.options);
+  if (start)
+    mlp::check(context, arguments.options, *start);
+  else
+    mlp::check(context, arguments.options);
   check_sets(context, arguments.data, arguments.options);
   const Resumption claim =
       claim_run_files(context, {arguments.data.paths(), arguments.model, arguments.log},

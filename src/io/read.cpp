@@ -97,7 +97,7 @@ Table labelled_table(const Source& source, TableOptions options) {
 }
 
 /// Adds what only the values can tell to the encoding of a training file.
-void complete_encoding(const Communicator& comm, Table& table) {
+void complete_encoding(const Communicator& comm, const TableOptions& options, Table& table) {
   Encoding encoding = *table.encoding;
   if (!table.outputs.empty())
     encoding.outputs = table.outputs;
@@ -106,7 +106,7 @@ void complete_encoding(const Communicator& comm, Table& table) {
   table.origin.has_own_fills = table.may_have_gaps;
   table.encoding = with_classes(std::move(encoding), table.label_names);
   if (table.may_have_gaps && !table.encoding->roles.empty())
-    doubt_features(comm, table);
+    doubt_features(comm, table, options.numeric_columns);
   doubt_classes(table);
 }
 
@@ -120,7 +120,7 @@ Table table_in(const Source& source, const TableOptions& options) {
   if (options.encoding)
     match_labels(*options.encoding, table);
   else
-    complete_encoding(comm, table);
+    complete_encoding(comm, options, table);
   if (table.may_have_gaps)
     fill_gaps(comm, options.encoding ? *options.encoding : *table.encoding, table);
   table.origin.rows = table.rows();

@@ -111,10 +111,9 @@ Options resumed(Options options, const io::Metadata& checkpoint) {
   return options;
 }
 
-Options continued(Options options, const ModelData& start, bool resumes) {
+Options with_shape_of(const Model& start, const Options& asked) {
   const Options usual;
-  const Options asked = options;
-  options = Model(std::make_shared<ModelData>(start)).training(options);
+  Options options = start.training(asked);
   const auto require = [&](const char* name, bool agrees, const std::string& own) {
     if (!agrees)
       throw OptionError(
@@ -127,14 +126,16 @@ Options continued(Options options, const ModelData& start, bool resumes) {
               train::is_open(asked.given, "activation", asked.activation, usual.activation),
           fmt::format("the activation {}", name_in(activation_names, options.activation)));
   require("loss", !asked.loss || asked.loss == options.loss,
-          fmt::format("the loss {}", name_in(loss_names, start.schema.loss)));
+          fmt::format("the loss {}", name_in(loss_names, options.loss.value_or(Loss::squared))));
   const bool scales = options.standardize.value_or(true);
   require(scales ? "standardize = false" : "standardize",
           asked.standardize.value_or(scales) == scales,
           scales ? "its standardisation" : "no standardisation");
-  if (resumes)
-    return options;
-  train::EarlierRun earlier(start.metadata, options.given);
+  return options;
+}
+
+Options continued(Options options, const io::Metadata& start) {
+  train::EarlierRun earlier(start, options.given);
   earlier.unpack("optimizer");
   earlier.forget_chosen();
   pass_on_training(earlier, options);

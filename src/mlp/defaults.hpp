@@ -8,8 +8,11 @@ namespace talus::mlp {
 /// From the stored options of the checkpoint that a run resumes.
 Options resumed(Options options, const io::Metadata& checkpoint);
 
-/// From the model that it starts from. Throws an OptionError if `options` ask for another network.
-Options continued(Options options, const ModelData& start, bool resumes);
+/// The shape of the model that it starts from. Throws an OptionError if it has `asked` for another.
+Options with_shape_of(const Model& start, const Options& asked);
+
+/// From the metadata of that model.
+Options continued(Options options, const io::Metadata& start);
 
 struct DataShape {
   std::int64_t rows = 0;

@@ -264,21 +264,28 @@ SampleOptions Model::reading(SampleOptions options) const {
 HostMatrix<const float> Model::weights(int layer) const {
   const HostMatrix<float> copy("talus::mlp::weights", widths().at(layer + 1), widths().at(layer));
   std::copy_n(data_->layers[layer].data(), copy.size(), copy.data());
+  const std::vector<float>& factors = data_->schema.scaling.inputs.factor;
+  if (layer == 0 && !training().standardize.has_value())
+    for (std::size_t at = 0; at < copy.size(); ++at)
+      copy.data()[at] *= factors[at % factors.size()];
   return copy;
 }
 
 HostVector<const float> Model::biases(int layer) const {
-  const Architecture& architecture = data_->schema.architecture;
-  const HostVector<float> biases =
-      Kokkos::subview(data_->layers.at(layer),
-                      std::pair(architecture.weights(layer), architecture.parameters(layer)));
-  const std::vector<double>& origin = data_->schema.scaling.targets.origin;
-  if (layer + 1 < architecture.layers() || origin.empty())
-    return biases;
-  const HostVector<float> sums("talus::mlp::biases", origin.size());
-  for (std::size_t k = 0; k < origin.size(); ++k)
-    sums(k) = static_cast<float>(origin[k] + biases(k));
-  return sums;
+  const auto& [inputs, targets] = data_->schema.scaling;
+  const std::span<const float> stored = elements_of(data_->layers.at(layer));
+  const bool unscales = layer == 0 && !training().standardize.has_value();
+  const HostVector<float> copy("talus::mlp::biases", widths().at(layer + 1));
+  for (std::size_t unit = 0; unit < copy.size(); ++unit) {
+    double bias = stored.last(copy.size())[unit];
+    if (layer + 1 == std::ssize(data_->layers))
+      bias += targets.origin_of(unit);
+    for (std::size_t j = 0; j < inputs.mean.size() && unscales; ++j)
+      bias -= (inputs.origin_of(j) + inputs.mean[j]) * inputs.factor[j] *
+              stored[unit * inputs.mean.size() + j];
+    copy(unit) = static_cast<float>(bias);
+  }
+  return copy;
 }
 
 } // namespace talus::mlp

@@ -137,16 +137,23 @@ void check(const Context& context, const Options& options) {
                                 options.overlap, options.max_seconds, options.given));
 }
 
+void check(const Context& context, const Options& options, const Model& start) {
+  check(context, options);
+  check(context, with_shape_of(start, options));
+}
+
 Setup make_setup(const Context& context, Samples train, Options options,
                  const std::optional<Samples>& test, const ModelData* start) {
   const Communicator& comm = communicator_of(context);
   train::CheckpointFile::open(comm, options.checkpoint, "mlp");
   auto earlier = train::resumed_options(comm, options.checkpoint, "mlp");
   check(context, options);
+  if (start != nullptr)
+    options = with_shape_of(Model(std::make_shared<ModelData>(*start)), options);
   if (earlier)
     options = resumed(options, *earlier);
-  if (start != nullptr)
-    options = continued(options, *start, earlier.has_value());
+  else if (start != nullptr)
+    options = continued(options, start->metadata);
   admit(comm, train, test);
   if (train.columns() == 0 && start == nullptr)
     throw Error(fmt::format("{}: there are no features", train.source));
@@ -162,7 +169,8 @@ Setup make_setup(const Context& context, Samples train, Options options,
     options.loss = usual_loss(comm, setup.train, setup.decisions);
   const bool solves = options.hidden.empty() && options.loss == Loss::squared &&
                       options.epochs == automatic && options.patience == 0 && start == nullptr &&
-                      options.optimizer.weight_decay == 0 && suits_least_squares(setup.train);
+                      options.optimizer.weight_decay == 0 && options.optimizer.step == 0 &&
+                      options.validation_fraction == 0 && suits_least_squares(setup.train);
   if (solves)
     options.epochs = 0;
   const std::int64_t rows = comm.sum(setup.train.rows());

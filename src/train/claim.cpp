@@ -33,7 +33,7 @@ CheckpointClaim claim_files(const Context& context, const TrainingFiles& files,
   const std::string& path = checkpointing.path;
   const std::string best = patience > 0 && !path.empty() ? path + train::best_suffix : "";
   std::vector<std::string> outputs = files.other_outputs;
-  outputs.insert(outputs.end(), {files.model, path, best});
+  outputs.insert(outputs.begin(), {files.model, path, best});
   check_files(context, files.inputs, outputs, files.log);
   comm.on_root([&] {
     for (const std::string& output : {files.model, files.log})

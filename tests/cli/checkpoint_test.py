@@ -185,10 +185,10 @@ class CheckpointTest(WorkloadTest):
 
     def test_checkpoints_of_format_1_resume(self):
         self.write("tiny.csv", "1,2,0\n2,1,1\n2,2,0\n3,1,1\n")
-        for name, options in (
-            ("mf", "--rank 2 --epochs"),
-            ("mlp", "--hidden 2 --activation tanh --step 0.1 --epochs"),
-            ("logreg", "--optimizer nesterov --iterations"),
+        for name, options, defaults_then in (
+            ("mf", "--rank 2 --epochs", ""),
+            ("mlp", "--hidden 2 --activation tanh --step 0.1 --epochs", "--no-standardize"),
+            ("logreg", "--optimizer nesterov --iterations", "--no-standardize --no-intercept"),
         ):
             with self.subTest(name):
                 shutil.copy(DATA / f"{name}-checkpoint-v1.safetensors", self.folder / "kept")
@@ -202,7 +202,7 @@ class CheckpointTest(WorkloadTest):
                 )
                 self.assertAlmostEqual(
                     events["done"][0]["train_loss"],
-                    self.done(words)["train_loss"],
+                    self.done(f"{words} {defaults_then}")["train_loss"],
                     places=1 if name == "mf" and on_gpu() else 5,
                 )
 

@@ -1,6 +1,7 @@
-"""--patience ends with the model of the lowest test loss, also across checkpoints."""
+"""--patience ends with the model of the lowest validation loss, also across checkpoints."""
 
 import random
+import re
 import unittest
 
 from harness import CliTest, on_gpu, read_safetensors
@@ -28,13 +29,13 @@ class EarlyStoppingTest(CliTest):
             with self.subTest(name):
                 events = self.events(f"{words} 200 --patience 4 --model best", ranks=2)
                 unit = "iteration" if name == "logreg" else "epoch"
-                loss, best = min((e["test_loss"], e[unit]) for e in events[unit] if e[unit] > 0)
+                _, best, loss = min((e["validation_loss"], e[unit], e["test_loss"]) for e in events[unit] if e[unit] > 0)
                 done = events["done"][0]
                 self.assertEqual((done["kept"], done[unit + "s"]), (best, best + 4))
                 self.assertAlmostEqual(done["test_loss"], loss)
                 if name == "mf" and on_gpu():
                     continue
-                self.talus(f"{words} {best} --model short", ranks=2)
+                self.talus(f"{words} {best} --validation-fraction 0.1 --model short", ranks=2)
                 expected = read_safetensors(self.folder / "short")[1]
                 self.assertEqual(read_safetensors(self.folder / "best")[1], expected)
 
@@ -57,12 +58,22 @@ class EarlyStoppingTest(CliTest):
                 self.fails(f"{words} 200 --patience 4 {keep}", f"{name}.best: this file is older")
                 best.unlink()
                 self.fails(f"{words} 200 --patience 4 {keep}", f"{name}.best: this file is missing", ranks=2)
-                self.talus(f"{words} 200 {keep}")
+                self.talus(f"{words} 200 --patience 0 {keep}")
                 self.assertIn("since resuming", self.talus(f"{words} 201 --patience 4 {keep}").stderr)
 
-    def test_patience_needs_a_test_set(self):
-        for words in "mf train --train ratings", "mlp train --train samples", "logreg train --train samples":
-            self.fails(f"{words} --patience 2", "test set", ranks=2, status=2)
+    def test_the_test_set_has_no_say(self):
+        for name, words in OVERFITTING.items():
+            if name == "mf" and on_gpu():
+                continue
+            data = words.split()[3]
+            lines = (self.folder / data).read_text().splitlines(keepends=True)
+            self.write("train", "".join(lines[40:]))
+            self.write("one", "".join(lines[:20]))
+            self.write("other", "".join(lines[20:40]))
+            words = re.sub(r"--train \S+ --test-every \d", "--train train", words)
+            runs = [f"{words} 200 --patience 4 {test}" for test in ("", "--test one", "--test other")]
+            self.assertEqual(len({self.events(run)["done"][0]["checksum"] for run in runs}), 1, name)
+            self.fails(f"{runs[0]} --validation-fraction 0", "test set", ranks=2, status=2)
 
 
 if __name__ == "__main__":

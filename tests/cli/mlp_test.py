@@ -138,7 +138,7 @@ class MlpTest(CliTest):
             self.assertAlmostEqual(rounded["test_loss"], single["test_loss"], delta=0.003)
             if not ranks:
                 self.assertEqual(rounded["checksum"] != single["checksum"], is_there)
-        self.fails(f"{train} --checkpoint state --resume", "precision")
+        self.fails(f"{train} --checkpoint state --resume --precision float", "precision")
 
     def test_a_model_of_format_version_1_opens(self):
         self.expect_predictions(DATA / "mlp-model-v1.safetensors", None)

@@ -62,7 +62,7 @@ class PublicDataTest(CliTest):
         for scheme in "naive", "cyclic", "fractional", "partial-cyclic", "partial-fractional":
             with self.subTest(scheme):
                 delay = 10000 if scheme in ("cyclic", "fractional") else 2
-                words = f"logreg train --scheme {scheme} --delay 2:{delay}"
+                words = f"logreg train --no-intercept --scheme {scheme} --delay 2:{delay}"
                 steps = self.events(f"{words} --optimizer nesterov --step 0.5", *data, ranks=5)["iteration"]
                 for count, objective in (1, 0.544767686181), (10, 0.390445266186), (100, 0.324982200053):
                     self.assertAlmostEqual(steps[count - 1]["objective"], objective, delta=1e-9)

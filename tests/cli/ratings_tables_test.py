@@ -102,7 +102,11 @@ class RatingsTables(CliTest):
                 if columns == "user iso item":  # which could be a value for each user and time
                     self.assertIn("is taken for ids", self.talus(TRAIN + " --train data.txt").stderr)
                 else:
-                    self.fails("mf train --train data.txt", "--preset als")
+                    self.fails("mf train --train data.txt --preset ratings", "--preset als")
+                    if "utc_offset" in (header or ""):  # whose numbers could be the ratings
+                        self.fails("mf train --train data.txt", "--preset als")
+                    else:
+                        self.assertIn("the model is for lists", self.talus(TRAIN + " --train data.txt").stderr)
 
     def test_the_advice_for_a_doubt_works(self):
         self.write("data.csv", table("round user item value", "round,taster,wine,score"))
@@ -138,7 +142,7 @@ class RatingsTables(CliTest):
         )
         self.assertEqual(self.converted(text, ranks=2)[0], pairs)
         self.assertEqual(self.trained(BPR, "data.txt")[:3], (30, 20, 240))
-        self.fails("mf train --train data.txt", "a list of items")
+        self.fails("mf train --train data.txt --preset ratings", "a list of items")
 
     def test_a_pivot_table_is_named(self):
         cells = {(u, i): v for u, i, v in ENTRIES}

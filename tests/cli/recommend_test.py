@@ -89,9 +89,9 @@ class RecommendTest(CliTest):
             product = sum(x * y for x, y in zip(w, h, strict=True))
             self.assertAlmostEqual(line["prediction"], scaling["mean"] + scaling["scale"] * (b + c + product))
 
-    def test_clicks_need_a_preset_and_bpr_needs_dsgd(self):
+    def test_clicks_have_no_ratings_and_bpr_needs_dsgd(self):
         self.write("clicks", "".join(f"u{i} i{j}\n" for i in range(9) for j in range(i, i + 5)))
-        self.fails("mf train --train clicks", "--preset als")
+        self.fails("mf train --train clicks --preset ratings", "--preset als")
         done = self.events("mf train --train clicks --preset bpr --test-every 5")["done"][0]
         self.assertEqual((done["top"], done["test_users"], done["test_rmse"]), (10, 9, None))
         self.fails("mf train --train clicks --preset bpr --algorithm columnwise", "dsgd", status=2)

@@ -62,7 +62,7 @@ class SupervisedTest(CliTest):
         rows = tree_rows(150, 1)
         self.write_trees("weighted.csv", rows)
         self.write_trees("copies.csv", [row for row in rows for _ in range(row[1])])
-        for kind, words in [("logreg", "--intercept"), ("mlp", "--hidden 4 --batch 999 --step 0.001")]:
+        for kind, words in [("logreg", "--intercept"), ("mlp", "--hidden 4 --batch 999 -e 9 --no-standardize")]:
             with self.subTest(kind):
                 weighted = self.done(f"{kind} train --train weighted.csv --weights W {words}", ranks=2)
                 copies = self.done(f"{kind} train --train copies.csv --drop w {words}")
@@ -90,6 +90,7 @@ class SupervisedTest(CliTest):
                 self.talus(f"{kind} train --train old.csv --drop w --standardize {words} --model old")
                 command = (
                     f"{kind} train --train wrong.csv --test old.csv --init-model old {words} --patience 2"
+                    " --validation-fraction 0"
                 )
                 done = self.done(f"{command} --checkpoint {kind}.ckpt")
                 self.assertEqual(done["kept"], 0)
@@ -97,7 +98,6 @@ class SupervisedTest(CliTest):
                     self.done(f"{command} --checkpoint {kind}.ckpt --resume")["checksum"], done["checksum"]
                 )
                 self.fails(f"{command} --weights girth", "a feature of the model", status=2)
-                self.assertEqual("trained with --standardize" in self.talus(command).stderr, kind == "logreg")
 
     def test_an_mlp_takes_up_a_feature_that_was_constant(self):
         self.write_table("old.csv", "x z label", [[i % 7, 5, i % 2] for i in range(200)])
@@ -200,7 +200,6 @@ class SupervisedTest(CliTest):
         for words, message in [
             ("logreg train --l1 -1", "--l1 must be"),
             ("logreg train --stragglers 1", "fewer stragglers"),
-            ("logreg train --patience 2", "--validation-fraction"),
             ("mlp train --validation-fraction 1", "--validation-fraction must be"),
             ("mlp train --weights w --label w", "--weights names"),
             ("mlp train --dropout 1", "--dropout must be"),

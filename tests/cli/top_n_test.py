@@ -82,9 +82,9 @@ class TopNTest(CliTest):
         self.fails(words, "release_date and timestamp")
         self.assertIn("--columns user,item ", self.talus(f"{words} --columns user,item,timestamp").stdout)
 
-    def test_a_count_of_zero_or_less_is_no_entry(self):
+    def test_a_count_of_zero_is_no_entry(self):
         liked = "".join(f"{u},{i},{1 + t % 7}\n" for u, i, t in self.clicks)
-        others = "".join(f"u{i},i{i % 3},{-(i % 2)}\n" for i in range(120))
+        others = "".join(f"u{i},i{i % 3},0\n" for i in range(120))
         self.write("liked", liked)
         self.write("mixed", others + liked)
         runs = [
@@ -108,9 +108,9 @@ class TopNTest(CliTest):
     def test_patience_keeps_the_highest_ndcg_and_the_report_marks_it(self):
         for words in ALS, "mf train --preset bpr --train clicks.csv --stop-on ndcg":
             events = self.events(f"{words} --test-fraction 0.2 --epochs 200 --patience 3")
-            scores = [epoch["test_ndcg"] for epoch in events["epoch"]]
+            scores = [epoch["validation_ndcg"] for epoch in events["epoch"]]
             self.assertEqual(scores.index(max(scores)), len(scores) - 4)
-            self.assertAlmostEqual(events["done"][0]["ndcg"], max(scores))
+            self.assertAlmostEqual(events["done"][0]["ndcg"], events["epoch"][-4]["test_ndcg"])
             self.talus("report log.jsonl --output report.html")
             page = (self.folder / "report.html").read_text()
             self.assertIn("NDCG by epoch", page)

@@ -89,7 +89,7 @@ struct ClassProblem : Problem {
       largest =
           std::max(largest, std::abs(options.intercept ? gradient.back() : model.intercepts()(k)));
       for (int j = 0; j < columns; ++j) {
-        const double unit = options.standardize ? deviation(j) : 1;
+        const double unit = options.standardize == true ? deviation(j) : 1;
         const double weight = model.weights()(k * columns + j) * unit;
         const double slope = gradient[j] / unit + 2 * options.lambda.value_or(0) * weight;
         largest =

@@ -94,8 +94,10 @@ TEST_F(Logreg, FirstOrderMethodsFollowTheirFormulasUnderEveryExactScheme) {
       const logreg::Options options{.optimizer = optimizer,
                                     .iterations = 8,
                                     .lambda = lambda,
+                                    .intercept = false,
                                     .step = 2,
-                                    .schedule = optim::Schedule::inverse};
+                                    .schedule = optim::Schedule::inverse,
+                                    .standardize = false};
       std::vector<double> reported;
       const auto model = logreg::train(
           context, spread(problem, optimizer == Optimizer::gd), coded(options, scheme),
@@ -127,7 +129,7 @@ TEST_F(Logreg, LbfgsFindsTheMinimumThoughColumnsNearlyCancel) {
       const double minimum =
           plain.summed_loss(best.data()) / plain.rows +
           lambda * std::inner_product(best.begin(), best.end() - 1, best.begin(), 0.0);
-      logreg::Trainer trainer(context, this->spread(times), {.lambda = lambda, .intercept = true});
+      logreg::Trainer trainer(context, this->spread(times), {.lambda = lambda, .standardize = false});
       logreg::train(trainer, {.on_finish = [&](const logreg::Model&) {
                       // In milliseconds, rounding may keep it from knowing that it has arrived.
                       EXPECT_TRUE(offset > 1e10 || (trainer.converged() && !trainer.stalled()))
@@ -141,7 +143,7 @@ TEST_F(Logreg, LbfgsFindsTheMinimumThoughColumnsNearlyCancel) {
 TEST_F(Logreg, LbfgsFindsNewtonsMinimumInAnyUnits) {
   for (const Scheme scheme : exact) {
     const auto model =
-        logreg::train(context, spread(problem, true), coded({.intercept = true}, scheme));
+        logreg::train(context, spread(problem, true), coded({.standardize = false}, scheme));
     EXPECT_THAT(point_of(model), Pointwise(DoubleNear(1e-5), newton(problem, 1.0 / 203)));
   }
   for (int at = 0; at < std::ssize(problem.x); ++at)
@@ -166,7 +168,7 @@ TEST_F(Logreg, NoRowIsDroppedWhenThereAreMorePartitionsThanRows) {
   Problem tiny(3, 2);
   tiny.y = {1, -1, 1};
   const auto model = logreg::train(context, spread(tiny, true),
-                                   coded({.intercept = true}, Scheme::partial_cyclic));
+                                   coded({.standardize = false}, Scheme::partial_cyclic));
   EXPECT_THAT(point_of(model), Pointwise(DoubleNear(1e-5), newton(tiny, 1.0 / 3)));
 }
 

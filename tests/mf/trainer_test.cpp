@@ -203,7 +203,7 @@ TEST_F(MfTrainer, BadInputIsRefusedOnAllRanks) {
       HasSubstr("outside the 2 x 3 matrix"));
   if (host_backend) {
     const std::string huge =
-        "%%MatrixMarket matrix coordinate real general\n4000000000 9 1\n1 1 1\n";
+        "%%MatrixMarket matrix coordinate real general\n4000000000 9 1\n1 1 2\n";
     EXPECT_THAT(error_of([&] { mf::train(context, ratings_from(huge), {.rank = 65'536}); }),
                 HasSubstr("lower the rank"));
   }

@@ -45,9 +45,11 @@ TEST_F(MlpTrainer, GradientsAgreeWithFiniteDifferences) {
         mlp::Trainer trainer(
             shape, make_samples(context, 23, loss),
             {.hidden = {141, 130, 3},
+.epochs = 2,
              .activation = activation,
              .loss = loss,
-             .optimizer = {.rule = optim::Rule::sgd, .step = 0.01, .momentum = 0}});
+             .optimizer = {.rule = optim::Rule::sgd, .step = 0.01, .momentum = 0},
+             .standardize = false});
         trainer.step(); // so that the biases are not zero
         Layers before = layers_of(trainer.model());
         const double reported = trainer.step().train.loss;
@@ -106,9 +108,10 @@ TEST_F(MlpTrainer, EverySampleCountsOnceAndALastBatchByItsTrueSize) {
   Kokkos::deep_copy(samples.labels, 1.0);
   mlp::Trainer trainer(context, samples,
                        {.hidden = {},
+                        .epochs = 1,
                         .batch = 5,
                         .loss = Loss::squared,
-                        .optimizer = {.rule = optim::Rule::sgd, .step = 1e-6, .momentum = 0}});
+                        .optimizer = {.rule = optim::Rule::sgd, .step = 1e-6, .momentum = 0}, .standardize = false});
   EXPECT_NEAR(trainer.step().train.loss, 1, 1e-5);
   EXPECT_NEAR(trainer.model().biases(0)(0), 4e-6,
               1e-10); // two steps, each with the mean gradient -2
@@ -148,7 +151,7 @@ TEST_F(MlpTrainer, GemmsReachTheVendorsBlasAndAnEpochAllocatesNoView) {
   static int allocations = 0;
   vendor_calls = allocations = 0;
   mlp::Trainer trainer(context, make_samples(context, 400, Loss::cross_entropy),
-                       {.hidden = {40, 40}, .batch = 100});
+                       {.hidden = {40, 40}, .epochs = 2, .batch = 100});
   trainer.step();
   namespace tools = Kokkos::Tools::Experimental;
   tools::set_push_region_callback([](const char* name) {

@@ -38,7 +38,7 @@ class LinearModels(Peers):
                 max_iter=100,
             ).fit(x, y)
             theirs = peer.coef_[0]
-            done, model = self.train(f"logreg train --train {LIBSVM / name} --l1 {l1}")
+            done, model = self.train(f"logreg train --train {LIBSVM / name} --no-intercept --no-standardize --l1 {l1}")
             ours, best = (
                 np.logaddexp(0, -y * (x @ w)).mean() + l1 * np.abs(w).sum()
                 for w in (model["weights"], theirs)
@@ -93,7 +93,7 @@ class Networks(Peers):
         weights = np.random.default_rng(1).uniform(0, 3, len(y))
         self.save("train.csv", x, w=weights, a=y[:, 0], b=y[:, 1], c=y[:, 2])
         common = (
-            "mlp train --train train.csv --label a,b,c --loss binary --weights w --hidden 16 "
+            "mlp train --train train.csv --label a,b,c --loss binary --weights w --hidden 16 --no-standardize "
             "--activation tanh "
             "--batch 200 --optimizer sgd --step 0.3 --clip-norm 0.8 --warmup-epochs 4"
         )

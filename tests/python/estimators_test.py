@@ -13,19 +13,12 @@ from sklearn.utils.estimator_checks import check_estimator
 
 # docs/python.md lists these exceptions too.
 WEIGHTS = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-LOGISTIC = {
-    **dict.fromkeys(WEIGHTS, "it asks for more digits than the default tolerance gives"),
-    "check_class_weight_classifiers": "it needs an intercept",
-}
+LOGISTIC = dict.fromkeys(WEIGHTS, "it asks for more digits than the default tolerance gives")
 NETWORKS = {
     **dict.fromkeys(WEIGHTS, "repeated rows make other batches than weighted ones"),
     "check_methods_subset_invariance": "it asks for more digits than single precision has",
     "check_methods_sample_order_invariance": "it asks for more digits than single precision has",
 }
-UNSCALED = dict.fromkeys(
-    ["check_fit_check_is_fitted", "check_fit_idempotent", "check_n_features_in"],
-    "training diverges on its features, which are near 100, and Talus refuses the result",
-)
 FACTORIZATION = dict.fromkeys(
     [
         "check_dont_overwrite_parameters",
@@ -50,19 +43,18 @@ class ConventionsTest(unittest.TestCase):
 
     def test_logistic_regression(self):
         self.check(talus.LogisticRegression(), LOGISTIC)
-        self.check(talus.LogisticRegression(intercept=True, tolerance=1e-12))
+        self.check(talus.LogisticRegression(tolerance=1e-12))
 
     def test_networks(self):
         self.check(talus.MLPClassifier(), NETWORKS)
-        self.check(talus.MLPRegressor(), NETWORKS | UNSCALED)
-        self.check(talus.MLPRegressor(standardize=True), NETWORKS)
+        self.check(talus.MLPRegressor(), NETWORKS)
 
     def test_factorization(self):
         self.check(talus.MatrixFactorization(), FACTORIZATION, legacy=False)
 
     def test_a_search_over_a_pipeline_in_two_processes(self):
         X, y = load_iris(return_X_y=True)
-        pipeline = make_pipeline(StandardScaler(), talus.LogisticRegression(intercept=True))
+        pipeline = make_pipeline(StandardScaler(), talus.LogisticRegression())
         search = GridSearchCV(pipeline, {"logisticregression__l2": np.array([100, 0.001])}, cv=3, n_jobs=2)
         self.assertEqual(search.fit(X, y).best_params_, {"logisticregression__l2": 0.001})
         self.assertGreater(search.score(X, y), 0.95)

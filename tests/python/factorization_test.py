@@ -90,20 +90,47 @@ class FactorizationTest(CliTest):
             1 - np.mean((expected - self.frame.rating) ** 2) / np.var(self.frame.rating),
             5,
         )
-        all_items, _ = model.recommend(top=7)
+        all_items, _ = model.recommend(top=7, include_seen=True)
         for n, user in enumerate(model.user_ids_):
-            items, values = model.recommend(user, top=7)
+            items, values = model.recommend(user, top=7, include_seen=True)
             assert_array_equal(items, table.loc[user].nlargest(7).index)
             assert_array_equal(items, all_items[n])
             assert_allclose(values, table.loc[user].nlargest(7), rtol=1e-6)
         seen = self.frame.item[self.frame.user == "u7"]
         unseen = table.loc["u7"].drop(list(seen)).nlargest(10).index
-        assert_array_equal(model.recommend("u7", exclude=self.frame)[0], unseen)
-        assert_array_equal(model.recommend("u7", skip_items=seen)[0], unseen)
+        assert_array_equal(model.recommend("u7")[0], unseen)
+        assert_array_equal(model.recommend("u7", include_seen=True, exclude=self.frame)[0], unseen)
+        assert_array_equal(model.recommend("u7", include_seen=True, skip_items=seen)[0], unseen)
         unit = h / np.linalg.norm(h, axis=1, keepdims=True)
         assert_array_equal(
             model.similar_items(model.item_ids_[0], 3)[0], model.item_ids_[np.argsort(-unit @ unit[0])[1:4]]
         )
+
+    def test_a_matrix_to_exclude_may_follow_a_permutation_of_all_users(self):
+        random = np.random.default_rng(4)
+        tastes = np.arange(60)[:, None] % 5 == np.arange(50) % 5
+        X = scipy.sparse.csr_matrix(random.random((60, 50)) < np.where(tastes, 0.6, 0.02), dtype=float)
+        others = scipy.sparse.csr_matrix(random.random((60, 50)) < 0.3, dtype=float)
+        model = talus.MatrixFactorization(preset="als", rank=5, history=False).fit(X)
+        users = random.permutation(60)
+        for whole, given in (X, X[users]), (X, X), (others, others[users]):
+            for user, items in zip(users, model.recommend(users, exclude=given)[0], strict=True):
+                assert_array_equal(items, model.recommend(user, skip_items=whole[user].indices)[0])
+
+    def test_pairs_train_for_lists_and_a_lost_history_is_asked_for(self):
+        pairs = self.frame[["user", "item"]]
+        with self.assertWarnsRegex(talus.Note, "the model is for lists"):
+            model = talus.MatrixFactorization(rank=8).fit(pairs)
+        self.assertEqual(model.checksum_, talus.MatrixFactorization(preset="als", rank=8).fit(pairs).checksum_)
+        items = model.recommend("u7")[0]
+        self.assertFalse(set(items) & set(pairs.item[pairs.user == "u7"]))
+        model.save(self.folder / "m")
+        (self.folder / "m.history").unlink()
+        alone = talus.load(self.folder / "m")
+        with self.assertRaisesRegex(talus.Error, "m.history.*exclude.*include_seen"):
+            alone.recommend("u7")
+        assert_array_equal(alone.recommend("u7", exclude=pairs)[0], items)
+        assert_array_equal(alone.recommend("u7", exclude=[])[0], model.recommend("u7", include_seen=True)[0])
 
     def test_factors_are_views_that_outlive_the_model(self):
         model = talus.MatrixFactorization(rank=4).fit(self.frame)
@@ -161,7 +188,7 @@ class FactorizationTest(CliTest):
         for options, data, message in [
             ({"l2": -1}, self.frame, "^l2 must"),
             ({"rank": "many"}, self.frame, "rank must be a whole number, but is 'many'"),
-            ({"preset": "svd"}, self.frame, "preset must be one of 'als'"),
+            ({"preset": "svd"}, self.frame, "preset must be one of 'ratings', 'als'"),
             ({}, self.frame[["user", "item"]], "preset='als'"),
             ({}, np.ones((5, 5)), "SciPy sparse"),
             ({}, "absent.csv", "absent.csv"),

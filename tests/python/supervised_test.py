@@ -86,7 +86,7 @@ class SupervisedTest(CliTest):
         X, y = datasets.load_iris(return_X_y=True)
         weights = np.arange(150) % 4
         options = {"class_weight": {0: 2, 2: 0.5}}
-        ours = talus.LogisticRegression(intercept=True, l2=0.01, tolerance=1e-10, **options).fit(
+        ours = talus.LogisticRegression(standardize=False, l2=0.01, tolerance=1e-10, **options).fit(
             X, y, weights
         )
         total = (weights * np.array([2, 1, 0.5])[y]).sum()
@@ -95,6 +95,23 @@ class SupervisedTest(CliTest):
         )
         assert_allclose(ours.predict_proba(X), theirs.fit(X, y, weights).predict_proba(X), atol=1e-5)
         assert_allclose(ours.decision_function(X), X @ ours.coef_.T + ours.intercept_, atol=1e-12)
+
+    def test_by_default_it_is_that_of_a_scaler_beside_one_hot_columns(self):
+        X, y = load_iris(return_X_y=True)
+        rare = np.arange(150)[:, None] % 37 == 0
+        ours = talus.LogisticRegression(tolerance=1e-10).fit(np.hstack([X * [1e6, 1, 1e-6, 1] + 9, rare]), y)
+        scaled = np.hstack([(X - X.mean(axis=0)) / X.std(axis=0), rare])
+        theirs = linear_model.LogisticRegression(C=0.5, tol=1e-12, max_iter=9999).fit(scaled, y)
+        assert_allclose(ours.coef_[:, -1], theirs.coef_[:, -1], atol=1e-4)
+        assert_allclose(ours.coef_[:, 0] * 1e6 * X[:, 0].std(), theirs.coef_[:, 0], atol=1e-4)
+
+    def test_a_regressor_keeps_the_digits_of_doubles_and_says_if_it_has_learnt_nothing(self):
+        random = np.random.default_rng(5)
+        X = random.uniform(0, 20, size=(200, 2))
+        model = talus.MLPRegressor(hidden=()).fit(X + 1.7e9, X @ [2, -1] + 1.7e9)
+        assert_allclose(model.predict(X[:1] + 1.7e9) - 1.7e9, X[:1] @ [2, -1], atol=1e-3)
+        with self.assertWarnsRegex(talus.Note, "no better than the trivial predictor"):
+            talus.MLPRegressor(test_every=2).fit(X, random.normal(size=200))
 
     def test_numbered_categories_are_no_quantities(self):
         X = pd.DataFrame({"zone": pd.Categorical(np.arange(90) % 3), "x": np.linspace(0, 1, 90)})
@@ -158,7 +175,7 @@ class SupervisedTest(CliTest):
     def test_errors_name_pythons_parameters(self):
         for model, message in [
             (talus.LogisticRegression(l2=-1), "^l2 must"),
-            (talus.LogisticRegression(patience=3), "validation_fraction"),
+            (talus.LogisticRegression(patience=3, validation_fraction=0), "validation_fraction"),
             (talus.MLPClassifier(hidden=(), dropout=0.5), "^dropout acts on hidden layers.*see hidden"),
             (talus.MLPClassifier(missing="error"), "X: row"),
             (talus.MLPClassifier(drop="height"), "no column 'height'"),

@@ -73,7 +73,8 @@ public:
   Options training(Options options = {}) const;
   /// Completes `options`, so that further samples are read as those of training were.
   SampleOptions reading(SampleOptions options = {}) const;
-  /// Outputs x inputs.
+  /// Outputs x inputs. The first layer takes the features as they are, unless
+  /// `Options::standardize` was true; then it takes the standardized ones.
   HostMatrix<const float> weights(int layer) const;
   HostVector<const float> biases(int layer) const;
 
@@ -86,5 +87,8 @@ private:
 
   std::shared_ptr<const Data> data_;
 };
+
+/// `check`, and that the options do not ask for another network than `start`.
+void check(const Context& context, const Options& options, const Model& start);
 
 } // namespace talus::mlp

@@ -168,7 +168,7 @@ std::string note_on_id(const std::string& source, const std::string& name) {
                      source, shown(name), as_argument(name));
 }
 
-void doubt_features(const Communicator& comm, Table& table) {
+void doubt_features(const Communicator& comm, Table& table, const std::vector<std::string>& meant) {
   const Encoding& encoding = *table.encoding;
   const std::int64_t rows = comm.sum(table.rows());
   const std::vector<std::string> measured = measured_categories(encoding);
@@ -179,14 +179,18 @@ void doubt_features(const Communicator& comm, Table& table) {
                                       as_argument(fmt::to_string(fmt::join(measured, ",")))));
 
   const std::vector<std::int64_t> values = encoding.count_features();
-  for (std::int64_t column = 0; column < std::ssize(values); ++column)
-    if (values[column] >= fewest_telling_rows && 3 * values[column] > rows &&
-        std::ranges::count(measured, encoding.name_of(column)) == 0)
-      table.notes.push_back(
-          fmt::format("{}: the column {} is used, with a feature for each of its {} values; to "
-                      "leave it out, give {}",
-                      table.source, encoding.name_of(column), values[column],
-                      option_to_drop(encoding.name_of(column))));
+  for (std::int64_t column = 0; column < std::ssize(values); ++column) {
+    const std::string name = encoding.name_of(column);
+    const bool has_many = values[column] >= fewest_telling_rows && 3 * values[column] > rows &&
+                          std::ranges::count(measured, name) == 0;
+    const bool is_called_id = encoding.roles[column] != kind_label && lowercase(name) == "id" &&
+                              std::ranges::count(meant, "id", lowercase) == 0;
+    if (has_many || is_called_id)
+      table.notes.push_back(fmt::format(
+          "{}: the column {} is used{}; to leave it out, give {}", table.source, name,
+          has_many ? fmt::format(", with a feature for each of its {} values", values[column]) : "",
+          option_to_drop(name)));
+  }
 }
 
 void doubt_classes(Table& table) {

@@ -33,9 +33,9 @@ void add_category_notes(const EncodedLayout& layout, const Encoding& encoding, b
 /// For a column of `id_columns`.
 std::string note_on_id(const std::string& source, const std::string& name);
 
-/// Adds notes on the features of a training table that have very many categories, or look like
-/// measurements that were made into categories. Collective.
-void doubt_features(const Communicator& comm, Table& table);
+/// Adds notes on the features of a training table that look like ids and are not `meant` as
+/// numbers, or like measurements that were made into categories. Collective.
+void doubt_features(const Communicator& comm, Table& table, const std::vector<std::string>& meant);
 
 /// Adds a note if two classes differ only in their spelling.
 void doubt_classes(Table& table);

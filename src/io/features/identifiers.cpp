@@ -92,7 +92,7 @@ std::vector<std::string> id_columns(const Communicator& comm, const Table& table
                                     const std::vector<std::string>& kept) {
   const Encoding& encoding = *table.encoding;
   const std::int64_t rows = comm.sum(table.rows());
-  if (rows < fewest_telling_rows)
+  if (constexpr std::int64_t fewest_rows = 5; rows < fewest_rows)
     return {};
   const std::vector<std::int64_t> column_of = encoding.columns_of_features();
   const auto first_column = static_cast<std::int64_t>(encoding.roles.find_first_not_of(kind_label));
@@ -114,13 +114,13 @@ std::vector<std::string> id_columns(const Communicator& comm, const Table& table
     const std::vector<double> values(own.data(), own.data() + own.size());
     const Series series = series_of(comm, values);
     // A part of a file, or one with skipped rows, has gaps in its count.
-    const bool counts_rows = series.low >= 0 && series.low <= series.high / 4 &&
+    const bool counts_rows = rows >= fewest_telling_rows && series.low >= 0 && series.low <= series.high / 4 &&
                              series.high <= 2 * static_cast<double>(rows);
     if (!series.is_whole || (named != Numbers::ids && !counts_rows))
       continue;
     const std::int64_t distinct = count_distinct(comm, values);
     if (named == Numbers::ids
-            ? 2 * distinct > rows
+            ? 2 * distinct > std::max(rows, fewest_telling_rows) || distinct == rows
             : distinct == rows && series.ascends && !label_drifts(comm, table, rows))
       names.push_back(std::ranges::count(encoding.names, lowercase(name), lowercase) > 1
                           ? numbered.name_of(column)

@@ -162,7 +162,14 @@ ReadOptions excusing_feedback(const TableHead& head, const ReadOptions& options)
   lenient.require_values = false;
   const TableLayout layout = ratings_layout(head, lenient);
   const bool names_pairs = !options.columns.empty() && layout.chosen.size() == 2;
-  return names_pairs || holds_feedback(head, layout) ? lenient : options;
+  if (!names_pairs && !holds_feedback(head, layout))
+    return options;
+  try { // in "sensor,day,reading", the last is a value, though it could be an item
+    const std::size_t value = ratings_layout(head, options).chosen.back();
+    return std::ranges::count(std::span(layout.chosen).first(2), value) > 0 ? options : lenient;
+  } catch (const Error&) {
+    return lenient;
+  }
 }
 
 bool suggests_ratings(const TableHead& head) {

@@ -66,12 +66,12 @@ class Network(Supervised):
 
     @property
     def coefs_(self) -> list[Array]:
-        """A copy of each layer's weights, inputs by outputs. `standardize` scales the inputs first."""
+        """A copy of each layer's weights, inputs by outputs. Only `standardize=True` scales X first."""
         return [weights.T for weights in self._of_each_layer("weights")]
 
     @property
     def intercepts_(self) -> list[Array]:
-        """A read-only view of each layer's biases."""
+        """A read-only copy of each layer's biases."""
         return self._of_each_layer("biases")
 
     def _of_each_layer(self, part: str) -> list[Array]:
@@ -147,7 +147,7 @@ class MLPClassifier(ClassifierMixin, Network):
 class MLPRegressor(RegressorMixin, Network):
     """A neural network that predicts one or more quantities, by the squared loss.
 
-    `standardize` applies to y as well, and predictions keep the units of y.
+    Standardizing applies to y as well, and predictions keep the units of y.
     """
 
     _classifies = False
