@@ -79,6 +79,7 @@ def rows(setting: Setting) -> list[Row]:
         for rank in (32, 128)
     }
     whole = Row(f"Seconds from text to model at RMSE {args.target}", "LIBMF", False, "Text to saved model")
+    remembering = Row("The same, with Talus saving the history", "LIBMF", False)
     logged = Row("The same, with Talus writing a log", "LIBMF", False)
     memory = Row("Peak memory of that run, MB", "LIBMF", False)
     reading = Row("MB of ratings read a second", "LIBMF", True)
@@ -87,11 +88,13 @@ def rows(setting: Setting) -> list[Row]:
     our_epochs, their_epochs = contest.epochs_to_target()
     our_command = contest.talus(128, our_epochs, "--model", setting.scratch / "model")
     # Neither program is asked for its losses, each of which takes a pass over the entries.
-    logged_command, our_command = our_command, our_command[: our_command.index("--log")]
+    history_command = our_command[: our_command.index("--log")]
+    logged_command, our_command = [*our_command, "--no-history"], [*history_command, "--no-history"]
     their_command = contest.libmf(128, their_epochs, "--quiet")
     memory.add(peak_megabytes(*our_command), peak_megabytes(*their_command))
     for _ in range(args.rounds):
         ours, theirs = run(*our_command), run(*their_command)
+        remembering.add(run(*history_command).seconds, theirs.seconds)
         with_log = run(*logged_command)
         logged.add(with_log.seconds, theirs.seconds)
         (start,) = with_log.events("start")
@@ -109,4 +112,4 @@ def rows(setting: Setting) -> list[Row]:
     print(f"Epochs to RMSE {args.target}: Talus {our_epochs}, LIBMF {their_epochs}")
     for rank, share in shares.items():
         print(f"Rank {rank}: MPI ranks reach {statistics.median(share):.0%} of the speed of threads")
-    return [*rates.values(), whole, logged, memory, reading]
+    return [*rates.values(), whole, remembering, logged, memory, reading]

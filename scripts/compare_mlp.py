@@ -1,4 +1,4 @@
-"""MLP training beside PyTorch, and the collectives beside MPI."""
+"""MLP training beside PyTorch."""
 
 import statistics
 from itertools import pairwise
@@ -15,6 +15,7 @@ ITERATIONS = 10
 def fashion_rows(setting: Setting) -> list[Row]:
     folder = setting.args.fashion
     files = ["--train", folder / pytorch_peers.IMAGES, "--train-labels", folder / pytorch_peers.LABELS]
+    network = ["--hidden", "256,128", "--batch", 128, "--epochs", 3]
     weights = [a * b for a, b in pairwise(FASHION_WIDTHS)]
     flops = 2 * FASHION_SAMPLES * (3 * sum(weights) - weights[0])  # the features need no gradient
     row = Row("Seconds for a Fashion-MNIST epoch", "PyTorch", False, "Fashion-MNIST epoch")
@@ -23,7 +24,7 @@ def fashion_rows(setting: Setting) -> list[Row]:
     peer()
 
     def epoch_seconds(precision: str) -> float:
-        done = run(*setting.talus("mlp", "train", *files, "--epochs", 3, "--precision", precision))
+        done = run(*setting.talus("mlp", "train", *files, *network, "--precision", precision))
         return float(statistics.median(epoch["seconds"] for epoch in done.events("epoch")))
 
     for _ in range(setting.args.rounds):
@@ -43,27 +44,9 @@ def reference_row(setting: Setting) -> Row:
     return row
 
 
-def allreduce_rows(setting: Setting) -> list[Row]:
-    sizes = {4: "4 bytes", 1 << 12: "4 KiB", 1 << 16: "64 KiB"} | {
-        n << 20: f"{n} MiB" for n in (1, 4, 16, 64)
-    }
-    rows = {
-        size: Row(
-            f"us for an allreduce of {name}", "Open MPI", False, f"Allreduce, {name}" * (size >= 1 << 20)
-        )
-        for size, name in sizes.items()
-    }
-    for _ in range(setting.args.rounds):
-        for event in run(*setting.talus("bench", "allreduce", as_ranks=True)).events("size"):
-            if row := rows.get(event["bytes"]):
-                limit = 1e6 * event["pass_seconds"] if row.label else None
-                row.add(1e6 * event["seconds"], 1e6 * event["mpi_seconds"], limit)
-    return list(rows.values())
-
-
 def rows(setting: Setting) -> list[Row]:
     torch.set_num_threads(setting.args.cores)
-    return [*fashion_rows(setting), reference_row(setting), *allreduce_rows(setting)]
+    return [*fashion_rows(setting), reference_row(setting)]
 
 
 def print_overlap(setting: Setting) -> None:

@@ -1,3 +1,4 @@
+#include "bench/blocking_sum.hpp"
 #include "bench/median.hpp"
 #include "cli/common_options.hpp"
 #include "cli/event_log.hpp"
@@ -50,14 +51,17 @@ void run_allreduce(const Context& context, const AllreduceArguments& arguments) 
   log.start("bench allreduce", Json::object());
   Ring ring(context, arguments.ring);
   const Vector<float> ours = ring.allocate<float>(arguments.max_bytes / 4);
+  const auto ordinary = allocate<Vector<float>>("talus::bench::ordinary_buffer", ours.size());
   const auto theirs = allocate<HostVector<float>>("talus::bench::mpi_buffer", ours.size());
   Kokkos::deep_copy(theirs, 0.0F);
 
-  say(context, "       bytes     Talus us       MPI us   MPI / Talus");
+  say(context, "       bytes     Talus us  Ordinary us       MPI us   MPI / Talus");
   for (std::int64_t length = arguments.min_bytes / 4; 4 * length <= arguments.max_bytes;
        length *= 4) {
     const Vector<float> buffer = Kokkos::subview(ours, std::pair(std::int64_t{0}, length));
+    const Vector<float> view = Kokkos::subview(ordinary, std::pair(std::int64_t{0}, length));
     require_right_sums(comm, ring, buffer);
+    require_right_sums(comm, ring, view);
     const std::int64_t repeats = std::clamp<std::int64_t>((1 << 22) / length, 2, 500);
     const auto time = [&](const auto& reduce) {
       reduce();
@@ -67,11 +71,13 @@ void run_allreduce(const Context& context, const AllreduceArguments& arguments) 
       return comm.max(timer.seconds()) / static_cast<double>(repeats);
     };
     std::vector<double> seconds;
+    std::vector<double> ordinary_seconds;
     std::vector<double> mpi_seconds;
     std::vector<double> pass_seconds;
     for (int round = 0; round < arguments.rounds; ++round) {
       seconds.push_back(time([&] { ring.run(Collective::allreduce, buffer); }));
-      mpi_seconds.push_back(time([&] { comm.sum_each(std::span(theirs.data(), length)); }));
+      ordinary_seconds.push_back(time([&] { ring.run(Collective::allreduce, view); }));
+      mpi_seconds.push_back(time([&] { blocking_sum(comm, std::span(theirs.data(), length)); }));
       // The least that any allreduce does: each rank reads and writes as much memory as it has.
       pass_seconds.push_back(time([&] {
         for (float& value : std::span(theirs.data(), length))
@@ -80,11 +86,12 @@ void run_allreduce(const Context& context, const AllreduceArguments& arguments) 
     }
     log.write("size", {{{"bytes", 4 * length},
                         {"seconds", median(seconds)},
+                        {"ordinary_seconds", median(ordinary_seconds)},
                         {"mpi_seconds", median(mpi_seconds)},
                         {"pass_seconds", median(pass_seconds)}}});
-    say(context,
-        fmt::format("{:>12} {:>12.2f} {:>12.2f} {:>13.2f}", 4 * length, median(seconds) * 1e6,
-                    median(mpi_seconds) * 1e6, median(mpi_seconds) / median(seconds)));
+    say(context, fmt::format("{:>12} {:>12.2f} {:>12.2f} {:>12.2f} {:>13.2f}", 4 * length,
+                             median(seconds) * 1e6, median(ordinary_seconds) * 1e6,
+                             median(mpi_seconds) * 1e6, median(mpi_seconds) / median(seconds)));
   }
   log.check();
 }

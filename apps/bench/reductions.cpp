@@ -1,5 +1,6 @@
 #include "bench/reductions.hpp"
 
+#include "bench/blocking_sum.hpp"
 #include "collectives/algorithms/arithmetic.hpp"
 #include "comm/transfer.hpp"
 #include "core/kokkos/allocate.hpp"
@@ -31,7 +32,7 @@ public:
     if (variant_ == Variant::mpi && overlap_)
       transfers_[layer].sum_each(gradient);
     else if (variant_ == Variant::mpi)
-      comm_.sum_each(gradient);
+      blocking_sum(comm_, gradient);
     else if (variant_ == Variant::naive && !comm_.is_root())
       transfers_[layer].send(std::as_bytes(gradient), 0, comm::Tag::naive_reduction);
     for (int peer = 1; sums_here() && peer < comm_.size(); ++peer)

@@ -26,7 +26,10 @@ using coding::Scheme;
 struct StragglerArguments {
   SampleFiles<DatasetOptions> data;
   SyntheticClasses synthetic{.rows = 12'000};
-  logreg::Options options{.optimizer = logreg::Optimizer::nesterov, .intercept = false, .row_seconds = 4e-6, .standardize = false};
+  logreg::Options options{.optimizer = logreg::Optimizer::nesterov,
+                          .intercept = false,
+                          .row_seconds = 4e-6,
+                          .standardize = false};
   int iterations = 20;
   std::vector<double> delays{0, 50, 100, 200};
   double slowdown = 2;

@@ -13,8 +13,8 @@ struct ExportArguments {
 };
 
 void run_export(const Context& context, const ExportArguments& arguments) {
-  say_notes(context, mf::export_factors(mf::Model::load(context, arguments.model, false), arguments.folder,
-                                        arguments.format, {arguments.model}));
+  say_notes(context, mf::export_factors(mf::Model::load(context, arguments.model, false),
+                                        arguments.folder, arguments.format, {arguments.model}));
   say(context, "wrote " + arguments.folder);
 }
 

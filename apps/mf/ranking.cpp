@@ -43,8 +43,8 @@ Json report_ranking(const Context& context, const mf::Model& model, int top, con
           {"coverage", own.coverage},
           {"popularity_ndcg", popular ? Json(popular->ndcg) : Json()},
           {"test_users", own.users},
-{"new_users", new_users.users},
-{"new_users_ndcg", new_users.ndcg}};
+          {"new_users", new_users.users},
+          {"new_users_ndcg", new_users.ndcg}};
 }
 
 } // namespace talus::app

@@ -135,7 +135,8 @@ void list_similar(const Context& context, const QueryArguments& arguments) {
 }
 
 void fold_in(const Context& context, const QueryArguments& arguments) {
-  check_files(context, {arguments.model, arguments.new_users}, model_files(context, arguments.output.path, true));
+  check_files(context, {arguments.model, arguments.new_users},
+              model_files(context, arguments.output.path, true));
   mf::Model model = mf::Model::load(context, arguments.model, false);
   ReadOptions reading = model.reading(arguments.reading);
   reading.skip_unrated = true;

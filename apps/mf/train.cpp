@@ -179,10 +179,11 @@ std::vector<std::string> model_files(const Context& context, const std::string& 
   return {path, mf::history_path(context, path)};
 }
 
-void choose_for_data(const Context& context, const RatingsSummary& data, mf::Options& options) {
+void choose_for_data(const Context& context, const RatingsSummary& data, mf::Options& options,
+                     const mf::Model* start) {
   std::vector<std::string> notes;
   options = mf::choose_preset(options, data, notes);
-  options.epochs = mf::usual_epochs(options, data);
+  options.epochs = mf::usual_epochs(options, data, start);
   say_notes(context, notes);
 }
 
@@ -203,11 +204,10 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
     arguments.reading = start->reading(arguments.reading);
   }
   options = mf::inherit_options(context, options, start ? &*start : nullptr);
-  if (start && start->has_history()) // which the number of new entries says nothing about
-    options.given.insert("epochs");
 
   const Stopwatch reading;
-  Ratings ratings = read_and_describe(context, arguments.train, mf::reading_for(options, arguments.reading));
+  Ratings ratings =
+      read_and_describe(context, arguments.train, mf::reading_for(options, arguments.reading));
   const double read_seconds = reading.seconds();
   std::optional<Ratings> test;
   if (arguments.split) {
@@ -215,7 +215,7 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
     say(context, fmt::format("{} of them are held out", test->summary().entries));
   }
   const RatingsSummary data = ratings.summary();
-  choose_for_data(context, data, options);
+  choose_for_data(context, data, options, start ? &*start : nullptr);
   const int top = arguments.top.value_or(mf::is_implicit(options.method) && tests ? 10 : 0);
   choose_stopping(arguments, top);
   if (tests && !test) {
@@ -271,9 +271,8 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
   if (listed)
     facts.update(report_ranking(context, model, top, *listed, seen ? &*seen : nullptr));
   finish_training(context, log,
-                  {last.epoch, options.epochs, timer.seconds(), model.checksum(),
-                   arguments.model, "epoch", options.patience, trainer.epoch(),
-                   claim.lacks_best_state,
+                  {last.epoch, options.epochs, timer.seconds(), model.checksum(), arguments.model,
+                   "epoch", options.patience, trainer.epoch(), claim.lacks_best_state,
                    merit_of(trainer.options()), std::nullopt, trainer.shortfall()},
                   facts, to_text(metrics));
   if (!arguments.model.empty() && model.has_history())

@@ -45,7 +45,8 @@ inline bool is_given(const GivenOptions& given, const std::string& name) {
 }
 
 /// Settles the preset, with a note, and the epochs. Collective.
-void choose_for_data(const Context& context, const RatingsSummary& data, mf::Options& options);
+void choose_for_data(const Context& context, const RatingsSummary& data, mf::Options& options,
+                     const mf::Model* start = nullptr);
 
 void run_mf_train(const Context& context, MfTrainArguments arguments);
 

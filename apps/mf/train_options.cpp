@@ -100,8 +100,9 @@ void add_model_options(Command command, mf::Options& options) {
       "--preset", {"ratings", "als", "bpr", "adapm"},
       "For lists: als, or bpr; or AdaPM's objective [ratings; for pairs and counts: als]",
       [&](std::size_t choice) {
-        options = std::array{mf::Options(), mf::als_options(), mf::bpr_options(), mf::adapm_options()}
-                      .at(choice);
+        options =
+            std::array{mf::Options(), mf::als_options(), mf::bpr_options(), mf::adapm_options()}.at(
+                choice);
       });
   command.add_option("-r,--rank", options.rank, "Factors of each row and column [64; als: 128]");
   command.add_option("-e,--epochs", options.epochs,

@@ -98,7 +98,8 @@ void run_tune(const Context& context, TuneArguments arguments) {
   context.agree([&] { mf::validate(training.options); });
   std::vector<std::string> inputs = training.reading.more_paths;
   inputs.push_back(training.train);
-  check_files(context, inputs, model_files(context, training.model, training.options.history), training.log);
+  check_files(context, inputs, model_files(context, training.model, training.options.history),
+              training.log);
   search.split = training.split.value_or(search.split);
   search.top = training.top.value_or(0);
   search.varies_rank = !is_given(*training.given, "--rank");

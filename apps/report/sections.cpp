@@ -50,8 +50,7 @@ std::vector<Curve> curves_of(const std::vector<RunLog>& logs, const std::string&
       for (const RunLog::Step& step : logs[run].steps)
         if (const auto value = step.value(fmt::format("{}_{}", set, measure))) {
           curve.points.emplace_back(by_time ? step.end_seconds : step.number, *value);
-          if (set == (validates ? "validation" : "test") && step.number == kept &&
-              &step != &last)
+          if (set == (validates ? "validation" : "test") && step.number == kept && &step != &last)
             curve.kept = curve.points.back();
         }
       if (!curve.points.empty())

@@ -109,7 +109,8 @@ std::string feedback_in(const RatingsSummary& data) {
 } // namespace
 
 Options inherit_options(const Context& context, Options options, const Model* start) {
-  if (const auto words = train::resumed_options(communicator_of(context), options.checkpoint, "mf")) {
+  if (const auto words =
+          train::resumed_options(communicator_of(context), options.checkpoint, "mf")) {
     train::EarlierRun earlier(*words, options.given);
     earlier.assume("validation_fraction", "0");
     pass_on_training(earlier, options);
@@ -133,11 +134,28 @@ Options choose_preset(Options options, const RatingsSummary& data,
        !train::is_open(options.given, "algorithm", options.algorithm, Options().algorithm));
   if (const std::string cause = feedback_in(data); !cause.empty() && !fits_values) {
     take_preset(Method::als, options);
-    notes.push_back(fmt::format("{}, so the model is for lists, as under `.method = als`{}", cause,
-                                data.has_values ? "; `.method = ratings` predicts the values" : ""));
+    notes.push_back(
+        fmt::format("{}, so the model is for lists, as under `.method = als`{}", cause,
+                    data.has_values ? "; `.method = ratings` predicts the values" : ""));
   }
   options.given.insert("preset");
   return options;
+}
+
+int usual_epochs(const Options& options, const RatingsSummary& data, const Model* start) {
+  constexpr double updates_of_an_id = 2000;
+  if (options.method != Method::bpr || options.given.contains("epochs"))
+    return options.epochs;
+  std::int64_t ids = data.rows + data.columns;
+  std::int64_t entries = data.entries;
+  if (start != nullptr && start->has_history()) { // it trains on those entries too
+    const ModelData& old = data_of(*start);
+    ids = std::max<std::int64_t>(ids, old.ids.rows.count() + old.ids.columns.count());
+    entries = std::max(entries, communicator_of(old.context).sum(std::ssize(old.history->columns)));
+  }
+  return static_cast<int>(
+      std::clamp(updates_of_an_id * static_cast<double>(ids) / static_cast<double>(2 * entries + 1),
+                 30.0, 300.0));
 }
 
 ReadOptions reading_for(const Options& options, ReadOptions reading) {

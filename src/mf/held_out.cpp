@@ -61,7 +61,8 @@ Ratings hold_out_validation(const Communicator& comm, io::RatingsData& train, st
   }
   io::EntryList held_out;
   train.entries.keep_if([&](const io::Entry& entry) {
-    const bool leaves = is_drawn(entry) && left.rows[entry.row] > 0 && left.columns[entry.column] > 0;
+    const bool leaves =
+        is_drawn(entry) && left.rows[entry.row] > 0 && left.columns[entry.column] > 0;
     if (leaves)
       held_out.push_back(entry);
     return !leaves;
@@ -101,8 +102,9 @@ std::optional<std::string> describe_overlap(const Communicator& comm, const io::
   std::vector<std::int64_t> hits(sample.size() + 1);
   for (const auto& tally : tally_pieces(train.entries, hits.size(), [&](const io::Entry& entry) {
          const std::uint64_t hash = mix(train.pair_of(entry));
-         const auto found =
-             filter[hash % (64 * most_checked)] ? std::ranges::lower_bound(sample, hash) : sample.end();
+         const auto found = filter[hash % (64 * most_checked)]
+                                ? std::ranges::lower_bound(sample, hash)
+                                : sample.end();
          return (found != sample.end() && *found == hash ? found : sample.end()) - sample.begin();
        }))
     std::ranges::transform(hits, tally, hits.begin(), std::plus());

@@ -75,7 +75,8 @@ Options complete(const Context& context, const io::RatingsData& ratings, Options
   comm.require_same("the options",
                     fmt::format("{} {} {} {} {} {} {} {} {}", describe(options), options.epochs,
                                 options.ndcg_top, options.patience, options.exact_loss,
-                                options.max_seconds, options.exact_ends, options.keep_entries, options.history));
+                                options.max_seconds, options.exact_ends, options.keep_entries,
+                                options.history));
   const SolverFactory factory = factory_of(options.algorithm);
   if (options.grid == 0 && earlier != nullptr &&
       std::ranges::count(factory.layout_options, "grid") == 0)
@@ -202,8 +203,8 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
     setup.history = std::make_shared<EntriesByRow>(EntriesByRow::of_own(comm, data));
   // The start has seen its history, so only the new entries can judge it.
   if (used.validation_fraction > 0)
-    setup.validation = hold_out_validation(comm, data, new_slots,
-                                           used.validation_fraction, used.seed);
+    setup.validation =
+        hold_out_validation(comm, data, new_slots, used.validation_fraction, used.seed);
   return setup;
 }
 

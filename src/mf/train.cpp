@@ -4,16 +4,6 @@
 
 namespace talus::mf {
 
-int usual_epochs(const Options& options, const RatingsSummary& data) {
-  constexpr double updates_of_an_id = 2000;
-  if (options.method != Method::bpr || options.given.contains("epochs"))
-    return options.epochs;
-  return static_cast<int>(
-      std::clamp(updates_of_an_id * static_cast<double>(data.rows + data.columns) /
-                     static_cast<double>(2 * data.entries + 1),
-                 30.0, 300.0));
-}
-
 Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
   const Communicator& comm = communicator_of(trainer.context());

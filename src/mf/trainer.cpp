@@ -70,11 +70,13 @@ struct Trainer::Impl {
       test = setup.test->copy(context);
     if (setup.validation && options.ndcg_top > 0) {
       validation = setup.validation->copy(context);
-      trained = std::make_shared<EntriesByRow>(EntriesByRow::of_own(communicator_of(context), data));
+      trained =
+          std::make_shared<EntriesByRow>(EntriesByRow::of_own(communicator_of(context), data));
     }
     std::optional<Ratings>& held_out = setup.validation ? setup.validation : setup.test;
     const SolverFactory factory = factory_of(options.algorithm);
-    solver = factory.make(context, data, held_out ? &data_of(*held_out) : nullptr, scaling, options);
+    solver =
+        factory.make(context, data, held_out ? &data_of(*held_out) : nullptr, scaling, options);
     ids = {std::move(data.rows.ids), std::move(data.columns.ids)};
     unseen_test_entries = setup.validation && test ? collect_model().predict(*test).unseen_pairs
                                                    : solver->unseen_test_entries();
@@ -302,7 +304,8 @@ std::optional<std::string> Trainer::shortfall() const {
         std::tuple("validation", std::sqrt(*metrics.validation_loss), impl_->validation_values);
   const double trivial = std::hypot(values.deviation, values.mean - impl_->values.mean);
   // The running error of the first epochs says little about where they ended.
-  const bool is_telling = impl_->progress.loss->exact || metrics.test_rmse || metrics.validation_loss;
+  const bool is_telling =
+      impl_->progress.loss->exact || metrics.test_rmse || metrics.validation_loss;
   if (trivial == 0 || rmse < (is_telling ? train::least_rmse_gain : 1.1) * trivial)
     return std::nullopt;
   return fmt::format("on the {} entries, the model is no better than the trivial predictor: its "

@@ -85,7 +85,8 @@ std::string add_history(const ModelData& start, io::RatingsData& entries, const 
   const std::vector<bool> recurs = pairs_among(start, history, sets);
   const std::int64_t total = comm.sum(std::ssize(recurs));
   // A file that has nearly all the old pairs is the whole log, and has their counts already.
-  const bool is_whole_log = 10 * comm.sum(std::count(recurs.begin(), recurs.end(), true)) >= 9 * total;
+  const bool is_whole_log =
+      10 * comm.sum(std::count(recurs.begin(), recurs.end(), true)) >= 9 * total;
   const bool replaces = is_whole_log || !start.objective().implicit;
 
   // Beside counts, a bare pair counts once.

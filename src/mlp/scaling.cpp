@@ -97,7 +97,8 @@ Scaling find_origins(const Communicator& comm, const Samples& samples, bool quan
     for (const train::Support& support : train::supports_of(comm, *samples.sparse_features))
       ranges.emplace_back(support.low, support.high);
   }
-  for (std::size_t place = 0; place < samples.exact.features.size() && !samples.sparse_features; ++place) {
+  for (std::size_t place = 0; place < samples.exact.features.size() && !samples.sparse_features;
+       ++place) {
     auto& range = ranges[samples.exact.features[place]];
     if (!io::is_offset_range(range.first, range.second))
       continue;

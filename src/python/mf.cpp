@@ -66,8 +66,7 @@ train_mf(const Context& context, const nb::dict& parameters, nb::handle train_so
   if (split)
     test = hold_out(context, train, *split);
   options = mf::choose_preset(options, train.summary(), notes);
-  if (start == nullptr || !start->has_history())
-    options.epochs = mf::usual_epochs(options, train.summary());
+  options.epochs = mf::usual_epochs(options, train.summary(), start);
   monitor.note(notes);
   reading.trained_on = train.summary().headings;
   if (test_input)
@@ -198,8 +197,7 @@ void bind_mf(nb::module_& module) {
           [](const mf::Model& model, int top, const Ratings& test, const Ratings* seen) {
             return mf::measure_ranking(model, top, test, seen).ndcg;
           },
-          nb::arg(), nb::arg(), nb::arg().none(),
-          WithoutGil());
+          nb::arg(), nb::arg(), nb::arg().none(), WithoutGil());
 }
 
 } // namespace talus::python

@@ -29,7 +29,9 @@ class EarlyStoppingTest(CliTest):
             with self.subTest(name):
                 events = self.events(f"{words} 200 --patience 4 --model best", ranks=2)
                 unit = "iteration" if name == "logreg" else "epoch"
-                _, best, loss = min((e["validation_loss"], e[unit], e["test_loss"]) for e in events[unit] if e[unit] > 0)
+                _, best, loss = min(
+                    (e["validation_loss"], e[unit], e["test_loss"]) for e in events[unit] if e[unit] > 0
+                )
                 done = events["done"][0]
                 self.assertEqual((done["kept"], done[unit + "s"]), (best, best + 4))
                 self.assertAlmostEqual(done["test_loss"], loss)

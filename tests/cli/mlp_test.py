@@ -193,6 +193,8 @@ class MlpTest(CliTest):
     def test_the_allreduce_benchmark_logs_each_size(self):
         sizes = self.events("bench allreduce --min-bytes 16384 --max-bytes 65536 --rounds 1", ranks=2)["size"]
         self.assertEqual([size["bytes"] for size in sizes], [16384, 65536])
+        for size in sizes:
+            self.assertGreater(min(size[key] for key in ("seconds", "ordinary_seconds", "mpi_seconds")), 0)
 
     def test_narrow_blas_kernels_get_advice_that_helps(self):
         def advice(core):

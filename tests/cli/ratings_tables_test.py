@@ -106,7 +106,9 @@ class RatingsTables(CliTest):
                     if "utc_offset" in (header or ""):  # whose numbers could be the ratings
                         self.fails("mf train --train data.txt", "--preset als")
                     else:
-                        self.assertIn("the model is for lists", self.talus(TRAIN + " --train data.txt").stderr)
+                        self.assertIn(
+                            "the model is for lists", self.talus(TRAIN + " --train data.txt").stderr
+                        )
 
     def test_the_advice_for_a_doubt_works(self):
         self.write("data.csv", table("round user item value", "round,taster,wine,score"))

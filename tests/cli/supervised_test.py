@@ -62,7 +62,10 @@ class SupervisedTest(CliTest):
         rows = tree_rows(150, 1)
         self.write_trees("weighted.csv", rows)
         self.write_trees("copies.csv", [row for row in rows for _ in range(row[1])])
-        for kind, words in [("logreg", "--intercept"), ("mlp", "--hidden 4 --batch 999 -e 9 --no-standardize")]:
+        for kind, words in [
+            ("logreg", "--intercept"),
+            ("mlp", "--hidden 4 --batch 999 -e 9 --no-standardize"),
+        ]:
             with self.subTest(kind):
                 weighted = self.done(f"{kind} train --train weighted.csv --weights W {words}", ranks=2)
                 copies = self.done(f"{kind} train --train copies.csv --drop w {words}")

@@ -129,7 +129,8 @@ TEST_F(Logreg, LbfgsFindsTheMinimumThoughColumnsNearlyCancel) {
       const double minimum =
           plain.summed_loss(best.data()) / plain.rows +
           lambda * std::inner_product(best.begin(), best.end() - 1, best.begin(), 0.0);
-      logreg::Trainer trainer(context, this->spread(times), {.lambda = lambda, .standardize = false});
+      logreg::Trainer trainer(context, this->spread(times),
+                              {.lambda = lambda, .standardize = false});
       logreg::train(trainer, {.on_finish = [&](const logreg::Model&) {
                       // In milliseconds, rounding may keep it from knowing that it has arrived.
                       EXPECT_TRUE(offset > 1e10 || (trainer.converged() && !trainer.stalled()))

@@ -82,11 +82,11 @@ TEST_F(MlpOptions, GradientsWithDropoutAndBalancedLabelsAgreeWithFiniteDifferenc
   for (const Context& shape : shapes) {
     mlp::Trainer trainer(shape, weighted_labels(context, 23),
                          {.hidden = {70, 9},
-.epochs = 1,
+                          .epochs = 1,
                           .activation = Activation::tanh,
                           .loss = Loss::binary,
                           .optimizer = plain_sgd,
-.standardize = false,
+                          .standardize = false,
                           .dropout = 0.25,
                           .class_weight = ClassWeight::balanced});
     const Layers before = layers_of(trainer.model());
@@ -110,9 +110,9 @@ TEST_F(MlpOptions, AClippedStepHasTheLengthThatTheWarmUpAllows) {
   for (const bool overlap : {false, true}) {
     mlp::Trainer trainer(context, make_samples(context, 23, Loss::squared),
                          {.hidden = {300, 9},
-.epochs = 3,
+                          .epochs = 3,
                           .optimizer = {.rule = optim::Rule::sgd, .step = 0.5, .momentum = 0},
-.standardize = false,
+                          .standardize = false,
                           .overlap = overlap,
                           .clip_norm = 0.1,
                           .warmup_epochs = 2.5});

@@ -42,14 +42,13 @@ TEST_F(MlpTrainer, GradientsAgreeWithFiniteDifferences) {
   for (const Context& shape : {context, gpu_shaped(context, MessagePath::staged)})
     for (const Activation activation : {Activation::relu, Activation::tanh, Activation::gelu})
       for (const Loss loss : {Loss::cross_entropy, Loss::binary, Loss::squared}) {
-        mlp::Trainer trainer(
-            shape, make_samples(context, 23, loss),
-            {.hidden = {141, 130, 3},
-.epochs = 2,
-             .activation = activation,
-             .loss = loss,
-             .optimizer = {.rule = optim::Rule::sgd, .step = 0.01, .momentum = 0},
-             .standardize = false});
+        mlp::Trainer trainer(shape, make_samples(context, 23, loss),
+                             {.hidden = {141, 130, 3},
+                              .epochs = 2,
+                              .activation = activation,
+                              .loss = loss,
+                              .optimizer = {.rule = optim::Rule::sgd, .step = 0.01, .momentum = 0},
+                              .standardize = false});
         trainer.step(); // so that the biases are not zero
         Layers before = layers_of(trainer.model());
         const double reported = trainer.step().train.loss;
@@ -111,7 +110,8 @@ TEST_F(MlpTrainer, EverySampleCountsOnceAndALastBatchByItsTrueSize) {
                         .epochs = 1,
                         .batch = 5,
                         .loss = Loss::squared,
-                        .optimizer = {.rule = optim::Rule::sgd, .step = 1e-6, .momentum = 0}, .standardize = false});
+                        .optimizer = {.rule = optim::Rule::sgd, .step = 1e-6, .momentum = 0},
+                        .standardize = false});
   EXPECT_NEAR(trainer.step().train.loss, 1, 1e-5);
   EXPECT_NEAR(trainer.model().biases(0)(0), 4e-6,
               1e-10); // two steps, each with the mean gradient -2

@@ -38,7 +38,9 @@ class LinearModels(Peers):
                 max_iter=100,
             ).fit(x, y)
             theirs = peer.coef_[0]
-            done, model = self.train(f"logreg train --train {LIBSVM / name} --no-intercept --no-standardize --l1 {l1}")
+            done, model = self.train(
+                f"logreg train --train {LIBSVM / name} --no-intercept --no-standardize --l1 {l1}"
+            )
             ours, best = (
                 np.logaddexp(0, -y * (x @ w)).mean() + l1 * np.abs(w).sum()
                 for w in (model["weights"], theirs)

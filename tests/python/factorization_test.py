@@ -121,7 +121,9 @@ class FactorizationTest(CliTest):
         pairs = self.frame[["user", "item"]]
         with self.assertWarnsRegex(talus.Note, "the model is for lists"):
             model = talus.MatrixFactorization(rank=8).fit(pairs)
-        self.assertEqual(model.checksum_, talus.MatrixFactorization(preset="als", rank=8).fit(pairs).checksum_)
+        self.assertEqual(
+            model.checksum_, talus.MatrixFactorization(preset="als", rank=8).fit(pairs).checksum_
+        )
         items = model.recommend("u7")[0]
         self.assertFalse(set(items) & set(pairs.item[pairs.user == "u7"]))
         model.save(self.folder / "m")

@@ -101,7 +101,8 @@ TEST_F(TrainingLoop, AnOwnLoopCheckpointsAnMlp) {
 }
 
 TEST_F(TrainingLoop, AnMlpsStateTakesItsScalingToOtherSamplesAndIntoTheirCheckpoint) {
-  const mlp::Options options{.hidden = {20}, .epochs = 9, .standardize = true, .checkpoint = resuming()};
+  const mlp::Options options{
+      .hidden = {20}, .epochs = 9, .standardize = true, .checkpoint = resuming()};
   mlp::Trainer first(context, samples(), options);
   first.step();
   const Samples shifted = samples();

@@ -125,8 +125,8 @@ Options choose_preset(Options options, const RatingsSummary& data, std::vector<s
 ReadOptions reading_for(const Options& options, ReadOptions reading = {});
 
 /// The epochs to train for if the user names none. They are those of `options`, but BPR needs more
-/// on sparse data.
-int usual_epochs(const Options& options, const RatingsSummary& data);
+/// on sparse data. Collective if there is a model to `start` from.
+int usual_epochs(const Options& options, const RatingsSummary& data, const Model* start = nullptr);
 
 /// Steps until `Options::epochs` or `Options::max_seconds` is reached. By default, the first
 /// and the last report have exact metrics. With checkpoints, it may throw Suspended.

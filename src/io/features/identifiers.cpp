@@ -114,7 +114,8 @@ std::vector<std::string> id_columns(const Communicator& comm, const Table& table
     const std::vector<double> values(own.data(), own.data() + own.size());
     const Series series = series_of(comm, values);
     // A part of a file, or one with skipped rows, has gaps in its count.
-    const bool counts_rows = rows >= fewest_telling_rows && series.low >= 0 && series.low <= series.high / 4 &&
+    const bool counts_rows = rows >= fewest_telling_rows && series.low >= 0 &&
+                             series.low <= series.high / 4 &&
                              series.high <= 2 * static_cast<double>(rows);
     if (!series.is_whole || (named != Numbers::ids && !counts_rows))
       continue;

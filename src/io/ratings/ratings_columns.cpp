@@ -417,8 +417,8 @@ bool holds_feedback(const TableHead& head, const TableLayout& layout) {
   return std::ranges::all_of(layout.other_fields(), [&](std::size_t field) {
     const Clues clues = clues_to(head, layout, field);
     if (clues.role != Role::none || clues.has_unix_times)
-      return clues.role != Role::value && (clues.role != Role::time || !clues.has_numbers ||
-                                           clues.holds_times());
+      return clues.role != Role::value &&
+             (clues.role != Role::time || !clues.has_numbers || clues.holds_times());
     return !layout.header.empty() &&
            (names_an_id(layout.header[field]) || (clues.has_words && !clues.has_numbers));
   });

@@ -105,9 +105,10 @@ EntriesByRow EntriesByRow::matched(const Communicator& comm, const io::RatingsDa
       column_of[slot] = static_cast<io::Index>(std::min<std::int64_t>(
           io::no_index, columns.count() + ratings.columns.index_of_slot[slot]));
   EntriesByRow list = collect(comm, ratings, rows.count(), row_of, column_of);
-  list.unknown_ids = comm.sum(
-      ratings.entries.size() -
-      std::ranges::count_if(list.columns, [&](io::Index column) { return column < columns.count(); }));
+  list.unknown_ids =
+      comm.sum(ratings.entries.size() - std::ranges::count_if(list.columns, [&](io::Index column) {
+                 return column < columns.count();
+               }));
   return list;
 }
 

@@ -80,7 +80,8 @@ void write_history(const Communicator& comm, const io::Destination& destination,
   for (std::int64_t& offset : offsets)
     offset += first;
   std::vector parts{io::tensor_part<std::int64_t>("offsets", {history.rows + 1},
-                                                  history.own.end + 1 - std::ssize(offsets), offsets),
+                                                  history.own.end + 1 - std::ssize(offsets),
+                                                  offsets),
                     io::tensor_part<io::Index>("columns", {total}, first, history.columns)};
   const auto add_values = [&]<class Values>(const Values& values) {
     if constexpr (!std::is_same_v<Values, std::monostate>)

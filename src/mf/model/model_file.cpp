@@ -74,7 +74,8 @@ std::vector<char> read_unused(const io::TensorFile& file, const ModelData& model
     file.read(name, {model.ids[side].count()}, own.begin, std::span(marks));
   const auto mark_zeros = [&](const auto& sides) {
     for (std::size_t i = 0; i < marks.size(); ++i)
-      marks[i] = std::ranges::count(std::span(&sides[side].vectors(i, 0), model.rank), 0) == model.rank;
+      marks[i] =
+          std::ranges::count(std::span(&sides[side].vectors(i, 0), model.rank), 0) == model.rank;
   };
   if (model.objective().method == Method::als && !model.metadata.contains(history_key) &&
       model.metadata.contains("epochs"))
@@ -125,7 +126,8 @@ Model Model::load(const Context& context, const std::string& path, bool with_his
   });
   for (const Side side : both_sides) {
     std::vector<char> marks;
-    comm.agree([&] { marks = read_unused(file, *model, side, comm.share(model->ids[side].count())); });
+    comm.agree(
+        [&] { marks = read_unused(file, *model, side, comm.share(model->ids[side].count())); });
     model->unused[side] = UnusedIds::of(comm, std::move(marks));
   }
   if (io::Metadata metadata = file.metadata(); with_history && metadata[history_key] == "kept")

@@ -60,7 +60,9 @@ Predictions Model::predict(const Ratings& pairs) const {
   input.entries.for_each([&](const io::Entry& entry) {
     indices.rows.push_back(row_of_slot[entry.row]);
     indices.columns.push_back(column_of_slot[entry.column]);
-    unseen += known_rows[entry.row] == io::no_index || known_columns[entry.column] == io::no_index ? 1 : 0;
+    unseen += known_rows[entry.row] == io::no_index || known_columns[entry.column] == io::no_index
+                  ? 1
+                  : 0;
   });
 
   const HostVector<double> values("talus::mf::predictions", indices.rows.size());

@@ -210,7 +210,8 @@ EntriesByRow known_entries(const ModelData& model, const io::RatingsData& rating
   std::vector<io::Index>& items = known.columns.index_of_slot;
   items = without_unused(model, Side::columns,
                          model.ids.columns.translate(comm, known.columns.ids, items));
-  known.entries.keep_if([&](const io::Entry& entry) { return items[entry.column] != io::no_index; });
+  known.entries.keep_if(
+      [&](const io::Entry& entry) { return items[entry.column] != io::no_index; });
   return EntriesByRow::of_own(comm, known);
 }
 

@@ -189,15 +189,16 @@ RankingMetrics measure_new_users(const ModelData& model, int top, const Ratings&
     return EntriesByRow::matched(comm, data_of(chosen), users, model.ids.columns);
   });
   const Range own = comm.share(users.count());
-  const auto known = without_unused(model, Side::rows,
-                                    model.ids.rows.translate(comm, users, io::indices_in(own)));
+  const auto known =
+      without_unused(model, Side::rows, model.ids.rows.translate(comm, users, io::indices_in(own)));
   const auto strangers = [&](Range batch) {
-    return std::pair(
-        comm::look_up(
-            comm, io::indices_in(batch),
-            [&](io::Index user) { return comm.owner(users.count(), user); },
-            [&](io::Index user) { return known[user - own.begin] == io::no_index ? user : io::no_index; }),
-        ColumnLists(batch.size()));
+    return std::pair(comm::look_up(
+                         comm, io::indices_in(batch),
+                         [&](io::Index user) { return comm.owner(users.count(), user); },
+                         [&](io::Index user) {
+                           return known[user - own.begin] == io::no_index ? user : io::no_index;
+                         }),
+                     ColumnLists(batch.size()));
   };
   return measure_lists(model, top, held_out, strangers,
                        first_unseen_of(recorded_popular(model), top));

@@ -69,8 +69,9 @@ std::vector<char> allowed_columns(const ModelData& model, const Query& query) {
       const Range part = share(std::ssize(marks), rank, comm.size());
       return std::as_writable_bytes(std::span(marks).subspan(part.begin, part.size()));
     });
-    std::ranges::transform(allowed, marks, allowed.begin(),
-                           [](char is_allowed, char mark) { return mark != 0 ? char{0} : is_allowed; });
+    std::ranges::transform(allowed, marks, allowed.begin(), [](char is_allowed, char mark) {
+      return mark != 0 ? char{0} : is_allowed;
+    });
   }
   if (query.only_items && std::ranges::count(allowed, 1) == 0)
     throw Error("the model has none of the items in `.only_items`");

@@ -4,15 +4,16 @@
 
 #include <talus/mf/recommend.hpp>
 
-// What lists must leave out: the items that a user has seen, and those that nobody may get. All of it is collective.
+// What lists must leave out: the items that a user has seen, and those that nobody may get. All of
+// it is collective.
 namespace talus::mf {
 
 /// For `ratings` that are to be matched to a model. Throws if they, or one of their files, match
 /// nothing.
 EntriesByRow by_user(const ModelData& model, const Ratings& ratings);
 
-/// The history of `model`, or null if it keeps none. One that is lost is an Error, unless the caller
-/// `has_substitute`.
+/// The history of `model`, or null if it keeps none. One that is lost is an Error, unless the
+/// caller `has_substitute`.
 const EntriesByRow* history_to_exclude(const ModelData& model, bool has_substitute);
 
 /// For each column, whether a list may have it. Empty if any may.

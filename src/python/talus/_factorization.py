@@ -121,7 +121,9 @@ class MatrixFactorization(Estimator):
             return float(1 - (rmse / test.deviation) ** 2) if test.deviation > 0 else float(rmse == 0)
         seen = self._seen if exclude is None else self._read(exclude)
         if seen is None and not self._model.has_history:
-            raise Error("without its history, a model does not know the pairs of its training; give them as exclude")
+            raise Error(
+                "without its history, a model does not know the pairs of its training; give them as exclude"
+            )
         ndcg = float(engine.run(lambda: self._model.ndcg(10, test, seen)))
         if np.isnan(ndcg):
             raise Error(
