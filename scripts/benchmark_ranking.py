@@ -67,7 +67,7 @@ def talus_quality(program: str, data: Split, *options: object) -> tuple[float, f
     """The NDCG, and the seconds from the file to a saved model."""
     model = data.path.with_name("model")
     seconds = run(program, "mf", "train", *options, "--train", data.path, "--model", model).seconds
-    output = run(program, "mf", "recommend", "--model", model, "--exclude", data.path).output
+    output = run(program, "mf", "recommend", "--model", model).output
     lists: dict[int, list[int]] = {}
     for row in csv.DictReader(io.StringIO(output)):
         lists.setdefault(int(row["user"]), []).append(int(row["item"]))

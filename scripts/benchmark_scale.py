@@ -69,6 +69,7 @@ def make_workloads(talus: Path, scratch: Path) -> list[Workload]:
     mf: list[object] = ["bench", "mf", *ratings, "--algorithm"]
     logreg: list[object] = ["logreg", "train", "--train", scratch / "rows", "--optimizer", "gd"]
     mlp: list[object] = ["mlp", "train", "--train", scratch / "samples", "--ranks-per-node", 1]
+    mlp += ["--hidden", "256,128", "--batch", 128]
     run(talus, "convert", scratch / "rows", scratch / "samples")
     return [
         Workload("DSGD, an epoch", [*mf, "dsgd"], "--epochs"),

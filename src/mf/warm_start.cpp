@@ -145,7 +145,8 @@ Ratings with_ids_of(const ModelData& start, const Options& options, Ratings rati
 void start_from(const ModelData& start, Side side, const io::Ids& ids, Scaling scaling,
                 Solver& solver) {
   // Steps shrink with the errors met so far. From 0, the first would undo what is known.
-  constexpr double errors_so_far = 20;
+  // BPR takes many more steps, so it needs shorter ones to settle where a fresh run does.
+  const double errors_so_far = start.objective().method == Method::bpr ? 200 : 20;
   const Communicator& comm = communicator_of(start.context);
   const MatrixSlice state = solver.everything(side);
   const auto indices = without_unused(

@@ -4,6 +4,7 @@
 #include "comm/communicator.hpp"
 #include "io/formats/npz.hpp"
 #include "io/ratings/ratings_data.hpp"
+#include "mf/model/history_file.hpp"
 
 #include <talus/talus.hpp>
 
@@ -24,8 +25,19 @@ void try_dataset(const Context& context, const std::string& path, const DatasetO
 void try_mf_model(const Context& context, const std::string& path) {
   const auto model = mf::Model::load(context, path);
   model.factors(mf::Side::rows);
-  mf::recommend(model, {}, nullptr, [](const auto&) {});
+  mf::recommend(model, {.include_seen = true}, nullptr, [](const auto&) {});
   mf::similar_items(model, {}, [](const auto&) {});
+}
+
+/// For a model of the size of the seed's, which the file may claim to belong to.
+void try_mf_history(const Context& context, const std::string& path) {
+  const Communicator& comm = communicator_of(context);
+  const std::vector<std::int64_t> ids{0};
+  const auto model =
+      mf::train(context, Ratings::from_indices(context, 3, 3, ids, ids, std::vector{2.0}),
+                {.rank = 1, .epochs = 0});
+  io::Metadata metadata = io::TensorFile::metadata_of(comm, path, mf::history_format);
+  mf::read_history(path, data_of(model), metadata["model_checksum"]).columns_of(comm, {0, 1, 2});
 }
 
 void try_logreg_model(const Context& context, const std::string& path) {
@@ -68,6 +80,8 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
     communicator_of(context).agree([&] { io::read_npz(path); });
   } else if (reader == "mf-model") {
     try_mf_model(context, path);
+  } else if (reader == "mf-history") {
+    try_mf_history(context, path);
   } else if (reader == "logreg-model") {
     try_logreg_model(context, path);
   } else if (reader == "mlp-model") {

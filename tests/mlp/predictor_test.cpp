@@ -2,6 +2,8 @@
 
 #include <talus/mlp/predictor.hpp>
 
+#include <fmt/format.h>
+
 namespace talus::test {
 
 namespace {
@@ -79,6 +81,33 @@ TEST_F(MlpPredictor, ThreadsAndTeamsGiveWhatPredictDoes) {
                   HasSubstr("Predictor<48>"));
     }
   }
+}
+
+struct PredictFromDoubles {
+  mlp::Predictor<8> predictor;
+  Vector<double> y;
+
+  KOKKOS_FUNCTION void operator()(int k) const {
+    const double x = 1.7e9 + k;
+    predictor(&x, &y(k));
+  }
+};
+
+TEST_F(MlpPredictor, KeepsTheDigitsOfValuesFarFromZero) {
+  const ExecutionSpace& space = context.space();
+  std::string text = "start,end\n";
+  for (int k = 0; k < 40; ++k)
+    text += fmt::format("{},{}\n", 1.7e9 + k, 3e9 + 0.5 * k);
+  const auto model =
+      mlp::train(context, read_samples(context, write("times.csv", text)), {.hidden = {}});
+
+  const auto y = zeros<Vector<double>>(space, "talus::test::y", 40);
+  Kokkos::parallel_for("talus::test::from_doubles",
+                       Kokkos::RangePolicy<ExecutionSpace>(space, 0, 40),
+                       PredictFromDoubles{mlp::Predictor<8>(model), y});
+  const auto found = duplicate<Kokkos::HostSpace>(space, "talus::test::found", y);
+  for (int k = 0; k < 40; ++k)
+    EXPECT_NEAR(found(k), 3e9 + 0.5 * k, 1e-3);
 }
 
 } // namespace

@@ -191,7 +191,7 @@ class FactorizationTest(CliTest):
             ({"l2": -1}, self.frame, "^l2 must"),
             ({"rank": "many"}, self.frame, "rank must be a whole number, but is 'many'"),
             ({"preset": "svd"}, self.frame, "preset must be one of 'ratings', 'als'"),
-            ({}, self.frame[["user", "item"]], "preset='als'"),
+            ({"preset": "ratings"}, self.frame[["user", "item"]], "preset='als'"),
             ({}, np.ones((5, 5)), "SciPy sparse"),
             ({}, "absent.csv", "absent.csv"),
         ]:

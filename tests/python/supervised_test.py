@@ -97,7 +97,7 @@ class SupervisedTest(CliTest):
         assert_allclose(ours.decision_function(X), X @ ours.coef_.T + ours.intercept_, atol=1e-12)
 
     def test_by_default_it_is_that_of_a_scaler_beside_one_hot_columns(self):
-        X, y = load_iris(return_X_y=True)
+        X, y = datasets.load_iris(return_X_y=True)
         rare = np.arange(150)[:, None] % 37 == 0
         ours = talus.LogisticRegression(tolerance=1e-10).fit(np.hstack([X * [1e6, 1, 1e-6, 1] + 9, rare]), y)
         scaled = np.hstack([(X - X.mean(axis=0)) / X.std(axis=0), rare])

@@ -2,14 +2,11 @@
 
 #include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
-#include "io/tensors/tensor_file.hpp"
 
 #include <fmt/format.h>
 
 namespace talus::mf {
 namespace {
-
-constexpr io::FileFormat history_format{"mf-history", 1};
 
 template <class Value>
 std::vector<Value> read_part(const io::TensorFile& file, const std::string& name,
