@@ -15,14 +15,12 @@ from pathlib import Path
 
 import pandas as pd
 from benchlib import DEFAULT_TALUS, print_table, run
-from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.compose import TransformedTargetRegressor
 
 ALLOWED_GAP = 0.04
 PEER_LAYERS = [(100,), (256, 128)]
@@ -41,21 +39,13 @@ class Task:
     label: str
     has_classes: bool
 
-    def score(self, predictions: object) -> float:
-        measure = accuracy_score if self.has_classes else r2_score
-        return float(measure(pd.read_csv(self.test)[self.label], predictions))
-
 
 def run_talus(talus: Path, task: Task) -> Result:
-    """The time is that of the whole process."""
-    model, output = task.train.with_name("model"), task.train.with_name("predictions.csv")
-    seconds = run(
-        talus, "mlp", "train", "--train", task.train, "--label", task.label, "--model", model
-    ).seconds
-    run(talus, "mlp", "predict", "--model", model, "--input", task.test, "--output", output)
-    # Against a spreadsheet's formulas, Talus puts an apostrophe before some words.
-    predictions = pd.read_csv(output).iloc[:, 0].replace(r"^'(?=[-=+@])", "", regex=True)
-    return Result(task.score(predictions), seconds)
+    """The time is that of reading and training, without starting the program."""
+    time.sleep(0.3)  # the peer's threads spin for a while
+    files = ["--train", task.train, "--test", task.test]
+    (done,) = run(talus, "mlp", "train", *files, "--label", task.label, "--log", "-").events("done")
+    return Result(done["test_accuracy"] if task.has_classes else done["test_r2"][0], done["seconds"])
 
 
 def run_peer(layers: tuple[int, ...], task: Task) -> Result:
@@ -74,7 +64,8 @@ def run_peer(layers: tuple[int, ...], task: Task) -> Result:
     table = pd.read_csv(task.train)
     pipeline = make_pipeline(columns, network).fit(table.drop(columns=task.label), table[task.label])
     seconds = time.perf_counter() - start
-    return Result(task.score(pipeline.predict(pd.read_csv(task.test))), seconds)
+    test = pd.read_csv(task.test)
+    return Result(pipeline.score(test, test[task.label]), seconds)
 
 
 def mean(results: list[Result]) -> Result:
@@ -86,9 +77,11 @@ def compare(talus: Path, table: pd.DataFrame, task: Task) -> tuple[Result, Resul
     ours: list[Result] = []
     theirs: dict[tuple[int, ...], list[Result]] = {layers: [] for layers in PEER_LAYERS}
     for seed in range(5 if len(table) < 2000 else 1):
-        parts = train_test_split(table, test_size=0.2, random_state=seed)
-        for part, path in zip(parts, (task.train, task.test), strict=True):
-            part.to_csv(path, index=False)
+        train, test = train_test_split(table, test_size=0.2, random_state=seed)
+        if task.has_classes:
+            test = test[test[task.label].isin(train[task.label])]
+        train.to_csv(task.train, index=False)
+        test.to_csv(task.test, index=False)
         ours.append(run_talus(talus, task))
         for layers, results in theirs.items():
             results.append(run_peer(layers, task))

@@ -195,8 +195,13 @@ io::Metadata describe(const Options& options) {
   return words;
 }
 
-double early_handicap(std::int64_t validation_rows) {
-  return 1 / std::sqrt(static_cast<double>(validation_rows));
+double cautious_loss(const Options& options, int epoch, double validation_loss,
+                     std::int64_t validation_rows, double training_loss) {
+  // Only luck makes new rows easier than those of training, unless dropout has made those harder.
+  const double loss =
+      options.dropout > 0 ? validation_loss : std::max(validation_loss, training_loss);
+  const double ahead = 1 - epoch / std::max(1.0, static_cast<double>(options.epochs));
+  return loss * (1 + ahead / std::sqrt(static_cast<double>(validation_rows)));
 }
 
 } // namespace talus::mlp

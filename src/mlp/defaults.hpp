@@ -26,8 +26,9 @@ Options chosen_for(Options options, DataShape data, OptionNames& chosen);
 /// The options that shape the result, and are not part of the Schema.
 io::Metadata describe(const Options& options);
 
-/// How much more the validation loss of the start counts than that of the last epoch, if Talus has
-/// chosen when to stop.
-double early_handicap(std::int64_t validation_rows);
+/// What early stopping compares if Talus has chosen it. An early epoch wins only by more than the
+/// noise of the validation set.
+double cautious_loss(const Options& options, int epoch, double validation_loss,
+                     std::int64_t validation_rows, double training_loss);
 
 } // namespace talus::mlp

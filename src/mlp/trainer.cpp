@@ -420,23 +420,27 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch) {
   const Options& options = trainer.options();
   const bool validates = options.validation_fraction > 0;
   const auto& validation = trainer.impl_->validation_set;
-  const double handicap = validation && trainer.impl_->chosen.contains("patience")
-                              ? early_handicap(validation->labels.samples)
-                              : 0;
-  const auto loss_in = [&](const std::optional<Metrics>& test) {
-    const double ahead = 1 - trainer.epoch() / std::max(1.0, static_cast<double>(options.epochs));
-    return test ? std::optional(test->loss * (1 + handicap * ahead)) : std::nullopt;
+  // Where the user has not asked for stopping, the luck of a small set must not cause it.
+  const bool doubts = validation && trainer.impl_->chosen.contains("patience");
+  const auto loss_in = [&](const std::optional<Metrics>& held_out,
+                           const auto& training_loss) -> std::optional<double> {
+    if (!held_out || !doubts)
+      return held_out ? std::optional(held_out->loss) : std::nullopt;
+    return cautious_loss(options, trainer.epoch(), held_out->loss, validation->labels.samples,
+                         training_loss());
   };
   const train::Workload<EpochReport> workload{
       .steps_done = [&] { return trainer.epoch(); },
       .complete = [&] { return trainer.epoch() >= options.epochs; },
       .measure_test_loss =
           [&] {
-            return loss_in(validates ? trainer.evaluate_validation() : trainer.evaluate_test());
+            return loss_in(validates ? trainer.evaluate_validation() : trainer.evaluate_test(),
+                           [&] { return trainer.evaluate().loss; });
           },
       .test_loss_in =
           [&](const EpochReport& report) {
-            return loss_in(validates ? report.validation : report.test);
+            return loss_in(validates ? report.validation : report.test,
+                           [&] { return report.train.loss; });
           },
       .on_step = on_epoch};
   if (train::run_training_loop(communicator_of(trainer.context()), trainer, workload) ==
