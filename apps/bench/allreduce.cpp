@@ -51,7 +51,8 @@ void run_allreduce(const Context& context, const AllreduceArguments& arguments) 
   log.start("bench allreduce", Json::object());
   Ring ring(context, arguments.ring);
   const Vector<float> ours = ring.allocate<float>(arguments.max_bytes / 4);
-  const auto ordinary = allocate<Vector<float>>("talus::bench::ordinary_buffer", ours.size());
+  const auto ordinary =
+      zeros<Vector<float>>(context.space(), "talus::bench::ordinary_buffer", ours.size());
   const auto theirs = allocate<HostVector<float>>("talus::bench::mpi_buffer", ours.size());
   Kokkos::deep_copy(theirs, 0.0F);
 

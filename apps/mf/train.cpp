@@ -163,6 +163,13 @@ void choose_stopping(MfTrainArguments& arguments, int top) {
     arguments.options.ndcg_top = top > 0 ? top : 10;
 }
 
+void report_history(const Context& context, const mf::Model& model, const std::string& path) {
+  if (model.has_history())
+    say(context, fmt::format("saved {}, which has the users' entries", path));
+  else if (file_exists(context, path))
+    say(context, fmt::format("note: {} is left as it was, and is not this model's", path));
+}
+
 std::string merit_of(const mf::Options& options) {
   const char* set = options.validation_fraction > 0 ? "validation" : "test";
   return options.ndcg_top > 0 ? fmt::format("the highest {} NDCG", set)
@@ -275,9 +282,8 @@ void run_mf_train(const Context& context, MfTrainArguments arguments) {
                    "epoch", options.patience, trainer.epoch(), claim.lacks_best_state,
                    merit_of(trainer.options()), std::nullopt, trainer.shortfall()},
                   facts, to_text(metrics));
-  if (!arguments.model.empty() && model.has_history())
-    say(context, fmt::format("saved {}, which has the users' entries",
-                             mf::history_path(context, arguments.model)));
+  if (!arguments.model.empty())
+    report_history(context, model, mf::history_path(context, arguments.model));
   log.check();
 }
 

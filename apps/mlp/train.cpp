@@ -40,6 +40,8 @@ std::string metrics_text(const mlp::EpochReport& report) {
   if (test)
     text = test->accuracy ? fmt::format("test accuracy {:.4f}  ", *test->accuracy)
                           : fmt::format("test loss {:#.5g}  {}  ", test->loss, fit_text(*test));
+  else if (report.validation && report.validation->accuracy)
+    text = fmt::format("validation accuracy {:.4f}  ", *report.validation->accuracy);
   if (const auto& validation = report.validation)
     text += fmt::format("validation loss {:#.5g}  {}", validation->loss,
                         test || validation->rmse.empty() ? "" : fit_text(*validation) + "  ");
@@ -140,12 +142,14 @@ void run_train(const Context& context, TrainArguments arguments) {
   if (const auto& tested = last.test; !last.train.rmse.empty())
     metrics.update(Json{{"test_rmse", tested ? Json(tested->rmse) : Json()},
                         {"test_r2", tested ? Json(tested->r2) : Json()}});
-  finish_training(context, log,
-                  {last.epoch, options.epochs, timer.seconds(), model.checksum(), arguments.model,
-                   "epoch", options.patience, trainer.epoch(), claim.lacks_best_state,
-                   last.validation ? "the lowest validation loss" : "the lowest test loss",
-                   trainer.assess(), trainer.shortfall()},
-                  metrics, metrics_text(last));
+  finish_training(
+      context, log,
+      {last.epoch, options.epochs, timer.seconds(), model.checksum(), arguments.model, "epoch",
+       options.patience, trainer.epoch(), claim.lacks_best_state,
+       fmt::format("the lowest {} loss{}", last.validation ? "validation" : "test",
+                   arguments.options.given.contains("patience") ? "" : ", within its noise"),
+       trainer.assess(), trainer.shortfall()},
+      metrics, metrics_text(last));
   log.check();
 }
 

@@ -66,13 +66,21 @@ Schema continued_schema(const Communicator& comm, Dataset& train, const Schema& 
   return {start.classes, std::make_shared<const Encoding>(std::move(encoding))};
 }
 
-/// A slip among two labels makes a third class, which the user should hear of.
-std::vector<std::string> doubt_lone_classes(const Communicator& comm,
-                                            const std::vector<int>& numbers, const Schema& schema) {
+/// A measurement makes many rare classes, and a slip among two labels makes a third.
+std::vector<std::string> doubt_classes(const Communicator& comm, const std::vector<int>& numbers,
+                                       const Schema& schema) {
   std::vector<std::int64_t> counts(schema.classes.size());
   for (const int number : numbers)
     ++counts[number];
   comm.sum_each(counts);
+  const auto [rarest, commonest] = std::ranges::minmax(counts);
+  const auto is_number = [](const std::string& name) { return io::to_number(name).has_value(); };
+  if (counts.size() > 20 && commonest > 10 * rarest &&
+      std::ranges::all_of(schema.classes, is_number))
+    return {
+        fmt::format("each of the {} numbers among the labels is a class; if they are quantities, "
+                    "`talus mlp` predicts those",
+                    counts.size())};
   const auto lone = std::ranges::find(counts, 1);
   if (schema.blocks() == 1 || lone == counts.end())
     return {};
@@ -183,8 +191,7 @@ Setup make_setup(const Context& context, Dataset train, const Options& given,
     setup.start = start->point(setup.schema.columns());
   if (setup.schema.blocks() > 1 || options.validation_fraction > 0) {
     const std::vector<int> numbers = io::class_numbers(comm, setup.train, setup.schema.classes);
-    std::ranges::move(doubt_lone_classes(comm, numbers, setup.schema),
-                      std::back_inserter(setup.notes));
+    std::ranges::move(doubt_classes(comm, numbers, setup.schema), std::back_inserter(setup.notes));
     if (options.validation_fraction > 0)
       code_rows(comm,
                 setup.validation.emplace(train::hold_out_validation(

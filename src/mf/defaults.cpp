@@ -148,7 +148,8 @@ int usual_epochs(const Options& options, const RatingsSummary& data, const Model
     return options.epochs;
   std::int64_t ids = data.rows + data.columns;
   std::int64_t entries = data.entries;
-  if (start != nullptr && start->has_history()) { // it trains on those entries too
+  if (start != nullptr && start->has_history() &&
+      options.history) { // it trains on those entries too
     const ModelData& old = data_of(*start);
     ids = std::max<std::int64_t>(ids, old.ids.rows.count() + old.ids.columns.count());
     entries = std::max(entries, communicator_of(old.context).sum(std::ssize(old.history->columns)));

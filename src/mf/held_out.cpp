@@ -36,6 +36,37 @@ std::vector<std::int64_t> count_if(const Communicator& comm, const io::RatingsDa
   return totals;
 }
 
+/// The sorted `pair_of` of those entries that pass `is_asked`, and are in the history of `start`.
+template <class IsAsked>
+std::vector<std::uint64_t> pairs_known_to(const ModelData& start, const io::RatingsData& ratings,
+                                          IsAsked is_asked) {
+  const Communicator& comm = communicator_of(start.context);
+  const EntriesByRow& history = *start.history;
+  const auto rows = start.ids.rows.translate(comm, ratings.rows.ids, ratings.rows.index_of_slot);
+  const auto columns =
+      start.ids.columns.translate(comm, ratings.columns.ids, ratings.columns.index_of_slot);
+  using Cell = std::array<io::Index, 2>;
+  std::vector<Cell> cells;
+  std::vector<std::uint64_t> pairs;
+  ratings.entries.for_each([&](const io::Entry& entry) {
+    if (rows[entry.row] != io::no_index && is_asked(entry)) {
+      cells.push_back({rows[entry.row], columns[entry.column]});
+      pairs.push_back(ratings.pair_of(entry));
+    }
+  });
+  const auto is_known = comm::look_up(
+      comm, cells, [&](Cell cell) { return comm.owner(history.rows, cell[0]); },
+      [&](Cell cell) {
+        return static_cast<char>(std::ranges::binary_search(history.columns_in(cell[0]), cell[1]));
+      });
+  std::vector<std::uint64_t> known;
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    if (is_known[i] != 0)
+      known.push_back(pairs[i]);
+  std::ranges::sort(known);
+  return known;
+}
+
 } // namespace
 
 std::vector<std::int64_t> count_entries(const Communicator& comm, const io::RatingsData& ratings,
@@ -43,12 +74,16 @@ std::vector<std::int64_t> count_entries(const Communicator& comm, const io::Rati
   return count_if(comm, ratings, side, [](const io::Entry&) { return true; });
 }
 
-Ratings hold_out_validation(const Communicator& comm, io::RatingsData& train, std::size_t slots,
-                            double fraction, std::uint64_t seed) {
+Ratings hold_out_validation(const Communicator& comm, io::RatingsData& train,
+                            const ModelData* start, double fraction, std::uint64_t seed) {
   const Random random(seed, Purpose::validation_split);
+  std::vector<std::uint64_t> known;
   const auto is_drawn = [&](const io::Entry& entry) {
-    return entry.row < slots && random.at(train.pair_of(entry)).uniform() < fraction;
+    const std::uint64_t pair = train.pair_of(entry);
+    return random.at(pair).uniform() < fraction && !std::ranges::binary_search(known, pair);
   };
+  if (start != nullptr && start->history)
+    known = pairs_known_to(*start, train, is_drawn);
   PerSide<std::vector<std::int64_t>> left; // for each slot
   for (const Side side : both_sides) {
     const io::Axis& axis = side == Side::rows ? train.rows : train.columns;
@@ -71,8 +106,8 @@ Ratings hold_out_validation(const Communicator& comm, io::RatingsData& train, st
   auto validation =
       std::make_unique<io::RatingsData>(io::with_entries(comm, train, std::move(held_out)));
   if (validation->statistics.count == 0)
-    throw OptionError(
-        fmt::format("{}: there are too few entries for `.validation_fraction`", train.source));
+    throw OptionError(fmt::format("{}: there are too few {}entries for `.validation_fraction`",
+                                  train.source, start != nullptr ? "new " : ""));
   validation->is_held_out = true;
   validation->source = "the validation entries of " + train.source;
   return Ratings(std::move(validation));

@@ -10,10 +10,10 @@ namespace talus::mf {
 std::vector<std::int64_t> count_entries(const Communicator& comm, const io::RatingsData& ratings,
                                         Side side);
 
-/// Moves a `fraction` of the pairs out of `train`, from among the entries whose row slot is below
-/// `slots`. No user or item loses its last entry.
-Ratings hold_out_validation(const Communicator& comm, io::RatingsData& train, std::size_t slots,
-                            double fraction, std::uint64_t seed);
+/// Moves a `fraction` of the pairs out of `train`, but none in the history of `start`, which has
+/// learnt those. No user or item loses its last entry.
+Ratings hold_out_validation(const Communicator& comm, io::RatingsData& train,
+                            const ModelData* start, double fraction, std::uint64_t seed);
 
 /// A message if pairs of `test` are in `train` too. Of a large set, it checks an even sample.
 std::optional<std::string> describe_overlap(const Communicator& comm, const io::RatingsData& train,

@@ -136,9 +136,10 @@ void mark_unused(const Communicator& comm, const ModelData* start, Setup& setup)
       absent += counts[i] == 0 && known[i] != io::no_index ? 1 : 0;
     }
     setup.unused[side] = UnusedIds::of(comm, std::move(marks));
-    if (absent = comm.sum(absent); absent > 0 && side == Side::rows && !start->history)
+    if (absent = comm.sum(absent);
+        absent > 0 && side == Side::rows && !(start->history && setup.options.history))
       setup.warnings.push_back(fmt::format(
-          "the model to start from has no history, and {} lacks {} of its users; {}, so train on "
+          "no history is used, and {} lacks {} of the start model's users; {}, so train on "
           "the old entries together with the new",
           train.source, absent,
           forgets ? "they are forgotten" : "the others are fitted to this file alone"));
@@ -164,8 +165,7 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
   if (old != nullptr)
     setup.train = with_ids_of(*old, setup.options, std::move(setup.train));
   io::RatingsData& data = data_of(setup.train);
-  const std::size_t new_slots = data.rows.index_of_slot.size();
-  if (old != nullptr && old->history)
+  if (old != nullptr && old->history && setup.options.history)
     setup.decisions.push_back(add_history(*old, data, setup.test ? &*setup.test : nullptr));
   const bool cancels = drop_returns(comm, setup, !earlier || earlier->contains(returns_option));
   const Options& used = setup.options =
@@ -201,10 +201,8 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
   mark_unused(comm, old, setup);
   if (used.history || used.ndcg_top > 0)
     setup.history = std::make_shared<EntriesByRow>(EntriesByRow::of_own(comm, data));
-  // The start has seen its history, so only the new entries can judge it.
   if (used.validation_fraction > 0)
-    setup.validation =
-        hold_out_validation(comm, data, new_slots, used.validation_fraction, used.seed);
+    setup.validation = hold_out_validation(comm, data, old, used.validation_fraction, used.seed);
   return setup;
 }
 

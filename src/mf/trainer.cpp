@@ -309,7 +309,7 @@ std::optional<std::string> Trainer::shortfall() const {
   if (trivial == 0 || rmse < (is_telling ? train::least_rmse_gain : 1.1) * trivial)
     return std::nullopt;
   return fmt::format("on the {} entries, the model is no better than the trivial predictor: its "
-                     "RMSE is {:.4g}, and always the mean has {:.4g}",
+                     "RMSE of {:.4g} is not clearly below the {:.4g} of always the mean",
                      set, rmse, trivial);
 }
 

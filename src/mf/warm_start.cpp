@@ -110,11 +110,11 @@ std::string add_history(const ModelData& start, io::RatingsData& entries, const 
   entries.has_values = has_values;
   const std::int64_t added = comm.sum(old.entries.size());
   append(comm, entries, std::move(old));
-  return added == total
-             ? fmt::format("training goes on with the {} entries of the model's history too", total)
-             : fmt::format("training goes on with {} entries of the model's history too; those of "
-                           "{} take the place of its other {}",
-                           added, entries.source, total - added);
+  if (added == total)
+    return fmt::format("training goes on with the {} entries of the model's history too", total);
+  return fmt::format("the entries of {} replace {} of the {} in the model's history{}",
+                     entries.source, total - added, total,
+                     added > 0 ? ", and training goes on with the rest too" : "");
 }
 
 Ratings with_ids_of(const ModelData& start, const Options& options, Ratings ratings) {

@@ -10,7 +10,7 @@ Ratings with_ids_of(const ModelData& start, const Options& options, Ratings rati
 
 /// Adds the history of `start` to the `entries`, which have its ids. A new rating replaces the old
 /// one of its pair, and a new count adds to the old. The entries of a `test` set that was held out
-/// replace old ones too. The added entries have slots of their own. Returns a note.
+/// replace old ones too. Returns a note.
 std::string add_history(const ModelData& start, io::RatingsData& entries, const Ratings* test);
 
 /// Gives the `solver` the records of `start`, for those of its `ids` that both have.

@@ -203,6 +203,10 @@ Setup make_setup(const Context& context, Samples train, Options options,
   if (const double fraction = setup.options.validation_fraction; fraction > 0)
     setup.validation = train::hold_out_validation(
         comm, setup.train, strata_of(comm, setup.train, setup.schema), fraction, options.seed);
+  if (!setup.validation && !test && !solves && setup.chosen.contains("epochs") &&
+      !options.given.contains("validation_fraction"))
+    setup.decisions.emplace_back("too few rows are here to hold some out, so all scores are of the "
+                                 "training rows, and say little about new ones");
   if (solves) {
     setup.start = {least_squares(comm, setup.train, setup.schema.scaling)};
     setup.decisions.emplace_back("without hidden layers, least squares gives the model at once");

@@ -151,9 +151,10 @@ std::optional<std::string> train::shortfall_of(const Assessment& assessment,
       fmt::format("on the {} rows, the model is no better than the trivial predictor", rows);
   for (const OutputScore& output : assessment.outputs)
     if (output.trivial_rmse > 0 && output.rmse > least_rmse_gain * output.trivial_rmse)
-      return fmt::format("{}: its RMSE{} is {:.4g}, and always the mean has {:.4g}", verdict,
-                         assessment.outputs.size() > 1 ? " for " + io::shown(output.name) : "",
-                         output.rmse, output.trivial_rmse);
+      return fmt::format(
+          "{}: its RMSE{} of {:.4g} is not clearly below the {:.4g} of always the mean", verdict,
+          assessment.outputs.size() > 1 ? " for " + io::shown(output.name) : "", output.rmse,
+          output.trivial_rmse);
 
   const auto is_within_chance = [](double share, double trivial, double count) {
     return trivial < 1 && share <= trivial + std::sqrt(trivial * (1 - trivial) / count);
@@ -171,8 +172,12 @@ std::optional<std::string> train::shortfall_of(const Assessment& assessment,
   };
   if (reweighted && std::ranges::any_of(assessment.classes, is_found))
     return std::nullopt;
-  return fmt::format("{}{}: its accuracy is {:.4f}, and always the commonest answer has {:.4f}",
-                     verdict, accuracy > trivial ? ", but for chance" : "", accuracy, trivial);
+  return fmt::format(
+      "{}: its accuracy of {:.4f} is not clearly above the {:.4f} of always the commonest answer{}",
+      verdict, accuracy, trivial,
+      trivial > 2.0 / 3 && !reweighted ? "; its probabilities may still tell a rare class, which "
+                                         "`.class_weight = balanced` would predict"
+                                       : "");
 }
 
 } // namespace talus

@@ -143,6 +143,14 @@ class DefaultsTest(CliTest):
         for kind in "logreg", "mlp":
             self.assertNotIn(NO_BETTER, self.talus(f"{kind} train --train rule.csv --test-every 3").stderr)
 
+    def test_doubtful_runs_get_a_note(self):
+        rows = [(a, round(40 + 8 * a + b)) for a, b in self.normals(600, 2)]
+        self.table("many.csv", "a,target", rows)
+        self.table("few.csv", "a,target", rows[:30])
+        self.assertIn("talus mlp", self.talus("logreg train --train many.csv --iterations 1").stderr)
+        self.assertIn("too few rows", self.talus("mlp train --train few.csv").stderr)
+        self.assertNotIn("too few rows", self.talus("mlp train --train many.csv").stderr)
+
     def test_the_test_set_has_no_say_in_stopping(self):
         for name in "train", "one", "two":
             self.table(name, "a,b,label", [(a, b, int(a + c > 0)) for a, b, c in self.normals(200, 3)])

@@ -87,6 +87,26 @@ class HistoryTest(CliTest):
             self.assertGreater(done["ndcg"], 0.97 * whole["ndcg"], preset)
             self.assertEqual(self.history("m3"), sorted(old + days))
 
+    def test_no_history_takes_none_from_a_start_model(self):
+        self.table("old.csv", self.pairs[100:])
+        self.table("new.csv", self.pairs[:100])
+        self.talus("mf train --train old.csv --rank 8 --model old")
+        events = self.events("mf train --train new.csv --init-model old --no-history -e 1")
+        self.assertLess(events["epoch"][-1]["updates"], 1000)
+        self.assertIn(
+            "forgotten", self.talus("mf train --train new.csv --init-model old --no-history").stderr
+        )
+
+    def test_only_new_entries_judge_a_start_model(self):
+        self.table("old.csv", self.pairs[:1200])
+        self.table("new.csv", self.pairs[1200:])
+        self.talus("mf train --train old.csv --rank 8 --model old")
+        new, whole = (
+            self.events(f"mf train --train {name} --init-model old --patience 2", ranks=ranks)["epoch"][0]
+            for name, ranks in (("new.csv", None), ("all.csv", 3))
+        )
+        self.assertAlmostEqual(new["validation_ndcg"], whole["validation_ndcg"], places=5)
+
     def test_a_new_rating_replaces_and_a_new_count_adds(self):
         for name, expected in ("rating", 2), ("plays", 7):
             self.table("old.csv", [("a", "x", 5), ("a", "y", 1), ("b", "x", 3)], f"user,item,{name}")
@@ -128,6 +148,11 @@ class HistoryTest(CliTest):
         warning = r"warning: .*123.*training"
         self.assertRegex(self.talus("mf train --train all.csv --test some.csv -e 1", ranks=2).stderr, warning)
         self.assertNotRegex(self.talus("mf train --train rest.csv --test some.csv -e 1").stderr, warning)
+
+    def test_only_mixed_spellings_of_numbers_get_a_warning(self):
+        for second, is_doubtful in ("2.0", False), ("1", True):
+            self.table("t.csv", [("1.0", "x"), (second, "y")])
+            self.assertEqual("two ids" in self.talus("mf train --train t.csv -e 1").stderr, is_doubtful)
 
     def test_stored_files_open(self):
         """They are of ann with Heat and Ran, bob with Heat and Up, and cy, who returned Heat."""

@@ -167,9 +167,14 @@ void remark_on_ids(const Communicator& comm, const std::string& path, RatingsDat
   if (const std::int64_t count = count_ids(is_garbled); count > 0)
     data.notes.push_back(fmt::format(
         "{}: {} ids are not UTF-8; give the encoding, as in `.encoding = CP1252`", path, count));
-  if (const std::int64_t count =
-          count_ids([](const std::string& id) { return !without_zero_fraction(id).empty(); });
-      count > 0)
+  // Where all ids of a side are written so, no two can mean the same number.
+  const auto count_mixed = [&](const std::vector<std::string>& ids) {
+    const std::int64_t count = comm.sum(std::ranges::count_if(
+        ids, [](const std::string& id) { return !without_zero_fraction(id).empty(); }));
+    return count < comm.sum(std::ssize(ids)) ? count : 0;
+  };
+  const std::int64_t mixed_rows = count_mixed(rows);
+  if (const std::int64_t count = mixed_rows + count_mixed(columns); count > 0)
     data.notes.push_back(fmt::format(
         "{}: {} ids are whole numbers with a decimal point; a model that lacks an id such as "
         "51.0 matches it to 51, but in training they are two ids",
