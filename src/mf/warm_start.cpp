@@ -146,7 +146,7 @@ void start_from(const ModelData& start, Side side, const io::Ids& ids, Scaling s
                 Solver& solver) {
   // Steps shrink with the errors met so far. From 0, the first would undo what is known.
   // BPR takes many more steps, so it needs shorter ones to settle where a fresh run does.
-  const double errors_so_far = start.objective().method == Method::bpr ? 200 : 20;
+  const double errors_so_far = start.objective().method == Method::bpr ? 1000 : 20;
   const Communicator& comm = communicator_of(start.context);
   const MatrixSlice state = solver.everything(side);
   const auto indices = without_unused(

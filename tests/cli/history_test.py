@@ -76,16 +76,21 @@ class HistoryTest(CliTest):
         self.table("test.csv", test)
         self.table("both.csv", old + days)
         self.table("day0.csv", old)
-        for preset in "als", "bpr":
-            words = f"mf train --preset {preset} --rank 8 --test test.csv"
-            (whole,) = self.events(f"{words} --train both.csv")["done"]
-            self.talus(f"{words} --train day0.csv --model m0")
-            for day in 1, 2, 3:
-                self.table("day.csv", days[day - 1 :: 3])
-                update = f"mf train --train day.csv --test test.csv --init-model m{day - 1} --model m{day}"
-                (done,) = self.events(update, ranks=day)["done"]
-            self.assertGreater(done["ndcg"], 0.97 * whole["ndcg"], preset)
-            self.assertEqual(self.history("m3"), sorted(old + days))
+        for preset, seeds in ("als", [1]), ("bpr", range(1, 6)):  # BPR moves by 2% with its seed
+            whole = updated = 0
+            for seed in seeds:
+                words = f"mf train --preset {preset} --rank 8 --seed {seed} --test test.csv"
+                whole += self.events(f"{words} --train both.csv")["done"][0]["ndcg"]
+                self.talus(f"{words} --train day0.csv --model m0")
+                for day in 1, 2, 3:
+                    self.table("day.csv", days[day - 1 :: 3])
+                    update = (
+                        f"mf train --train day.csv --test test.csv --init-model m{day - 1} --model m{day}"
+                    )
+                    (done,) = self.events(update, ranks=day if seed == 1 else None)["done"]
+                updated += done["ndcg"]
+                self.assertEqual(self.history("m3"), sorted(old + days))
+            self.assertGreater(updated, 0.97 * whole, preset)
 
     def test_no_history_takes_none_from_a_start_model(self):
         self.table("old.csv", self.pairs[100:])

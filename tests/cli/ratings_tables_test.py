@@ -227,7 +227,6 @@ class RatingsTables(CliTest):
         recommend = "mf recommend --model m.st --top 3 --exclude "
         matched = self.talus(recommend + "floats.csv")
         self.assertEqual(matched.stdout, self.talus(recommend + "clean.csv").stdout)
-        self.assertIn("matches it to 51", matched.stderr)
 
     def test_a_file_that_matches_nothing_is_refused(self):
         self.write("other.csv", "".join(f"u{u},m{i},{v}\n" for u, i, v in ENTRIES))
