@@ -27,9 +27,9 @@ namespace {
 struct Loss {
   double squared_error = 0;
   double penalty = 0;
-  double held_out_error = 0; ///< on the validation set, or else on the test set
   bool exact = false;
-  std::optional<double> test_rmse = std::nullopt; ///< if there are both
+  std::optional<double> test_error = std::nullopt;
+  std::optional<double> validation_error = std::nullopt;
   std::optional<double> test_ndcg = std::nullopt;
   std::optional<double> validation_ndcg = std::nullopt;
 
@@ -66,22 +66,23 @@ struct Trainer::Impl {
       test_values = data_of(*setup.test).statistics;
     if (setup.validation)
       validation_values = data_of(*setup.validation).statistics;
-    if (setup.test && (setup.validation || options.ndcg_top > 0))
+    if (setup.test && options.ndcg_top > 0)
       test = setup.test->copy(context);
     if (setup.validation && options.ndcg_top > 0) {
       validation = setup.validation->copy(context);
       trained =
           std::make_shared<EntriesByRow>(EntriesByRow::of_own(communicator_of(context), data));
     }
-    std::optional<Ratings>& held_out = setup.validation ? setup.validation : setup.test;
+    HeldOut held_out;
+    for (std::optional<Ratings>* set : {&setup.test, &setup.validation})
+      if (set->has_value())
+        held_out.push_back(&data_of(**set));
     const SolverFactory factory = factory_of(options.algorithm);
-    solver =
-        factory.make(context, data, held_out ? &data_of(*held_out) : nullptr, scaling, options);
+    solver = factory.make(context, data, held_out, scaling, options);
     ids = {std::move(data.rows.ids), std::move(data.columns.ids)};
-    unseen_test_entries = setup.validation && test ? collect_model().predict(*test).unseen_pairs
-                                                   : solver->unseen_test_entries();
     if (setup.test && !data_of(*setup.test).is_held_out)
-      io::require_some_known(data_of(*setup.test).source, test_values.count, unseen_test_entries);
+      io::require_some_known(data_of(*setup.test).source, test_values.count,
+                             solver->unseen_test_entries());
     if (solver->repeated_entries() > 0)
       warnings.push_back(
           io::describe_repeats(data.source, solver->repeated_entries(), Repeats::keep));
@@ -100,7 +101,6 @@ struct Trainer::Impl {
   io::ValueStatistics values;
   io::ValueStatistics test_values;
   io::ValueStatistics validation_values;
-  std::int64_t unseen_test_entries = 0;
   PerSide<io::Ids> ids;
   std::unique_ptr<Solver> solver;
   Progress progress;
@@ -110,7 +110,7 @@ struct Trainer::Impl {
   io::Metadata metadata; ///< of the model, beyond the options
   PerSide<UnusedIds> unused;
   std::shared_ptr<const EntriesByRow> history;
-  // What is measured through a Model, and not by the solver.
+  // For the NDCG, which is measured through a Model.
   std::optional<Ratings> test;
   std::optional<Ratings> validation;
   std::shared_ptr<const EntriesByRow> trained; ///< the history without `validation`
@@ -144,14 +144,15 @@ struct Trainer::Impl {
   Loss measure(std::optional<double> running_error) const {
     const ProfilingRegion region("talus::mf::evaluate");
     const Solver::Errors errors = solver_for_pass().squared_errors(!running_error);
-    Loss loss{running_error.value_or(errors.train), solver->penalty(), errors.test, !running_error};
-    const bool predicts = test && validation_values.count > 0 && !is_implicit(options.method);
-    if ((!predicts && options.ndcg_top == 0) || !std::isfinite(loss.total()))
+    Loss loss{running_error.value_or(errors.train), solver->penalty(), !running_error};
+    if (test_values.count > 0 && !errors.held_out.empty())
+      loss.test_error = errors.held_out.front();
+    if (validation_values.count > 0 && !errors.held_out.empty())
+      loss.validation_error = errors.held_out.back();
+    if (options.ndcg_top == 0 || !std::isfinite(loss.total()))
       return loss;
     const Model model = collect_model();
-    if (predicts)
-      loss.test_rmse = model.predict(*test).rmse;
-    if (test && options.ndcg_top > 0)
+    if (test)
       loss.test_ndcg = ndcg_of(model, *test, history);
     if (validation)
       loss.validation_ndcg = ndcg_of(model, *validation, trained);
@@ -172,7 +173,7 @@ struct Trainer::Impl {
     if (!std::isfinite(loss.total()))
       throw Error("the loss is not finite before training: the values, lambda or the start factors "
                   "are too large for this precision");
-    if (!std::isfinite(loss.held_out_error))
+    if (!std::isfinite(loss.test_error.value_or(0)))
       throw Error("the error on the test set is not finite: a value there is far larger than those "
                   "of training");
     return loss;
@@ -214,23 +215,19 @@ struct Trainer::Impl {
     Metrics result;
     result.test_ndcg = loss.test_ndcg;
     result.validation_ndcg = loss.validation_ndcg;
-    const bool validates = validation_values.count > 0;
-    const std::int64_t held_out = validates ? validation_values.count : test_values.count;
-    std::optional<double>& held_out_loss = validates ? result.validation_loss : result.test_loss;
-    if (is_implicit(options.method)) {
-      result.train_loss = loss.total() / static_cast<double>(values.count);
-      if (held_out > 0 && objective_of(options.method).pairwise)
-        held_out_loss = loss.held_out_error / static_cast<double>(held_out);
-      return result;
-    }
-    result.train_loss = squared(rmse(loss.total(), values.count));
-    result.train_rmse = rmse(loss.squared_error, values.count);
-    if (held_out > 0)
-      held_out_loss = squared(rmse(loss.held_out_error, held_out));
-    if (test_values.count > 0)
-      result.test_rmse = validates ? loss.test_rmse : rmse(loss.held_out_error, held_out);
-    if (result.test_rmse)
-      result.test_loss = squared(*result.test_rmse);
+    const bool implicit = is_implicit(options.method);
+    const auto mean = [&](double sum, std::int64_t entries) {
+      return implicit ? sum / static_cast<double>(entries) : squared(rmse(sum, entries));
+    };
+    result.train_loss = mean(loss.total(), values.count);
+    if (loss.test_error)
+      result.test_loss = mean(*loss.test_error, test_values.count);
+    if (loss.validation_error)
+      result.validation_loss = mean(*loss.validation_error, validation_values.count);
+    if (!implicit)
+      result.train_rmse = rmse(loss.squared_error, values.count);
+    if (!implicit && loss.test_error)
+      result.test_rmse = rmse(*loss.test_error, test_values.count);
     return result;
   }
 };
@@ -403,7 +400,7 @@ std::int64_t Trainer::repeated_entries() const {
 }
 
 std::int64_t Trainer::unseen_test_entries() const {
-  return impl_->unseen_test_entries;
+  return impl_->solver->unseen_test_entries();
 }
 
 } // namespace talus::mf

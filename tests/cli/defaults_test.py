@@ -1,4 +1,4 @@
-"""Networks and logistic regression are right with no option but the label."""
+"""Models are right with no option but the label."""
 
 import csv
 import io
@@ -161,6 +161,20 @@ class DefaultsTest(CliTest):
             )
             self.assertEqual((one["kept"], one["validation_loss"]), (two["kept"], two["validation_loss"]))
             self.assertNotEqual(one["test_loss"], two["test_loss"])
+
+    def test_a_factorization_measures_its_test_set_beside_a_validation_set(self):
+        self.talus("generate ratings --train r.csv --test t.csv --rows 80 --columns 50 --entries 2500")
+        with (self.folder / "t.csv").open() as file:
+            values = [float(row["value"]) for row in csv.DictReader(file)]
+        for algorithm in "dsgd", "als", "columnwise":
+            words = f"mf train --train r.csv --patience 2 --rank 4 --algorithm {algorithm}"
+            (done,) = self.events(f"{words} --test t.csv --model m", ranks=2)["done"]
+            errors = [(a - b) ** 2 for a, b in zip(self.predictions("mf", "m", "t.csv"), values, strict=True)]
+            self.assertAlmostEqual(done["test_loss"], statistics.mean(errors), places=4)
+            (alone,) = self.events(words, ranks=2)["done"]
+            self.assertAlmostEqual(
+                done["validation_loss"], alone["validation_loss"], places=1 if on_gpu() else 4
+            )
 
     def test_a_start_model_passes_on_what_was_given(self):
         self.table("t.csv", "a,b,label", [(a, b, int(a + c > 0)) for a, b, c in self.normals(200, 3)])

@@ -168,7 +168,7 @@ TEST_F(MfTrainer, TheShapeOfAGpuLearnsAsWell) {
   const auto train = [&](const Context& on) {
     Ratings ratings = read_ratings(context, path("train.csv"));
     const auto engine =
-        mf::dsgd_factory().make(on, data_of(ratings), nullptr, {3.5, 1}, {.rank = 8, .grid = 4});
+        mf::dsgd_factory().make(on, data_of(ratings), {}, {3.5, 1}, {.rank = 8, .grid = 4});
     for (int epoch = 1; epoch <= 20; ++epoch)
       engine->train(epoch, 0.6);
     return engine->squared_errors(true).train + engine->penalty();

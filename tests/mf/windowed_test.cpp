@@ -235,7 +235,7 @@ TEST_F(Windowed, TheShapeOfAGpuLearnsAsWell) {
       const mf::SolverFactory factory = mf::factory_of(algorithm);
       const mf::Options options =
           factory.complete(on, data_of(ratings), {.rank = 8, .algorithm = algorithm, .windows = 8});
-      const auto engine = factory.make(on, data_of(ratings), nullptr, {3.5, 1}, options);
+      const auto engine = factory.make(on, data_of(ratings), {}, {3.5, 1}, options);
       for (int epoch = 1; epoch <= 12; ++epoch)
         engine->train(epoch, 0.6);
       return engine->squared_errors(true).train + engine->penalty();

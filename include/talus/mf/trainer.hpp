@@ -20,7 +20,7 @@ struct Metrics {
   std::optional<double> test_loss; ///< squared error / entries
   std::optional<double> test_rmse;
   std::optional<double> test_ndcg = std::nullopt; ///< with `Options::ndcg_top`
-  /// These two are as on the test set. Under BPR, that has no loss beside a validation set.
+  /// These two are as on the test set.
   std::optional<double> validation_loss = std::nullopt;
   std::optional<double> validation_ndcg = std::nullopt;
 };

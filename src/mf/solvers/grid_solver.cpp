@@ -106,10 +106,11 @@ PerSide<std::vector<io::Index>> GridSolver<Scalar>::test_positions(const io::Rat
       match_positions(comm, test.rows, train.rows.ids, grid.rows, grid.size, unseen.rows),
       match_positions(comm, test.columns, train.columns.ids, grid.columns, grid.size,
                       unseen.columns)};
+  std::int64_t count = 0;
   test.entries.for_each([&](const io::Entry& entry) {
-    unseen_test_entries_ += unseen.rows[entry.row] || unseen.columns[entry.column] ? 1 : 0;
+    count += unseen.rows[entry.row] || unseen.columns[entry.column] ? 1 : 0;
   });
-  unseen_test_entries_ = comm.sum(unseen_test_entries_);
+  unseen_test_entries_ += comm.sum(count);
   return positions;
 }
 

@@ -18,6 +18,9 @@ struct Scaling {
   double scale = 1;
 };
 
+/// The sets that are only measured, such as a test set and a validation set.
+using HeldOut = std::vector<io::RatingsData*>;
+
 /// Holds entries and parameters in one precision, and makes passes over them. Errors are sums
 /// over all ranks, in scaled units; under BPR, log losses take their place. Every member is
 /// collective.
@@ -31,7 +34,7 @@ public:
   };
   struct Errors {
     double train = 0;
-    double test = 0;
+    std::vector<double> held_out = {}; ///< for each set
   };
   /// Which part of each record: the vector alone, or all that training changes.
   enum class Extent : std::uint8_t { vectors, everything };
@@ -69,19 +72,19 @@ struct SolverFactory {
   std::vector<std::string> layout_options;
   /// The option that makes a GPU train with one warp, so as to keep an exact order. Empty if none.
   std::string (*single_warp_cause)(const Options&);
-  /// Uses up the entries of `train`, and of `test` unless that is null. Collective.
-  std::unique_ptr<Solver> (*make)(const Context&, io::RatingsData& train, io::RatingsData* test,
-                                  Scaling, const Options&);
+  /// Uses up the entries of `train`, and of the held-out sets. Collective.
+  std::unique_ptr<Solver> (*make)(const Context&, io::RatingsData& train, const HeldOut&, Scaling,
+                                  const Options&);
 };
 
 /// A `make` for a solver that is a template on its precision.
 template <template <class> class Kind>
 std::unique_ptr<Solver> make_solver(const Context& context, io::RatingsData& train,
-                                    io::RatingsData* test, Scaling scaling,
+                                    const HeldOut& held_out, Scaling scaling,
                                     const Options& options) {
   if (options.precision == Precision::float32)
-    return std::make_unique<Kind<float>>(context, train, test, scaling, options);
-  return std::make_unique<Kind<double>>(context, train, test, scaling, options);
+    return std::make_unique<Kind<float>>(context, train, held_out, scaling, options);
+  return std::make_unique<Kind<double>>(context, train, held_out, scaling, options);
 }
 
 SolverFactory dsgd_factory();

@@ -64,7 +64,7 @@ class Als final : public Solver {
   using Problem = RowProblem<Scalar>;
 
 public:
-  Als(const Context& context, io::RatingsData& train, io::RatingsData* test, Scaling scaling,
+  Als(const Context& context, io::RatingsData& train, const HeldOut& held_out, Scaling scaling,
       const Options& options)
       : context_(context), comm_(communicator_of(context)), options_(options),
         objective_(objective_of(options.method)),
@@ -77,11 +77,11 @@ public:
         kernels_ = make_simd_als_kernels<Scalar>();
     if (!kernels_)
       kernels_ = make_team_als_kernels<Scalar>(context.space());
-    take_entries(train, test, scaling);
+    take_entries(train, held_out, scaling);
     for (const Side side : both_sides) {
       std::int64_t ghosts = entries_[other_than(side)]->most_ghosts();
-      if (test_ && side == Side::columns)
-        ghosts = std::max(ghosts, test_->most_ghosts());
+      for (const auto& set : held_out_)
+        ghosts = std::max(ghosts, side == Side::columns ? set->most_ghosts() : 0);
       comm_.agree([&] {
         records_[side] = allocate<Matrix<Scalar>>(context.space(), "talus::mf::records",
                                                   shares_[side].own().size() + ghosts, width_);
@@ -106,9 +106,9 @@ public:
 
   Errors squared_errors(bool on_train) override {
     Errors errors;
-    if (test_) {
-      pass(Side::rows, *test_, {}, 0);
-      errors.test = total(losses_.rows, Side::rows);
+    for (const auto& set : held_out_) {
+      pass(Side::rows, *set, {}, 0);
+      errors.held_out.push_back(total(losses_.rows, Side::rows));
     }
     if (!on_train)
       return errors;
@@ -213,7 +213,7 @@ private:
                        shares_[side].ids() + als_block_rows);
   }
 
-  void take_entries(io::RatingsData& train, io::RatingsData* test, Scaling scaling) {
+  void take_entries(io::RatingsData& train, const HeldOut& held_out, Scaling scaling) {
     const auto prepare = [&](std::span<io::Entry> entries) {
       for (io::Entry& entry : entries)
         entry.value = (entry.value - scaling.mean) / scaling.scale;
@@ -234,22 +234,27 @@ private:
         context_, std::move(transposed), shares_.columns, shares_.rows, width_, prepare);
     repeats_ = comm_.sum(entries_.rows->repeats());
     cells_ = comm_.sum(entries_.rows->cells());
-    if (test == nullptr)
-      return;
-    const auto rows = train.rows.ids.translate(comm_, test->rows.ids, test->rows.index_of_slot);
+    for (io::RatingsData* set : held_out) {
+      use_indices_of(train, *set);
+      if (!objective_.implicit)
+        held_out_.push_back(std::make_unique<SideEntries<Scalar>>(
+            context_, std::move(set->entries), shares_.rows, shares_.columns, width_, prepare));
+    }
+  }
+
+  /// Ids that training lacks go to the spare records.
+  void use_indices_of(const io::RatingsData& train, io::RatingsData& set) {
+    const auto rows = train.rows.ids.translate(comm_, set.rows.ids, set.rows.index_of_slot);
     const auto columns =
-        train.columns.ids.translate(comm_, test->columns.ids, test->columns.index_of_slot);
-    test->entries.keep_if([&](io::Entry& entry) {
-      unseen_test_entries_ +=
-          rows[entry.row] == io::no_index || columns[entry.column] == io::no_index ? 1 : 0;
+        train.columns.ids.translate(comm_, set.columns.ids, set.columns.index_of_slot);
+    std::int64_t unseen = 0;
+    set.entries.keep_if([&](io::Entry& entry) {
+      unseen += rows[entry.row] == io::no_index || columns[entry.column] == io::no_index ? 1 : 0;
       entry.row = std::min(rows[entry.row], static_cast<io::Index>(shares_.rows.ids()));
       entry.column = std::min(columns[entry.column], static_cast<io::Index>(shares_.columns.ids()));
       return true;
     });
-    unseen_test_entries_ = comm_.sum(unseen_test_entries_);
-    if (!objective_.implicit)
-      test_.emplace(context_, std::move(test->entries), shares_.rows, shares_.columns, width_,
-                    prepare);
+    unseen_test_entries_ += comm_.sum(unseen);
   }
 
   /// Columns are solved first, so only rows with entries need a random start.
@@ -337,7 +342,8 @@ private:
   double pass(Side side, const SideEntries<Scalar>& entries, const std::vector<double>& eigenvalues,
               int steps) {
     const Vector<const Scalar> values = coefficients(side, eigenvalues);
-    const bool is_test = test_ && &entries == &*test_; // whose weights are not those of the penalty
+    const bool is_test =
+        &entries != entries_[side].get(); // whose weights are not those of the penalty
     const Vector<double> unused = allocate<Vector<double>>(context_.space(), "talus::mf::penalties",
                                                            is_test ? losses_[side].size() : 0);
     const Problem problem{
@@ -372,8 +378,8 @@ private:
   Confidence confidence_;
   std::unique_ptr<AlsKernels<Scalar>> kernels_;
   PerSide<std::unique_ptr<SideEntries<Scalar>>> entries_;
-  std::optional<SideEntries<Scalar>> test_; ///< by rows
-  PerSide<Matrix<Scalar>> records_;         ///< this rank's, and then room for ghosts
+  std::vector<std::unique_ptr<SideEntries<Scalar>>> held_out_; ///< by rows
+  PerSide<Matrix<Scalar>> records_; ///< this rank's, and then room for ghosts
   // For each of this rank's records, from the latest pass.
   PerSide<Vector<double>> losses_;
   PerSide<Vector<double>> penalties_;

@@ -21,16 +21,16 @@ class Dsgd final : public GridSolver<Scalar> {
   using Base::comm, Base::context, Base::grid, Base::kernels, Base::layout, Base::options;
 
 public:
-  Dsgd(const Context& on, io::RatingsData& train, io::RatingsData* test, Scaling scaling,
+  Dsgd(const Context& on, io::RatingsData& train, const HeldOut& held_out, Scaling scaling,
        const Options& chosen, int draw = 0)
       : Base(on, train, chosen, chosen.grid, draw), own_(grid.blocks_of(comm.rank())) {
     if (draw == 0 && ranks_pairs() && grid.size > largest_fixed_grid)
       ratings_ = io::copy_of(comm, train);
     train_ = cut(std::move(train.entries), this->training_positions(train), scaling);
     this->repeats = comm.sum(train_.repeats);
-    if (test != nullptr) {
-      const auto positions = this->test_positions(train, *test);
-      test_ = cut(std::move(test->entries), positions, scaling);
+    for (io::RatingsData* set : held_out) {
+      const auto positions = this->test_positions(train, *set);
+      held_out_.push_back(cut(std::move(set->entries), positions, scaling));
     }
     // The factors come last, into the memory that the ratings have left.
     if (draw == 0)
@@ -51,8 +51,8 @@ public:
 
   Solver::Errors squared_errors(bool on_train) override {
     std::vector<double> train(own_.size() * grid.size);
-    std::vector<double> test(train.size());
-    if (!on_train && !test_)
+    std::vector<std::vector<double>> held_out(held_out_.size(), train);
+    if (!on_train && held_out_.empty())
       return {};
     columns_->sweep([&](int i, int j, Records<Scalar> columns, const Poll& poll) {
       const auto measure = [&](const BlockedEntries<Scalar>& all) {
@@ -64,16 +64,19 @@ public:
       };
       if (on_train)
         train[i * grid.size + j] = measure(train_);
-      if (test_)
-        test[i * grid.size + j] = measure(*test_);
+      for (std::size_t set = 0; set < held_out.size(); ++set)
+        held_out[set][i * grid.size + j] = measure(held_out_[set]);
     });
-    return {sum_blocks(train), sum_blocks(test)};
+    Solver::Errors errors{sum_blocks(train)};
+    for (std::vector<double>& blocks : held_out)
+      errors.held_out.push_back(sum_blocks(blocks));
+    return errors;
   }
 
   void free_entries() override {
     ratings_.reset();
     train_ = {};
-    test_.reset();
+    held_out_.clear();
   }
 
   std::function<void()> snapshot() override {
@@ -125,7 +128,7 @@ private:
   Solver::Epoch train_on_new_blocks(const io::RatingsData& all, int epoch, double step) {
     const Timer timer;
     io::RatingsData ratings = io::copy_of(comm, all);
-    Dsgd drawn(context, ratings, nullptr, {}, options, epoch);
+    Dsgd drawn(context, ratings, {}, {}, options, epoch);
     const auto pass_on = [](Solver& from, Solver& to) {
       for (const Side side : both_sides)
         to.assign(side, Solver::Extent::everything, from.everything(side));
@@ -192,7 +195,7 @@ private:
   Range own_;
   std::optional<io::RatingsData> ratings_; ///< if each epoch draws its blocks anew
   BlockedEntries<Scalar> train_;
-  std::optional<BlockedEntries<Scalar>> test_;
+  std::vector<BlockedEntries<Scalar>> held_out_;
   Matrix<Scalar> rows_; ///< of this rank's row blocks, which stay
   std::unique_ptr<ColumnRing<Scalar>> columns_;
 };

@@ -34,12 +34,12 @@ class StoreSgd final : public GridSolver<Scalar> {
   using Store = store::Store<Scalar>;
 
 public:
-  StoreSgd(const Context& on, io::RatingsData& train, io::RatingsData* test, Scaling scaling,
+  StoreSgd(const Context& on, io::RatingsData& train, const HeldOut& held_out, Scaling scaling,
            const Options& chosen)
       : Base(on, train, chosen, chosen.windows), workers_(kernels->workers()),
         train_(
             cut(std::move(train.entries), this->training_positions(train), scaling, columnwise())),
-        test_(test != nullptr ? cut_test(train, *test, scaling) : Entries{}),
+        held_out_(cut_held_out(train, held_out, scaling)),
         stores_{make_store(Side::rows), make_store(Side::columns)},
         own_keys_{keys_in(grid.positions_of(Side::rows, comm.rank())),
                   keys_in(grid.positions_of(Side::columns, comm.rank()))},
@@ -80,14 +80,17 @@ public:
   }
 
   Solver::Errors squared_errors(bool on_train) override {
-    if (!on_train && test_.windows() == 0)
+    if (!on_train && held_out_.empty())
       return {};
     const Located<Scalar> rows{pull(Side::rows, own_keys_.rows), {}};
-    std::array sums{on_train ? squared_error(train_, rows) : 0, squared_error(test_, rows)};
-    stores_.columns.synchronize();
-    Solver::Errors errors;
-    for (const auto& [train, test] : comm.allgather(sums))
-      errors = {errors.train + train, errors.test + test};
+    const auto sum_over_ranks = [&](double own) {
+      stores_.columns.synchronize();
+      const auto sums = comm.allgather(own);
+      return std::accumulate(sums.begin(), sums.end(), 0.0);
+    };
+    Solver::Errors errors{on_train ? sum_over_ranks(squared_error(train_, rows)) : 0};
+    for (const Entries& set : held_out_)
+      errors.held_out.push_back(sum_over_ranks(squared_error(set, rows)));
     return errors;
   }
 
@@ -148,9 +151,14 @@ private:
   }
 
   /// By column, so that a pass pulls each once.
-  Entries cut_test(const io::RatingsData& train, io::RatingsData& test, Scaling scaling) {
-    const auto positions = this->test_positions(train, test);
-    return cut(std::move(test.entries), positions, scaling, true);
+  std::vector<Entries> cut_held_out(const io::RatingsData& train, const HeldOut& sets,
+                                    Scaling scaling) {
+    std::vector<Entries> held_out;
+    for (io::RatingsData* set : sets) {
+      const auto positions = this->test_positions(train, *set);
+      held_out.push_back(cut(std::move(set->entries), positions, scaling, true));
+    }
+    return held_out;
   }
 
   Store make_store(Side side) const {
@@ -321,7 +329,7 @@ private:
 
   int workers_;
   Entries train_;
-  Entries test_;
+  std::vector<Entries> held_out_;
   PerSide<Store> stores_;
   PerSide<std::vector<store::Key>> own_keys_; ///< of this rank's blocks of the grid
   Damping<Scalar> damping_;
