@@ -35,13 +35,17 @@ std::string listed(const Json& event) {
   return text;
 }
 
+/// The set that early stopping goes by.
+const char* deciding_set(const RunLog::Step& step) {
+  return step.value("validation_loss") || step.value("validation_ndcg") ? "validation" : "test";
+}
+
 std::vector<Curve> curves_of(const std::vector<RunLog>& logs, const std::string& measure,
                              bool by_time) {
   std::vector<Curve> curves;
   for (std::size_t run = 0; run < logs.size(); ++run)
     for (const std::string set : {"train", "validation", "test"}) {
       const RunLog::Step& last = logs[run].steps.back();
-      const bool validates = last.value("validation_loss") || last.value("validation_ndcg");
       Curve curve{logs.size() > 1 ? logs[run].name + ", " + set : set,
                   colour_of(set == "validation" ? run + logs.size() : run),
                   set == "train",
@@ -50,7 +54,7 @@ std::vector<Curve> curves_of(const std::vector<RunLog>& logs, const std::string&
       for (const RunLog::Step& step : logs[run].steps)
         if (const auto value = step.value(fmt::format("{}_{}", set, measure))) {
           curve.points.emplace_back(by_time ? step.end_seconds : step.number, *value);
-          if (set == (validates ? "validation" : "test") && step.number == kept && &step != &last)
+          if (set == deciding_set(last) && step.number == kept && &step != &last)
             curve.kept = curve.points.back();
         }
       if (!curve.points.empty())

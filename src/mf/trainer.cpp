@@ -290,9 +290,10 @@ Metrics Trainer::evaluate() {
 }
 
 std::optional<std::string> Trainer::shortfall() const {
-  if (is_implicit(options().method) || !impl_->progress.loss)
+  const std::optional<Loss> loss = impl_->progress.loss;
+  if (is_implicit(options().method) || !loss)
     return std::nullopt;
-  const Metrics metrics = impl_->metrics(*impl_->progress.loss);
+  const Metrics metrics = impl_->metrics(*loss);
   auto [set, rmse, values] = std::tuple("training", metrics.train_rmse.value_or(0), impl_->values);
   if (metrics.test_rmse)
     std::tie(set, rmse, values) = std::tuple("test", *metrics.test_rmse, impl_->test_values);
@@ -301,8 +302,7 @@ std::optional<std::string> Trainer::shortfall() const {
         std::tuple("validation", std::sqrt(*metrics.validation_loss), impl_->validation_values);
   const double trivial = std::hypot(values.deviation, values.mean - impl_->values.mean);
   // The running error of the first epochs says little about where they ended.
-  const bool is_telling =
-      impl_->progress.loss->exact || metrics.test_rmse || metrics.validation_loss;
+  const bool is_telling = loss->exact || metrics.test_rmse || metrics.validation_loss;
   if (trivial == 0 || rmse < (is_telling ? train::least_rmse_gain : 1.1) * trivial)
     return std::nullopt;
   return fmt::format("on the {} entries, the model is no better than the trivial predictor: its "

@@ -201,7 +201,7 @@ class DefaultsTest(CliTest):
         self.assertAlmostEqual(resumed["train_loss"], whole["train_loss"], places=5)
 
     def test_checkpoints_with_other_defaults_resume_to_their_result(self):
-        """Their runs learnt from ids, scaled nothing, took whole numbers for classes, and predicted counts."""
+        """Their runs learnt from ids, scaled nothing, made classes of numbers, and predicted counts."""
         shutil.copytree(DATA / "earlier-defaults", self.folder, dirs_exist_ok=True)
         for line in (self.folder / "runs.txt").read_text().splitlines():
             name, loss, words = line.split(maxsplit=2)

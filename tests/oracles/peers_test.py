@@ -95,7 +95,8 @@ class Networks(Peers):
         weights = np.random.default_rng(1).uniform(0, 3, len(y))
         self.save("train.csv", x, w=weights, a=y[:, 0], b=y[:, 1], c=y[:, 2])
         common = (
-            "mlp train --train train.csv --label a,b,c --loss binary --weights w --hidden 16 --no-standardize "
+            "mlp train --train train.csv --label a,b,c --loss binary --weights w --hidden 16 "
+            "--no-standardize "
             "--activation tanh "
             "--batch 200 --optimizer sgd --step 0.3 --clip-norm 0.8 --warmup-epochs 4"
         )
