@@ -77,7 +77,8 @@ int run(const Invocation& invocation, const Runtime& runtime) {
   } catch (const Error& error) {
     return fail_together(error);
   } catch (const coding::ShutdownTimeout& error) {
-    std::cerr << fmt::format("talus: error: training is complete, but {}\n", error.what());
+    std::cerr << fmt::format("talus: error: training is complete, but {}\n",
+                             printable(error.what()));
     abort_job(worker_left_behind);
   } catch (const std::exception& error) {
     std::cerr << fmt::format("talus: error on rank {}: {}\n", context.rank(),

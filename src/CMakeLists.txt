@@ -4,9 +4,9 @@ if(TALUS_DEVICE_BACKEND)
   list(FILTER sources EXCLUDE REGEX "/simd_[^/]*$")
 endif()
 if(TALUS_ARROW_VERSION)
-  list(FILTER sources EXCLUDE REGEX "/io/arrow/absent[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/io/formats/parquet_absent.cpp$")
 else()
-  list(FILTER sources EXCLUDE REGEX "/io/arrow/parquet[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/io/formats/parquet.cpp$")
 endif()
 set(back_end absent)
 if(TALUS_ONEDNN_VERSION)
@@ -23,8 +23,8 @@ target_compile_features(talus PUBLIC cxx_std_20)
 target_include_directories(talus PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(talus
   PUBLIC Kokkos::kokkos MPI::MPI_CXX
-  PRIVATE Kokkos::kokkoskernels PkgConfig::hwloc PkgConfig::numa ZLIB::ZLIB PkgConfig::libzip Iconv::Iconv Threads::Threads ${CMAKE_DL_LIBS}
-    fmt::fmt $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:talus_options>)
+  PRIVATE Kokkos::kokkoskernels PkgConfig::hwloc PkgConfig::numa ZLIB::ZLIB PkgConfig::libzip PkgConfig::libutf8proc
+    Iconv::Iconv Threads::Threads ${CMAKE_DL_LIBS} fmt::fmt $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:talus_options>)
 if(TALUS_ARROW_VERSION)
   target_link_libraries(talus PRIVATE ${talus_arrow_libraries})
   target_include_directories(talus SYSTEM PRIVATE ${talus_arrow_headers})

@@ -63,7 +63,7 @@ talus_add_unit_tests(machine SOURCES memory_test.cpp pinning_test.cpp placement_
 talus_add_unit_tests(comm SOURCES deadline_test.cpp exchange_test.cpp SHAPES 1x1 2x1 3x1 6x1)
 talus_add_unit_tests(runtime SOURCES runtime_test.cpp SHAPES 2x1)
 talus_add_unit_tests(io
-  SOURCES columns_test.cpp dataset_test.cpp delimited_test.cpp entry_list_test.cpp formats_test.cpp frame_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
+  SOURCES columns_test.cpp dataset_test.cpp delimited_test.cpp dialect_test.cpp entry_list_test.cpp formats_test.cpp frame_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
   SHAPES 1x1 2x3 4x1)
 talus_add_unit_tests(mf
   SOURCES als_test.cpp kernels_test.cpp model_test.cpp recommend_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp

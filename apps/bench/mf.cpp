@@ -6,7 +6,7 @@
 #include "comm/communicator.hpp"
 #include "core/util/require.hpp"
 #include "core/util/timer.hpp"
-#include "io/generate/generated_ratings.hpp"
+#include "data/generate/generated_ratings.hpp"
 #include "mf/options.hpp"
 
 #include <talus/mf/trainer.hpp>
@@ -38,10 +38,10 @@ void run_mf(const Context& context, const MfArguments& arguments) {
                          {"columns", arguments.data.columns},
                          {"entries", arguments.data.entries},
                          {"rank", arguments.options.rank}});
-  Ratings train = io::generated_ratings(context, arguments.data, false);
+  Ratings train = data::generated_ratings(context, arguments.data, false);
   std::optional<Ratings> test;
   if (arguments.data.test_fraction > 0)
-    test = io::generated_ratings(context, arguments.data, true);
+    test = data::generated_ratings(context, arguments.data, true);
   const Timer timer;
   mf::Trainer trainer(context, std::move(train), arguments.options, std::move(test));
   const double setup_seconds = timer.seconds();

@@ -24,7 +24,7 @@ namespace {
 using coding::Scheme;
 
 struct StragglerArguments {
-  SampleFiles<DatasetOptions> data;
+  SampleFiles data;
   SyntheticClasses synthetic{.rows = 12'000};
   logreg::Options options{.optimizer = logreg::Optimizer::nesterov,
                           .intercept = false,
@@ -148,7 +148,7 @@ std::vector<Scheme> possible_schemes(const Context& context, const StragglerArgu
 
 TrainAndTest<Dataset> datasets_for(const Context& context, const StragglerArguments& arguments) {
   if (!arguments.data.train.empty())
-    return read_sets(context, arguments.data);
+    return read_sets<Dataset>(context, arguments.data);
   SyntheticClasses test = arguments.synthetic;
   test.first_row = std::exchange(test.rows, divide_up(test.rows, 5));
   return {generate_classes(context, arguments.synthetic), generate_classes(context, test)};

@@ -17,6 +17,9 @@ void add_text_options(Command command, TextOptions& options, Missing& missing) {
   command.add_heading("Text files");
   command.add_option_function<std::string>("--delimiter", set_delimiter,
                                            "Between fields: any text, 'tab' or 'space' [detected]");
+  command.add_choice("--quotes", {quotes_names.begin(), quotes_names.end()},
+                     "How a quoted field holds a quote [detected]",
+                     [&](std::size_t choice) { options.quotes = static_cast<Quotes>(choice); });
   command.add_option("--header", options.header,
                      "Whether the first line names the columns [detected]");
   command.add_option("--skip-lines", options.skip_lines,
@@ -25,8 +28,9 @@ void add_text_options(Command command, TextOptions& options, Missing& missing) {
                      [&](std::size_t choice) { options.decimal = static_cast<Decimal>(choice); });
   command.add_option("--encoding", options.encoding,
                      "As in latin1 or windows-1252 [UTF-8 or UTF-16]");
-  command.add_enum("--missing", std::array{"fill", "error"}, missing,
-                   "Fill in features and skip rows without a label, or refuse [fill]");
+  command.add_enum(
+      "--missing", missing_names, missing,
+      "Fill in features and skip rows without a label, refuse, or keep NA as a word [fill]");
 }
 
 void add_columns(Command command, const std::string& name, std::vector<std::string>& columns,
@@ -51,37 +55,28 @@ void add_read_options(Command command, ReadOptions& options) {
   add_pair_options(command, options);
 }
 
-template <class Options>
-void add_sample_options(Command command, Options& options) {
+void add_sample_options(Command command, SampleOptions& options) {
   add_text_options(command, options.text, options.missing);
   command
       .add_option("--first-index", options.text.first_index,
                   "Of LIBSVM features: 0 or 1 [detected]")
       .within(0, 1);
-  const std::string label = "Its column, by name or number [label, target, class, or the last]";
-  if constexpr (std::is_same_v<Options, SampleOptions>)
-    command.add_repeatable("--label", label + "; may be repeated",
-                           [&](const std::vector<std::string>& columns) {
-                             options.label_column = fmt::to_string(fmt::join(columns, ","));
-                           });
-  else
-    command.add_option("--label", options.label_column, label);
+  command.add_repeatable(
+      "--label",
+      "Its column, by name or number [by its name, or the last]; a network takes several",
+      [&](const std::vector<std::string>& columns) {
+        options.label_column = fmt::to_string(fmt::join(columns, ","));
+      });
   add_columns(command, "--drop", options.dropped_columns, "Columns to pass over");
 }
 
-template <class Options>
-void add_encoding_options(Command command, Options& options) {
+void add_encoding_options(Command command, SampleOptions& options) {
   add_sample_options(command, options);
   command.add_flag("--one-hot", options.one_hot, "Take every column for categories, numbers too");
   add_columns(command, "--numeric", options.numeric_columns,
-              "Columns that hold numbers, even under --one-hot, or if they look like ids");
+              "Columns that hold numbers, even under --one-hot, or if they look like ids or codes");
   command.add_option("--interactions", options.interactions, "2 adds the pairs of categories [1]");
 }
-
-template void add_sample_options(Command, DatasetOptions&);
-template void add_sample_options(Command, SampleOptions&);
-template void add_encoding_options(Command, DatasetOptions&);
-template void add_encoding_options(Command, SampleOptions&);
 
 void add_any_options(Command command, AnyOptions& options) {
   command.add_choice("--as", {"ratings", "samples"},

@@ -14,12 +14,9 @@ struct RingOptions;
 namespace talus::app {
 
 void add_read_options(Command command, ReadOptions& options);
-/// Options is DatasetOptions or SampleOptions.
-template <class Options>
-void add_sample_options(Command command, Options& options);
+void add_sample_options(Command command, SampleOptions& options);
 /// Those of `add_sample_options`, and the choice of features.
-template <class Options>
-void add_encoding_options(Command command, Options& options);
+void add_encoding_options(Command command, SampleOptions& options);
 /// For the commands that take a file of any workload.
 void add_any_options(Command command, AnyOptions& options);
 void add_ring_options(Command command, RingOptions& options);

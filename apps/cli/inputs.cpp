@@ -8,9 +8,20 @@
 namespace talus::app {
 namespace {
 
-/// Whether the encoding of such a file knows where its label was, and what was dropped.
-bool is_table(const std::string& format) {
-  return format == "delimited" || format == "parquet";
+template <class Data>
+Data read_file(const Context& context, const std::string& path, const SampleOptions& options) {
+  if constexpr (std::is_same_v<Data, Dataset>)
+    return read_dataset(context, path, options);
+  else
+    return read_samples(context, path, options);
+}
+
+template <class Data>
+std::optional<Data> read_folder_test(const Context& context, const std::string& path) {
+  if constexpr (std::is_same_v<Data, Dataset>)
+    return read_test_part(context, path);
+  else
+    return read_test_samples(context, path);
 }
 
 template <class Data>
@@ -21,14 +32,7 @@ void describe(const Context& context, const Data& data, const Stopwatch& timer) 
   say_notes(context, data.notes);
 }
 
-/// The test set must get the features of a model to go on from, and not those of the new file.
-template <class Data, class Options>
-std::shared_ptr<const Encoding> encoding_for_test(const Data& train, const Options& reading) {
-  return reading.encoding ? reading.encoding : train.encoding;
-}
-
-template <class Options>
-void warn_about_start(const Context& context, const SampleFiles<Options>& files) {
+void warn_about_start(const Context& context, const SampleFiles& files) {
   if (!files.start_model.empty() &&
       (files.reading.one_hot || !files.reading.dropped_columns.empty()))
     say(context, "note: the features stay those of the model of --init-model, whatever --drop and "
@@ -64,85 +68,72 @@ void warn_of_unknown_ids(const Context& context, const std::string& path, std::i
                              path, unknown_ids, entries));
 }
 
-Dataset read_further(const Context& context, const std::string& path,
-                     const DatasetOptions& options) {
+Option add_sample_files(Command command, SampleFiles& files) {
+  const Option train =
+      command.add_paths("--train", files.train, files.reading.more_paths,
+                        "Samples: CSV, Parquet, LIBSVM, IDX, .npy, or a folder of partitions");
+  command.add_option("--train-labels", files.reading.labels_path,
+                     "If they are in a file of their own");
+  const Option test =
+      command.add_option("--test", files.test, "Samples to measure on [a folder's test part]")
+          .needs(train);
+  command.add_option("--test-labels", files.test_labels, "Likewise").needs(test);
+  add_split_options(command, files.split, test);
+  return train;
+}
+
+template <class Data>
+Data read_further(const Context& context, const std::string& path, const SampleOptions& options) {
   const Stopwatch timer;
-  auto data = options.labels_path.empty() ? read_test_part(context, path) : std::nullopt;
+  auto data = options.labels_path.empty() ? read_folder_test<Data>(context, path) : std::nullopt;
   if (!data)
-    data = read_dataset(context, path, options);
+    data = read_file<Data>(context, path, options);
   describe(context, *data, timer);
   return *data;
 }
 
-Samples read_further(const Context& context, const std::string& path,
-                     const SampleOptions& options) {
-  const auto part = options.labels_path.empty() ? read_test_samples(context, path) : std::nullopt;
-  return part ? *part : read_samples(context, path, options);
-}
-
-TrainAndTest<Dataset> read_sets(const Context& context, const SampleFiles<DatasetOptions>& files) {
+template <class Data>
+TrainAndTest<Data> read_sets(const Context& context, const SampleFiles& files) {
   const Stopwatch timer;
-  Dataset train = read_dataset(context, files.train, files.reading);
+  Data train = read_file<Data>(context, files.train, files.reading);
   describe(context, train, timer);
   return with_test_set(context, std::move(train), files);
 }
 
-TrainAndTest<Dataset> with_test_set(const Context& context, Dataset train,
-                                    const SampleFiles<DatasetOptions>& files) {
+template <class Data>
+TrainAndTest<Data> with_test_set(const Context& context, Data train, const SampleFiles& files) {
   const Stopwatch timer;
-  TrainAndTest<Dataset> sets{std::move(train), std::nullopt};
+  const SampleOptions& reading = files.reading;
+  TrainAndTest<Data> sets{std::move(train), std::nullopt};
+  warn_about_start(context, files);
   if (!files.test.empty()) {
-    sets.test = read_further(
-        context, files.test,
-        DatasetOptions{.dropped_columns = is_table(sets.train.format) && !files.reading.keep_fields
-                                              ? std::vector<std::string>()
-                                              : files.reading.dropped_columns,
-                       .text = files.reading.text,
-                       .encoding = encoding_for_test(sets.train, files.reading),
-                       .labels_path = files.test_labels,
-                       .missing = files.reading.missing,
-                       .skip_unlabelled = true,
-                       .keep_fields = files.reading.keep_fields});
+    // The encoding knows the label and the dropped columns. A model to go on from has its own.
+    sets.test =
+        read_further<Data>(context, files.test,
+                           {.labels_path = files.test_labels,
+                            .dropped_columns = reading.keep_fields ? reading.dropped_columns
+                                                                   : std::vector<std::string>(),
+                            .text = reading.text,
+                            .encoding = reading.encoding ? reading.encoding : sets.train.encoding,
+                            .missing = reading.missing,
+                            .skip_unlabelled = true,
+                            .keep_fields = reading.keep_fields,
+                            .keep_sparse = reading.keep_sparse});
     return sets;
   }
-  warn_about_start(context, files);
   if (files.split)
     sets.test = hold_out(context, sets.train, *files.split);
-  else if (files.reading.labels_path.empty())
-    sets.test = read_test_part(context, files.train);
+  else if (reading.labels_path.empty())
+    sets.test = read_folder_test<Data>(context, files.train);
   if (sets.test)
     describe(context, *sets.test, timer);
   return sets;
 }
 
-TrainAndTest<Samples> read_sets(const Context& context, const SampleFiles<SampleOptions>& files) {
-  Stopwatch timer;
-  SampleOptions reading = files.reading;
-  TrainAndTest<Samples> sets{read_samples(context, files.train, reading), std::nullopt};
-  describe(context, sets.train, std::exchange(timer, {}));
-  warn_about_start(context, files);
-  if (files.split) {
-    sets.test = hold_out(context, sets.train, *files.split);
-    return sets;
-  }
-  if (!files.test.empty()) {
-    reading.labels_path = files.test_labels;
-    reading.trained_from = sets.train.first_index;
-    reading.encoding = encoding_for_test(sets.train, reading);
-    reading.weight_column.clear();
-    reading.skip_unlabelled = true;
-    reading.more_paths.clear();
-    if (is_table(sets.train.format)) {
-      reading.label_column.clear();
-      reading.dropped_columns.clear();
-    }
-    sets.test = read_further(context, files.test, reading);
-  } else if (reading.labels_path.empty()) {
-    sets.test = read_test_samples(context, files.train);
-  }
-  if (sets.test)
-    describe(context, *sets.test, timer);
-  return sets;
-}
+template Dataset read_further(const Context&, const std::string&, const SampleOptions&);
+template Samples read_further(const Context&, const std::string&, const SampleOptions&);
+template TrainAndTest<Dataset> read_sets(const Context&, const SampleFiles&);
+template TrainAndTest<Samples> read_sets(const Context&, const SampleFiles&);
+template TrainAndTest<Dataset> with_test_set(const Context&, Dataset, const SampleFiles&);
 
 } // namespace talus::app

@@ -16,12 +16,11 @@ Ratings read_and_describe(const Context& context, const std::string& path,
 void warn_of_unknown_ids(const Context& context, const std::string& path, std::int64_t unknown_ids,
                          std::int64_t entries);
 
-/// The training and the test set of a command. Options is DatasetOptions or SampleOptions.
-template <class Options>
+/// The training and the test set of a command.
 struct SampleFiles {
   std::string train, test, test_labels, start_model;
   std::optional<Split> split;
-  Options reading;
+  SampleOptions reading;
 
   std::vector<std::string> paths() const {
     std::vector<std::string> all = reading.more_paths;
@@ -31,24 +30,11 @@ struct SampleFiles {
 };
 
 /// Returns the option --train.
-template <class Options>
-Option add_sample_files(Command command, SampleFiles<Options>& files) {
-  const Option train =
-      command.add_paths("--train", files.train, files.reading.more_paths,
-                        "Samples: CSV, Parquet, LIBSVM, IDX, .npy, or a folder of partitions");
-  command.add_option("--train-labels", files.reading.labels_path,
-                     "If they are in a file of their own");
-  const Option test =
-      command.add_option("--test", files.test, "Samples to measure on [a folder's test part]")
-          .needs(train);
-  command.add_option("--test-labels", files.test_labels, "Likewise").needs(test);
-  add_split_options(command, files.split, test);
-  return train;
-}
+Option add_sample_files(Command command, SampleFiles& files);
 
 /// What `logreg train` and `mlp train` share, beyond the files: weights, and a start.
-template <class Reading, class Training>
-void add_supervised_options(Command command, SampleFiles<Reading>& files, Training& options) {
+template <class Training>
+void add_supervised_options(Command command, SampleFiles& files, Training& options) {
   command.add_option("--init-model", files.start_model, "Go on from this model");
   command.add_option("--weights", files.reading.weight_column,
                      "The column that says how much each row counts");
@@ -57,9 +43,8 @@ void add_supervised_options(Command command, SampleFiles<Reading>& files, Traini
 }
 
 /// Refuses a column in two roles, and warns of validation rows that a model may have seen.
-template <class Reading, class Training>
-void check_sets(const Context& context, const SampleFiles<Reading>& files,
-                const Training& options) {
+template <class Training>
+void check_sets(const Context& context, const SampleFiles& files, const Training& options) {
   if (!files.reading.weight_column.empty() &&
       files.reading.weight_column == files.reading.label_column)
     throw OptionError("`.weight_column` names the column of the label");
@@ -74,16 +59,17 @@ struct TrainAndTest {
   std::optional<Data> test;
 };
 
-TrainAndTest<Dataset> read_sets(const Context& context, const SampleFiles<DatasetOptions>& files);
-TrainAndTest<Samples> read_sets(const Context& context, const SampleFiles<SampleOptions>& files);
+// Data is Dataset or Samples.
+
+template <class Data>
+TrainAndTest<Data> read_sets(const Context& context, const SampleFiles& files);
 
 /// Adds the test set to a training set that has been read.
-TrainAndTest<Dataset> with_test_set(const Context& context, Dataset train,
-                                    const SampleFiles<DatasetOptions>& files);
+template <class Data>
+TrainAndTest<Data> with_test_set(const Context& context, Data train, const SampleFiles& files);
 
-// Of a folder, these take the test part if there is one, unless other labels are given.
-Dataset read_further(const Context& context, const std::string& path,
-                     const DatasetOptions& options);
-Samples read_further(const Context& context, const std::string& path, const SampleOptions& options);
+/// Of a folder, this takes the test part if there is one, unless other labels are given.
+template <class Data>
+Data read_further(const Context& context, const std::string& path, const SampleOptions& options);
 
 } // namespace talus::app

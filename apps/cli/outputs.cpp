@@ -29,7 +29,7 @@ std::string with_flags(std::string_view text) {
       {"shuffle_entries", "wor-points"},
       {"timeout_seconds", "timeout"},
       {"weight_column", "weights"}};
-  return spell_options(text, [](const OptionMention& option) {
+  return spell_options(printable(text), [](const OptionMention& option) {
     std::string flag = flags.contains(option.name) ? flags.at(option.name) : option.name;
     std::ranges::replace(flag, '_', '-');
     if (option.value == "false")
@@ -54,7 +54,7 @@ void write_now(std::FILE* file, const std::string& name, std::string_view text) 
 }
 
 void print(const Context& context, const std::string& text) {
-  write_text(context, "-", text);
+  write_text(context, "-", printable(text));
 }
 
 void abort_job(int status) {

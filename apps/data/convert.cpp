@@ -11,7 +11,7 @@ namespace talus::app {
 namespace {
 
 struct ConvertArguments {
-  SampleFiles<DatasetOptions> files; ///< its `reading` is filled in from the next
+  SampleFiles files; ///< its `reading` is filled in from the next
   AnyOptions reading;
   std::string output;
   std::string test_output;
@@ -78,13 +78,12 @@ void convert(const Context& context, const ConvertArguments& arguments, Dataset 
 }
 
 void run_convert(const Context& context, ConvertArguments arguments) {
-  SampleFiles<DatasetOptions>& files = arguments.files;
+  SampleFiles& files = arguments.files;
   arguments.reading.samples.keep_fields =
       arguments.parts == 0 && (names_text(arguments.output) || names_text(arguments.test_output));
   files.reading = arguments.reading.samples;
   for (const std::string& path : {arguments.output, arguments.test_output})
-    for (const char* ending :
-         {".gz", ".parquet", ".txt", ".npy", ".npz", ".mtx", ".xlsx", ".json", ".jsonl"})
+    for (const char* ending : {".txt", ".npy", ".npz", ".mtx", ".json", ".jsonl"})
       if (arguments.parts == 0 && path.ends_with(ending))
         say(context, fmt::format("warning: {} will be a safetensors file, despite its name; only "
                                  ".csv and .tsv give text",
@@ -105,7 +104,7 @@ void add_convert(Command parent) {
   auto [command, arguments] = parent.add_command(
       "convert", "Write a file in a binary form, as CSV or TSV, or as a folder of partitions",
       run_convert);
-  SampleFiles<DatasetOptions>& files = arguments->files;
+  SampleFiles& files = arguments->files;
   command.add_option("input,--input", files.train, "Ratings or samples").required();
   command
       .add_option("output,--output", arguments->output,

@@ -16,7 +16,7 @@ struct PredictArguments {
   std::string model;
   std::string input;
   TableOutput output;
-  DatasetOptions reading;
+  SampleOptions reading;
 };
 
 void run_predict(const Context& context, PredictArguments arguments) {
@@ -24,7 +24,7 @@ void run_predict(const Context& context, PredictArguments arguments) {
               arguments.output.path);
   const auto model = logreg::Model::load(context, arguments.model);
   arguments.reading.encoding = model.encoding();
-  const Dataset data = read_further(context, arguments.input, arguments.reading);
+  const Dataset data = read_further<Dataset>(context, arguments.input, arguments.reading);
   const logreg::Predictions predictions = model.predict(data);
 
   // Of two probabilities, the second says all.

@@ -17,7 +17,7 @@ namespace talus::app {
 namespace {
 
 struct TrainArguments {
-  SampleFiles<DatasetOptions> data;
+  SampleFiles data;
   std::string model;
   std::string log;
   logreg::Options options;
@@ -147,7 +147,7 @@ void run_train(const Context& context, TrainArguments arguments) {
     arguments.data.reading.skip_unlabelled = true;
   }
   arguments.data.reading.keep_ids = resumes_with_ids(context, arguments.options.checkpoint);
-  TrainAndTest<Dataset> sets = read_sets(context, arguments.data);
+  TrainAndTest<Dataset> sets = read_sets<Dataset>(context, arguments.data);
   const auto rows = static_cast<double>(context.sum(sets.train.rows()));
   arguments.options.reducer.on_long_wait = report_long_wait;
   EventLog log(context, arguments.log, claim.resumes);
@@ -197,7 +197,7 @@ void run_train(const Context& context, TrainArguments arguments) {
   log.check();
 }
 
-void add_training(Command command, SampleFiles<DatasetOptions>& files, logreg::Options& options) {
+void add_training(Command command, SampleFiles& files, logreg::Options& options) {
   command.add_heading("Training");
   command.add_choice("--preset", {"tandon"},
                      "Nesterov, step 10, 100 iterations, no intercept and no scaling",

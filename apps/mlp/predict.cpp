@@ -26,8 +26,7 @@ void run_predict(const Context& context, const PredictArguments& arguments) {
 
   SampleOptions reading = model.reading(arguments.reading);
   reading.keep_sparse = true;
-  const Samples samples = read_further(context, arguments.input, reading);
-  say_notes(context, samples.notes);
+  const Samples samples = read_further<Samples>(context, arguments.input, reading);
   const auto metrics = model.write_predictions(samples, arguments.output.path,
                                                arguments.output.format(), arguments.probabilities);
   if (metrics)

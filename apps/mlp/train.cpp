@@ -16,7 +16,7 @@ namespace talus::app {
 namespace {
 
 struct TrainArguments {
-  SampleFiles<SampleOptions> data;
+  SampleFiles data;
   std::string model, log;
   mlp::Options options;
   std::shared_ptr<const GivenOptions> given;
@@ -82,7 +82,7 @@ void run_train(const Context& context, TrainArguments arguments) {
                       arguments.options.checkpoint, arguments.options.patience);
   arguments.data.reading.keep_sparse = true;
   arguments.data.reading.keep_ids = resumes_with_ids(context, arguments.options.checkpoint);
-  auto [train, test] = read_sets(context, arguments.data);
+  auto [train, test] = read_sets<Samples>(context, arguments.data);
   advise(context, train, arguments.options, start ? &*start : nullptr);
 
   EventLog log(context, arguments.log, claim.resumes);

@@ -4,7 +4,7 @@
 
 #include "coding/tree.hpp"
 #include "core/kokkos/allocate.hpp"
-#include "io/generate/generated_ratings.hpp"
+#include "data/generate/generated_ratings.hpp"
 #include "mf/solvers/als/side_entries.hpp"
 #include "mf/solvers/dsgd/column_ring.hpp"
 #include "mlp/step.hpp"
@@ -76,7 +76,7 @@ double time_dsgd(const Context& context, const Json& settings) {
   const Communicator& comm = communicator_of(context);
   const std::int64_t columns = settings.at("columns");
   // Only the columns travel, so a thin matrix can stand in for cutting them into blocks.
-  Ratings thin = io::generated_ratings(
+  Ratings thin = data::generated_ratings(
       context, {.rows = columns, .columns = columns, .entries = 16 * columns}, false);
   const mf::Grid grid(comm, data_of(thin),
                       mf::default_grid(settings.at("rows"), columns, settings.at("entries"),

@@ -13,6 +13,7 @@
 #include <talus/io/inspect.hpp>
 #include <talus/io/ratings.hpp>
 #include <talus/io/results.hpp>
+#include <talus/io/sample_options.hpp>
 #include <talus/io/samples.hpp>
 #include <talus/io/split.hpp>
 #include <talus/logreg/model.hpp>

@@ -1,5 +1,6 @@
 #include <talus/io/files.hpp>
 
+#include "io/bytes/parts.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
 #include "io/output/text_output.hpp"
@@ -18,14 +19,15 @@ namespace {
 
 /// `path`, or the data in it.
 std::vector<std::string> files_at(const std::string& path) {
-  if (!io::is_folder(path))
-    return {io::spelled_as_input(path)};
   std::vector<std::string> files;
-  const bool partitions = io::is_present(path + "/label.dat");
-  for (const std::filesystem::path& file : io::list_folder(path))
-    if (partitions ? file.extension() == ".dat" || file.extension() == ".npz"
-                   : io::is_part_file(file))
-      files.push_back(file);
+  if (io::is_present(path + "/label.dat")) {
+    for (const std::filesystem::path& file : io::list_folder(path))
+      if (file.extension() == ".dat" || file.extension() == ".npz")
+        files.push_back(file);
+  } else {
+    for (const io::Part& part : io::parts_of({path}))
+      files.push_back(io::spelled_as_input(part.path));
+  }
   return files;
 }
 
@@ -57,6 +59,7 @@ void check_files(const Context& context, std::vector<std::string> inputs,
   communicator_of(context).on_root([&] {
     std::vector<std::string> all = outputs;
     all.push_back(text_output);
+    io::require_honest_name(text_output);
     require_distinct(inputs, all);
     for (const std::string& input : inputs)
       if (!io::is_stream(input) && !io::is_folder(input))

@@ -1,7 +1,7 @@
 #include "logreg/checkpoint.hpp"
 
 #include "core/kokkos/allocate.hpp"
-#include "io/features/origin.hpp"
+#include "data/samples/origin.hpp"
 #include "logreg/defaults.hpp"
 
 #include <fmt/format.h>

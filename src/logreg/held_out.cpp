@@ -7,7 +7,7 @@ namespace talus::logreg {
 HeldOut::HeldOut(const Context& context, const Dataset& rows, const Schema& schema) {
   const Communicator& comm = communicator_of(context);
   const std::int64_t count = comm.sum(rows.rows());
-  rows_ = io::take_samples(comm, rows, {0, comm.is_root() ? count : 0});
+  rows_ = data::take_rows(comm, rows, {0, comm.is_root() ? count : 0});
   comm.on_root([&] {
     measure_ = schema.blocks() == 1
                    ? make_test_measure(context, rows_)

@@ -1,8 +1,8 @@
 #include <talus/logreg/model.hpp>
 
 #include "core/kokkos/profiling.hpp"
-#include "io/features/classes.hpp"
-#include "io/tensors/encoding_tensors.hpp"
+#include "data/samples/labels.hpp"
+#include "data/schema/encoding_tensors.hpp"
 #include "logreg/kernels/rows.hpp"
 #include "logreg/kernels/softmax.hpp"
 #include "logreg/metrics.hpp"
@@ -17,18 +17,12 @@
 namespace talus::logreg {
 
 Dataset Schema::admit(const Communicator& comm, const Dataset& data) const {
-  io::require_consistent(comm, data);
-  if (const Encoding* other = data.encoding.get(); other != nullptr && other != encoding.get()) {
-    const bool both_named = !other->names.empty() && !encoding->names.empty();
-    if (other->features != encoding->features ||
-        (both_named && (other->names != encoding->names || other->roles != encoding->roles)))
-      throw Error(fmt::format(
-          "{}: the features are not those of training; read it with that encoding", data.source));
-  }
+  data::require_consistent(comm, data);
+  data::require_same_features(*encoding, data.encoding.get(), data.source);
   if (!data.open_ended && data.columns() != encoding->width)
     throw Error(fmt::format("{}: there are {} features, but training had {}", data.source,
                             data.columns(), encoding->width));
-  Dataset admitted = data.labels ? io::with_coded_labels(comm, data, classes) : data;
+  Dataset admitted = data.labels ? data::with_coded_labels(comm, data, classes) : data;
   admitted.weights.reset();
   return admitted;
 }
@@ -62,8 +56,8 @@ std::vector<io::TensorPart> tensors_of(const ModelData& model) {
 
 void write_model(const ModelData& model, const std::string& path) {
   const Communicator self(MPI_COMM_SELF);
-  const io::IdTensors classes(self, model.schema.classes, "class");
-  const io::EncodingTensors encoding(self, *model.schema.encoding);
+  const data::IdTensors classes(self, model.schema.classes, "class");
+  const data::EncodingTensors encoding(self, *model.schema.encoding);
   std::vector<io::TensorPart> parts = tensors_of(model);
   io::Metadata metadata = model.metadata;
   classes.add_to(parts, metadata);
@@ -73,13 +67,13 @@ void write_model(const ModelData& model, const std::string& path) {
 }
 
 std::shared_ptr<const ModelData> read_model(const Context& context, const io::TensorFile& file) {
-  const std::vector<std::string> classes = io::read_names(file, "class");
+  const std::vector<std::string> classes = data::read_names(file, "class");
   if (classes.size() < 2)
     file.fail_as_damaged("it has fewer than two classes");
   const std::vector<std::int64_t>& shape = file.info("weights").shape;
   const Schema schema{
       classes,
-      io::with_classes(io::read_encoding(file, shape.empty() ? 0 : shape.back()), classes)};
+      data::with_classes(data::read_encoding(file, shape.empty() ? 0 : shape.back()), classes)};
   if (shape != shape_of_weights(schema))
     file.fail_as_damaged("its weights do not fit its classes");
   const auto model = std::make_shared<ModelData>(
@@ -189,9 +183,9 @@ Model Model::from_weights(const Context& context, std::span<const double> weight
   std::vector<double> point(weights.begin(), weights.end());
   point.push_back(intercept);
   const std::vector names(classes.begin(), classes.end());
-  Model model(std::make_shared<Data>(context,
-                                     Schema{names, io::with_classes({std::ssize(weights)}, names)},
-                                     point, io::Metadata()));
+  Model model(std::make_shared<Data>(
+      context, Schema{names, data::with_classes({std::ssize(weights)}, names)}, point,
+      io::Metadata()));
   communicator_of(context).require_same(
       "the model", fmt::format("{} {} {}", model.checksum(), classes[0], classes[1]));
   if (classes[0] == classes[1] ||

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/features/dataset_rows.hpp"
-#include "io/features/encoding.hpp"
+#include "data/samples/sample_table.hpp"
+#include "data/schema/encoding.hpp"
 #include "io/tensors/tensor.hpp"
 
 #include <talus/logreg/model.hpp>

@@ -1,15 +1,14 @@
 #include "logreg/setup.hpp"
 
 #include "core/util/require.hpp"
-#include "io/features/classes.hpp"
+#include "data/samples/labels.hpp"
 #include "io/text/fields.hpp"
 #include "logreg/defaults.hpp"
 #include "logreg/preconditioner.hpp"
 #include "optim/update.hpp"
 #include "train/checkpoint_file.hpp"
 #include "train/earlier_run.hpp"
-#include "train/row_weights.hpp"
-#include "train/validation.hpp"
+#include "train/supervised.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -22,7 +21,7 @@ namespace {
 /// Refuses labels that are measurements or ids, which a wrong column is likely to hold.
 void require_classes(const std::vector<std::string>& classes, std::int64_t rows,
                      const std::string& source) {
-  io::require_several(classes, source);
+  data::require_several(classes, source);
   const auto is_fraction = [](const std::string& name) {
     const double value = io::to_number(name).value_or(0);
     return value != std::floor(value);
@@ -39,9 +38,7 @@ Schema schema_of(const Communicator& comm, const Dataset& train,
   if (train.encoding && train.encoding->width != train.columns())
     throw Error(fmt::format("{}: there are {} features, but its encoding has {}", train.source,
                             train.columns(), train.encoding->width));
-  if (test)
-    io::require_consistent(comm, *test);
-  std::vector<std::string> classes = io::find_classes(comm, train, test);
+  std::vector<std::string> classes = data::find_classes(comm, train, test);
   require_classes(classes, comm.sum(train.rows()), train.source);
   return {std::move(classes), train.encoding
                                   ? train.encoding
@@ -51,8 +48,6 @@ Schema schema_of(const Communicator& comm, const Dataset& train,
 /// That of `start`. Where the features are only numbered, as in LIBSVM, either side may have more.
 Schema continued_schema(const Communicator& comm, Dataset& train, const Schema& start) {
   start.admit(comm, train);
-  if (comm.sum(train.rows()) == 0)
-    throw Error(fmt::format("{}: there are no samples", train.source));
   Encoding encoding = *start.encoding;
   if (auto* sparse = std::get_if<SparseRows>(&train.features);
       sparse != nullptr && train.open_ended) {
@@ -82,7 +77,7 @@ std::vector<std::string> doubt_classes(const Communicator& comm, const std::vect
                     "`talus mlp` predicts those",
                     counts.size())};
   const auto lone = std::ranges::find(counts, 1);
-  if (schema.blocks() == 1 || lone == counts.end())
+  if (lone == counts.end())
     return {};
   return {fmt::format("of the {} classes, {} has only one row; if that label is a slip, correct it",
                       counts.size(), io::shown(schema.classes[lone - counts.begin()]))};
@@ -122,14 +117,12 @@ void take_over_options(const Context& context, const ModelData* start, Setup& se
 
 /// Codes the labels and normalises the weights. Returns how many rows those stand for.
 double code_rows(const Communicator& comm, Dataset& data, const Setup& setup) {
-  const ClassWeight rule = setup.options.class_weight;
-  const auto [values, total] = train::weigh_rows(
-      comm, data.rows(), data.weights, rule,
-      rule == ClassWeight::none ? std::vector<int>()
-                                : io::class_numbers(comm, data, setup.schema.classes),
-      data.source);
-  data = io::with_coded_labels(comm, std::move(data), setup.schema.classes);
-  data.weights = values;
+  const auto [values, total] =
+      train::weigh_rows(comm, data, setup.schema.classes, setup.options.class_weight);
+  data = data::with_coded_labels(comm, std::move(data), setup.schema.classes);
+  if (values.extent(1) > 0)
+    std::ranges::copy(elements_of(values),
+                      data.weights.emplace("talus::logreg::weights", values.size()).data());
   return total;
 }
 
@@ -177,8 +170,7 @@ Setup make_setup(const Context& context, Dataset train, const Options& given,
                  const std::optional<Dataset>& test, const ModelData* start) {
   const Communicator& comm = communicator_of(context);
   check(context, given);
-  io::require_consistent(comm, train);
-  io::drop_weightless_rows(comm, train);
+  train = train::admit(comm, train, test);
   Schema schema = start != nullptr ? continued_schema(comm, train, start->schema)
                                    : schema_of(comm, train, test);
   Setup setup{given, std::move(schema), std::move(train)};
@@ -189,14 +181,14 @@ Setup make_setup(const Context& context, Dataset train, const Options& given,
                       "`.validation_fraction`");
   if (start != nullptr)
     setup.start = start->point(setup.schema.columns());
-  if (setup.schema.blocks() > 1 || options.validation_fraction > 0) {
-    const std::vector<int> numbers = io::class_numbers(comm, setup.train, setup.schema.classes);
-    std::ranges::move(doubt_classes(comm, numbers, setup.schema), std::back_inserter(setup.notes));
-    if (options.validation_fraction > 0)
-      code_rows(comm,
-                setup.validation.emplace(train::hold_out_validation(
-                    comm, setup.train, numbers, options.validation_fraction, options.code.seed)),
-                setup);
+  if (setup.schema.blocks() > 1)
+    setup.notes = doubt_classes(comm, data::class_numbers(comm, setup.train, setup.schema.classes),
+                                setup.schema);
+  if (options.validation_fraction > 0) {
+    const auto [rest, validation] = train::hold_out_validation(
+        comm, setup.train, setup.schema.classes, options.validation_fraction, options.code.seed);
+    setup.train = rest;
+    code_rows(comm, setup.validation.emplace() = validation, setup);
   }
   FeatureSizes sizes = measure_features(comm, setup.train, setup.schema.blocks());
   setup.standardization = {context, setup.train, setup.options, setup.schema.blocks()};

@@ -2,9 +2,9 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/vectors.hpp"
-#include "io/features/encoding.hpp"
+#include "data/schema/encoding.hpp"
 #include "train/moments.hpp"
-#include "train/row_weights.hpp"
+#include "train/supervised.hpp"
 
 #include <cmath>
 #include <limits>
@@ -22,12 +22,11 @@ Standardization::Standardization(const Context& context, const Dataset& train,
   if (!scales && !centres_)
     return;
   const Communicator& comm = communicator_of(context);
-  const io::Features features = io::features_of(train);
+  const data::Features features = data::features_of(train);
   // By default, a weight of 2 is the same as two rows in every respect.
-  const HostVector<double> weights =
-      train::weigh_rows(comm, train.rows(), options.standardize ? std::nullopt : train.weights,
-                        ClassWeight::none, {}, train.source)
-          .values.value_or(HostVector<double>());
+  const HostMatrix<double> weights =
+      options.standardize ? HostMatrix<double>()
+                          : train::weigh_rows(comm, train, {}, ClassWeight::none).values;
   auto [means, variances] =
       train::moments_of(comm, features, train::Rounding::none, elements_of(weights));
   const std::vector<train::Support> supports =

@@ -194,7 +194,7 @@ private:
     const std::int64_t most = comm().max(std::ssize(own));
     for (std::int64_t i = 0; i < most; ++i) {
       const bool wants = i < std::ssize(own);
-      const Dataset part = io::take_samples(
+      const Dataset part = data::take_rows(
           comm(), train, wants ? share(rows_, own[i], reducer.code().partitions()) : Range{});
       comm().agree([&] {
         if (wants)
@@ -205,13 +205,7 @@ private:
   }
 
   void take_test_set(const Dataset& test) {
-    const std::int64_t rows = comm().sum(test.rows());
-    const Dataset admitted = schema_.admit(comm(), test);
-    if (!admitted.labels || rows == 0)
-      throw Error(fmt::format("{}: a test set needs samples with labels; see `.label_column`, or "
-                              "give their file, as in `.labels_path`",
-                              test.source));
-    test_.emplace(context_, admitted, schema_);
+    test_.emplace(context_, schema_.admit(comm(), test), schema_);
   }
 
   Vector<const double> model_point() const { return standardization_.to_model(descent_->point()); }

@@ -19,7 +19,7 @@ const char* tensor_of(Side side) {
 
 } // namespace
 
-train::RunIdentity identity_of(const Communicator& comm, const io::RatingsData& train,
+train::RunIdentity identity_of(const Communicator& comm, const data::RatingsData& train,
                                const Options& options) {
   std::uint64_t sum = 0;
   train.entries.for_each([&](const io::Entry& entry) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/ratings/ratings_data.hpp"
+#include "data/ratings/ratings_data.hpp"
 #include "mf/model/model_data.hpp"
 #include "train/checkpoint_file.hpp"
 
@@ -10,7 +10,7 @@
 namespace talus::mf {
 
 /// Does not depend on the order of the entries, nor on the ranks. Collective.
-train::RunIdentity identity_of(const Communicator& comm, const io::RatingsData& train,
+train::RunIdentity identity_of(const Communicator& comm, const data::RatingsData& train,
                                const Options& options);
 
 /// They point into `records`.

@@ -1,7 +1,7 @@
 // Fills in the options that the user has left open.
 #include <talus/mf/trainer.hpp>
 
-#include "io/columns/roles.hpp"
+#include "data/schema/names.hpp"
 #include "io/text/fields.hpp"
 #include "mf/model/model_data.hpp"
 #include "train/checkpoint_file.hpp"
@@ -101,7 +101,7 @@ std::string feedback_in(const RatingsSummary& data) {
   const std::string name = data.headings.size() > 2 ? data.headings[2] : "";
   // A weight may be anything, but no scale of ratings has such a tail.
   const bool has_tail = data.minimum >= 1 && data.deviation > data.mean;
-  return io::names_a_count(name) || (io::lowercase(name) == "weight" && has_tail)
+  return data::names_a_count(name) || (io::fold_case(name) == "weight" && has_tail)
              ? fmt::format("the values in {} are counts", io::shown(name))
              : "";
 }

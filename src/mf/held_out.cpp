@@ -2,9 +2,9 @@
 
 #include "comm/exchange.hpp"
 #include "core/kokkos/profiling.hpp"
+#include "core/kokkos/tally.hpp"
 #include "core/util/hash.hpp"
 #include "core/util/random.hpp"
-#include "core/util/tally.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -15,9 +15,9 @@ namespace {
 
 /// `count_entries`, for those that pass `counts`.
 template <class Counts>
-std::vector<std::int64_t> count_if(const Communicator& comm, const io::RatingsData& ratings,
+std::vector<std::int64_t> count_if(const Communicator& comm, const data::RatingsData& ratings,
                                    Side side, Counts counts) {
-  const io::Axis& axis = side == Side::rows ? ratings.rows : ratings.columns;
+  const data::Axis& axis = side == Side::rows ? ratings.rows : ratings.columns;
   const std::size_t slots = axis.index_of_slot.size();
   const auto tallies = tally_pieces(ratings.entries, slots + 1, [&](const io::Entry& entry) {
     const std::size_t slot = side == Side::rows ? entry.row : entry.column;
@@ -38,7 +38,7 @@ std::vector<std::int64_t> count_if(const Communicator& comm, const io::RatingsDa
 
 /// The sorted `pair_of` of those entries that pass `is_asked`, and are in the history of `start`.
 template <class IsAsked>
-std::vector<std::uint64_t> pairs_known_to(const ModelData& start, const io::RatingsData& ratings,
+std::vector<std::uint64_t> pairs_known_to(const ModelData& start, const data::RatingsData& ratings,
                                           IsAsked is_asked) {
   const Communicator& comm = communicator_of(start.context);
   const EntriesByRow& history = *start.history;
@@ -69,12 +69,12 @@ std::vector<std::uint64_t> pairs_known_to(const ModelData& start, const io::Rati
 
 } // namespace
 
-std::vector<std::int64_t> count_entries(const Communicator& comm, const io::RatingsData& ratings,
+std::vector<std::int64_t> count_entries(const Communicator& comm, const data::RatingsData& ratings,
                                         Side side) {
   return count_if(comm, ratings, side, [](const io::Entry&) { return true; });
 }
 
-Ratings hold_out_validation(const Communicator& comm, io::RatingsData& train,
+Ratings hold_out_validation(const Communicator& comm, data::RatingsData& train,
                             const ModelData* start, double fraction, std::uint64_t seed) {
   const Random random(seed, Purpose::validation_split);
   std::vector<std::uint64_t> known;
@@ -86,7 +86,7 @@ Ratings hold_out_validation(const Communicator& comm, io::RatingsData& train,
     known = pairs_known_to(*start, train, is_drawn);
   PerSide<std::vector<std::int64_t>> left; // for each slot
   for (const Side side : both_sides) {
-    const io::Axis& axis = side == Side::rows ? train.rows : train.columns;
+    const data::Axis& axis = side == Side::rows ? train.rows : train.columns;
     const auto counts = count_if(comm, train, side, std::not_fn(is_drawn));
     const std::int64_t first = comm.share(axis.ids.count()).begin;
     left[side] = comm::look_up(
@@ -102,9 +102,9 @@ Ratings hold_out_validation(const Communicator& comm, io::RatingsData& train,
       held_out.push_back(entry);
     return !leaves;
   });
-  train.statistics = io::describe_values(comm, train.entries);
+  train.statistics = data::describe_values(comm, train.entries);
   auto validation =
-      std::make_unique<io::RatingsData>(io::with_entries(comm, train, std::move(held_out)));
+      std::make_unique<data::RatingsData>(data::with_entries(comm, train, std::move(held_out)));
   if (validation->statistics.count == 0)
     throw OptionError(fmt::format("{}: there are too few {}entries for `.validation_fraction`",
                                   train.source, start != nullptr ? "new " : ""));
@@ -113,8 +113,9 @@ Ratings hold_out_validation(const Communicator& comm, io::RatingsData& train,
   return Ratings(std::move(validation));
 }
 
-std::optional<std::string> describe_overlap(const Communicator& comm, const io::RatingsData& train,
-                                            const io::RatingsData& test, bool implicit) {
+std::optional<std::string> describe_overlap(const Communicator& comm,
+                                            const data::RatingsData& train,
+                                            const data::RatingsData& test, bool implicit) {
   const ProfilingRegion region("talus::mf::find_overlap");
   constexpr std::int64_t most_checked = 1 << 15;
   const auto stride = std::bit_ceil<std::uint64_t>(divide_up(test.statistics.count, most_checked));

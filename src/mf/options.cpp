@@ -1,11 +1,11 @@
 #include "mf/options.hpp"
 
 #include "core/util/require.hpp"
-#include "io/columns/roles.hpp"
+#include "mf/layout/grid.hpp"
 #include "mf/objective/objectives.hpp"
 #include "mf/solvers/solver.hpp"
 #include "train/earlier_run.hpp"
-#include "train/validation.hpp"
+#include "train/supervised.hpp"
 
 #include <fmt/format.h>
 
@@ -34,12 +34,6 @@ mf::Options mf::als_options() {
 
 bool mf::is_implicit(Method method) {
   return objective_of(method).implicit;
-}
-
-bool mf::has_returns(Method method, const io::RatingsData& ratings) {
-  const bool called_counts = ratings.headings.size() > 2 && io::names_a_count(ratings.headings[2]);
-  return ratings.has_values && ratings.statistics.count > 0 && ratings.statistics.minimum <= 0 &&
-         (method == Method::als || (method == Method::bpr && called_counts));
 }
 
 void mf::validate(const mf::Options& options) {

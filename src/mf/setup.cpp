@@ -1,18 +1,19 @@
 #include "mf/setup.hpp"
 
 #include "core/kokkos/allocate.hpp"
-#include "io/ratings/repeats.hpp"
+#include "data/ratings/repeats.hpp"
 #include "io/text/fields.hpp"
 #include "machine/memory.hpp"
 #include "mf/checkpoint.hpp"
 #include "mf/held_out.hpp"
 #include "mf/layout/row_layout.hpp"
 #include "mf/objective/objectives.hpp"
+#include "mf/objective/returns.hpp"
 #include "mf/options.hpp"
 #include "mf/recommend/popularity.hpp"
 #include "mf/warm_start.hpp"
 #include "train/earlier_run.hpp"
-#include "train/validation.hpp"
+#include "train/supervised.hpp"
 
 #include <talus/mf/trainer.hpp>
 
@@ -25,7 +26,7 @@ namespace {
 /// An option of the checkpoints of runs in which returns have cancelled purchases.
 constexpr const char* returns_option = "returns";
 
-void require_entries(const io::RatingsData& ratings, Method method) {
+void require_entries(const data::RatingsData& ratings, Method method) {
   if (ratings.statistics.count == 0)
     throw Error(fmt::format("{}: there are no entries", ratings.source));
   if (!ratings.has_values && !is_implicit(method))
@@ -34,19 +35,19 @@ void require_entries(const io::RatingsData& ratings, Method method) {
                     ratings.source));
 }
 
-void require_same_order(const io::RatingsData& train, const io::RatingsData& test) {
+void require_same_order(const data::RatingsData& train, const data::RatingsData& test) {
   if (train.headings.empty() || test.headings.empty())
     return;
-  const std::string rows = io::lowercase(train.headings[0]);
-  const std::string columns = io::lowercase(train.headings[1]);
-  if (rows != columns && io::lowercase(test.headings[0]) == columns &&
-      io::lowercase(test.headings[1]) == rows)
+  const std::string rows = io::fold_case(train.headings[0]);
+  const std::string columns = io::fold_case(train.headings[1]);
+  if (rows != columns && io::fold_case(test.headings[0]) == columns &&
+      io::fold_case(test.headings[1]) == rows)
     throw Error(fmt::format("{}: the ids are in the other order than in training; name them, as in "
                             "`.columns = {},{},3`",
                             test.source, rows, columns));
 }
 
-void require_memory(const Communicator& comm, const io::RatingsData& ratings,
+void require_memory(const Communicator& comm, const data::RatingsData& ratings,
                     const Options& options) {
   const bool squares = objective_of(options.method).with_squares;
   const std::size_t record_bytes =
@@ -65,7 +66,7 @@ void require_memory(const Communicator& comm, const io::RatingsData& ratings,
   });
 }
 
-Options complete(const Context& context, const io::RatingsData& ratings, Options options,
+Options complete(const Context& context, const data::RatingsData& ratings, Options options,
                  const train::CheckpointFile* earlier) {
   const Communicator& comm = communicator_of(context);
   if (options.patience > 0 &&
@@ -98,7 +99,7 @@ Options complete(const Context& context, const io::RatingsData& ratings, Options
 /// Returns whether it has.
 bool drop_returns(const Communicator& comm, Setup& setup, bool cancel) {
   const Method method = setup.options.method;
-  io::RatingsData& train = data_of(setup.train);
+  data::RatingsData& train = data_of(setup.train);
   const bool cancels = cancel && has_returns(method, train);
   if (cancels)
     setup.decisions.emplace_back(
@@ -106,28 +107,28 @@ bool drop_returns(const Communicator& comm, Setup& setup, bool cancel) {
             ? "the values are counts, so a negative one cancels as many of its pair, and a pair "
               "with 0 or less is left out"
             : "the values are counts, so entries with 0 are left out");
-  for (io::RatingsData* counts : {&train, setup.test ? &data_of(*setup.test) : nullptr}) {
+  for (data::RatingsData* counts : {&train, setup.test ? &data_of(*setup.test) : nullptr}) {
     if (counts == nullptr || !has_returns(method, *counts))
       continue;
     if (cancel)
-      io::cancel_returns(comm, *counts);
+      data::cancel_returns(comm, *counts);
     else if (method == Method::als)
-      io::keep_positive(comm, *counts);
+      data::keep_positive(comm, *counts);
   }
   return cancels;
 }
 
 /// An id without entries keeps what a `start` knew of it, unless ALS solves for it anew.
 void mark_unused(const Communicator& comm, const ModelData* start, Setup& setup) {
-  const io::RatingsData& train = data_of(setup.train);
+  const data::RatingsData& train = data_of(setup.train);
   for (const Side side : both_sides) {
-    const io::Ids& ids = side == Side::rows ? train.rows.ids : train.columns.ids;
+    const data::Ids& ids = side == Side::rows ? train.rows.ids : train.columns.ids;
     const std::vector<std::int64_t> counts = count_entries(comm, train, side);
     std::vector<io::Index> known(counts.size(), io::no_index);
     if (start != nullptr)
       known = without_unused(
           *start, side,
-          start->ids[side].translate(comm, ids, io::indices_in(comm.share(ids.count()))));
+          start->ids[side].translate(comm, ids, data::indices_in(comm.share(ids.count()))));
     const bool forgets = setup.options.algorithm == Algorithm::als;
     std::vector<char> marks(counts.size());
     std::int64_t absent = 0;
@@ -164,14 +165,14 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
 
   if (old != nullptr)
     setup.train = with_ids_of(*old, setup.options, std::move(setup.train));
-  io::RatingsData& data = data_of(setup.train);
+  data::RatingsData& data = data_of(setup.train);
   if (old != nullptr && old->history && setup.options.history)
     setup.decisions.push_back(add_history(*old, data, setup.test ? &*setup.test : nullptr));
   const bool cancels = drop_returns(comm, setup, !earlier || earlier->contains(returns_option));
   const Options& used = setup.options =
       complete(context, data, setup.options, setup.checkpoint.get());
   if (setup.test) {
-    const io::RatingsData& held_out = data_of(*setup.test);
+    const data::RatingsData& held_out = data_of(*setup.test);
     require_entries(held_out, used.method);
     require_same_order(data, held_out);
     if (!held_out.is_held_out)

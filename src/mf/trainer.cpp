@@ -2,7 +2,7 @@
 
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/profiling.hpp"
-#include "io/ratings/repeats.hpp"
+#include "data/ratings/repeats.hpp"
 #include "mf/checkpoint.hpp"
 #include "mf/objective/objectives.hpp"
 #include "mf/options.hpp"
@@ -59,7 +59,7 @@ struct Trainer::Impl {
         warnings(std::move(setup.warnings)), decisions(std::move(setup.decisions)),
         metadata(std::move(setup.metadata)), unused(std::move(setup.unused)),
         history(std::move(setup.history)) {
-    io::RatingsData& data = data_of(setup.train);
+    data::RatingsData& data = data_of(setup.train);
     if (objective_of(options.method).standardizes)
       scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
     if (setup.test)
@@ -81,11 +81,11 @@ struct Trainer::Impl {
     solver = factory.make(context, data, held_out, scaling, options);
     ids = {std::move(data.rows.ids), std::move(data.columns.ids)};
     if (setup.test && !data_of(*setup.test).is_held_out)
-      io::require_some_known(data_of(*setup.test).source, test_values.count,
-                             solver->unseen_test_entries());
+      data::require_some_known(data_of(*setup.test).source, test_values.count,
+                               solver->unseen_test_entries());
     if (solver->repeated_entries() > 0)
       warnings.push_back(
-          io::describe_repeats(data.source, solver->repeated_entries(), Repeats::keep));
+          data::describe_repeats(data.source, solver->repeated_entries(), Repeats::keep));
     if (const auto cause = factory.single_warp_cause(options);
         !cause.empty() && traits_of(context).teams)
       warnings.push_back(
@@ -98,10 +98,10 @@ struct Trainer::Impl {
   Context context;
   Options options;
   Scaling scaling;
-  io::ValueStatistics values;
-  io::ValueStatistics test_values;
-  io::ValueStatistics validation_values;
-  PerSide<io::Ids> ids;
+  data::ValueStatistics values;
+  data::ValueStatistics test_values;
+  data::ValueStatistics validation_values;
+  PerSide<data::Ids> ids;
   std::unique_ptr<Solver> solver;
   Progress progress;
   train::RunIdentity identity;

@@ -2,7 +2,7 @@
 
 #include "core/util/random.hpp"
 #include "core/util/require.hpp"
-#include "io/ratings/ratings_data.hpp"
+#include "data/ratings/ratings_data.hpp"
 #include "io/text/numbers.hpp"
 
 #include <talus/mf/recommend.hpp>
@@ -23,7 +23,7 @@ Fold make_fold(const Context& context, const Ratings& ratings, const Search& sea
     Ratings test = hold_out(context, train, search.split);
     return {std::move(train), std::move(test)};
   }
-  const io::RatingsData& all = data_of(ratings);
+  const data::RatingsData& all = data_of(ratings);
   std::array<io::EntryList, 2> parts;
   const Random random(search.split.seed, Purpose::test_split);
   all.entries.for_each([&](const io::Entry& entry) {
@@ -31,8 +31,8 @@ Fold make_fold(const Context& context, const Ratings& ratings, const Search& sea
         .push_back(entry);
   });
   const auto ratings_of = [&](int part) {
-    auto data = std::make_unique<io::RatingsData>(
-        io::with_entries(communicator_of(context), all, std::move(parts[part])));
+    auto data = std::make_unique<data::RatingsData>(
+        data::with_entries(communicator_of(context), all, std::move(parts[part])));
     data->is_held_out = true;
     if (data->statistics.count == 0)
       throw OptionError(

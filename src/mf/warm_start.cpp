@@ -11,12 +11,12 @@ namespace talus::mf {
 namespace {
 
 /// Returns how many of the slots `old` knows.
-std::int64_t add_ids(const Communicator& comm, const io::Ids& old, io::Axis& axis) {
+std::int64_t add_ids(const Communicator& comm, const data::Ids& old, data::Axis& axis) {
   const std::vector<io::Index> found = old.translate(comm, axis.ids, axis.index_of_slot);
   const std::int64_t known = comm.sum(std::ssize(found) - std::ranges::count(found, io::no_index));
   if (old.first_number() && axis.ids.first_number()) {
-    axis.ids = io::Ids::numbered(std::max(old.count(), axis.ids.count()),
-                                 axis.ids.first_number().value_or(0));
+    axis.ids = data::Ids::numbered(std::max(old.count(), axis.ids.count()),
+                                   axis.ids.first_number().value_or(0));
     return known;
   }
   // Every id keeps the spelling that the model has for it.
@@ -32,10 +32,10 @@ std::int64_t add_ids(const Communicator& comm, const io::Ids& old, io::Axis& axi
     return names;
   };
   std::vector<std::string> names = name_as_known(axis.index_of_slot);
-  std::ranges::move(name_as_known(io::indices_in(comm.share(axis.ids.count()))),
+  std::ranges::move(name_as_known(data::indices_in(comm.share(axis.ids.count()))),
                     std::back_inserter(names));
   std::ranges::move(old.own_names(comm), std::back_inserter(names));
-  io::Numbering numbering = io::number_names(comm, names);
+  data::Numbering numbering = data::number_names(comm, names);
   numbering.indices.resize(axis.index_of_slot.size());
   axis = {std::move(numbering.ids), std::move(numbering.indices)};
   return known;
@@ -43,9 +43,9 @@ std::int64_t add_ids(const Communicator& comm, const io::Ids& old, io::Axis& axi
 
 /// For each of this rank's entries of `history`, whether one of the `sets` has its pair.
 std::vector<bool> pairs_among(const ModelData& start, const EntriesByRow& history,
-                              const std::vector<const io::RatingsData*>& sets) {
+                              const std::vector<const data::RatingsData*>& sets) {
   std::vector<bool> is_among(history.columns.size());
-  for (const io::RatingsData* set : sets) {
+  for (const data::RatingsData* set : sets) {
     const EntriesByRow given = EntriesByRow::matched(communicator_of(start.context), *set,
                                                      start.ids.rows, start.ids.columns);
     std::size_t at = 0;
@@ -59,8 +59,8 @@ std::vector<bool> pairs_among(const ModelData& start, const EntriesByRow& histor
 }
 
 /// Appends `other`, whose ids `all` has too.
-void append(const Communicator& comm, io::RatingsData& all, io::RatingsData other) {
-  const auto add_slots = [&](io::Axis& axis, const io::Axis& more) {
+void append(const Communicator& comm, data::RatingsData& all, data::RatingsData other) {
+  const auto add_slots = [&](data::Axis& axis, const data::Axis& more) {
     const auto first = static_cast<io::Index>(axis.index_of_slot.size());
     std::ranges::copy(axis.ids.translate(comm, more.ids, more.index_of_slot),
                       std::back_inserter(axis.index_of_slot));
@@ -69,17 +69,17 @@ void append(const Communicator& comm, io::RatingsData& all, io::RatingsData othe
   const io::Index first_row = add_slots(all.rows, other.rows);
   const io::Index first_column = add_slots(all.columns, other.columns);
   all.entries.splice(std::move(other.entries), first_row, first_column);
-  all.statistics = io::describe_values(comm, all.entries);
+  all.statistics = data::describe_values(comm, all.entries);
   all.times.reset();
   all.files.clear();
 }
 
 } // namespace
 
-std::string add_history(const ModelData& start, io::RatingsData& entries, const Ratings* test) {
+std::string add_history(const ModelData& start, data::RatingsData& entries, const Ratings* test) {
   const Communicator& comm = communicator_of(start.context);
   const EntriesByRow& history = *start.history;
-  std::vector<const io::RatingsData*> sets{&entries};
+  std::vector<const data::RatingsData*> sets{&entries};
   if (test != nullptr && data_of(*test).is_held_out)
     sets.push_back(&data_of(*test));
   const std::vector<bool> recurs = pairs_among(start, history, sets);
@@ -91,7 +91,7 @@ std::string add_history(const ModelData& start, io::RatingsData& entries, const 
 
   // Beside counts, a bare pair counts once.
   const bool has_values = entries.has_values || history.has_values();
-  io::RatingsData old;
+  data::RatingsData old;
   old.rows.ids = start.ids.rows;
   old.columns.ids = start.ids.columns;
   comm.agree([&] {
@@ -105,7 +105,7 @@ std::string add_history(const ModelData& start, io::RatingsData& entries, const 
       for (const auto& [i, j, value] : history.entries_in(row))
         if (!recurs[at++] || !replaces)
           old.entries.push_back({i, j, has_values && !history.has_values() ? 1 : value});
-    io::make_slots(old);
+    data::make_slots(old);
   });
   entries.has_values = has_values;
   const std::int64_t added = comm.sum(old.entries.size());
@@ -130,7 +130,7 @@ Ratings with_ids_of(const ModelData& start, const Options& options, Ratings rati
   if (options.nonnegative && !start.metadata.contains("nonnegative"))
     throw OptionError("the model to start from was trained without `.nonnegative`");
   const Communicator& comm = communicator_of(start.context);
-  io::RatingsData& data = data_of(ratings);
+  data::RatingsData& data = data_of(ratings);
   const std::int64_t known_rows = add_ids(comm, start.ids.rows, data.rows);
   if (!start.history_fault.empty() && options.history)
     throw Error(start.history_fault + "; put the right file there, or train on all entries with "
@@ -142,7 +142,7 @@ Ratings with_ids_of(const ModelData& start, const Options& options, Ratings rati
   return ratings;
 }
 
-void start_from(const ModelData& start, Side side, const io::Ids& ids, Scaling scaling,
+void start_from(const ModelData& start, Side side, const data::Ids& ids, Scaling scaling,
                 Solver& solver) {
   // Steps shrink with the errors met so far. From 0, the first would undo what is known.
   // BPR takes many more steps, so it needs shorter ones to settle where a fresh run does.
@@ -150,7 +150,7 @@ void start_from(const ModelData& start, Side side, const io::Ids& ids, Scaling s
   const Communicator& comm = communicator_of(start.context);
   const MatrixSlice state = solver.everything(side);
   const auto indices = without_unused(
-      start, side, start.ids[side].translate(comm, ids, io::indices_in(comm.share(ids.count()))));
+      start, side, start.ids[side].translate(comm, ids, data::indices_in(comm.share(ids.count()))));
   const double ratio = start.scale / scaling.scale;
   const std::size_t width = start.rank + 1;
   const std::size_t bias = state.values.extent(1) - 2;

@@ -11,10 +11,10 @@ Ratings with_ids_of(const ModelData& start, const Options& options, Ratings rati
 /// Adds the history of `start` to the `entries`, which have its ids. A new rating replaces the old
 /// one of its pair, and a new count adds to the old. The entries of a `test` set that was held out
 /// replace old ones too. Returns a note.
-std::string add_history(const ModelData& start, io::RatingsData& entries, const Ratings* test);
+std::string add_history(const ModelData& start, data::RatingsData& entries, const Ratings* test);
 
 /// Gives the `solver` the records of `start`, for those of its `ids` that both have.
-void start_from(const ModelData& start, Side side, const io::Ids& ids, Scaling scaling,
+void start_from(const ModelData& start, Side side, const data::Ids& ids, Scaling scaling,
                 Solver& solver);
 
 } // namespace talus::mf

@@ -1,6 +1,6 @@
 #include "mlp/checkpoint.hpp"
 
-#include "io/features/origin.hpp"
+#include "data/samples/origin.hpp"
 #include "mlp/defaults.hpp"
 #include "optim/update.hpp"
 

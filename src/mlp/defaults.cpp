@@ -3,7 +3,7 @@
 #include "core/util/range.hpp"
 #include "optim/update.hpp"
 #include "train/earlier_run.hpp"
-#include "train/validation.hpp"
+#include "train/supervised.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

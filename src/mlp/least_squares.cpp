@@ -4,7 +4,7 @@
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "train/moments.hpp"
-#include "train/row_weights.hpp"
+#include "train/supervised.hpp"
 
 #include <Eigen/Cholesky>
 
@@ -45,12 +45,11 @@ HostVector<float> least_squares(const Communicator& comm, const Samples& samples
   const ProfilingRegion region("talus::mlp::least_squares");
   const Eigen::Index inputs = samples.columns();
   const Eigen::Index outputs = samples.labels.extent_int(1);
-  const HostVector<double> weights = train::weigh_rows(comm, samples.rows(), samples.weights,
-                                                       ClassWeight::none, {}, samples.source)
-                                         .values.value_or(HostVector<double>());
+  const HostMatrix<double> weights = train::weigh_rows(comm, samples, {}, ClassWeight::none).values;
   Eigen::VectorXd means(inputs + outputs);
   for (double* next = means.data();
-       const io::Features& columns : {io::Features(samples.features), io::Features(samples.labels)})
+       const data::Features& columns :
+       {data::Features(samples.features), data::Features(samples.labels)})
     next = std::ranges::copy(
                train::moments_of(comm, columns, train::Rounding::none, elements_of(weights)).means,
                next)

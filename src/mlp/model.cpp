@@ -1,7 +1,7 @@
 #include <talus/mlp/model.hpp>
 
 #include "core/kokkos/allocate.hpp"
-#include "io/tensors/encoding_tensors.hpp"
+#include "data/schema/encoding_tensors.hpp"
 #include "mlp/scaling.hpp"
 #include "train/earlier_run.hpp"
 
@@ -85,17 +85,16 @@ std::vector<double> read_with_origin(const io::TensorFile& file, const std::stri
 
 void write_model(const ModelData& model, const std::string& path) {
   const Communicator& comm = communicator_of(model.context);
-  const io::IdTensors classes(comm, model.schema.classes, "class");
-  const io::EncodingTensors encoding(comm, *model.schema.encoding, model.schema.feature_names);
-  const io::IdTensors label(comm, std::vector{model.schema.label_column}, "label_column");
+  const data::IdTensors classes(comm, model.schema.classes, "class");
+  const data::EncodingTensors encoding(comm, *model.schema.encoding);
+  const data::IdTensors label(comm, std::vector{model.schema.encoding->label_field},
+                              "label_column");
   ModelTensors tensors(comm, model);
   std::vector<io::TensorPart>& parts = tensors.parts;
   io::Metadata metadata = model.metadata;
   classes.add_to(parts, metadata);
   encoding.add_to(parts, metadata);
   label.add_to(parts, metadata);
-  if (model.schema.first_index)
-    metadata["first_index"] = std::to_string(*model.schema.first_index);
   metadata["layers"] = std::to_string(model.layers.size());
   metadata["activation"] = name_in(activation_names, model.schema.architecture.activation);
   metadata["loss"] = name_in(loss_names, model.schema.loss);
@@ -112,13 +111,32 @@ Enum stored_choice(const io::TensorFile& file, const std::string& stored, const 
   return static_cast<Enum>(found - names.begin());
 }
 
+/// Version 1 keeps of a table only the names of its columns, or else the place of its label.
+Encoding stored_encoding(const io::TensorFile& file, int inputs) {
+  Encoding encoding = file.has("column_roles")
+                          ? data::read_encoding(file, inputs)
+                          : Encoding{.width = inputs, .has_first_conventions = true};
+  if (const auto first = file.metadata().find("first_index"); first != file.metadata().end())
+    encoding.first_index = first->second == "0" ? 0 : 1;
+  const std::vector<std::string> names = data::read_names(file, "feature");
+  const std::vector<std::string> label = data::read_names(file, "label_column");
+  if (!encoding.roles.empty() || label.size() != 1)
+    return encoding;
+  if (std::cmp_not_equal(names.size(), inputs)) {
+    encoding.label_field = label[0];
+    return encoding;
+  }
+  encoding.roles = std::string(inputs, data::kind_number) + char{data::kind_label};
+  encoding.names = names;
+  encoding.names.push_back(label[0].empty() ? "label" : label[0]);
+  return encoding;
+}
+
 void read_model(const io::TensorFile& file, const Communicator& self, ModelData& model) {
   Schema& schema = model.schema;
   schema.architecture.activation =
       stored_choice<Activation>(file, model.metadata["activation"], activation_names);
   schema.loss = stored_choice<Loss>(file, model.metadata["loss"], loss_names);
-  if (model.metadata.contains("first_index"))
-    schema.first_index = model.metadata["first_index"] == "0" ? 0 : 1;
   const auto length_of = [&](const std::string& name) {
     return static_cast<int>(file.info(name).elements());
   };
@@ -142,24 +160,12 @@ void read_model(const io::TensorFile& file, const Communicator& self, ModelData&
     output_origin = read_with_origin(file, tensor_name(layer, "bias"), all.last(widths.back()),
                                      gives_quantities ? "output_origin" : "");
   }
-  Encoding encoding =
-      file.has("column_roles") ? io::read_encoding(file, widths[0]) : Encoding{widths[0]};
-  if (!encoding.has_categories())
-    schema.feature_names =
-        io::read_ids(self, file, "feature", length_of("feature_id_offsets") > 1 ? widths[0] : 0)
-            .own_names(self);
-  schema.label_column = io::read_ids(self, file, "label_column", 1).own_names(self)[0];
+  Encoding encoding = stored_encoding(file, widths[0]);
   const std::array classes_by_loss{widths.back(), 2, 0};
   schema.classes =
-      io::read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(schema.loss)))
+      data::read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(schema.loss)))
           .own_names(self);
-  if (encoding.roles.empty() &&
-      !schema.feature_names.empty()) { // as version 1 keeps a table of numbers
-    encoding.roles = std::string(widths[0], io::kind_number) + static_cast<char>(io::kind_label);
-    encoding.names = schema.feature_names;
-    encoding.names.push_back(schema.label_column.empty() ? "label" : schema.label_column);
-  }
-  schema.encoding = with_origins(*io::with_classes(std::move(encoding), schema.classes), inputs);
+  schema.encoding = with_origins(*data::with_classes(std::move(encoding), schema.classes), inputs);
   schema.scaling.targets = ColumnScaling::identity(schema.target_width(), output_origin);
 }
 
@@ -184,7 +190,7 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
   schema.architecture = {{inputs}, activation};
   schema.classes = classes;
   schema.scaling.inputs = ColumnScaling::identity(inputs);
-  schema.encoding = io::with_classes({inputs}, classes);
+  schema.encoding = data::with_classes({inputs}, classes);
   auto& widths = schema.architecture.widths;
   context.agree([&] {
     for (const auto& [weights, biases] : layers) {
@@ -254,10 +260,6 @@ Options Model::training(Options options) const {
 
 SampleOptions Model::reading(SampleOptions options) const {
   options.encoding = data_->schema.encoding;
-  if (options.label_column.empty() && options.encoding->roles.empty())
-    options.label_column = data_->schema.label_column;
-  options.unlabelled_columns = widths().front();
-  options.trained_from = data_->schema.first_index;
   return options;
 }
 

@@ -40,9 +40,6 @@ struct Schema {
   Loss loss = Loss::cross_entropy;
   std::vector<std::string> classes;
   Scaling scaling;
-  std::vector<std::string> feature_names; ///< may be empty
-  std::string label_column;
-  std::optional<int> first_index;           ///< of LIBSVM features
   std::shared_ptr<const Encoding> encoding; ///< never null
 
   bool has_origins() const {

@@ -1,8 +1,8 @@
 #include "mlp/scaling.hpp"
 
 #include "core/kokkos/allocate.hpp"
-#include "io/features/missing_values.hpp"
-#include "io/features/offsets.hpp"
+#include "data/samples/features.hpp"
+#include "data/samples/gaps.hpp"
 #include "train/moments.hpp"
 
 namespace talus::mlp {
@@ -29,7 +29,7 @@ std::vector<double> origins_of(const std::vector<std::pair<double, double>>& ran
   std::vector<double> origins;
   origins.reserve(ranges.size());
   for (const auto& [low, high] : ranges)
-    origins.push_back(low < high && io::is_offset_range(low, high) ? low : 0);
+    origins.push_back(low < high && data::is_offset_range(low, high) ? low : 0);
   return std::ranges::count(origins, 0) < std::ssize(origins) ? origins : std::vector<double>();
 }
 
@@ -69,7 +69,7 @@ SparseRows sparse_from(const Samples& samples, const std::vector<double>& origin
       indices.push_back(j);
       values.push_back(-origin[j]);
     }
-    io::for_each_value(rows, {row, row + 1}, [&](std::int64_t, std::int64_t j, double value) {
+    data::for_each_value(rows, {row, row + 1}, [&](std::int64_t, std::int64_t j, double value) {
       if (j < std::ssize(origin) && origin[j] != 0) {
         values[offsets(row) + (std::ranges::lower_bound(moved, j) - moved.begin())] += value;
         return;
@@ -91,7 +91,7 @@ SparseRows sparse_from(const Samples& samples, const std::vector<double>& origin
 } // namespace
 
 Scaling find_origins(const Communicator& comm, const Samples& samples, bool quantities) {
-  auto ranges = io::feature_ranges(comm, io::features_of(samples));
+  auto ranges = data::feature_ranges(comm, data::features_of(samples));
   if (samples.sparse_features) { // whose zeros are not stored
     ranges.clear();
     for (const train::Support& support : train::supports_of(comm, *samples.sparse_features))
@@ -100,17 +100,18 @@ Scaling find_origins(const Communicator& comm, const Samples& samples, bool quan
   for (std::size_t place = 0; place < samples.exact.features.size() && !samples.sparse_features;
        ++place) {
     auto& range = ranges[samples.exact.features[place]];
-    if (!io::is_offset_range(range.first, range.second))
+    if (!data::is_offset_range(range.first, range.second))
       continue;
     const auto column = allocate<HostMatrix<double>>("talus::mlp::exact", samples.rows(), 1);
     for (std::size_t row = 0; row < column.size(); ++row)
       column(row, 0) = exact_value(samples, row, place);
-    range = io::feature_ranges(comm, column)[0];
+    range = data::feature_ranges(comm, column)[0];
   }
   return {ColumnScaling::identity(ranges.size(), origins_of(ranges)),
           ColumnScaling::identity(samples.labels.extent(1),
-                                  quantities ? origins_of(io::feature_ranges(comm, samples.labels))
-                                             : std::vector<double>())};
+                                  quantities
+                                      ? origins_of(data::feature_ranges(comm, samples.labels))
+                                      : std::vector<double>())};
 }
 
 Samples from_origins(const Communicator& comm, Samples samples, const Scaling& scaling) {
@@ -157,7 +158,7 @@ void standardize_targets(const Communicator& comm, const Samples& samples, Colum
 
 void standardize_inputs(const Communicator& comm, const Samples& samples, bool all,
                         ColumnScaling& scaling) {
-  const io::Features features = io::features_of(samples);
+  const data::Features features = data::features_of(samples);
   standardize(train::moments_of(comm, features, train::Rounding::to_float), 0, scaling);
   if (all)
     return;

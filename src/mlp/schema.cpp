@@ -1,13 +1,13 @@
 #include "mlp/schema.hpp"
 
 #include "core/kokkos/allocate.hpp"
-#include "io/features/classes.hpp"
-#include "io/features/dataset_rows.hpp"
-#include "io/features/encoding.hpp"
+#include "data/samples/labels.hpp"
+#include "data/samples/sample_table.hpp"
+#include "data/schema/encoding.hpp"
 #include "io/text/fields.hpp"
 #include "mlp/scaling.hpp"
 #include "train/moments.hpp"
-#include "train/row_weights.hpp"
+#include "train/supervised.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -24,7 +24,7 @@ std::vector<std::string> classes_for(Loss loss, const Communicator& comm, const 
     throw Error(fmt::format("{}: cross-entropy needs one column of labels, but there are {}; if "
                             "each says yes or no, give `.loss = binary`",
                             samples.source, samples.labels.extent(1)));
-  std::vector<std::string> classes = io::find_classes(comm, samples, test);
+  std::vector<std::string> classes = data::find_classes(comm, samples, test);
   const std::int64_t count = std::ssize(classes);
   if (count < 2 || (loss == Loss::binary && count > 2))
     throw Error(fmt::format("{}: this loss needs {}two classes{}, but the labels have {}",
@@ -32,32 +32,6 @@ std::vector<std::string> classes_for(Loss loss, const Communicator& comm, const 
                             samples.labels.extent(1) > 1 ? ", spelled alike in all columns" : "",
                             count));
   return classes;
-}
-
-void require_fitting(const Samples& samples, const Schema& schema) {
-  const int width = samples.labels.extent_int(1);
-  if (const int inputs = schema.architecture.widths[0];
-      !samples.open_ended && samples.columns() != inputs)
-    throw Error(fmt::format("{}: there are {} features, but the model takes {}", samples.source,
-                            samples.columns(), inputs));
-  if (samples.encoding && samples.encoding->has_categories() && schema.encoding->has_categories() &&
-      samples.encoding->features != schema.encoding->features)
-    throw Error(fmt::format(
-        "{}: the features are not those of training; read it with that encoding", samples.source));
-  if (const auto [theirs, ours] =
-          std::ranges::mismatch(samples.feature_names, schema.feature_names);
-      theirs != samples.feature_names.end() && ours != schema.feature_names.end())
-    throw Error(fmt::format("{}: there is a column {} where training had {}; keep the order, and "
-                            "check `.label_column`",
-                            samples.source, io::shown(*theirs), io::shown(*ours)));
-  if (width > 0 && width != schema.target_width())
-    throw Error(fmt::format("{}: there are {} columns of labels, but the model has {}",
-                            samples.source, width, schema.target_width()));
-  if (schema.classes.empty() && !samples.label_names.empty())
-    throw Error(
-        fmt::format("{}: the squared loss needs numbers, but a label is {}{}", samples.source,
-                    io::shown(samples.label_names[0]),
-                    width > 1 ? "; if each column says yes or no, give `.loss = binary`" : ""));
 }
 
 /// Quantities, or class numbers.
@@ -68,29 +42,17 @@ HostMatrix<float> targets_of(const Communicator& comm, const Samples& samples,
   if (schema.classes.empty())
     std::ranges::transform(elements_of(samples.labels), targets.data(), narrow);
   else
-    std::ranges::transform(io::class_numbers(comm, samples, schema.classes), targets.data(),
+    std::ranges::transform(data::class_numbers(comm, samples, schema.classes), targets.data(),
                            narrow);
   return targets;
 }
 
-/// A column for each label if each is balanced by itself, and otherwise one or none.
-HostMatrix<float> weights_of(const Communicator& comm, const Samples& samples,
-                             const HostMatrix<float>& targets, ClassWeight rule) {
-  if (!samples.weights && rule == ClassWeight::none)
-    return {};
-  const HostMatrix<float> weights("talus::mlp::weights", samples.rows(),
-                                  rule == ClassWeight::none ? 1 : targets.extent(1));
-  std::vector<int> classes(rule == ClassWeight::none ? 0 : samples.rows());
-  for (std::size_t k = 0; k < weights.extent(1); ++k) {
-    for (std::size_t row = 0; row < classes.size(); ++row)
-      classes[row] = static_cast<int>(targets(row, k));
-    const HostVector<double> column =
-        train::weigh_rows(comm, samples.rows(), samples.weights, rule, classes, samples.source)
-            .values.value_or(HostVector<double>());
-    for (std::size_t row = 0; row < column.size(); ++row)
-      weights(row, k) = static_cast<float>(column(row));
-  }
-  return weights;
+HostMatrix<float> weights_of(const Communicator& comm, const Samples& samples, const Schema& schema,
+                             ClassWeight rule) {
+  const HostMatrix<double> weights = train::weigh_rows(comm, samples, schema.classes, rule).values;
+  const HostMatrix<float> rounded("talus::mlp::weights", weights.layout());
+  std::copy_n(weights.data(), weights.size(), rounded.data());
+  return rounded;
 }
 
 SparseFeatures sparse_on_device(const ExecutionSpace& space, const SparseRows& rows,
@@ -115,10 +77,31 @@ std::vector<std::string> Schema::output_names() const {
   return names;
 }
 
-void require_labels(const Samples& samples) {
-  if (samples.labels.extent(1) == 0)
-    throw Error(fmt::format("{}: there are no labels; give their file, as in `.labels_path`",
-                            samples.source));
+void require_fitting(const Samples& samples, const Schema& schema) {
+  const int width = samples.labels.extent_int(1);
+  if (const int inputs = schema.architecture.widths[0];
+      !samples.open_ended && samples.columns() != inputs)
+    throw Error(fmt::format("{}: there are {} features, but the model takes {}", samples.source,
+                            samples.columns(), inputs));
+  data::require_same_features(*schema.encoding, samples.encoding.get(), samples.source);
+  if (width > 0 && width != schema.target_width())
+    throw Error(fmt::format("{}: there are {} columns of labels, but the model has {}",
+                            samples.source, width, schema.target_width()));
+  if (schema.classes.empty() && !samples.label_names.empty())
+    throw Error(
+        fmt::format("{}: the squared loss needs numbers, but a label is {}{}", samples.source,
+                    io::shown(samples.label_names[0]),
+                    width > 1 ? "; if each column says yes or no, give `.loss = binary`" : ""));
+}
+
+void require_finite(const Communicator& comm, const Samples& samples) {
+  const auto is_finite = [](auto x) { return std::isfinite(x); };
+  comm.agree([&] {
+    if (!(samples.sparse_features
+              ? std::ranges::all_of(elements_of(samples.sparse_features->values), is_finite)
+              : std::ranges::all_of(elements_of(samples.features), is_finite)))
+      throw Error(samples.source + ": a value is not finite");
+  });
 }
 
 Schema make_schema(const Communicator& comm, const Samples& train,
@@ -128,9 +111,6 @@ Schema make_schema(const Communicator& comm, const Samples& train,
                 options.loss.value_or(Loss::squared),
                 {},
                 {ColumnScaling::identity(inputs), ColumnScaling::identity(train.labels.extent(1))},
-                train.feature_names,
-                train.label_column,
-                train.first_index,
                 train.encoding};
   auto outputs = static_cast<int>(train.labels.extent(1));
   if (schema.loss != Loss::squared) {
@@ -141,7 +121,7 @@ Schema make_schema(const Communicator& comm, const Samples& train,
   schema.architecture.widths.push_back(outputs);
   const bool has_encoding = train.encoding && train.encoding->width == inputs;
   schema.encoding =
-      io::with_classes(has_encoding ? *train.encoding : Encoding{inputs}, schema.classes);
+      data::with_classes(has_encoding ? *train.encoding : Encoding{inputs}, schema.classes);
   return schema;
 }
 
@@ -152,7 +132,7 @@ SampleSet prepare(const Context& context, const Samples& samples, const Schema& 
   comm.agree([&] { require_fitting(samples, schema); });
   const HostMatrix<float> targets = targets_of(comm, samples, schema);
   const HostMatrix<float> weights =
-      weighting ? weights_of(comm, samples, targets, *weighting) : HostMatrix<float>();
+      weighting ? weights_of(comm, samples, schema, *weighting) : HostMatrix<float>();
   SampleSet set{{}, {comm.sum(samples.rows())}, samples.source};
   if (schema.classes.empty())
     set.labels.variances =
@@ -172,28 +152,11 @@ SampleSet prepare(const Context& context, const Samples& samples, const Schema& 
 
 SampleSet prepare_later(const Context& context, const Samples& samples, const Schema& schema) {
   const Communicator& comm = communicator_of(context);
-  io::require_consistent(comm, samples);
+  data::require_consistent(comm, samples);
+  require_finite(comm, samples);
+  if (comm.sum(samples.rows()) == 0)
+    throw Error(samples.source + ": there are no samples");
   return prepare(context, from_origins(comm, samples, schema.scaling), schema);
-}
-
-std::vector<int> strata_of(const Communicator& comm, const Samples& samples, const Schema& schema) {
-  comm.agree([&] { require_fitting(samples, schema); });
-  if (schema.classes.empty())
-    return std::vector<int>(samples.rows());
-  std::vector<int> numbers = io::class_numbers(comm, samples, schema.classes);
-  if (!schema.has_several_labels())
-    return numbers;
-  const int width = schema.target_width();
-  std::vector<std::int64_t> counts(width);
-  for (std::size_t at = 0; at < numbers.size(); ++at)
-    counts[at % width] += numbers[at];
-  comm.sum_each(counts);
-  std::vector<int> strata(samples.rows(), width); // for those without a label
-  for (std::size_t at = 0; at < numbers.size(); ++at)
-    if (int& rarest = strata[at / width];
-        numbers[at] == 1 && (rarest == width || counts[at % width] < counts[rarest]))
-      rarest = static_cast<int>(at % width);
-  return strata;
 }
 
 } // namespace talus::mlp

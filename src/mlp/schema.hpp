@@ -32,11 +32,10 @@ SampleSet prepare(const Context& context, const Samples& samples, const Schema& 
 /// The same for a test set or the input of a prediction, as the user has given it.
 SampleSet prepare_later(const Context& context, const Samples& samples, const Schema& schema);
 
-/// What a validation set should have its share of, as a number for each sample: its class, or the
-/// rarest of its labels. Quantities all get 0. Collective.
-std::vector<int> strata_of(const Communicator& comm, const Samples& samples, const Schema& schema);
+/// Throws unless the `samples` suit the `schema`, on this rank alone.
+void require_fitting(const Samples& samples, const Schema& schema);
 
-/// Throws unless the samples have labels.
-void require_labels(const Samples& samples);
+/// Of the features. Collective.
+void require_finite(const Communicator& comm, const Samples& samples);
 
 } // namespace talus::mlp

@@ -1,7 +1,7 @@
 #include "mlp/setup.hpp"
 
 #include "core/util/require.hpp"
-#include "io/features/table.hpp"
+#include "data/samples/features.hpp"
 #include "machine/memory.hpp"
 #include "mlp/checkpoint.hpp"
 #include "mlp/defaults.hpp"
@@ -11,7 +11,7 @@
 #include "mlp/usual_loss.hpp"
 #include "optim/update.hpp"
 #include "train/earlier_run.hpp"
-#include "train/validation.hpp"
+#include "train/supervised.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -95,15 +95,6 @@ void go_on_from(const Context& context, const ModelData& start, Setup& setup) {
   admit_varying_features(context, setup);
 }
 
-/// Throws unless the samples can be trained on.
-void admit(const Communicator& comm, Samples& train, const std::optional<Samples>& test) {
-  io::require_consistent(comm, train);
-  require_labels(train);
-  io::drop_weightless_rows(comm, train);
-  if (test)
-    require_labels(*test);
-}
-
 } // namespace
 
 void check(const Context& context, const Options& options) {
@@ -154,13 +145,13 @@ Setup make_setup(const Context& context, Samples train, Options options,
     options = resumed(options, *earlier);
   else if (start != nullptr)
     options = continued(options, start->metadata);
-  admit(comm, train, test);
+  train = train::admit(comm, train, test);
+  require_finite(comm, train);
   if (train.columns() == 0 && start == nullptr)
     throw Error(fmt::format("{}: there are no features", train.source));
   // The checksum in the checkpoint of a dense run is that of dense rows.
   if (earlier && train.sparse_features && !earlier->contains(sparse_input_option)) {
-    train.features = io::dense_features<float>(
-        comm, {.features = io::features_of(train), .source = train.source});
+    train.features = data::dense_features<float>(comm, data::features_of(train), train.source);
     train.sparse_features.reset();
   }
 
@@ -200,9 +191,13 @@ Setup make_setup(const Context& context, Samples train, Options options,
   if (start != nullptr && options.standardize != false)
     setup.identity.options["init_model_scaling"] =
         checksum_of_scaling(comm, start->schema.scaling.inputs);
-  if (const double fraction = setup.options.validation_fraction; fraction > 0)
-    setup.validation = train::hold_out_validation(
-        comm, setup.train, strata_of(comm, setup.train, setup.schema), fraction, options.seed);
+  comm.agree([&] { require_fitting(setup.train, setup.schema); });
+  if (const double fraction = setup.options.validation_fraction; fraction > 0) {
+    const auto [rest, validation] =
+        train::hold_out_validation(comm, setup.train, setup.schema.classes, fraction, options.seed);
+    setup.train = rest;
+    setup.validation.emplace() = validation;
+  }
   if (!setup.validation && !test && !solves && setup.chosen.contains("epochs") &&
       !options.given.contains("validation_fraction"))
     setup.decisions.emplace_back("too few rows are here to hold some out, so all scores are of the "

@@ -3,7 +3,7 @@
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "core/util/timer.hpp"
-#include "io/features/dataset_rows.hpp"
+#include "data/samples/sample_table.hpp"
 #include "machine/blas.hpp"
 #include "mlp/checkpoint.hpp"
 #include "mlp/defaults.hpp"
@@ -52,7 +52,7 @@ public:
     const Range own{share(samples, strata.begin, batch).begin,
                     share(samples, strata.end, batch).begin};
     first_sample_ = own.begin;
-    train_set = prepare(context, io::take_samples(comm, std::move(setup.train), own), schema,
+    train_set = prepare(context, data::take_rows(comm, std::move(setup.train), own), schema,
                         options.class_weight);
     if (test)
       test_set = prepare_later(context, *test, schema);

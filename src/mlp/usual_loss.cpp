@@ -2,10 +2,10 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "core/util/hash.hpp"
-#include "io/columns/roles.hpp"
-#include "io/features/classes.hpp"
-#include "io/features/encoding.hpp"
-#include "io/features/missing_values.hpp"
+#include "data/samples/gaps.hpp"
+#include "data/samples/labels.hpp"
+#include "data/schema/encoding.hpp"
+#include "data/schema/names.hpp"
 #include "io/text/numbers.hpp"
 #include "mlp/scaling.hpp"
 
@@ -27,13 +27,13 @@ public:
     Scaling scaling = find_origins(comm, given, false);
     const Samples samples = from_origins(comm, given, scaling);
     standardize_inputs(comm, samples, false, scaling.inputs);
-    const std::vector<int> label_of = io::class_numbers(comm, samples, labels);
+    const std::vector<int> label_of = data::class_numbers(comm, samples, labels);
     std::vector<double> row(width_);
     std::vector<double> squares(width_);
     for (std::int64_t i = 0; i < samples.rows(); ++i) {
       std::ranges::fill(row, 0);
-      io::for_each_value(
-          io::features_of(samples), {i, i + 1}, [&](std::int64_t, std::int64_t j, double value) {
+      data::for_each_value(
+          data::features_of(samples), {i, i + 1}, [&](std::int64_t, std::int64_t j, double value) {
             row[j % width_] += (mix(j) % 2 == 0 ? value : -value) * scaling.inputs.factor[j];
           });
       ++counts_[label_of[i]];
@@ -108,20 +108,22 @@ bool are_classes(const Communicator& comm, const Samples& samples) {
   std::ranges::sort(own);
   if (comm.max(std::int64_t{std::ranges::unique(own).begin() - own.begin()}) > most_classes)
     return false;
-  const std::vector<std::string> labels = io::find_classes(comm, samples, std::nullopt);
+  const std::vector<std::string> labels = data::find_classes(comm, samples, std::nullopt);
   const std::int64_t count = std::ssize(labels);
   if (count <= 2)
     return true;
   if (count > few && least_rows * count > comm.sum(samples.rows()))
     return false;
   const bool has_name = samples.encoding && samples.encoding->outputs.size() == 1;
-  switch (has_name ? io::numbers_named(samples.encoding->outputs[0]) : io::Numbers::unknown) {
-  case io::Numbers::ids:
-  case io::Numbers::codes:
+  switch (has_name ? data::meaning_of(samples.encoding->outputs[0]).numbers
+                   : data::Numbers::unknown) {
+  case data::Numbers::ids:
+  case data::Numbers::codes:
     return true;
-  case io::Numbers::quantities:
+  case data::Numbers::counts:
+  case data::Numbers::quantities:
     return false;
-  case io::Numbers::unknown:
+  case data::Numbers::unknown:
     break;
   }
   return count <= few || are_codes(comm, samples, labels);
@@ -144,7 +146,7 @@ Loss usual_loss(const Communicator& comm, const Samples& samples, std::vector<st
   if (!all_labels([](double y) { return y == std::floor(y); }))
     return Loss::squared;
   const bool classes = are_classes(comm, samples);
-  if (const auto [low, high] = io::feature_ranges(comm, samples.labels)[0]; high - low > 2)
+  if (const auto [low, high] = data::feature_ranges(comm, samples.labels)[0]; high - low > 2)
     notes.push_back(
         fmt::format("the labels are whole numbers from {} to {}, and are taken for {}", low, high,
                     classes ? "classes; `.loss = squared` makes them quantities"

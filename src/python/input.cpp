@@ -19,6 +19,8 @@ Frame frame_of(nb::handle columns) {
   for (const nb::handle column : columns) {
     Frame::Column& added = frame.columns.emplace_back();
     added.name = nb::cast<std::string>(column.attr("name"));
+    if (nb::cast<bool>(column.attr("is_time")))
+      added.unit = Frame::Unit::days_since_1970;
     if (const nb::object words = column.attr("words"); words.is_none())
       added.values = span_of<double>(column.attr("values"));
     else
@@ -86,7 +88,7 @@ Ratings Input::ratings(const Context& context, ReadOptions options) const {
   return read_ratings(context, paths_[0], options);
 }
 
-Dataset Input::dataset(const Context& context, DatasetOptions options) const {
+Dataset Input::dataset(const Context& context, SampleOptions options) const {
   if (frame_)
     return with_labels(dataset_of_frame(context, *frame_, options));
   if (!paths_.empty()) {

@@ -13,7 +13,7 @@ public:
 
   // These are collective.
   Ratings ratings(const Context& context, ReadOptions options) const;
-  Dataset dataset(const Context& context, DatasetOptions options) const;
+  Dataset dataset(const Context& context, SampleOptions options) const;
   Samples samples(const Context& context, SampleOptions options) const;
 
 private:
@@ -40,9 +40,8 @@ private:
 
 std::optional<Input> optional_input(nb::handle source);
 
-/// Fills in how a table becomes features. Options is DatasetOptions or SampleOptions.
-template <class Options>
-void read_sample_options(const Settings& settings, Options& options) {
+/// Fills in how a table becomes features.
+inline void read_sample_options(const Settings& settings, SampleOptions& options) {
   settings.read_text(options.text, options.missing);
   settings.read("first_index", options.text.first_index);
   settings.read("label", options.label_column);
@@ -54,9 +53,9 @@ void read_sample_options(const Settings& settings, Options& options) {
 }
 
 /// The options for a test set, which must get the features of `train`, or of a model to go on from.
-template <class Options, class Data>
-Options options_for_test(const Options& training, const Data& train) {
-  Options options;
+template <class Data>
+SampleOptions options_for_test(const SampleOptions& training, const Data& train) {
+  SampleOptions options;
   options.text = training.text;
   options.missing = training.missing;
   options.encoding = training.encoding ? training.encoding : train.encoding;

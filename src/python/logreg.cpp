@@ -57,7 +57,7 @@ std::pair<logreg::Model, bool> train_logreg(const Context& context, const nb::di
                                             const logreg::Model* start, nb::handle watcher) {
   const Settings settings(parameters);
   const logreg::Options options = logreg_options(settings);
-  DatasetOptions reading;
+  SampleOptions reading;
   read_sample_options(settings, reading);
   reading.encoding = start != nullptr ? start->encoding() : nullptr;
   reading.skip_unlabelled = true;
@@ -98,7 +98,7 @@ std::pair<logreg::Model, bool> train_logreg(const Context& context, const nb::di
 /// Returns the scores, end to end, and the probability of each class.
 nb::tuple predict_logreg(const logreg::Model& model, const Context& context,
                          const nb::dict& parameters, nb::handle source, nb::handle watcher) {
-  DatasetOptions reading{.encoding = model.encoding()};
+  SampleOptions reading{.encoding = model.encoding()};
   Settings(parameters).read_text(reading.text, reading.missing);
   const Input input(source);
   const Monitor monitor(watcher);

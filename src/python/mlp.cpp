@@ -81,9 +81,7 @@ mlp::Model train_mlp(const Context& context, const nb::dict& parameters, nb::han
                       "see `.loss` and `.init_model`");
   std::optional<Samples> test;
   if (test_input) {
-    SampleOptions later = options_for_test(reading, train);
-    later.trained_from = train.first_index;
-    test = test_input->samples(context, later);
+    test = test_input->samples(context, options_for_test(reading, train));
   } else if (split) {
     test = hold_out(context, train, *split);
   }

@@ -20,7 +20,7 @@ std::string with_parameters(std::string_view text) {
                                                         {"repeats", "duplicates"},
                                                         {"timeout_seconds", "timeout"},
                                                         {"weight_column", "weights"}};
-  std::string spelled = spell_options(text, [](const OptionMention& option) {
+  std::string spelled = spell_options(printable(text), [](const OptionMention& option) {
     const auto& [own, value] = option;
     std::string name = names.contains(own) ? names.at(own) : own;
     if (value.empty())
@@ -46,9 +46,10 @@ void Settings::read_text(TextOptions& text, Missing& missing) const {
   read("delimiter", text.delimiter);
   read("header", text.header);
   read("skip_lines", text.skip_lines);
+  choose("quotes", quotes_names, text.quotes);
   choose("decimal", std::array{"point", "comma"}, text.decimal);
   read("encoding", text.encoding);
-  choose("missing", std::array{"fill", "error"}, missing);
+  choose("missing", missing_names, missing);
 }
 
 Checkpointing Settings::checkpointing() const {

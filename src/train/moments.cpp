@@ -1,20 +1,21 @@
 #include "train/moments.hpp"
 
-#include "io/features/missing_values.hpp"
+#include "data/samples/gaps.hpp"
 
 #include <set>
 
 namespace talus::train {
 
-Moments moments_of(const Communicator& comm, const io::Features& columns, Rounding rounding,
+Moments moments_of(const Communicator& comm, const data::Features& columns, Rounding rounding,
                    std::span<const double> weights) {
-  const std::int64_t own = std::max<std::int64_t>(0, io::rows_of(columns));
+  const std::int64_t own = std::max<std::int64_t>(0, data::rows_of(columns));
   const auto rows = static_cast<double>(comm.sum(own));
   const auto means_of = [&](auto term) {
-    std::vector<double> sums(io::columns_of(columns));
-    io::for_each_value(columns, {0, own}, [&](std::int64_t row, std::int64_t column, double value) {
-      sums[column] += term(value, column) * (weights.empty() ? 1 : weights[row]);
-    });
+    std::vector<double> sums(data::columns_of(columns));
+    data::for_each_value(
+        columns, {0, own}, [&](std::int64_t row, std::int64_t column, double value) {
+          sums[column] += term(value, column) * (weights.empty() ? 1 : weights[row]);
+        });
     comm.sum_each(sums);
     for (double& sum : sums)
       sum /= rows;
@@ -34,16 +35,16 @@ Moments moments_of(const Communicator& comm, const io::Features& columns, Roundi
   return {std::move(means), std::move(variances)};
 }
 
-std::vector<Support> supports_of(const Communicator& comm, const io::Features& columns,
+std::vector<Support> supports_of(const Communicator& comm, const data::Features& columns,
                                  std::span<const double> weights) {
-  const std::int64_t own = std::max<std::int64_t>(0, io::rows_of(columns));
+  const std::int64_t own = std::max<std::int64_t>(0, data::rows_of(columns));
   const auto rows = static_cast<double>(comm.sum(own));
-  const auto ranges = io::feature_ranges(comm, columns);
+  const auto ranges = data::feature_ranges(comm, columns);
   const std::size_t width = ranges.size();
   std::vector<double> stored(width);
   std::vector<double> inner(width);
   std::vector<double> nonzero(width);
-  io::for_each_value(columns, {0, own}, [&](std::int64_t row, std::int64_t j, double value) {
+  data::for_each_value(columns, {0, own}, [&](std::int64_t row, std::int64_t j, double value) {
     const double weight = weights.empty() ? 1 : weights[row];
     stored[j] += 1;
     inner[j] += std::min(value - ranges[j].first, ranges[j].second - value) > 0 ? 1 : 0;

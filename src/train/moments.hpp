@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/features/table.hpp"
+#include "data/samples/features.hpp"
 
 namespace talus::train {
 
@@ -14,7 +14,7 @@ enum class Rounding : std::uint8_t { none, to_float };
 
 /// Of each column over all ranks. `weights` has one of mean 1 for each row, or is empty.
 /// Collective.
-Moments moments_of(const Communicator& comm, const io::Features& columns, Rounding rounding,
+Moments moments_of(const Communicator& comm, const data::Features& columns, Rounding rounding,
                    std::span<const double> weights = {});
 
 /// Which values a column takes. Those that sparse rows leave out count as zeros.
@@ -26,7 +26,7 @@ struct Support {
 };
 
 /// The arguments are those of `moments_of`. Collective.
-std::vector<Support> supports_of(const Communicator& comm, const io::Features& columns,
+std::vector<Support> supports_of(const Communicator& comm, const data::Features& columns,
                                  std::span<const double> weights = {});
 
 } // namespace talus::train

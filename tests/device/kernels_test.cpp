@@ -1,6 +1,6 @@
 #include "core/kokkos/lanes.hpp"
 #include "core/kokkos/sort.hpp"
-#include "io/generate/generated_ratings.hpp"
+#include "data/generate/generated_ratings.hpp"
 #include "logreg/test_measure.hpp"
 #include "mf/layout/device_entries.hpp"
 #include "mf/options.hpp"
@@ -95,7 +95,7 @@ TEST_F(DeviceKernels, TheDeviceCutsEntriesIntoTheRunsOfTheHost) {
     const mf::Grid grid(comm, data_of(ratings), size);
     const auto placed = [&] {
       Ratings copy = ratings.copy(context);
-      io::RatingsData& data = data_of(copy);
+      data::RatingsData& data = data_of(copy);
       return mf::place_entries<float>(comm, grid, std::move(data.entries),
                                       {data.rows.index_of_slot, data.columns.index_of_slot}, {});
     };

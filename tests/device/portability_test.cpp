@@ -1,4 +1,4 @@
-#include "io/generate/generated_ratings.hpp"
+#include "data/generate/generated_ratings.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/talus.hpp>
@@ -27,7 +27,8 @@ TEST_F(DevicePortability, Factorization) {
   expect_resumable(
       [](const Context& on, int epochs, const Checkpointing& checkpoint) {
         mf::Trainer trainer(
-            on, io::generated_ratings(on, {.rows = 200, .columns = 300, .entries = 12'000}, false),
+            on,
+            data::generated_ratings(on, {.rows = 200, .columns = 300, .entries = 12'000}, false),
             {.rank = 140, .epochs = epochs, .grid = 3, .checkpoint = checkpoint});
         mf::train(trainer);
         return trainer.evaluate().train_loss;

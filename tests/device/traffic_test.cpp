@@ -1,4 +1,4 @@
-#include "io/generate/generated_ratings.hpp"
+#include "data/generate/generated_ratings.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/talus.hpp>
@@ -75,8 +75,8 @@ public:
 
   Traffic mf_epoch(const mf::Options& options, std::int64_t entries) const {
     const SyntheticRatings spec{.rows = 300, .columns = 400, .entries = entries};
-    mf::Trainer trainer(gpu, io::generated_ratings(gpu, spec, false), options,
-                        io::generated_ratings(gpu, spec, true));
+    mf::Trainer trainer(gpu, data::generated_ratings(gpu, spec, false), options,
+                        data::generated_ratings(gpu, spec, true));
     for (int epoch = 0; epoch < 4; ++epoch)
       trainer.step();
     return traffic_of([&] { trainer.step(); });
@@ -106,7 +106,7 @@ TEST_F(DeviceTraffic, AProfilerSeesThePhasesNested) {
   tools::set_push_region_callback(
       [](const char* name) { seen.insert(open.append("/").append(name)); });
   tools::set_pop_region_callback([] { open.erase(open.rfind('/')); });
-  mf::train(gpu, io::generated_ratings(gpu, {.rows = 50, .columns = 50, .entries = 500}, false),
+  mf::train(gpu, data::generated_ratings(gpu, {.rows = 50, .columns = 50, .entries = 500}, false),
             {.epochs = 1});
   tools::set_callbacks(loaded);
   EXPECT_EQ(open, "");
@@ -187,7 +187,7 @@ TEST_F(DeviceTraffic, AnLbfgsIterationWithItsTestSetWaitsAFewTimesWhateverItsHis
 TEST_F(DeviceTraffic, SetUpSendsEachEntryOnceAndTakesNoneBack) {
   constexpr std::int64_t entries = 60'000;
   for (const auto algorithm : {mf::Algorithm::dsgd, mf::Algorithm::columnwise}) {
-    Ratings ratings = io::generated_ratings(
+    Ratings ratings = data::generated_ratings(
         alone, {.rows = 300, .columns = 400, .entries = entries, .test_fraction = 0}, false);
     const Traffic traffic = traffic_of([&] {
       const mf::Trainer trainer(alone, std::move(ratings), {.rank = 4, .algorithm = algorithm});
@@ -200,9 +200,9 @@ TEST_F(DeviceTraffic, SetUpSendsEachEntryOnceAndTakesNoneBack) {
 TEST_F(DeviceTraffic, TheBestStateStaysOnTheDevice) {
   const auto factorize = [&](mf::Algorithm algorithm, int patience) {
     const SyntheticRatings spec{.rows = 300, .columns = 400, .entries = 9000};
-    mf::Trainer trainer(alone, io::generated_ratings(alone, spec, false),
+    mf::Trainer trainer(alone, data::generated_ratings(alone, spec, false),
                         {.rank = 128, .epochs = 3, .algorithm = algorithm, .patience = patience},
-                        io::generated_ratings(alone, spec, true));
+                        data::generated_ratings(alone, spec, true));
     return traffic_of([&] { mf::train(trainer); }).bytes_between_spaces;
   };
   constexpr std::size_t quarter_of_the_factors = 700 * 128;
@@ -224,7 +224,7 @@ TEST_F(DeviceTraffic, RecommendingSendsTheItemsOnceAndTakesOnlyTheListsBack) {
   const auto recommend = [&](std::int64_t users) {
     const mf::Model model = mf::train(
         alone,
-        io::generated_ratings(alone, {.rows = users, .columns = 4000, .entries = 30'000}, false),
+        data::generated_ratings(alone, {.rows = users, .columns = 4000, .entries = 30'000}, false),
         {.rank = 3, .epochs = 0});
     return traffic_of([&] { mf::recommend(model, {.top = 2}, nullptr, [](const auto&) {}); });
   };

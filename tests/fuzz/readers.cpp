@@ -2,8 +2,8 @@
 #include "io/output/table_writer.hpp"
 
 #include "comm/communicator.hpp"
+#include "data/ratings/ratings_data.hpp"
 #include "io/formats/npz.hpp"
-#include "io/ratings/ratings_data.hpp"
 #include "mf/model/history_file.hpp"
 
 #include <talus/talus.hpp>

@@ -1,7 +1,7 @@
 #include "support/fixtures.hpp"
 
 #include "comm/slices.hpp"
-#include "io/columns/roles.hpp"
+#include "data/schema/names.hpp"
 #include "io/text/values.hpp"
 
 #include <talus/io/split.hpp>
@@ -63,9 +63,9 @@ TEST(Values, TimesReadBackInEverySpelling) {
 }
 
 TEST(Roles, TheUsualSpellingsHaveOne) {
-  using enum io::Role;
+  using enum data::Role;
   for (const auto& [role, names] :
-       std::initializer_list<std::pair<io::Role, std::vector<std::string>>>{
+       std::initializer_list<std::pair<data::Role, std::vector<std::string>>>{
            {user,
             {"userId", "USER_ID", "User-ID", "userid", "reviewerID", "Customer ID",
              "user_id:token"}},
@@ -75,7 +75,7 @@ TEST(Roles, TheUsualSpellingsHaveOne) {
            {index, {"", "Unnamed: 0", "Unnamed: 0.1"}},
            {none, {"user1", "customer_age", "avg_rating", "order_id", "David"}}})
     for (const std::string& name : names)
-      EXPECT_EQ(io::role_of(name).role, role) << name;
+      EXPECT_EQ(data::meaning_of(name).role, role) << name;
 }
 
 TEST_F(Columns, AStrayWordIsFoundWhereverItIs) {

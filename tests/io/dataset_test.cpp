@@ -2,8 +2,8 @@
 
 #include <talus/io/split.hpp>
 
-#include "io/features/dataset_rows.hpp"
-#include "io/features/encoding.hpp"
+#include "data/samples/sample_table.hpp"
+#include "data/schema/encoding.hpp"
 
 #include <talus/io/generate.hpp>
 
@@ -28,7 +28,7 @@ public:
   }
 
   Rows rows_of(const Dataset& spread) const {
-    const Dataset data = io::take_samples(comm, spread, {0, comm.sum(spread.rows())});
+    const Dataset data = data::take_rows(comm, spread, {0, comm.sum(spread.rows())});
     Rows rows(data.rows());
     const auto put = [&](std::int64_t i, std::int64_t column, double value) {
       if (value != 0)

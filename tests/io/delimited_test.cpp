@@ -1,5 +1,5 @@
+#include "data/ratings/ratings_data.hpp"
 #include "io/output/table_writer.hpp"
-#include "io/ratings/ratings_data.hpp"
 #include "io/text/dictionary.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/plain_line.hpp"
@@ -184,7 +184,7 @@ TEST(PlainLines, AreSplitAsTheFullSplitterSplitsThem) {
       ASSERT_EQ(after, line.data() + line.size() + 1) << text;
       line.remove_suffix(line.ends_with('\r') ? 1 : 0);
       EXPECT_FALSE(io::starts_with_comment_sign(line)) << text;
-      EXPECT_TRUE(std::ranges::equal(io::FieldSplitter(delimiter).split(line), fields)) << text;
+      EXPECT_TRUE(std::ranges::equal(io::FieldSplitter({delimiter}).split(line), fields)) << text;
     }
     EXPECT_GT(taken, 1000) << delimiter;
   }

@@ -1,4 +1,4 @@
-#include "io/ratings/entry_list.hpp"
+#include "io/formats/entry_list.hpp"
 #include "support/fixtures.hpp"
 
 #include <random>

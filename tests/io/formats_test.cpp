@@ -1,4 +1,4 @@
-#include "io/features/dataset_rows.hpp"
+#include "data/samples/sample_table.hpp"
 #include "io/formats/array_format.hpp"
 #include "support/fixtures.hpp"
 

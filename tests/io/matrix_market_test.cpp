@@ -1,4 +1,4 @@
-#include "io/output/dense_matrix.hpp"
+#include "io/formats/dense_matrix.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/io/generate.hpp>

@@ -1,5 +1,5 @@
-#include "io/generate/generated_ratings.hpp"
-#include "io/ratings/ratings_data.hpp"
+#include "data/generate/generated_ratings.hpp"
+#include "data/ratings/ratings_data.hpp"
 #include "mf/kernels/kernels.hpp"
 #include "mf/kernels/pair_visitor.hpp"
 #include "mf/kernels/run_visitor.hpp"
@@ -123,8 +123,8 @@ private:
 
   struct Entries {
     Entries(const SyntheticRatings& spec, bool test, bool transposed) {
-      const Ratings ratings = io::generated_ratings(Context(MPI_COMM_SELF), spec, test);
-      const io::RatingsData& data = data_of(ratings);
+      const Ratings ratings = data::generated_ratings(Context(MPI_COMM_SELF), spec, test);
+      const data::RatingsData& data = data_of(ratings);
       std::map<std::pair<io::Index, io::Index>, double> sorted;
       data.entries.for_each([&](const io::Entry& entry) {
         const io::Index row = data.rows.index_of_slot[entry.row];

@@ -42,7 +42,7 @@ public:
     };
     return mf::Model(std::make_shared<mf::ModelData>(
         mf::ModelData{context,
-                      {io::Ids::numbered(user_count, 0), io::Ids::numbered(item_count, 0)},
+                      {data::Ids::numbered(user_count, 0), data::Ids::numbered(item_count, 0)},
                       mf::PerSide<mf::SideParameters<double>>{share(users), share(items)},
                       rank,
                       3,

@@ -44,7 +44,7 @@ public:
 TEST_F(Windowed, EveryEntryIsInOneWindowAndWorkersKeepToTheirOwnLines) {
   using Entry = std::tuple<io::Index, io::Index, float>;
   Ratings ratings = read_ratings(context, path("train.csv"));
-  io::RatingsData& data = data_of(ratings);
+  data::RatingsData& data = data_of(ratings);
   const mf::Grid grid(comm, data, 5);
   const auto sorted = mf::sort_entries(
       grid, comm.rank(),

@@ -32,7 +32,7 @@ linking=$(compgen -G "$kokkos/lib*/libkokkoscore.so" >/dev/null && echo +shared 
   external openblas "$(debian_version libopenblas-openmp-dev) threads=openmp"
   for pair in cli11:libcli11-dev cmake:cmake eigen:libeigen3-dev fmt:libfmt-dev gmake:make hwloc:libhwloc-dev \
     libzip:libzip-dev nlohmann-json:nlohmann-json3-dev numactl:libnuma-dev openmpi:libopenmpi-dev pkgconf:pkgconf \
-    zlib:zlib1g-dev; do
+    utf8proc:libutf8proc-dev zlib:zlib1g-dev; do
     external "${pair%:*}" "$(debian_version "${pair#*:}")"
   done
   echo "    all: {providers: {blas: [openblas], mpi: [openmpi], zlib-api: [zlib], pkgconfig: [pkgconf]}}"

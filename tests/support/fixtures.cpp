@@ -1,7 +1,7 @@
 #include "support/fixtures.hpp"
 
 #include "comm/exchange.hpp"
-#include "io/ratings/ratings_data.hpp"
+#include "data/ratings/ratings_data.hpp"
 
 #include <fstream>
 #include <random>
@@ -45,7 +45,7 @@ Ratings Parallel::ratings_from(const std::string& content, const ReadOptions& op
 }
 
 std::vector<Triple> Parallel::triples_of(const Ratings& ratings) const {
-  const io::RatingsData& data = data_of(ratings);
+  const data::RatingsData& data = data_of(ratings);
   const auto row_names = data.rows.ids.names_of(comm, data.rows.index_of_slot);
   const auto column_names = data.columns.ids.names_of(comm, data.columns.index_of_slot);
   std::vector<std::string> names;

@@ -1,7 +1,7 @@
 #include "support/fixtures.hpp"
 
 #include "train/assess.hpp"
-#include "train/validation.hpp"
+#include "train/supervised.hpp"
 
 #include <numeric>
 #include <random>

@@ -19,6 +19,10 @@ struct OptionMention {
 std::string spell_options(std::string_view text,
                           const std::function<std::string(const OptionMention&)>& spell);
 
+/// `text` with its control characters escaped, apart from those that are `kept`. Print the names,
+/// labels and ids of a file through this, since a terminal would obey them.
+std::string printable(std::string_view text, std::string_view kept = "\n\t");
+
 /// The message of `error`. If that is a lack of host or device memory, it also gives the remedy.
 std::string explain(const std::exception& error);
 

@@ -2,6 +2,7 @@
 
 #include <Kokkos_Core.hpp>
 
+#include <algorithm>
 #include <cstdint>
 
 namespace talus {
@@ -25,4 +26,27 @@ struct MatrixSlice {
   HostMatrix<double> values;
 };
 
+namespace detail {
+
+/// A HostVector or a HostMatrix with the elements of any `view`. A vector becomes one column.
+template <class Host, class View>
+Host host_copy(const View& view) {
+  static_assert(static_cast<int>(View::rank) <= static_cast<int>(Host::rank),
+                "too many dimensions");
+  const auto layout = [&](int rank) {
+    return rank == 1 ? Kokkos::LayoutRight(view.extent(0))
+                     : Kokkos::LayoutRight(view.extent(0), View::rank == 1 ? 1 : view.extent(1));
+  };
+  // Only contiguous Views can be copied between memories.
+  const Kokkos::View<typename View::non_const_data_type, Kokkos::LayoutRight,
+                     typename View::memory_space>
+      packed("talus::packed", layout(View::rank));
+  Kokkos::deep_copy(packed, view);
+  const auto mirror = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), packed);
+  Host copy("talus::samples", layout(Host::rank));
+  std::copy_n(mirror.data(), mirror.size(), copy.data());
+  return copy;
+}
+
+} // namespace detail
 } // namespace talus

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <talus/core/views.hpp>
-#include <talus/io/text_options.hpp>
+#include <talus/io/sample_options.hpp>
 #include <talus/runtime/context.hpp>
 
 #include <memory>
@@ -12,8 +12,6 @@
 
 namespace talus {
 
-/// How the columns of a file became features. Opaque.
-struct Encoding;
 /// What reading has found out about the rows, such as where values were missing. Opaque.
 struct Origin;
 
@@ -44,49 +42,25 @@ struct Dataset {
   /// How much each row counts in training: 2 as much as two rows, and 0 not at all.
   std::optional<HostVector<double>> weights = std::nullopt;
 
+  /// Copies a matrix of features and a vector of labels, which are Views in any memory, with any
+  /// layout and any type of number.
+  template <class Features, class Labels>
+  static Dataset from_views(const Features& features, const Labels& labels) {
+    return {detail::host_copy<HostMatrix<double>>(features),
+            detail::host_copy<HostVector<double>>(labels)};
+  }
+
   std::int64_t rows() const;
   std::int64_t columns() const;
 };
 
-/// The choices of columns and features are for tables: delimited text and Parquet. By default, a
-/// column holds numbers, booleans, times or categories, as its values show.
-struct DatasetOptions {
-  /// A header name, or a number from 1. By default as in `SampleOptions`.
-  std::string label_column = {};
-  /// Columns to pass over, given likewise.
-  std::vector<std::string> dropped_columns = {};
-  /// Whether every column holds categories, so that each value is a feature of its own.
-  bool one_hot = false;
-  /// The columns that must not hold categories, even under `one_hot`.
-  std::vector<std::string> numeric_columns = {};
-  /// 2 also makes a feature of each pair of values from two columns of categories.
-  int interactions = 1;
-  TextOptions text = {};
-  /// That of the training set or of a model, to get the same features. It overrides the choices of
-  /// features above, and labels may then be absent.
-  std::shared_ptr<const Encoding> encoding = {};
-  /// A file of labels, in any format. The samples then hold only features.
-  std::string labels_path = {};
-  Missing missing = Missing::fill;
-  /// Whether a row whose label is missing is skipped. If one is kept, all labels are left out. By
-  /// default only without an `encoding`, so that every row of a later file gets a prediction.
-  std::optional<bool> skip_unlabelled = std::nullopt;
-  /// Further files with the same columns, whose rows follow those of the first.
-  std::vector<std::string> more_paths = {};
-  /// Keeps the text of a table's fields, so that `write_dataset` can write them as they were.
-  bool keep_fields = false;
-  /// The column of `Dataset::weights`, given as the label's is. It is no feature.
-  std::string weight_column = {};
-  /// Whether whole numbers that look like row numbers or ids stay features. Those among
-  /// `numeric_columns` always do.
-  bool keep_ids = false;
-};
+using DatasetOptions = SampleOptions;
 
 /// Reads delimited text; Parquet; LIBSVM; IDX or .npy; Matrix Market; SciPy's .npz; what
 /// `write_dataset` wrote; or the training part of a folder of partitions. The format is told from
 /// the contents. IDX bytes are scaled to [0, 1].
 Dataset read_dataset(const Context& context, const std::string& path,
-                     const DatasetOptions& options = {});
+                     const SampleOptions& options = {});
 
 /// Nothing unless `path` is a folder of partitions that has a test part.
 std::optional<Dataset> read_test_part(const Context& context, const std::string& path);

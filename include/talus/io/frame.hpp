@@ -20,21 +20,28 @@ struct Frame {
     /// Whether a feature holds categories even if its words are numbers, as postal codes are.
     bool is_category = false;
   };
+  enum class Unit : std::uint8_t {
+    none,
+    days_since_1970, ///< so that the numbers are times
+  };
+
   struct Column {
     std::string name;
     /// Among numbers, NaN is a missing value.
     std::variant<std::span<const double>, Text> values;
+    Unit unit = Unit::none;
   };
 
   std::vector<Column> columns;
   std::string source = "the table"; ///< for messages
 };
 
-// Each gives what reading the same table from a CSV file with a header would give.
+// Each gives what reading the same table from a CSV file with a header would give, except that no
+// word marks a missing value.
 Ratings ratings_of_frame(const Context& context, const Frame& frame,
                          const ReadOptions& options = {});
 Dataset dataset_of_frame(const Context& context, const Frame& frame,
-                         const DatasetOptions& options = {});
+                         const SampleOptions& options = {});
 Samples samples_of_frame(const Context& context, const Frame& frame,
                          const SampleOptions& options = {});
 

@@ -15,7 +15,7 @@ struct AnyOptions {
   /// header decides, or else it is taken for ratings if it has up to four columns.
   std::optional<DataKind> kind = std::nullopt;
   ReadOptions ratings = {.require_values = false};
-  DatasetOptions samples = {}; ///< its `text` and `missing` serve both
+  SampleOptions samples = {}; ///< its `text` and `missing` serve both
 };
 
 std::variant<Ratings, Dataset> read_any(const Context& context, const std::string& path,

@@ -2,6 +2,7 @@
 
 #include <talus/io/dataset.hpp>
 
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,12 +25,6 @@ struct Samples {
   /// Whether features beyond the last column are zeros, as in a LIBSVM file.
   bool open_ended = false;
   std::string source = "the samples"; ///< for messages
-  /// From a header, if there was one. A model refuses samples whose names differ from its own.
-  std::vector<std::string> feature_names = {};
-  /// Where delimited text had the label: a name, a number from 1, or empty for the usual place.
-  std::string label_column = {};
-  /// Of a LIBSVM file's features, which later files must share.
-  std::optional<int> first_index = std::nullopt;
   /// What reading has passed over or had to choose, for the user to see.
   std::vector<std::string> notes = {};
   /// How the columns of a file became features.
@@ -45,36 +40,21 @@ struct Samples {
   /// digits. A value counts only where it rounds to the one in `features`. Reading fills this in.
   ExactFeatures exact = {};
 
+  /// As `Dataset::from_views`. The labels may also be a matrix, with a column for each output.
+  template <class Features, class Labels>
+  static Samples from_views(const Features& features, const Labels& labels) {
+    Samples samples{detail::host_copy<HostMatrix<float>>(features),
+                    detail::host_copy<HostMatrix<double>>(labels)};
+    if constexpr (sizeof(typename Features::value_type) > sizeof(float)) {
+      samples.exact = {std::vector<std::int64_t>(features.extent(1)),
+                       detail::host_copy<HostMatrix<double>>(features)};
+      std::iota(samples.exact.features.begin(), samples.exact.features.end(), 0);
+    }
+    return samples;
+  }
+
   std::int64_t rows() const;
   std::int64_t columns() const;
-};
-
-struct SampleOptions {
-  /// A file of labels, in any format. The samples then hold only features.
-  std::string labels_path = {};
-  /// The label's column in a table: a header name, or a number from 1, or several with commas
-  /// between. By default the one named label, target or class, or a first one named y, or else the
-  /// last.
-  std::string label_column = {};
-  /// Columns of delimited text to pass over, given likewise.
-  std::vector<std::string> dropped_columns = {};
-  /// Delimited text with just this many other columns has no labels.
-  int unlabelled_columns = 0;
-  TextOptions text = {};
-  /// `Samples::first_index` of the training set. `text` overrides it.
-  std::optional<int> trained_from = std::nullopt;
-  // These are as in `DatasetOptions`.
-  bool one_hot = false;
-  std::vector<std::string> numeric_columns = {};
-  int interactions = 1;
-  std::shared_ptr<const Encoding> encoding = {};
-  Missing missing = Missing::fill;
-  std::optional<bool> skip_unlabelled = std::nullopt;
-  std::vector<std::string> more_paths = {};
-  std::string weight_column = {};
-  /// Whether features that are many, and nearly all zeros, become `Samples::sparse_features`.
-  bool keep_sparse = false;
-  bool keep_ids = false; ///< as in `DatasetOptions`
 };
 
 /// Reads whatever `read_dataset` reads, by default as dense rows in single precision. In LIBSVM, a

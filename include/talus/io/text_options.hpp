@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,11 +9,21 @@ namespace talus {
 
 enum class Decimal : std::uint8_t { point, comma };
 
+/// How a quote is written inside a quoted field.
+enum class Quotes : std::uint8_t {
+  doubled,   ///< as in CSV
+  backslash, ///< as Spark writes it
+  none,      ///< no field is quoted, so a quote is a character like any other
+};
+inline constexpr std::array quotes_names{"doubled", "backslash", "none"};
+
 /// What becomes of a missing value, such as an empty field, NA, NaN, null or a question mark.
 enum class Missing : std::uint8_t {
   fill, ///< a feature is filled in from the training data, and a row without a label is skipped
   error,
+  empty, ///< as `fill`, but among words only an empty field is missing, so NA is a word
 };
+inline constexpr std::array missing_names{"fill", "error", "empty"};
 
 /// How to read text. What is left empty is detected.
 ///
@@ -30,6 +41,7 @@ struct TextOptions {
   std::string encoding = {};
   /// Of LIBSVM features: 0 or 1. By default 0 if that index occurs.
   std::optional<int> first_index = std::nullopt;
+  std::optional<Quotes> quotes = std::nullopt;
 };
 
 } // namespace talus

@@ -57,7 +57,7 @@ public:
   const std::array<std::string, 2>& classes() const;
   /// Writes a table for people: the intercept, and then each feature's name with its weights.
   void write_weights(const std::string& path, TableFormat format = TableFormat::csv) const;
-  /// For `DatasetOptions::encoding`.
+  /// For `SampleOptions::encoding`.
   std::shared_ptr<const Encoding> encoding() const;
 
   /// Of the weights and the intercept.

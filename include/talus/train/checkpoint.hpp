@@ -48,7 +48,7 @@ struct CheckpointClaim {
 CheckpointClaim claim_files(const Context& context, const TrainingFiles& files,
                             const Checkpointing& checkpointing, int patience = 0);
 
-/// What `DatasetOptions::keep_ids` and `SampleOptions::keep_ids` must be for a run with these
+/// What `SampleOptions::keep_ids` must be for a run with these
 /// settings, so that one that resumes reads its table as it did before.
 bool resumes_with_ids(const Context& context, const Checkpointing& checkpointing);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collectives/operation.hpp"
+#include "collectives/transport/operation.hpp"
 #include "comm/communicator.hpp"
 #include "comm/shared_window.hpp"
 #include "runtime/rank_layout.hpp"

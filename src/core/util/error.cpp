@@ -36,6 +36,23 @@ std::string spell_options(std::string_view text,
   return result.append(text);
 }
 
+std::string printable(std::string_view text, std::string_view kept) {
+  std::string result;
+  for (const char c : text) {
+    const auto code = static_cast<unsigned char>(c);
+    const bool is_c1 = code >= 0x80 && code < 0xa0 && result.ends_with('\xc2');
+    if (is_c1)
+      result.pop_back();
+    if (is_c1 || code == 0x7f) // JSON has these raw, and must stay JSON
+      result += fmt::format("\\u{:04x}", code);
+    else if (code < ' ' && kept.find(c) == std::string_view::npos)
+      result += fmt::format("\\x{:02x}", code);
+    else
+      result += c;
+  }
+  return result;
+}
+
 std::vector<OptionMention> Error::options() const {
   std::vector<OptionMention> found;
   spell_options(what(),

@@ -72,6 +72,10 @@ std::int64_t Descriptor::size() const {
   return status.st_size;
 }
 
+bool Descriptor::is_terminal() const {
+  return isatty(number_) == 1;
+}
+
 bool Descriptor::is_at(const fs::path& path) const {
   refresh(path);
   struct stat own = {};

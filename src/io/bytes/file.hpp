@@ -28,6 +28,7 @@ public:
 
   const std::string& name() const { return name_; }
   std::int64_t size() const;
+  bool is_terminal() const;
   /// Whether `path` still leads to this file.
   bool is_at(const std::filesystem::path& path) const;
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "io/bytes/byte_stream.hpp"
 #include "io/bytes/file.hpp"
 #include "io/bytes/paths.hpp"
-#include "io/formats/array_format.hpp"
 
 #include <zlib.h>
 

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <fcntl.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -123,6 +124,14 @@ void make_folder(const fs::path& path, const std::string& shown_name) {
   fs::create_directories(path, error);
   if (error)
     fail_on_file(shown_name, "make this folder", error.value());
+}
+
+void require_honest_name(const std::string& path) {
+  for (const char* ending : {".parquet", ".pq", ".feather", ".arrow", ".orc", ".avro", ".xlsx",
+                             ".xls", ".ods", ".gz", ".bz2", ".xz", ".zst", ".zip"})
+    if (strcasecmp(fs::path(path).extension().c_str(), ending) == 0)
+      throw OptionError(
+          fmt::format("{}: Talus does not write {} files; end the name in .csv", path, ending));
 }
 
 void require_no_stream(const std::string& path) {

@@ -76,6 +76,9 @@ private:
 /// Makes the folder and its parents, unless they exist. Messages speak of `shown_name`.
 void make_folder(const std::filesystem::path& path, const std::string& shown_name);
 
+/// Refuses a name for data or results that promises a format which Talus does not write.
+void require_honest_name(const std::string& path);
+
 void require_no_stream(const std::string& path);
 
 /// Throws unless a regular file can be put at `path`. Leaves nothing behind.

@@ -1,6 +1,8 @@
 #include "io/formats/array_format.hpp"
 
+#include "core/kokkos/allocate.hpp"
 #include "core/util/half.hpp"
+#include "io/bytes/gzip_stream.hpp"
 #include "io/text/fields.hpp"
 
 #include <talus/core/error.hpp>
@@ -60,7 +62,7 @@ ArrayHeader parse_array_header(ByteStream& stream) {
   header.type = descr.substr(std::min<std::size_t>(1, descr.size()));
   header.column_major = between("'fortran_order'", ':', ',').find("True") != std::string::npos;
   const std::string shape = between("'shape'", '(', ')');
-  FieldSplitter splitter(",");
+  FieldSplitter splitter({","});
   for (const std::string_view extent : splitter.split(shape))
     if (!extent.empty())
       header.shape.push_back(to_integer(extent).value_or(-1));
@@ -105,17 +107,6 @@ auto converter_for(const ByteStream& stream, const std::string& type) {
 
 } // namespace
 
-std::string ByteStream::read(std::size_t count) {
-  std::string bytes = read_up_to(count);
-  if (bytes.size() < count)
-    fail("the file is truncated: it has fewer values than its header declares");
-  return bytes;
-}
-
-void ByteStream::fail(std::string_view cause) const {
-  throw Error(fmt::format("{}: {}", name_, cause));
-}
-
 bool starts_as_array(ByteStream& stream) {
   const std::string magic = stream.read_up_to(npy_magic.size());
   return magic == npy_magic || !idx_type(magic).empty();
@@ -133,10 +124,54 @@ void read_array_values(ByteStream& stream, const ArrayHeader& header, std::int64
   converter_for<T>(stream, header.type)(stream, header, count, out, stride);
 }
 
-template void read_array_values(ByteStream&, const ArrayHeader&, std::int64_t, float*,
-                                std::int64_t);
 template void read_array_values(ByteStream&, const ArrayHeader&, std::int64_t, double*,
                                 std::int64_t);
+
+template <class T>
+HostMatrix<T> read_array(const Communicator& comm, const std::string& path, bool scaled,
+                         Missing missing) {
+  GzipStream stream(path);
+  ArrayHeader header = read_array_header(stream);
+  if (!scaled)
+    header.divisor = 1;
+  const std::int64_t element_bytes = header.element_bytes();
+  std::int64_t bytes = element_bytes;
+  for (const std::int64_t extent : header.shape)
+    if (extent < 1 || __builtin_mul_overflow(bytes, extent, &bytes))
+      stream.fail("the array is empty, or its shape is malformed");
+  if (header.shape.empty() || (header.column_major && header.shape.size() > 2))
+    stream.fail("expected an array with a row for each sample; save it in C order");
+
+  const std::int64_t rows = header.shape[0];
+  const std::int64_t columns = bytes / element_bytes / rows;
+  const Range own = comm.share(rows);
+  constexpr std::int64_t best_compression = 1032; // of gzip
+  if (bytes / best_compression > open_input(path).size())
+    stream.fail("the file is truncated: it has fewer values than its header declares");
+  require_room(path, own.size(), columns, sizeof(T));
+  const auto values = allocate<HostMatrix<T>>("talus::io::array", own.size(), columns);
+  const std::int64_t passes = header.column_major ? columns : 1;
+  const std::int64_t width = columns / passes;
+  for (std::int64_t pass = 0; pass < passes && own.size() > 0; ++pass) {
+    stream.skip((pass == 0 ? own.begin : rows - own.size()) * width * element_bytes);
+    read_array_values(stream, header, own.size() * width, values.data() + pass, passes);
+  }
+  if (own.size() > 0 && own.end == rows && !stream.read_up_to(1).empty())
+    stream.fail("the file has more values than its header declares");
+
+  const std::span all(values.data(), values.size());
+  const auto is_bad = [fills = missing != Missing::error](T x) {
+    return std::isinf(x) || (std::isnan(x) && !fills);
+  };
+  if (const auto bad = std::ranges::find_if(all, is_bad); bad != all.end())
+    stream.fail(fmt::format("sample {} has a value that is not finite{}",
+                            own.begin + (bad - all.begin()) / columns + 1,
+                            std::is_same_v<T, float> ? " in single precision" : ""));
+  return values;
+}
+
+template HostMatrix<float> read_array(const Communicator&, const std::string&, bool, Missing);
+template HostMatrix<double> read_array(const Communicator&, const std::string&, bool, Missing);
 
 std::string npy_header(std::string_view type, std::string_view shape) {
   constexpr int text_bytes = 118; // which aligns the values to 64

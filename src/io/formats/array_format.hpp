@@ -1,5 +1,8 @@
 #pragma once
 
+#include "io/bytes/byte_stream.hpp"
+#include "io/formats/row_list.hpp"
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -7,24 +10,6 @@
 
 // The headers and the values of IDX and .npy arrays, wherever their bytes come from.
 namespace talus::io {
-
-class ByteStream {
-public:
-  /// `name` is for messages.
-  explicit ByteStream(std::string name) : name_(std::move(name)) {}
-  ByteStream(const ByteStream&) = delete;
-  ByteStream& operator=(const ByteStream&) = delete;
-  virtual ~ByteStream() = default;
-
-  /// Fewer only at the end.
-  virtual std::string read_up_to(std::size_t count) = 0;
-  std::string read(std::size_t count);
-
-  [[noreturn]] void fail(std::string_view cause) const;
-
-private:
-  std::string name_;
-};
 
 struct ArrayHeader {
   std::string type; ///< NumPy's kind and size, as in "f4"
@@ -46,6 +31,13 @@ ArrayHeader read_array_header(ByteStream& stream);
 template <class T>
 void read_array_values(ByteStream& stream, const ArrayHeader& header, std::int64_t count, T* out,
                        std::int64_t stride);
+
+/// This rank's even share of the rows of a file, with all further dimensions flattened. Gzip cannot
+/// be entered in the middle, so each rank unpacks, and drops, what precedes its rows. IDX bytes are
+/// taken to [0, 1] if they are to be `scaled`. On this rank alone.
+template <class T>
+HostMatrix<T> read_array(const Communicator& comm, const std::string& path, bool scaled,
+                         Missing missing);
 
 /// `type` and `shape` are in NumPy's notation, as in "<f8" and "(3,)".
 std::string npy_header(std::string_view type, std::string_view shape);

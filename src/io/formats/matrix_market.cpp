@@ -1,18 +1,114 @@
+#include "io/formats/matrix_market.hpp"
+
 #include "core/kokkos/host_threads.hpp"
-#include "io/formats/matrix_market_header.hpp"
-#include "io/formats/source.hpp"
-#include "io/text/fields.hpp"
+#include "io/text/line_reader.hpp"
 
-#include <talus/core/error.hpp>
+#include <fmt/ranges.h>
 
-#include <fmt/format.h>
-
-#include <utility>
+#include <algorithm>
+#include <filesystem>
 
 namespace talus::io {
 namespace {
 
-using Header = MatrixMarketHeader;
+enum class Symmetry : std::uint8_t { general, symmetric, skew };
+
+/// The banner and the size line of a Matrix Market file.
+struct Header {
+  std::string kind; ///< as in "coordinate real general"
+  bool array = false;
+  bool pattern = false;
+  Symmetry symmetry = Symmetry::general;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t stored_entries = 0;
+  TextPosition body;
+};
+
+/// The position of `word` among `known`.
+int choose(std::string_view what, std::string_view word,
+           std::initializer_list<std::string_view> known) {
+  const auto* found = std::ranges::find(known, word);
+  if (found == known.end())
+    throw LineError(fmt::format("the Matrix Market {} {} is not supported; expected {}", what,
+                                shown(word), fmt::join(known, " or ")));
+  return static_cast<int>(found - known.begin());
+}
+
+void parse_banner(std::string_view line, Header& header) {
+  const std::string banner = fold_case(line);
+  FieldSplitter splitter;
+  const auto words = splitter.split(banner);
+  if (words.size() != 5 || (words[0] != "%%matrixmarket" && words[0] != "%matrixmarket"))
+    throw LineError(
+        fmt::format("expected a banner like '%%MatrixMarket matrix coordinate real general', but "
+                    "found {}",
+                    shown(line)));
+  choose("object", words[1], {"matrix"});
+  header.array = choose("format", words[2], {"coordinate", "array"}) == 1;
+  header.pattern =
+      choose("field", words[3], {"pattern", "real", "double", "integer", "unsigned-integer"}) == 0;
+  constexpr std::array symmetries{Symmetry::general, Symmetry::symmetric, Symmetry::skew,
+                                  Symmetry::symmetric};
+  header.symmetry = symmetries.at(
+      choose("symmetry", words[4], {"general", "symmetric", "skew-symmetric", "hermitian"}));
+  if (header.array && header.pattern)
+    throw LineError("an array cannot have the field 'pattern'");
+  header.kind = fmt::format("{}", fmt::join(words.subspan(2), " "));
+}
+
+std::int64_t parse_size(std::string_view field, std::string_view what, std::int64_t limit) {
+  const std::int64_t size = to_integer(field).value_or(-1);
+  if (size < 0 || size > limit)
+    throw LineError(
+        fmt::format("the number of {} must be from 0 to {}, but is {}", what, limit, shown(field)));
+  return size;
+}
+
+void parse_sizes(std::string_view line, Header& header) {
+  constexpr std::int64_t most_entries = std::int64_t{1} << 60;
+  FieldSplitter splitter;
+  const auto fields = splitter.split(line);
+  if (fields.size() != (header.array ? 2 : 3))
+    throw LineError(fmt::format("expected the numbers of rows{}, but found {}",
+                                header.array ? " and columns" : ", columns and entries",
+                                shown(line)));
+  const std::int64_t m = header.rows = parse_size(fields[0], "rows", most_indices);
+  const std::int64_t n = header.columns = parse_size(fields[1], "columns", most_indices);
+  if (header.symmetry != Symmetry::general && m != n)
+    throw LineError(fmt::format("a symmetric matrix must be square, but this is {} x {}", m, n));
+  if (!header.array)
+    header.stored_entries = parse_size(fields[2], "entries", most_entries);
+  else if (n > 0 && m > most_entries / n)
+    throw LineError(fmt::format("an array of {} x {} is too large", m, n));
+  else if (header.symmetry == Symmetry::general)
+    header.stored_entries = m * n;
+  else
+    header.stored_entries = n * (header.symmetry == Symmetry::skew ? n - 1 : n + 1) / 2;
+}
+
+/// Whether `line` is neither blank nor a comment.
+bool has_content(std::string_view line) {
+  line = skip_blanks(line);
+  return !line.empty() && line[0] != '%';
+}
+
+Header read_header(const TextFile& file) {
+  Header header;
+  bool complete = false;
+  header.body = scan_head(file, [&](std::string_view line, TextPosition) {
+    if (header.kind.empty() && !skip_blanks(line).empty()) {
+      parse_banner(line, header);
+    } else if (has_content(line)) {
+      parse_sizes(line, header);
+      complete = true;
+    }
+    return !complete;
+  });
+  if (!complete)
+    file.fail(header.body.lines_before + 1, "the file is truncated: it ends before the size line");
+  return header;
+}
 
 Index parse_index(std::string_view field, std::string_view what, std::int64_t count) {
   const std::int64_t number = to_integer(field).value_or(0);
@@ -26,7 +122,7 @@ Index parse_index(std::string_view field, std::string_view what, std::int64_t co
 double parse_value(std::string_view field, Decimal decimal) {
   if (std::ranges::none_of(field, [](char c) { return c == 'D' || c == 'd'; }))
     return to_finite(field, decimal);
-  std::string text = lowercase(field);
+  std::string text = fold_case(field);
   std::ranges::replace(text, 'd', 'e');
   return to_finite(to_number(text) ? std::string_view(text) : field, decimal);
 }
@@ -79,11 +175,13 @@ EntryList with_mirror_images(EntryList stored, Symmetry symmetry) {
   return all;
 }
 
+} // namespace
+
 bool is_matrix_market(const TextFile& file) {
   bool has_banner = false;
   bool first = true;
   scan_head(file, [&](std::string_view line, TextPosition) {
-    const std::string text = lowercase(skip_blanks(line));
+    const std::string text = fold_case(skip_blanks(line));
     if (!text.starts_with('%'))
       return text.empty();
     has_banner = std::exchange(first, false)
@@ -92,31 +190,26 @@ bool is_matrix_market(const TextFile& file) {
                      : text.starts_with("%%matrixmarket");
     return !has_banner;
   });
-  std::filesystem::path name = lowercase(file.path());
+  std::filesystem::path name = fold_case(file.path());
   const std::string extension = (name.extension() == ".gz" ? name.stem() : name).extension();
   return has_banner || extension == ".mtx" || extension == ".mmc" || extension == ".mma";
 }
 
-/// Reads a real matrix in coordinate or array form, and expands its symmetry.
-RatingsData read_matrix_market(const Source& source, const ReadOptions& /*options*/) {
-  const Communicator& comm = source.comm();
-  const TextFile& file = source.text();
+SparseMatrix read_matrix_market(const Communicator& comm, const TextFile& file) {
   Header header;
-  comm.agree([&] { header = read_matrix_market_header(file); });
+  comm.agree([&] { header = read_header(file); });
   const Decimal decimal = file.options().decimal.value_or(Decimal::point);
   std::vector<EntryList> parts(host_threads());
   parse_in_parallel(comm, file, header.body, [&](int thread, LineReader& reader) {
     EntryList entries;
-    FieldSplitter splitter(" ");
+    FieldSplitter splitter;
     for (std::string_view line; reader.next(line);)
-      if (has_matrix_market_content(line))
+      if (has_content(line))
         entries.push_back(parse_entry(splitter.split(line), header, decimal));
     parts[thread] = std::move(entries);
   });
 
-  RatingsData data;
-  data.format = "matrix-market";
-  data.layout = header.kind;
+  SparseMatrix data{"matrix-market", header.kind, header.rows, header.columns, 1};
   for (EntryList& part : parts)
     data.entries.splice(std::move(part));
   if (const std::int64_t found = comm.sum(data.entries.size()); found != header.stored_entries)
@@ -128,20 +221,7 @@ RatingsData read_matrix_market(const Source& source, const ReadOptions& /*option
     place_array_entries(data.entries, comm.sum_before(data.entries.size()), header);
   if (header.symmetry != Symmetry::general)
     data.entries = with_mirror_images(std::move(data.entries), header.symmetry);
-  number_axes(data, header.rows, header.columns, 1);
   return data;
 }
-
-Table read_matrix_rows(const Source& source, const TableOptions& /*options*/) {
-  return rows_as_samples(source, read_matrix_market(source, {}));
-}
-
-} // namespace
-
-const Format matrix_market_format{.description = "Matrix Market",
-                                  .recognises = has_text_that<is_matrix_market>,
-                                  .read_ratings = read_matrix_market,
-                                  .read_table = read_matrix_rows,
-                                  .suggests_ratings = always};
 
 } // namespace talus::io

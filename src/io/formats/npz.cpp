@@ -48,30 +48,35 @@ public:
     return bytes;
   }
 
-  /// The elements that `choose` picks, given their number. Memory grows with what is really there,
-  /// not with what the header claims.
-  std::vector<double> read_vector(const std::function<Range(std::int64_t)>& choose = {}) {
-    constexpr std::int64_t chunk = 1 << 20;
-    const ArrayHeader header = read_array_header(*this);
-    if (header.shape.size() != 1 || header.shape[0] < 0)
+  std::int64_t length() {
+    if (header_.type.empty())
+      header_ = read_array_header(*this);
+    if (header_.shape.size() != 1 || header_.shape[0] < 0)
       fail("expected one dimension");
-    const Range wanted = choose ? choose(header.shape[0]) : Range{0, header.shape[0]};
-    for (std::int64_t skipped = 0; skipped < wanted.begin; skipped += chunk)
-      read(std::min(chunk, wanted.begin - skipped) * header.element_bytes());
-    std::vector<double> values;
-    while (std::ssize(values) < wanted.size()) {
-      const std::int64_t count = std::min(chunk, wanted.size() - std::ssize(values));
-      values.resize(values.size() + count);
-      read_array_values(*this, header, count, &values[values.size() - count], 1);
+    return header_.shape[0];
+  }
+
+  /// The element `at`, which may not lie before an earlier one. Memory stays bounded, whatever the
+  /// header claims.
+  double operator[](std::int64_t at) {
+    while (at >= held_.end) {
+      held_ = {held_.end, std::min(length(), held_.end + (1 << 16))};
+      if (held_.size() == 0)
+        fail("there are too few values");
+      values_.resize(held_.size());
+      read_array_values(*this, header_, held_.size(), values_.data(), 1);
+      // The end is also where the archive's checksum is tested.
+      if (held_.end == length() && !read_up_to(1).empty())
+        fail("there are more values than its header declares");
     }
-    // The end is also where the archive's checksum is tested.
-    if (wanted.end == header.shape[0] && !read_up_to(1).empty())
-      fail("there are more values than its header declares");
-    return values;
+    return values_[at - held_.begin];
   }
 
 private:
   std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file_;
+  ArrayHeader header_;
+  Range held_;
+  std::vector<double> values_;
 };
 
 bool has_member(const Archive& archive, const char* name) {
@@ -100,79 +105,58 @@ std::string to_npy(const char* type, std::span<const T> values) {
 
 } // namespace
 
-SparseEntries read_npz_entries(const std::string& path, int part, int parts) {
+SparseMatrix read_npz(const std::string& path, int part, int parts) {
   open_input(path); // for its messages
   const Archive archive = open_archive(path, path, ZIP_RDONLY);
-  SparseEntries matrix{sparse_format(archive, path)};
-  if (matrix.format != "csr" && matrix.format != "csc" && matrix.format != "coo")
-    throw Error(
-        fmt::format("{}: the matrix is not in CSR, CSC or COO format; save its tocsr()", path));
+  const std::string format = sparse_format(archive, path);
+  if (format != "csr" && format != "csc" && format != "coo")
+    throw Error(path + ": the matrix is not in CSR, CSC or COO format; save its tocsr()");
   const auto require = [&](bool holds, const char* rule) {
     if (!holds)
       throw Error(fmt::format("{}: the matrix is malformed: {}", path, rule));
   };
-  std::int64_t total = -1;
-  const auto read_share = [&](const char* name) {
-    return Member(archive, path, name).read_vector([&](std::int64_t length) {
-      require(total < 0 || total == length, "its indices and its data differ in length");
-      return share(total = length, part, parts);
-    });
-  };
-  const std::vector<double> shape = Member(archive, path, "shape").read_vector();
-  require(shape.size() == 2 && is_whole_below(shape[0], most_indices + 1.0) &&
+  Member shape(archive, path, "shape");
+  require(shape.length() == 2 && is_whole_below(shape[0], most_indices + 1.0) &&
               is_whole_below(shape[1], most_indices + 1.0),
           "its shape is out of range");
-  const std::vector<double> values = read_share("data");
-  std::vector<double> rows = matrix.format == "coo" ? read_share("row") : std::vector<double>();
-  std::vector<double> columns = read_share(matrix.format == "coo" ? "col" : "indices");
-  if (matrix.format != "coo") {
-    const std::vector<double> offsets = Member(archive, path, "indptr").read_vector();
-    require(shape[matrix.format == "csr" ? 0 : 1] + 1 == static_cast<double>(offsets.size()),
-            "indptr needs an element for each row, and one more");
-    const auto entries = static_cast<double>(total);
-    require(offsets.front() == 0 && offsets.back() == entries && std::ranges::is_sorted(offsets) &&
-                std::ranges::all_of(offsets,
-                                    [&](double at) { return is_whole_below(at, entries + 1); }),
-            "indptr must ascend from 0 to the length of indices and of data");
-    const Range own = share(total, part, parts);
-    for (std::int64_t k = own.begin, row = 0; k < own.end; ++k) {
-      while (offsets[row + 1] <= static_cast<double>(k))
-        ++row;
-      rows.push_back(static_cast<double>(row));
-    }
-    if (matrix.format == "csc")
-      rows.swap(columns);
-  }
-  matrix.rows = static_cast<std::int64_t>(shape[0]);
-  matrix.columns = static_cast<std::int64_t>(shape[1]);
-  for (std::size_t k = 0; k < values.size(); ++k) {
-    require(is_whole_below(rows[k], shape[0]) && is_whole_below(columns[k], shape[1]),
+  SparseMatrix matrix{"scipy", fmt::format("SciPy's {} matrix, with ids from 0", format),
+                      static_cast<std::int64_t>(shape[0]), static_cast<std::int64_t>(shape[1])};
+
+  const bool is_compressed = format != "coo";
+  const int side = format == "csc" ? 1 : 0;
+  Member values(archive, path, "data");
+  Member majors(archive, path, is_compressed ? "indptr" : "row");
+  Member minors(archive, path, is_compressed ? "indices" : "col");
+  const std::int64_t total = values.length();
+  require(minors.length() == total && (is_compressed || majors.length() == total),
+          "its indices and its data differ in length");
+  constexpr const char* rule =
+      "indptr must ascend from 0 to the length of data, with an element for each row and one more";
+  require(!is_compressed ||
+              (static_cast<double>(majors.length()) == shape[side] + 1 && majors[0] == 0),
+          rule);
+  std::int64_t major = -1;
+  double end = 0; // of its entries
+  const auto advance = [&] {
+    const double next = major + 2 < majors.length() ? majors[++major + 1] : NAN;
+    require(next >= std::exchange(end, next) &&
+                is_whole_below(next, static_cast<double>(total) + 1),
+            rule);
+  };
+  const Range own = share(total, part, parts);
+  for (std::int64_t k = own.begin; k < own.end; ++k) {
+    while (is_compressed && end <= static_cast<double>(k))
+      advance();
+    const std::array place{is_compressed ? static_cast<double>(major) : majors[k], minors[k]};
+    require(is_whole_below(place[side], shape[0]) && is_whole_below(place[1 - side], shape[1]),
             "an index is outside its shape");
     require(!std::isinf(values[k]), "a value is not finite");
     matrix.entries.push_back(
-        {static_cast<Index>(rows[k]), static_cast<Index>(columns[k]), values[k]});
+        {static_cast<Index>(place[side]), static_cast<Index>(place[1 - side]), values[k]});
   }
+  while (is_compressed && major + 2 < majors.length())
+    advance();
   return matrix;
-}
-
-RowList read_npz(const std::string& path) {
-  const SparseEntries matrix = read_npz_entries(path, 0, 1);
-  if (matrix.format != "csr")
-    throw Error(fmt::format("{}: the matrix is not in CSR format; save its tocsr()", path));
-  if (matrix.columns > most_features)
-    throw Error(fmt::format("{}: the matrix is malformed: its shape is out of range", path));
-  RowList list;
-  list.width = matrix.columns;
-  matrix.entries.for_each([&](const Entry& entry) {
-    if (std::isnan(entry.value))
-      throw Error(fmt::format("{}: the matrix is malformed: a value is not finite", path));
-    while (list.rows < entry.row)
-      list.end_sparse_row();
-    list.add_entry(entry.column, entry.value);
-  });
-  while (list.rows < matrix.rows)
-    list.end_sparse_row();
-  return list;
 }
 
 ZipContents zip_contents(const std::string& path) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "io/features/row_list.hpp"
-#include "io/ratings/entry_list.hpp"
+#include "io/formats/row_list.hpp"
 
 // A sparse matrix as NumPy's zip archive of `data`, `indices`, `indptr` and `shape`.
 // On this rank alone.
@@ -11,18 +10,9 @@ enum class ZipContents : std::uint8_t { other, arrays, sparse_matrix };
 
 ZipContents zip_contents(const std::string& path);
 
-struct SparseEntries {
-  std::string format; ///< "csr", "csc" or "coo"
-  std::int64_t rows = 0;
-  std::int64_t columns = 0;
-  EntryList entries = {}; ///< as they are stored, with any NaN
-};
-
-/// Reads one of so many even `parts` of the entries.
-SparseEntries read_npz_entries(const std::string& path, int part, int parts);
-
-/// Reads a whole CSR matrix.
-RowList read_npz(const std::string& path);
+/// Reads one of so many even `parts` of the entries, which may be stored as CSR, CSC or COO. A zip
+/// archive cannot be entered in the middle, so it unpacks what precedes them too.
+SparseMatrix read_npz(const std::string& path, int part = 0, int parts = 1);
 
 /// SciPy's `load_npz` opens the result. Messages speak of `shown_name`.
 void write_npz(const std::string& path, const std::string& shown_name, const SparseRows& rows);

@@ -1,7 +1,6 @@
 #include "io/output/table_writer.hpp"
 
 #include "core/kokkos/profiling.hpp"
-#include "io/ratings/ratings_data.hpp"
 #include "io/text/fields.hpp"
 
 #include <talus/core/error.hpp>
@@ -87,31 +86,6 @@ void TableWriter::append(std::int64_t count, const std::function<void(std::int64
 
 void TableWriter::commit() {
   output_->text.commit();
-}
-
-void write_predictions(const Context& context, const std::string& path, const Ratings& pairs,
-                       const HostVector<const double>& predictions, TableFormat format) {
-  const Communicator& comm = communicator_of(context);
-  const RatingsData& data = data_of(pairs);
-  comm.agree([&] {
-    if (std::cmp_not_equal(predictions.size(), data.entries.size()))
-      throw Error(fmt::format("rank {} has {} pairs but {} predictions", comm.rank(),
-                              data.entries.size(), predictions.size()));
-  });
-  const auto rows = data.rows.ids.names_of(comm, data.rows.index_of_slot);
-  const auto columns = data.columns.ids.names_of(comm, data.columns.index_of_slot);
-
-  TableWriter output(context, path, format, {"row", "column", "prediction"});
-  int next_piece = 0;
-  std::vector<Entry> piece;
-  std::span<const Entry> rest;
-  output.append(data.entries.size(), [&](std::int64_t i, TableWriter::Line& line) {
-    if (rest.empty())
-      rest = piece = data.entries.copy_piece(next_piece++);
-    line.text(rows[rest.front().row]).text(columns[rest.front().column]).number(predictions(i));
-    rest = rest.subspan(1);
-  });
-  output.commit();
 }
 
 } // namespace talus

@@ -22,7 +22,10 @@ constexpr std::size_t most_chunks_ahead = 128;
 
 TextOutput::TextOutput(const Communicator& comm, Destination destination)
     : comm_(comm), destination_(std::move(destination)) {
-  comm.on_root([&] { file_ = std::make_unique<OutputFile>(destination_.path); });
+  comm.on_root([&] {
+    require_honest_name(destination_.path);
+    file_ = std::make_unique<OutputFile>(destination_.path);
+  });
 }
 
 void TextOutput::append(std::string_view text) {
@@ -30,7 +33,7 @@ void TextOutput::append(std::string_view text) {
     return;
   try {
     if (file_->is_stream())
-      file_->descriptor().write(text);
+      file_->descriptor().write(file_->descriptor().is_terminal() ? printable(text) : text);
     else
       file_->descriptor().write_at(size_, std::as_bytes(std::span(text)));
     size_ += std::ssize(text);

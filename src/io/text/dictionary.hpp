@@ -3,7 +3,7 @@
 #include "core/memory/pages.hpp"
 #include "core/memory/prefetch.hpp"
 #include "core/util/hash.hpp"
-#include "io/ratings/entries.hpp"
+#include "io/text/index.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,12 +1,16 @@
 #include "io/text/fields.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <clocale>
-#include <cwctype>
-
 namespace talus::io {
+
+namespace {
+
+/// Whether `text`, inside quotes, starts with two characters that stand for the second.
+bool is_escape(std::string_view text, Quotes quotes) {
+  return quotes == Quotes::doubled ? text.starts_with(R"("")")
+                                   : text.starts_with(R"(\")") || text.starts_with(R"(\\)");
+}
+
+} // namespace
 
 std::span<const std::string_view> FieldSplitter::split(std::string_view line) {
   fields_.clear();
@@ -24,7 +28,7 @@ void FieldSplitter::split_at_blanks(const char* at, const char* end) {
   while (at != end) {
     if (is_blank(*at)) {
       ++at;
-    } else if (*at == '"') {
+    } else if (opens_quotes(*at)) {
       at = take_quoted(at, end);
       if (at != end && !is_blank(*at))
         throw LineError("text follows a closing quote");
@@ -49,7 +53,7 @@ void FieldSplitter::split_at_delimiter(const char* at, const char* end) {
   };
   for (;; at += delimiter_.size()) {
     skip_padding();
-    if (at != end && *at == '"') {
+    if (at != end && opens_quotes(*at)) {
       at = take_quoted(at, end);
       skip_padding();
       if (!at_boundary())
@@ -71,11 +75,11 @@ void FieldSplitter::split_at_delimiter(const char* at, const char* end) {
 const char* FieldSplitter::take_quoted(const char* at, const char* end) {
   const std::size_t begin = unquoted_.size();
   for (++at; at != end; ++at) {
-    const bool quote = *at == '"';
-    at += quote ? 1 : 0; // a doubled quote stands for one
-    if (quote && (at == end || *at != '"')) {
+    if (is_escape({at, end}, quotes_)) {
+      ++at;
+    } else if (*at == '"') {
       fields_.push_back(std::string_view(unquoted_).substr(begin));
-      return at;
+      return at + 1;
     }
     if (*at != '\r') // only ever the first half of a line end
       unquoted_.push_back(*at);
@@ -83,8 +87,9 @@ const char* FieldSplitter::take_quoted(const char* at, const char* end) {
   throw LineError("a quote is not closed");
 }
 
-bool ends_inside_quotes(std::string_view line, std::string_view delimiter, bool starts_inside) {
-  if (!starts_inside && is_comment(line))
+bool ends_inside_quotes(std::string_view line, const Syntax& syntax, bool starts_inside) {
+  const std::string& delimiter = syntax.delimiter;
+  if (syntax.quotes == Quotes::none || (!starts_inside && is_comment(line)))
     return false;
   const auto starts_field = [&](std::string_view before) {
     if (delimiter == " ")
@@ -94,50 +99,16 @@ bool ends_inside_quotes(std::string_view line, std::string_view delimiter, bool 
     return before.empty() || before.ends_with(delimiter);
   };
   bool inside = starts_inside;
-  for (std::size_t at = line.find('"'); at != std::string_view::npos; at = line.find('"', at + 1)) {
-    if (inside && line.substr(at + 1).starts_with('"'))
+  const std::size_t first = line.find('"');
+  const bool has_escapes = syntax.quotes == Quotes::backslash;
+  for (std::size_t at = has_escapes ? 0 : first; at < line.size();
+       at = has_escapes ? at + 1 : line.find('"', at + 1)) {
+    if (inside && is_escape(line.substr(at), syntax.quotes))
       ++at;
-    else
+    else if (line[at] == '"')
       inside = !inside && starts_field(line.substr(0, at));
   }
   return inside;
-}
-
-std::string shown(std::string_view text) {
-  constexpr std::size_t longest = 60;
-  std::string result = "'";
-  for (const char c : text.substr(0, longest)) {
-    if (const auto code = static_cast<unsigned char>(c); code < ' ' || code == 0x7f)
-      result += fmt::format("\\x{:02x}", code);
-    else
-      result += c;
-  }
-  return result + (text.size() > longest ? "...'" : "'");
-}
-
-std::string lowercase(std::string_view text) {
-  std::string result(text);
-  for (std::size_t i = 0; i < result.size(); ++i) {
-    const auto lead = static_cast<unsigned char>(result[i]);
-    if (lead >= 'A' && lead <= 'Z')
-      result[i] = static_cast<char>(lead - 'A' + 'a');
-    if ((lead & 0xe0) != 0xc0 || i + 1 == result.size() || (result[i + 1] & 0xc0) != 0x80)
-      continue;
-    static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    const wint_t code = (lead & 0x1fU) << 6 | (result[++i] & 0x3fU);
-    if (const wint_t lower = unicode != nullptr ? towlower_l(code, unicode) : code;
-        lower >= 0x80 && lower < 0x800) {
-      result[i - 1] = static_cast<char>(0xc0 | lower >> 6);
-      result[i] = static_cast<char>(0x80 | (lower & 0x3f));
-    }
-  }
-  return result;
-}
-
-bool is_one_of(std::string_view field, std::initializer_list<std::string_view> words) {
-  std::string word = lowercase(field);
-  std::erase_if(word, [](char c) { return c == '_' || c == ' ' || c == '-'; });
-  return std::ranges::find(words, word) != words.end();
 }
 
 } // namespace talus::io

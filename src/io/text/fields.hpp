@@ -1,7 +1,9 @@
 #pragma once
 
 #include "io/text/numbers.hpp"
+#include "io/text/words.hpp"
 
+#include <functional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -20,22 +22,36 @@ constexpr bool is_blank(char c) {
   return c == ' ' || c == '\t';
 }
 
-/// Cuts lines into fields. Blanks around a field are dropped, and CSV quoting is undone.
+/// How a line is cut into fields.
+struct Syntax {
+  std::string delimiter = {}; ///< " " stands for any run of spaces and tabs
+  Quotes quotes = Quotes::doubled;
+};
+
+/// Cuts lines into fields. Blanks around a field are dropped, and quoting is undone.
 class FieldSplitter {
 public:
-  /// A `delimiter` of " " stands for any run of spaces and tabs.
-  explicit FieldSplitter(std::string delimiter) : delimiter_(std::move(delimiter)) {}
+  explicit FieldSplitter(Syntax syntax = {" "})
+      : delimiter_(std::move(syntax.delimiter)), quotes_(syntax.quotes) {}
 
   /// The fields last as long as `line` does, and until the next call. Throws a LineError if a
   /// quote is left open.
   std::span<const std::string_view> split(std::string_view line);
 
+  /// About a field of the last line.
+  bool was_quoted(std::string_view field) const {
+    return std::less_equal()(unquoted_.data(), field.data()) &&
+           std::less_equal()(field.data(), unquoted_.data() + unquoted_.size());
+  }
+
 private:
+  bool opens_quotes(char c) const { return c == '"' && quotes_ != Quotes::none; }
   void split_at_blanks(const char* at, const char* end);
   void split_at_delimiter(const char* at, const char* end);
   const char* take_quoted(const char* at, const char* end);
 
   std::string delimiter_;
+  Quotes quotes_;
   std::vector<std::string_view> fields_;
   std::string unquoted_;
 };
@@ -61,15 +77,6 @@ inline bool is_comment(std::string_view line) {
 }
 
 /// Whether the line's end lies within a quoted field, given whether its start does.
-bool ends_inside_quotes(std::string_view line, std::string_view delimiter, bool starts_inside);
-
-/// `text` for a message: in quotes, shortened, with control characters escaped.
-std::string shown(std::string_view text);
-
-/// For Latin, Greek and Cyrillic letters in UTF-8, whatever the locale.
-std::string lowercase(std::string_view text);
-
-/// Whatever its letter case, and its dashes, underscores and spaces.
-bool is_one_of(std::string_view field, std::initializer_list<std::string_view> words);
+bool ends_inside_quotes(std::string_view line, const Syntax& syntax, bool starts_inside);
 
 } // namespace talus::io

@@ -94,7 +94,7 @@ void require_table(const TextFile& file) {
   scan_head(file, [&](std::string_view line, TextPosition) {
     if (skip_blanks(line).empty() || starts_with_comment_sign(line))
       return true;
-    std::string start = lowercase(skip_blanks(line).substr(0, 32)) + '\n';
+    std::string start = fold_case(skip_blanks(line).substr(0, 32)) + '\n';
     std::erase_if(start, is_blank);
     refuse_known(file.path(), start, text_signatures);
     return false;

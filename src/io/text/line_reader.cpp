@@ -19,13 +19,13 @@ constexpr std::int64_t chunk_bytes = std::int64_t{1} << 17;
 /// Whether a range of lines ends inside quotes: if it starts outside them, and if inside.
 using QuoteEffect = std::array<bool, 2>;
 
-QuoteEffect quote_effect(const TextFile& file, Range bytes, const std::string& delimiter) {
+QuoteEffect quote_effect(const TextFile& file, Range bytes, const Syntax& syntax) {
   QuoteEffect effect{false, true};
   try {
     LineReader reader(file, bytes);
     for (std::string_view line; reader.next(line);)
       for (bool& inside : effect)
-        inside = ends_inside_quotes(line, delimiter, inside);
+        inside = ends_inside_quotes(line, syntax, inside);
   } catch (const LineError&) {
     return effect; // parsing will meet the same fault
   }
@@ -34,11 +34,11 @@ QuoteEffect quote_effect(const TextFile& file, Range bytes, const std::string& d
 
 /// Whether each of this rank's `parts` starts inside quotes. Collective.
 std::vector<bool> find_open_quotes(const Communicator& comm, const TextFile& file,
-                                   const std::vector<Range>& parts, const std::string& delimiter) {
+                                   const std::vector<Range>& parts, const Syntax& syntax) {
   std::vector<QuoteEffect> effects(parts.size());
   comm.agree([&] {
     run_on_host("talus::io::follow_quotes", static_cast<int>(parts.size()),
-                [&](int part) { effects[part] = quote_effect(file, parts[part], delimiter); });
+                [&](int part) { effects[part] = quote_effect(file, parts[part], syntax); });
   });
   const auto then = [](QuoteEffect first, QuoteEffect second) {
     return QuoteEffect{second[first[0] ? 1 : 0], second[first[1] ? 1 : 0]};
@@ -55,8 +55,8 @@ std::vector<bool> find_open_quotes(const Communicator& comm, const TextFile& fil
 
 } // namespace
 
-LineReader::LineReader(const TextFile& file, Range bytes, std::string delimiter, bool inside_quotes)
-    : file_(file), delimiter_(std::move(delimiter)), offset_(bytes.begin), end_(bytes.end) {
+LineReader::LineReader(const TextFile& file, Range bytes, Syntax syntax, bool inside_quotes)
+    : file_(file), syntax_(std::move(syntax)), offset_(bytes.begin), end_(bytes.end) {
   if (offset_ <= file.start().offset || offset_ >= end_)
     return;
   // The line that holds the byte before the range belongs to an earlier reader.
@@ -69,7 +69,7 @@ LineReader::LineReader(const TextFile& file, Range bytes, std::string delimiter,
   }
   while (inside_quotes && offset_ < end_) {
     const std::size_t length = end_of_line(0);
-    inside_quotes = ends_inside_quotes(unread_.substr(0, length), delimiter_, true);
+    inside_quotes = ends_inside_quotes(unread_.substr(0, length), syntax_, true);
     consume(length);
   }
 }
@@ -86,7 +86,7 @@ bool LineReader::refill() {
   file_.read_at(from, std::span(buffer_).subspan(kept, count));
   std::fill_n(&buffer_[kept + count], plain_line_padding, 0);
   unread_ = {buffer_.data(), kept + count};
-  may_have_quotes_ = !delimiter_.empty() && unread_.find('"') != std::string_view::npos;
+  may_have_quotes_ = !syntax_.delimiter.empty() && unread_.find('"') != std::string_view::npos;
   return true;
 }
 
@@ -108,7 +108,7 @@ std::size_t LineReader::end_of_quotes(std::size_t length) {
       throw LineError("a quote is not closed");
     const std::size_t from = length + 1;
     length = end_of_line(from);
-    inside = ends_inside_quotes(unread_.substr(from, length - from), delimiter_, true);
+    inside = ends_inside_quotes(unread_.substr(from, length - from), syntax_, true);
   }
   return length;
 }
@@ -124,7 +124,7 @@ bool LineReader::next(std::string_view& line) {
     return false;
   latest_line_ = ++lines_;
   std::size_t length = end_of_line(0);
-  if (may_have_quotes_ && ends_inside_quotes(unread_.substr(0, length), delimiter_, false))
+  if (may_have_quotes_ && ends_inside_quotes(unread_.substr(0, length), syntax_, false))
     length = end_of_quotes(length);
   if (std::cmp_greater(length, longest_line))
     throw LineError(fmt::format("the line is longer than {} bytes", longest_line));
@@ -138,10 +138,9 @@ bool LineReader::next(std::string_view& line) {
 }
 
 TextPosition scan_head(const TextFile& file,
-                       const std::function<bool(std::string_view, TextPosition)>& visit,
-                       const std::string& delimiter) {
+                       const std::function<bool(std::string_view, TextPosition)>& visit) {
   const TextPosition start = file.start();
-  LineReader reader(file, {start.offset, std::min(file.size(), TextFile::head_bytes)}, delimiter);
+  LineReader reader(file, {start.offset, std::min(file.size(), TextFile::head_bytes)});
   TextPosition position = start;
   try {
     std::string_view line;
@@ -155,9 +154,8 @@ TextPosition scan_head(const TextFile& file,
   return position;
 }
 
-void parse_in_parallel(const Communicator& comm, const TextFile& file, TextPosition start,
-                       const std::function<void(int, LineReader&)>& parse,
-                       const std::string& delimiter) {
+bool parse_in_parallel(const Communicator& comm, const TextFile& file, TextPosition start,
+                       const std::function<void(int, LineReader&)>& parse, const Syntax& syntax) {
   const ProfilingRegion region("talus::io::parse");
   const int threads = host_threads();
   const Range own = comm.share(file.size());
@@ -175,7 +173,7 @@ void parse_in_parallel(const Communicator& comm, const TextFile& file, TextPosit
   const auto parse_parts = [&](const std::vector<bool>& inside_quotes) {
     comm.agree([&] {
       run_on_host("talus::io::parse", threads, [&](int thread) {
-        LineReader reader(file, parts[thread], delimiter, inside_quotes[thread]);
+        LineReader reader(file, parts[thread], syntax, inside_quotes[thread]);
         try {
           parse(thread, reader);
           outcomes[thread] = {reader.lines(), std::nullopt, reader.has_joined()};
@@ -186,8 +184,9 @@ void parse_in_parallel(const Communicator& comm, const TextFile& file, TextPosit
     });
   };
   parse_parts(std::vector<bool>(threads));
-  if (comm.sum(std::ranges::count(outcomes, true, &Outcome::has_joined)) > 0) {
-    const std::vector<bool> inside_quotes = find_open_quotes(comm, file, parts, delimiter);
+  const bool has_joined = comm.sum(std::ranges::count(outcomes, true, &Outcome::has_joined)) > 0;
+  if (has_joined) {
+    const std::vector<bool> inside_quotes = find_open_quotes(comm, file, parts, syntax);
     if (comm.sum(std::ranges::count(inside_quotes, true)) > 0)
       parse_parts(inside_quotes);
   }
@@ -204,6 +203,7 @@ void parse_in_parallel(const Communicator& comm, const TextFile& file, TextPosit
         file.fail(line, *outcome.fault);
     }
   });
+  return has_joined;
 }
 
 } // namespace talus::io

@@ -4,34 +4,39 @@
 #include "io/text/plain_line.hpp"
 #include "io/text/text_file.hpp"
 
+#include <algorithm>
 #include <functional>
 
 namespace talus::io {
 
 /// Gives the lines that begin inside a range of bytes, holding a bounded chunk at a time.
 ///
-/// Given a `delimiter`, a line goes on for as long as one of its fields is inside quotes.
+/// Given a delimiter, a line goes on for as long as one of its fields is inside quotes.
 class LineReader {
 public:
   /// If the range's first line is `inside_quotes`, it belongs to an earlier reader.
-  LineReader(const TextFile& file, Range bytes, std::string delimiter = {},
-             bool inside_quotes = false);
+  LineReader(const TextFile& file, Range bytes, Syntax syntax = {}, bool inside_quotes = false);
 
   /// False after the last line. `line` has no line end, and lasts until the next call.
   bool next(std::string_view& line);
 
-  /// Takes the next line only if it is in memory and plain, and then cuts it into `fields`.
-  bool next_plain(std::string_view delimiter, std::span<std::string_view> fields) {
-    if (offset_ >= end_ || unread_.empty())
-      return false;
-    const char* after = split_plain_line(unread_.data(), delimiter, fields);
-    if (after == nullptr)
-      return false;
-    latest_line_ = ++lines_;
-    offset_ += after - unread_.data();
-    unread_.remove_prefix(after - unread_.data());
-    return true;
+  /// Takes up to `most` lines that are in memory, for as long as `split(line, count)` returns the
+  /// start of the next one, and not null. Returns their count.
+  template <class Split>
+  std::size_t take_lines(std::size_t most, Split split) {
+    const char* at = unread_.data();
+    const char* const end = at + std::clamp<std::int64_t>(end_ - offset_, 0, std::ssize(unread_));
+    std::size_t count = 0;
+    for (const char* next = at; count < most && at < end && (next = split(at, count)); ++count)
+      at = next;
+    latest_line_ = lines_ += static_cast<std::int64_t>(count);
+    offset_ += at - unread_.data();
+    unread_.remove_prefix(at - unread_.data());
+    return count;
   }
+
+  /// Makes an earlier one of those the latest line, since it has a fault.
+  void step_back(std::size_t lines) { latest_line_ -= static_cast<std::int64_t>(lines); }
 
   /// The line ends passed so far.
   std::int64_t lines() const { return lines_; }
@@ -50,7 +55,7 @@ private:
   void consume(std::size_t length);
 
   const TextFile& file_;
-  std::string delimiter_;
+  Syntax syntax_;
   std::int64_t offset_;
   std::int64_t end_;
   std::int64_t lines_ = 0;
@@ -64,15 +69,14 @@ private:
 /// Calls `visit(line, position)` for the lines of the file's head until it returns false, and
 /// returns the position after the last one visited. On this rank alone.
 TextPosition scan_head(const TextFile& file,
-                       const std::function<bool(std::string_view, TextPosition)>& visit,
-                       const std::string& delimiter = {});
+                       const std::function<bool(std::string_view, TextPosition)>& visit);
 
 /// Cuts the text from `start` on into a part for each host thread of each rank, in that order,
 /// and calls `parse(thread, reader)` on each. If any throws a LineError, every rank throws an
 /// Error about the earliest such line. If quotes turn out to hold line ends, it cuts again and
-/// repeats the calls. Collective.
-void parse_in_parallel(const Communicator& comm, const TextFile& file, TextPosition start,
+/// repeats the calls. Returns whether they do. Collective.
+bool parse_in_parallel(const Communicator& comm, const TextFile& file, TextPosition start,
                        const std::function<void(int, LineReader&)>& parse,
-                       const std::string& delimiter = {});
+                       const Syntax& syntax = {});
 
 } // namespace talus::io

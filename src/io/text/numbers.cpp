@@ -40,7 +40,7 @@ std::optional<double> to_number(std::string_view field) {
   if (stop != end || error == std::errc::invalid_argument)
     return std::nullopt;
   if (error == std::errc::result_out_of_range)
-    return lowercase(field).find("e-") != std::string::npos
+    return fold_case(field).find("e-") != std::string::npos
                ? 0
                : std::numeric_limits<double>::infinity();
   return value;

@@ -22,7 +22,8 @@ std::optional<Decimal> decimal_sign_of(std::string_view field);
 /// `to_finite` without its shortcut.
 double parse_finite(std::string_view field, std::optional<Decimal> decimal);
 
-/// The value of up to 15 digits with a decimal `sign` or none. NaN for anything else.
+/// The value of up to 15 digits with a decimal `sign` or none. NaN for anything else, and for
+/// a number that is padded like 007.
 [[gnu::always_inline]] inline double quick_number(std::string_view field, char sign) {
   // Digits and power of ten are both exact in a double, so their quotient is correctly rounded.
   static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
@@ -41,6 +42,8 @@ double parse_finite(std::string_view field, std::optional<Decimal> decimal);
     else
       return NAN;
   }
+  if (figures.size() > 2 && figures[0] == '0' && decimals == 0)
+    return NAN;
   const double size = static_cast<double>(digits) / powers[decimals];
   return negative ? -size : size;
 }

@@ -54,7 +54,7 @@ void TextFile::take_separator_line() {
   std::string first(std::min<std::int64_t>(size_ - start_.offset, 8), ' ');
   read_at(start_.offset, first);
   std::erase(first, '"');
-  if (first.find_first_of("\r\n") != key.size() + 1 || !lowercase(first).starts_with(key))
+  if (first.find_first_of("\r\n") != key.size() + 1 || !fold_case(first).starts_with(key))
     return;
   if (options_.delimiter.empty())
     options_.delimiter = first.substr(key.size(), 1);
@@ -82,11 +82,10 @@ void TextFile::read_at(std::int64_t offset, std::span<char> bytes) const {
 }
 
 std::string TextFile::where(std::int64_t line) const {
-  TextSpool::Part holder{path_};
-  if (spool_)
-    for (const TextSpool::Part& part : spool_->parts())
-      if (part.lines_before < line)
-        holder = part;
+  TextSpool::PlacedPart holder{{path_}};
+  for (const TextSpool::PlacedPart& part : parts())
+    if (part.lines_before < line)
+      holder = part;
   return fmt::format("{}:{}", holder.path, line - holder.lines_before);
 }
 

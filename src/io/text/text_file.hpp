@@ -31,6 +31,11 @@ public:
   const std::string& path() const { return path_; }
   const TextOptions& options() const { return options_; }
   std::int64_t size() const { return size_; }
+  /// None for a plain file.
+  std::span<const TextSpool::PlacedPart> parts() const {
+    return spool_ ? spool_->parts() : std::span<const TextSpool::PlacedPart>();
+  }
+
   /// After the byte order mark, and the lines that the user skips or Excel's `sep=` line.
   TextPosition start() const { return start_; }
 

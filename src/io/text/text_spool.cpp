@@ -67,8 +67,10 @@ TextSpool::TextSpool(const Communicator& comm, const std::vector<std::string>& p
   size_ = comm.sum(size_);
   blocks_.resize(divide_up(size_, block_bytes));
   parts_.resize(comm.sum(std::ssize(parts_)));
-  for (Part& part : parts_) {
+  for (PlacedPart& part : parts_) {
     comm.broadcast(part.path);
+    comm.broadcast(part.folders);
+    part.offset = comm.sum(part.offset);
     part.lines_before = comm.sum(part.lines_before);
   }
 }
@@ -85,13 +87,13 @@ void TextSpool::deal_out(const Communicator& comm, const std::vector<std::string
     blocks_.push_back(std::move(block));
   };
   std::int64_t lines = 0;
-  for (const std::string& file : part_files(paths)) {
-    parts_.push_back({file, lines});
-    TextStream stream(file, encoding);
+  for (const Part& part : parts_of(paths)) {
+    parts_.push_back({part, lines, size_ + std::ssize(pending)});
+    TextStream stream(part.path, encoding);
     LineCounter counter;
     const auto append = [&](std::string_view text) {
       comm::show_progress();
-      counter.add(text, file);
+      counter.add(text, part.path);
       for (pending += text; std::ssize(pending) >= block_bytes;)
         deal_block();
     };

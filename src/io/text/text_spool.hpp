@@ -1,6 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
+#include "io/bytes/parts.hpp"
 
 #include <functional>
 
@@ -13,17 +14,17 @@ inline constexpr std::int64_t longest_line = std::int64_t{1} << 24;
 /// out blocks; once the size is known, each block moves to the ranks that will parse it.
 class TextSpool {
 public:
-  struct Part {
-    std::string path;
+  struct PlacedPart : Part {
     std::int64_t lines_before = 0;
+    std::int64_t offset = 0;
   };
 
-  /// Reads the `part_files` of `paths`, one after another. Collective.
+  /// Reads the `parts_of` `paths`, one after another. Collective.
   TextSpool(const Communicator& comm, const std::vector<std::string>& paths,
             const std::string& encoding);
 
   std::int64_t size() const { return size_; }
-  const std::vector<Part>& parts() const { return parts_; }
+  const std::vector<PlacedPart>& parts() const { return parts_; }
 
   /// Leaves each rank with the first `head` bytes and with the bytes `wanted(rank)`. Collective.
   void settle(const Communicator& comm, std::int64_t head, const std::function<Range(int)>& wanted);
@@ -37,7 +38,7 @@ private:
 
   std::int64_t size_ = 0;
   std::vector<std::string> blocks_; ///< empty where this rank lacks one
-  std::vector<Part> parts_;
+  std::vector<PlacedPart> parts_;
 };
 
 } // namespace talus::io

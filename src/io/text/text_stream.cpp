@@ -30,28 +30,6 @@ std::string encoding_by_mark(std::string_view head) {
 
 } // namespace
 
-bool is_part_file(const std::filesystem::path& file) {
-  const char first = file.filename().string()[0];
-  return first != '.' && first != '_';
-}
-
-std::vector<std::string> part_files(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  for (const std::string& path : paths) {
-    const std::ptrdiff_t before = std::ssize(files);
-    if (is_folder(path))
-      std::ranges::copy_if(list_folder(path), std::back_inserter(files), is_part_file);
-    else
-      files.push_back(path);
-    if (std::ssize(files) == before)
-      throw Error(fmt::format("{}: the folder has no part files", path));
-    std::sort(files.begin() + before, files.end(), [](const std::string& a, const std::string& b) {
-      return strverscmp(a.c_str(), b.c_str()) < 0;
-    });
-  }
-  return files;
-}
-
 bool is_plain_text(const std::string& path, const std::string& encoding) {
   if (!encoding.empty() || is_stream(path) || is_folder(path))
     return false;

@@ -1,20 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <string>
-#include <vector>
 
 // Text that must be read from its start. On this rank alone.
 namespace talus::io {
 
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
-/// Whether a file in a folder of parts is one of them. Those that start with '.' or '_' are not.
-bool is_part_file(const std::filesystem::path& file);
-
-/// The files that `paths` stand for: each itself, or a folder's parts in the order of their names.
-std::vector<std::string> part_files(const std::vector<std::string>& paths);
 
 /// Whether `path` is a regular file whose bytes are its text.
 bool is_plain_text(const std::string& path, const std::string& encoding);

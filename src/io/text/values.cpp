@@ -2,7 +2,11 @@
 
 #include "io/text/fields.hpp"
 
+#include <fmt/format.h>
+#include <strings.h>
+
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <ctime>
 
@@ -89,33 +93,46 @@ std::optional<double> to_seconds(const char* text) {
 }
 
 /// A date in the first of the `formats` that fits, and any time of day after it.
-std::optional<double> to_days(const std::string& text, std::initializer_list<const char*> formats) {
+std::optional<double> to_days(const std::string& text, Marks formats, int first_year, Time& whole) {
   using namespace std::chrono;
-  for (const char* format : formats) {
+  for (const std::string_view format : formats) {
     std::tm time{};
-    const char* rest = strptime(text.c_str(), format, &time);
-    const year_month_day date(year(time.tm_year + 1900), month(time.tm_mon + 1), day(time.tm_mday));
-    if (rest == nullptr || date.year() < year(1000) || !date.ok())
+    time.tm_mday = 1;
+    const char* rest = strptime(text.c_str(), format.data(), &time);
+    const bool is_short = format.ends_with('y');
+    const int years =
+        is_short ? first_year + (time.tm_year + 2000 - first_year) % 100 : time.tm_year + 1900;
+    const year_month_day date(year(years), month(time.tm_mon + 1), day(time.tm_mday));
+    if (rest == nullptr || years < 1000 || !date.ok())
       continue;
     const auto seconds = *rest == 'T' || *rest == ' ' ? to_seconds(rest + 1) : std::nullopt;
-    if (seconds || *rest == '\0')
-      return static_cast<double>(sys_days(date).time_since_epoch().count()) +
-             seconds.value_or(0) / seconds_in_day;
+    if (!seconds && *rest != '\0')
+      continue;
+    whole.has_short_year = is_short;
+    return static_cast<double>(sys_days(date).time_since_epoch().count()) +
+           seconds.value_or(0) / seconds_in_day;
   }
   return std::nullopt;
 }
 
-} // namespace
-
-bool is_missing(std::string_view field) {
-  // Na and Nan may be an element and a name.
-  return field.size() <= 4 && (field.empty() || field[0] < '0' || field[0] > '9') &&
-         is_among(field, {"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN",
-                          "-nan", "NULL", "null", "Null", "\\N"});
+/// Whether `text` starts like `shape`, in which 0 stands for any digit.
+bool has_shape(std::string_view text, std::string_view shape) {
+  return std::ranges::equal(text.substr(0, shape.size()), shape, [](char c, char wanted) {
+    return wanted == '0' ? c >= '0' && c <= '9' : c == wanted;
+  });
 }
 
-bool is_missing_number(std::string_view field) {
-  return is_missing(field) || is_among(field, {"None", "NaT", "Na", "Nan"});
+} // namespace
+
+bool is_missing(std::string_view field, Among among) {
+  static constexpr std::array<std::string_view, 19> marks{
+      "?",    "NA",   "na",   "N/A",  "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN",
+      "-nan", "NULL", "null", "Null", "\\N", "None", "NaT",  "Na",  "Nan"};
+  constexpr std::size_t wordlike = 4; // the last ones
+  if (field.empty() || field.size() > 4 || (field.back() >= '0' && field.back() <= '9'))
+    return field.empty();
+  const auto usual = std::span(marks).first(marks.size() - (among == Among::words ? wordlike : 0));
+  return std::ranges::find(usual, field) != usual.end();
 }
 
 std::optional<Amount> to_amount(std::string_view field, Decimal decimal) {
@@ -167,57 +184,64 @@ double to_finite_amount(std::string_view field, std::optional<Decimal> decimal) 
 }
 
 std::optional<Boolean> to_boolean(std::string_view field) {
-  const std::string word = field.size() <= 5 ? lowercase(field) : "";
-  if (is_among(word, {"yes", "no", "true", "false"}))
-    return Boolean{word == "yes" || word == "true", Boolean::words};
-  if (word == "y" || word == "n")
-    return Boolean{word == "y", Boolean::y_and_n};
-  if (word == "t" || word == "f")
-    return Boolean{word == "t", Boolean::t_and_f};
+  constexpr std::array<std::string_view, 8> words{"no", "yes", "false", "true", "n", "y", "f", "t"};
+  for (std::size_t i = 0; i < words.size(); ++i)
+    if (field.size() == words[i].size() &&
+        strncasecmp(field.data(), words[i].data(), field.size()) == 0)
+      return Boolean{i % 2 == 1,
+                     static_cast<Boolean::Spelling>(std::max<std::size_t>(i / 2, 1) - 1)};
   return std::nullopt;
 }
 
-Time to_time(std::string_view field) {
+Time to_time(std::string_view field, int first_year) {
   constexpr std::size_t longest = 40;
+  const bool is_compact = has_shape(field, "00000000T0000");
   if (field.size() > longest || field.find_first_of(all_digits) == std::string_view::npos ||
-      field.find_first_of("-/.: ") == std::string_view::npos)
+      (field.find_first_of("-/.: ") == std::string_view::npos && !is_compact))
     return {};
-  const std::string text(field);
-  if (const auto days = to_days(text, {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y",
-                                       "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%b %d %Y"}))
-    return {days, days};
-  if (const auto seconds = to_seconds(text.c_str()))
-    return {*seconds / seconds_in_day, *seconds / seconds_in_day};
-  return {to_days(text, {"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"}),
-          to_days(text, {"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"})};
+  const std::string text =
+      !is_compact ? std::string(field)
+                  : fmt::format("{}-{}-{}:{}{}{}", field.substr(0, 4), field.substr(4, 2),
+                                field.substr(6, 5), field.substr(11, 2),
+                                has_shape(field.substr(13), "00") ? ":" : "", field.substr(13));
+  Time time;
+  const auto days = [&](Marks formats) { return to_days(text, formats, first_year, time); };
+  auto plain = days({"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y",
+                     "%d-%b-%y", "%b %d, %Y", "%b %d %Y"});
+  // Other numbers in these two forms are versions and codes.
+  if (!plain && has_shape(field, "00.00.00"))
+    plain = days({"%d.%m.%y"});
+  if (!plain && field.size() == 7 && field > "1800" && field < "2200" &&
+      has_shape(field, "0000-00"))
+    plain = days({"%Y-%m"});
+  if (const auto seconds = plain ? std::nullopt : to_seconds(text.c_str()))
+    plain = *seconds / seconds_in_day;
+  time.day_first = plain ? plain : days({"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"});
+  time.month_first = plain ? plain : days({"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"});
+  return time;
 }
 
 std::string time_text(double days) {
-  const auto seconds = static_cast<std::time_t>(std::llround(days * seconds_in_day));
+  const double micros = std::round(std::clamp(days, -1e8, 1e8) * seconds_in_day * 1e6);
+  const auto seconds = static_cast<std::time_t>(std::floor(micros / 1e6));
   std::tm time{};
   gmtime_r(&seconds, &time);
   const char* format = days > 0 && days < 1 ? "%T" : "%F %T";
   std::string text(64, '\0');
   text.resize(
       std::strftime(text.data(), text.size(), days == std::floor(days) ? "%F" : format, &time));
-  return text;
+  const double rest = micros - static_cast<double>(seconds) * 1e6;
+  return rest > 0 ? fmt::format("{}.{:06.0f}", text, rest) : text;
+}
+
+std::string number_text(double number) {
+  if (number == std::floor(number) && std::fabs(number) < 0x1p53)
+    return std::to_string(static_cast<std::int64_t>(number));
+  return std::isnan(number) ? "" : fmt::to_string(number);
 }
 
 bool is_quantity(std::string_view field) {
   return to_amount(field, Decimal::point) || to_amount(field, Decimal::comma) || to_time(field);
-}
-
-std::string_view without_zero_fraction(std::string_view field) {
-  const std::size_t point = field.find_first_not_of(all_digits, field.starts_with('-') ? 1 : 0);
-  const bool whole = point != std::string_view::npos && field[point] == '.' &&
-                     field.find_first_not_of('0', point + 1) == std::string_view::npos;
-  return field.substr(0, whole ? point : 0);
-}
-
-std::string folded(std::string_view word) {
-  if (const std::string_view whole = without_zero_fraction(word); !whole.empty())
-    return std::string(whole);
-  return lowercase(word.substr(0, word.size() - (word.ends_with('.') ? 1 : 0)));
 }
 
 } // namespace talus::io

@@ -7,10 +7,11 @@
 // What a field of a table can hold, apart from a plain number.
 namespace talus::io {
 
+/// Among words, marks such as None could be a word like any other.
+enum class Among : std::uint8_t { words, numbers };
+
 /// Empty, or one of the usual marks, such as NA, NaN, null or a question mark.
-bool is_missing(std::string_view field);
-/// The same, with marks such as None, which among words could be a word like any other.
-bool is_missing_number(std::string_view field);
+bool is_missing(std::string_view field, Among among = Among::words);
 
 /// A number as a spreadsheet shows it.
 struct Amount {
@@ -40,23 +41,23 @@ std::optional<Boolean> to_boolean(std::string_view field);
 struct Time {
   std::optional<double> day_first;
   std::optional<double> month_first;
+  bool has_short_year = false;
 
   explicit operator bool() const { return day_first || month_first; }
 };
 
-Time to_time(std::string_view field);
+/// A year of two digits lies in the century from this one on.
+inline constexpr int first_short_year = 1940;
 
-/// Undoes `to_time`, in the form of ISO 8601 and to the second.
+Time to_time(std::string_view field, int first_year = first_short_year);
+
+/// Undoes `to_time`, in the form of ISO 8601 and to the microsecond.
 std::string time_text(double days);
+
+/// As a file would have it: 100000, and not 1e+05. Empty for NaN.
+std::string number_text(double number);
 
 /// Whether `field` is an amount or a time, and so neither a word nor the name of a column.
 bool is_quantity(std::string_view field);
-
-/// The form in which words that differ only in letter case or a final dot are equal, and so are
-/// 51 and 51.0.
-std::string folded(std::string_view word);
-
-/// "51" for "51.0". Empty unless `field` is digits, a point and zeros.
-std::string_view without_zero_fraction(std::string_view field);
 
 } // namespace talus::io

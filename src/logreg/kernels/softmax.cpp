@@ -4,7 +4,7 @@
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/rows.hpp"
 #include "core/kokkos/vectors.hpp"
-#include "io/features/dataset_rows.hpp"
+#include "data/samples/sample_table.hpp"
 #include "logreg/kernels/gradient.hpp"
 
 namespace talus::logreg {
@@ -146,7 +146,7 @@ public:
 private:
   DeviceRows by_columns(const Dataset& data) const {
     const auto* sparse = std::get_if<SparseRows>(&data.features);
-    return sparse != nullptr ? DeviceRows::of(context_.space(), {io::transposed(*sparse)})
+    return sparse != nullptr ? DeviceRows::of(context_.space(), {data::transposed(*sparse)})
                              : softmax_.rows();
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/util/random.hpp"
-#include "io/ratings/entries.hpp"
+#include "io/text/index.hpp"
 #include "mf/layout/row_layout.hpp"
 
 #include <cstdint>

@@ -2,7 +2,7 @@
 
 #include "mf/layout/block.hpp"
 #include "mf/layout/grid.hpp"
-#include "mf/solvers/solver.hpp"
+#include "mf/layout/row_layout.hpp"
 
 #include <talus/core/views.hpp>
 

@@ -1,15 +1,14 @@
 #include "mf/layout/grid.hpp"
 
 #include "comm/exchange.hpp"
-#include "core/util/tally.hpp"
-#include "mf/options.hpp"
+#include "core/kokkos/tally.hpp"
 
 #include <cmath>
 #include <numeric>
 
 namespace talus::mf {
 
-Partition::Partition(const Communicator& comm, const io::Axis& axis, const io::EntryList& entries,
+Partition::Partition(const Communicator& comm, const data::Axis& axis, const io::EntryList& entries,
                      io::Index io::Entry::* side, int blocks, int draw)
     : indices_(axis.ids.count()),
       // Each side has its own order, or a matrix's diagonal would stay in the grid's.
@@ -71,7 +70,7 @@ std::vector<std::int64_t> Partition::entries_of(const Communicator& comm,
       [&](io::Index place) { return own_counts_[place - first]; });
 }
 
-Grid::Grid(const Communicator& comm, const io::RatingsData& ratings, int size, int draw)
+Grid::Grid(const Communicator& comm, const data::RatingsData& ratings, int size, int draw)
     : size(size), active_ranks(std::min(size, comm.size())),
       rows(comm, ratings.rows, ratings.entries, &io::Entry::row, size),
       columns(comm, ratings.columns, ratings.entries, &io::Entry::column, size, draw) {}

@@ -2,13 +2,28 @@
 
 #include "comm/communicator.hpp"
 #include "core/util/random.hpp"
-#include "io/ratings/ratings_data.hpp"
+#include "data/ratings/ratings_data.hpp"
 
 #include <talus/mf/model.hpp>
 
+#include <array>
 #include <vector>
 
 namespace talus::mf {
+
+inline constexpr int largest_grid = 4'096;
+
+inline constexpr std::array both_sides{Side::rows, Side::columns};
+
+/// One T for the rows and one for the columns.
+template <class T>
+struct PerSide {
+  T rows;
+  T columns;
+
+  T& operator[](Side side) { return side == Side::rows ? rows : columns; }
+  const T& operator[](Side side) const { return side == Side::rows ? rows : columns; }
+};
 
 /// Cuts the rows, or the columns, into blocks with about equally many entries.
 ///
@@ -19,7 +34,7 @@ class Partition {
 public:
   /// Weighs each index by the entries whose `side` it is. A `draw` above 0 has another order and
   /// weighs all alike, so that any two indices are as likely to share a block. Collective.
-  Partition(const Communicator& comm, const io::Axis& axis, const io::EntryList& entries,
+  Partition(const Communicator& comm, const data::Axis& axis, const io::EntryList& entries,
             io::Index io::Entry::* side, int blocks, int draw = 0);
 
   std::int64_t indices() const { return indices_; }
@@ -55,7 +70,7 @@ private:
 /// A square grid of blocks. A rank keeps consecutive row blocks; ranks beyond the grid keep none.
 struct Grid {
   /// Each `draw` puts other columns together. Collective.
-  Grid(const Communicator& comm, const io::RatingsData& ratings, int size, int draw = 0);
+  Grid(const Communicator& comm, const data::RatingsData& ratings, int size, int draw = 0);
 
   Range blocks_of(int rank) const {
     return rank < active_ranks ? share(size, rank, active_ranks) : Range{size, size};

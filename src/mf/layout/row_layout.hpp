@@ -8,6 +8,14 @@
 
 namespace talus::mf {
 
+inline constexpr int largest_rank = 65'536;
+
+/// The model learns (value - mean) / scale.
+struct Scaling {
+  double mean = 0;
+  double scale = 1;
+};
+
 /// Where things are in the record of one row, or one column, of the matrix:
 ///
 ///     factors | AdaGrad's squares, if the objective has them | RowScalars

@@ -9,7 +9,7 @@
 namespace talus::mf {
 namespace {
 
-bool fits_floats(const io::ValueStatistics& values) {
+bool fits_floats(const data::ValueStatistics& values) {
   const double size = std::max(values.maximum, -values.minimum);
   return size > 1e-20 && size < 1e20 && (values.deviation == 0 || size < 1e4 * values.deviation);
 }
@@ -53,7 +53,7 @@ void sort_into(EntriesByRow& list, bool has_values, ForEach for_each) {
 }
 
 /// `row_of` and `column_of` have the index of each slot.
-EntriesByRow collect(const Communicator& comm, const io::RatingsData& ratings, std::int64_t rows,
+EntriesByRow collect(const Communicator& comm, const data::RatingsData& ratings, std::int64_t rows,
                      const std::vector<io::Index>& row_of,
                      const std::vector<io::Index>& column_of) {
   const ProfilingRegion region("talus::mf::entries_by_row");
@@ -91,13 +91,13 @@ EntriesByRow collect(const Communicator& comm, const io::RatingsData& ratings, s
 
 } // namespace
 
-EntriesByRow EntriesByRow::of_own(const Communicator& comm, const io::RatingsData& ratings) {
+EntriesByRow EntriesByRow::of_own(const Communicator& comm, const data::RatingsData& ratings) {
   return collect(comm, ratings, ratings.rows.ids.count(), ratings.rows.index_of_slot,
                  ratings.columns.index_of_slot);
 }
 
-EntriesByRow EntriesByRow::matched(const Communicator& comm, const io::RatingsData& ratings,
-                                   const io::Ids& rows, const io::Ids& columns) {
+EntriesByRow EntriesByRow::matched(const Communicator& comm, const data::RatingsData& ratings,
+                                   const data::Ids& rows, const data::Ids& columns) {
   const auto row_of = rows.translate(comm, ratings.rows.ids, ratings.rows.index_of_slot);
   auto column_of = columns.translate(comm, ratings.columns.ids, ratings.columns.index_of_slot);
   for (std::size_t slot = 0; slot < column_of.size(); ++slot)

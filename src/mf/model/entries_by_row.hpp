@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/ratings/ratings_data.hpp"
+#include "data/ratings/ratings_data.hpp"
 
 #include <variant>
 
@@ -13,11 +13,11 @@ using ColumnLists = std::vector<std::vector<io::Index>>;
 /// by column and then by value. Members that take a Communicator are collective.
 struct EntriesByRow {
   /// In the indices that the `ratings` have.
-  static EntriesByRow of_own(const Communicator& comm, const io::RatingsData& ratings);
+  static EntriesByRow of_own(const Communicator& comm, const data::RatingsData& ratings);
   /// Drops the entries of rows that `rows` lacks. Columns that `columns` lacks get indices past its
   /// count.
-  static EntriesByRow matched(const Communicator& comm, const io::RatingsData& ratings,
-                              const io::Ids& rows, const io::Ids& columns);
+  static EntriesByRow matched(const Communicator& comm, const data::RatingsData& ratings,
+                              const data::Ids& rows, const data::Ids& columns);
 
   // These two are for this rank's rows.
   std::span<const io::Index> columns_in(std::int64_t row) const {

@@ -1,6 +1,6 @@
 #include <talus/mf/export.hpp>
 
-#include "io/output/dense_matrix.hpp"
+#include "io/formats/dense_matrix.hpp"
 #include "io/output/table_writer.hpp"
 #include "mf/model/model_data.hpp"
 

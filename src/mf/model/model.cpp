@@ -4,7 +4,6 @@
 #include "io/output/table_writer.hpp"
 #include "mf/model/model_data.hpp"
 #include "mf/objective/objectives.hpp"
-#include "mf/options.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "io/ratings/ids.hpp"
+#include "data/ids/ids.hpp"
 #include "io/tensors/tensor.hpp"
+#include "mf/layout/grid.hpp"
 #include "mf/model/entries_by_row.hpp"
 #include "mf/objective/objective.hpp"
 
@@ -13,18 +14,6 @@
 #include <variant>
 
 namespace talus::mf {
-
-inline constexpr std::array both_sides{Side::rows, Side::columns};
-
-/// One T for the rows and one for the columns.
-template <class T>
-struct PerSide {
-  T rows;
-  T columns;
-
-  T& operator[](Side side) { return side == Side::rows ? rows : columns; }
-  const T& operator[](Side side) const { return side == Side::rows ? rows : columns; }
-};
 
 /// A rank's even share of one side, by ascending index.
 template <class Scalar>
@@ -49,7 +38,7 @@ inline constexpr const char* history_key = "history";
 
 struct Model::Data {
   Context context;
-  PerSide<io::Ids> ids;
+  PerSide<data::Ids> ids;
   Parameters parameters;
   int rank = 0;
   double mean = 0;

@@ -1,9 +1,9 @@
 #include <talus/mf/model.hpp>
 
 #include "core/kokkos/allocate.hpp"
-#include "io/tensors/id_tensors.hpp"
+#include "data/ids/id_tensors.hpp"
+#include "mf/layout/row_layout.hpp"
 #include "mf/model/history_file.hpp"
-#include "mf/options.hpp"
 
 namespace talus::mf {
 namespace {
@@ -23,8 +23,8 @@ auto with_tensors(const ModelData& model, Use use) {
   const std::size_t scalars = comm.is_root() ? 1 : 0;
   parts.push_back(io::tensor_part<double>("mean", {1}, 0, {&model.mean, scalars}));
   parts.push_back(io::tensor_part<double>("scale", {1}, 0, {&model.scale, scalars}));
-  const PerSide<io::IdTensors> ids{{comm, model.ids.rows, name_of(Side::rows)},
-                                   {comm, model.ids.columns, name_of(Side::columns)}};
+  const PerSide<data::IdTensors> ids{{comm, model.ids.rows, name_of(Side::rows)},
+                                     {comm, model.ids.columns, name_of(Side::columns)}};
   for (const Side side : both_sides) {
     const std::int64_t count = model.ids[side].count();
     const std::int64_t first = comm.share(count).begin;
@@ -61,7 +61,7 @@ void read_sides(const Communicator& comm, const io::TensorFile& file, ModelData&
     file.read(name + "_factors", {count, model.rank}, own.begin * model.rank,
               std::span(vectors.data(), vectors.size()));
     file.read(name + "_biases", {count}, own.begin, std::span(biases.data(), biases.size()));
-    model.ids[side] = io::read_ids(comm, file, name, count);
+    model.ids[side] = data::read_ids(comm, file, name, count);
   }
   model.parameters = sides;
 }

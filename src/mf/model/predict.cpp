@@ -2,7 +2,7 @@
 
 #include "comm/exchange.hpp"
 #include "core/kokkos/profiling.hpp"
-#include "io/ratings/ratings_data.hpp"
+#include "data/ratings/ratings_data.hpp"
 #include "mf/model/model_data.hpp"
 
 #include <cmath>
@@ -39,7 +39,7 @@ double root_mean_square_error(const Communicator& comm, const io::EntryList& ent
   std::int64_t i = 0;
   entries.for_each(
       [&](const io::Entry& entry) { errors.push_back({0, 0, entry.value - predictions(i++)}); });
-  const io::ValueStatistics statistics = io::describe_values(comm, errors);
+  const data::ValueStatistics statistics = data::describe_values(comm, errors);
   return std::hypot(statistics.mean, statistics.deviation);
 }
 
@@ -48,7 +48,7 @@ double root_mean_square_error(const Communicator& comm, const io::EntryList& ent
 Predictions Model::predict(const Ratings& pairs) const {
   const ProfilingRegion region("talus::mf::predict");
   const Communicator& comm = communicator_of(data_->context);
-  const io::RatingsData& input = data_of(pairs);
+  const data::RatingsData& input = data_of(pairs);
   const auto row_of_slot =
       data_->ids.rows.translate(comm, input.rows.ids, input.rows.index_of_slot);
   const auto column_of_slot =

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/ratings/entries.hpp"
+#include "io/formats/entry_list.hpp"
 #include "mf/objective/objective.hpp"
 
 #include <algorithm>

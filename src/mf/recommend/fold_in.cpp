@@ -4,12 +4,12 @@
 #include "comm/exchange.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/profiling.hpp"
-#include "io/ratings/repeats.hpp"
+#include "data/ratings/repeats.hpp"
 #include "io/text/numbers.hpp"
 #include "mf/kernels/pair_pass.hpp"
 #include "mf/model/model_data.hpp"
 #include "mf/objective/implicit_als.hpp"
-#include "mf/options.hpp"
+#include "mf/objective/returns.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -36,7 +36,7 @@ Eigen::MatrixXd gram_of_items(const ModelData& model) {
   for (std::int64_t first = 0; first < model.ids.columns.count(); first += tile) {
     const Range columns{first, std::min(first + tile, model.ids.columns.count())};
     const std::vector<double> records =
-        fetch_records(model, Side::columns, io::indices_in(columns));
+        fetch_records(model, Side::columns, data::indices_in(columns));
     gram.selfadjointView<Eigen::Lower>().rankUpdate(
         Eigen::Map<const Eigen::MatrixXd>(records.data(), model.rank + 1, columns.size())
             .topRows(model.rank));
@@ -204,9 +204,9 @@ private:
 };
 
 /// Those of `ratings` whose items the model knows, in its indices for those. Collective.
-EntriesByRow known_entries(const ModelData& model, const io::RatingsData& ratings) {
+EntriesByRow known_entries(const ModelData& model, const data::RatingsData& ratings) {
   const Communicator& comm = communicator_of(model.context);
-  io::RatingsData known = io::copy_of(comm, ratings);
+  data::RatingsData known = data::copy_of(comm, ratings);
   std::vector<io::Index>& items = known.columns.index_of_slot;
   items = without_unused(model, Side::columns,
                          model.ids.columns.translate(comm, known.columns.ids, items));
@@ -223,8 +223,8 @@ Model fold_in(const Model& model, const Ratings& ratings) {
   const Communicator& comm = communicator_of(old.context);
   std::optional<Ratings> chosen;
   if (has_returns(old.objective().method, data_of(ratings)))
-    io::cancel_returns(comm, data_of(chosen.emplace(ratings.copy(old.context))));
-  const io::RatingsData& given = data_of(chosen ? *chosen : ratings);
+    data::cancel_returns(comm, data_of(chosen.emplace(ratings.copy(old.context))));
+  const data::RatingsData& given = data_of(chosen ? *chosen : ratings);
   if (given.statistics.count == 0 || (!given.has_values && !old.objective().implicit))
     throw Error(fmt::format("{}: there are no ratings with values", given.source));
   const auto history = std::make_shared<EntriesByRow>(known_entries(old, given));

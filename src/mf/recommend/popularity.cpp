@@ -1,7 +1,7 @@
 #include "mf/recommend/popularity.hpp"
 
 #include "comm/exchange.hpp"
-#include "core/util/tally.hpp"
+#include "core/kokkos/tally.hpp"
 
 #include <fmt/format.h>
 
@@ -26,7 +26,7 @@ std::vector<ScoredColumn> most_popular(const Communicator& comm, std::int64_t co
                                        const std::vector<ScoredColumn>& counts, std::int64_t top) {
   const Range own = comm.share(columns);
   std::vector<ScoredColumn> totals;
-  for (const io::Index column : io::indices_in(own))
+  for (const io::Index column : data::indices_in(own))
     totals.push_back({0, column});
   comm::deliver(
       comm, counts, [&](ScoredColumn count) { return comm.owner(columns, count.column); },
@@ -49,7 +49,7 @@ std::vector<ScoredColumn> first_not_among(const std::vector<ScoredColumn>& list,
   return first;
 }
 
-io::Metadata record_popular(const Communicator& comm, const io::RatingsData& train) {
+io::Metadata record_popular(const Communicator& comm, const data::RatingsData& train) {
   constexpr std::int64_t kept = 1000;
   std::vector<ScoredColumn> counts;
   counts.reserve(train.columns.index_of_slot.size());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/ratings/ratings_data.hpp"
+#include "data/ratings/ratings_data.hpp"
 #include "mf/recommend/top_columns.hpp"
 
 // The items with the most entries, which come first, and of equals the earlier.
@@ -16,7 +16,7 @@ std::vector<ScoredColumn> first_not_among(const std::vector<ScoredColumn>& list,
                                           const std::vector<io::Index>& barred, int top);
 
 /// What a model keeps of them, for users that it lacks. Collective.
-io::Metadata record_popular(const Communicator& comm, const io::RatingsData& train);
+io::Metadata record_popular(const Communicator& comm, const data::RatingsData& train);
 /// Empty if the model has no such record.
 std::vector<ScoredColumn> recorded_popular(const ModelData& model);
 

@@ -1,8 +1,8 @@
 #include <talus/mf/recommend.hpp>
 
 #include "comm/exchange.hpp"
-#include "io/ratings/repeats.hpp"
-#include "mf/options.hpp"
+#include "data/ratings/repeats.hpp"
+#include "mf/objective/returns.hpp"
 #include "mf/recommend/popularity.hpp"
 #include "mf/recommend/seen.hpp"
 
@@ -39,11 +39,11 @@ std::array<double, 5> judge(const std::vector<ScoredColumn>& list,
 /// Calls `use` with `ratings`, or where their values are counts with what is left after returns.
 template <class Use>
 auto with_chosen(const ModelData& model, const Ratings& ratings, Use use) {
-  const io::RatingsData& data = data_of(ratings);
+  const data::RatingsData& data = data_of(ratings);
   if (!has_returns(model.objective().method, data))
     return use(ratings);
   Ratings chosen = ratings.copy(model.context);
-  io::cancel_returns(communicator_of(model.context), data_of(chosen));
+  data::cancel_returns(communicator_of(model.context), data_of(chosen));
   return use(chosen);
 }
 
@@ -82,7 +82,7 @@ using Audience = std::function<std::pair<std::vector<io::Index>, ColumnLists>(Ra
 
 Audience known_users(const ModelData& model, const Seen& seen) {
   return [&](Range batch) {
-    const auto users = without_unused(model, Side::rows, io::indices_in(batch));
+    const auto users = without_unused(model, Side::rows, data::indices_in(batch));
     return std::pair(users, seen(users));
   };
 }
@@ -166,11 +166,11 @@ RankingMetrics measure_popular(const ModelData& model, int top, const EntriesByR
   const Communicator& comm = communicator_of(model.context);
   const std::int64_t items = model.ids.columns.count();
   std::vector<ScoredColumn> counts;
-  for (const io::Index column : io::indices_in({0, items}))
+  for (const io::Index column : data::indices_in({0, items}))
     counts.push_back({0, column});
   std::int64_t longest = 0;
   in_batches(model, model.ids.rows.count(), top, [&](Range own) {
-    for (const std::vector<io::Index>& columns : seen(io::indices_in(own))) {
+    for (const std::vector<io::Index>& columns : seen(data::indices_in(own))) {
       longest = std::max(longest, std::ssize(columns));
       for (const io::Index column : columns)
         if (column < items)
@@ -184,16 +184,16 @@ RankingMetrics measure_popular(const ModelData& model, int top, const EntriesByR
 
 RankingMetrics measure_new_users(const ModelData& model, int top, const Ratings& test) {
   const Communicator& comm = communicator_of(model.context);
-  const io::Ids& users = data_of(test).rows.ids;
+  const data::Ids& users = data_of(test).rows.ids;
   const EntriesByRow held_out = with_chosen(model, test, [&](const Ratings& chosen) {
     return EntriesByRow::matched(comm, data_of(chosen), users, model.ids.columns);
   });
   const Range own = comm.share(users.count());
-  const auto known =
-      without_unused(model, Side::rows, model.ids.rows.translate(comm, users, io::indices_in(own)));
+  const auto known = without_unused(model, Side::rows,
+                                    model.ids.rows.translate(comm, users, data::indices_in(own)));
   const auto strangers = [&](Range batch) {
     return std::pair(comm::look_up(
-                         comm, io::indices_in(batch),
+                         comm, data::indices_in(batch),
                          [&](io::Index user) { return comm.owner(users.count(), user); },
                          [&](io::Index user) {
                            return known[user - own.begin] == io::no_index ? user : io::no_index;

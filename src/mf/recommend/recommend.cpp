@@ -58,7 +58,7 @@ void answer(const ModelData& model, Likeness likeness, const Query& query, const
   const ColumnSearch search(model, likeness, count, allowed);
   std::size_t next_chosen = 0;
   in_batches(model, count, query.top, [&](Range own) {
-    std::vector<io::Index> queries = io::indices_in(own);
+    std::vector<io::Index> queries = data::indices_in(own);
     std::vector<std::string> names =
         model.ids[side].names_of(comm, query.ids ? std::vector<io::Index>() : queries);
     for (std::size_t q = 0; query.ids && q < queries.size(); ++q, ++next_chosen) {
@@ -99,8 +99,8 @@ std::int64_t recommend(const Model& model, const Query& query, const Ratings* se
   std::optional<EntriesByRow> given;
   if (by_name) {
     given = EntriesByRow::matched(comm, data_of(*seen), data_of(*seen).rows.ids, data.ids.columns);
-    io::require_some_known(data_of(*seen).source, data_of(*seen).statistics.count,
-                           given->unknown_ids);
+    data::require_some_known(data_of(*seen).source, data_of(*seen).statistics.count,
+                             given->unknown_ids);
   } else if (seen != nullptr && data_of(*seen).statistics.count > 0) {
     given = by_user(data, *seen);
   }

@@ -8,7 +8,7 @@ namespace talus::mf {
 namespace {
 
 /// For ratings that were joined from several files, and still have all their entries.
-void require_each_file_known(const ModelData& model, const io::RatingsData& data) {
+void require_each_file_known(const ModelData& model, const data::RatingsData& data) {
   std::vector<std::int64_t> ends;
   ends.reserve(data.files.size());
   for (const auto& [name, entries] : data.files)
@@ -27,17 +27,17 @@ void require_each_file_known(const ModelData& model, const io::RatingsData& data
   });
   comm.sum_each(unknown);
   for (std::size_t file = 0; file < ends.size(); ++file)
-    io::require_some_known(data.files[file].first, data.files[file].second, unknown[file]);
+    data::require_some_known(data.files[file].first, data.files[file].second, unknown[file]);
 }
 
 } // namespace
 
 EntriesByRow by_user(const ModelData& model, const Ratings& ratings) {
-  const io::RatingsData& data = data_of(ratings);
+  const data::RatingsData& data = data_of(ratings);
   EntriesByRow entries = EntriesByRow::matched(communicator_of(model.context), data, model.ids.rows,
                                                model.ids.columns);
   if (!data.is_held_out)
-    io::require_some_known(data.source, data.statistics.count, entries.unknown_ids);
+    data::require_some_known(data.source, data.statistics.count, entries.unknown_ids);
   if (entries.unknown_ids > 0)
     require_each_file_known(model, data);
   return entries;

@@ -206,7 +206,7 @@ SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {
   const std::int64_t end = std::min(first + tile_length_, model_.ids.columns.count());
   return to_backend(
       model_.context.space(),
-      fetch_records(model_, Side::columns, io::indices_in({first, wanted ? end : first})),
+      fetch_records(model_, Side::columns, data::indices_in({first, wanted ? end : first})),
       model_.rank + 1, cosine_);
 }
 

@@ -21,9 +21,9 @@ std::unique_ptr<Kernels<Scalar>> make_kernels(const Context& context, const Grid
 
 /// The position of each slot of `axis`, whose ids are matched with `known`. An unseen id goes to
 /// the spare record of some block, and is marked in `unseen`.
-std::vector<io::Index> match_positions(const Communicator& comm, const io::Axis& axis,
-                                       const io::Ids& known, const Partition& partition, int blocks,
-                                       std::vector<bool>& unseen) {
+std::vector<io::Index> match_positions(const Communicator& comm, const data::Axis& axis,
+                                       const data::Ids& known, const Partition& partition,
+                                       int blocks, std::vector<bool>& unseen) {
   std::vector<io::Index> positions = known.translate(comm, axis.ids, axis.index_of_slot);
   unseen.resize(positions.size());
   for (std::size_t slot = 0; slot < positions.size(); ++slot) {
@@ -34,7 +34,7 @@ std::vector<io::Index> match_positions(const Communicator& comm, const io::Axis&
   return positions;
 }
 
-std::vector<io::Index> own_positions(const io::Axis& axis, const Partition& partition) {
+std::vector<io::Index> own_positions(const data::Axis& axis, const Partition& partition) {
   std::vector<io::Index> positions = axis.index_of_slot;
   for (io::Index& position : positions)
     position = partition.position_of(position);
@@ -44,7 +44,7 @@ std::vector<io::Index> own_positions(const io::Axis& axis, const Partition& part
 } // namespace
 
 template <class Scalar>
-GridSolver<Scalar>::GridSolver(const Context& context, const io::RatingsData& train,
+GridSolver<Scalar>::GridSolver(const Context& context, const data::RatingsData& train,
                                const Options& options, int passes, int draw)
     : context(context), comm(communicator_of(context)), options(options),
       objective(objective_of(options.method)),
@@ -94,13 +94,13 @@ void GridSolver<Scalar>::initialize() {
 
 template <class Scalar>
 PerSide<std::vector<io::Index>>
-GridSolver<Scalar>::training_positions(const io::RatingsData& train) const {
+GridSolver<Scalar>::training_positions(const data::RatingsData& train) const {
   return {own_positions(train.rows, grid.rows), own_positions(train.columns, grid.columns)};
 }
 
 template <class Scalar>
-PerSide<std::vector<io::Index>> GridSolver<Scalar>::test_positions(const io::RatingsData& train,
-                                                                   const io::RatingsData& test) {
+PerSide<std::vector<io::Index>> GridSolver<Scalar>::test_positions(const data::RatingsData& train,
+                                                                   const data::RatingsData& test) {
   PerSide<std::vector<bool>> unseen;
   PerSide<std::vector<io::Index>> positions{
       match_positions(comm, test.rows, train.rows.ids, grid.rows, grid.size, unseen.rows),

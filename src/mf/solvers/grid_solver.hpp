@@ -2,7 +2,7 @@
 
 #include "core/kokkos/backend_traits.hpp"
 #include "mf/kernels/kernels.hpp"
-#include "mf/layout/factor_share.hpp"
+#include "mf/solvers/factor_share.hpp"
 
 namespace talus::mf {
 
@@ -20,7 +20,7 @@ public:
 
 protected:
   /// An epoch meets each row in `passes` blocks.
-  GridSolver(const Context& context, const io::RatingsData& train, const Options& options,
+  GridSolver(const Context& context, const data::RatingsData& train, const Options& options,
              int passes, int draw = 0);
 
   /// Valid until the next call. Collective.
@@ -31,10 +31,10 @@ protected:
   /// Sets the start point. Collective.
   void initialize();
   /// The position of each slot of the training ratings.
-  PerSide<std::vector<io::Index>> training_positions(const io::RatingsData& train) const;
+  PerSide<std::vector<io::Index>> training_positions(const data::RatingsData& train) const;
   /// The same for test ratings, whose unseen ids go to spare records. Collective.
-  PerSide<std::vector<io::Index>> test_positions(const io::RatingsData& train,
-                                                 const io::RatingsData& test);
+  PerSide<std::vector<io::Index>> test_positions(const data::RatingsData& train,
+                                                 const data::RatingsData& test);
 
   UpdateRule<Scalar> make_rule(double step) const;
   /// 0 .. count - 1, in the order that `options` gives the blocks in this epoch.

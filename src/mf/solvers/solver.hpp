@@ -1,6 +1,7 @@
 #pragma once
 
-#include "io/ratings/ratings_data.hpp"
+#include "data/ratings/ratings_data.hpp"
+#include "mf/layout/row_layout.hpp"
 #include "mf/model/model_data.hpp"
 
 #include <talus/mf/options.hpp>
@@ -12,14 +13,8 @@
 
 namespace talus::mf {
 
-/// The model learns (value - mean) / scale.
-struct Scaling {
-  double mean = 0;
-  double scale = 1;
-};
-
 /// The sets that are only measured, such as a test set and a validation set.
-using HeldOut = std::vector<io::RatingsData*>;
+using HeldOut = std::vector<data::RatingsData*>;
 
 /// Holds entries and parameters in one precision, and makes passes over them. Errors are sums
 /// over all ranks, in scaled units; under BPR, log losses take their place. Every member is
@@ -65,7 +60,7 @@ struct SolverFactory {
   void (*validate)(const Options&);
   /// Fills in what the options leave open.
   /// Collective.
-  Options (*complete)(const Context&, const io::RatingsData&, Options);
+  Options (*complete)(const Context&, const data::RatingsData&, Options);
   /// Adds its own options to those that shape the model.
   void (*describe)(const Options&, io::Metadata&);
   /// Those of them that follow the ranks, and that a resumed run may therefore change.
@@ -73,13 +68,13 @@ struct SolverFactory {
   /// The option that makes a GPU train with one warp, so as to keep an exact order. Empty if none.
   std::string (*single_warp_cause)(const Options&);
   /// Uses up the entries of `train`, and of the held-out sets. Collective.
-  std::unique_ptr<Solver> (*make)(const Context&, io::RatingsData& train, const HeldOut&, Scaling,
+  std::unique_ptr<Solver> (*make)(const Context&, data::RatingsData& train, const HeldOut&, Scaling,
                                   const Options&);
 };
 
 /// A `make` for a solver that is a template on its precision.
 template <template <class> class Kind>
-std::unique_ptr<Solver> make_solver(const Context& context, io::RatingsData& train,
+std::unique_ptr<Solver> make_solver(const Context& context, data::RatingsData& train,
                                     const HeldOut& held_out, Scaling scaling,
                                     const Options& options) {
   if (options.precision == Precision::float32)

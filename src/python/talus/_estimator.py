@@ -55,10 +55,10 @@ class Estimator(BaseEstimator):
         A saved model to go on from.
     checkpoint, resume, checkpoint_interval : path, bool, float
         Keep the state of training in a file, every 600 seconds by default, and go on from it.
-    delimiter, header, skip_lines, decimal, encoding
+    delimiter, quotes, header, skip_lines, decimal, encoding
         How to read a text file. By default they are detected.
-    missing : 'fill' or 'error'
-        What becomes of a missing value in a frame or a file.
+    missing : 'fill', 'error' or 'empty'
+        What becomes of a missing value in a frame or a file. 'empty' keeps a file's NA as a word.
     threads : int
         Of this process. Only its first use of Talus can choose them.
     comm : mpi4py.MPI.Comm
@@ -82,11 +82,12 @@ class Estimator(BaseEstimator):
     resume: bool = False
     checkpoint_interval: float | None = None
     delimiter: str | None = None
+    quotes: Literal["doubled", "backslash", "none"] | None = None
     header: bool | None = None
     skip_lines: int | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
-    missing: Literal["fill", "error"] = "fill"
+    missing: Literal["fill", "error", "empty"] = "fill"
     threads: int | None = None
     comm: Any = None
     verbose: bool | None = None

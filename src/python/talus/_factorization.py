@@ -9,7 +9,8 @@ import scipy.sparse
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._data import Array, are_integers, form_of, id_text, is_frame, names_of, paths_in, ratings_source
+from ._data import are_integers, form_of, paths_in, ratings_source
+from ._frames import Array, id_text, is_frame, names_of, first_cell
 from ._engine import agree, engine, require_same
 from ._errors import Error
 from ._estimator import Estimator
@@ -33,7 +34,7 @@ def _texts(ids: Any) -> list[str] | None:
 class MatrixFactorization(Estimator):
     """Learns a vector for each user and each item, to predict ratings or to recommend items.
 
-    The data has a row for each rating, with a user, an item and a value. It may be a pandas frame,
+    The data has a row for each rating, with a user, an item and a value. It may be a frame,
     an array, a SciPy sparse matrix of users by items, or the path of a file.
 
     With `comm`, the model stays spread over the ranks. Every rank must then call each method, `save`
@@ -334,6 +335,5 @@ def _has_strings(X: Any, headings: list[str], place: int) -> bool:
     if not is_frame(X):
         return isinstance(X[0][place], str)
     names = names_of(X)
-    return isinstance(
-        X.iat[0, names.index(headings[place]) if {*headings[:2]} <= {*names} and headings else place], str
-    )
+    named = names.index(headings[place]) if {*headings[:2]} <= {*names} and headings else place
+    return isinstance(first_cell(X, named), str)

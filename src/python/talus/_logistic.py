@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._data import Array
+from ._frames import Array
 from ._engine import engine
 from ._supervised import Supervised
 

@@ -11,7 +11,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._data import Array, Source, exactly, matrix_source
+from ._data import Source, matrix_source
+from ._frames import Array, exactly
 from ._engine import engine
 from ._supervised import Supervised
 

@@ -10,19 +10,8 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._data import (
-    Array,
-    Column,
-    Source,
-    are_integers,
-    columns_of,
-    exactly,
-    is_frame,
-    is_path,
-    matrix_source,
-    names_of,
-    paths_in,
-)
+from ._data import Source, are_integers, is_path, matrix_source, paths_in
+from ._frames import Array, Column, columns_of, exactly, is_frame, names_of, labels_of
 from ._engine import agree, engine
 from ._errors import Error, OptionError
 from ._estimator import Estimator
@@ -32,7 +21,7 @@ from ._progress import Monitor
 def _is_table(X: Any) -> bool:
     """Whether X is a frame that has more to it than an array of numbers."""
     return is_frame(X) and (
-        any(isinstance(name, str) for name in X.columns)
+        any(isinstance(name, str) for name in labels_of(X))
         or any(dtype.kind not in "fiu" for dtype in X.dtypes)
         or bool(X.isna().to_numpy().any())
     )
@@ -40,7 +29,7 @@ def _is_table(X: Any) -> bool:
 
 def _name_numbered_columns(X: Any, settings: dict[str, Any]) -> None:
     """In a frame whose columns have numbers for names, a number among the settings is such a name."""
-    names = {str(own): name for own, name in zip(X.columns, names_of(X), strict=True)}
+    names = {str(own): name for own, name in zip(labels_of(X), names_of(X), strict=True)}
     for key in ("drop", "numeric"):
         settings[key] = settings[key] and [names.get(item, item) for item in settings[key]]
     for key in ("label", "weights"):
@@ -71,9 +60,9 @@ def classes_named(names: list[str]) -> Array:
 class Supervised(Estimator):
     """The parameters of logistic regression and of the networks.
 
-    X may be an array or a SciPy sparse matrix of finite numbers. A pandas frame, or the path of a file,
-    may also have words, dates and missing values. The model remembers how those became features.
-    After a fit with `comm`, every rank has the whole model, and can use it alone.
+    X may be an array or a SciPy sparse matrix of finite numbers. A frame of pandas, polars or pyarrow,
+    or the path of a file, may also have words, dates and missing values. The model remembers how those
+    became features. After a fit with `comm`, every rank has the whole model, and can use it alone.
 
     standardize : bool
         By default, features count as if they had mean 0 and deviation 1, but indicators and sparse
@@ -194,7 +183,7 @@ class Supervised(Estimator):
                 raise Error("sample_weight, and class_weight as a dict, need y; see also weights")
             return source, None, None
         if trains:
-            self._label_names = list(y.columns) if is_frame(y) else [getattr(y, "name", None)]
+            self._label_names = labels_of(y) if is_frame(y) else [getattr(y, "name", None)]
         if hasattr(y, "isna") and y.isna().to_numpy().any():
             raise Error("y has missing values, such as NaN; leave out those rows")
         least = {"ensure_min_samples": 0, "ensure_2d": False}

@@ -64,7 +64,7 @@ class Als final : public Solver {
   using Problem = RowProblem<Scalar>;
 
 public:
-  Als(const Context& context, io::RatingsData& train, const HeldOut& held_out, Scaling scaling,
+  Als(const Context& context, data::RatingsData& train, const HeldOut& held_out, Scaling scaling,
       const Options& options)
       : context_(context), comm_(communicator_of(context)), options_(options),
         objective_(objective_of(options.method)),
@@ -213,7 +213,7 @@ private:
                        shares_[side].ids() + als_block_rows);
   }
 
-  void take_entries(io::RatingsData& train, const HeldOut& held_out, Scaling scaling) {
+  void take_entries(data::RatingsData& train, const HeldOut& held_out, Scaling scaling) {
     const auto prepare = [&](std::span<io::Entry> entries) {
       for (io::Entry& entry : entries)
         entry.value = (entry.value - scaling.mean) / scaling.scale;
@@ -234,7 +234,7 @@ private:
         context_, std::move(transposed), shares_.columns, shares_.rows, width_, prepare);
     repeats_ = comm_.sum(entries_.rows->repeats());
     cells_ = comm_.sum(entries_.rows->cells());
-    for (io::RatingsData* set : held_out) {
+    for (data::RatingsData* set : held_out) {
       use_indices_of(train, *set);
       if (!objective_.implicit)
         held_out_.push_back(std::make_unique<SideEntries<Scalar>>(
@@ -243,7 +243,7 @@ private:
   }
 
   /// Ids that training lacks go to the spare records.
-  void use_indices_of(const io::RatingsData& train, io::RatingsData& set) {
+  void use_indices_of(const data::RatingsData& train, data::RatingsData& set) {
     const auto rows = train.rows.ids.translate(comm_, set.rows.ids, set.rows.index_of_slot);
     const auto columns =
         train.columns.ids.translate(comm_, set.columns.ids, set.columns.index_of_slot);
@@ -400,7 +400,7 @@ void validate_als(const Options& options) {
     throw OptionError(fmt::format("`.algorithm = als` takes a rank of up to {}", largest_als_rank));
 }
 
-Options with_confidence(const Context& /*context*/, const io::RatingsData& ratings,
+Options with_confidence(const Context& /*context*/, const data::RatingsData& ratings,
                         Options options) {
   const double density = static_cast<double>(ratings.statistics.count) /
                          static_cast<double>(ratings.rows.ids.count()) /

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/exchange.hpp"
-#include "io/ratings/entry_list.hpp"
+#include "io/formats/entry_list.hpp"
 #include "mf/solvers/als/als_kernels.hpp"
 
 #include <talus/runtime/context.hpp>

@@ -3,7 +3,7 @@
 #include "core/kokkos/allocate.hpp"
 #include "core/util/timer.hpp"
 #include "mf/layout/device_entries.hpp"
-#include "mf/options.hpp"
+#include "mf/layout/grid.hpp"
 #include "mf/solvers/dsgd/column_ring.hpp"
 #include "train/average_timing.hpp"
 
@@ -21,14 +21,14 @@ class Dsgd final : public GridSolver<Scalar> {
   using Base::comm, Base::context, Base::grid, Base::kernels, Base::layout, Base::options;
 
 public:
-  Dsgd(const Context& on, io::RatingsData& train, const HeldOut& held_out, Scaling scaling,
+  Dsgd(const Context& on, data::RatingsData& train, const HeldOut& held_out, Scaling scaling,
        const Options& chosen, int draw = 0)
       : Base(on, train, chosen, chosen.grid, draw), own_(grid.blocks_of(comm.rank())) {
     if (draw == 0 && ranks_pairs() && grid.size > largest_fixed_grid)
-      ratings_ = io::copy_of(comm, train);
+      ratings_ = data::copy_of(comm, train);
     train_ = cut(std::move(train.entries), this->training_positions(train), scaling);
     this->repeats = comm.sum(train_.repeats);
-    for (io::RatingsData* set : held_out) {
+    for (data::RatingsData* set : held_out) {
       const auto positions = this->test_positions(train, *set);
       held_out_.push_back(cut(std::move(set->entries), positions, scaling));
     }
@@ -125,9 +125,9 @@ private:
   }
 
   /// This solver's own blocks stay as they are, so that its losses can be compared between epochs.
-  Solver::Epoch train_on_new_blocks(const io::RatingsData& all, int epoch, double step) {
+  Solver::Epoch train_on_new_blocks(const data::RatingsData& all, int epoch, double step) {
     const Timer timer;
-    io::RatingsData ratings = io::copy_of(comm, all);
+    data::RatingsData ratings = data::copy_of(comm, all);
     Dsgd drawn(context, ratings, {}, {}, options, epoch);
     const auto pass_on = [](Solver& from, Solver& to) {
       for (const Side side : both_sides)
@@ -193,14 +193,14 @@ private:
   }
 
   Range own_;
-  std::optional<io::RatingsData> ratings_; ///< if each epoch draws its blocks anew
+  std::optional<data::RatingsData> ratings_; ///< if each epoch draws its blocks anew
   BlockedEntries<Scalar> train_;
   std::vector<BlockedEntries<Scalar>> held_out_;
   Matrix<Scalar> rows_; ///< of this rank's row blocks, which stay
   std::unique_ptr<ColumnRing<Scalar>> columns_;
 };
 
-Options with_grid(const Context& context, const io::RatingsData& ratings, Options options) {
+Options with_grid(const Context& context, const data::RatingsData& ratings, Options options) {
   const Objective& objective = objective_of(options.method);
   const std::int64_t columns = ratings.columns.ids.count();
   const std::int64_t workers = context.sum(traits_of(context).teams ? 1 : context.threads());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/ratings/entries.hpp"
+#include "io/text/index.hpp"
 #include "mf/layout/row_layout.hpp"
 
 #include <talus/runtime/context.hpp>

@@ -4,7 +4,7 @@
 #include "core/kokkos/host_threads.hpp"
 #include "core/util/timer.hpp"
 #include "mf/layout/device_entries.hpp"
-#include "mf/options.hpp"
+#include "mf/layout/grid.hpp"
 #include "mf/solvers/store_sgd/damping.hpp"
 #include "train/average_timing.hpp"
 
@@ -34,7 +34,7 @@ class StoreSgd final : public GridSolver<Scalar> {
   using Store = store::Store<Scalar>;
 
 public:
-  StoreSgd(const Context& on, io::RatingsData& train, const HeldOut& held_out, Scaling scaling,
+  StoreSgd(const Context& on, data::RatingsData& train, const HeldOut& held_out, Scaling scaling,
            const Options& chosen)
       : Base(on, train, chosen, chosen.windows), workers_(kernels->workers()),
         train_(
@@ -151,10 +151,10 @@ private:
   }
 
   /// By column, so that a pass pulls each once.
-  std::vector<Entries> cut_held_out(const io::RatingsData& train, const HeldOut& sets,
+  std::vector<Entries> cut_held_out(const data::RatingsData& train, const HeldOut& sets,
                                     Scaling scaling) {
     std::vector<Entries> held_out;
-    for (io::RatingsData* set : sets) {
+    for (data::RatingsData* set : sets) {
       const auto positions = this->test_positions(train, *set);
       held_out.push_back(cut(std::move(set->entries), positions, scaling, true));
     }
@@ -337,7 +337,8 @@ private:
   Matrix<Scalar> share_;
 };
 
-Options with_windows(const Context& context, const io::RatingsData& /*ratings*/, Options options) {
+Options with_windows(const Context& context, const data::RatingsData& /*ratings*/,
+                     Options options) {
   const int ranks = context.size();
   const bool columnwise = options.algorithm == Algorithm::columnwise;
   constexpr int blocks_per_rank = 4;

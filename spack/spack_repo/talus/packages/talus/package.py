@@ -42,6 +42,7 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("hwloc@2.1:")
     depends_on("iconv")
     depends_on("libzip@1.7:")
+    depends_on("utf8proc@2.5:")
     depends_on("mpi")
     depends_on("numactl")
     depends_on("zlib-api")
