@@ -39,7 +39,7 @@ HostMatrix<float> targets_of(const Communicator& comm, const Samples& samples,
                              const Schema& schema) {
   const HostMatrix<float> targets("talus::mlp::targets", samples.rows(), samples.labels.extent(1));
   const auto narrow = [](auto label) { return static_cast<float>(label); };
-  if (schema.classes.empty())
+  if (schema.classes.empty() || targets.extent(1) == 0)
     std::ranges::transform(elements_of(samples.labels), targets.data(), narrow);
   else
     std::ranges::transform(data::class_numbers(comm, samples, schema.classes), targets.data(),

@@ -143,7 +143,7 @@ class LogregTest(CliTest):
             ({"indices": npy("i", [3, 0, 1])}, "an index is outside"),
             ({"indptr": npy("i", [0, 3, 2, 3])}, "indptr must ascend"),
             ({"data": npy("d", [1, 2, 3])[:-1]}, "truncated"),
-            ({"format": b"csc"}, "not in CSR format"),
+            ({"format": b"dia"}, "not in CSR, CSC or COO format"),
         ]:
             save(**changes)
             self.fails("logreg train --train .", message, ranks=2)

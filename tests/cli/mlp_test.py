@@ -116,7 +116,8 @@ class MlpTest(CliTest):
     def test_converted_bytes_are_not_taken_for_labels(self):
         (self.folder / "x").write_bytes(idx([61, 4], [x for row in ROWS for x in row]))
         (self.folder / "y").write_bytes(idx([61], LABELS))
-        self.assertIn("has no effect", self.talus("convert y scaled --label 1").stderr)
+        self.fails("convert y scaled --label 1", "are for tables", status=2)
+        self.talus("convert y scaled")
         self.fails(f"{TRAIN} --train x --train-labels scaled", "converted as features")
 
     def test_a_file_sorted_by_class_is_not_taken_for_divergence(self):

@@ -140,7 +140,7 @@ class SupervisedTest(CliTest):
             "logreg train --train train.csv --weights label --label label", "--weights names", status=2
         )
         self.write("rows.svm", "1 1:2\n0 2:1\n")
-        self.fails("logreg train --train rows.svm --weights 1", "--weights is for delimited text", status=2)
+        self.fails("logreg train --train rows.svm --weights 1", "--weights is for tables", status=2)
 
     def test_validation_decides_and_the_test_set_is_assessed(self):
         self.write_trees("train.csv", tree_rows(75, 1))

@@ -85,13 +85,12 @@ TEST_F(Datasets, CategoriesAndTheirPairsBecomeFeatures) {
   EXPECT_THAT(refusal("colour,size,label\nred,7,no\n", {.encoding = train.encoding}),
               HasSubstr("column 'age', and this header has none"));
   EXPECT_THAT(refusal("red,7\n", {.encoding = train.encoding}), HasSubstr("has 2 columns"));
-  EXPECT_THAT(refusal("1 1:2\n", {.encoding = train.encoding}),
-              HasSubstr("training had delimited text"));
+  EXPECT_THAT(refusal("1 1:2\n", {.encoding = train.encoding}), HasSubstr("training had a table"));
 }
 
 TEST_F(Datasets, AFirstLineOfCategoriesIsNoHeader) {
   EXPECT_EQ(rows_of(from("x,s,edible\nb,y,poison\nx,y,edible\n", {.one_hot = true})).size(), 3);
-  EXPECT_EQ(rows_of(from("cap,stem,kind\nb,y,poison\nx,y,edible\n", {.one_hot = true})).size(), 2);
+  EXPECT_EQ(rows_of(from("size,stem,kind\nb,y,poison\nx,y,edible\n", {.one_hot = true})).size(), 2);
 }
 
 TEST_F(Datasets, CategoriesMayLookLikeCommentsOrLikeLibsvm) {

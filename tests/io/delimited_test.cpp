@@ -65,7 +65,7 @@ TEST_F(Delimited, AHeaderInACommentCostsNoEntry) {
 
 TEST_F(Delimited, TrainingAndPredictingReadAFileAlike) {
   for (const char* text :
-       {"u1,movie::1,4\nu2,movie::2,3\n", "alice 52.5,13.4 4\n", "#a,b,1\nc,d,2\n"})
+       {"u1,movie::a,4\nu2,movie::b,3\n", "alice x,y 4\nbob z 3\n", "#a,b,1\nc,d,2\n"})
     EXPECT_EQ(triples_of(ratings_from(text, {.require_values = false})),
               triples_of(ratings_from(text)));
   EXPECT_EQ(ratings_from("#a,b,1\nc,d,2\n").summary().entries, 2);

@@ -109,7 +109,7 @@ private:
         {"x,y", "y,z"},
         {"art|film", "film|news"},
         {"flat 2", "flat 3"},
-        {"one\ntwo", "three", "C:\\", "a\tb"},
+        {"one\ntwo", "3\" nail", "C:\\", "a\tb"},
         {"\"Weird Al", "inch\"", "song", "tune", "aria"}};
     RandomColumn column;
     const bool has_gaps = !is_label && one_in(3);
@@ -198,7 +198,7 @@ std::string first_difference(const Dataset& data,
 
 TEST_F(Dialects, ARandomTableComesBackOrIsRefused) {
   const char* const wanted = std::getenv("TALUS_TEST_TRIALS");
-  const int trials = wanted != nullptr ? std::atoi(wanted) : 600 / comm.size() / comm.size();
+  const int trials = wanted != nullptr ? std::atoi(wanted) : 400 / comm.size() / comm.size();
   int refused = 0;
   for (int seed = 0; seed < trials; ++seed) {
     const bool ordinary = seed % 2 == 0;

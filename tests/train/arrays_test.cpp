@@ -110,5 +110,29 @@ TEST_F(Arrays, AnMlpRemembersItsCategories) {
   EXPECT_THAT(error_of([&] { model.predict(other); }), HasSubstr("not those of training"));
 }
 
+TEST(Views, InTheBackendsMemoryGiveSamples) {
+  constexpr int rows = 5;
+  const Kokkos::View<double**, Kokkos::LayoutLeft, MemorySpace> cells("cells", rows, 3);
+  const auto host = Kokkos::create_mirror_view(cells);
+  for (int i = 0; i < rows; ++i)
+    for (int j = 0; j < 3; ++j)
+      host(i, j) = 1e9 + 10 * i + j;
+  Kokkos::deep_copy(cells, host);
+  const auto features = Kokkos::subview(cells, std::pair(1, rows), std::pair(0, 2));
+  const auto labels = Kokkos::subview(cells, std::pair(1, rows), 2);
+
+  const Dataset data = Dataset::from_views(features, labels);
+  const Samples samples = Samples::from_views(features, labels);
+  ASSERT_EQ(std::pair(data.rows(), samples.columns()), std::pair(4L, 2L));
+  for (int i = 0; i < rows - 1; ++i) {
+    EXPECT_EQ(std::get<HostMatrix<double>>(data.features)(i, 1), host(i + 1, 1));
+    EXPECT_EQ(data.labels.value_or(HostVector<double>())(i), host(i + 1, 2));
+    EXPECT_EQ(samples.features(i, 0), static_cast<float>(host(i + 1, 0)));
+    EXPECT_EQ(samples.exact.values(i, 1), host(i + 1, 1));
+    EXPECT_EQ(samples.labels(i, 0), host(i + 1, 2));
+  }
+  EXPECT_EQ(Samples::from_views(features, features).labels.extent(1), 2);
+}
+
 } // namespace
 } // namespace talus::test

@@ -118,8 +118,9 @@ SampleTable read_format(const Source& source, const SampleRequest& request,
     SparseMatrix matrix = source.matrix();
     const auto [format, layout] =
         std::pair(matrix.format, matrix.description + ", a sample in each row");
-    table =
-        numbered_samples(source, rows_in(comm, source.path(), std::move(matrix)), format, layout);
+    SparseRows rows = rows_in(comm, source.path(), std::move(matrix));
+    sum_repeats(rows);
+    table = numbered_samples(source, rows, format, layout);
   } else if (source.format() == Format::libsvm) {
     table = libsvm_samples(source, request);
   } else if (source.format() == Format::array) {

@@ -46,7 +46,7 @@ RowEncoder::Source RowEncoder::source_of(std::size_t column) const {
   return {column, is_stored, type.kind == kind_number && !is_stored ? sign_of(type.decimal) : '\0'};
 }
 
-inline double RowEncoder::value_of(const Rows& row, Source source) const {
+[[gnu::always_inline]] inline double RowEncoder::value_of(const Rows& row, Source source) const {
   const double value = source.sign != 0 ? quick_number(row.text(source.column), source.sign) : NAN;
   return std::isnan(value) ? unusual_value(row, source) : value;
 }
@@ -63,7 +63,7 @@ double RowEncoder::stored_value(const Rows& row, std::size_t column) const {
              : value;
 }
 
-double RowEncoder::unusual_value(const Rows& row, Source source) const {
+[[gnu::noinline]] double RowEncoder::unusual_value(const Rows& row, Source source) const {
   const std::string_view text = source.is_stored ? "" : row.text(source.column);
   try {
     double value = NAN;

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <numeric>
 #include <set>
+#include <unordered_map>
 
 namespace talus::data {
 
@@ -16,41 +17,41 @@ namespace {
 
 struct UsualNames {
   Meaning meaning;
-  std::string_view words; ///< with a blank before and after each
+  std::string_view words;
 };
 
 constexpr std::array usual_names{
     UsualNames{{Role::user, 3},
-               " user usr uid customer cust client member visitor reviewer rater reader listener "
-               "viewer buyer shopper subscriber "},
-    UsualNames{{Role::user, 1}, " session account person player profile u "},
-    UsualNames{{Role::user, 1, Numbers::ids}, " row "},
+               "user usr uid customer cust client member visitor reviewer rater reader listener "
+               "viewer buyer shopper subscriber"},
+    UsualNames{{Role::user, 1}, "session account person player profile u"},
+    UsualNames{{Role::user, 1, Numbers::ids}, "row"},
     UsualNames{{Role::item, 3},
-               " item iid movie film product prod book isbn asin song track article sku stockcode "
-               "game anime video venue business restaurant joke recipe app "},
-    UsualNames{{Role::item, 1}, " artist album title i column col "},
-    UsualNames{{Role::value, 4}, " rating ratings "},
-    UsualNames{{Role::value, 3}, " score stars value overall "},
-    UsualNames{{Role::value, 1}, " rate grade vote weight "},
-    UsualNames{{Role::value, 1, Numbers::quantities}, " amount "},
+               "item iid movie film product prod book isbn asin song track article sku stockcode "
+               "game anime video venue business restaurant joke recipe app"},
+    UsualNames{{Role::item, 1}, "artist album title i column col"},
+    UsualNames{{Role::value, 4}, "rating ratings"},
+    UsualNames{{Role::value, 3}, "score stars value overall"},
+    UsualNames{{Role::value, 1}, "rate grade vote weight"},
+    UsualNames{{Role::value, 1, Numbers::quantities}, "amount"},
     UsualNames{{Role::value, 1, Numbers::counts},
-               " count counts plays playcount clicks views quantity qty purchases listens visits "},
-    UsualNames{{Role::time, 3}, " timestamp ts date datetime when at created updated "},
-    UsualNames{{Role::time, 3, Numbers::quantities}, " time "},
-    UsualNames{{Role::time, 1, Numbers::quantities}, " year month day "},
-    UsualNames{{Role::label, 3}, " label labels target targets survived churn churned "},
-    UsualNames{{Role::label, 3, Numbers::codes}, " class classlabel "},
-    UsualNames{{Role::label, 1}, " y outcome "},
+               "count counts plays playcount clicks views quantity qty purchases listens visits"},
+    UsualNames{{Role::time, 3}, "timestamp ts date datetime when at created updated"},
+    UsualNames{{Role::time, 3, Numbers::quantities}, "time"},
+    UsualNames{{Role::time, 1, Numbers::quantities}, "year month day"},
+    UsualNames{{Role::label, 3}, "label labels target targets survived churn churned"},
+    UsualNames{{Role::label, 3, Numbers::codes}, "class classlabel"},
+    UsualNames{{Role::label, 1}, "y outcome"},
     UsualNames{{Role::none, 0, Numbers::ids},
-               " id index idx key no nr sno srno slno rownum line record serial obs observation "
-               "caseno casenumber sampleno samplenumber samplecodenumber "},
+               "id index idx key no nr sno srno slno rownum line record serial obs observation "
+               "caseno casenumber sampleno samplenumber samplecodenumber"},
     UsualNames{{Role::none, 0, Numbers::codes},
-               " classes category type kind code digit letter species cluster group topic "},
+               "classes category type kind code digit letter species cluster group topic"},
     UsualNames{{Role::none, 0, Numbers::quantities},
-               " t timestep step steps tick frame cycle iteration epoch period week hour minute "
+               "t timestep step steps tick frame cycle iteration epoch period week hour minute "
                "second price cost charges salary income revenue sales total num n cnt age rings "
                "children claims orders goals years months days hours minutes seconds duration size "
-               "length width height depth distance position x temperature "},
+               "length width height depth distance position x temperature"},
 };
 
 /// A number that sums up many rows, as in avg_rating, is no row's own value.
@@ -80,10 +81,16 @@ std::vector<std::string> words_of(std::string_view name) {
 }
 
 Meaning meaning_of_word(const std::string& word) {
-  for (const auto& [meaning, words] : usual_names)
-    if (lists(words, word))
-      return meaning;
-  return {};
+  static const auto meanings = [] {
+    std::unordered_map<std::string, Meaning> all;
+    FieldSplitter splitter;
+    for (const auto& [meaning, words] : usual_names)
+      for (const std::string_view one : splitter.split(words))
+        all.emplace(one, meaning);
+    return all;
+  }();
+  const auto found = meanings.find(word);
+  return found == meanings.end() ? Meaning() : found->second;
 }
 
 bool is_id(Meaning meaning) {

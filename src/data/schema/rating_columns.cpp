@@ -36,7 +36,9 @@ struct Clues : Meaning {
   bool is(Role wanted) const { return role == wanted && certainty > doubtful_name; }
   /// Dates say so themselves. But a column of numbers that is called play_time may hold values.
   bool holds_times() const { return has_unix_times || (role == Role::time && certainty > 2); }
-  bool can_be_id() const { return role != Role::time && role != Role::index && !is(Role::value); }
+  bool can_be_id() const {
+    return role != Role::time && role != Role::index && !is(Role::value) && !is_key;
+  }
   bool can_be_value() const {
     return (has_numbers || !has_words) && !holds_times() && role != Role::index &&
            !is(Role::user) && !is(Role::item) && numbers != Numbers::ids &&
@@ -69,7 +71,8 @@ Clues::Clues(const Table& table, std::size_t column) {
     double seconds = size;
     for (int step = 0; step < 3 && seconds > 1e11; ++step)
       seconds /= 1e3;
-    unix_times += seconds > 7.5e8 && seconds < 2.2e9 ? 1 : 0;
+    unix_times +=
+        (!has_fractions || role == Role::time) && seconds > 7.5e8 && seconds < 2.2e9 ? 1 : 0;
     dates += table.columns[column].type == Type::time || (!amount && to_time(text)) ? 1 : 0;
     (amount || is_numeric(text) ? has_numbers : has_words) = true;
     largest = std::max(largest, size);
@@ -375,11 +378,13 @@ bool suggests_ratings(const Table& table) {
   const bool is_narrow = table.columns.size() <= widest_ratings;
   if (holds_lists(table) || (has(Role::user) && has(Role::item)))
     return is_narrow || !has(Role::label);
+  const auto last =
+      std::ranges::find(table.columns.rbegin(), table.columns.rend(), false, &Column::is_key);
   // In the middle, a name such as target is the other end of an edge.
   return is_narrow && table.columns.size() > 1 &&
          meaning_of(table.columns.front().name).role != Role::label &&
-         meaning_of(table.columns.back().name).role != Role::label &&
-         !Clues(table, 0).has_fractions && !Clues(table, 1).has_fractions;
+         meaning_of(last->name).role != Role::label && !Clues(table, 0).has_fractions &&
+         !Clues(table, 1).has_fractions;
 }
 
 } // namespace talus::data

@@ -124,7 +124,8 @@ void doubt_names(const Table& table, Contents contents, const std::vector<std::s
     if (contents == Contents::features && (name == "label" || name == "target" || name == "class"))
       table.fail(fmt::format("{} would be a feature, since the labels come from another file; give "
                              "`.dropped_columns = {}`",
-                             shown(name), as_argument(table.name_of(column))));
+                             shown(table.columns[column].name),
+                             as_argument(table.name_of(column))));
   }
   if (const Fields second = first_values(table, 1);
       table.has_row_names && meaning_of(table.columns[1].name).numbers == Numbers::ids &&

@@ -33,28 +33,6 @@ void keep_first(SparseRows& rows, std::int64_t entries) {
   rows.values = Kokkos::subview(rows.values, std::pair(std::int64_t{0}, entries));
 }
 
-/// Sorts each row, and makes one entry of those with the same index.
-void sum_repeats(SparseRows& rows) {
-  std::vector<std::pair<std::int32_t, double>> row;
-  std::int64_t kept = 0;
-  for (std::int64_t begin = 0; std::int64_t& end : elements_of(rows.offsets).subspan(1)) {
-    for (row.clear(); begin < end; ++begin)
-      row.emplace_back(rows.indices(begin), rows.values(begin));
-    if (!std::ranges::is_sorted(row))
-      std::ranges::sort(row);
-    for (std::size_t k = 0; k < row.size(); ++k) {
-      if (k > 0 && row[k].first == row[k - 1].first) {
-        rows.values(kept - 1) += row[k].second;
-      } else {
-        std::tie(rows.indices(kept), rows.values(kept)) = row[k];
-        ++kept;
-      }
-    }
-    end = kept;
-  }
-  keep_first(rows, kept);
-}
-
 } // namespace
 
 template <class T>
@@ -121,9 +99,29 @@ SparseRows rows_in(const Communicator& comm, const std::string& source, SparseMa
         rows.indices(at) = static_cast<std::int32_t>(entry.column);
         rows.values(at) = entry.value;
       });
-    sum_repeats(rows);
   });
   return rows;
+}
+
+void sum_repeats(SparseRows& rows) {
+  std::vector<std::pair<std::int32_t, double>> row;
+  std::int64_t kept = 0;
+  for (std::int64_t begin = 0; std::int64_t& end : elements_of(rows.offsets).subspan(1)) {
+    for (row.clear(); begin < end; ++begin)
+      row.emplace_back(rows.indices(begin), rows.values(begin));
+    if (!std::ranges::is_sorted(row))
+      std::ranges::sort(row);
+    for (std::size_t k = 0; k < row.size(); ++k) {
+      if (k > 0 && row[k].first == row[k - 1].first) {
+        rows.values(kept - 1) += row[k].second;
+      } else {
+        std::tie(rows.indices(kept), rows.values(kept)) = row[k];
+        ++kept;
+      }
+    }
+    end = kept;
+  }
+  keep_first(rows, kept);
 }
 
 void require_room(const std::string& source, std::int64_t rows, std::int64_t columns,

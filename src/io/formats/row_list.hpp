@@ -55,8 +55,12 @@ struct SparseMatrix {
   EntryList entries = {}; ///< with NaN for a missing value
 };
 
-/// Gives each rank an even share of the rows, and sums up repeated entries. Collective.
+/// Gives each rank an even share of the rows, with their entries in the order of the file.
+/// Collective.
 SparseRows rows_in(const Communicator& comm, const std::string& source, SparseMatrix matrix);
+
+/// Sorts each row, and makes one entry of those with the same index.
+void sum_repeats(SparseRows& rows);
 
 /// Throws unless so many rows fit the node's memory. On this rank alone.
 void require_room(const std::string& source, std::int64_t rows, std::int64_t columns,

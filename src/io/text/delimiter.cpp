@@ -116,7 +116,7 @@ bool wins(const TextSample& own, const TextSample& rival) {
   if (is(own, " "))
     return is_clearer && own.numbers > rival.numbers;
   if (is(rival, " "))
-    return own.fitting > rival.fitting || is(own, "\t") ||
+    return own.fitting > rival.fitting || (is(own, "\t") && own.fitting == rival.fitting) ||
            (own.numbers >= rival.numbers && (!hides || rival_hides || own.width >= rival.width));
   if (own.leading != rival.leading && own.fitting + own.leading == rival.fitting + rival.leading)
     return own.leading < rival.leading; // a header decides

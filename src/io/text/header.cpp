@@ -26,10 +26,10 @@ std::vector<double> series_in(const Fields& line) {
 bool numbers_columns(const Fields& first, std::span<const Fields> below) {
   const std::vector<double> series = series_in(first);
   const std::size_t count = series.size();
-  if (count == 0 || std::ranges::any_of(below.first(std::min<std::size_t>(below.size(), 2)),
-                                        [&](const Fields& row) {
-                                          return count > 2 && series_in(row).size() >= count;
-                                        }))
+  if (count == 0 || below.empty() ||
+      std::ranges::any_of(
+          below.first(std::min<std::size_t>(below.size(), 2)),
+          [&](const Fields& row) { return count > 2 && series_in(row).size() >= count; }))
     return false;
   const bool counts = series[1] == series[0] + 1;
   return count > 4 || (count > 2 && series[0] >= 100) ||
@@ -59,8 +59,8 @@ struct Votes {
     const auto has_digit = [](std::string_view text) {
       return text.find_first_of("0123456789") != std::string_view::npos;
     };
-    const auto is_typed = [](std::string_view text) {
-      return is_quantity(text) || to_boolean(text);
+    const auto is_typed = [&](std::string_view text) {
+      return is_quantity(text) || (top.size() > 2 && to_boolean(text));
     };
     if (!to_boolean(word) && 2 * std::ranges::count_if(top, is_typed) > std::ssize(top)) {
       header += 2;

@@ -28,6 +28,10 @@ double parse_finite(std::string_view field, std::optional<Decimal> decimal);
   // Digits and power of ten are both exact in a double, so their quotient is correctly rounded.
   static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  // Whole numbers of each length are padded below these. Unlike their first digit, that is
+  // predictable.
+  static constexpr std::array least{0e0, 0e0, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
   const bool negative = field.starts_with('-');
   const std::string_view figures = field.substr(negative ? 1 : 0);
   if (figures.empty() || figures.size() > powers.size())
@@ -42,7 +46,7 @@ double parse_finite(std::string_view field, std::optional<Decimal> decimal);
     else
       return NAN;
   }
-  if (figures.size() > 2 && figures[0] == '0' && decimals == 0)
+  if (static_cast<double>(digits) < least[decimals == 0 ? figures.size() - 1 : 0])
     return NAN;
   const double size = static_cast<double>(digits) / powers[decimals];
   return negative ? -size : size;

@@ -25,7 +25,7 @@ bool is_among(std::string_view field, Marks marks) {
 /// Removes the one of the `marks` that `text` starts with, and returns it.
 std::string_view take_prefix(std::string_view& text, Marks marks) {
   for (const std::string_view mark : marks)
-    if (text.starts_with(mark)) {
+    if (text.starts_with(mark.front()) && text.starts_with(mark)) {
       text.remove_prefix(mark.size());
       return mark;
     }
@@ -34,7 +34,7 @@ std::string_view take_prefix(std::string_view& text, Marks marks) {
 
 std::string_view take_suffix(std::string_view& text, Marks marks) {
   for (const std::string_view mark : marks)
-    if (text.ends_with(mark)) {
+    if (text.ends_with(mark.back()) && text.ends_with(mark)) {
       text.remove_suffix(mark.size());
       return mark;
     }

@@ -22,7 +22,9 @@ class Column(NamedTuple):
 
 def _library_of(data: object) -> str | None:
     for library, kinds in _FRAMES.items():
-        if (module := sys.modules.get(library)) and isinstance(data, tuple(getattr(module, k) for k in kinds)):
+        if (module := sys.modules.get(library)) and isinstance(
+            data, tuple(getattr(module, k) for k in kinds)
+        ):
             return library
     return None
 
