@@ -68,8 +68,8 @@ std::string column_table(const std::vector<ColumnSummary>& columns) {
   for (const ColumnSummary& column : shown)
     width = std::max(width, column.name.size());
   const auto line = [&](const ColumnSummary& column, const std::string& missing) {
-    std::string text = fmt::format("{:<{}}  {:<7}  {:<8}  {:>7}  {}", column.name, width,
-                                   column.role, column.type, missing, column.range);
+    std::string text = fmt::format("{:<{}}  {:<7}  {:<8}  {:>7}  {}", printable(column.name, ""),
+                                   width, column.role, column.type, missing, column.range);
     return text.erase(text.find_last_not_of(' ') + 1) + '\n';
   };
   std::string text = '\n' + line({"column", "role", "type", "range"}, "missing");

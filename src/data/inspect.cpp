@@ -83,7 +83,7 @@ std::vector<ColumnSummary> columns_in(const Source& source, const AnyOptions& op
   for (const ColumnCensus& census : take_census(table, uses))
     columns.push_back(census.summary(table, columns.size()));
   for (std::size_t role = 0; role < std::min(used.size(), chosen.size()); ++role) {
-    used[role].name = table.name_of(chosen[role]);
+    used[role].name = columns[chosen[role]].name;
     used[role].missing = role < 2 ? data.missing_ids.at(role) : data.unrated;
     columns[chosen[role]] = used[role];
   }

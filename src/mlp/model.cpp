@@ -87,8 +87,10 @@ void write_model(const ModelData& model, const std::string& path) {
   const Communicator& comm = communicator_of(model.context);
   const data::IdTensors classes(comm, model.schema.classes, "class");
   const data::EncodingTensors encoding(comm, *model.schema.encoding);
-  const data::IdTensors label(comm, std::vector{model.schema.encoding->label_field},
-                              "label_column");
+  const Encoding& columns = *model.schema.encoding;
+  const bool names_label = !columns.names.empty() && columns.outputs.size() == 1;
+  const data::IdTensors label(
+      comm, std::vector{names_label ? columns.outputs[0] : columns.label_field}, "label_column");
   ModelTensors tensors(comm, model);
   std::vector<io::TensorPart>& parts = tensors.parts;
   io::Metadata metadata = model.metadata;

@@ -66,7 +66,7 @@ class Layouts(CliTest):
         self.fails("mf train --train data.csv", "data.csv:8: expected 4 fields")
 
     def test_marks_of_gaps_name_no_columns(self):
-        for mark in ("\\N", "NULL", "<NA>", "None", "NaT"):
+        for mark in ("\\N", "NULL", "<NA>", "None", "NaT", "."):
             tensors, _ = self.read(f"{mark},{mark},1.5,0\n1,2,3,1\n3,6,5,0\n")
             self.assertEqual(tensors["features"], (2, 4, 1.5, 1, 2, 3, 3, 6, 5), mark)
 
@@ -103,6 +103,25 @@ class Layouts(CliTest):
         self.assertEqual(self.advice("mf train --train data.tsv", "--quotes"), ["none", "doubled"])
         self.assertEqual(self.entries("data.tsv", "--quotes", "none", ranks=2), rows)
         self.assertEqual(len(self.entries("data.tsv", "--quotes", "doubled")), 15)
+
+    def test_line_ends_inside_quotes_need_no_option(self):
+        tensors, _ = self.read('label,text\n1,fine\n0,"Hi Bob,\nthanks, Ann"\n1,bad\n')
+        self.assertEqual(tensors["labels"], (1, 0, 1))
+
+    def test_tabs_may_pad_blanks(self):
+        self.write("data.txt", "1\t10 5\n1\t11 3\n2\t10 4\n")
+        self.assertEqual(self.entries("data.txt"), [("1", "10", "5"), ("1", "11", "3"), ("2", "10", "4")])
+        lists = "1\t10 11 12\n2\t10 13\n3\t11 12 13 14\n"
+        self.write("data.txt", lists)
+        self.assertEqual(len(self.entries("data.txt")), 9)
+        self.write("data.txt", lists.replace("\t", ","))
+        self.fails("inspect data.txt", "lists of items")
+        self.write("data.txt", "u1\tsong 3\t3\nu2\tsong 4\t1\n")
+        self.assertEqual(self.entries("data.txt"), [("u1", "song 3", "3"), ("u2", "song 4", "1")])
+
+    def test_short_rows_are_named_under_their_header(self):
+        self.write("data.csv", "a,label,note\n8.5,0,hi\n" + "0.5,1\n" * 20)
+        self.fails("inspect data.csv", "data.csv:3: expected 3 fields")
 
     def test_baskets_are_named(self):
         goods = ["oat milk", "eggs", "rye bread", "soap", "tea", "jam"]

@@ -76,7 +76,7 @@ class FramesTest(unittest.TestCase):
         self.assertEqual(apart.predict(SAMPLES).tolist(), whole.predict(frame).tolist())
 
     def test_lists_are_named(self):
-        for frame in frames_of(pa.table({"tags": [[1], [2]], "label": [0, 1]}))[1:]:
+        for frame in frames_of(pa.table({"tags": [[1], [2]], "label": [0, 1]})):
             with self.assertRaisesRegex(talus.Error, "'tags' holds lists"):
                 talus.LogisticRegression().fit(frame)
 

@@ -9,13 +9,6 @@ namespace talus::data {
 
 using namespace io;
 
-std::vector<std::size_t> EncodingPlan::kept_columns() const {
-  SampleColumns all{std::string(request.keep_fields ? table.columns.size() : 0, kind_number)};
-  for (const std::string& name : request.keep_fields ? request.dropped_columns : Fields())
-    all.kinds[table.locate(name)] = kind_unused;
-  return all.features();
-}
-
 RowEncoder::RowEncoder(const EncodingPlan& plan)
     : missing_categories(plan.encoding->roles.size()), plan_(plan), table_(plan.table),
       request_(plan.request),
@@ -160,7 +153,7 @@ void RowEncoder::add(const Rows& row) {
   std::int64_t number = 0;
   for (std::size_t column = 0; column < prefixes_.size(); ++column) {
     if (const char role = plan_.encoding->roles[column]; role == kind_category) {
-      add_category(column, row.text(plan_.columns.sources[column]));
+      add_category(row, column);
     } else if (role != kind_label) {
       list.add_entry(number, value_of(row, numbers_[number]));
       ++number;
@@ -169,15 +162,19 @@ void RowEncoder::add(const Rows& row) {
   list.end_sparse_row();
 }
 
-void RowEncoder::add_category(std::size_t column, std::string_view category) {
+void RowEncoder::add_category(const Rows& row, std::size_t column) {
+  const std::size_t source = plan_.columns.sources[column];
+  const double ticks =
+      plan_.encoding->has_first_conventions ? table_.columns[source].ticks_per_day : 0;
+  const std::string duration = ticks > 0 ? number_text(std::round(row.number(source) * ticks)) : "";
+  const std::string_view category = ticks > 0 ? duration : row.text(source);
   const bool is_gap = marks_categories_ ? is_missing(category) : category.empty();
   missing_categories[column] += is_gap ? 1 : 0;
   // In training, all marks of a gap are one category. Under `one_hot`, each is a value like any
   // other.
   const bool is_own_value = request_.encoding ? false : request_.one_hot;
   if (is_gap && !is_own_value && request_.missing == Missing::error)
-    throw LineError(fmt::format("in column {}, the value is missing",
-                                table_.name_of(plan_.columns.sources[column])));
+    throw LineError(fmt::format("in column {}, the value is missing", table_.name_of(source)));
   name_.assign(prefixes_[column])
       .append(is_gap && !is_own_value && !request_.encoding ? "" : category);
   std::ranges::replace(name_, '\n', '\r'); // a line end joins a pair

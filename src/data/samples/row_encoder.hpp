@@ -1,24 +1,9 @@
 #pragma once
 
 #include "data/samples/labels.hpp"
-#include "data/schema/sample_columns.hpp"
+#include "data/schema/encoding_plan.hpp"
 
 namespace talus::data {
-
-/// How the rows of one table are to be read.
-struct EncodingPlan {
-  const io::Table& table;
-  const SampleRequest& request;
-  SampleColumns columns = {};
-  const Encoding* encoding = nullptr;
-  /// For each column. A label of the kind `kind_category` is a word, unless it is a plain number.
-  std::vector<ColumnType> types = {};
-  /// Whether no census has settled the `types` yet, so that text must hold plain numbers.
-  bool is_trial = true;
-
-  /// Those that `SampleOptions::keep_fields` keeps: all but the ones that the options drop.
-  std::vector<std::size_t> kept_columns() const;
-};
 
 /// Turns one thread's rows into features. A missing number becomes NaN.
 class RowEncoder {
@@ -51,7 +36,7 @@ private:
   std::string advice_on_word(std::size_t column) const;
   bool lacks_label(const io::Rows& row, Source source) const;
   void add_label(const io::Rows& row, Source source);
-  void add_category(std::size_t column, std::string_view category);
+  void add_category(const io::Rows& row, std::size_t column);
   void keep_fields(const io::Rows& row);
 
   const EncodingPlan& plan_;

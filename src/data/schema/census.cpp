@@ -226,7 +226,9 @@ std::string ColumnCensus::range(ColumnType type) const {
 }
 
 ColumnSummary ColumnCensus::summary(const Table& table, std::size_t column) const {
-  ColumnSummary result{table.name_of(column), "unused", type_name(kind()), {}, missing()};
+  const std::string& name = table.columns[column].name;
+  ColumnSummary result{
+      name.empty() ? std::to_string(column + 1) : name, "unused", type_name(kind()), {}, missing()};
   try {
     result.range = range(type_as(kind(), table.decimal));
   } catch (const LineError&) {

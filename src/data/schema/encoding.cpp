@@ -60,6 +60,14 @@ std::string Encoding::name_of_feature(std::int64_t feature, std::int64_t column)
              : spelled(name.substr(0, joint)) + " & " + spelled(name.substr(joint + 1));
 }
 
+std::vector<std::string> Encoding::folded_names() const {
+  Fields folded;
+  for (std::size_t column = 0; column < names.size(); ++column)
+    if (roles[column] != kind_label)
+      folded.push_back(fold_case(names[column]));
+  return folded;
+}
+
 std::vector<std::int64_t> Encoding::count_features() const {
   std::vector<std::int64_t> counts(roles.size());
   for (const std::int64_t column :
@@ -85,18 +93,11 @@ std::vector<ColumnSummary> Encoding::describe() const {
 
 void data::require_same_features(const Encoding& training, const Encoding* own,
                                  const std::string& source) {
-  const auto names_of = [](const Encoding& encoding) {
-    Fields names;
-    for (std::size_t column = 0; column < encoding.names.size(); ++column)
-      if (encoding.roles[column] != kind_label)
-        names.push_back(fold_case(encoding.names[column]));
-    return names;
-  };
   if (own == nullptr || own == &training || training.roles.empty() ||
       (own->roles.empty() && !own->first_index))
     return;
-  if (own->features != training.features ||
-      (!own->names.empty() && !training.names.empty() && names_of(*own) != names_of(training)))
+  if (own->features != training.features || (!own->names.empty() && !training.names.empty() &&
+                                             own->folded_names() != training.folded_names()))
     throw Error(source + ": the features are not those of training; read it with that encoding");
 }
 

@@ -53,6 +53,9 @@ struct Encoding {
   std::vector<std::int64_t> label_columns() const;
   /// For each feature, its place in `fills`. -1 for a pair.
   std::vector<std::int64_t> columns_of_features() const;
+  /// The `names` of the columns that are no labels, in lower case.
+  std::vector<std::string> folded_names() const;
+
   /// For each of `roles`, how many features it makes by itself.
   std::vector<std::int64_t> count_features() const;
   /// The header's name for a place in `fills`, or else its number in the training file, from 1.

@@ -53,7 +53,9 @@ EncodingTensors::EncodingTensors(const Communicator& comm, const Encoding& encod
     : roles_(encoding.roles), line_(encoding.line), label_order_(encoding.label_order),
       fills_(encoding.fills), is_root_(comm.is_root()),
       settings_{{"interactions", std::to_string(encoding.interactions)}},
-      columns_(comm, encoding.names, "column"), features_(comm, encoding.features, "feature"),
+      columns_(comm, encoding.names, "column"),
+      features_(comm, encoding.has_categories() ? encoding.features : encoding.folded_names(),
+                "feature"),
       outputs_(comm, encoding.outputs, "output") {
   if (encoding.first_index)
     settings_["first_index"] = std::to_string(*encoding.first_index);

@@ -28,6 +28,7 @@ struct Clues : Meaning {
   bool has_fractions = false;
   bool has_unix_times = false;
   bool is_distinct = false;
+  bool has_lists = false; ///< of numbers, in most rows
   bool counts_rows = true;
   double largest = 0;
 
@@ -79,6 +80,8 @@ Clues::Clues(const Table& table, std::size_t column) {
   }
   is_key = table.columns[column].is_key;
   has_words = has_words || table.columns[column].type >= Type::list;
+  has_lists =
+      2 * std::ranges::count_if(values, is_list_of_numbers) > std::ssize(values) && has_words;
   is_distinct = !has_gaps && std::set(values.begin(), values.end()).size() == values.size();
   has_unix_times = role != Role::value && unix_times > 1 && unix_times == values.size();
   if (dates > 0 && dates == values.size() && role != Role::user && role != Role::item)
@@ -231,6 +234,10 @@ private:
                 others.end());
     if (users.size() > 1 || items.size() > 1 || is_in_doubt_)
       ask("are the ids", ids_);
+    if (clues_[ids_[1]].has_lists && clues_[ids_[0]].is_distinct)
+      table_.fail(fmt::format("column {} seems to hold lists of items; give each entry a line, or "
+                              "if these are ids, give {}",
+                              table_.name_of(ids_[1]), option_for(ids_)));
     if (users.empty() && clues_[ids_[0]].has_unix_times)
       result_.notes.push_back(
           table_.source +
@@ -299,6 +306,11 @@ private:
     if (found.size() > 1 &&
         options_.skip_unrated.value_or(options_.require_values || options_.trained_on.empty()))
       ask("holds the values", {ids_[0], ids_[1], found[0]});
+    if (!found.empty() && clues_[found[0]].role != Role::value && clues_[ids_[0]].is(Role::user) &&
+        table_.has_header && options_.trained_on.empty())
+      result_.notes.push_back(
+          fmt::format("{}: column {} is taken for the values; to train on the pairs alone, give {}",
+                      table_.source, table_.name_of(found[0]), option_for(ids_)));
     if (!found.empty())
       ids_.push_back(found[0]);
     else if (options_.require_values)
@@ -364,7 +376,8 @@ bool holds_lists(const Table& table) {
   for (const Fields& row : table.first_rows)
     if (lengths.emplace_back(used_width(row)) + std::ranges::count(row, "") != row.size())
       return false;
-  return std::set(lengths.begin(), lengths.end()).size() > 3 && are_ragged(lengths);
+  return std::set(lengths.begin(), lengths.end()).size() > (Clues(table, 0).is_distinct ? 2 : 3) &&
+         are_ragged(lengths);
 }
 
 bool suggests_ratings(const Table& table) {

@@ -162,7 +162,8 @@ public:
       dialect_.syntax.quotes = has_backslashes ? Quotes::backslash : Quotes::none;
       pass = parse(dialect_, uses, reader);
     }
-    if (is_open && pass.has_joined && !uses.empty() && fits(Quotes::none, uses))
+    if (is_open && pass.has_joined && !uses.empty() &&
+        fits(Quotes::none, uses, columns_of_numbers()))
       throw Error(source +
                   ": a quote joins lines that could each be a row; if it is a stray one, "
                   "give `.quotes = none`, and if a field holds line ends, `.quotes = doubled`");
@@ -194,13 +195,29 @@ private:
     return {has_joined, comm.sum(std::reduce(comments.begin(), comments.end()))};
   }
 
-  /// Whether every line is well formed under this rule.
-  bool fits(Quotes quotes, const std::vector<Use>& uses) const try {
+  /// Those that have a number in each of the first rows.
+  std::vector<std::size_t> columns_of_numbers() const {
+    std::vector<std::size_t> found;
+    for (std::size_t column = 0; column < dialect_.width && !is_ragged; ++column)
+      if (std::ranges::all_of(first_rows,
+                              [&](const Fields& row) { return is_numeric(row[column]); }))
+        found.push_back(column);
+    return found;
+  }
+
+  /// Whether every line is well formed under this rule, and has `numbers` in those columns.
+  bool fits(Quotes quotes, const std::vector<Use>& uses,
+            const std::vector<std::size_t>& numbers = {}) const try {
     Dialect other = dialect_;
     other.syntax.quotes = quotes;
-    parse(other, uses, [](int, Rows& rows) {
-      while (rows.next()) {
-      }
+    parse(other, uses, [&](int, Rows& rows) {
+      while (rows.next())
+        if (std::ranges::any_of(
+                rows.texts(),
+                [](auto text) { return text.starts_with('"') || text.ends_with('"'); }) &&
+            !std::ranges::all_of(numbers,
+                                 [&](std::size_t column) { return is_numeric(rows.text(column)); }))
+          throw LineError("this is a part of a row");
     });
     return true;
   } catch (const Error&) {

@@ -102,6 +102,18 @@ bool hides_numbers(const TextSample& own, const TextSample& rival) {
   });
 }
 
+/// Whether tabs only pad numbers that blanks separate, as in "1\t10 5".
+bool only_pads(const TextSample& tabs) {
+  const auto has_blank = [](const std::string& text) {
+    return text.find(' ') != std::string::npos;
+  };
+  return !tabs.rows.empty() && std::ranges::any_of(tabs.rows[0], is_list_of_numbers) &&
+         std::ranges::any_of(tabs.words, has_blank) &&
+         std::ranges::all_of(tabs.words, [&](const std::string& word) {
+           return !has_blank(word) || is_list_of_numbers(word);
+         });
+}
+
 /// Whether the lines bear out `own` and not `rival`. If neither wins, the user must say.
 bool wins(const TextSample& own, const TextSample& rival) {
   const auto is = [](const TextSample& one, const char* text) {
@@ -142,6 +154,8 @@ TextSample prove_syntax(const TextFile& file) {
   std::vector<TextSample> samples;
   for (const char* delimiter : {"\t", "::", ";", ",", "|", " "})
     samples.push_back(sample_with(file, delimiter));
+  if (only_pads(samples[0]))
+    samples.erase(samples.begin());
   const auto cut_rows = [](const TextSample& one) {
     return std::ranges::count_if(one.rows, [](const Fields& row) { return row.size() > 1; });
   };

@@ -29,7 +29,8 @@ public:
     dialect_.first_line = line(0).position.lines_before + 1;
     std::vector<std::size_t> lengths(rows_.size());
     std::ranges::transform(rows_, lengths.begin(), &Fields::size);
-    dialect_.is_ragged = sample_.faults == 0 && options_.header != true && are_ragged(lengths);
+    dialect_.is_ragged = sample_.faults == 0 && options_.header != true && are_ragged(lengths) &&
+                         judge_first_line(rows_[0], rows_.subspan(1), hints_) != FirstLine::header;
     dialect_.width = dialect_.is_ragged ? std::ranges::max(lengths) : find_width();
     if (!dialect_.is_ragged)
       find_header();
@@ -101,7 +102,8 @@ private:
     }
     if (first.empty() || sample_.fits(first)) // reading will name a fault
       return std::max<std::size_t>(sample_.width, 1);
-    if (!has_title_ && sample_.leading < rows_.size())
+    if (!has_title_ && sample_.leading < rows_.size() &&
+        (first.size() < sample_.width || !is_header(first, rows_.subspan(1))))
       file_.fail(dialect_.first_line,
                  fmt::format("this line has {} field{}, and the next lines have {}; if it is a "
                              "title, give `.skip_lines = {}`",

@@ -125,10 +125,10 @@ bool has_shape(std::string_view text, std::string_view shape) {
 } // namespace
 
 bool is_missing(std::string_view field, Among among) {
-  static constexpr std::array<std::string_view, 19> marks{
+  static constexpr std::array<std::string_view, 20> marks{
       "?",    "NA",   "na",   "N/A",  "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN",
-      "-nan", "NULL", "null", "Null", "\\N", "None", "NaT",  "Na",  "Nan"};
-  constexpr std::size_t wordlike = 4; // the last ones
+      "-nan", "NULL", "null", "Null", "\\N", "None", "NaT",  "Na",  "Nan", "."};
+  constexpr std::size_t wordlike = 5; // the last ones
   if (field.empty() || field.size() > 4 || (field.back() >= '0' && field.back() <= '9'))
     return field.empty();
   const auto usual = std::span(marks).first(marks.size() - (among == Among::words ? wordlike : 0));
@@ -207,7 +207,7 @@ Time to_time(std::string_view field, int first_year) {
   Time time;
   const auto days = [&](Marks formats) { return to_days(text, formats, first_year, time); };
   auto plain = days({"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y",
-                     "%d-%b-%y", "%b %d, %Y", "%b %d %Y"});
+                     "%d-%b-%y", "%b %d, %Y", "%b-%d-%Y", "%b %d %Y"});
   // Other numbers in these two forms are versions and codes.
   if (!plain && has_shape(field, "00.00.00"))
     plain = days({"%d.%m.%y"});
@@ -242,6 +242,12 @@ std::string number_text(double number) {
 
 bool is_quantity(std::string_view field) {
   return to_amount(field, Decimal::point) || to_amount(field, Decimal::comma) || to_time(field);
+}
+
+bool is_list_of_numbers(std::string_view field) {
+  FieldSplitter splitter({" ", Quotes::none});
+  const auto pieces = splitter.split(field);
+  return pieces.size() > 1 && std::ranges::all_of(pieces, is_numeric);
 }
 
 } // namespace talus::io

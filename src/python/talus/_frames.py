@@ -57,7 +57,13 @@ def id_text(value: object) -> str:
     """An id, or a category, as a file would have it."""
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(int(value) if float(value).is_integer() else value)
-    return "" if value is None else value.decode() if isinstance(value, bytes) else str(value)
+    return (
+        ""
+        if value is None
+        else value.decode(errors="backslashreplace")
+        if isinstance(value, bytes)
+        else str(value)
+    )
 
 
 def _words(name: str, codes: Any, distinct: list[Any], declared: bool = False) -> Column:
@@ -95,7 +101,10 @@ def _of_pandas(name: str, values: Any, of_ratings: bool) -> Column:
         return _of_numpy(name, naive.to_numpy(), of_ratings)
     if _stays_numbers(kind, of_ratings):
         return Column(name, exactly(values.to_numpy(dtype=np.float64, na_value=np.nan), np.float64))
-    codes, distinct = values.factorize()
+    try:
+        codes, distinct = values.factorize()
+    except TypeError as error:  # they cannot be hashed
+        raise _refuse_nested(name) from error
     return _words(name, codes, distinct.tolist(), hasattr(values.dtype, "categories"))
 
 
