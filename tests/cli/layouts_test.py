@@ -111,7 +111,7 @@ class Layouts(CliTest):
     def test_tabs_may_pad_blanks(self):
         self.write("data.txt", "1\t10 5\n1\t11 3\n2\t10 4\n")
         self.assertEqual(self.entries("data.txt"), [("1", "10", "5"), ("1", "11", "3"), ("2", "10", "4")])
-        lists = "1\t10 11 12\n2\t10 13\n3\t11 12 13 14\n"
+        lists = "1\t110 111 112\n2\t110 113\n3\t111 112 113 114\n"
         self.write("data.txt", lists)
         self.assertEqual(len(self.entries("data.txt")), 9)
         self.write("data.txt", lists.replace("\t", ","))

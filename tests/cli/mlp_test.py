@@ -158,7 +158,7 @@ class MlpTest(CliTest):
             ("x.npy --train-labels few.txt", "2 labels for the 61 samples"),
             ("cut.gz --train-labels y.idx", "cut.gz: the file is truncated"),
             ("nan.npy --train-labels few.txt --missing error", "sample 2 has a value that is not finite"),
-            ("plain.csv --test x.csv", "x.csv: there are no labels"),
+            ("plain.csv --test x.csv", "x.csv: a test set needs samples with labels"),
         ]:
             self.fails(f"{TRAIN} --train {files}", message, ranks=3)
 

@@ -80,8 +80,10 @@ Clues::Clues(const Table& table, std::size_t column) {
   }
   is_key = table.columns[column].is_key;
   has_words = has_words || table.columns[column].type >= Type::list;
-  has_lists =
-      2 * std::ranges::count_if(values, is_list_of_numbers) > std::ssize(values) && has_words;
+  const auto is_list = [](const std::string& text) {
+    return listed_numbers(text) > 1 || listed_numbers(text, ',') > 1;
+  };
+  has_lists = 2 * std::ranges::count_if(values, is_list) > std::ssize(values);
   is_distinct = !has_gaps && std::set(values.begin(), values.end()).size() == values.size();
   has_unix_times = role != Role::value && unix_times > 1 && unix_times == values.size();
   if (dates > 0 && dates == values.size() && role != Role::user && role != Role::item)

@@ -104,14 +104,20 @@ bool hides_numbers(const TextSample& own, const TextSample& rival) {
 
 /// Whether tabs only pad numbers that blanks separate, as in "1\t10 5".
 bool only_pads(const TextSample& tabs) {
-  const auto has_blank = [](const std::string& text) {
-    return text.find(' ') != std::string::npos;
+  const auto is_phrase = [](const std::string& word) {
+    return word.find(' ') != std::string::npos && listed_numbers(word) == 0;
   };
-  return !tabs.rows.empty() && std::ranges::any_of(tabs.rows[0], is_list_of_numbers) &&
-         std::ranges::any_of(tabs.words, has_blank) &&
-         std::ranges::all_of(tabs.words, [&](const std::string& word) {
-           return !has_blank(word) || is_list_of_numbers(word);
-         });
+  // Blanks may also group the digits of one number, though hardly four times.
+  const auto has_list = [](const Fields& row) {
+    return std::ranges::any_of(row, [](const std::string& field) {
+      return listed_numbers(field) > (is_quantity(field) ? 3U : 1U);
+    });
+  };
+  const auto top = std::span(tabs.rows).first(std::min<std::size_t>(tabs.rows.size(), 20));
+  return std::ranges::any_of(top, has_list) &&
+         std::ranges::any_of(top[0],
+                             [](const std::string& field) { return listed_numbers(field) > 0; }) &&
+         std::ranges::none_of(tabs.words, is_phrase);
 }
 
 /// Whether the lines bear out `own` and not `rival`. If neither wins, the user must say.

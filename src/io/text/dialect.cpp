@@ -102,8 +102,9 @@ private:
     }
     if (first.empty() || sample_.fits(first)) // reading will name a fault
       return std::max<std::size_t>(sample_.width, 1);
+    const bool is_like_first = std::ranges::count(rows_, first.size(), &Fields::size) > 1;
     if (!has_title_ && sample_.leading < rows_.size() &&
-        (first.size() < sample_.width || !is_header(first, rows_.subspan(1))))
+        !(is_like_first && first.size() > sample_.width))
       file_.fail(dialect_.first_line,
                  fmt::format("this line has {} field{}, and the next lines have {}; if it is a "
                              "title, give `.skip_lines = {}`",

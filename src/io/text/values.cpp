@@ -244,10 +244,10 @@ bool is_quantity(std::string_view field) {
   return to_amount(field, Decimal::point) || to_amount(field, Decimal::comma) || to_time(field);
 }
 
-bool is_list_of_numbers(std::string_view field) {
-  FieldSplitter splitter({" ", Quotes::none});
+std::size_t listed_numbers(std::string_view field, char separator) {
+  FieldSplitter splitter({std::string(1, separator), Quotes::none});
   const auto pieces = splitter.split(field);
-  return pieces.size() > 1 && std::ranges::all_of(pieces, is_numeric);
+  return std::ranges::all_of(pieces, is_numeric) ? pieces.size() : 0;
 }
 
 } // namespace talus::io

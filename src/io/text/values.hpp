@@ -60,7 +60,7 @@ std::string number_text(double number);
 /// Whether `field` is an amount or a time, and so neither a word nor the name of a column.
 bool is_quantity(std::string_view field);
 
-/// Whether `field` is several numbers with blanks between.
-bool is_list_of_numbers(std::string_view field);
+/// How many numbers `field` lists. 0 if it holds anything else.
+std::size_t listed_numbers(std::string_view field, char separator = ' ');
 
 } // namespace talus::io
