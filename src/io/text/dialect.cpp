@@ -29,7 +29,8 @@ public:
     dialect_.first_line = line(0).position.lines_before + 1;
     std::vector<std::size_t> lengths(rows_.size());
     std::ranges::transform(rows_, lengths.begin(), &Fields::size);
-    dialect_.is_ragged = sample_.faults == 0 && options_.header != true && are_ragged(lengths) &&
+    dialect_.is_ragged = std::ranges::min(lengths) > 0 && options_.header != true &&
+                         are_ragged(lengths) &&
                          judge_first_line(rows_[0], rows_.subspan(1), hints_) != FirstLine::header;
     dialect_.width = dialect_.is_ragged ? std::ranges::max(lengths) : find_width();
     if (!dialect_.is_ragged)
