@@ -1,11 +1,10 @@
-#include "cli/checkpoints.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
 #include <talus/coding/reducer.hpp>
 #include <talus/core/error.hpp>
 #include <talus/runtime/context.hpp>
-#include <talus/runtime/runtime.hpp>
+#include <talus/train/checkpoint.hpp>
 
 #include <fmt/format.h>
 
@@ -19,8 +18,8 @@ constexpr int run_failed = 1;
 constexpr int bad_usage = 2;
 constexpr int worker_left_behind = 3;
 
-void add_subcommands(Command program) {
-  const Command mf = program.add_group("mf", "Sparse matrix factorization");
+void add_subcommands(Command& program) {
+  Command& mf = program.add_group("mf", "Sparse matrix factorization");
   add_mf_train(mf);
   add_mf_tune(mf);
   add_mf_predict(mf);
@@ -28,14 +27,14 @@ void add_subcommands(Command program) {
   add_mf_similar(mf);
   add_mf_fold_in(mf);
   add_mf_export(mf);
-  const Command logreg = program.add_group("logreg", "Logistic regression by gradient coding");
+  Command& logreg = program.add_group("logreg", "Logistic regression by gradient coding");
   add_logreg_train(logreg);
   add_logreg_predict(logreg);
   add_logreg_weights(logreg);
-  const Command mlp = program.add_group("mlp", "Multilayer perceptrons");
+  Command& mlp = program.add_group("mlp", "Multilayer perceptrons");
   add_mlp_train(mlp);
   add_mlp_predict(mlp);
-  const Command bench = program.add_group("bench", "Benchmarks");
+  Command& bench = program.add_group("bench", "Benchmarks");
   add_bench_mf(bench);
   add_bench_logreg(bench);
   add_bench_mlp(bench);
@@ -67,9 +66,9 @@ int run(const Invocation& invocation, const Runtime& runtime) {
   const Context context;
   for (const std::string& warning : invocation.warnings)
     say(context, "warning: " + warning);
-  say_notes(context, runtime.notes());
+  speaker(context).note_each(runtime.notes());
   try {
-    invocation.run(context);
+    invocation.command->run(context);
     return 0;
   } catch (const Suspended& suspended) {
     say(context, suspended.what());
@@ -89,8 +88,10 @@ int run(const Invocation& invocation, const Runtime& runtime) {
 
 /// Help needs no Kokkos, so a GPU build gives it on a login node too.
 int start(int argc, char** argv) {
-  const Invocation invocation = parse_command_line(argc, argv, add_subcommands);
-  const RuntimeOptions options{invocation.threads, invocation.bind, invocation.timeout_seconds};
+  RuntimeOptions options;
+  Command program("talus", "Gradient-descent training on clusters", options);
+  add_subcommands(program);
+  const Invocation invocation = parse_command_line(argc, argv, program);
   start_mpi(options);
   if (!invocation.help.empty()) {
     if (is_first_rank())
@@ -98,7 +99,7 @@ int start(int argc, char** argv) {
     return 0;
   }
   try {
-    if (!invocation.run)
+    if (invocation.command == nullptr)
       throw OptionError(invocation.usage_error);
     const Runtime runtime(options);
     return run(invocation, runtime);

@@ -4,11 +4,12 @@
 Usage: layers.py SOURCE_FOLDER
 """
 
-import graphlib
 import itertools
 import re
 import sys
 from pathlib import Path
+
+import graphlib
 
 # What each module may include, besides itself, is in the rows below its own.
 LAYERS = [

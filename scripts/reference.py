@@ -1,18 +1,59 @@
 #!/usr/bin/env python3
-"""Writes docs/reference/ from the program's help, the Python package's source and the public headers."""
+"""Writes docs/reference/ and the stub of Python's parameters, from the program, the package and the headers."""
 
 import argparse
 import ast
+import functools
+import json
 import re
+import subprocess
 import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchlib import DEFAULT_TALUS, run
-
 ROOT = Path(__file__).resolve().parents[1]
 Definition = ast.ClassDef | ast.FunctionDef
+
+
+def output_of(*command: str | Path, folder: Path = ROOT) -> str:
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+@functools.cache
+def parameter_texts() -> dict[str, str]:
+    """The docstring of each class that the package makes from the library's tables of options."""
+    if not (ROOT / "build/python").exists():
+        sys.exit("error: the reference needs the Python package; run scripts/setup -DTALUS_PYTHON=ON")
+    python = re.findall(r"^Python_EXECUTABLE:\w+=(.*)", (ROOT / "build/CMakeCache.txt").read_text(), re.M)[0]
+    script = "import json, talus._parameters as p; print(json.dumps({n: c._own_doc for n, c in vars(p).items() if n.endswith('Parameters')}))"
+    return dict(json.loads(output_of(python, "-B", "-c", script, folder=ROOT / "build/python")))
+
+
+def parameters_stub() -> str:
+    """What several classes have stands once, in a base that only the stub has."""
+    fields = {name: re.findall(r"^(\w+) : (.*)", text, re.M) for name, text in parameter_texts().items()}
+    lines = [
+        "# scripts/reference.py writes this file from the library's tables of options.",
+        "from collections.abc import Sequence\nfrom dataclasses import dataclass\nfrom typing import Any, Literal\n",
+        "from ._estimator import Estimator, FilePath",
+    ]
+
+    def add(name: str, base: str, own: list[tuple[str, str]], inherited: list[tuple[str, str]]) -> None:
+        lines.append(f"\n@dataclass(kw_only=True)\nclass {name}({base}):")
+        for field, kind in (one for one in own if one not in inherited):
+            lines.append(f"    {field}: {kind} | None = None".replace("'", '"'))
+
+    factorization, logistic, regressor, classifier = fields.values()
+    supervised = [field for field in logistic if field in regressor]
+    common = [field for field in supervised if field in factorization]
+    add("_Common", "Estimator", common, [])
+    add("_Supervised", "_Common", supervised, common)
+    add("FactorizationParameters", "_Common", factorization, common)
+    add("LogisticParameters", "_Supervised", logistic, supervised)
+    add("RegressorParameters", "_Supervised", regressor, supervised)
+    add("ClassifierParameters", "RegressorParameters", classifier, regressor)
+    return "\n".join(lines) + "\n"
 
 
 def fenced(language: str, text: str) -> str:
@@ -20,7 +61,7 @@ def fenced(language: str, text: str) -> str:
 
 
 def help_sections(*words: str) -> Iterator[str]:
-    text = re.sub(r" +$", "", run(DEFAULT_TALUS, *words, "--help").output, flags=re.M)
+    text = re.sub(r" +$", "", output_of(ROOT / "build/bin/talus", *words, "--help"), flags=re.M)
     subcommands = re.findall(r"^  (\S+)", text.partition("\nSubcommands:")[2], re.M)
     yield f"## {' '.join(['talus', *words])}"
     yield fenced("text", re.sub(r"\n{3,}", "\n\n", text))
@@ -35,12 +76,12 @@ def signature(function: ast.FunctionDef) -> str:
     return f"{function.name}({re.sub(r'^self(, )?', '', ast.unparse(function.args))})"
 
 
-def described(definition: Definition) -> str:
-    """Its docstring, with each parameter as an item of a list."""
-    text = ast.get_docstring(definition) or ""
+def described(definition: Definition | str) -> str:
+    """A docstring, with each parameter as an item of a list."""
+    text = definition if isinstance(definition, str) else ast.get_docstring(definition) or ""
     return re.sub(
         r"^(\w+(?:, \w+)*)(?: : (.*))?\n    (?=\S)",
-        lambda found: f"- `{found[1]}`{f' ({found[2]})' if found[2] else ''}:\n  ",
+        lambda found: f"- `{found[1]}`{f' (`{found[2]}`)' if found[2] else ''}:\n  ",
         text,
         flags=re.M,
     )
@@ -59,7 +100,9 @@ def python_sections() -> Iterator[str]:
             continue
         yield from (f"## {name}", described(definition))
         for base in map(ast.unparse, definition.bases):
-            if base in defined:
+            if base in parameter_texts():
+                yield described(parameter_texts()[base])
+            if (base := "Estimator" if base in parameter_texts() else base) in defined:
                 yield f"It also has all that [{base}](#{base.lower()}) has."
                 wanted += [] if base in wanted else [base]
         for member in definition.body:
@@ -101,7 +144,8 @@ def pages() -> dict[str, str]:
             *cpp_sections(),
         ],
     }
-    return {name: "\n\n".join(sections) + "\n" for name, sections in parts.items()}
+    texts = {f"docs/reference/{name}": "\n\n".join(sections) + "\n" for name, sections in parts.items()}
+    return {**texts, "src/python/talus/_parameters.pyi": parameters_stub()}
 
 
 def main() -> None:
@@ -109,11 +153,11 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="only fail if a page is out of date")
     args = parser.parse_args()
     for name, text in pages().items():
-        path = ROOT / "docs/reference" / name
+        path = ROOT / name
         if not args.check:
             path.write_text(text)
         elif path.read_text() != text:
-            sys.exit(f"error: docs/reference/{name} is out of date; run scripts/reference.py")
+            sys.exit(f"error: {name} is out of date; run scripts/reference.py")
 
 
 if __name__ == "__main__":

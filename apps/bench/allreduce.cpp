@@ -1,7 +1,6 @@
 #include "bench/blocking_sum.hpp"
+#include "bench/log.hpp"
 #include "bench/median.hpp"
-#include "cli/common_options.hpp"
-#include "cli/event_log.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
@@ -99,15 +98,14 @@ void run_allreduce(const Context& context, const AllreduceArguments& arguments) 
 
 } // namespace
 
-void add_bench_allreduce(Command parent) {
-  auto [command, arguments] =
+void add_bench_allreduce(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("allreduce", "Time the ring beside MPI_Allreduce", run_allreduce);
-  command.add_option("--min-bytes", arguments->min_bytes, "Sizes grow fourfold from here [4]");
-  command.add_option("--max-bytes", arguments->max_bytes, "[67108864]");
-  command.add_option("--rounds", arguments->rounds,
-                     "Alternating rounds, of which the median counts [9]");
-  command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
-  add_ring_options(command, arguments->ring);
+  table.add("min_bytes", &arguments->min_bytes, "Sizes grow fourfold from here [4]");
+  table.add("max_bytes", &arguments->max_bytes, "[67108864]");
+  table.add("rounds", &arguments->rounds, "Alternating rounds, of which the median counts [9]");
+  table.add("log", &arguments->log, "Where to write events (JSON Lines)");
+  add_options(table, arguments->ring);
 }
 
 } // namespace talus::app

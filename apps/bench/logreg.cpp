@@ -1,5 +1,5 @@
+#include "bench/log.hpp"
 #include "bench/median.hpp"
-#include "cli/event_log.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
@@ -96,13 +96,13 @@ void run_logreg(const Context& context, const LogregArguments& arguments) {
 
 } // namespace
 
-void add_bench_logreg(Command parent) {
-  auto [command, arguments] = parent.add_command(
+void add_bench_logreg(Command& parent) {
+  auto [table, arguments] = parent.add_command(
       "logreg", "Time a dense logistic gradient beside the memory's bandwidth", run_logreg);
-  command.add_option("--rows", arguments->data.rows, "[554400]");
-  command.add_option("--columns", arguments->data.columns, "[100]");
-  command.add_option("--rounds", arguments->rounds, "Of which the median counts [21]");
-  command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
+  table.add("rows", &arguments->data.rows, "[554400]");
+  table.add("columns", &arguments->data.columns, "[100]");
+  table.add("rounds", &arguments->rounds, "Of which the median counts [21]");
+  table.add("log", &arguments->log, "Where to write events (JSON Lines)");
 }
 
 } // namespace talus::app

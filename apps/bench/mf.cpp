@@ -1,5 +1,5 @@
+#include "bench/log.hpp"
 #include "bench/median.hpp"
-#include "cli/event_log.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
@@ -7,7 +7,6 @@
 #include "core/util/require.hpp"
 #include "core/util/timer.hpp"
 #include "data/generate/generated_ratings.hpp"
-#include "mf/options.hpp"
 
 #include <talus/mf/trainer.hpp>
 
@@ -67,18 +66,17 @@ void run_mf(const Context& context, const MfArguments& arguments) {
 
 } // namespace
 
-void add_bench_mf(Command parent) {
-  auto [command, arguments] =
+void add_bench_mf(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("mf", "Time a factorization of generated ratings", run_mf);
-  command.add_option("--rows", arguments->data.rows, "[480000]");
-  command.add_option("--columns", arguments->data.columns, "[17800]");
-  command.add_option("--entries", arguments->data.entries,
-                     "Training and test together [100000000]");
-  command.add_option("--test-fraction", arguments->data.test_fraction, "[0.01]");
-  command.add_option("--rank", arguments->options.rank, "[128]");
-  command.add_option("--epochs", arguments->options.epochs, "Of which the median counts [10]");
-  command.add_enum("--algorithm", mf::algorithm_names, arguments->options.algorithm, "[dsgd]");
-  command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
+  table.add("rows", &arguments->data.rows, "[480000]");
+  table.add("columns", &arguments->data.columns, "[17800]");
+  table.add("entries", &arguments->data.entries, "Training and test together [100000000]");
+  table.add("test_fraction", &arguments->data.test_fraction, "[0.01]");
+  table.add("rank", &arguments->options.rank, "[128]");
+  table.add("epochs", &arguments->options.epochs, "Of which the median counts [10]");
+  table.add("algorithm", &arguments->options.algorithm, mf::algorithm_names, "[dsgd]");
+  table.add("log", &arguments->log, "Where to write events (JSON Lines)");
 }
 
 } // namespace talus::app

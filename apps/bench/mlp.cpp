@@ -1,7 +1,6 @@
+#include "bench/log.hpp"
 #include "bench/median.hpp"
 #include "bench/reductions.hpp"
-#include "cli/common_options.hpp"
-#include "cli/event_log.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
@@ -310,19 +309,19 @@ void run_mlp(const Context& context, const MlpArguments& arguments) {
 
 } // namespace
 
-void add_bench_mlp(Command parent) {
-  auto [command, arguments] =
+void add_bench_mlp(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("mlp", "Time a data-parallel linear network", run_mlp);
-  command.add_widths("--layers", arguments->widths,
-                     "Widths, from input to output [1024 seven times, then 1]");
-  command.add_option("--batch-per-rank", arguments->rows, "[1024]");
-  command.add_option("--warmup", arguments->warmup, "[16]");
-  command.add_option("--iterations", arguments->iterations, "[256]");
-  command.add_option("--step", arguments->step, "[1e-10]");
-  command.add_enum("--reduction", variant_names, arguments->variant, "[ring]");
-  command.add_option("--overlap", arguments->overlap, "Reduce during the backward pass [1]");
-  command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
-  add_ring_options(command, arguments->ring);
+  table.add("layers", &arguments->widths,
+            "Widths, from input to output [1024 seven times, then 1]");
+  table.add("batch_per_rank", &arguments->rows, "[1024]");
+  table.add("warmup", &arguments->warmup, "[16]");
+  table.add("iterations", &arguments->iterations, "[256]");
+  table.add("step", &arguments->step, "[1e-10]");
+  table.add("reduction", &arguments->variant, variant_names, "[ring]");
+  table.add("overlap", &arguments->overlap, "Reduce during the backward pass [1]");
+  table.add("log", &arguments->log, "Where to write events (JSON Lines)");
+  add_options(table, arguments->ring);
 }
 
 } // namespace talus::app

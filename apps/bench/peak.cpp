@@ -1,5 +1,5 @@
+#include "bench/log.hpp"
 #include "bench/median.hpp"
-#include "cli/event_log.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
@@ -61,10 +61,10 @@ void run_peak(const Context& context, const PeakArguments& arguments) {
 
 } // namespace
 
-void add_bench_peak(Command parent) {
-  auto [command, arguments] =
+void add_bench_peak(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("peak", "Measure the cores' arithmetic limit", run_peak);
-  command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
+  table.add("log", &arguments->log, "Where to write events (JSON Lines)");
 }
 
 } // namespace talus::app

@@ -1,13 +1,10 @@
+#include "bench/log.hpp"
 #include "bench/median.hpp"
-#include "cli/common_options.hpp"
-#include "cli/event_log.hpp"
-#include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
-#include "logreg/options.hpp"
 
 #include "coding/construction.hpp"
-#include "comm/communicator.hpp"
+#include "comm/deadline.hpp"
 #include "core/util/require.hpp"
 #include "io/text/fields.hpp"
 
@@ -24,7 +21,7 @@ namespace {
 using coding::Scheme;
 
 struct StragglerArguments {
-  SampleFiles data;
+  Inputs<Dataset> data;
   SyntheticClasses synthetic{.rows = 12'000};
   logreg::Options options{.optimizer = logreg::Optimizer::nesterov,
                           .intercept = false,
@@ -35,6 +32,11 @@ struct StragglerArguments {
   double slowdown = 2;
   bool random_delays = false;
   std::string log;
+};
+
+struct Sets {
+  Dataset train;
+  std::optional<Dataset> test = std::nullopt;
 };
 
 /// What befalls the stragglers.
@@ -65,8 +67,7 @@ coding::CodeOptions code_for(const StragglerArguments& arguments, Scheme scheme)
 
 class Experiment {
 public:
-  Experiment(const Context& context, const StragglerArguments& arguments,
-             TrainAndTest<Dataset> sets)
+  Experiment(const Context& context, const StragglerArguments& arguments, Sets sets)
       : context_(context), arguments_(&arguments), sets_(std::move(sets)),
         log_(context, arguments.log) {
     log_.start("bench stragglers", {{"stragglers", stragglers()},
@@ -113,7 +114,9 @@ private:
     logreg::Options options = arguments_->options;
     options.iterations = arguments_->iterations;
     options.code = code_for(*arguments_, scheme);
-    options.reducer.on_long_wait = report_long_wait;
+    options.reducer.on_long_wait = [this](const std::vector<int>& ranks) {
+      speaker(context_).note("still waiting for " + comm::name_ranks(ranks));
+    };
     coding::Simulation& simulation = options.reducer.simulation;
     for (int rank = context_.size() - stragglers(); rank < context_.size(); ++rank) {
       simulation.slowdown[rank] = condition.slowdown;
@@ -126,7 +129,7 @@ private:
 
   Context context_;
   const StragglerArguments* arguments_;
-  TrainAndTest<Dataset> sets_;
+  Sets sets_;
   EventLog log_;
 };
 
@@ -146,9 +149,12 @@ std::vector<Scheme> possible_schemes(const Context& context, const StragglerArgu
           Scheme::fractional, Scheme::partial_cyclic, Scheme::partial_fractional};
 }
 
-TrainAndTest<Dataset> datasets_for(const Context& context, const StragglerArguments& arguments) {
-  if (!arguments.data.train.empty())
-    return read_sets<Dataset>(context, arguments.data);
+Sets datasets_for(const Context& context, const StragglerArguments& arguments) {
+  if (const Inputs<Dataset>& data = arguments.data; !data.train.empty()) {
+    Sets sets{read_input(context, data.train, data.reading, speaker(context))};
+    sets.test = read_test_set(context, data, sets.train, speaker(context));
+    return sets;
+  }
   SyntheticClasses test = arguments.synthetic;
   test.first_row = std::exchange(test.rows, divide_up(test.rows, 5));
   return {generate_classes(context, arguments.synthetic), generate_classes(context, test)};
@@ -177,7 +183,7 @@ std::string auc_table(const std::vector<Curve>& curves, const Condition& conditi
 void run_stragglers(const Context& context, const StragglerArguments& arguments) {
   require_positive("iterations", arguments.iterations);
   require_between("slowdown", arguments.slowdown, 1.0, 1e6);
-  check_files(context, {arguments.data.train, arguments.data.test}, {}, arguments.log);
+  check_files(context, arguments.data.paths(), {}, arguments.log);
   const std::vector<Scheme> schemes = possible_schemes(context, arguments);
   std::vector<Condition> conditions;
   for (const double delay : std::set(arguments.delays.begin(), arguments.delays.end()))
@@ -209,33 +215,33 @@ void run_stragglers(const Context& context, const StragglerArguments& arguments)
 
 } // namespace
 
-void add_bench_stragglers(Command parent) {
-  auto [command, arguments] = parent.add_command(
+void add_bench_stragglers(Command& parent) {
+  auto [table, arguments] = parent.add_command(
       "stragglers", "Time the six schemes of gradient coding against slow workers", run_stragglers);
-  add_sample_files(command, arguments->data);
-  command.add_option("--rows", arguments->synthetic.rows,
-                     "Of generated data, without --train [12000]");
-  command.add_option("--columns", arguments->synthetic.columns, "Likewise [100]");
-  command.add_option("--iterations", arguments->iterations,
-                     "Of Nesterov's method, in each case [20]");
-  command.add_list("--delays", "MS,...", "Of the last ranks [0,50,100,200]",
-                   [&delays = arguments->delays](const std::vector<std::string>& items) {
-                     delays.clear();
-                     for (const std::string& item : items)
-                       delays.push_back(io::to_number(item).value_or(-1));
-                     return !delays.empty() && std::ranges::all_of(delays, [](double ms) {
-                       return ms >= 0 && std::isfinite(ms);
-                     });
-                   });
-  command.add_flag("--random-delays", arguments->random_delays,
-                   "Delay workers that each round draws anew");
-  command.add_option("--slowdown", arguments->slowdown,
-                     "A further case: the last ranks so many times slower [2]");
-  add_row_cost(command, arguments->options, "4");
-  command.add_option("--log", arguments->log, "Where to write events (JSON Lines)");
-  add_coding_options(command, arguments->options);
-  add_descent_options(command, arguments->options);
-  add_encoding_options(command, arguments->data.reading);
+  add_input_options(table, arguments->data);
+  table.add("rows", &arguments->synthetic.rows, "Of generated data, without --train [12000]");
+  table.add("columns", &arguments->synthetic.columns, "Likewise [100]");
+  table.add("iterations", &arguments->iterations, "Of Nesterov's method, in each case [20]");
+  const auto take_delays = [&delays = arguments->delays](const Option::Words& items) {
+    delays.clear();
+    for (const std::string& item : items)
+      delays.push_back(io::to_number(item).value_or(-1));
+    return std::ranges::all_of(delays, [](double ms) { return ms >= 0 && std::isfinite(ms); });
+  };
+  table.add("delays", Option::Kind::list, "Of the last ranks [0,50,100,200]", take_delays).form =
+      "MS,...";
+  table.add("random_delays", &arguments->random_delays, "Delay workers that each round draws anew")
+      .as(Option::Kind::flag);
+  table.add("slowdown", &arguments->slowdown,
+            "A further case: the last ranks so many times slower [2]");
+  table.add("log", &arguments->log, "Where to write events (JSON Lines)");
+  OptionTable of_training;
+  add_options(of_training, arguments->options);
+  table.borrow(of_training, {"lambda", "intercept", "step", "schedule", "decay_iterations",
+                             "decay_factor", "seed", "stragglers", "group_size", "partitions",
+                             "random_code", "shutdown_timeout", "row_cost"});
+  table.at("intercept").also("!--no-intercept");
+  add_options(table, arguments->data.reading, true);
 }
 
 } // namespace talus::app

@@ -1,4 +1,4 @@
-#include "cli/event_log.hpp"
+#include "cli/json.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
@@ -131,12 +131,10 @@ void show_topology(const Context& context, bool json) {
 
 } // namespace
 
-void add_topo(Command parent) {
-  const auto json = std::make_shared<bool>(false);
-  parent
-      .add_command("topo", "Show the machine, the ranks' places and the rings",
-                   [json](const Context& context) { show_topology(context, *json); })
-      .add_flag("--json", *json, "Print one JSON object");
+void add_topo(Command& parent) {
+  auto [table, json] = parent.add_command(
+      "topo", "Show the machine, the ranks' places and the rings", show_topology);
+  table.add("json", json.get(), "Print one JSON object").as(Option::Kind::flag);
 }
 
 } // namespace talus::app

@@ -1,14 +1,20 @@
 #include "cli/command.hpp"
 
-#include <talus/runtime/runtime.hpp>
+#include "cli/outputs.hpp"
+
+#include <talus/core/error.hpp>
+#include <talus/core/names.hpp>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 namespace talus::app {
 namespace {
+
+using Kind = Option::Kind;
 
 /// The arguments in the order that CLI11 takes them, with dashes for underscores in option names.
 std::vector<std::string> arguments_of(int argc, char** argv) {
@@ -20,225 +26,118 @@ std::vector<std::string> arguments_of(int argc, char** argv) {
   return arguments;
 }
 
-/// CLI11 would read 010 as octal, wrap -1 round, and clamp what is too large.
-std::string as_decimal(const std::string& text) {
-  const auto value = parse_number<std::uint64_t>(text);
-  if (!value)
-    throw CLI::ValidationError("expected a whole number, 0 or more, but found '" + text + "'");
-  return std::to_string(*value);
+std::string form_of(const Option& option) {
+  constexpr std::array forms{"",     "BOOLEAN", "INT",     "FLOAT",      "",
+                             "TEXT", "TEXT",    "N,N,...", "COLUMN,...", "TEXT"};
+  if (option.kind == Kind::choice)
+    return fmt::format("{{{}}}", fmt::join(option.choices, ","));
+  return option.form.empty() ? name_in(forms, option.kind) : option.form;
 }
 
-/// The innermost subcommand that was named, and the words that lead to it.
-std::pair<const CLI::App*, std::string> chosen_command(const CLI::App& program) {
-  const CLI::App* command = &program;
-  std::string words = program.get_name();
-  while (!command->get_subcommands().empty()) {
-    command = command->get_subcommands().front();
-    words += " " + command->get_name();
-  }
-  return {command, words};
+/// CLI11 only collects the words, which the option reads itself.
+void declare(CLI::App& app, const Option& option) {
+  std::string flags = flag_of(option.name) + (option.aliases.empty() ? "" : "," + option.aliases);
+  if (option.kind == Kind::flag && option.usual != "false")
+    flags += ",!" + flag_of("no_" + option.name);
+  const std::string help = with_flags(option.help);
+  CLI::Option* added =
+      option.kind == Kind::flag
+          ? app.add_flag(flags, help)
+          : app.add_option(flags, CLI::callback_t(), help)->type_name(form_of(option));
+  added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->required(option.is_required)
+      ->group(option.heading.empty() ? "Options" : option.heading);
+  if (option.kind == Kind::list)
+    added->delimiter(',');
+  if (option.kind == Kind::paths && added->get_positional())
+    added->expected(-1)->allow_extra_args();
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): groups hold commands
+void declare(CLI::App& app, Command& command) {
+  for (const Option& option : command.options)
+    if (option.audience != Audience::none)
+      declare(app, option);
+  for (Command& subcommand : command.subcommands)
+    declare(*app.add_subcommand(subcommand.name, subcommand.description), subcommand);
 }
 
 /// A second file or column would be lost without a word, so it is refused. Scripts override a
-/// setting by giving it again, so there the last one counts, with a warning.
-void check_repeats(const CLI::App& command, Invocation& invocation) {
-  for (const CLI::Option* option : command.get_options()) {
-    const std::vector<std::string>& values = option->results();
-    if (option->get_multi_option_policy() != CLI::MultiOptionPolicy::TakeLast ||
-        std::ranges::adjacent_find(values, std::not_equal_to()) == values.end())
-      continue;
-    const std::string given = fmt::format("{} is given more than once ({})", option->get_name(),
-                                          CLI::detail::join(values, ", "));
-    if (std::ranges::count(invocation.single_options, option) > 0)
-      throw CLI::ValidationError(given + ", but takes one value");
+/// setting, or where results go, by giving it again. There the last one counts, with a warning.
+void take_words(Option& option, Option::Words words, Invocation& invocation) {
+  if (option.kind < Kind::list &&
+      std::ranges::adjacent_find(words, std::not_equal_to()) != words.end()) {
+    const std::string given = fmt::format("{} is given more than once ({})", flag_of(option.name),
+                                          fmt::join(words, ", "));
+    const bool is_result = option.name == "checkpoint" || option.name == "log" ||
+                           option.name == "model" || option.name.ends_with("output");
+    if ((option.kind == Kind::text || option.kind == Kind::path) && !is_result)
+      throw OptionError(given + ", but takes one value");
     invocation.warnings.push_back(given + "; the last one counts");
   }
+  option.set(option.kind < Kind::list ? Option::Words{words.back()} : words);
+}
+
+/// The innermost subcommand that was named, and the words that lead to it.
+std::tuple<const CLI::App*, Command*, std::string> chosen_command(const CLI::App* app,
+                                                                  Command* command) {
+  std::string words = command->name;
+  while (!app->get_subcommands().empty()) {
+    app = app->get_subcommands().front();
+    command = &*std::ranges::find(command->subcommands, app->get_name(), &Command::name);
+    words += " " + command->name;
+  }
+  return {app, command, words};
 }
 
 } // namespace
 
-OptionNames names_of(const GivenOptions& given) {
-  OptionNames names;
-  for (const auto& [flag, value] : given) {
-    std::string name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
-    std::ranges::replace(name, '-', '_');
-    names.insert(name.starts_with("no_") ? name.substr(3) : name);
-  }
-  return names;
+std::string flag_of(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return "--" + name;
 }
 
-Option Option::required() const {
-  return Option(option_->required());
-}
-
-Option Option::needs(Option other) const {
-  return Option(option_->needs(other.option_));
-}
-
-Option Option::excludes(Option other) const {
-  return Option(option_->excludes(other.option_));
-}
-
-Option Option::within(int low, int high) const {
-  return Option(option_->check(CLI::Range(low, high).description("")));
-}
-
-Command Command::add_group(const std::string& name, const std::string& description) {
-  return {*app_->add_subcommand(name, description), *invocation_};
-}
-
-Command Command::add_command(const std::string& name, const std::string& description,
-                             std::function<void(const Context&)> run) {
-  Command command = add_group(name, description);
-  command
-      .add_option("-t,--threads,--num-threads", invocation_->threads,
-                  "Threads of each rank [its share of the cores]")
+void Command::add_runtime_options() {
+  options.add("threads", &runtime_.threads, "Threads of each rank [its share of the cores]")
+      .also("-t,--num-threads")
       .within(1, 4096);
-  command.add_option("--bind", invocation_->bind, "Pin threads, and keep memory near them [1]");
-  command.add_option("--timeout", invocation_->timeout_seconds,
-                     "Seconds to wait for a silent rank [600]");
-  command.app_->callback(
-      [invocation = invocation_, run = std::move(run)] { invocation->run = run; });
-  return command;
+  options.add("bind", &runtime_.bind, "Pin threads, and keep memory near them [1]");
+  options.add("timeout", &runtime_.timeout_seconds, "Seconds to wait for a silent rank")
+      .within(0, INFINITY);
 }
 
-void Command::add_heading(const std::string& heading) {
-  app_->option_defaults()->group(heading);
-}
-
-template <class T>
-Option Command::add_option_function(const std::string& name,
-                                    const std::function<void(const T&)>& take,
-                                    const std::string& description) {
-  CLI::Option* option = app_->add_option_function<T>(name, take, description);
-  if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>)
-    option->transform(as_decimal);
-  // Batch scripts, the released ones too, let their callers override where results go.
-  const bool is_result =
-      name == "--checkpoint" || name == "--log" || name == "--model" || name.ends_with("--output");
-  if (std::is_same_v<T, std::string> && !is_result)
-    invocation_->single_options.push_back(option);
-  return Option(option);
-}
-
-template <class T>
-using Take = const std::function<void(const T&)>&;
-using Text = const std::string&;
-template Option Command::add_option_function(Text, Take<std::string>, Text);
-template Option Command::add_option_function(Text, Take<bool>, Text);
-template Option Command::add_option_function(Text, Take<double>, Text);
-template Option Command::add_option_function(Text, Take<int>, Text);
-template Option Command::add_option_function(Text, Take<std::int64_t>, Text);
-template Option Command::add_option_function(Text, Take<std::uint64_t>, Text);
-
-Option Command::add_flag(const std::string& name, bool& value, const std::string& description) {
-  return Option(app_->add_flag(name, value, description));
-}
-
-Option Command::add_switch(const std::string& on, const std::string& off,
-                           const std::string& description, const std::function<void(bool)>& take) {
-  return Option(app_->add_flag_function(
-      on + ",!" + off, [take](std::int64_t count) { take(count > 0); }, description));
-}
-
-Option Command::add_list(const std::string& name, const std::string& form,
-                         const std::string& description,
-                         const std::function<bool(const std::vector<std::string>&)>& take) {
-  const auto checked = [=](const std::vector<std::string>& items) {
-    if (!take(items))
-      throw CLI::ValidationError(
-          name, fmt::format("expected {}, but found '{}'", form, CLI::detail::join(items)));
-  };
-  return Option(app_->add_option_function<std::vector<std::string>>(name, checked, description)
-                    ->delimiter(',')
-                    ->allow_extra_args(false)
-                    ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-                    ->type_name(form));
-}
-
-Option Command::add_repeatable(const std::string& name, const std::string& description,
-                               const std::function<void(const std::vector<std::string>&)>& take) {
-  return Option(app_->add_option_function<std::vector<std::string>>(name, take, description)
-                    ->allow_extra_args(false)
-                    ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-                    ->type_name("TEXT"));
-}
-
-Option Command::add_paths(const std::string& name, std::string& first,
-                          std::vector<std::string>& more, const std::string& description) {
-  return add_repeatable(name, description + "; may be repeated",
-                        [&](const std::vector<std::string>& paths) {
-                          first = paths.front();
-                          more.assign(paths.begin() + 1, paths.end());
-                        });
-}
-
-Option Command::add_arguments(const std::string& name, std::vector<std::string>& values,
-                              const std::string& description) {
-  return Option(app_->add_option(name, values, description)
-                    ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll));
-}
-
-Option Command::add_choice(const std::string& name, const std::vector<std::string>& words,
-                           const std::string& description,
-                           const std::function<void(std::size_t)>& choose) {
-  const auto take = [=](const std::string& word) {
-    choose(std::ranges::find(words, word) - words.begin());
-  };
-  return Option(app_->add_option_function<std::string>(name, take, description)
-                    ->check(CLI::IsMember(words))
-                    ->type_name(""));
-}
-
-Option Command::add_widths(const std::string& name, std::vector<int>& widths,
-                           const std::string& description) {
-  const auto take = [&widths, name](const std::string& text) {
-    widths.clear();
-    if (text.empty() || text == "none")
-      return;
-    for (const std::string& field : CLI::detail::split(text, ',')) {
-      const int width = parse_number<int>(field).value_or(0);
-      if (width < 1)
-        throw CLI::ValidationError(name, "expected widths like 256,128, but found '" + text + "'");
-      widths.push_back(width);
-    }
-  };
-  return Option(
-      app_->add_option_function<std::string>(name, take, description)->type_name("N,N,..."));
-}
-
-Invocation parse_command_line(int argc, char** argv, const std::function<void(Command)>& declare) {
-  Invocation invocation;
-  CLI::App program("Gradient-descent training on clusters", "talus");
-  program.get_formatter()->column_width(38);
-  program.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  program.set_version_flag("--version", version());
-  declare(Command(program, invocation));
+Invocation parse_command_line(int argc, char** argv, Command& program) {
+  CLI::App app(program.description, program.name);
+  app.get_formatter()->column_width(38);
+  app.set_version_flag("--version", version());
+  declare(app, program);
 
   std::string usage_error;
   try {
-    program.parse(arguments_of(argc, argv));
-    check_repeats(*chosen_command(program).first, invocation);
-    for (const CLI::Option* option : chosen_command(program).first->get_options())
-      for (const std::string& value : option->results())
-        invocation.given->emplace_back(option->get_name(),
-                                       option->get_expected_max() == 0 ? "" : value);
-    for (double* seconds : invocation.own_timeouts)
-      *seconds = invocation.timeout_seconds;
-    if (invocation.run)
+    app.parse(arguments_of(argc, argv));
+    const auto [chosen, command, words] = chosen_command(&app, &program);
+    Invocation invocation{command};
+    for (Option& option : command->options)
+      if (const CLI::Option* found = chosen->get_option_no_throw(flag_of(option.name));
+          found != nullptr && !found->empty())
+        take_words(option, found->results(), invocation);
+    command->options.check();
+    if (command->run)
       return invocation;
     usage_error = "a subcommand is needed:";
-    for (const CLI::App* command : chosen_command(program).first->get_subcommands({}))
-      usage_error += " " + command->get_name();
+    for (const Command& subcommand : command->subcommands)
+      usage_error += " " + subcommand.name;
   } catch (const CLI::Success& request) {
     std::ostringstream text;
-    program.exit(request, text);
+    app.exit(request, text);
     return {.help = text.str()};
   } catch (const CLI::ParseError& error) {
     usage_error = error.what();
+  } catch (const OptionError& error) {
+    return {.usage_error = error.what()};
   }
-  usage_error += fmt::format(" (see `{} --help`)", chosen_command(program).second);
-  return {.usage_error = usage_error};
+  return {.usage_error = fmt::format("{} (see `{} --help`)", usage_error,
+                                     std::get<std::string>(chosen_command(&app, &program)))};
 }
 
 } // namespace talus::app

@@ -1,6 +1,8 @@
 #include "cli/outputs.hpp"
 
-#include <talus/core/error.hpp>
+#include "cli/command.hpp"
+
+#include <talus/talus.hpp>
 
 #include <fmt/format.h>
 
@@ -12,29 +14,19 @@
 namespace talus::app {
 
 std::string with_flags(std::string_view text) {
-  // Any other flag is the option's name, with dashes.
-  static const std::map<std::string, std::string> flags{
-      {"dropped_columns", "drop"},
-      {"every", "test-every"},
-      {"fold_in", "new-users"},
-      {"fraction", "test-fraction"},
+  // The options of training know their own flags.
+  static const std::map<std::string, std::string> others{
+      {"fold_in", "new_users"},
       {"kind", "as"},
-      {"label_column", "label"},
-      {"labels_path", "train-labels, --test-labels or --labels"},
-      {"method", "preset"},
-      {"ndcg_top", "stop-on"},
-      {"numeric_columns", "numeric"},
-      {"repeats", "duplicates"},
-      {"shuffle_blocks", "wor-blocks"},
-      {"shuffle_entries", "wor-points"},
-      {"timeout_seconds", "timeout"},
-      {"weight_column", "weights"}};
+      {"labels_path", "train_labels, --test-labels or --labels"},
+      {"ndcg_top", "stop_on"},
+      {"timeout_seconds", "timeout"}};
+  static const auto names = names_of_members<mf::Job, logreg::Job, mlp::Job>(others);
   return spell_options(printable(text), [](const OptionMention& option) {
-    std::string flag = flags.contains(option.name) ? flags.at(option.name) : option.name;
-    std::ranges::replace(flag, '_', '-');
+    const std::string name = names.contains(option.name) ? names.at(option.name) : option.name;
     if (option.value == "false")
-      return "--no-" + flag;
-    return fmt::format("--{}{}{}", flag, option.value.empty() ? "" : " ", option.value);
+      return flag_of("no_" + name);
+    return flag_of(name) + (option.value.empty() ? "" : " ") + option.value;
   });
 }
 
@@ -43,9 +35,22 @@ void say(const Context& context, const std::string& line) {
     std::cerr << with_flags(line) + '\n';
 }
 
-void say_notes(const Context& context, const std::vector<std::string>& notes) {
-  for (const std::string& note : notes)
-    say(context, "note: " + note);
+Observer speaker(const Context& context) {
+  return {[context](const Message& message) {
+    say(context, name_in(std::array{"", "note: ", "warning: "}, message.level) + message.text);
+  }};
+}
+
+TableFormat TableOutput::format() const {
+  return chosen.value_or(path.ends_with(".jsonl") || path.ends_with(".ndjson")
+                             ? TableFormat::json_lines
+                             : TableFormat::csv);
+}
+
+void add_table_output(OptionTable& table, TableOutput& output) {
+  table.add("output", &output.path, "Where to write the results [standard output]");
+  table.add("format", &output.chosen, std::array{"csv", "jsonl"},
+            "[jsonl for a file of that name; otherwise csv]");
 }
 
 void write_now(std::FILE* file, const std::string& name, std::string_view text) {

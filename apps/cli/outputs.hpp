@@ -1,6 +1,8 @@
 #pragma once
 
 #include <talus/io/files.hpp>
+#include <talus/io/results.hpp>
+#include <talus/train/input.hpp>
 
 #include <cstdio>
 #include <string>
@@ -14,7 +16,17 @@ std::string with_flags(std::string_view text);
 /// Prints a line from rank 0 to standard error, `with_flags`.
 void say(const Context& context, const std::string& line);
 
-void say_notes(const Context& context, const std::vector<std::string>& notes);
+/// One that has each message said.
+Observer speaker(const Context& context);
+
+struct TableOutput {
+  std::string path = "-";
+  std::optional<TableFormat> chosen;
+
+  TableFormat format() const;
+};
+
+void add_table_output(OptionTable& table, TableOutput& output);
 
 /// Prints a result from rank 0 to standard output. Collective.
 void print(const Context& context, const std::string& text);

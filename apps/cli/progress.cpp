@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <iostream>
+#include <utility>
 
 namespace talus::app {
 namespace {
@@ -31,48 +31,39 @@ std::string rate_text(double rate) {
 
 } // namespace
 
-std::string duration_text(double seconds) {
-  const long whole = std::lround(seconds);
-  if (whole >= 3600)
-    return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
-  if (whole >= 60)
-    return fmt::format("{}m{:02}s", whole / 60, whole % 60);
-  return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
-}
-
-Progress::Progress(bool visible, int epochs, std::string noun)
-    : visible_(visible), terminal_(on_terminal()), epochs_(epochs), noun_(std::move(noun)) {}
-
-Progress::~Progress() {
-  if (drawn_)
+void Progress::end_line() {
+  if (std::exchange(drawn_, false))
     std::cerr << '\n';
 }
 
-void Progress::show(int epoch, const std::string& metrics, double rate, const std::string& unit) {
-  if (!visible_)
-    return;
-  const std::string count =
-      fmt::format("{:>{}}/{}", epoch, std::to_string(epochs_).size(), epochs_);
-  std::string pace;
+void Progress::show(const StepReport& step) {
+  const Clock::time_point now = Clock::now();
   if (first_ < 0) {
-    first_ = epoch;
-    timer_ = {};
+    first_ = step.done;
+    start_ = now;
+  } else if (step.unit == "iteration" && now - shown_ < std::chrono::milliseconds(250)) {
+    return;
   }
-  if (rate > 0)
-    pace = fmt::format("  {} {}/s", rate_text(rate), unit);
-  if (epoch > first_)
-    pace += fmt::format("  {} left",
-                        duration_text(timer_.seconds() / (epoch - first_) * (epochs_ - epoch)));
-  if (!terminal_) {
-    std::cerr << fmt::format("{} {}  {}{}\n", noun_, count, metrics, pace);
+  shown_ = now;
+  const std::string count =
+      fmt::format("{:>{}}/{}", step.done, std::to_string(step.planned).size(), step.planned);
+  std::string pace;
+  if (step.rate > 0)
+    pace = fmt::format("  {} {}/s", rate_text(step.rate), step.items);
+  if (const std::chrono::duration<double> spent = now - start_; step.done > first_)
+    pace += fmt::format("  {} left", duration_text(spent.count() / (step.done - first_) *
+                                                   (step.planned - step.done)));
+  if (!on_terminal()) {
+    std::cerr << fmt::format("{} {}  {}{}\n", step.unit, count, step.measures, pace);
     return;
   }
   // A line that wraps could not be redrawn, so it is cut, with the metrics last.
   const int width = terminal_width() - 1;
   const int bar = std::clamp(width / 7, 5, 30);
-  const auto filled = static_cast<int>(epochs_ > 0 ? std::int64_t{bar} * epoch / epochs_ : bar);
+  const auto filled =
+      static_cast<int>(step.planned > 0 ? std::int64_t{bar} * step.done / step.planned : bar);
   const std::string line =
-      fmt::format("[{:<{}}] {}{}  {}", std::string(filled, '#'), bar, count, pace, metrics);
+      fmt::format("[{:<{}}] {}{}  {}", std::string(filled, '#'), bar, count, pace, step.measures);
   std::cerr << fmt::format("\r{}\x1b[K", line.substr(0, width));
   drawn_ = true;
 }

@@ -1,7 +1,6 @@
-#include "cli/common_options.hpp"
-#include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
+#include "data/any_options.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -11,7 +10,8 @@ namespace talus::app {
 namespace {
 
 struct ConvertArguments {
-  SampleFiles files; ///< its `reading` is filled in from the next
+  std::string input;
+  Inputs<Dataset> files; ///< only its test set and its split are options
   AnyOptions reading;
   std::string output;
   std::string test_output;
@@ -29,7 +29,7 @@ const char* form_of(const std::string& path) {
 
 void report(const Context& context, const std::string& path, const Ratings& ratings) {
   const RatingsSummary summary = ratings.summary();
-  say_notes(context, summary.notes);
+  speaker(context).note_each(summary.notes);
   say(context, fmt::format("wrote {} ratings to {}, {} ({})", summary.entries, path, form_of(path),
                            summary.layout));
 }
@@ -59,26 +59,28 @@ void write_sets(const Context& context, const ConvertArguments& arguments, const
 
 void convert(const Context& context, const ConvertArguments& arguments, Ratings ratings) {
   std::optional<Ratings> test;
-  if (arguments.files.split)
-    test = hold_out(context, ratings, *arguments.files.split);
+  if (!arguments.files.split.empty())
+    test = hold_out(context, ratings, arguments.files.split);
   else if (!arguments.files.test.empty())
     throw OptionError("convert each file of ratings by itself; --test is for samples");
   write_sets(context, arguments, ratings, test, write_ratings);
 }
 
 void convert(const Context& context, const ConvertArguments& arguments, Dataset train) {
-  say_notes(context, train.notes);
-  const TrainAndTest<Dataset> sets = with_test_set(context, std::move(train), arguments.files);
+  speaker(context).note_each(train.notes);
+  const std::optional<Dataset> test =
+      read_test_set(context, arguments.files, train, speaker(context));
   if (arguments.parts > 0) {
-    write_partitions(context, arguments.output, arguments.parts, sets.train, sets.test);
+    write_partitions(context, arguments.output, arguments.parts, train, test);
     say(context, fmt::format("wrote {}", arguments.output));
     return;
   }
-  write_sets(context, arguments, sets.train, sets.test, write_dataset);
+  write_sets(context, arguments, train, test, write_dataset);
 }
 
 void run_convert(const Context& context, ConvertArguments arguments) {
-  SampleFiles& files = arguments.files;
+  Inputs<Dataset>& files = arguments.files;
+  files.train = arguments.input;
   arguments.reading.samples.keep_fields =
       arguments.parts == 0 && (names_text(arguments.output) || names_text(arguments.test_output));
   files.reading = arguments.reading.samples;
@@ -90,39 +92,38 @@ void run_convert(const Context& context, ConvertArguments arguments) {
                                  path));
   if (arguments.parts > 0)
     arguments.reading.kind = DataKind::samples;
-  else if ((files.split || !files.test.empty()) && arguments.test_output.empty())
+  else if ((!files.split.empty() || !files.test.empty()) && arguments.test_output.empty())
     throw OptionError("a test set needs --test-output");
   else
     check_files(context, files.paths(), {arguments.output, arguments.test_output}, "");
   std::visit([&](auto data) { convert(context, arguments, std::move(data)); },
-             read_any(context, files.train, arguments.reading));
+             read_any(context, arguments.input, arguments.reading));
 }
 
 } // namespace
 
-void add_convert(Command parent) {
-  auto [command, arguments] = parent.add_command(
+void add_convert(Command& parent) {
+  auto [table, arguments] = parent.add_command(
       "convert", "Write a file in a binary form, as CSV or TSV, or as a folder of partitions",
       run_convert);
-  SampleFiles& files = arguments->files;
-  command.add_option("input,--input", files.train, "Ratings or samples").required();
-  command
-      .add_option("output,--output", arguments->output,
-                  "Text if it ends in .csv or .tsv; otherwise safetensors, which loads quickest")
+  table.add("input", &arguments->input, "Ratings or samples").also("input").required();
+  table
+      .add("output", &arguments->output,
+           "Text if it ends in .csv or .tsv; otherwise safetensors, which loads quickest")
+      .also("output")
       .required();
-  const Option test = command.add_option("--test", files.test, "Samples to give the same features");
-  command.add_option("--test-labels", files.test_labels, "If they are in a file of their own")
-      .needs(test);
-  add_split_options(command, files.split, test);
-  add_split_rule(command, files.split, arguments->reading.ratings, test);
-  const Option test_output =
-      command.add_option("--test-output", arguments->test_output, "Where to write the test set");
-  command
-      .add_option("--parts", arguments->parts,
-                  "Instead, write samples of two classes as a new folder of N partitions")
-      .within(1, std::numeric_limits<int>::max())
-      .excludes(test_output);
-  add_any_options(command, arguments->reading);
+  OptionTable of_training;
+  add_input_options(of_training, arguments->files);
+  table.borrow(of_training, {"test", "test_labels"});
+  table.at("test").needs({}).help = "Samples to give the same features";
+  add_split_options(table, arguments->files.split, "test", &arguments->reading.ratings);
+  table.add("test_output", &arguments->test_output, "Where to write the test set");
+  table
+      .add("parts", &arguments->parts,
+           "Instead, write samples of two classes as a new folder of N partitions [none]")
+      .within(1)
+      .excludes("test_output");
+  add_any_options(table, arguments->reading);
 }
 
 } // namespace talus::app

@@ -27,22 +27,22 @@ void run_generate(const Context& context, GenerateArguments arguments) {
                   arguments.test.empty() ? "" : " and ", arguments.test, ratings.noise));
 }
 
-void add_ratings(Command generate) {
-  auto [command, arguments] =
+void add_ratings(Command& generate) {
+  auto [table, arguments] =
       generate.add_command("ratings", "Skewed ratings with planted factors", run_generate);
   SyntheticRatings& ratings = arguments->ratings;
-  command
-      .add_option("--train,--output", arguments->train, "CSV; .mtx is Matrix Market, .txt triples")
+  table.add("train", &arguments->train, "CSV; .mtx is Matrix Market, .txt triples")
+      .also("--output")
       .required();
-  command.add_option("--test", arguments->test, "Where to write held-out ratings");
-  command.add_option("--test-fraction", ratings.test_fraction, "With --test [0.1]");
-  command.add_option("--rows", ratings.rows, "[10000]");
-  command.add_option("--columns", ratings.columns, "[2000]");
-  command.add_option("--entries", arguments->entries,
-                     "Training and test together [5% of the cells, up to 1000000]");
-  command.add_option("--rank", ratings.rank, "Of the planted factors [8]");
-  command.add_option("--noise", ratings.noise, "Its standard deviation [0.5]");
-  command.add_option("--seed", ratings.seed, "[1]");
+  table.add("test", &arguments->test, "Where to write held-out ratings");
+  table.add("test_fraction", &ratings.test_fraction, "With --test [0.1]");
+  table.add("rows", &ratings.rows, "[10000]");
+  table.add("columns", &ratings.columns, "[2000]");
+  table.add("entries", &arguments->entries,
+            "Training and test together [5% of the cells, up to 1000000]");
+  table.add("rank", &ratings.rank, "Of the planted factors [8]");
+  table.add("noise", &ratings.noise, "Its standard deviation [0.5]");
+  table.add("seed", &ratings.seed, "[1]");
 }
 
 struct ClassArguments {
@@ -61,21 +61,21 @@ void write_classes(const Context& context, const ClassArguments& arguments) {
                            test.rows, arguments.output));
 }
 
-void add_classes(Command generate) {
-  auto [command, arguments] = generate.add_command(
+void add_classes(Command& generate) {
+  auto [table, arguments] = generate.add_command(
       "logreg", "Dense samples of two classes, as a folder of partitions", write_classes);
-  command.add_option("--output", arguments->output, "A new folder").required();
-  command.add_option("--parts", arguments->parts, "How many files to cut the samples into [1]");
-  command.add_option("--rows", arguments->classes.rows,
-                     "For training; a fifth as many are for testing [10000]");
-  command.add_option("--columns", arguments->classes.columns, "[100]");
-  command.add_option("--seed", arguments->classes.seed, "[1]");
+  table.add("output", &arguments->output, "A new folder").required();
+  table.add("parts", &arguments->parts, "How many files to cut the samples into [1]");
+  table.add("rows", &arguments->classes.rows,
+            "For training; a fifth as many are for testing [10000]");
+  table.add("columns", &arguments->classes.columns, "[100]");
+  table.add("seed", &arguments->classes.seed, "[1]");
 }
 
 } // namespace
 
-void add_generate(Command parent) {
-  const Command generate = parent.add_group("generate", "Write synthetic data");
+void add_generate(Command& parent) {
+  Command& generate = parent.add_group("generate", "Write synthetic data");
   add_ratings(generate);
   add_classes(generate);
 }

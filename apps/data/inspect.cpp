@@ -1,8 +1,7 @@
-#include "cli/event_log.hpp"
+#include "cli/json.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
-
-#include "cli/common_options.hpp"
+#include "data/any_options.hpp"
 
 #include <fmt/format.h>
 #include <span>
@@ -105,13 +104,14 @@ void run_inspect(const Context& context, const InspectArguments& arguments) {
 
 } // namespace
 
-void add_inspect(Command parent) {
-  auto [command, arguments] =
+void add_inspect(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("inspect", "Say what a file holds, and how it is understood", run_inspect);
-  command.add_option("file", arguments->path, "Ratings, samples, a model, a checkpoint or a log")
+  table.add("file", &arguments->path, "Ratings, samples, a model, a checkpoint or a log")
+      .also("file")
       .required();
-  command.add_flag("--json", arguments->json, "Print one JSON object");
-  add_any_options(command, arguments->reading);
+  table.add("json", &arguments->json, "Print one JSON object").as(Option::Kind::flag);
+  add_any_options(table, arguments->reading);
 }
 
 } // namespace talus::app

@@ -1,4 +1,3 @@
-#include "cli/common_options.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
@@ -20,11 +19,11 @@ void run_weights(const Context& context, const WeightsArguments& arguments) {
 
 } // namespace
 
-void add_logreg_weights(Command parent) {
-  auto [command, arguments] =
+void add_logreg_weights(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("weights", "List a model's weights by feature name", run_weights);
-  command.add_option("--model", arguments->model, "From `talus logreg train`").required();
-  add_table_output(command, arguments->output);
+  table.add("model", &arguments->model, "From `talus logreg train`").required();
+  add_table_output(table, arguments->output);
 }
 
 } // namespace talus::app

@@ -13,19 +13,20 @@ struct ExportArguments {
 };
 
 void run_export(const Context& context, const ExportArguments& arguments) {
-  say_notes(context, mf::export_factors(mf::Model::load(context, arguments.model, false),
-                                        arguments.folder, arguments.format, {arguments.model}));
+  speaker(context).note_each(mf::export_factors(mf::Model::load(context, arguments.model, false),
+                                                arguments.folder, arguments.format,
+                                                {arguments.model}));
   say(context, "wrote " + arguments.folder);
 }
 
 } // namespace
 
-void add_mf_export(Command parent) {
-  auto [command, arguments] =
+void add_mf_export(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("export", "Write the factors for NumPy, or as Matrix Market", run_export);
-  command.add_option("--model", arguments->model, "From `talus mf train`").required();
-  command.add_option("--output", arguments->folder, "A folder").required();
-  command.add_enum("--format", std::array{"npy", "mtx"}, arguments->format, "[npy]");
+  table.add("model", &arguments->model, "From `talus mf train`").required();
+  table.add("output", &arguments->folder, "A folder").required();
+  table.add("format", &arguments->format, std::array{"npy", "mtx"}, "[npy]");
 }
 
 } // namespace talus::app

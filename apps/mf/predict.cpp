@@ -1,9 +1,7 @@
-#include "cli/common_options.hpp"
-#include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
 
-#include <talus/mf/model.hpp>
+#include <talus/mf/job.hpp>
 
 #include <fmt/format.h>
 
@@ -22,8 +20,8 @@ struct PredictArguments {
 void run_predict(const Context& context, const PredictArguments& arguments) {
   check_files(context, {arguments.model, arguments.input}, {}, arguments.output.path);
   const auto model = mf::Model::load(context, arguments.model, false);
-  const Ratings pairs =
-      read_and_describe(context, arguments.input, model.reading(arguments.reading));
+  const Ratings pairs = read_input<Ratings>(context, arguments.input,
+                                            model.reading(arguments.reading), speaker(context));
   const mf::Predictions predictions = model.predict(pairs);
   write_predictions(context, arguments.output.path, pairs, predictions.values,
                     arguments.output.format());
@@ -35,19 +33,19 @@ void run_predict(const Context& context, const PredictArguments& arguments) {
                   predictions.unseen_pairs,
                   !std::isnan(predictions.rmse) ? fmt::format("; RMSE {:#.6g}", predictions.rmse)
                                                 : ""));
-  warn_of_unknown_ids(context, arguments.input, predictions.unseen_pairs, summary.entries);
+  mf::warn_of_unknown_ids(speaker(context), arguments.input, predictions.unseen_pairs,
+                          summary.entries);
 }
 
 } // namespace
 
-void add_mf_predict(Command parent) {
-  auto [command, arguments] =
+void add_mf_predict(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("predict", "Predict values for pairs of ids", run_predict);
-  command.add_option("--model", arguments->model, "From `talus mf train`").required();
-  command.add_option("--input", arguments->input, "Pairs of ids, with or without values")
-      .required();
-  add_table_output(command, arguments->output);
-  add_read_options(command, arguments->reading);
+  table.add("model", &arguments->model, "From `talus mf train`").required();
+  table.add("input", &arguments->input, "Pairs of ids, with or without values").required();
+  add_table_output(table, arguments->output);
+  add_options(table, arguments->reading);
 }
 
 } // namespace talus::app

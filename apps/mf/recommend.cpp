@@ -1,11 +1,8 @@
-#include "cli/common_options.hpp"
-#include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
-#include "mf/ranking.hpp"
-#include "mf/train.hpp"
 
-#include <talus/core/error.hpp>
+#include <talus/mf/job.hpp>
+#include <talus/mf/recommend.hpp>
 
 #include <fmt/format.h>
 
@@ -14,8 +11,7 @@ namespace {
 
 struct QueryArguments {
   std::string model;
-  std::string exclude;
-  std::vector<std::string> more_excluded;
+  Input<Ratings> exclude;
   std::string test;
   std::string new_users;
   std::string ids_file;
@@ -71,10 +67,9 @@ void write_suggestions(
 }
 
 void recommend(const Context& context, const QueryArguments& arguments) {
-  std::vector<std::string> inputs = arguments.more_excluded;
-  inputs.insert(inputs.begin(),
-                {arguments.model, arguments.exclude, arguments.test, arguments.new_users,
-                 arguments.ids_file, arguments.only_file, arguments.skip_file});
+  std::vector<std::string> inputs = arguments.exclude.paths;
+  inputs.insert(inputs.begin(), {arguments.model, arguments.test, arguments.new_users,
+                                 arguments.ids_file, arguments.only_file, arguments.skip_file});
   if (const std::string history = mf::history_path(context, arguments.model);
       file_exists(context, history))
     inputs.push_back(history);
@@ -84,14 +79,13 @@ void recommend(const Context& context, const QueryArguments& arguments) {
       mf::Model::load(context, arguments.model, !include_seen && arguments.new_users.empty());
   const ReadOptions reading = model.reading(arguments.reading);
   ReadOptions reading_seen = reading;
-  reading_seen.more_paths = arguments.more_excluded;
   if (!arguments.new_users.empty())
     reading_seen.skip_unrated = true;
-  const std::string& seen_path =
+  const Input<Ratings> seen_input =
       arguments.new_users.empty() ? arguments.exclude : arguments.new_users;
   std::optional<Ratings> seen;
-  if (!seen_path.empty())
-    seen = read_and_describe(context, seen_path, reading_seen);
+  if (!seen_input.empty())
+    seen = read_input<Ratings>(context, seen_input, reading_seen, speaker(context));
   if (seen && !arguments.new_users.empty())
     model = mf::fold_in(model, *seen);
   if (!model.is_implicit())
@@ -102,11 +96,11 @@ void recommend(const Context& context, const QueryArguments& arguments) {
 
   if (!arguments.test.empty()) {
     const int top = arguments.query.top;
-    const Ratings test = read_and_describe(context, arguments.test, reading);
+    const Ratings test = read_input<Ratings>(context, arguments.test, reading, speaker(context));
     if (const std::int64_t unknown_ids = model.predict(test).unseen_pairs; unknown_ids > 0)
       say(context, fmt::format("note: {}: {} entries have an id that the model lacks",
                                arguments.test, unknown_ids));
-    report_ranking(context, model, top, test, excluded);
+    mf::assess_lists(model, top, test, excluded, speaker(context));
   }
   write_suggestions(
       context, arguments, {"user", "rank", "item", "score"},
@@ -119,7 +113,7 @@ void recommend(const Context& context, const QueryArguments& arguments) {
           say(context,
               fmt::format(
                   "note: {}: {} entries have an id that the model lacks; see also --columns",
-                  arguments.more_excluded.empty() ? seen_path : "--exclude", unknown_ids));
+                  seen_input.paths.size() == 1 ? seen_input.paths[0] : "--exclude", unknown_ids));
       });
 }
 
@@ -136,11 +130,12 @@ void list_similar(const Context& context, const QueryArguments& arguments) {
 
 void fold_in(const Context& context, const QueryArguments& arguments) {
   check_files(context, {arguments.model, arguments.new_users},
-              model_files(context, arguments.output.path, true));
+              mf::model_files(context, arguments.output.path, true));
   mf::Model model = mf::Model::load(context, arguments.model, false);
   ReadOptions reading = model.reading(arguments.reading);
   reading.skip_unrated = true;
-  const Ratings ratings = read_and_describe(context, arguments.new_users, reading);
+  const Ratings ratings =
+      read_input<Ratings>(context, arguments.new_users, reading, speaker(context));
   model = mf::fold_in(model, ratings);
   model.save(arguments.output.path);
   say(context, fmt::format("saved {} with {} users; {} entries have an item that the model lacks",
@@ -148,64 +143,64 @@ void fold_in(const Context& context, const QueryArguments& arguments) {
                            model.predict(ratings).unseen_pairs));
 }
 
-void add_model(Command command, QueryArguments& arguments) {
-  command.add_option("--model", arguments.model, "From `talus mf train`").required();
+void add_model(OptionTable& table, QueryArguments& arguments) {
+  table.add("model", &arguments.model, "From `talus mf train`").required();
 }
 
 /// `noun` is what the query is about.
-void add_query(Command command, QueryArguments& arguments, const std::string& noun) {
-  command.add_option("-n,--top", arguments.query.top, "Items in each list [10]")
-      .within(1, std::numeric_limits<int>::max());
-  command.add_list(fmt::format("--{0}s,--{0}", noun), "ID,...", "Only for these [all]",
-                   [&](const std::vector<std::string>& ids) {
-                     arguments.query.ids = ids;
-                     return true;
-                   });
-  command.add_option(fmt::format("--{}s-file", noun), arguments.ids_file,
-                     "The same, with an id on each line");
-  command.add_option("--only-items", arguments.only_file,
-                     "A file of the items that lists may have, one on each line");
-  command.add_option("--skip-items", arguments.skip_file, "A file of items that they may not have");
-  add_table_output(command, arguments.output);
+void add_query(OptionTable& table, QueryArguments& arguments, const std::string& noun) {
+  table.add("top", &arguments.query.top, "Items in each list [10]").also("-n").within(1);
+  const auto take_ids = [&](const Option::Words& ids) {
+    return !arguments.query.ids.emplace(ids).empty();
+  };
+  table.add(noun + "s", Option::Kind::list, "Only for these [all]", take_ids)
+      .also("--" + noun)
+      .form = "ID,...";
+  table.add(noun + "s_file", &arguments.ids_file, "The same, with an id on each line");
+  table.add("only_items", &arguments.only_file,
+            "A file of the items that lists may have, one on each line");
+  table.add("skip_items", &arguments.skip_file, "A file of items that they may not have");
+  add_table_output(table, arguments.output);
 }
 
 } // namespace
 
-void add_mf_recommend(Command parent) {
-  auto [command, arguments] =
+void add_mf_recommend(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("recommend", "List the best items for users", recommend);
-  add_model(command, *arguments);
-  const Option exclude =
-      command.add_paths("--exclude,--seen", arguments->exclude, arguments->more_excluded,
-                        "Pairs to leave out, beside those of the model's history");
-  command.add_flag("--include-seen", arguments->query.include_seen,
-                   "Let lists have the items of that history too");
-  command
-      .add_option("--new-users", arguments->new_users,
-                  "Ratings of users to fit and to serve instead")
-      .excludes(exclude);
-  command.add_option("--test", arguments->test, "Pairs to measure precision, recall and NDCG on");
-  command.add_enum("--unknown-users", std::array{"error", "skip", "popular"},
-                   arguments->query.unknown_users, "What those get whom the model lacks [error]");
-  add_query(command, *arguments, "user");
-  add_read_options(command, arguments->reading);
+  add_model(table, *arguments);
+  table
+      .add("exclude", &arguments->exclude.paths,
+           "Pairs to leave out, beside those of the model's history; may be repeated")
+      .as(Option::Kind::paths)
+      .also("--seen");
+  table
+      .add("include_seen", &arguments->query.include_seen,
+           "Let lists have the items of that history too")
+      .as(Option::Kind::flag);
+  table.add("new_users", &arguments->new_users, "Ratings of users to fit and to serve instead")
+      .excludes("exclude");
+  table.add("test", &arguments->test, "Pairs to measure precision, recall and NDCG on");
+  table.add("unknown_users", &arguments->query.unknown_users,
+            std::array{"error", "skip", "popular"}, "What those get whom the model lacks [error]");
+  add_query(table, *arguments, "user");
+  add_options(table, arguments->reading);
 }
 
-void add_mf_similar(Command parent) {
-  auto [command, arguments] =
+void add_mf_similar(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("similar", "List the most similar items for items", list_similar);
-  add_model(command, *arguments);
-  add_query(command, *arguments, "item");
+  add_model(table, *arguments);
+  add_query(table, *arguments, "item");
 }
 
-void add_mf_fold_in(Command parent) {
-  auto [command, arguments] =
+void add_mf_fold_in(Command& parent) {
+  auto [table, arguments] =
       parent.add_command("fold-in", "Fit new users, without training again", fold_in);
-  add_model(command, *arguments);
-  command.add_option("--input", arguments->new_users, "Their ratings").required();
-  command.add_option("--output", arguments->output.path, "A model of these users and all items")
-      .required();
-  add_read_options(command, arguments->reading);
+  add_model(table, *arguments);
+  table.add("input", &arguments->new_users, "Their ratings").required();
+  table.add("output", &arguments->output.path, "A model of these users and all items").required();
+  add_options(table, arguments->reading);
 }
 
 } // namespace talus::app

@@ -1,10 +1,7 @@
-#include "cli/common_options.hpp"
-#include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
 #include "cli/subcommands.hpp"
-#include "mlp/metrics.hpp"
 
-#include <talus/mlp/model.hpp>
+#include <talus/mlp/trainer.hpp>
 
 #include <fmt/format.h>
 
@@ -26,7 +23,8 @@ void run_predict(const Context& context, const PredictArguments& arguments) {
 
   SampleOptions reading = model.reading(arguments.reading);
   reading.keep_sparse = true;
-  const Samples samples = read_further<Samples>(context, arguments.input, reading);
+  const Samples samples =
+      read_later_input<Samples>(context, arguments.input, reading, speaker(context));
   const auto metrics = model.write_predictions(samples, arguments.output.path,
                                                arguments.output.format(), arguments.probabilities);
   if (metrics)
@@ -38,16 +36,15 @@ void run_predict(const Context& context, const PredictArguments& arguments) {
 
 } // namespace
 
-void add_mlp_predict(Command parent) {
-  auto [command, arguments] =
-      parent.add_command("predict", "Predict classes or values", run_predict);
-  command.add_option("--model", arguments->model, "From `talus mlp train`").required();
-  command.add_option("--input", arguments->input, "Samples, with or without labels").required();
-  command.add_option("--labels", arguments->reading.labels_path,
-                     "A file of labels to measure against");
-  add_table_output(command, arguments->output);
-  command.add_flag("--probabilities", arguments->probabilities, "Add a column for each class");
-  add_sample_options(command, arguments->reading);
+void add_mlp_predict(Command& parent) {
+  auto [table, arguments] = parent.add_command("predict", "Predict classes or values", run_predict);
+  table.add("model", &arguments->model, "From `talus mlp train`").required();
+  table.add("input", &arguments->input, "Samples, with or without labels").required();
+  table.add("labels", &arguments->reading.labels_path, "A file of labels to measure against");
+  add_table_output(table, arguments->output);
+  table.add("probabilities", &arguments->probabilities, "Add a column for each class")
+      .as(Option::Kind::flag);
+  add_options(table, arguments->reading, false);
 }
 
 } // namespace talus::app

@@ -59,19 +59,21 @@ void run_report(const Context& context, const Arguments& arguments) {
   check_files(context, arguments.logs, {}, arguments.output);
   std::vector<RunLog> logs;
   for (const std::string& path : arguments.logs)
-    say_notes(context, logs.emplace_back(read_run_log(context, path)).notes);
+    speaker(context).note_each(logs.emplace_back(read_run_log(context, path)).notes);
   write_text(context, arguments.output, page(arguments.title, logs));
   say(context, "wrote " + arguments.output);
 }
 
 } // namespace
 
-void add_report(Command parent) {
-  auto [command, arguments] =
-      parent.add_command("report", "Draw logs as one HTML page", run_report);
-  command.add_arguments("logs", arguments->logs, "What --log of a train command wrote").required();
-  command.add_option("-o,--output", arguments->output, "[report.html]");
-  command.add_option("--title", arguments->title, "[Talus report]");
+void add_report(Command& parent) {
+  auto [table, arguments] = parent.add_command("report", "Draw logs as one HTML page", run_report);
+  table.add("logs", &arguments->logs, "What --log of a train command wrote")
+      .as(Option::Kind::paths)
+      .also("logs")
+      .required();
+  table.add("output", &arguments->output, "[report.html]").also("-o");
+  table.add("title", &arguments->title, "[Talus report]");
 }
 
 } // namespace talus::app

@@ -1,7 +1,10 @@
 #pragma once
 
-#include "cli/event_log.hpp"
+#include "cli/json.hpp"
 
+#include <talus/runtime/context.hpp>
+
+#include <optional>
 #include <vector>
 
 namespace talus::app {

@@ -1,6 +1,6 @@
 #include "report/svg.hpp"
 
-#include "cli/event_log.hpp"
+#include "cli/json.hpp"
 
 #include <fmt/format.h>
 

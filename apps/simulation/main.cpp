@@ -24,7 +24,7 @@ int main(int argc, char** argv) try {
   run_on({settings.at("nodes"), settings.at("link_seconds"), settings.at("bytes_per_second"),
           settings.at("message_seconds"), settings.at("collectives")},
          [&] {
-           const talus::Context context;
+           const talus::Context context(MPI_COMM_WORLD, 1e9); // timeouts go by the real clock
            const double seconds = workload(context, settings);
            if (context.rank() == 0)
              fmt::print("{}\n", seconds);

@@ -17,9 +17,6 @@
 namespace talus::simulation {
 namespace {
 
-constexpr double patient_seconds = 1e9; // timeouts go by the real clock
-constexpr RingOptions patient_ring{.timeout_seconds = patient_seconds};
-
 Vector<float> scratch_floats(std::size_t length) {
   return Vector<float>(reinterpret_cast<float*>(scratch_memory(length * sizeof(float)).data()),
                        length);
@@ -34,7 +31,7 @@ double time_turns(const Context& context, const Json& settings) {
 }
 
 double time_allreduce(const Context& context, const Json& settings) {
-  Ring ring(context, patient_ring);
+  Ring ring(context);
   const Vector<float> values =
       scratch_floats(settings.at("bytes").get<std::size_t>() / sizeof(float));
   return time_together([&] { ring.run(Collective::allreduce, values); });
@@ -51,7 +48,7 @@ double time_mpi_allreduce(const Context& /*context*/, const Json& settings) {
 
 double time_mlp(const Context& context, const Json& settings) {
   const std::vector<std::array<double, 4>> seconds = settings.at("layers");
-  Ring ring(context, patient_ring);
+  Ring ring(context);
   const mlp::Network network(context, {settings.at("widths"), mlp::Activation::identity, false}, 1,
                              scratch_floats);
   mlp::RingReduction reduction(ring, network, [&](int layer, Ring::Chunk chunk) {
@@ -122,9 +119,7 @@ double time_coded(const Context& context, const Json& settings) {
   constexpr int rounds = 3;
   const std::int64_t length = settings.at("length");
   const coding::CodeOptions code{.stragglers = 1, .group_size = settings.at("group_size")};
-  coding::Reducer reducer(
-      context, code, length,
-      {.timeout_seconds = patient_seconds, .shutdown_seconds = patient_seconds});
+  coding::Reducer reducer(context, code, length, {.shutdown_seconds = context.timeout_seconds()});
   const coding::Tree tree(context.size() - 1, code.group_size);
   const bool is_slow =
       context.rank() > 0 && tree.group(tree.parent(context.rank())).begin == context.rank();

@@ -5,6 +5,7 @@
 #include <talus/collectives/ring.hpp>
 #include <talus/core/error.hpp>
 #include <talus/core/names.hpp>
+#include <talus/core/option_table.hpp>
 #include <talus/core/views.hpp>
 #include <talus/io/dataset.hpp>
 #include <talus/io/files.hpp>
@@ -20,6 +21,7 @@
 #include <talus/logreg/options.hpp>
 #include <talus/logreg/trainer.hpp>
 #include <talus/mf/export.hpp>
+#include <talus/mf/job.hpp>
 #include <talus/mf/model.hpp>
 #include <talus/mf/options.hpp>
 #include <talus/mf/recommend.hpp>
@@ -37,3 +39,4 @@
 #include <talus/train/assessment.hpp>
 #include <talus/train/checkpoint.hpp>
 #include <talus/train/class_weight.hpp>
+#include <talus/train/job.hpp>

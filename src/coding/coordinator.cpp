@@ -17,6 +17,7 @@ using comm::name_ranks;
 Coordinator::Coordinator(const ExecutionSpace& space, const Communicator& comm, int first_rank,
                          Code code, std::int64_t length, ReducerOptions options)
     : space_(space), code_(std::move(code)), options_(std::move(options)),
+      round_seconds_(comm.is_root() ? comm.timeout_seconds() : INFINITY),
       links_(std::make_unique<std::vector<Link>>()), total_(length) {
   for (int worker = 0; worker < code_.workers(); ++worker)
     links_->emplace_back(comm, first_rank + worker, code_.messages(), length);
@@ -55,7 +56,7 @@ std::optional<Round> Coordinator::reduce(std::int64_t round, const Vector<const 
   };
   poll(
       visit, [&](const Link& link) { return !weights && !link.lost() && owes(link); },
-      options_.timeout_seconds, [&] { return broken() || (interrupted && interrupted()); });
+      round_seconds_, [&] { return broken() || (interrupted && interrupted()); });
   for (Link& link : *links_)
     link.give_notice();
   if (!weights)
@@ -81,7 +82,7 @@ std::string Coordinator::shortfall() const {
     causes += fmt::format(
         "{} did not reply within {} s, ",
         name_ranks(ranks_where([&](const Link& link) { return !link.lost() && owes(link); })),
-        options_.timeout_seconds);
+        round_seconds_);
   return fmt::format("{}and the scheme {} {}", causes, name_in(scheme_names, code_.scheme()),
                      spare() == 0 ? "needs a reply from every worker"
                                   : fmt::format("can spare only {}", spare()));

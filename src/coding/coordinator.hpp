@@ -57,6 +57,7 @@ private:
   ExecutionSpace space_;
   Code code_;
   ReducerOptions options_;
+  double round_seconds_; ///< a relay waits for as long as its parent does
   std::unique_ptr<std::vector<Link>> links_;
   std::vector<std::shared_ptr<std::vector<double>>> snapshots_;
   std::vector<double> total_;

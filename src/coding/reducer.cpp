@@ -34,7 +34,7 @@ std::unique_ptr<Coordinator> make_coordinator(const Context& context, const Comm
     return nullptr;
   code.group_size = 0;
   // A relay waits for its group for as long as its parent waits for it.
-  const ReducerOptions patient{.timeout_seconds = INFINITY, .shutdown_seconds = INFINITY};
+  const ReducerOptions patient{.shutdown_seconds = INFINITY};
   return std::make_unique<Coordinator>(context.space(), comm, static_cast<int>(group.begin),
                                        Code(static_cast<int>(group.size()), code), length,
                                        comm.is_root() ? options : patient);
@@ -50,7 +50,6 @@ public:
         comm_(communicator_of(context).tolerating_deaths()), length_(length), options_(options) {
     communicator_of(context).agree([&] {
       require_not_negative("the gradient's length", static_cast<double>(length));
-      require_positive("timeout", options.timeout_seconds);
       require_positive("shutdown timeout", options.shutdown_seconds);
       require_valid(options.simulation, context.size());
       const Tree tree(code.workers(), code_options.group_size);

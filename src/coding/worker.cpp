@@ -38,7 +38,7 @@ void Worker::serve(const GradientFunction& gradient) {
 }
 
 comm::Deadline Worker::root_deadline() const {
-  return comm::Deadline(comm_.roll_call(), comm::process_timeout_seconds(), root_rank);
+  return comm::Deadline(comm_, root_rank);
 }
 
 bool Worker::await(comm::Transfers& transfers) const {

@@ -5,6 +5,7 @@
 #include "comm/message_buffer.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "core/util/require.hpp"
+#include "train/stored_options.hpp"
 
 #include <deque>
 #include <exception>
@@ -149,16 +150,20 @@ private:
   std::int64_t delivered_ = 0;
 };
 
+void add_options(OptionTable& table, RingOptions& options) {
+  table.section("Collectives", Scope::run, Audience::program);
+  table.add("shared_bytes", &options.shared_bytes,
+            "The most shared memory for a rank [what is free]");
+  table.add("ranks_per_node", &options.ranks_per_node, "Pretend that nodes are this small");
+  table
+      .add("link_latency", &options.link_latency_seconds,
+           "Milliseconds to add to every hop of the ring")
+      .per_second(1e3);
+}
+
 Ring::Ring(const Context& context, const RingOptions& options) {
   const Communicator& comm = communicator_of(context);
-  comm.agree([&] {
-    require_positive("the timeout", options.timeout_seconds);
-    require_not_negative("the link latency", options.link_latency_seconds);
-    require_between("ranks per node", options.ranks_per_node, 0, std::numeric_limits<int>::max());
-  });
-  comm.require_same("the options of a ring",
-                    fmt::format("{} {} {}", options.shared_bytes, options.ranks_per_node,
-                                options.link_latency_seconds));
+  train::check_options(comm, options);
   impl_ = std::make_unique<Impl>(context, options);
 }
 

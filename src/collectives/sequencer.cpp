@@ -129,7 +129,7 @@ void Sequencer::wait_for(std::int64_t count) {
     if (advance(true))
       continue;
     const Timer stalled;
-    comm::Deadline deadline(network_.comm().roll_call(), network_.options().timeout_seconds);
+    comm::Deadline deadline(network_.comm());
     double seconds = 0;
     for (Backoff backoff; finished_ < count && !advance(true); seconds = stalled.seconds()) {
       deadline.check();

@@ -43,11 +43,14 @@ void broadcast_each(const Communicator& comm, std::span<T> values, MPI_Datatype 
   });
 }
 
-MPI_Comm duplicate_handle(MPI_Comm parent) {
+MPI_Comm duplicate_handle(MPI_Comm parent, double timeout_seconds) {
+  comm::require_valid_timeout(timeout_seconds);
+  if (parent == MPI_COMM_SELF)
+    return parent;
   MPI_Comm copy = MPI_COMM_NULL;
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Comm_idup(parent, &copy, &request);
-  comm::Deadline deadline(nullptr);
+  comm::Deadline deadline(nullptr, timeout_seconds);
   Backoff backoff;
   for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0; backoff.pause())
     deadline.check();
@@ -56,13 +59,19 @@ MPI_Comm duplicate_handle(MPI_Comm parent) {
 
 } // namespace
 
-Communicator::Communicator(MPI_Comm parent) : Communicator(duplicate_handle(parent), nullptr) {
+Communicator::Communicator(MPI_Comm parent) : Communicator(parent, comm::usual_timeout_seconds()) {}
+
+Communicator::Communicator(MPI_Comm parent, double timeout_seconds)
+    : Communicator(duplicate_handle(parent, timeout_seconds), nullptr, timeout_seconds) {
   if (size_ > 1)
-    roll_call_ = std::make_shared<comm::RollCall>(duplicate_handle(handle_));
+    roll_call_ = std::make_shared<comm::RollCall>(duplicate_handle(handle_, timeout_seconds));
 }
 
-Communicator::Communicator(MPI_Comm owned, std::shared_ptr<comm::RollCall> roll_call)
-    : handle_(owned), roll_call_(std::move(roll_call)) {
+Communicator::Communicator(MPI_Comm owned, std::shared_ptr<comm::RollCall> roll_call,
+                           double timeout_seconds)
+    : handle_(owned), roll_call_(std::move(roll_call)), timeout_seconds_(timeout_seconds) {
+  if (handle_ == MPI_COMM_SELF)
+    return;
   // No call here checks its return code, so a handler inherited from the caller must not return.
   MPI_Comm_set_errhandler(handle_, comm::fatal_handler());
   MPI_Comm_rank(handle_, &rank_);
@@ -71,10 +80,11 @@ Communicator::Communicator(MPI_Comm owned, std::shared_ptr<comm::RollCall> roll_
 
 Communicator::Communicator(Communicator&& other) noexcept
     : handle_(std::exchange(other.handle_, MPI_COMM_NULL)), roll_call_(std::move(other.roll_call_)),
-      rank_(other.rank_), size_(other.size_) {}
+      rank_(other.rank_), size_(other.size_), timeout_seconds_(other.timeout_seconds_) {}
 
 Communicator::~Communicator() {
-  if (handle_ != MPI_COMM_NULL && comm::mpi_running() && !has_timed_out())
+  if (handle_ != MPI_COMM_NULL && handle_ != MPI_COMM_SELF && comm::mpi_running() &&
+      !has_timed_out())
     MPI_Comm_free(&handle_);
 }
 
@@ -87,13 +97,14 @@ void Communicator::run_blocking(const char* purpose, const std::function<void()>
   if (size_ == 1)
     call();
   else
-    comm::run_under_watchdog(purpose, call);
+    comm::run_under_watchdog(purpose, call, timeout_seconds_);
 }
 
 Communicator Communicator::derive(const std::function<void(MPI_Comm*)>& make) const {
-  MPI_Comm made = MPI_COMM_NULL;
-  run_blocking("to make a communicator", [&] { make(&made); });
-  return {made, roll_call_};
+  MPI_Comm made = MPI_COMM_SELF;
+  if (size_ > 1)
+    run_blocking("to make a communicator", [&] { make(&made); });
+  return {made, roll_call_, timeout_seconds_};
 }
 
 Communicator Communicator::duplicate() const {
@@ -112,19 +123,20 @@ Communicator Communicator::split(int colour) const {
 
 Communicator Communicator::tolerating_deaths() const {
   Communicator copy = duplicate();
-  if (comm::has_fault_tolerance())
+  if (size_ > 1 && comm::has_fault_tolerance())
     MPI_Comm_set_errhandler(copy.handle_, MPI_ERRORS_RETURN);
   return copy;
 }
 
 std::vector<int> Communicator::drop_dead_ranks(const Communicator& tolerant) const {
-  if (!comm::has_fault_tolerance())
+  if (tolerant.size_ == 1 || !comm::has_fault_tolerance())
     return {};
-  const auto [handle, dead] = comm::find_survivors(tolerant.handle_, tolerant.roll_call());
-  Communicator survivors(handle, nullptr);
+  const auto [handle, dead] = comm::find_survivors(tolerant);
+  Communicator survivors(handle, nullptr, timeout_seconds_);
   if (survivors.size_ < size_) {
     if (survivors.size_ > 1)
-      survivors.roll_call_ = std::make_shared<comm::RollCall>(duplicate_handle(handle));
+      survivors.roll_call_ =
+          std::make_shared<comm::RollCall>(duplicate_handle(handle, timeout_seconds_));
     std::swap(handle_, survivors.handle_);
     std::swap(roll_call_, survivors.roll_call_);
     rank_ = survivors.rank_;

@@ -24,11 +24,12 @@ class RollCall;
 }
 
 /// Owns an MPI communicator. Every member but the accessors is collective, and throws a PeerTimeout
-/// if it has to wait for longer than the process's timeout.
+/// if it has to wait for longer than its timeout. A rank that is alone calls nothing of MPI.
 class detail::Communicator {
 public:
   /// Duplicates `parent`, so that Talus's messages never meet the caller's.
   explicit Communicator(MPI_Comm parent);
+  Communicator(MPI_Comm parent, double timeout_seconds);
   Communicator(Communicator&& other) noexcept;
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
@@ -39,6 +40,7 @@ public:
   int size() const { return size_; }
   bool is_root() const { return rank_ == 0; }
   MPI_Comm handle() const { return handle_; }
+  double timeout_seconds() const { return timeout_seconds_; }
   /// Shared with the communicators that are made from this one. Null for a rank that is alone.
   comm::RollCall* roll_call() const { return roll_call_.get(); }
   /// Whether a wait on one of those has timed out.
@@ -113,7 +115,7 @@ public:
   void require_same(std::string_view what, std::string_view value) const;
 
 private:
-  Communicator(MPI_Comm owned, std::shared_ptr<comm::RollCall> roll_call);
+  Communicator(MPI_Comm owned, std::shared_ptr<comm::RollCall> roll_call, double timeout_seconds);
   Communicator derive(const std::function<void(MPI_Comm*)>& make) const;
   void allgather_bytes(const void* own, void* all, int bytes) const;
 
@@ -122,6 +124,7 @@ private:
   mutable std::shared_ptr<comm::RollCall> roll_call_;
   mutable int rank_ = 0;
   mutable int size_ = 1;
+  double timeout_seconds_;
 };
 
 } // namespace talus

@@ -1,16 +1,15 @@
 #include "comm/deadline.hpp"
 
 #include "comm/roll_call.hpp"
-#include "comm/session.hpp"
 
 #include <talus/core/error.hpp>
+#include <talus/runtime/runtime.hpp>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <cmath>
 #include <future>
-#include <limits>
 #include <thread>
 #include <utility>
 
@@ -25,17 +24,18 @@ PeerTimeout timeout_after(double seconds, std::string_view awaited) {
 
 } // namespace
 
-double& process_timeout_seconds() {
-  static double seconds = std::numeric_limits<double>::infinity();
+double& usual_timeout_seconds() {
+  static double seconds = RuntimeOptions().timeout_seconds;
   return seconds;
 }
 
+void require_valid_timeout(double seconds) {
+  if (!(seconds > 0))
+    throw OptionError(fmt::format("the timeout must be above 0, but is {}", seconds));
+}
+
 void show_progress() {
-  int on_mpi_thread = 0;
-  if (mpi_running())
-    MPI_Is_thread_main(&on_mpi_thread);
-  if (on_mpi_thread != 0)
-    RollCall::attend_all();
+  RollCall::attend_all();
 }
 
 std::string name_ranks(const std::vector<int>& ranks) {

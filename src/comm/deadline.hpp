@@ -1,5 +1,6 @@
 #pragma once
 
+#include "comm/communicator.hpp"
 #include "core/util/timer.hpp"
 
 #include <functional>
@@ -9,13 +10,14 @@
 
 namespace talus::comm {
 
-class RollCall;
+/// For the communicators that are given none, and for the start and the end of MPI.
+double& usual_timeout_seconds();
 
-/// For every wait of this process that has no timeout of its own. It starts as infinity.
-double& process_timeout_seconds();
+/// Throws an OptionError on this rank alone.
+void require_valid_timeout(double seconds);
 
 /// Keeps the ranks that wait for this one from timing out. Long work should call it often. It is
-/// cheap, and does nothing on any thread but MPI's.
+/// cheap, and does nothing on any thread but the one that made the communicators.
 void show_progress();
 
 /// As in "rank 2" or "ranks 2, 3".
@@ -36,8 +38,9 @@ private:
 class Deadline {
 public:
   /// Without a `roll_call`, nobody is asked. With a `peer`, no other rank matters.
-  explicit Deadline(RollCall* roll_call, double timeout_seconds = process_timeout_seconds(),
-                    std::optional<int> peer = std::nullopt);
+  Deadline(RollCall* roll_call, double timeout_seconds, std::optional<int> peer = std::nullopt);
+  explicit Deadline(const Communicator& comm, std::optional<int> peer = std::nullopt)
+      : Deadline(comm.roll_call(), comm.timeout_seconds(), peer) {}
 
   /// Call it between polls. Throws a PeerTimeout that names the ranks that do not answer.
   void check();
@@ -58,6 +61,6 @@ private:
 /// Runs an MPI `call` that blocks, and has no form that could be polled. Nothing can interrupt it,
 /// so when time is up, another thread throws the PeerTimeout, which terminates the process.
 void run_under_watchdog(const char* purpose, const std::function<void()>& call,
-                        double timeout_seconds = process_timeout_seconds());
+                        double timeout_seconds);
 
 } // namespace talus::comm

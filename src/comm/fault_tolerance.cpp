@@ -63,16 +63,14 @@ void acknowledge_deaths(MPI_Comm comm) {
     MPIX_Comm_failure_ack(comm);
 }
 
-Survivors find_survivors(MPI_Comm comm, RollCall* roll_call) {
-  int rank = 0;
-  int size = 0;
-  MPI_Comm_rank(comm, &rank);
-  MPI_Comm_size(comm, &size);
+Survivors find_survivors(const Communicator& tolerant) {
+  MPI_Comm comm = tolerant.handle();
+  const int rank = tolerant.rank();
+  const int size = tolerant.size();
   int lacks_root = rank == 0 ? 0 : 1; // the ranks agree on the AND of these
   MPI_Request request = MPI_REQUEST_NULL;
   MPIX_Comm_iagree(comm, &lacks_root, &request);
-  Deadline deadline(roll_call, process_timeout_seconds(),
-                    rank == 0 ? std::nullopt : std::optional(0));
+  Deadline deadline(tolerant, rank == 0 ? std::nullopt : std::optional(0));
   PollingInterval interval;
   for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;
        interval.pause())
@@ -81,8 +79,9 @@ Survivors find_survivors(MPI_Comm comm, RollCall* roll_call) {
     throw PeerTimeout("rank 0 has died, and no job can go on without it");
 
   Survivors survivors{MPI_COMM_NULL, {}};
-  run_under_watchdog("to go on without the dead",
-                     [&] { MPIX_Comm_shrink(comm, &survivors.handle); });
+  run_under_watchdog(
+      "to go on without the dead", [&] { MPIX_Comm_shrink(comm, &survivors.handle); },
+      tolerant.timeout_seconds());
   std::array<MPI_Group, 2> groups{};
   MPI_Comm_group(comm, groups.data());
   MPI_Comm_group(survivors.handle, &groups[1]);
@@ -115,7 +114,7 @@ MPI_Errhandler fatal_handler() {
 
 void acknowledge_deaths(MPI_Comm /*comm*/) {}
 
-Survivors find_survivors(MPI_Comm /*comm*/, RollCall* /*roll_call*/) {
+Survivors find_survivors(const Communicator& /*tolerant*/) {
   throw std::logic_error("this MPI has no fault tolerance");
 }
 

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <mpi.h>
+#include "comm/communicator.hpp"
 
 #include <vector>
 
 // MPI's User-Level Failure Mitigation, with which a job outlives a rank.
 namespace talus::comm {
-
-class RollCall;
 
 /// Whether Talus was built with an MPI that has it, and the job was started with it.
 bool has_fault_tolerance();
@@ -27,7 +25,7 @@ struct Survivors {
 // These need fault tolerance, and are collective over the living ranks.
 
 /// Sleeps while rank 0 is busy. Throws a PeerTimeout if that is dead, or has stopped.
-Survivors find_survivors(MPI_Comm comm, RollCall* roll_call);
+Survivors find_survivors(const Communicator& tolerant);
 /// A barrier of the whole job, after which a rank may exit without troubling another.
 void meet_survivors();
 

@@ -15,6 +15,8 @@ void Mailbox::send(int peer, Bytes bytes) {
 }
 
 std::optional<Mailbox::Bytes> Mailbox::receive() {
+  if (comm_ == MPI_COMM_SELF)
+    return std::nullopt;
   int found = 0;
   MPI_Message message = MPI_MESSAGE_NULL;
   MPI_Status status;

@@ -14,17 +14,21 @@ struct RollMessage {
   double waited_seconds; ///< negative in a call
 };
 
-/// Only the thread that calls MPI comes here. It is never destroyed, since a Context may be static.
+/// It is never destroyed, since a Context may be static.
 std::vector<RollCall*>& live_roll_calls() {
   static auto& all = *new std::vector<RollCall*>();
   return all;
 }
+
+/// Whether this thread makes the calls of MPI. Another may have started MPI, as mpi4py's does.
+thread_local bool calls_mpi = false;
 
 } // namespace
 
 RollCall::RollCall(MPI_Comm comm) : comm_(comm), mailbox_(comm) {
   MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN); // a dead rank is merely absent
   live_roll_calls().push_back(this);
+  calls_mpi = true;
 }
 
 RollCall::~RollCall() {
@@ -83,6 +87,8 @@ void RollCall::attend(double waited_seconds) {
 }
 
 void RollCall::attend_all() {
+  if (!calls_mpi || !mpi_running())
+    return;
   for (RollCall* roll_call : live_roll_calls())
     roll_call->attend();
 }

@@ -26,7 +26,7 @@ public:
   /// for any loop, since it looks only every few milliseconds.
   void attend(double waited_seconds = 0);
 
-  /// The same, for all roll calls of this process.
+  /// The same, for all roll calls of this process. It does nothing on the other threads.
   static void attend_all();
 
   /// Those who were called and have not answered.

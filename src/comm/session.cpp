@@ -83,7 +83,7 @@ bool start_mpi() {
   constexpr double slowest_launch_seconds = 600;
   run_under_watchdog(
       "to start MPI", [&] { MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided); },
-      std::max(process_timeout_seconds(), slowest_launch_seconds));
+      std::max(usual_timeout_seconds(), slowest_launch_seconds));
   return true;
 }
 
@@ -100,7 +100,7 @@ void stop_mpi() {
         MPI_Barrier(MPI_COMM_WORLD);
         MPI_Finalize();
       },
-      std::max(process_timeout_seconds(), slowest_shutdown_seconds));
+      std::max(usual_timeout_seconds(), slowest_shutdown_seconds));
 }
 
 } // namespace talus::comm

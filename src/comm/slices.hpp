@@ -63,7 +63,9 @@ View take_rows(const Communicator& comm, const View& own, Range wanted) {
                      (end - begin) * row_width(view));
   };
   Transfers transfers(comm);
-  for (int peer = 0; peer < comm.size(); ++peer) {
+  std::ranges::copy(overlap(own, held, wanted), overlap(result, wanted, held).begin());
+  for (int distance = 1; distance < comm.size(); ++distance) {
+    const int peer = (comm.rank() + distance) % comm.size();
     transfers.receive(std::as_writable_bytes(overlap(result, wanted, requests[peer].held)), peer,
                       Tag::exchange);
     transfers.send(std::as_bytes(overlap(own, held, requests[peer].wanted)), peer, Tag::exchange);

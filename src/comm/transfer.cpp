@@ -30,18 +30,22 @@ void Transfers::receive(std::span<std::byte> bytes, int peer, Tag tag) {
 }
 
 void Transfers::max_each(std::span<std::int64_t> values) {
-  MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MAX,
-                 comm_, add_request(values.size_bytes()));
+  if (!is_alone_)
+    MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T,
+                   MPI_MAX, comm_, add_request(values.size_bytes()));
 }
 
 void Transfers::sum_each(std::span<float> values) {
-  MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM,
-                 comm_, add_request(values.size_bytes()));
+  if (!is_alone_)
+    MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_FLOAT, MPI_SUM,
+                   comm_, add_request(values.size_bytes()));
 }
 
 void Transfers::allgather(std::span<const std::byte> own, std::byte* all) {
   const auto bytes = static_cast<int>(own.size());
-  if (bytes > 0)
+  if (is_alone_)
+    std::copy(own.begin(), own.end(), all);
+  else if (bytes > 0)
     MPI_Iallgather(own.data(), bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm_,
                    add_request(own.size()));
 }
@@ -63,7 +67,7 @@ bool Transfers::done() {
 }
 
 void Transfers::wait() {
-  Deadline deadline(roll_call_);
+  Deadline deadline(roll_call_, timeout_seconds_);
   for (Backoff backoff; !done(); backoff.pause(may_be_moving()))
     deadline.check();
 }

@@ -37,7 +37,9 @@ public:
   static constexpr std::size_t default_piece_bytes = std::size_t{1} << 30;
 
   explicit Transfers(const Communicator& comm, std::size_t piece_bytes = default_piece_bytes)
-      : comm_(comm.handle()), roll_call_(comm.roll_call()), piece_bytes_(piece_bytes) {}
+      : comm_(comm.handle()), roll_call_(comm.roll_call()),
+        timeout_seconds_(comm.timeout_seconds()), is_alone_(comm.size() == 1),
+        piece_bytes_(piece_bytes) {}
   Transfers(Transfers&&) = default;
   Transfers& operator=(Transfers&&) = default;
   Transfers(const Transfers&) = delete;
@@ -70,6 +72,8 @@ public:
 private:
   MPI_Comm comm_;
   RollCall* roll_call_;
+  double timeout_seconds_;
+  bool is_alone_;
   std::size_t piece_bytes_;
   std::vector<MPI_Request> requests_;
   std::size_t bytes_ = 0; // of the requests

@@ -34,10 +34,12 @@ struct Model::Data {
   Schema schema;
   HostVector<double> weights;
   HostVector<double> intercepts;
-  std::array<std::string, 2> first_classes;
   io::Metadata metadata; ///< how it was trained
 };
 using ModelData = Model::Data;
+
+/// The number of the likeliest class of each of this rank's rows. Collective.
+std::vector<int> likeliest_classes(const ModelData& model, const Dataset& data);
 
 /// Throws an Error about `source` unless all are finite. On this rank alone.
 void require_finite_scores(const HostVector<const double>& scores, const std::string& source);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -47,7 +48,13 @@ std::int64_t usable_memory() {
   return usable;
 }
 
-void require_memory(double bytes, std::string_view things, std::string_view remedy) {
+void require_memory(double bytes, std::string_view things, std::string_view remedy, int ranks) {
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+                      bytes > static_cast<double>(limit.rlim_cur))
+    throw Error(
+        fmt::format("{} need {:.2f} GB, and `ulimit -v` allows {:.2f} GB; raise that, or {}",
+                    things, bytes / 1e9, static_cast<double>(limit.rlim_cur) / 1e9, remedy));
+  bytes *= ranks;
   const std::int64_t usable = usable_memory();
   if (bytes <= static_cast<double>(usable))
     return;

@@ -14,8 +14,9 @@ std::optional<std::int64_t> cgroup_memory_limit(const std::filesystem::path& roo
 /// In bytes: what the node has, or what the cgroup allows.
 std::int64_t usable_memory();
 
-/// Throws an Error, on this rank alone, if the `things` need more than the node has or the cgroup
-/// allows. The kernel would rather kill a process than refuse it memory, and gives no reason.
-void require_memory(double bytes, std::string_view things, std::string_view remedy);
+/// Throws an Error, on this rank alone, if the `things` need more than the process may take, or on
+/// as many `ranks` more than the node has or the cgroup allows. The kernel would rather kill a
+/// process than refuse it memory, and gives no reason.
+void require_memory(double bytes, std::string_view things, std::string_view remedy, int ranks = 1);
 
 } // namespace talus::machine

@@ -61,7 +61,7 @@ Model Model::from_factors(const Context& context, const Factors& rows, const Fac
         side.values.extent_int(1) != options.rank)
       throw Error("a model needs vectors of one length, for at least one row and one column");
   }
-  comm.agree([&] { validate(options); });
+  check(context, options);
   if (!std::isfinite(mean) || !std::isnormal(scale))
     throw Error("the mean must be finite, and the scale finite and not zero");
   const auto parameters = [&]<class Scalar>(Scalar) -> Parameters {
@@ -69,13 +69,9 @@ Model Model::from_factors(const Context& context, const Factors& rows, const Fac
                                            even_share_of<Scalar>(comm, columns)};
   };
   return Model(std::make_shared<Data>(
-      Data{context,
-           {ids_of(comm, rows), ids_of(comm, columns)},
+      Data{context, PerSide<data::Ids>{ids_of(comm, rows), ids_of(comm, columns)},
            options.precision == Precision::float32 ? parameters(0.0F) : parameters(0.0),
-           options.rank,
-           mean,
-           scale,
-           describe(options)}));
+           options.rank, mean, scale, describe(options)}));
 }
 
 } // namespace talus::mf

@@ -1,13 +1,18 @@
 #pragma once
 
-#include <talus/mf/options.hpp>
+#include "train/stored_options.hpp"
 
-#include <map>
-#include <string>
+#include <talus/mf/options.hpp>
 
 namespace talus::mf {
 
+/// The defaults of a method.
+Options preset_of(Method method);
+
 /// Every option that shapes the model, as text.
-std::map<std::string, std::string> describe(const Options& options);
+io::Metadata describe(const Options& options);
+
+/// A `train::Upgrade`, for checkpoints and for models.
+io::Metadata upgrade(io::Metadata words);
 
 } // namespace talus::mf

@@ -1,9 +1,8 @@
 #include <talus/mlp/model.hpp>
 
 #include "core/kokkos/allocate.hpp"
-#include "data/schema/encoding_tensors.hpp"
+#include "data/schema/encoding.hpp"
 #include "mlp/scaling.hpp"
-#include "train/earlier_run.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -13,186 +12,40 @@
 namespace talus::mlp {
 namespace {
 
-constexpr io::FileFormat model_format{"mlp-model", 4};
-
-std::string tensor_name(int layer, const char* part) {
-  return fmt::format("layers.{}.{}", layer, part);
-}
-
-/// Every rank has all the values, and brings an even share of them.
-template <class T>
-io::TensorPart shared_out(const Communicator& comm, std::string name,
-                          std::vector<std::int64_t> shape, const T* values) {
-  const Range own = comm.share(io::TensorInfo{"", "", shape}.elements());
-  return io::tensor_part<T>(std::move(name), std::move(shape), own.begin,
-                            {values + own.begin, values + own.end});
-}
-
-/// The numbers of a model, as its file has them. Means and biases that have an origin are stored as
-/// the sums in double precision, so that one formula serves every model.
-class ModelTensors {
-public:
-  ModelTensors(const Communicator& comm, const ModelData& model) : comm_(comm) {
-    const auto& [inputs, targets] = model.schema.scaling;
-    const Architecture& architecture = model.schema.architecture;
-    const auto& widths = architecture.widths;
-    add_with_origin("input_mean", inputs.mean, "input_origin", inputs.origin);
-    parts.push_back(shared_out(comm, "input_factor", {widths[0]}, inputs.factor.data()));
-    for (int layer = 0; layer < architecture.layers(); ++layer) {
-      const std::span<const float> values = elements_of(model.layers[layer]);
-      parts.push_back(shared_out(comm, tensor_name(layer, "weight"),
-                                 {widths[layer + 1], widths[layer]}, values.data()));
-      add_with_origin(tensor_name(layer, "bias"), values.last(widths[layer + 1]), "output_origin",
-                      std::span(targets.origin)
-                          .first(layer + 1 == architecture.layers() ? targets.origin.size() : 0));
-    }
-  }
-
-  std::vector<io::TensorPart> parts; ///< they point into this object and into the model
-
-private:
-  void add_with_origin(const std::string& name, std::span<const float> values,
-                       const std::string& origin_name, std::span<const double> origin) {
-    if (origin.empty()) {
-      parts.push_back(shared_out(comm_, name, {std::ssize(values)}, values.data()));
-      return;
-    }
-    std::vector<double>& sums = sums_.emplace_back(values.size());
-    std::ranges::transform(origin, values, sums.begin(), std::plus());
-    parts.push_back(shared_out(comm_, name, {std::ssize(sums)}, sums.data()));
-    parts.push_back(shared_out(comm_, origin_name, {std::ssize(origin)}, origin.data()));
-  }
-
-  const Communicator& comm_;
-  std::vector<std::vector<double>> sums_;
-};
-
-/// Undoes `ModelTensors::add_with_origin`, and returns any origin.
-std::vector<double> read_with_origin(const io::TensorFile& file, const std::string& name,
-                                     std::span<float> values, const std::string& origin_name) {
-  if (!file.has(origin_name)) {
-    file.read(name, {std::ssize(values)}, 0, values);
-    return {};
-  }
-  std::vector<double> sums(values.size());
-  std::vector<double> origin(values.size());
-  file.read(name, {std::ssize(sums)}, 0, std::span(sums));
-  file.read(origin_name, {std::ssize(origin)}, 0, std::span(origin));
-  std::ranges::transform(sums, origin, values.begin(),
-                         [](double sum, double part) { return static_cast<float>(sum - part); });
-  return origin;
-}
-
-void write_model(const ModelData& model, const std::string& path) {
-  const Communicator& comm = communicator_of(model.context);
-  const data::IdTensors classes(comm, model.schema.classes, "class");
-  const data::EncodingTensors encoding(comm, *model.schema.encoding);
-  const Encoding& columns = *model.schema.encoding;
-  const bool names_label = !columns.names.empty() && columns.outputs.size() == 1;
-  const data::IdTensors label(
-      comm, std::vector{names_label ? columns.outputs[0] : columns.label_field}, "label_column");
-  ModelTensors tensors(comm, model);
-  std::vector<io::TensorPart>& parts = tensors.parts;
-  io::Metadata metadata = model.metadata;
-  classes.add_to(parts, metadata);
-  encoding.add_to(parts, metadata);
-  label.add_to(parts, metadata);
-  metadata["layers"] = std::to_string(model.layers.size());
-  metadata["activation"] = name_in(activation_names, model.schema.architecture.activation);
-  metadata["loss"] = name_in(loss_names, model.schema.loss);
-  const bool needs_3 = model.schema.has_several_labels() || model.schema.encoding->label_lists;
-  const int version = std::max(model.schema.has_origins() ? 4 : 2, needs_3 ? 3 : 2);
-  io::write_tensor_file(comm, path, {model_format.name, version}, parts, metadata);
-}
-
-template <class Enum, class Names>
-Enum stored_choice(const io::TensorFile& file, const std::string& stored, const Names& names) {
-  const auto found = std::ranges::find(names, stored);
-  if (found == names.end())
-    file.fail_as_damaged("its activation or its loss is unknown");
-  return static_cast<Enum>(found - names.begin());
-}
-
-/// Version 1 keeps of a table only the names of its columns, or else the place of its label.
-Encoding stored_encoding(const io::TensorFile& file, int inputs) {
-  Encoding encoding = file.has("column_roles")
-                          ? data::read_encoding(file, inputs)
-                          : Encoding{.width = inputs, .has_first_conventions = true};
-  if (const auto first = file.metadata().find("first_index"); first != file.metadata().end())
-    encoding.first_index = first->second == "0" ? 0 : 1;
-  const std::vector<std::string> names = data::read_names(file, "feature");
-  const std::vector<std::string> label = data::read_names(file, "label_column");
-  if (!encoding.roles.empty() || label.size() != 1)
-    return encoding;
-  if (std::cmp_not_equal(names.size(), inputs)) {
-    encoding.label_field = label[0];
-    return encoding;
-  }
-  encoding.roles = std::string(inputs, data::kind_number) + char{data::kind_label};
-  encoding.names = names;
-  encoding.names.push_back(label[0].empty() ? "label" : label[0]);
-  return encoding;
-}
-
-void read_model(const io::TensorFile& file, const Communicator& self, ModelData& model) {
-  Schema& schema = model.schema;
-  schema.architecture.activation =
-      stored_choice<Activation>(file, model.metadata["activation"], activation_names);
-  schema.loss = stored_choice<Loss>(file, model.metadata["loss"], loss_names);
-  const auto length_of = [&](const std::string& name) {
-    return static_cast<int>(file.info(name).elements());
+/// A mean that a float cannot hold becomes an origin.
+ColumnScaling input_scaling_of(const NetworkScaling& given, int inputs, int quantities) {
+  const auto fits = [](const std::vector<double>& values, int length) {
+    return (values.empty() || std::ssize(values) == length) &&
+           std::ranges::all_of(values,
+                               [](double x) { return std::isfinite(static_cast<float>(x)); });
   };
-  auto& widths = schema.architecture.widths = {length_of("input_mean")};
-  ColumnScaling& inputs = schema.scaling.inputs = ColumnScaling::identity(widths[0]);
-  inputs.origin = read_with_origin(file, "input_mean", inputs.mean, "input_origin");
-  file.read("input_factor", {widths[0]}, 0, std::span(inputs.factor));
-  std::vector<double> output_origin;
-  for (int layer = 0; layer == 0 || std::to_string(layer) != model.metadata["layers"]; ++layer) {
-    widths.push_back(length_of(tensor_name(layer, "bias")));
-    if (widths[layer] < 1 || widths.back() < 1 ||
-        file.info(tensor_name(layer, "weight")).elements() != schema.architecture.weights(layer))
-      file.fail_as_damaged("its layers do not fit together");
-    const auto& values =
-        model.layers.emplace_back("talus::mlp::layer", schema.architecture.parameters(layer));
-    const std::span all(values.data(), values.size());
-    file.read(tensor_name(layer, "weight"), {widths[layer + 1], widths[layer]}, 0,
-              all.first(all.size() - widths.back()));
-    const bool gives_quantities =
-        std::to_string(layer + 1) == model.metadata["layers"] && schema.loss == Loss::squared;
-    output_origin = read_with_origin(file, tensor_name(layer, "bias"), all.last(widths.back()),
-                                     gives_quantities ? "output_origin" : "");
-  }
-  Encoding encoding = stored_encoding(file, widths[0]);
-  const std::array classes_by_loss{widths.back(), 2, 0};
-  schema.classes =
-      data::read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(schema.loss)))
-          .own_names(self);
-  schema.encoding = with_origins(*data::with_classes(std::move(encoding), schema.classes), inputs);
-  schema.scaling.targets = ColumnScaling::identity(schema.target_width(), output_origin);
+  if (!fits(given.input_means, inputs) || !fits(given.input_factors, inputs) ||
+      !fits(given.output_offsets, quantities))
+    throw Error("the scaling needs a finite number for each feature, and for each quantity");
+  ColumnScaling scaling = ColumnScaling::identity(inputs);
+  std::ranges::copy(given.input_means, scaling.mean.begin());
+  std::ranges::copy(given.input_factors, scaling.factor.begin());
+  for (int j = 0; j < std::ssize(given.input_means); ++j)
+    if (given.input_means[j] != scaling.mean[j]) {
+      scaling.origin.resize(inputs);
+      scaling.origin[j] = given.input_means[j];
+      scaling.mean[j] = 0;
+    }
+  return scaling;
 }
 
 } // namespace
 
 Model::Model(std::shared_ptr<const ModelData> data) : data_(std::move(data)) {}
 
-Model Model::load(const Context& context, const std::string& path) {
-  const Communicator& comm = communicator_of(context);
-  const io::TensorFile file(comm, path, model_format);
-  auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, file.metadata()});
-  const Communicator self(MPI_COMM_SELF);
-  comm.agree([&] { read_model(file, self, *model); });
-  return Model(std::move(model));
-}
-
 Model Model::from_layers(const Context& context, const std::vector<LayerParameters>& layers,
-                         Activation activation, const std::vector<std::string>& classes) {
+                         Activation activation, const std::vector<std::string>& classes,
+                         const NetworkScaling& scaling, std::optional<Loss> loss) {
   const int inputs = layers.empty() ? 0 : layers[0].weights.extent_int(1);
   auto model = std::make_shared<Data>(Data{context, {}, {}, {}});
   Schema& schema = model->schema;
   schema.architecture = {{inputs}, activation};
   schema.classes = classes;
-  schema.scaling.inputs = ColumnScaling::identity(inputs);
-  schema.encoding = data::with_classes({inputs}, classes);
   auto& widths = schema.architecture.widths;
   context.agree([&] {
     for (const auto& [weights, biases] : layers) {
@@ -208,7 +61,7 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
       if (!all_finite(values))
         throw Error("a weight or a bias is not finite");
     }
-    const bool binary = classes.size() == 2 && widths.back() == 1;
+    const bool binary = classes.size() == 2 && (widths.back() == 1 || loss == Loss::binary);
     if (layers.empty() || (!classes.empty() && !binary && std::ssize(classes) != widths.back()))
       throw Error("a network needs a layer, and an output for each class");
     if (std::set(classes.begin(), classes.end()).size() < classes.size())
@@ -216,13 +69,16 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
     schema.loss = binary ? Loss::binary : Loss::cross_entropy;
     if (classes.empty())
       schema.loss = Loss::squared;
-    schema.scaling.targets = ColumnScaling::identity(schema.target_width());
+    if (loss.value_or(schema.loss) != schema.loss)
+      throw Error("the loss does not fit the classes");
+    schema.scaling.inputs = input_scaling_of(scaling, inputs, classes.empty() ? widths.back() : 0);
+    schema.scaling.targets = ColumnScaling::identity(schema.target_width(), scaling.output_offsets);
+    schema.encoding = with_origins(*data::with_classes({inputs}, classes), schema.scaling.inputs);
   });
-  const Communicator self(MPI_COMM_SELF);
+  const Context alone(MPI_COMM_SELF, context.space());
   communicator_of(context).require_same(
-      "the network",
-      fmt::format("{} {} {}", io::checksum_of(self, ModelTensors(self, *model).parts),
-                  name_in(activation_names, activation), fmt::join(classes, " ")));
+      "the network", fmt::format("{} {} {}", Model(model).with_context(alone).checksum(),
+                                 name_in(activation_names, activation), fmt::join(classes, " ")));
   return Model(std::move(model));
 }
 
@@ -230,15 +86,6 @@ Model Model::with_context(const Context& context) const {
   auto data = std::make_shared<Data>(*data_);
   data->context = context;
   return Model(std::move(data));
-}
-
-void Model::save(const std::string& path) const {
-  write_model(*data_, path);
-}
-
-std::string Model::checksum() const {
-  const Communicator& comm = communicator_of(data_->context);
-  return io::checksum_of(comm, ModelTensors(comm, *data_).parts);
 }
 
 const std::vector<int>& Model::widths() const {
@@ -249,14 +96,20 @@ const std::vector<std::string>& Model::classes() const {
   return data_->schema.classes;
 }
 
+std::vector<std::string> Model::feature_names() const {
+  return data_->schema.encoding->feature_names();
+}
+
 Options Model::training(Options options) const {
   const Schema& schema = data_->schema;
   options.hidden.assign(widths().begin() + 1, widths().end() - 1);
   options.activation = schema.architecture.activation;
   options.loss = schema.loss;
   const auto stored = data_->metadata.find("standardize");
-  options.standardize = stored != data_->metadata.end() ? train::standardize_of(stored->second)
-                                                        : schema.is_standardized();
+  options.standardize =
+      stored == data_->metadata.end() ? schema.is_standardized() : stored->second == "true";
+  if (stored != data_->metadata.end() && stored->second != "true" && stored->second != "false")
+    options.standardize.reset();
   return options;
 }
 
@@ -269,7 +122,7 @@ HostMatrix<const float> Model::weights(int layer) const {
   const HostMatrix<float> copy("talus::mlp::weights", widths().at(layer + 1), widths().at(layer));
   std::copy_n(data_->layers[layer].data(), copy.size(), copy.data());
   const std::vector<float>& factors = data_->schema.scaling.inputs.factor;
-  if (layer == 0 && !training().standardize.has_value())
+  if (layer == 0)
     for (std::size_t at = 0; at < copy.size(); ++at)
       copy.data()[at] *= factors[at % factors.size()];
   return copy;
@@ -278,18 +131,36 @@ HostMatrix<const float> Model::weights(int layer) const {
 HostVector<const float> Model::biases(int layer) const {
   const auto& [inputs, targets] = data_->schema.scaling;
   const std::span<const float> stored = elements_of(data_->layers.at(layer));
-  const bool unscales = layer == 0 && !training().standardize.has_value();
   const HostVector<float> copy("talus::mlp::biases", widths().at(layer + 1));
   for (std::size_t unit = 0; unit < copy.size(); ++unit) {
     double bias = stored.last(copy.size())[unit];
     if (layer + 1 == std::ssize(data_->layers))
       bias += targets.origin_of(unit);
-    for (std::size_t j = 0; j < inputs.mean.size() && unscales; ++j)
+    for (std::size_t j = 0; j < inputs.mean.size() && layer == 0; ++j)
       bias -= (inputs.origin_of(j) + inputs.mean[j]) * inputs.factor[j] *
               stored[unit * inputs.mean.size() + j];
     copy(unit) = static_cast<float>(bias);
   }
   return copy;
+}
+
+std::vector<LayerParameters> Model::layers() const {
+  std::vector<LayerParameters> all;
+  for (const HostVector<float>& stored : data_->layers) {
+    const int units = widths()[all.size() + 1];
+    const HostMatrix<float> weights("talus::mlp::weights", units, widths()[all.size()]);
+    std::copy_n(stored.data(), weights.size(), weights.data());
+    all.push_back({weights, Kokkos::subview(stored, std::pair(weights.size(), stored.size()))});
+  }
+  return all;
+}
+
+NetworkScaling Model::scaling() const {
+  const auto& [inputs, targets] = data_->schema.scaling;
+  NetworkScaling result{{}, {inputs.factor.begin(), inputs.factor.end()}, targets.origin};
+  for (std::size_t j = 0; j < inputs.mean.size(); ++j)
+    result.input_means.push_back(inputs.origin_of(j) + inputs.mean[j]);
+  return result;
 }
 
 } // namespace talus::mlp

@@ -1,6 +1,7 @@
 #include <talus/mlp/model.hpp>
 
 #include "core/kokkos/allocate.hpp"
+#include "machine/memory.hpp"
 #include "mlp/learner.hpp"
 #include "mlp/schema.hpp"
 
@@ -98,14 +99,10 @@ private:
   HostMatrix<float> outputs_;
 };
 
-/// Several outputs have their names, unless they are quantities from a file of labels: scripts read
-/// those as prediction, prediction_2, and so on.
 std::vector<std::string> prediction_columns(const Schema& schema, bool with_probabilities) {
   std::vector<std::string> columns = schema.output_names();
-  if (!schema.has_several_labels() &&
-      (schema.encoding->label_order.empty() || schema.encoding->outputs.empty()))
-    for (std::size_t k = 0; k < columns.size(); ++k)
-      columns[k] = k == 0 ? "prediction" : fmt::format("prediction_{}", k + 1);
+  if (columns.size() == 1)
+    columns = {"prediction"};
   if (with_probabilities)
     for (const std::string& name :
          schema.has_several_labels() ? schema.output_names() : schema.classes)
@@ -119,6 +116,11 @@ Predictions Model::predict(const Samples& samples) const {
   Inference inference(*data_, samples);
   Predictions result;
   data_->context.agree([&] {
+    machine::require_memory(sizeof(float) *
+                                static_cast<double>(inference.rows() * inference.width()),
+                            fmt::format("{}: {} outputs for each of {} samples", samples.source,
+                                        inference.width(), inference.rows()),
+                            "predict fewer rows at a time");
     result.outputs =
         allocate<HostMatrix<float>>("talus::mlp::outputs", inference.rows(), inference.width());
     if (classes().empty())

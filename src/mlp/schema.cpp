@@ -20,10 +20,6 @@ namespace {
 
 std::vector<std::string> classes_for(Loss loss, const Communicator& comm, const Samples& samples,
                                      const std::optional<Samples>& test) {
-  if (loss == Loss::cross_entropy && samples.labels.extent(1) != 1)
-    throw Error(fmt::format("{}: cross-entropy needs one column of labels, but there are {}; if "
-                            "each says yes or no, give `.loss = binary`",
-                            samples.source, samples.labels.extent(1)));
   std::vector<std::string> classes = data::find_classes(comm, samples, test);
   const std::int64_t count = std::ssize(classes);
   if (count < 2 || (loss == Loss::binary && count > 2))
@@ -107,11 +103,11 @@ void require_finite(const Communicator& comm, const Samples& samples) {
 Schema make_schema(const Communicator& comm, const Samples& train,
                    const std::optional<Samples>& test, const Options& options) {
   const auto inputs = static_cast<int>(train.columns());
-  Schema schema{{{inputs}, options.activation},
-                options.loss.value_or(Loss::squared),
-                {},
-                {ColumnScaling::identity(inputs), ColumnScaling::identity(train.labels.extent(1))},
-                train.encoding};
+  Schema schema;
+  schema.architecture = {{inputs}, options.activation};
+  schema.loss = options.loss.value_or(Loss::squared);
+  schema.scaling.inputs = ColumnScaling::identity(inputs);
+  schema.scaling.targets = ColumnScaling::identity(train.labels.extent(1));
   auto outputs = static_cast<int>(train.labels.extent(1));
   if (schema.loss != Loss::squared) {
     schema.classes = classes_for(schema.loss, comm, train, test);

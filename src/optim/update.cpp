@@ -1,9 +1,6 @@
 #include "optim/update.hpp"
 
 #include "core/kokkos/spans.hpp"
-#include "core/util/require.hpp"
-
-#include <fmt/format.h>
 
 #include <cmath>
 #include <numbers>
@@ -60,25 +57,6 @@ struct Adam {
 };
 
 } // namespace
-
-void check(const Options& options) {
-  require_not_negative("step", options.step);
-  require_between("momentum", options.momentum, 0.0, 0.999999);
-  require_between("beta2", options.beta2, 0.0, 0.999999);
-  require_positive("epsilon", options.epsilon);
-  require_not_negative("weight decay", options.weight_decay);
-  require_between("decay epochs", options.decay_epochs, 1, std::numeric_limits<int>::max());
-  require_positive("decay factor", options.decay_factor);
-}
-
-std::string describe(const Options& options) {
-  return fmt::format("{} step={} momentum={} beta2={} epsilon={} weight_decay={} schedule={} "
-                     "decay_epochs={} decay_factor={}",
-                     name_in(rule_names, options.rule), options.step, options.momentum,
-                     options.beta2, options.epsilon, options.weight_decay,
-                     name_in(schedule_names, options.schedule), options.decay_epochs,
-                     options.decay_factor);
-}
 
 double scheduled_step(const Options& options, double epochs_done, int epochs) {
   if (options.schedule == Schedule::step)

@@ -3,14 +3,7 @@
 #include <talus/core/views.hpp>
 #include <talus/optim/optimizer.hpp>
 
-#include <string>
-
 namespace talus::optim {
-
-/// Throws an OptionError on this rank alone.
-void check(const Options& options);
-
-std::string describe(const Options& options);
 
 /// The step after `epochs_done` of `epochs`, which need not be whole.
 double scheduled_step(const Options& options, double epochs_done, int epochs);

@@ -4,7 +4,7 @@ find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
 # The bindings see only the public headers, like any user's program.
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
-  input.cpp logreg.cpp mf.cpp mlp.cpp module.cpp settings.cpp)
+  input.cpp job.cpp logreg.cpp mf.cpp mlp.cpp module.cpp)
 target_link_libraries(_core PRIVATE talus::talus talus_options fmt::fmt)
 # Another extension in the process may bring its own Kokkos.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

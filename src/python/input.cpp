@@ -1,7 +1,5 @@
 #include "input.hpp"
 
-#include <nanobind/stl/pair.h>
-
 #include <numeric>
 
 namespace talus::python {
@@ -31,12 +29,38 @@ Frame frame_of(nb::handle columns) {
   return frame;
 }
 
-} // namespace
+/// A frame or arrays.
+class InMemory {
+public:
+  explicit InMemory(nb::handle source);
 
-Input::Input(nb::handle source)
-    : paths_(nb::cast<std::vector<std::string>>(source.attr("paths"))),
-      labels_path_(nb::cast<std::string>(source.attr("labels_path"))),
-      label_names_(nb::cast<std::vector<std::string>>(source.attr("label_names"))) {
+  // These are collective.
+  Ratings ratings(const Context& context, const ReadOptions& options) const;
+  Dataset dataset(const Context& context, const SampleOptions& options) const;
+  Samples samples(const Context& context, const SampleOptions& options) const;
+
+private:
+  template <class Data>
+  Data with_labels(Data data) const;
+  template <class T>
+  HostMatrix<T> dense(std::span<const T> values) const;
+
+  std::optional<Frame> frame_;
+  std::int64_t rows_ = 0;
+  std::int64_t columns_ = 0;
+  std::span<const float> floats_;
+  std::span<const double> doubles_; ///< dense, or the values of a sparse matrix
+  bool has_doubles_ = false;        ///< even if this rank has no rows
+  std::optional<SparseRows> sparse_;
+  std::span<const std::int64_t> row_indices_;
+  std::span<const std::int64_t> column_indices_;
+  std::optional<HostMatrix<double>> labels_;
+  std::vector<std::string> label_names_;
+  std::optional<HostVector<double>> weights_;
+};
+
+InMemory::InMemory(nb::handle source)
+    : label_names_(nb::cast<std::vector<std::string>>(source.attr("label_names"))) {
   const auto has = [&](const char* name) { return !source.attr(name).is_none(); };
   std::tie(rows_, columns_) = nb::cast<std::pair<std::int64_t, std::int64_t>>(source.attr("shape"));
   if (has("frame"))
@@ -62,13 +86,13 @@ Input::Input(nb::handle source)
 }
 
 template <class T>
-HostMatrix<T> Input::dense(std::span<const T> values) const {
+HostMatrix<T> InMemory::dense(std::span<const T> values) const {
   return HostMatrix<T>(const_cast<T*>(values.data()), rows_, columns_);
 }
 
 // A frame has the numbers of its classes, since words might be taken for missing values.
 template <class Data>
-Data Input::with_labels(Data data) const {
+Data InMemory::with_labels(Data data) const {
   if (!label_names_.empty())
     data.label_names = label_names_;
   if (!frame_) {
@@ -78,24 +102,16 @@ Data Input::with_labels(Data data) const {
   return data;
 }
 
-Ratings Input::ratings(const Context& context, ReadOptions options) const {
+Ratings InMemory::ratings(const Context& context, const ReadOptions& options) const {
   if (frame_)
     return ratings_of_frame(context, *frame_, options);
-  if (paths_.empty())
-    return Ratings::from_indices(context, rows_, columns_, row_indices_, column_indices_, doubles_,
-                                 options.repeats);
-  options.more_paths.assign(paths_.begin() + 1, paths_.end());
-  return read_ratings(context, paths_[0], options);
+  return Ratings::from_indices(context, rows_, columns_, row_indices_, column_indices_, doubles_,
+                               options.repeats);
 }
 
-Dataset Input::dataset(const Context& context, SampleOptions options) const {
+Dataset InMemory::dataset(const Context& context, const SampleOptions& options) const {
   if (frame_)
     return with_labels(dataset_of_frame(context, *frame_, options));
-  if (!paths_.empty()) {
-    options.more_paths.assign(paths_.begin() + 1, paths_.end());
-    options.labels_path = labels_path_;
-    return read_dataset(context, paths_[0], options);
-  }
   Dataset data;
   if (sparse_)
     data.features = *sparse_;
@@ -106,15 +122,9 @@ Dataset Input::dataset(const Context& context, SampleOptions options) const {
   return with_labels(std::move(data));
 }
 
-Samples Input::samples(const Context& context, SampleOptions options) const {
-  options.keep_sparse = true;
+Samples InMemory::samples(const Context& context, const SampleOptions& options) const {
   if (frame_)
     return with_labels(samples_of_frame(context, *frame_, options));
-  if (!paths_.empty()) {
-    options.more_paths.assign(paths_.begin() + 1, paths_.end());
-    options.labels_path = labels_path_;
-    return read_samples(context, paths_[0], options);
-  }
   Samples samples;
   samples.sparse_features = sparse_;
   if (!sparse_)
@@ -127,8 +137,28 @@ Samples Input::samples(const Context& context, SampleOptions options) const {
   return with_labels(std::move(samples));
 }
 
-std::optional<Input> optional_input(nb::handle source) {
-  return source.is_none() ? std::nullopt : std::optional(Input(source));
+} // namespace
+
+template <class Data>
+void take_source(nb::handle source, Input<Data>& input) {
+  if (source.is_none())
+    return;
+  input.paths = nb::cast<std::vector<std::string>>(source.attr("paths"));
+  input.labels_path = nb::cast<std::string>(source.attr("labels_path"));
+  if (input.paths.empty())
+    input.make = [data = InMemory(source)](const Context& context,
+                                           const ReadingFor<Data>& options) {
+      if constexpr (std::is_same_v<Data, Ratings>)
+        return data.ratings(context, options);
+      else if constexpr (std::is_same_v<Data, Dataset>)
+        return data.dataset(context, options);
+      else
+        return data.samples(context, options);
+    };
 }
+
+template void take_source(nb::handle, Input<Ratings>&);
+template void take_source(nb::handle, Input<Dataset>&);
+template void take_source(nb::handle, Input<Samples>&);
 
 } // namespace talus::python

@@ -1,130 +1,51 @@
-#include "input.hpp"
-#include "module.hpp"
-#include "monitor.hpp"
-
-#include <nanobind/stl/pair.h>
+#include "job.hpp"
 
 namespace talus::python {
 namespace {
 
-mf::Options mf_options(const Settings& settings) {
-  std::optional<std::size_t> preset;
-  settings.choose("preset", std::array{"ratings", "als", "bpr", "adapm"}, preset);
-  mf::Options options =
-      std::array{mf::Options(), mf::als_options(), mf::bpr_options(), mf::adapm_options()}.at(
-          preset.value_or(0));
-  settings.read("rank", options.rank);
-  settings.read("epochs", options.epochs);
-  settings.read("step", options.step);
-  settings.read("l2", options.lambda);
-  settings.read("confidence", options.confidence);
-  settings.read("grid", options.grid);
-  settings.read("seed", options.seed);
-  settings.choose("precision", mf::precision_names, options.precision);
-  settings.choose("algorithm", mf::algorithm_names, options.algorithm);
-  settings.read("nonnegative", options.nonnegative);
-  settings.read("patience", options.patience);
-  settings.read("max_runtime", options.max_seconds);
-  options.checkpoint = settings.checkpointing();
-  settings.read("validation_fraction", options.validation_fraction);
-  settings.read("history", options.history);
-  options.keep_entries = false;
-  options.given = settings.given();
-  mf::validate(options);
-  return options;
-}
-
-ReadOptions ratings_options(const Settings& settings) {
-  ReadOptions options;
-  settings.read_text(options.text, options.missing);
-  settings.read("columns", options.columns);
-  settings.choose("duplicates", repeats_names, options.repeats);
-  return options;
-}
-
 /// Returns the model, and for implicit feedback without a history a copy of the entries that it has
 /// seen.
-std::pair<mf::Model, std::optional<Ratings>>
-train_mf(const Context& context, const nb::dict& parameters, nb::handle train_source,
-         nb::handle test_source, const mf::Model* start, nb::handle watcher) {
-  const Settings settings(parameters);
-  mf::Options options = mf_options(settings);
-  ReadOptions reading = ratings_options(settings);
-  const std::optional<Split> split = settings.split();
-  reading.with_times = split && split->rule != SplitRule::random;
-  if (start != nullptr)
-    reading = start->reading(reading);
-  const Input input(train_source);
-  const std::optional<Input> test_input = optional_input(test_source);
-  const Monitor monitor(watcher);
-
-  const nb::gil_scoped_release released;
-  options = mf::inherit_options(context, options, start);
-  Ratings train = input.ratings(context, mf::reading_for(options, reading));
-  std::optional<Ratings> test;
-  std::vector<std::string> notes = train.summary().notes;
-  if (split)
-    test = hold_out(context, train, *split);
-  options = mf::choose_preset(options, train.summary(), notes);
-  options.epochs = mf::usual_epochs(options, train.summary(), start);
-  monitor.note(notes);
-  reading.trained_on = train.summary().headings;
-  if (test_input)
-    test = test_input->ratings(context, mf::reading_for(options, reading));
+std::pair<mf::Model, std::optional<Ratings>> train_mf(const Context& context,
+                                                      const Settings& settings, nb::handle train,
+                                                      nb::handle test, const mf::Model* start,
+                                                      nb::handle monitor) {
+  auto job = job_of<mf::Job>(context, settings, train, test, start);
   std::optional<Ratings> seen;
-  std::optional<Ratings> listed;
-  if (mf::is_implicit(options.method) && !options.history)
-    seen = train.copy(context);
-  if (mf::is_implicit(options.method) && test)
-    listed = test->copy(context);
-  mf::Trainer trainer =
-      start != nullptr ? mf::Trainer(context, std::move(train), options, std::move(test), *start)
-                       : mf::Trainer(context, std::move(train), options, std::move(test));
-  monitor.note(trainer.decisions());
-  monitor.note(trainer.warnings());
-  const auto on_epoch = [&](const mf::EpochReport& report) {
-    const mf::Metrics& metrics = report.metrics;
-    monitor.report(context, options.epochs,
-                   {{"epoch", report.epoch},
-                    {"seconds", report.timing.seconds},
-                    {"train_loss", metrics.train_loss},
-                    {"train_rmse", metrics.train_rmse},
-                    {"test_loss", metrics.test_loss},
-                    {"test_rmse", metrics.test_rmse},
-                    {"test_ndcg", metrics.test_ndcg},
-                    {"validation_loss", metrics.validation_loss},
-                    {"validation_ndcg", metrics.validation_ndcg}});
-  };
-  const mf::Model model = mf::train(trainer, on_epoch);
-  monitor.note(listed ? mf::assess_lists(model, 10, *listed, seen ? &*seen : nullptr).shortfall
-                      : trainer.shortfall());
+  job.seen = &seen;
+  const Observer observer = observer_for(monitor);
+  const mf::Model model = without_gil([&] { return run(context, std::move(job), observer).model; });
   return {model, std::move(seen)};
 }
 
 /// With `keeps_all`, it refuses a pair that it would otherwise skip.
-Ratings read_pairs(const mf::Model& model, const Context& context, const nb::dict& parameters,
+Ratings read_pairs(const mf::Model& model, const Context& context, const Settings& settings,
                    nb::handle source, bool needs_values, bool keeps_all) {
-  ReadOptions options = model.reading(ratings_options(Settings(parameters)));
-  options.require_values = needs_values;
+  ReadOptions options = model.reading({.require_values = needs_values});
+  OptionTable table;
+  add_options(table, options);
+  Input<Ratings> input;
+  take_source(source, input);
+  const nb::gil_scoped_release released;
+  apply(context, settings, table);
   if (keeps_all) {
     options.repeats = Repeats::keep;
     options.skip_unrated = false;
   }
-  const Input input(source);
-  return without_gil([&] { return input.ratings(context, options); });
+  return read_input(context, input, options);
 }
 
 /// Returns this rank's lists, each as the id that it is for, its items, and their scores.
-nb::list suggest(const mf::Model& model, bool for_users, const nb::dict& parameters,
-                 const Ratings* seen) {
-  const Settings settings(parameters);
+nb::list suggest(const mf::Model& model, const Context& context, bool for_users,
+                 const Settings& settings, const Ratings* seen) {
   mf::Query query;
-  settings.read("top", query.top);
-  settings.read("ids", query.ids);
-  settings.choose("unknown_users", std::array{"error", "skip", "popular"}, query.unknown_users);
-  settings.read("only_items", query.only_items);
-  settings.read("skip_items", query.skip_items);
-  settings.read("include_seen", query.include_seen);
+  OptionTable table;
+  table.add("top", &query.top, {});
+  table.add("unknown_users", &query.unknown_users, std::array{"error", "skip", "popular"}, {});
+  table.add("include_seen", &query.include_seen, {});
+  table.add("skip_items", &query.skip_items, {});
+  for (auto [name, ids] : {std::pair{"ids", &query.ids}, {"only_items", &query.only_items}})
+    if (settings.contains(name))
+      *ids = settings.at(name);
   nb::list lists;
   const auto take = [&](const std::vector<mf::Suggestions>& batch) {
     const nb::gil_scoped_acquire gil;
@@ -140,6 +61,7 @@ nb::list suggest(const mf::Model& model, bool for_users, const nb::dict& paramet
   };
   {
     const nb::gil_scoped_release released;
+    apply(context, settings, table);
     if (for_users)
       mf::recommend(model, query, seen, take);
     else
@@ -167,6 +89,18 @@ void bind_mf(nb::module_& module) {
             return mf::Model::load(context, path);
           },
           WithoutGil())
+      .def_static(
+          "from_bytes",
+          [](const Context& context, const nb::bytes& bytes, const nb::bytes& history) {
+            const auto views = std::pair(view_of(bytes), view_of(history));
+            return without_gil(
+                [&] { return mf::Model::from_bytes(context, views.first, views.second); });
+          },
+          nb::arg(), nb::arg(), nb::arg() = nb::bytes(""))
+      .def("to_bytes",
+           [](const mf::Model& model) {
+             return nb::make_tuple(as_bytes(model.to_bytes()), as_bytes(model.history_bytes()));
+           })
       .def("save", &mf::Model::save, WithoutGil())
       .def("checksum", &mf::Model::checksum, WithoutGil())
       .def_prop_ro("rank", &mf::Model::rank)
@@ -190,7 +124,7 @@ void bind_mf(nb::module_& module) {
              const auto predictions = without_gil([&] { return model.predict(pairs); });
              return nb::make_tuple(to_numpy(predictions.values), predictions.rmse);
            })
-      .def("suggest", suggest, nb::arg(), nb::arg(), nb::arg().none())
+      .def("suggest", suggest, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("fold_in", mf::fold_in, WithoutGil())
       .def(
           "ndcg",

@@ -1,12 +1,5 @@
 // The module talus._core. _engine.py calls it on one thread of its own.
-#include "module.hpp"
-
-#include "settings.hpp"
-
-#include <unistd.h>
-
-#include <cstdlib>
-#include <set>
+#include "job.hpp"
 
 namespace talus::python {
 namespace {
@@ -15,36 +8,16 @@ MPI_Comm communicator_from(std::optional<MPI_Fint> handle) {
   return handle ? MPI_Comm_f2c(*handle) : MPI_COMM_SELF;
 }
 
-std::set<std::string> variable_names() {
-  std::set<std::string> names;
-  for (char** entry = environ; *entry != nullptr; ++entry)
-    names.emplace(*entry, std::string_view(*entry).find('='));
-  return names;
-}
-
-/// MPI leaves variables behind that would mislead the jobs which this process starts later.
-bool start_mpi_without_trace() {
-  const std::set<std::string> before = variable_names();
-  const bool started = start_mpi();
-  for (const std::string& name : variable_names())
-    if (!before.contains(name))
-      unsetenv(name.c_str());
-  return started;
-}
-
 /// Kokkos is never stopped, since arrays may share its Views for as long as the interpreter lives.
-std::vector<std::string> start_runtime(std::optional<MPI_Fint> handle, int threads) {
+std::vector<std::string> start_runtime(std::optional<MPI_Fint> handle, int threads,
+                                       double timeout) {
   static const Runtime* const runtime =
-      new Runtime(communicator_from(handle), {.threads = threads});
+      new Runtime(communicator_from(handle), {.threads = threads, .timeout_seconds = timeout});
   return runtime->notes();
 }
 
-/// A message may quote bytes of a file that are not UTF-8.
 void raise_as(nb::handle type, const std::string& message) {
-  const std::string text = with_parameters(message);
-  const nb::object value =
-      nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
-  PyErr_SetObject(type.ptr(), value.ptr());
+  PyErr_SetObject(type.ptr(), with_parameters(message).ptr());
 }
 
 void translate(const std::exception_ptr& failure, void* /*payload*/) {
@@ -73,14 +46,27 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false); // models may outlive the module
   nb::register_exception_translator(translate);
   module.def("version", version);
-  module.def("start_mpi", start_mpi_without_trace, WithoutGil());
-  module.def("stop_mpi", stop_mpi, WithoutGil());
-  module.def("start_runtime", start_runtime, nb::arg().none(), nb::arg(), WithoutGil());
+  module.attr("usual_timeout") = RuntimeOptions().timeout_seconds;
+  module.def("start_runtime", start_runtime, nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
   nb::class_<Context>(module, "Context")
       .def_static(
-          "of", [](std::optional<MPI_Fint> handle) { return Context(communicator_from(handle)); },
-          nb::arg().none(), WithoutGil())
+          "of",
+          [](std::optional<MPI_Fint> handle, double timeout) {
+            return Context(communicator_from(handle), timeout);
+          },
+          nb::arg().none(), nb::arg(), WithoutGil())
+      .def("allgather",
+           [](const Context& context, const nb::bytes& own) {
+             nb::list all;
+             for (const std::string& part : without_gil(
+                      [&, text = std::string(view_of(own))] { return context.allgather(text); }))
+               all.append(as_bytes(part));
+             return all;
+           })
+      .def_prop_ro("rank", &Context::rank)
+      .def_prop_ro("size", &Context::size)
       .def_prop_ro("threads", &Context::threads);
+  bind_jobs(module);
   bind_mf(module);
   bind_logreg(module);
   bind_mlp(module);

@@ -15,7 +15,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <cstdlib>
 #include <exception>
 
@@ -83,8 +82,8 @@ bool start_mpi() {
 
 bool start_mpi(const RuntimeOptions& options) {
   // A Runtime refuses a bad value, once all ranks can hear of it.
-  if (options.timeout_seconds > 0 && std::isfinite(options.timeout_seconds))
-    comm::process_timeout_seconds() = options.timeout_seconds;
+  if (options.timeout_seconds > 0)
+    comm::usual_timeout_seconds() = options.timeout_seconds;
   return comm::start_mpi();
 }
 
@@ -98,13 +97,12 @@ Runtime::Runtime(int& /*argc*/, char**& /*argv*/, const RuntimeOptions& options)
 Runtime::Runtime(const RuntimeOptions& options) : Runtime(MPI_COMM_WORLD, options) {}
 
 Runtime::Runtime(MPI_Comm communicator, const RuntimeOptions& options)
-    : outer_timeout_seconds_(comm::process_timeout_seconds()) {
+    : outer_timeout_seconds_(comm::usual_timeout_seconds()) {
   if (options.threads < 0)
     throw OptionError(fmt::format("threads must not be negative, but is {}", options.threads));
-  if (!(options.timeout_seconds > 0))
-    throw OptionError(
-        fmt::format("the timeout must be above 0, but is {}", options.timeout_seconds));
-  owns_mpi_ = start_mpi(options);
+  comm::require_valid_timeout(options.timeout_seconds);
+  comm::usual_timeout_seconds() = options.timeout_seconds;
+  owns_mpi_ = communicator != MPI_COMM_SELF && start_mpi();
   owns_kokkos_ = !Kokkos::is_initialized();
   if (!owns_kokkos_)
     return;
@@ -134,7 +132,7 @@ Runtime::~Runtime() {
     Kokkos::finalize();
   if (owns_mpi_ && std::uncaught_exceptions() == 0)
     comm::stop_mpi();
-  comm::process_timeout_seconds() = outer_timeout_seconds_;
+  comm::usual_timeout_seconds() = outer_timeout_seconds_;
 }
 
 } // namespace talus

@@ -26,10 +26,9 @@ Service::~Service() {
   std::erase(live_services(), this);
 }
 
-double Service::wait_until(const Communicator& comm, const std::function<bool()>& done,
-                           double timeout_seconds) {
+double Service::wait_until(const Communicator& comm, const std::function<bool()>& done) {
   const Timer timer;
-  comm::Deadline deadline(comm.roll_call(), timeout_seconds);
+  comm::Deadline deadline(comm);
   for (Backoff backoff; !done(); backoff.pause()) {
     deadline.check();
     for (const Service* service : live_services())
@@ -38,11 +37,11 @@ double Service::wait_until(const Communicator& comm, const std::function<bool()>
   return timer.seconds();
 }
 
-void Service::serve_until_all_arrive(const Communicator& comm, double timeout_seconds) {
+void Service::serve_until_all_arrive(const Communicator& comm) {
   static std::int64_t token = 0; // MPI may still touch it after a timeout
   comm::Transfers arrivals(comm);
   arrivals.max_each({&token, 1});
-  wait_until(comm, [&] { return arrivals.done(); }, timeout_seconds);
+  wait_until(comm, [&] { return arrivals.done(); });
 }
 
 } // namespace talus::store

@@ -16,11 +16,10 @@ public:
   ~Service();
 
   /// Does all duties until `done`, and returns the seconds that took. Throws a PeerTimeout.
-  static double wait_until(const Communicator& comm, const std::function<bool()>& done,
-                           double timeout_seconds);
+  static double wait_until(const Communicator& comm, const std::function<bool()>& done);
 
   /// A barrier. Collective.
-  static void serve_until_all_arrive(const Communicator& comm, double timeout_seconds);
+  static void serve_until_all_arrive(const Communicator& comm);
 
 private:
   std::function<void()> duty_;

@@ -28,14 +28,13 @@ void require_feasible(const Communicator& comm, Key keys, int width, std::size_t
   comm.agree([&] {
     require_between<Key>("the number of keys", keys, 0, Key{no_slot / 2} * comm.size());
     require_between("the width", width, 1, widest);
-    require_positive("timeout", options.timeout_seconds);
     const Key rows =
         options.technique == Technique::full_replication ? keys : comm.share(keys).size();
     const double bytes =
         static_cast<double>(rows) *
         (bookkeeping_bytes + (host_backend ? static_cast<double>(width * scalar_bytes) : 0));
-    machine::require_memory(bytes * neighbours, fmt::format("the {} rows of a store", keys),
-                            "use more nodes");
+    machine::require_memory(bytes, fmt::format("the {} rows of a store", keys), "use more nodes",
+                            neighbours);
   });
 }
 
@@ -46,7 +45,7 @@ class Store<Scalar>::Impl {
 public:
   Impl(const Context& context, Communicator comm, Key keys, int width, const Options& options)
       : space_(context.space()), comm_(std::move(comm)), keys_(keys),
-        timeout_seconds_(options.timeout_seconds), directory_(comm_, keys, options, statistics_),
+        directory_(comm_, keys, options, statistics_),
         table_(space_, directory_.capacity(), width, traits_of(context)),
         merge_(comm_, traits_of(context), table_, statistics_),
         remote_(comm_, directory_, table_, merge_, statistics_),
@@ -224,7 +223,7 @@ private:
     if (std::exchange(broken_, true)) // it stays so unless the wait ends
       throw std::logic_error(
           "a store cannot be used after a timeout, or after another rank has destroyed it");
-    statistics_.idle_seconds += Service::wait_until(comm_, done, timeout_seconds_);
+    statistics_.idle_seconds += Service::wait_until(comm_, done);
     broken_ = false;
   }
 
@@ -270,7 +269,6 @@ private:
   ExecutionSpace space_;
   Communicator comm_;
   Key keys_;
-  double timeout_seconds_;
   Statistics statistics_;
   OwnershipDirectory directory_;
   Table<Scalar> table_;
@@ -289,10 +287,7 @@ private:
 template <class Scalar>
 Store<Scalar>::Store(const Context& context, Key keys, int width, const Options& options) {
   const Communicator& comm = communicator_of(context);
-  // Ranks may come here far apart, and the options are not checked yet.
-  Service::serve_until_all_arrive(
-      comm, std::min(comm::process_timeout_seconds(),
-                     std::max(Options().timeout_seconds, options.timeout_seconds)));
+  Service::serve_until_all_arrive(comm);
   require_feasible(comm, keys, width, sizeof(Scalar), options);
   Communicator own = comm.duplicate();
   comm.agree(

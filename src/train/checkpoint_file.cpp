@@ -1,7 +1,6 @@
 #include "train/checkpoint_file.hpp"
 
 #include "core/kokkos/profiling.hpp"
-#include "core/util/require.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
 #include "io/text/fields.hpp"
@@ -11,7 +10,7 @@
 namespace talus::train {
 namespace {
 
-constexpr io::FileFormat checkpoint_format{"checkpoint", 2};
+constexpr io::FileFormat checkpoint_format{"checkpoint", 3};
 constexpr std::string_view option_prefix = "option.";
 constexpr std::string_view setting_prefix = "setting.";
 constexpr std::string_view counter_prefix = "counter.";
@@ -28,6 +27,14 @@ void require_shared_place(const Communicator& comm, const std::string& path) {
   trial.read_back();
 }
 
+io::Metadata options_in(const io::Metadata& metadata) {
+  io::Metadata words;
+  for (const auto& [key, value] : metadata)
+    if (key.starts_with(option_prefix) || key.starts_with(setting_prefix))
+      words[key.substr(key.find('.') + 1)] = value;
+  return words;
+}
+
 } // namespace
 
 // A checkpoint may be replaced even if it is damaged, so this looks only for its mark.
@@ -42,7 +49,7 @@ void require_place_for_checkpoint(const Communicator& comm, const std::string& p
   });
 }
 
-void write_checkpoint(const Communicator& comm, const detail::CheckpointTarget& target,
+void write_checkpoint(const Communicator& comm, const CheckpointTarget& target,
                       const RunIdentity& identity, const Counters& counters,
                       std::vector<io::TensorPart> parts) {
   const ProfilingRegion region("talus::train::checkpoint");
@@ -55,8 +62,8 @@ void write_checkpoint(const Communicator& comm, const detail::CheckpointTarget& 
     metadata[key_of(counter_prefix, name)] = fmt::to_string(value);
   if (target.best_step)
     metadata[best_step_key] = std::to_string(*target.best_step);
-  io::write_tensor_file(comm, target.path, {checkpoint_format.name, identity.version},
-                        std::move(parts), std::move(metadata), io::ReadBack::yes);
+  io::write_tensor_file(comm, target.path, checkpoint_format, std::move(parts), std::move(metadata),
+                        io::ReadBack::yes);
 }
 
 std::optional<io::Metadata> resumed_options(const Communicator& comm,
@@ -69,11 +76,7 @@ std::optional<io::Metadata> resumed_options(const Communicator& comm,
   io::Metadata metadata = io::TensorFile::metadata_of(comm, path, checkpoint_format);
   if (!workload.empty() && metadata["workload"] != workload)
     return std::nullopt;
-  io::Metadata words;
-  for (const auto& [key, value] : metadata)
-    if (key.starts_with(option_prefix) || key.starts_with(setting_prefix))
-      words[key.substr(key.find('.') + 1)] = value;
-  return words;
+  return options_in(metadata);
 }
 
 std::optional<int> recorded_best_step(const Communicator& comm, const std::string& path) {
@@ -89,12 +92,6 @@ std::unique_ptr<CheckpointFile> CheckpointFile::open(const Communicator& comm,
                                                      const Checkpointing& checkpointing,
                                                      const std::string& workload) {
   const std::string& path = checkpointing.path;
-  comm.require_same("checkpoints", fmt::format("{} resume={}", path, checkpointing.resume));
-  comm.agree([&] {
-    require_not_negative("the interval between checkpoints", checkpointing.interval_seconds);
-  });
-  if (path.empty() && checkpointing.resume)
-    throw OptionError("`.resume` needs `.checkpoint`");
   if (path.empty())
     return nullptr;
   if (!checkpointing.resume || !io::root_finds(comm, path)) {
@@ -121,18 +118,16 @@ std::unique_ptr<CheckpointFile> CheckpointFile::find(const Communicator& comm,
 void CheckpointFile::require_identity(const RunIdentity& identity) const {
   if (text_at("data") != identity.data)
     refuse("was made for other training data");
-  const auto require_option = [&](const std::string& name) {
-    const auto own = identity.options.find(name);
-    const std::string now = own == identity.options.end() ? "" : own->second;
-    if (const std::string then = text_at(key_of(option_prefix, name)); then != now)
-      refuse(fmt::format("was made with other options: {} was '{}', and is now '{}'", name, then,
-                         now));
-  };
-  for (const auto& [name, value] : identity.options)
-    require_option(name);
-  for (const auto& [key, value] : file_.metadata())
-    if (key.starts_with(option_prefix))
-      require_option(key.substr(option_prefix.size()));
+  io::Metadata then = identity.upgrade(options_in(file_.metadata()));
+  then.insert(identity.usual.begin(), identity.usual.end());
+  io::Metadata now = identity.options;
+  for (const auto& [name, value] : then)
+    if (!identity.usual.contains(name) && name != chosen_key) // a fact, or a later Talus's option
+      now.emplace(name, "");
+  for (const auto& [name, value] : now)
+    if (then[name] != value)
+      refuse(fmt::format("was made with other options: {} was '{}', and is now '{}'", name,
+                         then[name], value));
 }
 
 int CheckpointFile::steps_done(const std::string& name, int planned) const {
@@ -143,28 +138,19 @@ int CheckpointFile::steps_done(const std::string& name, int planned) const {
 }
 
 double CheckpointFile::counter(const std::string& name) const {
-  return number_at(key_of(counter_prefix, name));
+  const auto number = io::to_number(text_at(key_of(counter_prefix, name)));
+  if (!number || std::isnan(*number))
+    refuse("was made with other options, and has no " + name);
+  return *number;
 }
 
 double CheckpointFile::counter(const std::string& name, double otherwise) const {
   return text_at(key_of(counter_prefix, name)).empty() ? otherwise : counter(name);
 }
 
-double CheckpointFile::numeric_option(const std::string& name) const {
-  return number_at(key_of(option_prefix, name));
-}
-
 std::string CheckpointFile::text_at(const std::string& key) const {
   const auto found = file_.metadata().find(key);
   return found == file_.metadata().end() ? "" : found->second;
-}
-
-double CheckpointFile::number_at(const std::string& key) const {
-  const auto number = io::to_number(text_at(key));
-  if (!number || std::isnan(*number))
-    refuse(
-        fmt::format("was made with other options, and has no {}", key.substr(key.find('.') + 1)));
-  return *number;
 }
 
 void CheckpointFile::refuse(const std::string& cause) const {

@@ -1,29 +1,41 @@
 #pragma once
 
 #include "io/tensors/tensor_file.hpp"
-
-#include <talus/train/checkpoint.hpp>
+#include "train/stored_options.hpp"
 
 #include <memory>
 #include <optional>
 
-struct talus::detail::CheckpointTarget {
+namespace talus::train {
+
+struct CheckpointTarget {
   std::string path;
   /// The step of the best state so far, if early stopping keeps one.
   std::optional<int> best_step = std::nullopt;
 };
 
-namespace talus::train {
+/// Gives the stored options of any earlier version the names and the words of today.
+using Upgrade = io::Metadata (*)(io::Metadata);
 
 /// What a run must share with a checkpoint to go on from it.
 struct RunIdentity {
+  RunIdentity() = default;
+  template <class Options>
+  RunIdentity(std::string workload, std::string data, const Options& values, Upgrade upgrade)
+      : workload(std::move(workload)), data(std::move(data)),
+        options(words_of(values, Scope::identity)), settings(words_of(values, Scope::resumed)),
+        usual(words_of(Options(), Scope::resumed)), upgrade(upgrade) {
+    std::erase_if(settings, [&](const auto& word) { return options.contains(word.first); });
+  }
+
   std::string workload;
   std::string data; ///< a checksum of the training set
+  /// A workload takes out those that the run does not use, and adds facts about its data.
   io::Metadata options;
-  /// The lowest format version that can hold its state. An MLP with scaled labels needs 2.
-  int version = 1;
   /// What a resumed run takes over unless it says otherwise, such as the planned epochs.
-  io::Metadata settings = {};
+  io::Metadata settings;
+  io::Metadata usual; ///< what a file means if it is older than an option
+  Upgrade upgrade = nullptr;
 };
 
 /// An option of the runs whose table had a row number or an id, which reading left out.
@@ -40,7 +52,7 @@ inline constexpr const char* best_suffix = ".best";
 void require_place_for_checkpoint(const Communicator& comm, const std::string& path);
 
 /// The file is read back and checked before it replaces another. Collective.
-void write_checkpoint(const Communicator& comm, const detail::CheckpointTarget& target,
+void write_checkpoint(const Communicator& comm, const CheckpointTarget& target,
                       const RunIdentity& identity, const Counters& counters,
                       std::vector<io::TensorPart> parts);
 
@@ -74,13 +86,11 @@ public:
   double counter(const std::string& name) const;
   /// For one that not every checkpoint has.
   double counter(const std::string& name, double otherwise) const;
-  double numeric_option(const std::string& name) const;
   const io::TensorFile& tensors() const { return file_; }
 
 private:
   CheckpointFile(const Communicator& comm, const std::string& path);
   std::string text_at(const std::string& key) const;
-  double number_at(const std::string& key) const;
   [[noreturn]] void refuse(const std::string& cause) const;
 
   std::string path_;

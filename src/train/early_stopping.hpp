@@ -30,36 +30,34 @@ struct TestScore {
   std::optional<double> test_loss;
 };
 
-} // namespace talus::train
-
 /// Keeps a trainer's state of the lowest test loss, in the backend's memory and beside its
 /// checkpoint. With a patience of 0 it keeps nothing. Collective over the ranks that step the
 /// trainer.
 template <class Trainer>
-class talus::detail::EarlyStopping {
+class EarlyStopping {
 public:
   /// `measure` scores the trainer as it is. A start from a model can be the best state too.
   EarlyStopping(const Communicator& comm, Trainer& trainer,
-                const std::function<train::TestScore()>& measure)
-      : trainer_(trainer), patience_(trainer.options().patience),
-        path_(trainer.options().checkpoint.path) {
+                const std::function<TestScore()>& measure)
+      : trainer_(trainer), patience_(trainer.options.patience),
+        path_(trainer.options.checkpoint.path) {
     if (patience_ == 0)
       return;
-    const train::TestScore start = measure();
+    const TestScore start = measure();
     if (!start.test_loss)
       throw OptionError(
           "`.patience` needs a validation set or a test set; see `.validation_fraction`");
     if (!path_.empty())
-      train::require_place_for_checkpoint(comm, path_ + train::best_suffix);
-    if (start.step == 0 && !trainer.starts_from_model_)
+      require_place_for_checkpoint(comm, path_ + best_suffix);
+    if (start.step == 0 && !trainer.starts_from_model)
       return;
-    if (start.step > 0 && trainer.options().checkpoint.resume)
+    if (start.step > 0 && trainer.options.checkpoint.resume)
       recall_best(comm, start.step, measure);
     observe(start);
   }
 
   /// Call it after each step. A step without a test loss counts with the next that has one.
-  void observe(const train::TestScore& score) {
+  void observe(const TestScore& score) {
     if (patience_ == 0 || !score.test_loss)
       return;
     latest_step_ = score.step;
@@ -79,8 +77,8 @@ public:
     if (best_ && !best_is_written_) {
       const auto now = trainer_.state(); // on the host, since a device may lack room for a third
       best_();
-      trainer_.checkpoint({path_ + train::best_suffix});
-      trainer_.restore(*now);
+      trainer_.checkpoint({path_ + best_suffix});
+      trainer_.restore(now);
       best_is_written_ = true;
     }
     trainer_.checkpoint({path_, best_ ? std::optional(best_step_) : std::nullopt});
@@ -93,19 +91,18 @@ public:
 
 private:
   /// Refuses to go on without a best state that the checkpoint counts on.
-  void recall_best(const Communicator& comm, int step,
-                   const std::function<train::TestScore()>& measure) {
+  void recall_best(const Communicator& comm, int step, const std::function<TestScore()>& measure) {
     const auto now = trainer_.state();
-    if (trainer_.resume(train::best_suffix))
+    if (trainer_.resume(best_suffix))
       observe(measure());
-    trainer_.restore(*now);
-    const int recorded = train::recorded_best_step(comm, path_).value_or(step);
+    trainer_.restore(now);
+    const int recorded = recorded_best_step(comm, path_).value_or(step);
     if (recorded != step && (!best_ || best_step_ < recorded))
       throw Error(
           fmt::format("{}{}: this file {} the best state so far, which {} had after {} of "
                       "its {} epochs or iterations; put it back, or resume with `.patience = 0`",
-                      path_, train::best_suffix,
-                      best_ ? "is older than" : "is missing, and with it", path_, recorded, step));
+                      path_, best_suffix, best_ ? "is older than" : "is missing, and with it",
+                      path_, recorded, step));
   }
 
   Trainer& trainer_;
@@ -117,3 +114,5 @@ private:
   bool best_is_written_ = false;
   std::function<void()> best_; ///< restores that state
 };
+
+} // namespace talus::train

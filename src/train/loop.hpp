@@ -25,17 +25,17 @@ struct Workload {
 
 enum class Outcome : std::uint8_t { finished, suspended };
 
-/// Steps `trainer` until it is complete, out of patience or out of time, and writes its
-/// checkpoints. A finished trainer is left in its best state. Collective over `comm`, the ranks
-/// that step the trainer.
+/// Steps `trainer`, which is a `Trainer::Impl`, until it is complete, out of patience or out of
+/// time, and writes its checkpoints. A finished trainer is left in its best state. Collective over
+/// `comm`, the ranks that step the trainer.
 template <class Trainer, class Report>
 [[nodiscard]] Outcome run_training_loop(const Communicator& comm, Trainer& trainer,
                                         const Workload<Report>& workload) {
   const ProfilingRegion region("talus::train::loop");
-  detail::EarlyStopping stopping(comm, trainer, [&] {
+  EarlyStopping stopping(comm, trainer, [&] {
     return TestScore{workload.steps_done(), workload.measure_test_loss()};
   });
-  Supervisor supervisor(comm, trainer.options().checkpoint, trainer.options().max_seconds,
+  Supervisor supervisor(comm, trainer.options.checkpoint, trainer.options.max_seconds,
                         [&] { stopping.checkpoint(); });
   while (supervisor.goes_on(workload.steps_done(), workload.complete() || stopping.exhausted())) {
     machine::pin_new_threads(); // the callback may have used OpenMP

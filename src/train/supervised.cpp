@@ -32,12 +32,6 @@ std::vector<int> strata_of(const Communicator& comm, const data::SampleTable& ta
 
 } // namespace
 
-void require_valid_fraction(double validation_fraction) {
-  if (!std::isfinite(validation_fraction) || validation_fraction < 0 || validation_fraction >= 1)
-    throw OptionError(fmt::format("`.validation_fraction` must be 0 or more and below 1, but is {}",
-                                  validation_fraction));
-}
-
 data::SampleTable admit(const Communicator& comm, data::SampleTable train,
                         const std::optional<data::SampleTable>& test) {
   data::require_consistent(comm, train);

@@ -14,9 +14,6 @@ namespace talus::train {
 /// The share that a patience holds out, unless the options name one.
 inline constexpr double usual_validation_fraction = 0.1;
 
-/// Throws an OptionError on this rank alone.
-void require_valid_fraction(double validation_fraction);
-
 /// Throws unless both sets are well formed and have labels. Returns the rows of `train` that have
 /// any weight.
 data::SampleTable admit(const Communicator& comm, data::SampleTable train,

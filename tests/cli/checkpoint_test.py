@@ -156,7 +156,7 @@ class CheckpointTest(WorkloadTest):
                 (good[:-9], f"{words} 3", "it is truncated"),
                 (good[:-1] + bytes([good[-1] ^ 1]), f"{words} 3", "do not match its checksum"),
                 (
-                    good.replace(b'"format_version":"1"', b'"format_version":"9"'),
+                    good.replace(b'"format_version":"3"', b'"format_version":"9"'),
                     f"{words} 3",
                     "use a newer one",
                 ),
@@ -181,7 +181,7 @@ class CheckpointTest(WorkloadTest):
         self.talus(f"{words} 1 --checkpoint kept --model model")
         self.fails(f"{words} 3 {KEEP} --scheme ignore --stragglers 0", "gradient was 'exact'")
         self.fails(f"{words} 1 --checkpoint model", "not a checkpoint")
-        self.fails(f"{WORKLOADS['mf']} 1 --resume", "--resume requires --checkpoint", status=2)
+        self.fails(f"{WORKLOADS['mf']} 1 --resume", "--resume needs --checkpoint", status=2)
 
     def test_checkpoints_of_format_1_resume(self):
         self.write("tiny.csv", "1,2,0\n2,1,1\n2,2,0\n3,1,1\n")

@@ -65,6 +65,21 @@ class FilesTest(CliTest):
             self.assertEqual(self.checksum(command, "-", input=CLEAN), expected)
             self.assertEqual(self.checksum(command, "-", 3, input=CLEAN), self.checksum(command, "clean", 3))
 
+    def test_sizes_beyond_the_memory_are_refused_before_they_are_allocated(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+
+        self.write("wide", "0 1:1\n1 2000000000:1\n")
+        self.write(
+            "big.mtx", "%%MatrixMarket matrix coordinate real general\n2000000000 2000000000 1\n1 1 1\n"
+        )
+        for words in "mlp train --train wide", "logreg train --train wide", "mf train --train big.mtx":
+            with self.subTest(words):
+                self.assertRegex(
+                    self.talus(words, status=1, preexec_fn=limit).stderr,
+                    r"error: .* GB, and `ulimit -v` allows",
+                )
+
     def test_inspect_says_what_it_found(self):
         (self.folder / "excel").write_bytes(TWINS["excel"])
         facts = self.inspect("excel --as ratings", ranks=2)

@@ -86,12 +86,8 @@ class Layouts(CliTest):
     def test_quotes_are_proved_by_the_whole_file(self):
         for place in (3, 4000):
             rows = [(f"u{n}", 'pipe, 12" long' if n == place else "nail", "3") for n in range(4001)]
-            self.write(
-                "spark.csv",
-                lines("", lambda n: ",".join(rows[n]), range(4001)).replace(
-                    'pipe, 12" long', r'"pipe, 12\" long"'
-                ),
-            )  # noqa: B023
+            text = "".join(",".join(row) + "\n" for row in rows)
+            self.write("spark.csv", text.replace('pipe, 12" long', r'"pipe, 12\" long"'))
             self.assertEqual(self.entries("spark.csv", ranks=3), rows)
             rows[place] = ("u", '"Weird Al" Yankovic', "2")
             self.write("plain.tsv", "".join("\t".join(row) + "\n" for row in rows))

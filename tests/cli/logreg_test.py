@@ -188,7 +188,7 @@ class LogregTest(CliTest):
             ("--train good --test other", "label '-1' does not occur in training, which had '0' and '1'", 1),
             ("--train good --scheme cyclic --stragglers 2", "fewer stragglers than workers", 2),
             ("--train good --delay 3:10", "the workers are ranks 1 to 2", 2),
-            ("--train good --delay 10", "expected RANK:MS", 2),
+            ("--train good --delay 10", "of the form RANK:MS", 2),
             ("--train good --model good", "would overwrite", 2),
         ]:
             with self.subTest(words):

@@ -151,9 +151,8 @@ TEST_F(Rounds, TooManyMissingWorkersAreNamedAndTheRunCanGoOn) {
   if (workers < 4)
     return;
   std::vector<int> warned;
-  Reducer reducer(
-      context, {Scheme::fractional, 1}, length,
-      {.timeout_seconds = 1, .on_long_wait = [&](const auto& ranks) { warned = ranks; }});
+  Reducer reducer(Context(MPI_COMM_WORLD, 1.0), {Scheme::fractional, 1}, length,
+                  {.on_long_wait = [&](const auto& ranks) { warned = ranks; }});
   const auto gradient = [&](const auto& parameters, int partition, const auto& sum) {
     if (comm.rank() <= 2)
       await("wake");

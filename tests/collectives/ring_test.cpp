@@ -167,7 +167,7 @@ TEST_F(Collectives, ManyRoundsOfQueuedRequestsWithRanksOutOfStep) {
 TEST_F(Collectives, AStartedReductionAdvancesWhileTheCallerIsElsewhere) {
   if (!host_backend)
     GTEST_SKIP() << "device Views are copied back in wait";
-  Ring ring(context, {.timeout_seconds = 120});
+  Ring ring(context);
   const auto values = ring.allocate<float>(100'000);
   fill(values, 0);
   const Ring::Request request = ring.start(Collective::allreduce, values);
@@ -203,7 +203,7 @@ TEST_F(Collectives, RanksThatDisagreeAllGetAnErrorAndCanGoOn) {
 }
 
 TEST_F(Collectives, ASilentPeerIsNamed) {
-  Ring ring(context, {.timeout_seconds = 0.05});
+  Ring ring(Context(comm.handle(), 0.5));
   const auto values = ring.allocate<float>(10);
   std::string message;
   try {

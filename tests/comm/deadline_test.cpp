@@ -1,5 +1,4 @@
 #include "comm/deadline.hpp"
-#include "core/util/scoped_value.hpp"
 #include "support/fixtures.hpp"
 
 #include <thread>
@@ -14,21 +13,13 @@ class Deadlines : public Parallel {
 public:
   static constexpr double timeout = 0.3;
 
-  template <class Wait>
-  static auto with_timeout(Wait wait) {
-    return [wait] {
-      const ScopedValue scope(comm::process_timeout_seconds(), timeout);
-      wait();
-    };
-  }
-
-  const Communicator own{MPI_COMM_WORLD};
+  const Communicator own{MPI_COMM_WORLD, timeout};
 };
 
 TEST_F(Deadlines, EveryRankNamesTheOneThatIsAway) {
   const Communicator derived = own.duplicate();
   if (comm.size() > 1 && comm.rank() != 1) {
-    EXPECT_THAT(with_timeout([&] { derived.barrier(); }),
+    EXPECT_THAT([&] { derived.barrier(); },
                 ThrowsMessage<PeerTimeout>(ContainsRegex("for ranks? (0, )?1,")));
   }
   comm.barrier(); // where rank 1 hears no call of `own`
@@ -46,13 +37,14 @@ TEST_F(Deadlines, ARankThatShowsProgressIsAwaitedForLonger) {
     EXPECT_EQ(own.sum(1), comm.size());
   };
   comm.barrier();
-  EXPECT_NO_THROW(with_timeout(work_and_join)());
+  EXPECT_NO_THROW(work_and_join());
 }
 
 TEST_F(Deadlines, RanksThatWaitForEachOtherAreTold) {
+  const Communicator own(MPI_COMM_WORLD, comm.is_root() ? 2 * timeout : 60); // only one gives up
   const Communicator other = own.duplicate();
   if (comm.size() > 1 && comm.is_root()) {
-    EXPECT_THAT(with_timeout([&] { other.barrier(); }),
+    EXPECT_THAT([&] { other.barrier(); },
                 ThrowsMessage<PeerTimeout>(HasSubstr("every other rank was waiting too")));
   }
   own.barrier();

@@ -1,7 +1,7 @@
 #include "core/kokkos/lanes.hpp"
 #include "core/kokkos/sort.hpp"
 #include "data/generate/generated_ratings.hpp"
-#include "logreg/test_measure.hpp"
+#include "logreg/training/test_measure.hpp"
 #include "mf/layout/device_entries.hpp"
 #include "mf/options.hpp"
 #include "mf/solvers/solver.hpp"

@@ -36,8 +36,9 @@ void try_mf_history(const Context& context, const std::string& path) {
   const auto model =
       mf::train(context, Ratings::from_indices(context, 3, 3, ids, ids, std::vector{2.0}),
                 {.rank = 1, .epochs = 0});
-  io::Metadata metadata = io::TensorFile::metadata_of(comm, path, mf::history_format);
-  mf::read_history(path, data_of(model), metadata["model_checksum"]).columns_of(comm, {0, 1, 2});
+  const io::TensorFile file(comm, path, mf::history_format);
+  io::Metadata metadata = file.metadata();
+  mf::read_history(file, data_of(model), metadata["model_checksum"]).columns_of(comm, {0, 1, 2});
 }
 
 void try_logreg_model(const Context& context, const std::string& path) {

@@ -151,8 +151,7 @@ TEST_F(LogregObjective, SeveralClassesSurviveAFileAndGiveTheirProbabilities) {
   const ClassProblem problem(4);
   logreg::train(context, problem.share(comm, false), {.intercept = true}).save(path("model"));
   const auto model = logreg::Model::load(context, path("model"));
-  EXPECT_THAT(model.class_names(), testing::ElementsAre("0", "1", "2", "3"));
-  EXPECT_THAT(error_of([&] { model.classes(); }), HasSubstr("4 classes"));
+  EXPECT_THAT(model.classes(), testing::ElementsAre("0", "1", "2", "3"));
   double loss = 0;
   for (int i = 0; i < problem.rows; ++i)
     loss -=

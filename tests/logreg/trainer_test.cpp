@@ -18,7 +18,7 @@ using testing::Pointwise;
 std::vector<double> point_of(const logreg::Model& model) {
   std::vector<double> point(model.weights().data(),
                             model.weights().data() + model.weights().size());
-  point.push_back(model.intercept());
+  point.push_back(model.intercepts()(0));
   return point;
 }
 
@@ -220,7 +220,7 @@ TEST_F(Logreg, BadInputIsRefusedOnEveryRank) {
   };
   EXPECT_THAT(refusal(problem, {.optimizer = Optimizer::gd, .lambda = 1, .step = 1e9}),
               HasSubstr("diverged"));
-  EXPECT_THAT(refusal(problem, {.lambda = -1}), HasSubstr("lambda must"));
+  EXPECT_THAT(refusal(problem, {.lambda = -1}), HasSubstr("`.lambda` must"));
   EXPECT_THAT(refusal(problem, {.code = {.stragglers = std::max(1, comm.size() - 1)}}),
               HasSubstr("fewer stragglers"));
   const Dataset broken = spread(problem, true);

@@ -241,15 +241,15 @@ TEST_F(MfTrainer, EveryKernelAndViewIsLabelled) {
                                                    testing::StartsWith("Kokkos::"))));
 }
 
-TEST_F(MfTrainer, SparedPassesAndFreedEntriesLeaveTheModelAsItIs) {
+TEST_F(MfTrainer, FreedEntriesLeaveTheModelAsItIs) {
   mf::Options options{.rank = 8, .epochs = 3};
   const std::string usual = checksum(trainer(options));
-  options.exact_ends = options.keep_entries = false;
+  options.keep_entries = false;
   mf::Trainer spare = trainer(options);
   std::vector<int> epochs;
   const mf::Model model =
       mf::train(spare, [&](const mf::EpochReport& report) { epochs.push_back(report.epoch); });
-  EXPECT_EQ(epochs, (std::vector{1, 2, 3}));
+  EXPECT_EQ(epochs, (std::vector{0, 1, 2, 3}));
   EXPECT_TRUE(!host_backend || model.checksum() == usual);
   EXPECT_THAT(error_of([&] { spare.step(); }), HasSubstr("has freed its entries"));
 }

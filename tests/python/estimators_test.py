@@ -13,7 +13,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 # docs/python.md lists these exceptions too.
 WEIGHTS = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-LOGISTIC = dict.fromkeys(WEIGHTS, "it asks for more digits than the default tolerance gives")
 NETWORKS = {
     **dict.fromkeys(WEIGHTS, "repeated rows make other batches than weighted ones"),
     "check_methods_subset_invariance": "it asks for more digits than single precision has",
@@ -42,8 +41,7 @@ class ConventionsTest(unittest.TestCase):
         self.assertGreater(sum(r["status"] == "passed" for r in results), 8)
 
     def test_logistic_regression(self):
-        self.check(talus.LogisticRegression(), LOGISTIC)
-        self.check(talus.LogisticRegression(tolerance=1e-12))
+        self.check(talus.LogisticRegression())
 
     def test_networks(self):
         self.check(talus.MLPClassifier(), NETWORKS)

@@ -18,7 +18,7 @@ pairs = np.array([(n % 30, n * 7 % 23, 1 + n % 5) for n in range(600)])
 
 
 class ProcessTest(CliTest):
-    def python(self, *parts, ranks=None):
+    def python(self, *parts, ranks=None, status=0):
         command = [
             *([*LAUNCHER, str(ranks)] if ranks else []),
             sys.executable,
@@ -28,7 +28,7 @@ class ProcessTest(CliTest):
         result = subprocess.run(
             command, cwd=self.folder, capture_output=True, text=True, timeout=90, check=False
         )
-        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(result.returncode, status, result.stderr)
         return result
 
     def test_ranks_with_their_own_parts_train_what_one_process_does(self):
@@ -96,6 +96,66 @@ class ProcessTest(CliTest):
         )
         self.assertEqual(result.stdout.split(), ["stopped"] * 3 + ["True"])
         self.assertRegex(result.stderr, r"epoch \d+/1000000000 .*train_loss")
+
+    def test_an_exit_ends_an_endless_fit(self):
+        on_signal = """
+            import os, signal, sys, threading
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(5))
+            talus.LogisticRegression(comm=comm).fit(X, y)
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGTERM)).start()
+            talus.MLPClassifier(epochs=10**9, comm=comm).fit(X, y)
+            """
+        self.assertEqual(self.python("comm = None", DATA, on_signal, status=5).stderr, "")
+        world = "from mpi4py.MPI import COMM_WORLD as comm"
+        self.assertEqual(self.python(world, DATA, on_signal, status=5).stderr, "")
+        in_a_thread = """
+            import threading, time
+            threading.Thread(target=talus.MatrixFactorization(epochs=10**9).fit, args=[pairs], daemon=True).start()
+            time.sleep(0.5)
+            """
+        self.assertNotIn("terminate", self.python(world, DATA, in_a_thread).stderr)
+
+    def test_one_rank_may_work_alone_and_a_note_that_is_an_error_stops_all(self):
+        self.python(
+            DATA,
+            """
+            import os
+            if os.environ.get("OMPI_COMM_WORLD_RANK", os.environ.get("PMI_RANK")) == "1":
+                talus.MLPClassifier().fit(X, y).save("alone")
+            """,
+            ranks=2,
+        )
+        self.assertTrue((self.folder / "alone").exists())
+        self.python(
+            "from mpi4py.MPI import COMM_WORLD as comm",
+            DATA,
+            """
+            import unittest, warnings
+            warnings.simplefilter("error", talus.Note)
+            with unittest.TestCase().assertRaisesRegex(talus.Note, "never reaches"):
+                talus.MLPClassifier(epochs=1, warmup_epochs=3, comm=comm).fit(X, y)
+            warnings.simplefilter("ignore")
+            assert talus.LogisticRegression(comm=comm).fit(X, y).score(X, y) > 0.9
+            """,
+            ranks=2,
+        )
+
+    def test_a_silent_rank_ends_the_job(self):
+        result = self.python(
+            "from mpi4py.MPI import COMM_WORLD as comm",
+            DATA,
+            """
+            import time
+            model = talus.MLPClassifier(epochs=1, timeout=1.5, comm=comm)
+            comm.barrier()
+            model.fit(X, y)
+            time.sleep(80 * comm.rank)
+            model.fit(X, y)
+            """,
+            ranks=2,
+            status=1,
+        )
+        self.assertRegex(result.stderr, "TimeoutError: waited 1.5 s")
 
     def test_imports_work_in_any_order_and_the_exit_is_silent(self):
         fit = DATA + "model = talus.LogisticRegression().fit(X, y); weights = model.coef_"

@@ -12,6 +12,7 @@ import talus
 from harness import CliTest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets, linear_model
+from sklearn.base import clone
 
 KINDS = [
     ("logreg", "--intercept --standardize", talus.LogisticRegression(intercept=True, standardize=True)),
@@ -171,6 +172,13 @@ class SupervisedTest(CliTest):
         self.assertEqual(
             second.checksum_, self.checksum("mlp", "--train t.csv --init-model first --epochs 1")
         )
+        third = clone(talus.MLPClassifier(init_model=first, epochs=1)).fit(self.X, self.y)
+        self.assertEqual(third.checksum_, second.checksum_)
+
+    def test_probabilities_sum_to_one_in_double_precision(self):
+        X, y = datasets.load_digits(return_X_y=True)
+        for model in talus.MLPClassifier(epochs=1), talus.LogisticRegression(iterations=5):
+            assert_allclose(model.fit(X, y).predict_proba(X).sum(axis=1), 1, rtol=1e-12)
 
     def test_errors_name_pythons_parameters(self):
         for model, message in [

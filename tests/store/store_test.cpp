@@ -363,8 +363,7 @@ TEST_F(Stores, IndicesOutlastFurtherSlots) {
 }
 
 TEST(Services, AWaitHasADeadline) {
-  EXPECT_THROW(store::Service::wait_until(
-                   Communicator(MPI_COMM_SELF), [] { return false; }, 0.01),
+  EXPECT_THROW(store::Service::wait_until(Communicator(MPI_COMM_SELF, 0.01), [] { return false; }),
                PeerTimeout);
 }
 

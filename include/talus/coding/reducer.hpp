@@ -27,8 +27,6 @@ struct Simulation {
 };
 
 struct ReducerOptions {
-  /// How long a round may last before it throws a PeerTimeout.
-  double timeout_seconds = 600;
   /// How long the end of a run waits for the workers before it throws a ShutdownTimeout.
   double shutdown_seconds = 30;
   Simulation simulation = {};
@@ -84,7 +82,8 @@ public:
   void run(const GradientFunction& gradient, const std::function<void()>& coordinate);
 
   /// One round: returns as soon as enough replies give the full `gradient` at `parameters`, which
-  /// may have any length. Only inside `coordinate`.
+  /// may have any length. Only inside `coordinate`. It throws a PeerTimeout if the round lasts
+  /// longer than the Context's timeout.
   Round reduce(const Vector<const double>& parameters, const Vector<double>& gradient);
 
 private:

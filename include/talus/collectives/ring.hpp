@@ -1,6 +1,7 @@
 #pragma once
 
 #include <talus/core/error.hpp>
+#include <talus/core/option_table.hpp>
 #include <talus/core/views.hpp>
 #include <talus/runtime/context.hpp>
 
@@ -22,9 +23,6 @@ enum class Collective : std::uint8_t {
 
 /// All ranks must give the same options.
 struct RingOptions {
-  /// How long a wait may see no progress before it throws a PeerTimeout, after which
-  /// the Ring is unusable.
-  double timeout_seconds = 600;
   /// The most shared memory for one rank's buffers. Beyond it, they are reduced by messages.
   std::size_t shared_bytes = std::numeric_limits<std::size_t>::max();
   /// For tests and studies: cut each node into pretended ones of this many ranks.
@@ -33,13 +31,16 @@ struct RingOptions {
   double link_latency_seconds = 0;
 };
 
+void add_options(OptionTable& table, RingOptions& options);
+
 /// In-place collectives on Views of float or double. Within a node they go round two opposite
 /// rings. Between nodes they take a logarithmic number of rounds, unless the data is so large that
 /// rings are as good.
 ///
 /// For a given length and placement of ranks, sums are taken in a fixed order. All ranks must start
 /// the same collectives in the same order, which is the order they finish in. If they disagree on
-/// one, it changes nothing, and the next `wait` or `test` throws an Error on all of them.
+/// one, it changes nothing, and the next `wait` or `test` throws an Error on all of them. After a
+/// PeerTimeout, the Ring is unusable.
 class Ring {
 public:
   /// Elements from `begin` up to `end`.

@@ -21,6 +21,9 @@ struct Split {
   /// Those in places `every`, 2 `every`, ..., counted from 1.
   std::int64_t every = 0;
   SplitRule rule = SplitRule::random;
+
+  /// Whether it asks for nothing.
+  bool empty() const { return fraction == 0 && every == 0 && rule == SplitRule::random; }
 };
 
 // Each moves a test set out of its second argument, the same one on any number of ranks. It throws

@@ -43,28 +43,37 @@ public:
   Model with_context(const Context& context) const;
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
   void save(const std::string& path) const;
+  /// What `save` writes, on every rank, and the model of those bytes.
+  std::string to_bytes() const;
+  static Model from_bytes(const Context& context, std::string_view bytes);
 
   Predictions predict(const Dataset& data) const;
+  /// Writes a line for each row: its class, and the probability of each, or of the second of two.
+  /// Unlike `predict`, it never holds all the scores.
+  std::optional<Metrics> write_predictions(const Dataset& data, const std::string& path,
+                                           TableFormat format = TableFormat::csv) const;
 
-  /// One for each feature. With more than two classes, those of each class in turn.
+  /// One for each feature, in its own units. With more than two classes, those of each class in
+  /// turn.
   HostVector<const double> weights() const;
   /// One, or with more than two classes one for each.
   HostVector<const double> intercepts() const;
   /// Numbers from the smallest, or words in their order.
-  const std::vector<std::string>& class_names() const;
-  // These two throw an Error if there are more than two classes.
-  double intercept() const;
-  const std::array<std::string, 2>& classes() const;
-  /// Writes a table for people: the intercept, and then each feature's name with its weights.
+  const std::vector<std::string>& classes() const;
+  /// Such as "age" and "colour=red". Without a header, they are numbers.
+  std::vector<std::string> feature_names() const;
+  /// The intercepts, and then each feature's weights, in the order of the file's columns.
+  std::vector<std::pair<std::string, std::vector<double>>> weights_by_name() const;
+  /// Writes those as a table for people.
   void write_weights(const std::string& path, TableFormat format = TableFormat::csv) const;
-  /// For `SampleOptions::encoding`.
-  std::shared_ptr<const Encoding> encoding() const;
+  /// Completes `options`, so that further samples are read as those of training were.
+  SampleOptions reading(SampleOptions options = {}) const;
 
   /// Of the weights and the intercept.
   std::string checksum() const;
 
 private:
-  friend class Trainer;
+  friend const Data& data_of(const Model& model) { return *model.data_; }
 
   std::shared_ptr<const Data> data_;
 };

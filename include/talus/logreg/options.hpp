@@ -2,10 +2,10 @@
 
 #include <talus/coding/reducer.hpp>
 #include <talus/core/names.hpp>
+#include <talus/core/option_table.hpp>
 #include <talus/optim/optimizer.hpp>
 #include <talus/train/checkpoint.hpp>
 #include <talus/train/class_weight.hpp>
-#include <talus/train/given.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -58,6 +58,8 @@ struct Options {
   double validation_fraction = 0;
   OptionNames given = {};
 };
+
+void add_options(OptionTable& table, Options& options);
 
 /// Throws the OptionError that a Trainer would, as far as it needs no data for that. Collective.
 void check(const Context& context, const Options& options);

@@ -3,6 +3,7 @@
 #include <talus/logreg/model.hpp>
 #include <talus/logreg/options.hpp>
 #include <talus/train/assessment.hpp>
+#include <talus/train/job.hpp>
 
 #include <functional>
 #include <memory>
@@ -41,12 +42,13 @@ class Trainer {
 public:
   /// A copy of everything that `step` changes.
   struct State;
+  class Impl; ///< opaque
 
   /// The Views may be shared, and must not change while the trainer lives.
   Trainer(const Context& context, Dataset train, const Options& options = {},
           const std::optional<Dataset>& test = std::nullopt);
   /// The same, but it goes on from a model, and keeps its classes.
-  /// Read the data with the model's `encoding`.
+  /// Read the data with the model's `reading`.
   Trainer(const Context& context, Dataset train, const Options& options,
           const std::optional<Dataset>& test, const Model& start);
   Trainer(Trainer&&) noexcept;
@@ -63,6 +65,8 @@ public:
   /// With the defaults that were chosen.
   const Options& options() const;
   const coding::Code& code() const;
+  /// What has been decided or is doubtful, for the user to see.
+  std::vector<std::string> notes() const;
 
   // The rest is for `coordinate`.
 
@@ -80,8 +84,6 @@ public:
   /// A message if the model is no better than the trivial predictor on the set of `assess`, or
   /// without one on the training rows.
   std::optional<std::string> shortfall();
-  /// What is doubtful about the data, for the user to see.
-  std::vector<std::string> notes() const;
 
   std::shared_ptr<const State> state() const;
   void restore(const State& state);
@@ -90,20 +92,9 @@ public:
   void checkpoint() const;
 
 private:
-  friend class detail::EarlyStopping<Trainer>;
-  friend Model train(Trainer& trainer, const Callbacks& callbacks);
+  friend Impl& impl_of(Trainer& trainer) { return *trainer.impl_; }
 
-  /// Like `state`, but in the backend's memory. Calling the result restores it, in this trainer.
-  std::function<void()> snapshot();
-  void checkpoint(const detail::CheckpointTarget& target) const;
-  /// Takes the state from the file of `Options::checkpoint`, with `suffix` after its name. False if
-  /// there is none.
-  bool resume(const std::string& suffix = {});
-  const Context& context() const;
-
-  class Impl;
   std::unique_ptr<Impl> impl_;
-  bool starts_from_model_ = false;
 };
 
 /// Steps until it has converged, or has reached `Options::iterations` or `Options::max_seconds`.
@@ -114,5 +105,9 @@ Model train(Trainer& trainer, const Callbacks& callbacks = {});
 /// as the test set.
 Model train(const Context& context, Dataset data, const Options& options = {},
             const Callbacks& callbacks = {});
+
+using Job = BasicJob<Model, Dataset, Options>;
+void add_options(OptionTable& table, Job& job);
+Result<Model> run(const Context& context, Job job, const Observer& observer = {});
 
 } // namespace talus::logreg

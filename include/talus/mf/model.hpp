@@ -54,6 +54,12 @@ public:
   /// Writes a safetensors file, and any history to `history_path`. Whatever was at both stays until
   /// the new files are complete.
   void save(const std::string& path) const;
+  /// What `save` writes to the two files, on every rank. Without a history, the second is empty.
+  std::string to_bytes() const;
+  std::string history_bytes() const;
+  /// The model of such bytes, which all ranks must give.
+  static Model from_bytes(const Context& context, std::string_view bytes,
+                          std::string_view history = {});
 
   /// Pairs are matched by id. An unseen row or column counts as all zeros, which leaves the
   /// mean and the bias that is known.

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <talus/core/names.hpp>
+#include <talus/core/option_table.hpp>
+#include <talus/runtime/context.hpp>
 #include <talus/store/options.hpp>
 #include <talus/train/checkpoint.hpp>
-#include <talus/train/given.hpp>
 
 #include <cstdint>
 
@@ -53,8 +54,8 @@ struct Options {
   Start start = Start::random;
   bool shuffle_blocks = true;
   bool shuffle_entries = true;
-  /// Whether to measure the training loss after each epoch, in a pass of its own. Otherwise it
-  /// comes free, from the errors met during the epoch.
+  /// Whether to measure the training loss after each epoch, in a pass of its own. Otherwise
+  /// `train` does so at the start and the end, and in between sums the errors met during the epoch.
   bool exact_loss = false;
   /// Whether to scale the step after each epoch, by how the exact loss moved.
   bool bold_driver = false;
@@ -87,11 +88,6 @@ struct Options {
   /// Above 0, every epoch measures the NDCG of so many items on the held-out sets, and `patience`
   /// waits for a higher one. Under `Method::als`, which has no other loss, `patience` makes it 10.
   int ndcg_top = 0;
-  /// Whether `train` measures the exact loss before the first epoch and after the last. Without
-  /// those two passes it reports no start point, and its last report is like the others. Only a
-  /// plain run can spare them: of `Method::recommender`, from the usual start, with no patience and
-  /// no checkpoint.
-  bool exact_ends = true;
   /// If false, `train` frees the entries before it copies the model, which lowers the peak of
   /// memory. The trainer can then neither step nor measure again.
   bool keep_entries = true;
@@ -113,7 +109,9 @@ Options als_options();
 /// Whether the method learns which pairs occur, needs no values, and predicts none.
 bool is_implicit(Method method);
 
-/// Throws the OptionError that a Trainer would, for whatever does not depend on the data.
-void validate(const Options& options);
+void add_options(OptionTable& table, Options& options);
+
+/// Throws the OptionError that a Trainer would, as far as it needs no data for that. Collective.
+void check(const Context& context, const Options& options);
 
 } // namespace talus::mf

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <talus/mf/model.hpp>
+#include <talus/train/observer.hpp>
 
 #include <functional>
 #include <optional>
@@ -84,8 +85,9 @@ struct ListAssessment {
   std::optional<std::string> shortfall = std::nullopt;
 };
 
+/// It tells the `observer` what it finds.
 ListAssessment assess_lists(const Model& model, int top, const Ratings& test,
-                            const Ratings* seen = nullptr);
+                            const Ratings* seen = nullptr, const Observer& observer = {});
 
 /// A model with the same items, and with the users of `ratings`, fitted under the objective of
 /// training. Those are its history. Items that the model lacks are passed over.

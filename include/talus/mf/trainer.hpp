@@ -43,6 +43,7 @@ class Trainer {
 public:
   /// A copy of everything that `step` changes. Each rank holds a share.
   struct State;
+  class Impl; ///< opaque
 
   /// Takes the ratings apart into blocks, and frees them as it goes.
   Trainer(const Context& context, Ratings train, const Options& options = {},
@@ -87,48 +88,20 @@ public:
   std::int64_t unseen_test_entries() const;
   /// Training entries that repeat the row and the column of another.
   std::int64_t repeated_entries() const;
-  /// What is doubtful about the ratings or the options, for the user to see.
-  const std::vector<std::string>& warnings() const;
-  /// What has been decided about the data, likewise.
-  const std::vector<std::string>& decisions() const;
+  /// What has been decided or is doubtful, for the user to see.
+  std::vector<std::string> notes() const;
 
 private:
-  friend class detail::EarlyStopping<Trainer>;
-  friend Model train(Trainer& trainer, const EpochCallback& on_epoch);
+  friend Impl& impl_of(Trainer& trainer) { return *trainer.impl_; }
 
-  /// Like `state`, but in the backend's memory. Calling the result restores it, in this trainer.
-  std::function<void()> snapshot();
-  void checkpoint(const detail::CheckpointTarget& target) const;
-  /// Takes the state from the file of `Options::checkpoint`, with `suffix` after its name. False if
-  /// there is none.
-  bool resume(const std::string& suffix = {});
-  const Context& context() const;
-  void free_entries();
-
-  Trainer(const Context& context, Ratings train, const Options& options,
-          std::optional<Ratings> test, const Model* start);
-
-  struct Impl;
   std::unique_ptr<Impl> impl_;
-  bool starts_from_model_ = false;
 };
-
-// A Trainer takes the next two steps itself. A front end needs them sooner, to read its files.
-
-/// Fills in the open options from the checkpoint that they resume, or else from any `start`.
-Options inherit_options(const Context& context, Options options, const Model* start = nullptr);
-
-/// If the preset is still open, pairs and counts get `als_options`, with a note.
-Options choose_preset(Options options, const RatingsSummary& data, std::vector<std::string>& notes);
-
-/// Completes `reading` for a training file under these `options`.
-ReadOptions reading_for(const Options& options, ReadOptions reading = {});
 
 /// The epochs to train for if the user names none. They are those of `options`, but BPR needs more
 /// on sparse data. Collective if there is a model to `start` from.
 int usual_epochs(const Options& options, const RatingsSummary& data, const Model* start = nullptr);
 
-/// Steps until `Options::epochs` or `Options::max_seconds` is reached. By default, the first
+/// Steps until `Options::epochs` or `Options::max_seconds` is reached. The first
 /// and the last report have exact metrics. With checkpoints, it may throw Suspended.
 Model train(Trainer& trainer, const EpochCallback& on_epoch = {});
 

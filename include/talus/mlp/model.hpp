@@ -39,6 +39,14 @@ struct LayerParameters {
   HostVector<const float> biases;
 };
 
+/// What surrounds the layers of a network. They see (x - mean) * factor for each feature x, and a
+/// quantity is their output plus its offset. An empty list changes nothing.
+struct NetworkScaling {
+  std::vector<double> input_means = {};
+  std::vector<double> input_factors = {};
+  std::vector<double> output_offsets = {};
+};
+
 /// A trained network, of which every rank has a copy. It never changes.
 class Model {
 public:
@@ -48,13 +56,19 @@ public:
   static Model load(const Context& context, const std::string& path);
   /// From layers that were trained elsewhere. All ranks must give the same. Without `classes`, the
   /// outputs are quantities. Two classes may share one output, which is the second's log odds.
+  /// Several such outputs need the `loss`.
   static Model from_layers(const Context& context, const std::vector<LayerParameters>& layers,
                            Activation activation = Activation::relu,
-                           const std::vector<std::string>& classes = {});
+                           const std::vector<std::string>& classes = {},
+                           const NetworkScaling& scaling = {},
+                           std::optional<Loss> loss = std::nullopt);
   /// The same model for other ranks, such as this one alone. Not collective.
   Model with_context(const Context& context) const;
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
   void save(const std::string& path) const;
+  /// What `save` writes, on every rank, and the model of those bytes.
+  std::string to_bytes() const;
+  static Model from_bytes(const Context& context, std::string_view bytes);
 
   /// Throws an Error if a result is not finite.
   Predictions predict(const Samples& samples) const;
@@ -68,21 +82,26 @@ public:
   const std::vector<int>& widths() const;
   /// Empty for the squared loss.
   const std::vector<std::string>& classes() const;
+  /// Such as "age" and "colour=red". Without a header, they are numbers.
+  std::vector<std::string> feature_names() const;
   /// Completes `options` with the shape of this model: the layers, the activation, the loss, and
   /// whether to standardise.
   Options training(Options options = {}) const;
   /// Completes `options`, so that further samples are read as those of training were.
   SampleOptions reading(SampleOptions options = {}) const;
-  /// Outputs x inputs. The first layer takes the features as they are, unless
-  /// `Options::standardize` was true; then it takes the standardized ones.
+  /// Outputs x inputs. These two have the scaling in them, so the layers take and give the user's
+  /// own units. A float cannot hold the bias for a column that lies very far from 0.
   HostMatrix<const float> weights(int layer) const;
   HostVector<const float> biases(int layer) const;
+  /// The same network with its scaling apart, which loses no digit.
+  std::vector<LayerParameters> layers() const;
+  NetworkScaling scaling() const;
 
   /// Of the parameters.
   std::string checksum() const;
 
 private:
-  friend class Trainer;
+  friend const Data& data_of(const Model& model) { return *model.data_; }
   friend struct detail::PackedNetwork;
 
   std::shared_ptr<const Data> data_;

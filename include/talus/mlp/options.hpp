@@ -2,10 +2,10 @@
 
 #include <talus/collectives/ring.hpp>
 #include <talus/core/names.hpp>
+#include <talus/core/option_table.hpp>
 #include <talus/optim/optimizer.hpp>
 #include <talus/train/checkpoint.hpp>
 #include <talus/train/class_weight.hpp>
-#include <talus/train/given.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -17,7 +17,7 @@ enum class Activation : std::uint8_t { relu, tanh, gelu, identity };
 inline constexpr std::array activation_names{"relu", "tanh", "gelu", "identity"};
 
 enum class Loss : std::uint8_t {
-  cross_entropy, ///< an output for each class
+  cross_entropy, ///< an output for each class; with several columns of labels, `binary`
   binary,        ///< an output for each column of the labels, which has two classes
   squared,       ///< an output for each column of the labels
 };
@@ -72,6 +72,8 @@ struct Options {
   Precision precision = Precision::float32;
   OptionNames given = {};
 };
+
+void add_options(OptionTable& table, Options& options);
 
 /// Throws the OptionError that a Trainer would, as far as it needs no data for that. Collective.
 void check(const Context& context, const Options& options);

@@ -3,6 +3,7 @@
 #include <talus/mlp/model.hpp>
 #include <talus/mlp/options.hpp>
 #include <talus/train/assessment.hpp>
+#include <talus/train/job.hpp>
 #include <talus/train/timing.hpp>
 
 #include <functional>
@@ -30,6 +31,7 @@ class Trainer {
 public:
   /// A copy of everything that `step` changes, for as many ranks as made it.
   struct State;
+  class Impl; ///< opaque
 
   /// The samples' Views may be shared, and must not change while the trainer lives.
   Trainer(const Context& context, Samples train, const Options& options = {},
@@ -68,30 +70,15 @@ public:
 
   /// With all that was chosen.
   const Options& options() const;
-  /// What has been decided about the data, for the user to see.
-  const std::vector<std::string>& decisions() const;
+  /// What has been decided or is doubtful, and what makes training slow here, for the user to see.
+  std::vector<std::string> notes() const;
   /// Epochs done.
   int epoch() const;
-  /// What makes training slower than it could be on this machine, for the user to see.
-  static std::vector<std::string> notes();
-  /// The same, and whether this machine lacks the precision of `options`.
-  static std::vector<std::string> notes(const Options& options);
 
 private:
-  friend class detail::EarlyStopping<Trainer>;
-  friend Model train(Trainer& trainer, const EpochCallback& on_epoch);
+  friend Impl& impl_of(Trainer& trainer) { return *trainer.impl_; }
 
-  /// Like `state`, but in the backend's memory. Calling the result restores it, in this trainer.
-  std::function<void()> snapshot();
-  void checkpoint(const detail::CheckpointTarget& target) const;
-  /// Takes the state from the file of `Options::checkpoint`, with `suffix` after its name. False if
-  /// there is none.
-  bool resume(const std::string& suffix = {});
-  const Context& context() const;
-
-  class Impl;
   std::unique_ptr<Impl> impl_;
-  bool starts_from_model_ = false;
 };
 
 /// Steps until `Options::epochs` or `Options::max_seconds` is reached. With checkpoints, it may
@@ -102,5 +89,12 @@ Model train(Trainer& trainer, const EpochCallback& on_epoch = {});
 /// as the test set.
 Model train(const Context& context, Samples samples, const Options& options = {},
             const EpochCallback& on_epoch = {});
+
+using Job = BasicJob<Model, Samples, Options>;
+void add_options(OptionTable& table, Job& job);
+Result<Model> run(const Context& context, Job job, const Observer& observer = {});
+
+/// The RMSE and R² of the first outputs of a regression, as a run reports them.
+std::string fit_text(const Metrics& metrics);
 
 } // namespace talus::mlp

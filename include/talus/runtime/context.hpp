@@ -6,6 +6,8 @@
 
 #include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
 namespace talus {
 namespace detail {
@@ -19,16 +21,24 @@ struct BackendTraits;
 /// unless it only reports a size or a setting. Call them from the thread that started MPI.
 class Context {
 public:
-  /// Duplicates `communicator`. MPI and Kokkos must be running.
+  /// Duplicates `communicator`. Kokkos must be running, and MPI too, except for MPI_COMM_SELF.
   explicit Context(MPI_Comm communicator = MPI_COMM_WORLD);
   Context(MPI_Comm communicator, const ExecutionSpace& space);
+  Context(MPI_Comm communicator, double timeout_seconds);
+  Context(MPI_Comm communicator, const ExecutionSpace& space, double timeout_seconds);
 
   int rank() const;
   int size() const;
   /// Host threads of this rank.
   int threads() const { return threads_; }
   const ExecutionSpace& space() const { return space_; }
+  /// How long any call may wait for a silent rank before it throws a PeerTimeout. A rank that
+  /// spends longer outside Talus counts as silent. A few MPI calls cannot be interrupted; there the
+  /// PeerTimeout goes to `std::terminate`. By default it is that of the Runtime.
+  double timeout_seconds() const;
 
+  /// The `text` of each rank.
+  std::vector<std::string> allgather(const std::string& text) const;
   /// Over all ranks.
   std::int64_t sum(std::int64_t value) const;
   /// Runs `local_work`, which must not communicate. If it throws on any rank, every rank throws an

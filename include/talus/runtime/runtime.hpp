@@ -2,7 +2,6 @@
 
 #include <mpi.h>
 
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -13,10 +12,8 @@ struct RuntimeOptions {
   int threads = 0;
   /// Whether to pin the threads to that share, and to keep memory in its NUMA domain.
   bool bind = true;
-  /// How long any call may wait for a silent rank before it throws a PeerTimeout, unless the wait
-  /// has a timeout of its own. A rank that spends longer outside Talus counts as silent. A few MPI
-  /// calls cannot be interrupted; there the PeerTimeout goes to `std::terminate`.
-  double timeout_seconds = std::numeric_limits<double>::infinity();
+  /// What `Context::timeout_seconds` is by default. It also covers the start and the end of MPI.
+  double timeout_seconds = 600;
 };
 
 /// Starts MPI and Kokkos, unless the caller already has, and stops only what it started.
@@ -28,7 +25,7 @@ public:
   /// The same. MPI libraries no longer need the arguments of the program.
   Runtime(int& argc, char**& argv, const RuntimeOptions& options = {});
   /// The same, but only the ranks of `communicator` take part, and share their nodes among them.
-  /// MPI must be running.
+  /// MPI_COMM_SELF neither needs MPI nor starts it.
   Runtime(MPI_Comm communicator, const RuntimeOptions& options);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;

@@ -17,8 +17,6 @@ struct Options {
   Technique technique = Technique::all;
   /// Whether keys are scattered over their home ranks, which otherwise have consecutive ones.
   bool random_homes = false;
-  /// How long a wait may last before it throws a PeerTimeout, after which the Store is unusable.
-  double timeout_seconds = 600;
 };
 
 /// An access is one key of a pull, a push or a request for slots.

@@ -40,6 +40,7 @@ struct Slots {
 /// Only the members that say so are collective. Ranks serve each other inside calls to any Store,
 /// so `synchronize` before blocking elsewhere while another rank may be waiting for a remote key.
 /// An unknown key or a wrong shape throws std::invalid_argument on that rank, and changes nothing.
+/// After a PeerTimeout, the Store is unusable.
 template <class Scalar>
 class Store {
 public:

@@ -9,11 +9,6 @@
 
 namespace talus {
 class Context;
-namespace detail {
-struct CheckpointTarget;
-template <class Trainer>
-class EarlyStopping;
-} // namespace detail
 
 /// `train` writes checkpoints between epochs or iterations: at intervals, when it stops early, and
 /// at the end. The file is always a whole one. All ranks must give the same settings. `train`

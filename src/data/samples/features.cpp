@@ -2,6 +2,7 @@
 
 #include "comm/slices.hpp"
 #include "core/kokkos/host_threads.hpp"
+#include "machine/memory.hpp"
 
 #include <fmt/format.h>
 
@@ -59,20 +60,20 @@ std::int64_t columns_of(const Features& features) {
                                                          : std::get<1>(features).extent(1));
 }
 
-SparseRows transposed(const SparseRows& rows) {
-  const std::int64_t count = rows_of(rows);
-  KOKKOS_EXPECTS(count <= most_features);
-  const auto entries = static_cast<std::int64_t>(rows.values.size());
-  SparseRows result{count, HostVector<std::int64_t>("talus::data::offsets", rows.columns + 1),
+SparseRows transposed(const SparseRows& rows, Range part) {
+  KOKKOS_EXPECTS(part.size() <= most_features);
+  const std::int64_t entries =
+      part.size() > 0 ? rows.offsets(part.end) - rows.offsets(part.begin) : 0;
+  SparseRows result{part.size(), HostVector<std::int64_t>("talus::data::offsets", rows.columns + 1),
                     comm::allocate_rows_like(rows.indices, entries),
                     comm::allocate_rows_like(rows.values, entries)};
   const std::span offsets(result.offsets.data(), result.offsets.size());
-  for (const std::int32_t column : elements_of(rows.indices))
-    ++offsets[column + 1];
+  for_each_value(rows, part,
+                 [&](std::int64_t, std::int64_t column, double) { ++offsets[column + 1]; });
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   std::vector<std::int64_t> next(offsets.begin(), offsets.end());
-  for_each_value(rows, {0, count}, [&](std::int64_t row, std::int64_t column, double value) {
-    result.indices(next[column]) = static_cast<std::int32_t>(row);
+  for_each_value(rows, part, [&](std::int64_t row, std::int64_t column, double value) {
+    result.indices(next[column]) = static_cast<std::int32_t>(row - part.begin);
     result.values(next[column]++) = value;
   });
   return result;
@@ -92,6 +93,16 @@ ExactFeatures exact_features(const Features& features, std::vector<std::int64_t>
                      values(row, places[feature]) += value;
                  });
   return {std::move(chosen), values};
+}
+
+void require_room_to_measure(const Communicator& comm, const Features& features,
+                             const std::string& source) {
+  const std::int64_t width = columns_of(features);
+  const double bytes = sizeof(double) * (2.0 * host_threads() + 12) * static_cast<double>(width);
+  comm.agree([&] {
+    machine::require_memory(bytes, fmt::format("{}: the statistics of {} features", source, width),
+                            "number the features without gaps");
+  });
 }
 
 std::vector<std::pair<double, double>> feature_ranges(const Communicator& comm,

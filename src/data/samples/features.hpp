@@ -35,8 +35,8 @@ void for_each_value(const Features& features, Range rows, Visit visit) {
   std::visit(visit_rows, features);
 }
 
-/// The columns as rows, each with its entries in the order of the rows.
-SparseRows transposed(const SparseRows& rows);
+/// The columns of a `part` of the rows as rows, each with its entries in the order of the rows.
+SparseRows transposed(const SparseRows& rows, Range part);
 
 /// Copies the `chosen` features.
 ExactFeatures exact_features(const Features& features, std::vector<std::int64_t> chosen);
@@ -47,6 +47,11 @@ inline bool is_offset_range(double low, double high) {
 }
 
 // The rest is collective.
+
+/// Throws an Error unless there is memory for statistics of each feature. Sparse rows may be tiny,
+/// and yet have billions.
+void require_room_to_measure(const Communicator& comm, const Features& features,
+                             const std::string& source);
 
 /// The lowest and the highest stored value of each feature.
 std::vector<std::pair<double, double>> feature_ranges(const Communicator& comm,

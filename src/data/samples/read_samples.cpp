@@ -201,6 +201,8 @@ void round_features(const Communicator& comm, const SampleRequest& request, Samp
   constexpr double most_density = 0.02;
   if (std::holds_alternative<HostMatrix<float>>(table.features))
     return;
+  if (!request.encoding)
+    require_room_to_measure(comm, table.features, table.source);
   const auto offsets =
       request.encoding ? request.encoding->offset_features : offset_features(comm, table.features);
   if (!request.encoding && !offsets.empty()) {

@@ -60,6 +60,13 @@ std::string Encoding::name_of_feature(std::int64_t feature, std::int64_t column)
              : spelled(name.substr(0, joint)) + " & " + spelled(name.substr(joint + 1));
 }
 
+std::vector<std::string> Encoding::feature_names() const {
+  Fields all;
+  for (const std::int64_t column : columns_of_features())
+    all.push_back(name_of_feature(std::ssize(all), column));
+  return all;
+}
+
 std::vector<std::string> Encoding::folded_names() const {
   Fields folded;
   for (std::size_t column = 0; column < names.size(); ++column)

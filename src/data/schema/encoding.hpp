@@ -63,6 +63,8 @@ struct Encoding {
   /// For a person: "age", "colour=red", "colour=red & size=large", or a number as in the file.
   /// `column` is its element of `columns_of_features`.
   std::string name_of_feature(std::int64_t feature, std::int64_t column) const;
+  /// That of each.
+  std::vector<std::string> feature_names() const;
   /// A line for each of `roles`.
   std::vector<ColumnSummary> describe() const;
 

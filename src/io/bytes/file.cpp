@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -62,6 +63,14 @@ Descriptor Descriptor::standard_output() {
   Descriptor result;
   result.number_ = dup(STDOUT_FILENO);
   result.name_ = "standard output";
+  return result;
+}
+
+Descriptor Descriptor::in_memory(std::string_view bytes) {
+  Descriptor result;
+  result.number_ = memfd_create("talus", MFD_CLOEXEC);
+  result.name_ = "the model's bytes";
+  result.write_at(0, std::as_bytes(std::span(bytes)));
   return result;
 }
 

@@ -25,6 +25,8 @@ public:
   ~Descriptor();
 
   static Descriptor standard_output();
+  /// A file without a path, which holds a copy of `bytes`.
+  static Descriptor in_memory(std::string_view bytes);
 
   const std::string& name() const { return name_; }
   std::int64_t size() const;

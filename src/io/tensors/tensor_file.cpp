@@ -55,9 +55,22 @@ bool fits(const TensorInfo& info, std::int64_t limit) {
   return info.element_bytes() > 0 && bytes <= limit;
 }
 
+/// No two ranks have the same byte, so a sum joins them. Collective.
+std::string join_extents(const Communicator& comm, const std::vector<FileExtent>& extents,
+                         std::int64_t size) {
+  std::string image;
+  comm.agree([&] { image.resize(round_up(size, length_bytes)); });
+  for (const auto& [offset, bytes] : extents)
+    std::ranges::copy(bytes, reinterpret_cast<std::byte*>(image.data()) + offset);
+  comm.sum_each(
+      std::span(reinterpret_cast<std::int64_t*>(image.data()), image.size() / length_bytes));
+  image.resize(size);
+  return image;
+}
+
 } // namespace
 
-void write_tensor_file(const Communicator& comm, const Destination& destination, FileFormat format,
+void write_tensor_file(const Communicator& comm, const TensorTarget& target, FileFormat format,
                        std::vector<TensorPart> parts, Metadata metadata, ReadBack read_back) {
   const ProfilingRegion region("talus::io::write_tensors");
   std::ranges::stable_sort(parts, std::greater(), // widest first keeps every tensor aligned
@@ -73,10 +86,16 @@ void write_tensor_file(const Communicator& comm, const Destination& destination,
   std::vector<FileExtent> extents;
   if (comm.is_root())
     extents.push_back({0, std::as_bytes(std::span(header))});
-  for (std::int64_t offset = std::ssize(header); const TensorPart& part : parts) {
+  std::int64_t offset = std::ssize(header);
+  for (const TensorPart& part : parts) {
     extents.push_back({offset + part.first * part.info.element_bytes(), part.bytes});
     offset += bytes_of(part.info);
   }
+  if (std::string* const* image = std::get_if<std::string*>(&target)) {
+    **image = join_extents(comm, extents, offset);
+    return;
+  }
+  const auto& destination = std::get<Destination>(target);
   SharedOutput output(comm, destination);
   output.write(extents);
   if (read_back == ReadBack::yes) {
@@ -116,6 +135,13 @@ TensorFile::TensorFile(const Communicator& comm, Descriptor file, FileFormat for
     if (verifies_checksums && found != metadata_["checksum"])
       fail_as_damaged("its contents do not match its checksum");
   });
+}
+
+TensorFile TensorFile::of_bytes(const Communicator& comm, std::string_view bytes,
+                                FileFormat format) {
+  Descriptor file;
+  comm.agree([&] { file = Descriptor::in_memory(bytes); });
+  return {comm, std::move(file), format};
 }
 
 Metadata TensorFile::metadata_of(const Communicator& comm, const std::string& path,

@@ -3,6 +3,8 @@
 #include "io/bytes/output_file.hpp"
 #include "io/tensors/tensor.hpp"
 
+#include <variant>
+
 namespace talus::io {
 
 /// What a safetensors file of Talus holds, and in which version of its layout.
@@ -14,9 +16,12 @@ struct FileFormat {
 /// Whether a new file must pass a reader's checks before it replaces the old one.
 enum class ReadBack : std::uint8_t { no, yes };
 
+/// A file, or a string that every rank gets.
+using TensorTarget = std::variant<Destination, std::string*>;
+
 /// Writes a safetensors file to which each rank contributes its part of every tensor. The file
 /// appears whole or not at all. Collective.
-void write_tensor_file(const Communicator& comm, const Destination& destination, FileFormat format,
+void write_tensor_file(const Communicator& comm, const TensorTarget& target, FileFormat format,
                        std::vector<TensorPart> parts, Metadata metadata,
                        ReadBack read_back = ReadBack::no);
 
@@ -30,10 +35,14 @@ public:
   /// The same, for a file that all ranks have open.
   TensorFile(const Communicator& comm, Descriptor file, FileFormat format);
 
+  /// The same, for the `bytes` of a file, which all ranks have.
+  static TensorFile of_bytes(const Communicator& comm, std::string_view bytes, FileFormat format);
+
   /// Reads and checks the header alone. Collective.
   static Metadata metadata_of(const Communicator& comm, const std::string& path, FileFormat format);
 
   // The rest is local, and throws an Error if the file lacks what is asked for.
+  const std::string& name() const { return file_.name(); }
   const Metadata& metadata() const { return metadata_; }
   bool has(const std::string& name) const { return tensors_.contains(name); }
   const TensorInfo& info(const std::string& name) const;

@@ -13,13 +13,15 @@ namespace {
 /// One row of the product of sparse rows and a matrix. Each sum has one owner and a fixed order.
 struct SparseTimesMatrix {
   DeviceRows rows;
+  std::int64_t first;
   Matrix<const double> matrix;
   Matrix<double> product;
 
   template <class Part>
-  KOKKOS_FUNCTION void operator()(std::int64_t row, Part part) const {
+  KOKKOS_FUNCTION void operator()(std::int64_t place, Part part) const {
     const int width = product.extent_int(1);
-    double* __restrict sums = &product(row, 0);
+    const std::int64_t row = first + place;
+    double* __restrict sums = &product(place, 0);
     for (int k = part.first; k < width; k += Part::step)
       sums[k] = 0;
     for (std::int64_t entry = rows.offsets(row); entry < rows.offsets(row + 1); ++entry) {
@@ -34,16 +36,17 @@ struct SparseTimesMatrix {
 };
 
 /// Dense rows may be `transposed`; sparse ones are stored as they are needed.
-void multiply_rows(const Context& context, const DeviceRows& rows, bool transposed,
+void multiply_rows(const Context& context, const DeviceRows& rows, Range part, bool transposed,
                    const Matrix<double>& matrix, const Matrix<double>& product) {
   if (rows.sparse) {
     for_each_row("talus::logreg::sparse_product", context.space(), traits_of(context).teams,
-                 rows.count, {64, rows.entries_per_row() * product.extent_int(1)},
-                 SparseTimesMatrix{rows, matrix, product});
+                 part.size(), {64, rows.entries_per_row() * product.extent_int(1)},
+                 SparseTimesMatrix{rows, part.begin, matrix, product});
     return;
   }
   // NOLINTNEXTLINE(*-const-cast): a vendor's GEMM is reached only if all Views have one type
-  const Matrix<double> dense(const_cast<double*>(rows.dense.data()), rows.count, rows.columns);
+  const Matrix<double> dense(const_cast<double*>(rows.dense.data()) + part.begin * rows.columns,
+                             part.size(), rows.columns);
   blas::multiply(context.space(), transposed ? "T" : "N", dense, "N", matrix, product);
 }
 
@@ -84,6 +87,7 @@ struct SettleScores {
   using value_type = double[]; // NOLINT(readability-identifier-naming): Kokkos asks for it
 
   DeviceRows rows;
+  std::int64_t first;
   Matrix<double> scores;
   unsigned value_count = 2;
 
@@ -91,7 +95,7 @@ struct SettleScores {
     constexpr double negligible = -200; // whose products would become subnormal, and slow
     const int classes = scores.extent_int(1);
     const auto label = static_cast<int>(rows.signs(row));
-    double* score = &scores(row, 0);
+    double* score = &scores(row - first, 0);
     int best = 0;
     double finite = 0; // 0 times anything else is NaN
     for (int k = 0; k < classes; ++k) {
@@ -112,49 +116,73 @@ struct SettleScores {
   }
 };
 
+std::int64_t batch_rows(const DeviceRows& rows, std::int64_t columns, int classes) {
+  constexpr std::int64_t scores = 1 << 22;
+  // A batch of sparse rows costs a pass over the whole gradient, so it must not be much smaller.
+  return std::min(rows.count,
+                  std::max({scores / classes, rows.sparse ? columns : 0, std::int64_t{64}}));
+}
+
 class SoftmaxGradient {
 public:
   SoftmaxGradient(const Context& context, const Dataset& data, int classes)
       : context_(context), softmax_(context, data, data.columns(), classes),
-        columns_(by_columns(data)),
-        ones_(allocate<Matrix<double>>(context.space(), "talus::logreg::ones", 1, data.rows())),
-        by_column_(allocate<Matrix<double>>(context.space(), "talus::logreg::gradient",
-                                            data.columns() + 1, classes)) {
+        ones_(allocate<Matrix<double>>(context.space(), "talus::logreg::ones", 1,
+                                       softmax_.batch_from(0).size())) {
     Kokkos::deep_copy(context.space(), ones_, 1.0);
+    const auto* sparse = std::get_if<SparseRows>(&data.features);
+    for (std::int64_t row = 0; row < data.rows() || batches_.empty();
+         row = batches_.back().rows.end) {
+      const Range rows = softmax_.batch_from(row);
+      batches_.push_back(
+          {rows, sparse != nullptr
+                     ? DeviceRows::of(context.space(), {data::transposed(*sparse, rows)})
+                     : softmax_.rows()});
+    }
+    const std::int64_t length = (data.columns() + 1) * classes;
+    sum_ = allocate<Vector<double>>(context.space(), "talus::logreg::gradient", length);
+    term_ = allocate<Vector<double>>(context.space(), "talus::logreg::gradient",
+                                     batches_.size() > 1 ? length : 0);
   }
 
   double operator()(const Vector<const double>& points, const Vector<double>& gradient) {
-    const int columns = by_column_.extent_int(0) - 1;
-    const int classes = by_column_.extent_int(1);
-    const Matrix<double> slopes = softmax_.score(part_of(points, 0, gradient.size()));
-    double loss = softmax_.settle().loss;
-    multiply_rows(context_, columns_, true, slopes,
-                  Matrix<double>(by_column_.data(), columns, classes));
-    blas::multiply(context_.space(), "N", ones_, "N", slopes,
-                   Matrix<double>(by_column_.data() + by_column_.size() - classes, 1, classes));
-    for_each_span(
-        "talus::logreg::by_class", context_.space(), columns + 1, {256, classes},
-        GradientByClass{by_column_, Matrix<double>(gradient.data(), classes, columns + 1)});
-    if (points.size() > gradient.size()) {
-      softmax_.score(part_of(points, gradient.size(), gradient.size()));
-      loss = softmax_.settle().loss;
+    const std::int64_t columns = softmax_.rows().columns;
+    const std::int64_t classes = static_cast<std::int64_t>(sum_.size()) / (columns + 1);
+    Softmax::Sums sums;
+    softmax_.set_point(part_of(points, 0, gradient.size()));
+    for (const auto& [rows, by_columns] : batches_) {
+      const Matrix<double> slopes = softmax_.score(rows);
+      softmax_.settle(rows, sums);
+      double* result = (rows.begin == 0 ? sum_ : term_).data();
+      multiply_rows(context_, by_columns, by_columns.sparse ? Range{0, columns} : rows, true,
+                    slopes, Matrix<double>(result, columns, classes));
+      blas::multiply(context_.space(), "N", Matrix<double>(ones_.data(), 1, rows.size()), "N",
+                     slopes, Matrix<double>(result + columns * classes, 1, classes));
+      if (rows.begin > 0)
+        combine(context_.space(), sum_, 1, sum_, 1, term_);
     }
+    for_each_span("talus::logreg::by_class", context_.space(), columns + 1, {256, classes},
+                  GradientByClass{Matrix<double>(sum_.data(), columns + 1, classes),
+                                  Matrix<double>(gradient.data(), classes, columns + 1)});
+    if (points.size() > gradient.size())
+      sums = softmax_.measure(part_of(points, gradient.size(), gradient.size()));
     fence(context_.space());
-    return loss;
+    return sums.loss;
   }
 
 private:
-  DeviceRows by_columns(const Dataset& data) const {
-    const auto* sparse = std::get_if<SparseRows>(&data.features);
-    return sparse != nullptr ? DeviceRows::of(context_.space(), {data::transposed(*sparse)})
-                             : softmax_.rows();
-  }
+  struct Batch {
+    Range rows;
+    DeviceRows by_columns; ///< its own transpose if it is sparse, and otherwise all rows
+  };
 
   Context context_;
   Softmax softmax_;
-  DeviceRows columns_;
   Matrix<double> ones_;
-  Matrix<double> by_column_;
+  std::vector<Batch> batches_;
+  // Both are columns x classes, with a last row for the intercepts.
+  Vector<double> sum_;
+  Vector<double> term_;
 };
 
 } // namespace
@@ -163,29 +191,47 @@ Softmax::Softmax(const Context& context, const Dataset& rows, std::int64_t colum
     : context_(context), rows_(DeviceRows::of(context.space(), rows)),
       by_column_(allocate<Matrix<double>>(context.space(), "talus::logreg::weights",
                                           rows_.sparse ? columns : rows_.columns, classes)),
-      scores_(allocate<Matrix<double>>(context.space(), "talus::logreg::scores", rows_.count,
-                                       classes)) {}
+      scores_(allocate<Matrix<double>>(context.space(), "talus::logreg::scores",
+                                       batch_rows(rows_, columns, classes), classes)) {}
 
-const Matrix<double>& Softmax::score(const Vector<const double>& point) {
+void Softmax::set_point(const Vector<const double>& point) {
   const int classes = scores_.extent_int(1);
-  const Matrix<const double> blocks(point.data(), classes, point.size() / classes);
+  point_ = point;
   for_each_span("talus::logreg::by_column", context_.space(), by_column_.extent_int(0),
-                {256, classes}, WeightsByColumn{blocks, by_column_});
-  multiply_rows(context_, rows_, false, by_column_, scores_);
-  for_each_span("talus::logreg::add_intercepts", context_.space(), rows_.count, {256, classes},
-                AddIntercepts{blocks, scores_});
-  return scores_;
+                {256, classes},
+                WeightsByColumn{Matrix<const double>(point.data(), classes, point.size() / classes),
+                                by_column_});
 }
 
-Softmax::Sums Softmax::settle() const {
-  std::array<double, 2> sums{};
+Matrix<double> Softmax::score(Range batch) const {
+  const int classes = scores_.extent_int(1);
+  const Matrix<double> scores(scores_.data(), batch.size(), classes);
+  multiply_rows(context_, rows_, batch, false, by_column_, scores);
+  for_each_span(
+      "talus::logreg::add_intercepts", context_.space(), batch.size(), {256, classes},
+      AddIntercepts{Matrix<const double>(point_.data(), classes, point_.size() / classes), scores});
+  return scores;
+}
+
+void Softmax::settle(Range batch, Sums& sums) const {
+  std::array<double, 2> own{};
   Kokkos::parallel_reduce("talus::logreg::settle",
                           Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>(
-                              context_.space(), 0, rows_.count),
-                          SettleScores{rows_, scores_},
-                          HostVector<double>(sums.data(), sums.size()));
+                              context_.space(), batch.begin, batch.end),
+                          SettleScores{rows_, batch.begin, scores_},
+                          HostVector<double>(own.data(), own.size()));
   fence(context_.space());
-  return {sums[0], sums[1]};
+  sums = {sums.loss + own[0], sums.correct + own[1]};
+}
+
+Softmax::Sums Softmax::measure(const Vector<const double>& point) {
+  Sums sums;
+  set_point(point);
+  for (Range batch = batch_from(0); batch.size() > 0; batch = batch_from(batch.end)) {
+    score(batch);
+    settle(batch, sums);
+  }
+  return sums;
 }
 
 Gradient make_softmax_gradient(const Context& context, const Dataset& rows, int classes) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "core/util/range.hpp"
 #include "logreg/kernels/rows.hpp"
 
 namespace talus::logreg {
 
-/// The multinomial loss of some rows, whose labels are class numbers.
+/// The multinomial loss of some rows, whose labels are class numbers. It takes them in batches,
+/// whose scores need little more memory than the weights do.
 class Softmax {
 public:
   /// Over the rows, with their weights.
@@ -18,15 +20,24 @@ public:
 
   const DeviceRows& rows() const { return rows_; }
 
-  /// Rows x classes, valid until the next call. Columns that `point` lacks count as zeros.
-  const Matrix<double>& score(const Vector<const double>& point);
-  /// Follows `score`, and replaces each score with the derivative of the loss by it. The loss is
-  /// not finite if a score is not.
-  Sums settle() const;
+  Range batch_from(std::int64_t row) const {
+    return {row, std::min(rows_.count, row + scores_.extent_int(0))};
+  }
+
+  /// Columns that `point` lacks count as zeros. It must stay as it is while rows are scored.
+  void set_point(const Vector<const double>& point);
+  /// Rows x classes, valid until the next call.
+  Matrix<double> score(Range batch) const;
+  /// Follows `score`, adds to `sums`, and replaces each score with the derivative of the loss by
+  /// it. The loss is not finite if a score is not.
+  void settle(Range batch, Sums& sums) const;
+  /// Over all rows.
+  Sums measure(const Vector<const double>& point);
 
 private:
   Context context_;
   DeviceRows rows_;
+  Vector<const double> point_;
   Matrix<double> by_column_; ///< columns x classes, so that a row's classes share each load
   Matrix<double> scores_;
 };

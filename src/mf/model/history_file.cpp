@@ -1,7 +1,6 @@
 #include "mf/model/history_file.hpp"
 
 #include "io/bytes/paths.hpp"
-#include "io/bytes/shared_file.hpp"
 
 #include <fmt/format.h>
 
@@ -67,7 +66,7 @@ void check_history_path(const Context& context, const std::string& path) {
   });
 }
 
-void write_history(const Communicator& comm, const io::Destination& destination,
+void write_history(const Communicator& comm, const io::TensorTarget& target,
                    const EntriesByRow& history, const std::string& checksum) {
   const std::int64_t first = comm.sum_before(std::ssize(history.columns));
   const std::int64_t total = comm.sum(std::ssize(history.columns));
@@ -85,17 +84,14 @@ void write_history(const Communicator& comm, const io::Destination& destination,
       parts.push_back(io::tensor_part("values", {total}, first, std::span(values)));
   };
   std::visit(add_values, history.values);
-  io::write_tensor_file(comm, destination, history_format, parts, {{"model_checksum", checksum}});
+  io::write_tensor_file(comm, target, history_format, parts, {{"model_checksum", checksum}});
 }
 
-EntriesByRow read_history(const std::string& path, const ModelData& model,
+EntriesByRow read_history(const io::TensorFile& file, const ModelData& model,
                           const std::string& checksum) {
   const Communicator& comm = communicator_of(model.context);
-  if (!io::root_finds(comm, path))
-    throw Error(fmt::format("{}: this file is missing, and with it the model's history", path));
-  const io::TensorFile file(comm, path, history_format);
   if (io::Metadata metadata = file.metadata(); metadata["model_checksum"] != checksum)
-    throw Error(fmt::format("{}: this is the history of another model", path));
+    throw Error(fmt::format("{}: this is the history of another model", file.name()));
   const std::int64_t rows = model.ids.rows.count();
   EntriesByRow history{rows, comm.share(rows), {}, {}, {}};
   comm.agree([&] { read_own_rows(file, model.ids.columns.count(), history); });

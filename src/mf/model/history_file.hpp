@@ -1,6 +1,5 @@
 #pragma once
 
-#include "io/bytes/output_file.hpp"
 #include "io/tensors/tensor_file.hpp"
 #include "mf/model/model_data.hpp"
 
@@ -10,11 +9,11 @@ namespace talus::mf {
 
 inline constexpr io::FileFormat history_format{"mf-history", 1};
 
-void write_history(const Communicator& comm, const io::Destination& destination,
+void write_history(const Communicator& comm, const io::TensorTarget& target,
                    const EntriesByRow& history, const std::string& checksum);
 
 /// Throws an Error unless the file is the history of `model`.
-EntriesByRow read_history(const std::string& path, const ModelData& model,
+EntriesByRow read_history(const io::TensorFile& file, const ModelData& model,
                           const std::string& checksum);
 
 } // namespace talus::mf

@@ -129,10 +129,10 @@ std::variant<StoredFactors<float>, StoredFactors<double>> Model::stored_factors(
 Factors Model::factors(Side side) const {
   const Communicator& comm = communicator_of(data_->context);
   const Range own = comm.share(size(side));
-  Factors result{
-      data_->ids[side].own_names(comm),
-      {size(side), own.begin, HostMatrix<double>("talus::mf::vectors", own.size(), rank())},
-      HostVector<double>("talus::mf::biases", own.size())};
+  Factors result{data_->ids[side].own_names(comm),
+                 MatrixSlice{size(side), own.begin,
+                             HostMatrix<double>("talus::mf::vectors", own.size(), rank())},
+                 HostVector<double>("talus::mf::biases", own.size())};
   const auto copy = [&](const auto& sides) {
     std::copy_n(sides[side].vectors.data(), own.size() * rank(), result.vectors.values.data());
     std::copy_n(sides[side].biases.data(), own.size(), result.biases.data());

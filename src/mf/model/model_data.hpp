@@ -51,6 +51,9 @@ struct Model::Data {
   mutable std::optional<double> longest_column = std::nullopt;
 
   const Objective& objective() const;
+  bool is_nonnegative() const {
+    return metadata.contains("nonnegative") && metadata.at("nonnegative") == "true";
+  }
 };
 using ModelData = Model::Data;
 

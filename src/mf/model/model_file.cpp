@@ -2,6 +2,7 @@
 
 #include "core/kokkos/allocate.hpp"
 #include "data/ids/id_tensors.hpp"
+#include "io/bytes/shared_file.hpp"
 #include "mf/layout/row_layout.hpp"
 #include "mf/model/history_file.hpp"
 
@@ -83,38 +84,23 @@ std::vector<char> read_unused(const io::TensorFile& file, const ModelData& model
   return marks;
 }
 
-} // namespace
-
-void Model::save(const std::string& path) const {
-  const Communicator& comm = communicator_of(data_->context);
-  if (data_->history)
-    check_history_path(data_->context, path);
-  with_tensors(*data_, [&](std::vector<io::TensorPart> parts, const io::Metadata& metadata) {
-    int version = 1; // the lowest that can hold it
+/// `with_tensors`, for all that the file has.
+template <class Use>
+void with_file_contents(const ModelData& model, Use use) {
+  with_tensors(model, [&](std::vector<io::TensorPart> parts, const io::Metadata& metadata) {
     for (const Side side : both_sides)
-      if (const std::int64_t count = data_->ids[side].count(); data_->unused[side].count > 0) {
+      if (const std::int64_t count = model.ids[side].count(); model.unused[side].count > 0)
         parts.push_back(io::tensor_part<char>(name_of(side) + "_unused", {count},
-                                              comm.share(count).begin, data_->unused[side].own));
-        version = 2;
-      }
-    io::OutputSet files;
-    if (data_->history)
-      write_history(comm, {history_path(data_->context, path), &files, path}, *data_->history,
-                    io::checksum_of(comm, parts));
-    io::write_tensor_file(comm, {path, &files}, {model_format.name, version}, parts, metadata);
-    comm.on_root([&] { files.commit_keeping_last(); });
+                                              communicator_of(model.context).share(count).begin,
+                                              model.unused[side].own));
+    use(parts, metadata);
   });
 }
 
-std::string Model::checksum() const {
-  return with_tensors(*data_, [&](const auto& parts, const io::Metadata&) {
-    return io::checksum_of(communicator_of(data_->context), parts);
-  });
-}
-
-Model Model::load(const Context& context, const std::string& path, bool with_history) {
+/// `open_history` may be empty. It throws an Error if the history is lost.
+Model model_in(const Context& context, const io::TensorFile& file,
+               const std::function<io::TensorFile()>& open_history) {
   const Communicator& comm = communicator_of(context);
-  const io::TensorFile file(comm, path, model_format);
   auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, 0, 0, 1, file.metadata()});
   comm.agree([&] {
     file.read("mean", {1}, 0, std::span(&model->mean, 1));
@@ -130,14 +116,75 @@ Model Model::load(const Context& context, const std::string& path, bool with_his
         [&] { marks = read_unused(file, *model, side, comm.share(model->ids[side].count())); });
     model->unused[side] = UnusedIds::of(comm, std::move(marks));
   }
-  if (io::Metadata metadata = file.metadata(); with_history && metadata[history_key] == "kept")
+  if (io::Metadata metadata = file.metadata(); open_history && metadata[history_key] == "kept")
     try {
       model->history = std::make_shared<EntriesByRow>(
-          read_history(history_path(context, path), *model, metadata["checksum"]));
+          read_history(open_history(), *model, metadata["checksum"]));
     } catch (const Error& error) {
       model->history_fault = error.what();
     }
   return Model(std::move(model));
+}
+
+} // namespace
+
+void Model::save(const std::string& path) const {
+  const Communicator& comm = communicator_of(data_->context);
+  if (data_->history)
+    check_history_path(data_->context, path);
+  with_file_contents(*data_, [&](const auto& parts, const io::Metadata& metadata) {
+    io::OutputSet files;
+    if (data_->history)
+      write_history(comm, io::Destination(history_path(data_->context, path), &files, path),
+                    *data_->history, io::checksum_of(comm, parts));
+    io::write_tensor_file(comm, io::Destination(path, &files), model_format, parts, metadata);
+    comm.on_root([&] { files.commit_keeping_last(); });
+  });
+}
+
+std::string Model::to_bytes() const {
+  std::string bytes;
+  with_file_contents(*data_, [&](const auto& parts, const io::Metadata& metadata) {
+    io::write_tensor_file(communicator_of(data_->context), &bytes, model_format, parts, metadata);
+  });
+  return bytes;
+}
+
+std::string Model::history_bytes() const {
+  const Communicator& comm = communicator_of(data_->context);
+  std::string bytes;
+  if (data_->history)
+    with_file_contents(*data_, [&](const auto& parts, const io::Metadata&) {
+      write_history(comm, &bytes, *data_->history, io::checksum_of(comm, parts));
+    });
+  return bytes;
+}
+
+std::string Model::checksum() const {
+  return with_tensors(*data_, [&](const auto& parts, const io::Metadata&) {
+    return io::checksum_of(communicator_of(data_->context), parts);
+  });
+}
+
+Model Model::load(const Context& context, const std::string& path, bool with_history) {
+  const Communicator& comm = communicator_of(context);
+  const auto open_history = [&] {
+    const std::string own = history_path(context, path);
+    if (!io::root_finds(comm, own))
+      throw Error(own + ": this file is missing, and with it the model's history");
+    return io::TensorFile(comm, own, history_format);
+  };
+  return model_in(context, {comm, path, model_format},
+                  with_history ? open_history : std::function<io::TensorFile()>());
+}
+
+Model Model::from_bytes(const Context& context, std::string_view bytes, std::string_view history) {
+  const Communicator& comm = communicator_of(context);
+  return model_in(context, io::TensorFile::of_bytes(comm, bytes, model_format), [&] {
+    if (history.empty())
+      throw Error("the bytes of the model's history were not given");
+    return io::TensorFile::of_bytes(comm, history, history_format);
+  });
 }
 
 } // namespace talus::mf

@@ -59,7 +59,7 @@ public:
         throw Error(fmt::format("the model does not say with which {} it was trained", name));
       return value;
     };
-    rule_ = {setting("step"), setting("lambda"), model.metadata.contains("nonnegative")};
+    rule_ = {setting("step"), setting("lambda"), model.is_nonnegative()};
     if (objective_.method == Method::als) {
       confidence_ = {setting("confidence"), setting("mean_count")};
       penalty_per_weight_ = setting("penalty_per_weight");

@@ -220,21 +220,53 @@ RankingMetrics measure_popularity(const Model& model, int top, const Ratings& te
   return measure_popular(data, top, held_out, Seen(data, &seen));
 }
 
-ListAssessment assess_lists(const Model& model, int top, const Ratings& test, const Ratings* seen) {
+namespace {
+
+std::string ranking_text(const RankingMetrics& metrics, int top) {
+  return fmt::format("precision@{0} {1:.4f}  recall@{0} {2:.4f}  NDCG@{0} {3:.4f}  MAP {4:.4f}  "
+                     "hit rate {5:.4f}  coverage {6:.4f}",
+                     top, metrics.precision, metrics.recall, metrics.ndcg, metrics.map,
+                     metrics.hit_rate, metrics.coverage);
+}
+
+void report_lists(const ListAssessment& lists, int top, const Observer& observer) {
+  const auto& [own, popular, new_users, shortfall] = lists;
+  if (own.users == 0) {
+    observer.report(
+        "no user of the model has a test item that they have not seen, so there is no NDCG");
+  } else {
+    observer.report(fmt::format("this model:   {}, over the {} users with test items",
+                                ranking_text(own, top), own.users));
+    observer.report("most popular: " + (popular ? ranking_text(*popular, top)
+                                                : "not known without a history or `.exclude`"));
+  }
+  if (new_users.users > 0)
+    observer.report(
+        fmt::format("new users:    {}, over the {} whom training lacked, who get the most "
+                    "popular items",
+                    ranking_text(new_users, top), new_users.users));
+  if (shortfall)
+    observer.warn(*shortfall);
+}
+
+} // namespace
+
+ListAssessment assess_lists(const Model& model, int top, const Ratings& test, const Ratings* seen,
+                            const Observer& observer) {
   const ModelData& data = data_of(model);
   const EntriesByRow held_out = chosen_by_user(data, test);
   const Seen known(data, seen);
   ListAssessment result{measure_model(data, top, held_out, known)};
   result.new_users = measure_new_users(data, top, test);
-  if (!known.is_known())
-    return result;
-  const double trivial = result.popular.emplace(measure_popular(data, top, held_out, known)).ndcg;
-  if (result.model.ndcg <= trivial)
+  if (known.is_known())
+    result.popular = measure_popular(data, top, held_out, known);
+  if (result.popular && result.model.ndcg <= result.popular->ndcg)
     result.shortfall = fmt::format(
         "on the test entries, the model is no better than the trivial predictor: its NDCG is "
         "{:.4f}, and always the most popular items have {:.4f}{}",
-        result.model.ndcg, trivial,
+        result.model.ndcg, result.popular->ndcg,
         model.is_implicit() ? "" : "; it predicts ratings, so for lists give `.method = als`");
+  report_lists(result, top, observer);
   return result;
 }
 

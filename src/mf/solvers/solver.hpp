@@ -57,14 +57,12 @@ public:
 /// All that the rest of the module asks about an Algorithm.
 struct SolverFactory {
   /// Throws an OptionError for what it cannot do, on this rank alone.
-  void (*validate)(const Options&);
+  void (*check)(const Options&);
   /// Fills in what the options leave open.
   /// Collective.
   Options (*complete)(const Context&, const data::RatingsData&, Options);
-  /// Adds its own options to those that shape the model.
-  void (*describe)(const Options&, io::Metadata&);
-  /// Those of them that follow the ranks, and that a resumed run may therefore change.
-  std::vector<std::string> layout_options;
+  /// The options that it ignores, or chooses for the ranks. A resumed run may change them.
+  std::vector<std::string> unused_options;
   /// The option that makes a GPU train with one warp, so as to keep an exact order. Empty if none.
   std::string (*single_warp_cause)(const Options&);
   /// Uses up the entries of `train`, and of the held-out sets. Collective.
@@ -81,6 +79,9 @@ std::unique_ptr<Solver> make_solver(const Context& context, data::RatingsData& t
     return std::make_unique<Kind<float>>(context, train, held_out, scaling, options);
   return std::make_unique<Kind<double>>(context, train, held_out, scaling, options);
 }
+
+std::unique_ptr<Solver> make_als(const Context& context, data::RatingsData& train,
+                                 const HeldOut& held_out, Scaling scaling, const Options& options);
 
 SolverFactory dsgd_factory();
 SolverFactory store_sgd_factory();

@@ -1,5 +1,10 @@
 """The exceptions and the warning of the package."""
 
+import inspect
+import warnings
+
+from sklearn.exceptions import ConvergenceWarning
+
 
 class Error(ValueError):
     """Bad data, a bad file, or training that has failed. Under MPI, every rank raises it alike."""
@@ -15,3 +20,16 @@ class Suspended(Error):
 
 class Note(UserWarning):
     """Something that reading or training has passed over, or has had to choose."""
+
+
+class NotConverged(Note, ConvergenceWarning):
+    """A note that scikit-learn's filters know too."""
+
+
+def warn(notes: list[str]) -> None:
+    """Passes them on as warnings about the line that has called the package."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    for note in notes:
+        warnings.warn(note, NotConverged if note.startswith("L-BFGS has not converged") else Note, level)

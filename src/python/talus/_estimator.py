@@ -1,104 +1,69 @@
-"""What all estimators share: parameters, the course of a fit, saving and pickling."""
+"""What all estimators share: the course of a fit, saving and pickling."""
 
 import inspect
 import os
-import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from ._data import Source, form_of, is_path
-from ._engine import engine, require_same
-from ._errors import OptionError
+from ._engine import Ranks, engine
+from ._errors import OptionError, warn
 from ._progress import Monitor
 
 FilePath = str | os.PathLike[str]
+Settings = dict[str, list[str]]
 E = TypeVar("E", bound="Estimator")
 
 
-def _plain(name: str, value: Any) -> Any:
-    """A parameter as the bindings take it. Columns may be one string, as on the command line."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if value is None or name == "comm":
-        return None
-    if name in ("columns", "drop", "numeric", "label", "weights"):
-        items = [str(item) for item in ([value] if isinstance(value, str | int) else value)]
-        if name in ("label", "weights"):
-            return ",".join(items)
-        return value.split(",") if isinstance(value, str) else items
-    if name == "hidden" and isinstance(value, int):
-        return [value]
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+def _words(kind: str, value: Any) -> list[str]:
+    """A parameter as the library takes it. Columns may be one string, as on the command line."""
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    if is_path(value):
+        return os.fspath(value).split(",") if kind == "list" else [os.fspath(value)]
+    if not isinstance(value, Iterable) or kind not in ("list", "widths"):
+        return [str(value)]
+    return list(map(str, value)) if kind == "list" else [",".join(map(str, value))]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Estimator(BaseEstimator):
     """The parameters of every estimator. None leaves one open: it then comes from the checkpoint that is
-    resumed, or else from `init_model`, or else it has the default of the program.
+    resumed, or else from `init_model`, or else it has the default in square brackets.
 
-    seed : int, default 1
-        Decides all that is random in training.
-    test_fraction, test_every, test_seed : float, int, int
-        Hold out a random share of the data, or every n-th row, and measure on it while training.
-    patience : int
-        Stop after so many epochs or iterations without a better validation loss, and keep the best model.
-    validation_fraction : float, default 0.1 with a patience
-        Hold out this share of the training data, to decide when to stop. With 0, the test set decides.
-    max_runtime : float, default 0
-        Stop after so many seconds of training.
-    init_model : path
-        A saved model to go on from.
-    checkpoint, resume, checkpoint_interval : path, bool, float
-        Keep the state of training in a file, every 600 seconds by default, and go on from it.
-    delimiter, quotes, header, skip_lines, decimal, encoding
-        How to read a text file. By default they are detected.
-    missing : 'fill', 'error' or 'empty'
-        What becomes of a missing value in a frame or a file. 'empty' keeps a file's NA as a word.
     threads : int
         Of this process. Only its first use of Talus can choose them.
     comm : mpi4py.MPI.Comm
         The ranks that train together. Each passes its own rows to `fit`, or all pass the same path.
+    timeout : float
+        Seconds to wait for a silent rank, before TimeoutError is raised [600].
     verbose : bool
         Whether to show progress. By default, a run of over a second does so in a terminal or a notebook.
 
-    After `fit`, `checksum_` identifies the model as the program does, and `history_` has the losses
-    of each epoch or iteration.
+    After `fit`, `checksum_` identifies the model as the program does, `notes_` has the notes of the run,
+    and `history_` has the numbers that the log has for each epoch or iteration.
     """
 
-    seed: int | None = None
-    test_fraction: float | None = None
-    test_every: int | None = None
-    test_seed: int | None = None
-    patience: int | None = None
-    validation_fraction: float | None = None
-    max_runtime: float = 0
-    init_model: FilePath | None = None
-    checkpoint: FilePath | None = None
-    resume: bool = False
-    checkpoint_interval: float | None = None
-    delimiter: str | None = None
-    quotes: Literal["doubled", "backslash", "none"] | None = None
-    header: bool | None = None
-    skip_lines: int | None = None
-    decimal: Literal["point", "comma"] | None = None
-    encoding: str | None = None
-    missing: Literal["fill", "error", "empty"] = "fill"
     threads: int | None = None
     comm: Any = None
+    timeout: float | None = None
     verbose: bool | None = None
 
     _kind: ClassVar[Any]  # the class of the model in _core
+    _kinds: ClassVar[dict[str, str]]  # of the parameters that the library takes
+    _own_doc: ClassVar[str] = __doc__
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Lets help() show the inherited parameters too."""
         super().__init_subclass__(**options)
-        parents = [base.__doc__ for base in cls.__bases__ if issubclass(base, Estimator)]
-        cls.__doc__ = "\n\n".join(inspect.cleandoc(text) for text in [cls.__doc__, *parents] if text)
+        cls._own_doc = cls.__doc__ or ""
+        cls.__doc__ = "\n\n".join(
+            inspect.cleandoc(text) for base in cls.__mro__ if (text := vars(base).get("_own_doc"))
+        )
 
     def save(self, path: FilePath) -> None:
         """Writes the model as a safetensors file, which the program and `talus.load` can read.
@@ -112,69 +77,88 @@ class Estimator(BaseEstimator):
         return hasattr(self, "_model")
 
     def __sklearn_clone__(self: E) -> E:
-        parameters = self.get_params(deep=False)  # a communicator cannot be copied
-        return type(self)(**{k: v if k == "comm" else clone(v, safe=False) for k, v in parameters.items()})
+        shared = ("comm", "init_model")  # a communicator cannot be copied, and a start must stay fitted
+        parameters = self.get_params(deep=False)
+        return type(self)(**{k: v if k in shared else clone(v, safe=False) for k, v in parameters.items()})
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**super().__getstate__(), "comm": None}
+        state = {**super().__getstate__(), "comm": None, "_ranks": None}
         if "_model" in state:
-            with tempfile.TemporaryDirectory() as folder:
-                self.save(Path(folder, "model"))
-                state["_model"] = Path(folder, "model").read_bytes()
-                if (history := Path(folder, "model.history")).exists():
-                    state["_history_file"] = history.read_bytes()
+            state.update(zip(("_model", "_history_file"), engine.run(self._model.to_bytes), strict=False))
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({name: value for name, value in state.items() if name != "_history_file"})
         if "_model" in state:
-            with tempfile.TemporaryDirectory() as folder:
-                Path(folder, "model").write_bytes(state["_model"])
-                if "_history_file" in state:
-                    Path(folder, "model.history").write_bytes(state["_history_file"])
-                self._model: Any = self._load(Path(folder, "model"), None)
+            self._ranks: Ranks = engine.ranks()
+            files = [state[name] for name in ("_model", "_history_file") if name in state]
+            self._model: Any = engine.run(lambda: self._kind.from_bytes(self._ranks.context, *files))
 
     @classmethod
-    def _load(cls, path: FilePath, comm: Any) -> Any:
-        context = engine.context(comm)
-        return engine.run(lambda: cls._kind.load(context, os.fspath(path)))
+    def _load(cls, path: FilePath, ranks: Ranks) -> Any:
+        return engine.run(lambda: cls._kind.load(ranks.context, os.fspath(path)))
 
-    def _settings(self) -> dict[str, Any]:
-        return {name: _plain(name, value) for name, value in self.get_params(deep=False).items()}
+    def _settings(self) -> Settings:
+        """Without a dict of weights and an estimator to start from, which Python sees to."""
+        values = {name: getattr(self, name) for name in self._kinds}
+        own = {"class_weight": dict, "init_model": Estimator}
+        return {
+            name: _words(self._kinds[name], value)
+            for name, value in values.items()
+            if value is not None and not isinstance(value, own.get(name, ()))
+        }
 
-    def _begin_fit(self, **arguments: Any) -> None:
-        """Forgets an earlier fit, and makes sure that all ranks will take the same steps."""
+    def _begin_fit(self, **arguments: Any) -> Any:
+        """Makes sure that all ranks will take the same steps, and forgets an earlier fit.
+
+        Returns the model to start from, if there is one.
+        """
+        ranks = engine.ranks(self.comm, self.threads, self.timeout)
+        for name, value in arguments.items():
+            ranks.require_same(f"the form of {name}", form_of(value))
+        for name in self._kinds:
+            value = getattr(self, name)
+            ranks.require_same(
+                name, getattr(value, "checksum_", None) if isinstance(value, Estimator) else repr(value)
+            )
+        start = self._start_model(self.get_params(deep=False)["init_model"], ranks)
         for name in [n for n in vars(self) if n == "_model" or (n.endswith("_") and not n.startswith("_"))]:
             delattr(self, name)
-        engine.context(self.comm, _plain("threads", self.threads))
-        for name, value in arguments.items():
-            require_same(self.comm, f"the form of {name}", form_of(value))
-        for name, value in self._settings().items():
-            if name not in ("threads", "verbose"):
-                require_same(self.comm, name, repr(value))
-        if not (self.init_model is None or is_path(self.init_model)):
-            raise OptionError("init_model must be the path of a saved model")
+        self._ranks = ranks
+        return start
 
-    def _train(self, settings: dict[str, Any], train: Source, test: Source | None) -> Any:
+    def _start_model(self, start: Any, ranks: Ranks) -> Any:
+        if start is None or is_path(start):
+            return None if start is None else self._load(start, ranks)
+        if not isinstance(getattr(start, "_model", None), self._kind):
+            raise OptionError(
+                "init_model must be the path of a saved model, or a fitted estimator of this kind"
+            )
+        if start._ranks is ranks:
+            return start._model
+        return engine.run(lambda: self._kind.from_bytes(ranks.context, *start._model.to_bytes()))
+
+    def _train(self, settings: Settings, train: Source, test: Source | None, start: Any) -> Any:
         """Returns what `train` of the bindings does."""
-        if test is not None and any(
-            settings.get(n) is not None for n in ("test_fraction", "test_every", "split")
-        ):
-            raise OptionError("give a test set or test_fraction, not both")
-        context = engine.context(self.comm)
-        start = None if self.init_model is None else self._load(self.init_model, self.comm)
-        speaks = self.comm is None or self.comm.rank == 0
-        monitor = Monitor(self.verbose, speaks)
+        context = self._ranks.context
+        monitor = Monitor(self.verbose, context.rank == 0)
         try:
-            return engine.run(
+            result = engine.run(
                 lambda: self._kind.train(context, settings, train, test, start, monitor), monitor.stop
             )
+        except Exception:
+            warn(monitor.notes if context.rank == 0 else [])  # which may explain the failure
+            raise
         finally:
             monitor.finish()
             self.history_ = monitor.history
-            if speaks:
-                monitor.warn(stacklevel=4)
+        # In coded training, only rank 0 hears of either.
+        self.history_, self.notes_ = self._ranks.allgather(
+            (monitor.history, monitor.notes) if context.rank == 0 else ([], [])
+        )[0]
+        self._ranks.agree(lambda: warn(self.notes_ if context.rank == 0 else []))
+        return result
 
-    def _adopt(self, model: Any) -> None:
+    def _adopt(self, model: Any, ranks: Ranks) -> None:
         self.checksum_: str = engine.run(model.checksum)
-        self._model = model
+        self._model, self._ranks = model, ranks

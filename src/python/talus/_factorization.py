@@ -1,7 +1,6 @@
 """Matrix factorization."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -10,10 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._data import are_integers, form_of, paths_in, ratings_source
-from ._frames import Array, id_text, is_frame, names_of, first_cell
-from ._engine import agree, engine, require_same
+from ._engine import Ranks, engine
 from ._errors import Error
-from ._estimator import Estimator
+from ._estimator import Settings
+from ._frames import Array, first_cell, id_text, is_frame, names_of
+from ._parameters import FactorizationParameters
 
 Id = str | int
 Lists = tuple[list[Array], list[Array]]
@@ -30,8 +30,7 @@ def _texts(ids: Any) -> list[str] | None:
     return None if ids is None else [id_text(one) for one in ([ids] if _is_one_id(ids) else ids)]
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class MatrixFactorization(Estimator):
+class MatrixFactorization(FactorizationParameters):
     """Learns a vector for each user and each item, to predict ratings or to recommend items.
 
     The data has a row for each rating, with a user, an item and a value. It may be a frame,
@@ -40,68 +39,21 @@ class MatrixFactorization(Estimator):
     With `comm`, the model stays spread over the ranks. Every rank must then call each method, `save`
     included, and must ask for the same users or items. The factors are this rank's share.
 
-    preset : 'ratings', 'als', 'bpr' or 'adapm'
-        'als' and 'bpr' learn lists from clicks or counts. By default, pairs without values and a column
-        of counts get 'als', and other values are predicted as ratings.
-    rank : int, default 64, or 128 for 'als'
-        The length of the vectors.
-    epochs : int, default 30, or 10 for 'als'
-        Passes over the data.
-    step : float, default 0.6
-        The step size.
-    l2 : float, default 0.025, or 0.4 for 'als'
-        The penalty on large factors, which the program calls --lambda.
-    confidence : float
-        For 'als', the extra weight of a pair that occurs. By default it follows from the data.
-    grid : int
-        Blocks along each side of the matrix. With `seed`, it fixes the result on any number of threads.
-    precision : 'float' or 'double'
-        Of the factors.
-    algorithm : 'dsgd', 'columnwise', 'plain_sgd' or 'als'
-        How the ranks share the work.
-    nonnegative : bool
-        Keep every factor at 0 or above.
-    history : bool, default True
-        Keep the users' entries, so that lists leave out what they have seen, and so that a fit with
-        `init_model` needs only the new entries.
-    split : 'random', 'time' or 'last'
-        How to hold out a test set.
-    columns : list of str
-        The columns of the user, the item and the value. By default their names or their order decide.
-        Numbers count from 1.
-    duplicates : 'keep', 'first', 'last', 'mean', 'sum' or 'error'
-        What counts of a pair that occurs several times.
-
     After `fit`, the prediction for a pair is
     `mean_ + scale_ * (user_biases_[u] + item_biases_[i] + user_factors_[u] @ item_factors_[i])`,
     where u and i are places in `user_ids_` and `item_ids_`.
     """
 
-    preset: Literal["ratings", "als", "bpr", "adapm"] | None = None
-    rank: int | None = None
-    epochs: int | None = None
-    step: float | None = None
-    l2: float | None = None
-    confidence: float | None = None
-    grid: int | None = None
-    precision: Literal["float", "double"] | None = None
-    algorithm: Literal["dsgd", "columnwise", "plain_sgd", "als"] | None = None
-    nonnegative: bool | None = None
-    history: bool | None = None
-    split: Literal["random", "time", "last"] | None = None
-    columns: Sequence[str | int] | None = None
-    duplicates: Literal["keep", "first", "last", "mean", "sum", "error"] = "keep"
-
     _kind = _core.MfModel
 
     def fit(self, X: Any, y: Any = None, *, test: Any = None) -> "MatrixFactorization":
         """Trains on X. If that has only users and items, y may hold the values. `test` is like X."""
-        self._begin_fit(X=X, y=y, test=test)
-        sources = agree(
-            self.comm, lambda: (ratings_source(X, y), None if test is None else ratings_source(test))
+        start = self._begin_fit(X=X, y=y, test=test)
+        sources = self._ranks.agree(
+            lambda: (ratings_source(X, y), None if test is None else ratings_source(test))
         )
-        model, seen = self._train(self._settings_with(y), *sources)
-        self._adopt(model, self.comm, X)
+        model, seen = self._train(self._settings_with(y), *sources, start)
+        self._adopt(model, self._ranks, X)
         self._seen: _core.Ratings | None = seen
         return self
 
@@ -175,13 +127,16 @@ class MatrixFactorization(Estimator):
         `users`, in their order. For one user, it is quicker to give `skip_items`. A user whom the model
         lacks is an error, or gets an empty list with 'skip', or the most popular items with 'popular'.
         """
+        check_is_fitted(self)
         users = users if users is None or _is_one_id(users) else list(users)
-        require_same(self._ranks, "the form of exclude", form_of(exclude))
+        self._ranks.require_same("the form of exclude", form_of(exclude))
         seen = self._excluded(exclude, _texts(users))
-        query = {"top": top, "only_items": _texts(only_items), "skip_items": _texts(skip_items)}
         # An empty `exclude` stands in for a lost history as well as any other.
-        query["include_seen"] = include_seen or (exclude is not None and not self._fitted().has_history)
-        return self._suggest(True, users, {**query, "unknown_users": unknown_users}, seen)
+        include_seen = include_seen or (exclude is not None and not self._fitted().has_history)
+        query = {"top": top, "only_items": only_items, "skip_items": skip_items}
+        return self._suggest(
+            True, users, {**query, "include_seen": bool(include_seen), "unknown_users": unknown_users}, seen
+        )
 
     def similar_items(
         self,
@@ -192,8 +147,9 @@ class MatrixFactorization(Estimator):
         skip_items: Iterable[Id] | None = None,
     ) -> Any:
         """The items whose vectors are most like an item's, and their cosines, as `recommend` gives them."""
-        query = {"top": top, "only_items": _texts(only_items), "skip_items": _texts(skip_items)}
-        return self._suggest(False, items, query, None)
+        return self._suggest(
+            False, items, {"top": top, "only_items": only_items, "skip_items": skip_items}, None
+        )
 
     def fold_in(self, X: Any, y: Any = None) -> "MatrixFactorization":
         """A new model for the users in X, with this one's items. It fits them without training again."""
@@ -242,26 +198,25 @@ class MatrixFactorization(Estimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        if getattr(self, "_ranks", None) is not None and self._ranks.size > 1:
+        if hasattr(self, "_model") and self._ranks.context.size > 1:
             raise Error("this model is spread over several ranks; save it, and pickle what talus.load gives")
         state = super().__getstate__()
-        return {**state, "_seen": None, "_ranks": None} if "_model" in state else state
+        return {**state, "_seen": None} if "_model" in state else state
 
     def _fitted(self) -> _core.MfModel:
         check_is_fitted(self)
         model: _core.MfModel = self._model
         return model
 
-    def _adopt(self, model: Any, ranks: Any = None, X: Any = None) -> None:
-        super()._adopt(model)
-        self._ranks = ranks
+    def _adopt(self, model: Any, ranks: Ranks, X: Any = None) -> None:
+        super()._adopt(model, ranks)
         self._seen = None
         self.mean_, self.scale_ = model.mean, model.scale
         numbered = [
             are_integers(model.ids(users)) and not _has_strings(X, model.headings, place)
             for place, users in enumerate((True, False))
         ]
-        parts = [numbered] if ranks is None else ranks.allgather(numbered)
+        parts = ranks.allgather(numbered)
         self._numbered = (all(part[0] for part in parts), all(part[1] for part in parts))
 
     def _ids(self, users: bool, texts: list[str]) -> Array:
@@ -269,9 +224,9 @@ class MatrixFactorization(Estimator):
             return np.array([int(text) for text in texts], dtype=np.int64)
         return np.array(texts, dtype=object)
 
-    def _settings_with(self, y: Any) -> dict[str, Any]:
+    def _settings_with(self, y: Any) -> Settings:
         settings = self._settings()
-        if y is not None and settings["columns"]:
+        if y is not None and settings.get("columns"):
             settings["columns"] = [*settings["columns"][:2], "3"]
         return settings
 
@@ -280,14 +235,14 @@ class MatrixFactorization(Estimator):
             return None
         if scipy.sparse.issparse(pairs):
             pairs = pairs.reshape(-1, pairs.shape[-1])
-            if self._ranks is None and users and len(users) == pairs.shape[0] and pairs.nnz > 0:
+            if self._ranks.context.size == 1 and users and len(users) == pairs.shape[0] and pairs.nnz > 0:
                 entries = pairs.tocoo()
                 by_place = np.column_stack([np.array(users)[entries.row], entries.col.astype(str)])
                 if len(users) < len(self.user_factors_) or not self._is_whole_matrix(entries, by_place):
                     pairs = by_place
         if not (paths_in(pairs) or scipy.sparse.issparse(pairs)):
-            count = agree(self._ranks, lambda: _count_pairs(pairs))
-            if (count if self._ranks is None else self._ranks.allreduce(count)) == 0:
+            count = self._ranks.agree(lambda: _count_pairs(pairs))
+            if not any(self._ranks.allgather(count)):
                 return None
         return self._read(pairs)
 
@@ -304,20 +259,24 @@ class MatrixFactorization(Estimator):
         self, X: Any, y: Any = None, needs_values: bool = False, keeps_all: bool = False
     ) -> _core.Ratings:
         model, settings = self._fitted(), self._settings_with(y)
-        require_same(self._ranks, "the form of the ratings", (form_of(X), form_of(y)))
-        source = agree(self._ranks, lambda: ratings_source(X, y))
-        if settings["columns"] and not needs_values:
+        self._ranks.require_same("the form of the ratings", (form_of(X), form_of(y)))
+        source = self._ranks.agree(lambda: ratings_source(X, y))
+        if settings.get("columns") and not needs_values:
             settings["columns"] = settings["columns"][:2]
-        context = engine.context(self._ranks)
-        return engine.run(lambda: model.read(context, settings, source, needs_values, keeps_all))
+        return engine.run(lambda: model.read(self._ranks.context, settings, source, needs_values, keeps_all))
 
     def _suggest(self, for_users: bool, ids: Any, query: dict[str, Any], seen: _core.Ratings | None) -> Any:
-        model, wanted = self._fitted(), _texts(ids)
-        require_same(self._ranks, "the query", (wanted, query))
-        lists = engine.run(lambda: model.suggest(for_users, {**query, "ids": wanted}, seen))
-        if self._ranks is not None:
+        model = self._fitted()
+        settings = {
+            name: words
+            for name, value in {**query, "ids": ids}.items()
+            if (words := _texts(value)) is not None
+        }
+        self._ranks.require_same("the query", settings)
+        lists = engine.run(lambda: model.suggest(self._ranks.context, for_users, settings, seen))
+        if self._ranks.context.size > 1:
             found = {one[0]: one for part in self._ranks.allgather(lists) for one in part}
-            lists = [found[name] for name in (model.ids(for_users) if wanted is None else wanted)]
+            lists = [found[name] for name in (model.ids(for_users) if ids is None else settings["ids"])]
         items, scores = [self._ids(False, one[1]) for one in lists], [np.array(one[2]) for one in lists]
         return (items[0], scores[0]) if ids is not None and _is_one_id(ids) else (items, scores)
 

@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-from ._engine import agree
+from ._engine import engine
 from ._errors import Error
 from ._estimator import FilePath
 from ._factorization import MatrixFactorization
@@ -23,7 +23,7 @@ def _metadata(path: FilePath) -> dict[str, str]:
 
 
 def load(
-    path: FilePath, *, comm: Any = None
+    path: FilePath, *, comm: Any = None, timeout: float | None = None
 ) -> MatrixFactorization | LogisticRegression | MLPClassifier | MLPRegressor:
     """Opens a model that `save` or the program wrote, as a fitted estimator of its kind.
 
@@ -31,27 +31,30 @@ def load(
     A factorization also gets its history, if that file lies beside it. With `comm`, all ranks must
     call it, and a factorization is spread over them.
     """
-    metadata = agree(comm, lambda: _metadata(path))
+    ranks = engine.ranks(comm, timeout=timeout)
+    metadata = ranks.agree(lambda: _metadata(path))
     kind = metadata.get("talus_format")
     if kind == "mf-model":
-        model = MatrixFactorization._load(path, comm)
+        model = MatrixFactorization._load(path, ranks)
         preset: Any = metadata.get("method") if metadata.get("method") in ("als", "bpr", "adapm") else None
-        factorization = MatrixFactorization(preset=preset, rank=model.rank, comm=comm)
-        factorization._adopt(model, comm)
+        factorization = MatrixFactorization(preset=preset, rank=model.rank, comm=comm, timeout=timeout)
+        factorization._adopt(model, ranks)
         return factorization
     estimator: LogisticRegression | MLPClassifier | MLPRegressor
     if kind == "logreg-model":
-        model = LogisticRegression._load(path, comm)
-        estimator = LogisticRegression(intercept=None if model.intercepts().any() else False, comm=comm)
+        model = LogisticRegression._load(path, ranks)
+        estimator = LogisticRegression(
+            intercept=None if model.intercepts().any() else False, comm=comm, timeout=timeout
+        )
     elif kind == "mlp-model":
-        model = MLPClassifier._load(path, comm)
+        model = MLPClassifier._load(path, ranks)
         network = model.network()
         if network["loss"] == "squared":
             del network["loss"]
-        estimator = (MLPClassifier if model.classes else MLPRegressor)(**network, comm=comm)
+        estimator = (MLPClassifier if model.classes else MLPRegressor)(**network, comm=comm, timeout=timeout)
     else:
         raise Error(
             f"{os.fspath(path)}: this is not a Talus model" + (f", but a file of {kind}" if kind else "")
         )
-    estimator._adopt(model)
+    estimator._adopt(model, ranks)
     return estimator

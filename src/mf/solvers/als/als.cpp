@@ -7,12 +7,11 @@
 #include "core/util/timer.hpp"
 #include "mf/objective/objectives.hpp"
 #include "mf/solvers/als/eigenbasis.hpp"
+#include "mf/solvers/als/ordered_sums.hpp"
 #include "mf/solvers/als/side_entries.hpp"
 #include "train/average_timing.hpp"
 
 #include <fmt/format.h>
-
-#include <bit>
 
 namespace talus::mf {
 namespace {
@@ -20,41 +19,6 @@ namespace {
 constexpr Side other_than(Side side) {
   return side == Side::rows ? Side::columns : Side::rows;
 }
-
-/// The power of two by which `count` terms of up to `largest` can be cut to whole numbers and
-/// summed in 64 bits. Such a sum does not depend on its order.
-double fixed_point_scale(double largest, std::int64_t count) {
-  return std::ldexp(1.0, 60 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) -
-                             std::ilogb(std::max(largest, 1e-200)));
-}
-
-/// Over all ranks, of at most `count` values. Infinite if one is not finite. Collective.
-double ordered_sum(const Communicator& comm, const std::vector<double>& values,
-                   std::int64_t count) {
-  double largest = 0;
-  for (const double value : values)
-    largest = std::isfinite(value) ? std::max(largest, std::fabs(value)) : HUGE_VAL;
-  if (largest = comm.max(largest); std::isinf(largest))
-    return largest;
-  const double scale = fixed_point_scale(largest, count);
-  std::int64_t sum = 0;
-  for (const double value : values)
-    sum += static_cast<std::int64_t>(value * scale);
-  return static_cast<double>(comm.sum(sum)) / scale;
-}
-
-template <class Scalar>
-struct LargestSize {
-  const Scalar* values;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t line, Scalar& largest) const {
-    constexpr int length = RowLayout::line_bytes / sizeof(Scalar);
-    for (int f = 0; f < length; ++f) {
-      const Scalar size = std::fabs(values[line * length + f]);
-      largest = size > largest ? size : largest;
-    }
-  }
-};
 
 /// Alternating least squares: it solves for all columns while the rows are fixed, and then for all
 /// rows. A record is the vector and, with biases, two more elements. A row has its bias and a 1
@@ -276,25 +240,8 @@ private:
     copy_and_wait(context_.space(), own(side), records);
   }
 
-  /// The upper triangle, over all ranks.
   std::vector<double> gram(Side side) const {
-    const ProfilingRegion region("talus::mf::gram");
-    Scalar largest = 0;
-    Kokkos::parallel_reduce(
-        "talus::mf::largest",
-        Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>(
-            context_.space(), 0, own(side).size() * sizeof(Scalar) / RowLayout::line_bytes),
-        LargestSize<Scalar>{records_[side].data()}, Kokkos::Max<Scalar>(largest));
-    const double bound = comm_.max(std::max(0.0, double{largest}));
-    if (!(bound < 1e15))
-      throw Error("training diverged, since the factors have grown without bound; raise `.lambda`");
-    const double scale = fixed_point_scale(bound * bound, shares_[side].ids() + als_block_rows);
-    std::vector<std::int64_t> sums = kernels_->gram(own(side), scale);
-    comm_.sum_each(sums);
-    std::vector<double> matrix(sums.size());
-    std::ranges::transform(sums, matrix.begin(),
-                           [&](std::int64_t sum) { return static_cast<double>(sum) / scale; });
-    return matrix;
+    return gram_of(context_, *kernels_, own(side), shares_[side].ids() + als_block_rows);
   }
 
   /// Of implicit feedback. `lambda` is in units of the largest singular value that chance would
@@ -388,49 +335,11 @@ private:
   std::int64_t unseen_test_entries_ = 0;
 };
 
-void validate_als(const Options& options) {
-  if (options.method == Method::bpr || options.nonnegative)
-    throw OptionError("`.algorithm = als` fits neither `.method = bpr` nor `.nonnegative`; for "
-                      "implicit feedback, use `.method = als`");
-  if (options.method == Method::als && options.start == Start::zeros)
-    throw OptionError("ALS would never leave a start of all zeros");
-  // Every rank finds the eigenvectors of a matrix of that size.
-  constexpr int largest_als_rank = 4096;
-  if (options.rank > largest_als_rank)
-    throw OptionError(fmt::format("`.algorithm = als` takes a rank of up to {}", largest_als_rank));
-}
-
-Options with_confidence(const Context& /*context*/, const data::RatingsData& ratings,
-                        Options options) {
-  const double density = static_cast<double>(ratings.statistics.count) /
-                         static_cast<double>(ratings.rows.ids.count()) /
-                         static_cast<double>(ratings.columns.ids.count());
-  // The sparser the matrix, the more an entry tells.
-  if (options.method == Method::als && options.confidence == 0)
-    options.confidence = std::clamp(0.5 / std::sqrt(density), 1.0, 100.0);
-  options.grid = 0;
-  return options;
-}
-
-void describe_als(const Options& options, io::Metadata& words) {
-  words["algorithm"] = "als";
-  if (options.method == Method::als)
-    words["confidence"] = fmt::to_string(options.confidence);
-}
-
-std::string no_cause(const Options& /*options*/) {
-  return {};
-}
-
 } // namespace
 
-SolverFactory als_factory() {
-  return {.validate = validate_als,
-          .complete = with_confidence,
-          .describe = describe_als,
-          .layout_options = {"grid"},
-          .single_warp_cause = no_cause,
-          .make = make_solver<Als>};
+std::unique_ptr<Solver> make_als(const Context& context, data::RatingsData& train,
+                                 const HeldOut& held_out, Scaling scaling, const Options& options) {
+  return make_solver<Als>(context, train, held_out, scaling, options);
 }
 
 } // namespace talus::mf

@@ -90,7 +90,8 @@ public:
 
   /// Ends early once the sweep is `abandoned`. Throws a PeerTimeout.
   SweepTime run(const Task& task, const std::atomic<bool>& abandoned) {
-    comm::Deadline deadline(calls_mpi_ ? communicator_of(ring_.context_).roll_call() : nullptr);
+    comm::Deadline deadline(calls_mpi_ ? communicator_of(ring_.context_).roll_call() : nullptr,
+                            ring_.context_.timeout_seconds());
     for (Backoff backoff; !abandoned && !finished();) {
       const bool worked = run_ready_tasks(task);
       drive_messages();

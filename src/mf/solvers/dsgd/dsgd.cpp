@@ -221,10 +221,9 @@ Options with_grid(const Context& context, const data::RatingsData& ratings, Opti
 } // namespace
 
 SolverFactory dsgd_factory() {
-  return {.validate = [](const Options&) {},
+  return {.check = [](const Options&) {},
           .complete = with_grid,
-          .describe = [](const Options&, io::Metadata&) {},
-          .layout_options = {},
+          .unused_options = {"synchronous", "early_stop"},
           .single_warp_cause =
               [](const Options& options) {
                 return std::string(options.shuffle_entries ? "" : "`.shuffle_entries = 0`");

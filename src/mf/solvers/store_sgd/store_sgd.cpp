@@ -361,13 +361,6 @@ void require_store_can_train(const Options& options) {
     throw OptionError("non-negative factors need the algorithm dsgd");
 }
 
-void describe_windows(const Options& options, io::Metadata& words) {
-  words["algorithm"] = name_in(algorithm_names, options.algorithm);
-  words["windows"] = std::to_string(options.windows);
-  words["synchronous"] = options.synchronous ? "true" : "false";
-  words["early_stop"] = std::to_string(options.early_stop);
-}
-
 std::string exact_order_cause(const Options& options) {
   const bool columnwise = options.algorithm == Algorithm::columnwise;
   if (!options.shuffle_entries && !(columnwise && options.shuffle_blocks))
@@ -381,10 +374,9 @@ std::string exact_order_cause(const Options& options) {
 /// The algorithms `columnwise` and `plain_sgd`, which keep the factors in parameter stores and go
 /// through a rank's entries in windows.
 SolverFactory store_sgd_factory() {
-  return {.validate = require_store_can_train,
+  return {.check = require_store_can_train,
           .complete = with_windows,
-          .describe = describe_windows,
-          .layout_options = {"grid", "windows"},
+          .unused_options = {"grid"},
           .single_warp_cause = exact_order_cause,
           .make = make_solver<StoreSgd>};
 }

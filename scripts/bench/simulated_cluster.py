@@ -1,0 +1,168 @@
+"""Times Talus's communication on a modelled cluster, with the times of computing measured here."""
+
+import argparse
+import json
+import math
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from timing import DEFAULT_TALUS, Run, print_table, run
+
+SIMULATOR = DEFAULT_TALUS.parents[2] / "build-simulation/bin/talus-simulation"
+
+
+@dataclass
+class Cluster:
+    node_counts: list[int]
+    link_seconds: float
+    bytes_per_second: float
+    message_seconds: float
+    node_speeds: list[float]
+
+    def time(self, workload: str, nodes: int, collectives: str = "ompi", **settings: Any) -> float:
+        settings |= {
+            "workload": workload,
+            "nodes": nodes,
+            "collectives": collectives,
+            "link_seconds": self.link_seconds,
+            "bytes_per_second": self.bytes_per_second,
+            "message_seconds": self.message_seconds,
+        }
+        return float(run(SIMULATOR, json.dumps(settings)).output)
+
+    def print_rows(self, title: str, rows: Mapping[str, Callable[[int], str]]) -> None:
+        """Prints a table with a column for each count of nodes."""
+        print_table(
+            [title, *(f"{nodes:,} nodes" for nodes in self.node_counts)],
+            ([name, *map(cell, self.node_counts)] for name, cell in rows.items()),
+        )
+        print()
+
+
+def measure(*arguments: object) -> Run:
+    return run(DEFAULT_TALUS, "bench", *arguments, "--log", "-")
+
+
+def size_name(size: int) -> str:
+    return f"{size >> 20} MiB" if size >= 1 << 20 else f"{size >> 10} KiB"
+
+
+def efficiency(seconds: float, ideal: float) -> str:
+    return f"{seconds * 1e3:,.1f} ms, {ideal / seconds:.0%}"
+
+
+def check_method(cluster: Cluster) -> None:
+    """Each rank sends to the others in turn, through Talus's polling, and each turn has a known cost."""
+
+    def cell(size: int, nodes: int) -> str:
+        overheads = 2 if size < 1 << 16 else 1  # only a short message costs its receiver too
+        turn = (
+            2 * cluster.link_seconds + size / cluster.bytes_per_second + overheads * cluster.message_seconds
+        )
+        known, simulated = (nodes - 1) * turn, cluster.time("turns", nodes, bytes=size)
+        if not math.isclose(simulated, known, rel_tol=0.02):
+            sys.exit(f"error: {nodes} nodes took {simulated} s for an exchange that costs {known} s")
+        return f"{simulated * 1e3:.4g} / {known * 1e3:.4g}"
+
+    rows = {size_name(size): partial(cell, size) for size in (1 << 10, 1 << 20)}
+    cluster.print_rows("Simulated / known ms", rows)
+
+
+def allreduce(cluster: Cluster) -> None:
+    """MPI gets the faster of Open MPI's choice, and recursive doubling or Rabenseifner's algorithm."""
+
+    def cell(size: int, nodes: int) -> str:
+        algorithms = ("ompi", "rdb" if size <= 1 << 14 else "rab_rdb")
+        theirs = min(cluster.time("mpi_allreduce", nodes, name, bytes=size) for name in algorithms)
+        return f"{cluster.time('allreduce', nodes, bytes=size) * 1e3:.3g} / {theirs * 1e3:.3g}"
+
+    rows = {size_name(1 << power): partial(cell, 1 << power) for power in range(12, 27, 2)}
+    cluster.print_rows("Allreduce, ms of Talus / MPI", rows)
+
+
+def mlp(cluster: Cluster) -> None:
+    """Weak scaling: each node keeps its batch."""
+    measured = measure("mlp", "--warmup", 4, "--iterations", 16)
+    gemms = ("forward", "weight_gradient", "input_gradient")
+    layers = [[*(e[gemm]["ms"] for gemm in gemms), e["reduction_ms"]] for e in measured.events("layer")]
+    widths = measured.events("start")[0]["layers"]
+
+    def cell(speed: float, nodes: int) -> str:
+        seconds = [[ms / 1e3 / speed for ms in layer] for layer in layers]
+        return efficiency(cluster.time("mlp", nodes, widths=widths, layers=seconds), sum(map(sum, seconds)))
+
+    cluster.print_rows("MLP step", {f"Speed {s:g}": partial(cell, s) for s in cluster.node_speeds})
+
+
+def factorization(cluster: Cluster) -> None:
+    """Strong scaling. One node's time is that of a fortieth of the rows and entries, times forty."""
+    rows, columns, entries, rank, fraction = 4_800_000, 17_800, 1_000_000_000, 128, 40
+    shape: dict[str, Any] = {"rows": rows, "columns": columns, "entries": entries, "width": rank + 1}
+
+    def cell(algorithm: str, seconds: float, nodes: int) -> str:
+        if algorithm == "als" and entries < rows * nodes:
+            return "not simulated"  # ALS then fetches single records, in place of a whole side
+        return efficiency(cluster.time(algorithm, nodes, seconds=seconds, **shape), seconds / nodes)
+
+    cells: dict[str, Callable[[int], str]] = {}
+    for algorithm in ("dsgd", "als"):
+        sizes = ("--rows", rows // fraction, "--columns", columns, "--entries", entries // fraction)
+        measured = measure("mf", "--algorithm", algorithm, *sizes, "--rank", rank, "--epochs", 3)
+        for speed in cluster.node_speeds:
+            seconds = measured.events("done")[0]["seconds"] * fraction / speed
+            cells[f"{algorithm.upper()}, speed {speed:g}"] = partial(cell, algorithm, seconds)
+    cluster.print_rows("Epoch", cells)
+
+
+def coded(cluster: Cluster) -> None:
+    """Here a node is a worker, and the coordinator has one more."""
+    whole = measure("logreg").events("done")[0]["seconds"]
+
+    def cell(group_size: int, length: int, seconds: float, workers: int) -> str:
+        if group_size == 0 and workers > 256:
+            return "not simulated"  # the coordinator polls so many links that it takes too long
+        settings: dict[str, Any] = {"group_size": group_size, "length": length, "seconds": seconds}
+        return f"{cluster.time('coded', workers + 1, **settings) * 1e3:.3g}"
+
+    cases = {
+        "messages alone, 101 weights": (101, 0.0),
+        "messages alone, 100,000 weights": (100_000, 0.0),
+        "554,400 x 100 in all": (101, whole),
+    }
+    cluster.print_rows(
+        "Coded round, ms",
+        {
+            f"{layout}, {name}": partial(cell, group_size, *case)
+            for layout, group_size in (("One group", 0), ("Groups of 16", 16))
+            for name, case in cases.items()
+        },
+    )
+
+
+def main() -> None:
+    parts = {"allreduce": allreduce, "mlp": mlp, "mf": factorization, "coded": coded}
+    parser = argparse.ArgumentParser(prog="simulate", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)} [all]")
+    parser.add_argument("--nodes", type=int, nargs="+", default=[16, 64, 256], help="[16 64 256]")
+    parser.add_argument("--latency", type=float, default=1, help="of a link, in microseconds [1]")
+    parser.add_argument("--bandwidth", type=float, default=12.5, help="of a link, in GB/s [12.5]")
+    parser.add_argument("--overhead", type=float, default=0.3, help="of a message, in microseconds [0.3]")
+    parser.add_argument(
+        "--speeds", type=float, nargs="+", default=[1, 32], help="of a node, relative to this machine [1 32]"
+    )
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"{', '.join(sorted(unknown))} is not one of {', '.join(parts)}")
+    if min(args.nodes) < 2 or min(args.latency, args.bandwidth, args.overhead, *args.speeds) <= 0:
+        parser.error("there must be at least 2 nodes, and the other numbers must be positive")
+    cluster = Cluster(args.nodes, args.latency / 1e6, args.bandwidth * 1e9, args.overhead / 1e6, args.speeds)
+    check_method(cluster)
+    for part in args.parts or parts:
+        parts[part](cluster)
+
+
+if __name__ == "__main__":
+    main()

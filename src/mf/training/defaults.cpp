@@ -1,0 +1,100 @@
+#include "mf/training/defaults.hpp"
+
+#include "data/schema/names.hpp"
+#include "io/text/fields.hpp"
+#include "mf/model/model_data.hpp"
+#include "mf/options.hpp"
+#include "train/checkpoint_file.hpp"
+
+#include <fmt/format.h>
+
+namespace talus::mf {
+namespace {
+
+bool has_open_preset(const Options& options) {
+  return train::is_open(options.given, "preset", options.method, Options().method);
+}
+
+void take_preset(Method method, Options& options) {
+  options = train::with_defaults(options, preset_of(method));
+  options.given.insert("preset");
+}
+
+Options inherit(Options options, const io::Metadata& words, Scope scope) {
+  const auto* method =
+      std::ranges::find(method_names, words.contains("method") ? words.at("method") : "");
+  if (method != method_names.end() && has_open_preset(options))
+    take_preset(static_cast<Method>(method - method_names.begin()), options);
+  if (method - method_names.begin() !=
+      static_cast<int>(options.method)) // which is refused in due course
+    return options;
+  return train::inherit(options, words, scope, preset_of(options.method));
+}
+
+/// Why the entries say what users chose, and not how they liked it. Empty if they are ratings.
+std::string feedback_in(const RatingsSummary& data) {
+  if (!data.has_values)
+    return "the entries are pairs without ratings";
+  if (data.minimum == 1 && data.maximum == 1)
+    return "every value is 1";
+  const std::string name = data.headings.size() > 2 ? data.headings[2] : "";
+  // A weight may be anything, but no scale of ratings has such a tail.
+  const bool has_tail = data.minimum >= 1 && data.deviation > data.mean;
+  return data::names_a_count(name) || (io::fold_case(name) == "weight" && has_tail)
+             ? fmt::format("the values in {} are counts", io::shown(name))
+             : "";
+}
+
+} // namespace
+
+Options inherit_options(const Context& context, Options options, const Model* start) {
+  if (const auto words = train::resumed_options(communicator_of(context), options.checkpoint, "mf"))
+    return inherit(options, upgrade(*words), Scope::resumed);
+  if (start != nullptr)
+    return inherit(options, train::without_chosen(upgrade(data_of(*start).metadata)), Scope::model);
+  return options;
+}
+
+Options choose_preset(Options options, const RatingsSummary& data,
+                      std::vector<std::string>& notes) {
+  if (!has_open_preset(options))
+    return options;
+  // With these, the user has asked for a factorization of the values.
+  const bool fits_values =
+      options.nonnegative ||
+      (options.algorithm != Algorithm::als &&
+       !train::is_open(options.given, "algorithm", options.algorithm, Options().algorithm));
+  if (const std::string cause = feedback_in(data); !cause.empty() && !fits_values) {
+    take_preset(Method::als, options);
+    notes.push_back(
+        fmt::format("{}, so the model is for lists, as under `.method = als`{}", cause,
+                    data.has_values ? "; `.method = ratings` predicts the values" : ""));
+  }
+  options.given.insert("preset");
+  return options;
+}
+
+int usual_epochs(const Options& options, const RatingsSummary& data, const Model* start) {
+  constexpr double updates_of_an_id = 2000;
+  if (options.method != Method::bpr || options.given.contains("epochs"))
+    return options.epochs;
+  std::int64_t ids = data.rows + data.columns;
+  std::int64_t entries = data.entries;
+  if (start != nullptr && start->has_history() &&
+      options.history) { // it trains on those entries too
+    const ModelData& old = data_of(*start);
+    ids = std::max<std::int64_t>(ids, old.ids.rows.count() + old.ids.columns.count());
+    entries = std::max(entries, communicator_of(old.context).sum(std::ssize(old.history->columns)));
+  }
+  return static_cast<int>(
+      std::clamp(updates_of_an_id * static_cast<double>(ids) / static_cast<double>(2 * entries + 1),
+                 30.0, 300.0));
+}
+
+ReadOptions reading_for(const Options& options, ReadOptions reading) {
+  reading.require_values = !is_implicit(options.method);
+  reading.allows_feedback = has_open_preset(options);
+  return reading;
+}
+
+} // namespace talus::mf

@@ -1,0 +1,189 @@
+#include "mlp/training/trainer_impl.hpp"
+
+#include "core/kokkos/allocate.hpp"
+#include "data/samples/origin.hpp"
+#include "mlp/scaling.hpp"
+#include "mlp/training/defaults.hpp"
+#include "optim/update.hpp"
+#include "train/checkpoint_lock.hpp"
+
+#include <fmt/format.h>
+
+namespace talus::mlp {
+namespace {
+
+std::string parameters_name(std::size_t layer) {
+  return fmt::format("layers.{}.parameters", layer);
+}
+
+/// Calls `visit(name, length, first, values)` for this rank's part of each tensor of the optimiser.
+template <class Visit>
+void for_each_optimizer_part(const std::vector<Ring::Chunk>& chunks, const Options& options,
+                             const Trainer::State& state, Visit visit) {
+  for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
+    const auto length = static_cast<std::int64_t>(state.layers[layer].size());
+    const auto [begin, end] = chunks[layer];
+    for (int kind = 0; kind < optim::state_per_parameter(options.optimizer); ++kind)
+      visit(fmt::format("layers.{}.optimizer.{}", layer, kind), length, begin,
+            std::span(state.optimizer[layer].data() + kind * (end - begin), end - begin));
+  }
+}
+
+} // namespace
+
+train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
+                               const Options& options) {
+  const auto part = [&](const char* name, const auto& view) {
+    return train::concatenated_part(comm, name, view.data(), view.size());
+  };
+  std::vector<io::TensorPart> parts;
+  std::vector<std::int64_t> lengths;
+  if (const auto& sparse = train.sparse_features) {
+    lengths.reserve(train.rows());
+    for (std::int64_t i = 0; i < train.rows(); ++i)
+      lengths.push_back(sparse->offsets(i + 1) - sparse->offsets(i));
+    parts = {part("lengths", lengths), part("indices", sparse->indices),
+             part("values", sparse->values)};
+  } else {
+    parts = {part("features", train.features)};
+  }
+  parts.push_back(part("labels", train.labels));
+  if (train.weights)
+    parts.push_back(part("weights", *train.weights));
+  train::RunIdentity identity("mlp", io::checksum_of(comm, parts), options, upgrade);
+  io::Metadata& words = identity.options;
+  if (options.optimizer.schedule == optim::Schedule::cosine) // otherwise a run can be extended
+    words.insert(identity.settings.extract("epochs"));
+  if (train.origin && train.origin->lacks_ids)
+    words[train::without_ids_option] = "true";
+  if (train.sparse_features)
+    words[sparse_input_option] = "true";
+  return identity;
+}
+
+// The file has whole layers, whatever the chunks. It has the features' scaling only if a resumed
+// run would measure another, and the labels' only if they are scaled.
+void Trainer::Impl::checkpoint(const train::CheckpointTarget& target) const {
+  const State state = this->state();
+  std::vector<io::TensorPart> parts;
+  const auto add = [&](std::string name, std::int64_t length, std::int64_t first,
+                       std::span<const float> values) {
+    parts.push_back(io::tensor_part(std::move(name), {length}, first, values));
+  };
+  const auto add_share = [&](std::string name, std::span<const float> values) {
+    const Range own = comm.share(std::ssize(values));
+    add(std::move(name), std::ssize(values), own.begin, values.subspan(own.begin, own.size()));
+  };
+  for (std::size_t layer = 0; layer < state.layers.size(); ++layer)
+    add_share(parameters_name(layer), {state.layers[layer].data(), state.layers[layer].size()});
+  const ColumnScaling& targets = state.scaling.targets;
+  if (targets != ColumnScaling::identity(targets.mean.size(), targets.origin)) {
+    add_share("target_mean", targets.mean);
+    add_share("target_factor", targets.factor);
+  }
+  if (state.scaling.inputs != measured_scaling.inputs) {
+    add_share("input_mean", state.scaling.inputs.mean);
+    add_share("input_factor", state.scaling.inputs.factor);
+  }
+  for_each_optimizer_part(chunks, options, state, add);
+  train::write_checkpoint(comm, target, identity,
+                          {{"epochs", progress.epoch},
+                           {"updates", static_cast<double>(progress.updates)},
+                           {"loss", progress.loss},
+                           {"start_loss", progress.start_loss}},
+                          std::move(parts));
+}
+
+bool Trainer::Impl::resume(const std::string& suffix) {
+  const auto file = train::CheckpointFile::find(comm, options.checkpoint, suffix, identity);
+  if (!file)
+    return false;
+  State state = this->state();
+  state.scaling = measured_scaling;
+  state.progress = {file->steps_done("epochs", options.epochs),
+                    static_cast<std::int64_t>(file->counter("updates")), file->counter("loss"),
+                    file->counter("start_loss")};
+  const auto read = [&](const std::string& name, std::int64_t length, std::int64_t first,
+                        std::span<float> values) {
+    file->tensors().read(name, {length}, first, values);
+  };
+  comm.agree([&] {
+    for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
+      const std::span values(state.layers[layer].data(), state.layers[layer].size());
+      read(parameters_name(layer), std::ssize(values), 0, values);
+    }
+    ColumnScaling& targets = state.scaling.targets;
+    targets = ColumnScaling::identity(targets.mean.size(), targets.origin);
+    if (file->tensors().has("target_mean")) {
+      read("target_mean", std::ssize(targets.mean), 0, targets.mean);
+      read("target_factor", std::ssize(targets.factor), 0, targets.factor);
+    }
+    if (file->tensors().has("input_mean")) {
+      read("input_mean", std::ssize(state.scaling.inputs.mean), 0, state.scaling.inputs.mean);
+      read("input_factor", std::ssize(state.scaling.inputs.factor), 0, state.scaling.inputs.factor);
+    }
+    for_each_optimizer_part(chunks, options, state, read);
+  });
+  restore(state);
+  return true;
+}
+
+Trainer::State Trainer::Impl::state() const {
+  State state{progress, learner.schema().scaling, learner.copy_parameters(), {}};
+  for (const Vector<float>& chunk : optimizer)
+    copy_and_wait(context.space(), state.optimizer.emplace_back("talus::mlp::state", chunk.size()),
+                  chunk);
+  return state;
+}
+
+void Trainer::Impl::restore(const State& state) {
+  comm.agree([&] {
+    bool fits = state.layers.size() == optimizer.size() &&
+                state.scaling.inputs.mean.size() == measured_scaling.inputs.mean.size() &&
+                state.scaling.targets.mean.size() == measured_scaling.targets.mean.size();
+    for (int layer = 0; fits && layer < std::ssize(state.layers); ++layer)
+      fits = state.layers[layer].size() == learner.network().parameters(layer).size() &&
+             state.optimizer[layer].size() == optimizer[layer].size();
+    if (!fits)
+      throw Error("this state is of another network, optimizer or number of ranks");
+  });
+  const Scaling& own = measured_scaling; // from whose origins the samples are
+  learner.set_scaling({with_origin(state.scaling.inputs, own.inputs.origin),
+                       with_origin(state.scaling.targets, own.targets.origin)});
+  learner.set_parameters(state.layers);
+  for (std::size_t layer = 0; layer < state.optimizer.size(); ++layer)
+    copy_and_wait(context.space(), optimizer[layer], state.optimizer[layer]);
+  progress = state.progress;
+}
+
+std::function<void()> Trainer::Impl::snapshot() {
+  std::vector<Vector<float>> live = optimizer;
+  for (int layer = 0; layer < learner.network().layers(); ++layer)
+    live.push_back(learner.network().parameters(layer));
+  std::vector<Vector<float>> kept;
+  comm.agree([&] {
+    for (const Vector<float>& values : live)
+      kept.push_back(duplicate(context.space(), "talus::mlp::snapshot", values));
+  });
+  return [this, saved = progress, scaling = learner.schema().scaling, live, kept] {
+    learner.set_scaling(scaling);
+    for (std::size_t i = 0; i < live.size(); ++i)
+      copy_and_wait(context.space(), live[i], kept[i]);
+    progress = saved;
+  };
+}
+
+std::shared_ptr<const Trainer::State> Trainer::state() const {
+  return std::make_shared<State>(impl_->state());
+}
+
+void Trainer::restore(const State& state) {
+  impl_->restore(state);
+}
+
+void Trainer::checkpoint() const {
+  const train::CheckpointLock lock = train::lock_for_writing(impl_->comm, options().checkpoint);
+  impl_->checkpoint({options().checkpoint.path});
+}
+
+} // namespace talus::mlp

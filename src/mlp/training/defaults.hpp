@@ -1,0 +1,31 @@
+#pragma once
+
+#include "mlp/model_data.hpp"
+
+// Fills in the options that the user has left open.
+namespace talus::mlp {
+
+/// A `train::Upgrade`, for checkpoints and for models.
+io::Metadata upgrade(io::Metadata words);
+
+/// From the upgraded options of a checkpoint, or with `Scope::model` of a model.
+Options inherit(const Options& options, io::Metadata words, Scope scope);
+
+/// The shape of the model that it starts from. Throws an OptionError if it has `asked` for another.
+Options with_shape_of(const Model& start, const Options& asked);
+
+struct DataShape {
+  std::int64_t rows = 0;
+  std::int64_t features = 0;
+  bool has_start = false; ///< whether the run goes on from a model
+};
+
+/// From the data. It adds the names of what a later run on other data should choose anew.
+Options chosen_for(Options options, DataShape data, OptionNames& chosen);
+
+/// What early stopping compares if Talus has chosen it. An early epoch wins only by more than the
+/// noise of the validation set.
+double cautious_loss(const Options& options, int epoch, double validation_loss,
+                     std::int64_t validation_rows, double training_loss);
+
+} // namespace talus::mlp

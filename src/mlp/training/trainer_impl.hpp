@@ -1,0 +1,85 @@
+#pragma once
+
+#include "mlp/learner.hpp"
+#include "mlp/step.hpp"
+#include "mlp/training/setup.hpp"
+
+#include <talus/mlp/trainer.hpp>
+
+namespace talus::mlp {
+
+struct Progress {
+  int epoch = 0;
+  std::int64_t updates = 0;
+  double loss = 0;
+  double start_loss = 0;
+};
+
+struct Trainer::State {
+  Progress progress;
+  Scaling scaling;
+  std::vector<HostVector<float>> layers;
+  /// For each layer, the optimiser's values for this rank's chunk: all of one kind, then the next.
+  std::vector<HostVector<float>> optimizer;
+};
+
+class Trainer::Impl {
+public:
+  // trainer.cpp
+  Impl(const Context& context, Setup setup, const std::optional<Samples>& test);
+  std::optional<Metrics> measure(const std::optional<SampleSet>& set);
+  /// As the network sees it, so that it does not depend on the labels' units.
+  double measure_train_loss() { return score_on(train_set)[0] / static_cast<double>(samples); }
+  std::vector<double> score_on(const SampleSet& set);
+  void require_loss_below(double factor) const;
+
+  // epoch.cpp
+  EpochReport step();
+
+  // checkpoint.cpp
+  State state() const;
+  void restore(const State& state);
+  /// Like `state`, but in the backend's memory. Calling the result restores it.
+  std::function<void()> snapshot();
+  void checkpoint(const train::CheckpointTarget& target) const;
+  /// From the checkpoint's file with `suffix` after its name. False if there is none.
+  bool resume(const std::string& suffix);
+
+  Context context;
+  const Communicator& comm;
+  Options options;
+  std::int64_t samples;
+  std::int64_t batch;
+  Range strata; // this rank's rows of each batch
+  Ring ring;
+  Vector<double> sums;
+  Learner learner;
+  RingReduction reduction;
+  SampleSet train_set;
+  std::optional<SampleSet> test_set;
+  std::optional<SampleSet> validation_set;
+  std::vector<Ring::Chunk> chunks;      // this rank's of each layer
+  std::vector<Vector<float>> optimizer; // for those
+  Progress progress;
+  train::RunIdentity identity;
+  Scaling measured_scaling; // a restored state may bring another
+  OptionNames chosen;
+  std::vector<std::string> notes;
+  bool starts_from_model;
+
+private:
+  double step_at(std::int64_t position, std::int64_t steps) const;
+  void update(int layer, Ring::Chunk chunk);
+  void sum_over_ranks(std::span<double> values);
+  std::vector<double> total_score();
+  Timing join_times(double seconds, double compute, double communicate);
+
+  std::vector<Vector<float>> own_gradient_; // this rank's chunk of each layer
+  std::int64_t first_sample_ = 0;
+  double step_size_ = 0;
+  double updating_ = 0; // seconds
+};
+
+blas::Rounding rounding_of(Precision precision);
+
+} // namespace talus::mlp
