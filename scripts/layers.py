@@ -15,12 +15,15 @@ import graphlib
 LAYERS = [
     "python",
     "mf logreg mlp",
-    "store coding optim collectives blas",
+    "store coding optim collectives",
     "train",
     "data",
     "io",
     "runtime",
-    "comm machine",
+    "comm",
+    "network",
+    "blas",
+    "machine",
     "core",
 ]
 

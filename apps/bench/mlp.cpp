@@ -46,10 +46,12 @@ public:
   Benchmark(const Context& context, const MlpArguments& arguments)
       : context_(context), comm_(communicator_of(context)), arguments_(arguments),
         ring_(context, arguments.ring),
-        network_(context, {arguments.widths, mlp::Activation::identity, false}, arguments.rows,
-                 [this](std::int64_t length) { return ring_.allocate<float>(length); }),
-        reduction_(make_reduction(arguments.variant, context, ring_, network_, arguments.overlap,
-                                  [this](int layer, Ring::Chunk chunk) { descend(layer, chunk); })),
+        parameters_(network::Graph::chain(arguments.widths, network::Activation::identity, false),
+                    [this](std::int64_t length) { return ring_.allocate<float>(length); }),
+        network_({context.space()}, parameters_, arguments.rows),
+        reduction_(make_reduction(
+            arguments.variant, context, ring_, parameters_, arguments.overlap,
+            [this](const auto& bucket, Ring::Chunk chunk) { descend(bucket, chunk); })),
         phases_(network_.layers()) {}
 
   /// With step 1, the gradient rank + i + j must take the weight i j to i j - (i + j) p - p (p - 1)
@@ -71,16 +73,16 @@ public:
       return indices(layer, at).first * indices(layer, at).second;
     };
     for (int layer = network_.layers() - 1; layer >= 0; --layer) {
-      const Vector<float>& weights = network_.parameters(layer);
+      const Vector<float>& weights = parameters_.of(layer);
       fill(weights.data(), weights.size(), [&](std::size_t at) { return product(layer, at); });
-      fill(network_.gradient(layer).data(), weights.size(),
+      fill(parameters_.gradient(layer).data(), weights.size(),
            [&](std::size_t at) { return rank + sum(layer, at); });
       reduction_->begin(layer);
       reduction_->update(layer);
       reduction_->await(layer);
     }
     for (int layer = 0; layer < network_.layers(); ++layer) {
-      const Vector<float>& weights = network_.parameters(layer);
+      const Vector<float>& weights = parameters_.of(layer);
       const auto found = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), weights);
       comm_.agree([&] {
         for (std::size_t at = 0; at < found.size(); ++at)
@@ -96,7 +98,7 @@ public:
     step_ = arguments_.step;
     for (int layer = 0; layer < network_.layers(); ++layer) {
       Random random = Random(1, Purpose::network_weights).at(layer);
-      fill(network_.parameters(layer).data(), network_.parameters(layer).size(),
+      fill(parameters_.of(layer).data(), parameters_.of(layer).size(),
            [&](std::size_t) { return 0.2 * random.uniform() - 0.1; });
     }
     network_.set_rows(arguments_.rows);
@@ -145,7 +147,7 @@ public:
     for (auto layer = static_cast<int>(layers.begin); layer < layers.end; ++layer) {
       std::ranges::transform(own, phases_[layer], own.begin(), std::plus());
       flops += gemm_flops(layer);
-      bytes += static_cast<double>(network_.parameters(layer).size() * sizeof(float)) *
+      bytes += static_cast<double>(parameters_.of(layer).size() * sizeof(float)) *
                (comm_.size() - 1) / comm_.size();
     }
     Phases mean = own;
@@ -166,7 +168,7 @@ public:
 
   Json checksums(int layer) const {
     const auto weights =
-        Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), network_.parameters(layer));
+        Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), parameters_.of(layer));
     const std::size_t width = arguments_.widths[layer];
     double l1 = 0;
     double squares = 0;
@@ -195,7 +197,7 @@ private:
   }
 
   double gemm_flops(int layer) const {
-    return 2.0 * arguments_.rows * static_cast<double>(network_.architecture().weights(layer));
+    return 2.0 * arguments_.rows * static_cast<double>(parameters_.graph().nodes[layer].weights());
   }
 
   template <class Work>
@@ -206,11 +208,11 @@ private:
     return comm_.max(timer.seconds());
   }
 
-  void descend(int layer, Ring::Chunk chunk) const {
+  void descend(const network::Bucket& bucket, Ring::Chunk chunk) const {
     const std::pair range{chunk.begin, chunk.end};
     optim::update(context_.space(), {.rule = optim::Rule::sgd, .momentum = 0}, step_, 1,
-                  Kokkos::subview(network_.parameters(layer), range),
-                  Kokkos::subview(network_.gradient(layer), range), {});
+                  Kokkos::subview(bucket.parameters, range),
+                  Kokkos::subview(bucket.gradient, range), {});
   }
 
   /// A GPU's phases can be timed only by `fenced` iterations, which are slower.
@@ -237,7 +239,7 @@ private:
     for (double& time : seconds)
       time = slowest([&] {
         for (auto layer = static_cast<int>(layers.begin); layer < layers.end; ++layer)
-          ring_.run(kind, network_.gradient(layer));
+          ring_.run(kind, parameters_.gradient(layer));
       });
     return median(seconds);
   }
@@ -246,7 +248,8 @@ private:
   const Communicator& comm_;
   const MlpArguments& arguments_;
   Ring ring_;
-  mlp::Network network_;
+  network::Parameters parameters_;
+  network::Layerwise network_;
   std::unique_ptr<mlp::Reduction> reduction_;
   std::array<Matrix<float>, 3> bare_{bare_matrix(), bare_matrix(), bare_matrix()};
   std::vector<Phases> phases_; // seconds, for each layer

@@ -17,8 +17,8 @@ std::span<float> span_of(const Vector<float>& values) {
 /// The variants that stand on plain MPI, or on nothing.
 class Baseline final : public mlp::Reduction {
 public:
-  Baseline(Variant variant, const Communicator& comm, const mlp::Network& network, bool overlap,
-           mlp::Update update)
+  Baseline(Variant variant, const Communicator& comm, const network::Parameters& network,
+           bool overlap, mlp::Update update)
       : variant_(variant), comm_(comm), network_(network), overlap_(overlap),
         update_(std::move(update)) {
     for (int layer = 0; layer < network.layers(); ++layer) {
@@ -42,7 +42,7 @@ public:
   void update(int layer) override {
     transfers_[layer].wait();
     const auto gradient = std::as_writable_bytes(span_of(network_.gradient(layer)));
-    const auto parameters = std::as_writable_bytes(span_of(network_.parameters(layer)));
+    const auto parameters = std::as_writable_bytes(span_of(network_.of(layer)));
     if (variant_ == Variant::naive && !comm_.is_root()) {
       transfers_[layer].receive(parameters, 0, comm::Tag::naive_reduction);
       return;
@@ -50,7 +50,8 @@ public:
     for (int peer = 1; sums_here() && peer < comm_.size(); ++peer)
       collectives::add_into(gradient.data(), inbox(layer, peer).data(), gradient.size(),
                             sizeof(float));
-    update_(layer, {0, network_.architecture().parameters(layer)});
+    update_({layer, {layer, layer + 1}, network_.of(layer), network_.gradient(layer)},
+            {0, network_.graph().nodes[layer].parameters()});
     for (int peer = 1; sums_here() && peer < comm_.size(); ++peer)
       transfers_[layer].send(parameters, peer, comm::Tag::naive_reduction);
   }
@@ -67,7 +68,7 @@ private:
 
   Variant variant_;
   const Communicator& comm_;
-  const mlp::Network& network_;
+  const network::Parameters& network_;
   bool overlap_;
   mlp::Update update_;
   std::vector<comm::Transfers> transfers_;
@@ -77,7 +78,7 @@ private:
 } // namespace
 
 std::unique_ptr<mlp::Reduction> make_reduction(Variant variant, const Context& context, Ring& ring,
-                                               const mlp::Network& network, bool overlap,
+                                               const network::Parameters& network, bool overlap,
                                                mlp::Update update) {
   if (variant == Variant::ring)
     return std::make_unique<mlp::RingReduction>(ring, network, std::move(update));

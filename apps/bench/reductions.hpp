@@ -15,7 +15,7 @@ enum class Variant : std::uint8_t {
 };
 
 std::unique_ptr<mlp::Reduction> make_reduction(Variant variant, const Context& context, Ring& ring,
-                                               const mlp::Network& network, bool overlap,
+                                               const network::Parameters& network, bool overlap,
                                                mlp::Update update);
 
 } // namespace talus::app

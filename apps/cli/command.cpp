@@ -103,7 +103,8 @@ void Command::add_runtime_options() {
       .within(1, 4096);
   options.add("bind", &runtime_.bind, "Pin threads, and keep memory near them [1]");
   options.add("timeout", &runtime_.timeout_seconds, "Seconds to wait for a silent rank")
-      .within(0, INFINITY);
+      .within(0, INFINITY)
+      .positive();
 }
 
 Invocation parse_command_line(int argc, char** argv, Command& program) {

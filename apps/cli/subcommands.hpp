@@ -21,6 +21,7 @@ void add_mlp_predict(Command& parent);
 void add_bench_mf(Command& parent);
 void add_bench_logreg(Command& parent);
 void add_bench_mlp(Command& parent);
+void add_bench_network(Command& parent);
 void add_bench_allreduce(Command& parent);
 void add_bench_peak(Command& parent); ///< in CPU builds
 void add_bench_stragglers(Command& parent);

@@ -49,12 +49,16 @@ double time_mpi_allreduce(const Context& /*context*/, const Json& settings) {
 double time_mlp(const Context& context, const Json& settings) {
   const std::vector<std::array<double, 4>> seconds = settings.at("layers");
   Ring ring(context);
-  const mlp::Network network(context, {settings.at("widths"), mlp::Activation::identity, false}, 1,
-                             scratch_floats);
-  mlp::RingReduction reduction(ring, network, [&](int layer, Ring::Chunk chunk) {
-    compute(seconds[layer].back() * static_cast<double>(chunk.end - chunk.begin) /
-            static_cast<double>(network.parameters(layer).size()));
-  });
+  const network::Parameters parameters(
+      network::Graph::chain(settings.at("widths"), network::Activation::identity, false),
+      scratch_floats);
+  const network::Layerwise passes({context.space()}, parameters, 1);
+  mlp::RingReduction reduction(
+      ring, parameters, [&](const network::Bucket& bucket, Ring::Chunk chunk) {
+        for (std::int64_t layer = bucket.layers.begin; layer < bucket.layers.end; ++layer)
+          compute(seconds[layer].back() * static_cast<double>(chunk.end - chunk.begin) /
+                  static_cast<double>(bucket.parameters.size()));
+      });
   const auto timed = [&](int layer, mlp::Phase phase, const auto& work) {
     if (phase == mlp::Phase::reduction)
       work();
@@ -63,8 +67,8 @@ double time_mlp(const Context& context, const Json& settings) {
   };
   // As in the benchmark, a step ends when all new parameters have arrived.
   return time_together([&] {
-    mlp::train_step(network, reduction, {.first_input_gradient = true}, [] {}, timed);
-    for (int layer = 0; layer < network.layers(); ++layer)
+    mlp::train_step(passes, reduction, {.first_input_gradient = true}, [] {}, timed);
+    for (int layer = 0; layer < passes.layers(); ++layer)
       reduction.await(layer);
   });
 }

@@ -39,14 +39,20 @@ talus::mlp::Model train_surrogate(const talus::Context& context, const Cells& ce
                             .standardize = true});
 }
 
-/// The simulation's own kernel. The predictor takes the cell's values as they are.
+/// The simulation's own kernel, in which a team takes a pack of cells. The predictor reads and
+/// writes them as they are, through a View or a lambda.
 Kokkos::View<double*> predict_rates(const talus::mlp::Model& model, const Cells& cells) {
-  const talus::mlp::Predictor<32> surrogate(model);
-  const Kokkos::View<double*> rates("rates", cells.extent(0));
+  using Surrogate = talus::mlp::Predictor<32>;
+  const Surrogate surrogate(model);
+  const int count = cells.extent_int(0);
+  const Kokkos::View<double*> rates("rates", count);
   Kokkos::parallel_for(
-      "update_cells", cells.extent(0), KOKKOS_LAMBDA(int i) {
-        const double state[] = {cells(i, 0), cells(i, 1)};
-        surrogate(state, &rates(i));
+      "update_cells", surrogate.policy(count),
+      KOKKOS_LAMBDA(const Surrogate::TeamPolicy::member_type& team) {
+        const int begin = team.league_rank() * Surrogate::pack_size;
+        const int end = begin + Surrogate::pack_size < count ? begin + Surrogate::pack_size : count;
+        surrogate.pack(team, begin, end, cells,
+                       [&](std::int64_t cell, int /*output*/) -> double& { return rates(cell); });
       });
   return rates;
 }

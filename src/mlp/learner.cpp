@@ -1,112 +1,105 @@
 #include "mlp/learner.hpp"
 
 #include "comm/deadline.hpp"
-#include "core/kokkos/allocate.hpp"
+#include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "train/assess.hpp"
 
 namespace talus::mlp {
-namespace {
 
-Standardization on_device(const ExecutionSpace& space, const Scaling& scaling) {
-  const std::vector<float>& means = scaling.inputs.mean;
-  const std::vector<float>& factors = scaling.inputs.factor;
-  std::vector<float> shifts(means.size());
-  std::vector<std::int32_t> offsets;
-  for (std::int32_t j = 0; j < std::ssize(means); ++j) {
-    if (is_offset(means[j], factors[j]))
-      offsets.push_back(j);
-    else
-      shifts[j] = means[j] * factors[j];
-  }
-  Matrix<float> shift;
-  if (std::ranges::count(shifts, 0.0F) < std::ssize(shifts))
-    shift = duplicate(space, "talus::mlp::input_shift",
-                      HostMatrix<float>(shifts.data(), 1, shifts.size()));
-  return {copy_to_device(space, "talus::mlp::input_mean", scaling.inputs.mean),
-          copy_to_device(space, "talus::mlp::input_factor", scaling.inputs.factor),
-          copy_to_device(space, "talus::mlp::target_mean", scaling.targets.mean),
-          copy_to_device(space, "talus::mlp::target_factor", scaling.targets.factor),
-          copy_to_device(space, "talus::mlp::offset_features", offsets),
-          shift};
+bool Learner::would_fuse(const Context& context, const Schema& schema, std::int64_t rows) {
+  return network::Fused::suits({context.space(), traits_of(context).teams},
+                               schema.architecture.graph(), rows);
 }
 
-} // namespace
-
-Learner::Learner(const Context& context, Schema schema, std::int64_t batch_rows,
-                 const Network::Allocator& allocator)
+Learner::Learner(const Context& context, Schema schema, std::int64_t batch_rows, bool fuses,
+                 const network::Parameters::Allocator& allocator)
     : context_(context), schema_(std::move(schema)),
       capacity_(std::max(batch_rows, least_capacity)),
-      network_(context, schema_.architecture, capacity_, allocator),
-      standardization_(on_device(context.space(), schema_.scaling)),
-      labels_{zeros<Vector<std::int64_t>>(context.space(), "talus::mlp::batch_samples", capacity_),
-              zeros<Matrix<float>>(context.space(), "talus::mlp::batch_targets", capacity_,
-                                   schema_.target_width())},
-      unit_scratch_(zeros<Matrix<float>>(context.space(), "talus::mlp::unit_scratch", 1,
-                                         schema_.architecture.widths[1])),
+      backend_{context.space(), traits_of(context).teams},
+      parameters_(schema_.architecture.graph(), allocator, fuses),
       totals_(
           zeros<Matrix<double>>(context.space(), "talus::mlp::totals", capacity_, score_length())),
-      host_totals_("talus::mlp::totals", capacity_, score_length()) {}
+      host_totals_("talus::mlp::totals", capacity_, score_length()) {
+  set_scaling(schema_.scaling);
+  if (!fuses)
+    return;
+  const network::Bucket& all = parameters_.bucket_of(0);
+  fused_.emplace(backend_, parameters_.graph(), all.parameters, all.gradient, batch_rows);
+  outputs_ = allocate<Matrix<float>>(context.space(), "talus::mlp::outputs", capacity_,
+                                     schema_.architecture.widths.back());
+}
 
 void Learner::set_scaling(const Scaling& scaling) {
+  const ExecutionSpace& space = context_.space();
   schema_.scaling = scaling;
-  standardization_ = on_device(context_.space(), scaling);
+  inputs_ = network::SparseInput::without_samples(space, scaling.inputs.mean, scaling.inputs.factor,
+                                                  schema_.architecture.widths[1]);
+  targets_ = {copy_to_device(space, "talus::mlp::target_mean", scaling.targets.mean),
+              copy_to_device(space, "talus::mlp::target_factor", scaling.targets.factor)};
 }
 
 void Learner::set_parameters(const std::vector<HostVector<float>>& layers) const {
-  KOKKOS_EXPECTS(std::ssize(layers) == network_.layers());
-  for (int layer = 0; layer < network_.layers(); ++layer)
-    copy_and_wait(context_.space(), network_.parameters(layer), layers[layer]);
+  KOKKOS_EXPECTS(std::ssize(layers) == parameters_.layers());
+  for (int layer = 0; layer < parameters_.layers(); ++layer)
+    copy_and_wait(context_.space(), parameters_.of(layer), layers[layer]);
 }
 
 std::vector<HostVector<float>> Learner::copy_parameters() const {
   std::vector<HostVector<float>> layers;
-  for (int layer = 0; layer < network_.layers(); ++layer) {
+  for (int layer = 0; layer < parameters_.layers(); ++layer) {
     layers.push_back(
-        allocate<HostVector<float>>("talus::mlp::layer", network_.parameters(layer).size()));
-    copy_and_wait(context_.space(), layers.back(), network_.parameters(layer));
+        allocate<HostVector<float>>("talus::mlp::layer", parameters_.of(layer).size()));
+    copy_and_wait(context_.space(), layers.back(), parameters_.of(layer));
   }
   return layers;
 }
 
-void Learner::load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows,
-                         Dropout dropout, blas::Rounding rounding) {
-  std::optional<SparseInput> sparse;
-  if (samples.sparse)
-    sparse = {*samples.sparse,
-              labels_.samples,
-              standardization_.mean,
-              standardization_.factor,
-              standardization_.offset_features,
-              standardization_.shift,
-              unit_scratch_};
-  dropout.samples = labels_.samples;
-  labels_.weights = samples.weights;
-  network_.set_rows(rows, std::move(sparse), std::move(dropout), rounding);
-  gather_batch(context_, samples, plan, standardization_, network_.values(0), labels_);
+network::Batch Learner::batch_of(const DeviceSamples& samples, const network::BatchPlan& plan,
+                                 std::int64_t rows, const network::Dropout& dropout) const {
+  return {samples.features, {inputs_.mean, inputs_.factor}, plan, rows, dropout};
 }
 
-void Learner::apply_loss(float factor) const {
-  const int last = network_.layers();
-  mlp::apply_loss(context_.space(), schema_.loss, network_.values(last), labels_, factor,
-                  network_.deltas(last), totals_);
+network::RowLoss Learner::loss_of(const DeviceSamples& samples, float factor) const {
+  return {schema_.loss, samples.targets, targets_, samples.weights, factor, totals_};
+}
+
+const network::Fused* Learner::fused_for(const DeviceSamples& samples) const {
+  return fused_ && !samples.sparse ? &*fused_ : nullptr;
+}
+
+const network::Layerwise& Learner::load(const DeviceSamples& samples, const network::Batch& batch,
+                                        bool trains, blas::Rounding rounding) {
+  network::Layerwise& passes =
+      layerwise_ ? *layerwise_ : layerwise_.emplace(backend_, parameters_, capacity_);
+  std::optional<network::SparseInput> sparse;
+  if (samples.sparse)
+    sparse.emplace(inputs_).features = *samples.sparse;
+  passes.load(batch, std::move(sparse), trains, rounding);
+  return passes;
 }
 
 void Learner::infer(const DeviceSamples& samples, Range rows, const HostMatrix<float>& outputs) {
   const ProfilingRegion region("talus::mlp::infer");
+  const network::RowLoss loss = loss_of(samples, 0);
   for (std::int64_t first = rows.begin; first < rows.end; first += capacity_) {
-    const std::int64_t end = std::min(rows.end, first + capacity_);
+    const network::Batch batch =
+        batch_of(samples, {.position = first}, std::min(rows.end - first, capacity_));
     comm::show_progress();
-    load_batch(samples, {.position = first}, end - first);
-    for (int layer = 0; layer < network_.layers(); ++layer)
-      network_.forward(layer);
-    if (samples.targets.extent(1) > 0)
-      apply_loss(0);
+    Matrix<float> found(outputs_.data(), batch.rows, outputs.extent(1));
+    if (const network::Fused* fused = fused_for(samples)) {
+      fused->infer(batch, loss, found);
+    } else {
+      const network::Layerwise& passes = load(samples, batch, false);
+      for (int layer = 0; layer < passes.layers(); ++layer)
+        passes.forward(layer);
+      passes.apply(loss);
+      found = passes.values(passes.layers());
+    }
     if (outputs.size() > 0)
       copy_and_wait(
           context_.space(),
-          HostMatrix<float>(&outputs(first - rows.begin, 0), end - first, outputs.extent(1)),
-          network_.values(network_.layers()));
+          HostMatrix<float>(&outputs(first - rows.begin, 0), batch.rows, outputs.extent(1)), found);
   }
 }
 

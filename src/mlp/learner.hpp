@@ -1,34 +1,47 @@
 #pragma once
 
-#include "core/util/range.hpp"
 #include "mlp/schema.hpp"
+#include "network/fused/fused.hpp"
+#include "network/layerwise/layerwise.hpp"
 
 #include <talus/mlp/model.hpp>
 #include <talus/train/assessment.hpp>
 
 namespace talus::mlp {
 
-/// A Network joined to a Schema: it loads batches, applies the loss, and keeps the score.
+/// A network joined to a Schema: it chooses the passes, describes their batches, and keeps the
+/// score.
 class Learner {
 public:
   /// Evaluation takes this many rows at a time, or a batch if that is more.
   static constexpr std::int64_t least_capacity = 512;
 
-  Learner(const Context& context, Schema schema, std::int64_t batch_rows,
-          const Network::Allocator& allocator);
+  /// Whether fused passes suit this rank, for so many `rows` at a time.
+  static bool would_fuse(const Context& context, const Schema& schema, std::int64_t rows);
+
+  /// Training takes up to `batch_rows` at a time. If it `fuses`, dense samples take fused passes,
+  /// and the parameters are one bucket.
+  Learner(const Context& context, Schema schema, std::int64_t batch_rows, bool fuses,
+          const network::Parameters::Allocator& allocator);
+  Learner(const Learner&) = delete;
+  Learner& operator=(const Learner&) = delete;
 
   const Schema& schema() const { return schema_; }
-  const Network& network() const { return network_; }
+  const network::Parameters& parameters() const { return parameters_; }
 
   void set_scaling(const Scaling& scaling);
   void set_parameters(const std::vector<HostVector<float>>& layers) const;
   std::vector<HostVector<float>> copy_parameters() const;
 
-  /// It fills in the samples of `dropout`.
-  void load_batch(const DeviceSamples& samples, const BatchPlan& plan, std::int64_t rows,
-                  Dropout dropout = {}, blas::Rounding rounding = blas::Rounding::none);
-  /// After a forward pass: adds to the score, and sets the last deltas.
-  void apply_loss(float factor) const;
+  network::Batch batch_of(const DeviceSamples& samples, const network::BatchPlan& plan,
+                          std::int64_t rows, const network::Dropout& dropout = {}) const;
+  /// It adds to the score, and gives `factor` times the gradient.
+  network::RowLoss loss_of(const DeviceSamples& samples, float factor) const;
+  /// Null if these `samples` go layer by layer.
+  const network::Fused* fused_for(const DeviceSamples& samples) const;
+  /// For those that do. The first call allocates.
+  const network::Layerwise& load(const DeviceSamples& samples, const network::Batch& batch,
+                                 bool trains, blas::Rounding rounding = blas::Rounding::none);
 
   /// Runs forward over the samples `rows`, and scores them if they have targets. Their
   /// outputs go to `outputs`, unless that is empty.
@@ -50,10 +63,13 @@ private:
   Context context_;
   Schema schema_;
   std::int64_t capacity_;
-  Network network_;
-  Standardization standardization_;
-  BatchLabels labels_;
-  Matrix<float> unit_scratch_; // for sparse inputs
+  network::Backend backend_;
+  network::Parameters parameters_;
+  std::optional<network::Fused> fused_;
+  std::optional<network::Layerwise> layerwise_;
+  network::SparseInput inputs_; // without samples; dense ones need only its scaling
+  network::Standardization targets_;
+  Matrix<float> outputs_; // of fused passes
   Matrix<double> totals_;
   HostMatrix<double> host_totals_;
 };

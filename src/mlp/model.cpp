@@ -58,7 +58,7 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
           model->layers.emplace_back("talus::mlp::layer", weights.size() + biases.size());
       std::copy_n(biases.data(), biases.size(),
                   std::copy_n(weights.data(), weights.size(), values.data()));
-      if (!all_finite(values))
+      if (!all_finite(elements_of(values)))
         throw Error("a weight or a bias is not finite");
     }
     const bool binary = classes.size() == 2 && (widths.back() == 1 || loss == Loss::binary);

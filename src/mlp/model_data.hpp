@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/tensors/tensor.hpp"
-#include "mlp/network.hpp"
+#include "network/parts/graph.hpp"
 
 #include <talus/mlp/model.hpp>
 #include <talus/runtime/context.hpp>
@@ -12,6 +12,17 @@
 #include <vector>
 
 namespace talus::mlp {
+
+struct Architecture {
+  std::vector<int> widths;                  ///< from the inputs to the outputs
+  Activation activation = Activation::relu; ///< after every layer but the last
+
+  network::Graph graph() const { return network::Graph::chain(widths, activation); }
+  int layers() const { return static_cast<int>(widths.size()) - 1; }
+  std::int64_t weights(int layer) const { return std::int64_t{widths[layer]} * widths[layer + 1]; }
+  /// A layer's weights, outputs x inputs, are followed by its biases.
+  std::int64_t parameters(int layer) const { return weights(layer) + widths[layer + 1]; }
+};
 
 /// The network sees (x - origin - mean) * factor in the place of each column x.
 struct ColumnScaling {
@@ -68,9 +79,12 @@ struct Model::Data {
 };
 using ModelData = Model::Data;
 
-inline bool all_finite(const HostVector<const float>& values) {
-  return std::all_of(values.data(), values.data() + values.size(),
-                     [](float x) { return std::isfinite(x); });
+/// It looks at all values, so that it vectorises.
+inline bool all_finite(std::span<const float> values) {
+  int others = 0;
+  for (const float x : values)
+    others |= std::isfinite(x) ? 0 : 1;
+  return others == 0;
 }
 
 } // namespace talus::mlp

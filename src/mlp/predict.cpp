@@ -8,42 +8,42 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numeric>
 
 namespace talus::mlp {
 namespace {
 
-/// Softmax. The binary loss's one output is the second class's score, against 0 for the first.
-HostMatrix<float> probabilities(const HostMatrix<float>& scores, std::size_t classes) {
-  const HostMatrix<float> result("talus::mlp::probabilities", scores.extent(0), classes);
-  for (std::size_t i = 0; i < scores.extent(0); ++i) {
-    const std::span row(&result(i, 0), classes);
-    std::copy_n(&scores(i, 0), scores.extent(1), row.last(scores.extent(1)).begin());
-    const float top = std::ranges::max(row);
-    std::ranges::transform(row, row.begin(), [&](float score) { return std::exp(score - top); });
-    const float sum = std::accumulate(row.begin(), row.end(), 0.0F);
-    std::ranges::transform(row, row.begin(), [&](float weight) { return weight / sum; });
-  }
-  return result;
+bool is_finite(float x) {
+  return std::isfinite(x);
 }
 
-void apply_sigmoid(const HostMatrix<float>& scores) {
-  for (float& score : elements_of(scores))
-    score = 1 / (1 + std::exp(-score));
+HostMatrix<float> probabilities(const Schema& schema, const HostMatrix<float>& scores) {
+  const auto result = allocate<HostMatrix<float>>("talus::mlp::probabilities", scores.extent(0),
+                                                  schema.prediction_width());
+  for (std::size_t i = 0; i < scores.extent(0); ++i)
+    detail::to_probabilities(
+        schema.loss, scores.extent_int(1), result.extent_int(1),
+        [&](int k) { return scores(i, k); },
+        [&](int k, float probability) { result(i, k) = probability; });
+  return result;
 }
 
 /// Runs a model over this rank's samples, a batch at a time.
 class Inference {
 public:
-  using Visit = std::function<void(std::int64_t row, std::span<const float> outputs)>;
+  /// Gets the outputs of some rows, end to end.
+  using Visit = std::function<void(Range rows, std::span<const float> outputs)>;
 
   /// Collective.
   Inference(const ModelData& model, const Samples& samples)
       : model_(model), samples_(samples),
         prepared_(prepare_later(model.context, samples, model.schema)),
-        learner_(model.context, model.schema, 0, [&](std::int64_t length) {
-          return zeros<Vector<float>>(model.context.space(), "talus::mlp::parameters", length);
-        }) {
+        learner_(model.context, model.schema, 0,
+                 !samples.sparse_features &&
+                     Learner::would_fuse(model.context, model.schema, Learner::least_capacity),
+                 [&](std::int64_t length) {
+                   return zeros<Vector<float>>(model.context.space(), "talus::mlp::parameters",
+                                               length);
+                 }) {
     learner_.set_parameters(model.layers);
   }
 
@@ -57,10 +57,8 @@ public:
       outputs_ = allocate<HostMatrix<float>>("talus::mlp::outputs", batch_.size(),
                                              model_.schema.architecture.widths.back());
       learner_.infer(prepared_.samples, batch_, outputs_);
-      if (model_.schema.has_several_labels())
-        apply_sigmoid(outputs_);
-      else if (!model_.schema.classes.empty())
-        outputs_ = probabilities(outputs_, width());
+      if (!model_.schema.classes.empty())
+        outputs_ = probabilities(model_.schema, outputs_);
     }
     return {&outputs_(row - batch_.begin, 0), width()};
   }
@@ -70,13 +68,17 @@ public:
     const Communicator& comm = communicator_of(model_.context);
     const std::int64_t first = comm.sum_before(rows());
     comm.agree([&] {
-      for (std::int64_t row = 0; row < rows(); ++row) {
-        const std::span<const float> values = outputs(row);
-        if (!std::ranges::all_of(values, [](float x) { return std::isfinite(x); }))
-          throw Error(fmt::format("{}: the prediction for sample {} is not finite, so a feature of "
-                                  "it is far larger than those of training",
-                                  samples_.source, first + row + 1));
-        visit(row, values);
+      for (std::int64_t row = 0; row < rows(); row = batch_.end) {
+        outputs(row);
+        const std::span<const float> values = elements_of(outputs_);
+        if (!all_finite(values))
+          throw Error(fmt::format(
+              "{}: the prediction for sample {} is not finite, so a feature of "
+              "it is far larger than those of training",
+              samples_.source,
+              first + row + 1 +
+                  (std::ranges::find_if_not(values, is_finite) - values.begin()) / width()));
+        visit(batch_, values);
       }
     });
     if (samples_.labels.extent(1) == 0)
@@ -127,12 +129,14 @@ Predictions Model::predict(const Samples& samples) const {
       result.quantities = allocate<HostMatrix<double>>("talus::mlp::quantities", inference.rows(),
                                                        inference.width());
   });
-  result.metrics = inference.visit_all([&](std::int64_t row, std::span<const float> values) {
-    std::ranges::copy(values, &result.outputs(row, 0));
-    for (std::size_t k = 0; k < result.quantities.extent(1); ++k) {
-      result.quantities(row, k) = data_->schema.scaling.targets.origin_of(k) + values[k];
-      result.outputs(row, k) = static_cast<float>(result.quantities(row, k));
-    }
+  const std::vector<double>& origin = data_->schema.scaling.targets.origin;
+  result.metrics = inference.visit_all([&](Range rows, std::span<const float> values) {
+    std::ranges::copy(values, &result.outputs(rows.begin, 0));
+    if (classes().empty())
+      std::ranges::copy(values, &result.quantities(rows.begin, 0));
+    for (std::int64_t row = rows.begin; row < rows.end && !origin.empty(); ++row)
+      for (std::size_t k = 0; k < origin.size(); ++k)
+        result.outputs(row, k) = static_cast<float>(result.quantities(row, k) += origin[k]);
   });
   return result;
 }
@@ -145,14 +149,16 @@ std::optional<Metrics> Model::write_predictions(const Samples& samples, const st
   const Schema& schema = data_->schema;
   std::vector<float> quantities;
   std::vector<int> likeliest;
-  const auto metrics = inference.visit_all([&](std::int64_t, std::span<const float> values) {
+  const auto metrics = inference.visit_all([&](Range, std::span<const float> values) {
     if (classes().empty())
       quantities.insert(quantities.end(), values.begin(), values.end());
     else if (schema.has_several_labels())
       std::ranges::transform(values, std::back_inserter(likeliest),
                              [](float p) { return p > 0.5F ? 1 : 0; });
     else
-      likeliest.push_back(static_cast<int>(std::ranges::max_element(values) - values.begin()));
+      for (; !values.empty(); values = values.subspan(inference.width()))
+        likeliest.push_back(static_cast<int>(
+            std::ranges::max_element(values.first(inference.width())) - values.begin()));
   });
   const std::size_t width = schema.target_width();
   TableWriter table(data_->context, path, format, prediction_columns(schema, probabilities));

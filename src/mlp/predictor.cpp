@@ -5,34 +5,54 @@
 
 #include <fmt/format.h>
 
-namespace talus {
+namespace talus::detail {
 
-detail::PackedNetwork::PackedNetwork(const mlp::Model& model, int max_width)
-    : inputs(model.widths().front()), outputs(model.data_->schema.prediction_width()),
-      widest(*std::max_element(model.widths().begin() + 1, model.widths().end())),
-      activation(model.data_->schema.architecture.activation), loss(model.data_->schema.loss) {
-  if (widest > max_width)
+PackedNetwork::PackedNetwork(const mlp::Model& model, int max_width)
+    : inputs(model.widths().front()), outputs(data_of(model).schema.prediction_width()),
+      loss(data_of(model).schema.loss) {
+  if (const int widest = *std::max_element(model.widths().begin() + 1, model.widths().end());
+      widest > max_width)
     throw Error(fmt::format("the network has a layer of {0} units, so it needs a Predictor<{0}>, "
                             "and not a Predictor<{1}>",
                             widest, max_width));
-  const mlp::ModelData& data = *model.data_;
-  const mlp::ColumnScaling& scaling = data.schema.scaling.inputs;
-  std::vector<float> packed = scaling.mean;
-  packed.insert(packed.end(), scaling.factor.begin(), scaling.factor.end());
+  const mlp::ModelData& data = data_of(model);
+  const network::Layout layout = lay_out(data.schema.architecture.graph(), network::Keep::needed);
+  input_row = layout.input_row;
+  rows = layout.rows;
+  std::vector<float> packed(layout.parameters);
+  std::vector<Step> for_cells = layout.steps;
   for (std::size_t layer = 0; layer < data.layers.size(); ++layer) {
-    const std::size_t from = model.widths()[layer];
-    const std::size_t to = model.widths()[layer + 1];
-    const std::size_t first = packed.size();
     const std::span stored = elements_of(data.layers[layer]);
-    packed.insert(packed.end(), stored.begin(), stored.end());
-    for (std::size_t at = 0; at < from * to; ++at)
-      packed[first + at % from * to + at / from] = stored[at];
+    Step& step = for_cells[layer];
+    std::ranges::copy(stored, packed.begin() + step.parameters);
+    step.parameters = round_up(std::ssize(packed), line_floats);
+    packed.resize(step.parameters + (step.inputs + std::int64_t{1}) * step.padded_units());
+    for (std::int64_t unit = 0; unit < step.units; ++unit)
+      for (std::int64_t i = 0; i <= step.inputs; ++i)
+        packed[step.parameters + i * step.padded_units() + unit] =
+            i < step.inputs ? stored[unit * step.inputs + i] : stored.last(step.units)[unit];
   }
-  values = copy_to_device(data.context.space(), "talus::mlp::predictor", packed);
-  input_origin = copy_to_device(data.context.space(), "talus::mlp::origin", scaling.origin);
-  output_origin = copy_to_device(data.context.space(), "talus::mlp::origin",
-                                 data.schema.scaling.targets.origin);
-  widths = copy_to_device(data.context.space(), "talus::mlp::widths", model.widths());
+  const auto copy = [&](const auto& values) {
+    return copy_to_device(data.context.space(), "talus::mlp::predictor", values);
+  };
+  pack_steps = copy(layout.steps);
+  cell_steps = copy(for_cells);
+  parameters = copy(packed);
+  const auto& [features, targets] = data.schema.scaling;
+  std::vector<FeatureScaling> of_features(inputs);
+  for (int i = 0; i < inputs; ++i)
+    of_features[i] = {features.origin_of(i), features.mean[i], features.factor[i]};
+  scalings = copy(of_features);
+  output_origins = copy(targets.origin.empty() ? std::vector<double>(outputs) : targets.origin);
 }
 
-} // namespace talus
+void PackedNetwork::require_shapes(std::size_t x_rows, std::size_t x_columns, std::size_t y_rows,
+                                   std::size_t y_columns) const {
+  if (x_rows != y_rows || std::cmp_not_equal(x_columns, inputs) ||
+      std::cmp_not_equal(y_columns, outputs))
+    throw Error(fmt::format("the network needs Views of cells x {} and of cells x {}, but they are "
+                            "{} x {} and {} x {}",
+                            inputs, outputs, x_rows, x_columns, y_rows, y_columns));
+}
+
+} // namespace talus::detail

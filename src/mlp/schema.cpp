@@ -51,12 +51,12 @@ HostMatrix<float> weights_of(const Communicator& comm, const Samples& samples, c
   return rounded;
 }
 
-SparseFeatures sparse_on_device(const ExecutionSpace& space, const SparseRows& rows,
-                                const std::string& source) {
+network::SparseFeatures sparse_on_device(const ExecutionSpace& space, const SparseRows& rows,
+                                         const std::string& source) {
   const auto values = allocate<HostVector<float>>("talus::mlp::values", rows.values.size());
   std::ranges::transform(elements_of(rows.values), values.data(),
                          [](double x) { return static_cast<float>(x); });
-  if (!all_finite(values))
+  if (!all_finite(elements_of(values)))
     throw Error(fmt::format("{}: a value is too large for single precision", source));
   return {mirrored<MemorySpace>(space, rows.offsets), mirrored<MemorySpace>(space, rows.indices),
           mirrored<MemorySpace>(space, values)};
@@ -95,7 +95,7 @@ void require_finite(const Communicator& comm, const Samples& samples) {
   comm.agree([&] {
     if (!(samples.sparse_features
               ? std::ranges::all_of(elements_of(samples.sparse_features->values), is_finite)
-              : std::ranges::all_of(elements_of(samples.features), is_finite)))
+              : all_finite(elements_of(samples.features))))
       throw Error(samples.source + ": a value is not finite");
   });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "mlp/kernels.hpp"
 #include "mlp/model_data.hpp"
+#include "network/layerwise/sparse_input.hpp"
 
 #include <talus/io/samples.hpp>
 
@@ -11,6 +11,17 @@ namespace talus::mlp {
 /// set that was held out of `train`. Collective.
 Schema make_schema(const Communicator& comm, const Samples& train,
                    const std::optional<Samples>& test, const Options& options);
+
+/// Samples where kernels can reach them. A class is its number.
+struct DeviceSamples {
+  Matrix<const float> features;
+  Matrix<const float> targets;
+  /// Of each sample, or of each of its labels, with a mean of 1. Empty if all count the same.
+  Matrix<const float> weights = {};
+  std::optional<network::SparseFeatures> sparse = std::nullopt; ///< in the place of `features`
+
+  std::int64_t count() const { return static_cast<std::int64_t>(targets.extent(0)); }
+};
 
 /// What metrics need to know of the labels of all ranks.
 struct LabelSummary {

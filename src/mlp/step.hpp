@@ -1,15 +1,15 @@
 #pragma once
 
 #include "collectives/agreed_start.hpp"
-#include "mlp/network.hpp"
+#include "network/layerwise/layerwise.hpp"
 
 #include <functional>
 #include <vector>
 
 namespace talus::mlp {
 
-/// Changes a range of a layer's parameters, given that its gradient holds the sums of all ranks.
-using Update = std::function<void(int layer, Ring::Chunk)>;
+/// Changes a range of a bucket's parameters, given that its gradient holds the sums of all ranks.
+using Update = std::function<void(const network::Bucket&, Ring::Chunk)>;
 
 /// Turns the ranks' gradients of a layer into new parameters on all of them, in three moves.
 class Reduction {
@@ -27,42 +27,38 @@ public:
 /// backward pass reaches a bucket's first layer last, so the moves of that one act for all.
 class RingReduction final : public Reduction {
 public:
-  RingReduction(Ring& ring, const Network& network, Update update)
-      : ring_(ring), network_(network), update_(std::move(update)), requests_(network.layers()) {}
+  RingReduction(Ring& ring, const network::Parameters& parameters, Update update)
+      : ring_(ring), parameters_(parameters), update_(std::move(update)),
+        requests_(parameters.buckets().size()) {}
 
-  /// The part of a layer that this rank updates. It may be empty.
-  Ring::Chunk own_chunk(int layer) const {
-    const Vector<float>& all = network_.bucket_of(layer).parameters;
-    const Ring::Chunk own = ring_.own_chunk(static_cast<std::int64_t>(all.size()));
-    const std::int64_t first = network_.parameters(layer).data() - all.data();
-    const std::int64_t length = network_.architecture().parameters(layer);
-    return {std::clamp<std::int64_t>(own.begin - first, 0, length),
-            std::clamp<std::int64_t>(own.end - first, 0, length)};
+  /// The part that this rank updates. It may be empty.
+  Ring::Chunk own_chunk(const network::Bucket& bucket) const {
+    return ring_.own_chunk(static_cast<std::int64_t>(bucket.parameters.size()));
   }
 
   void begin(int layer) override {
-    if (const Bucket& bucket = network_.bucket_of(layer); layer == bucket.layers.begin)
-      requests_[layer] =
+    if (const network::Bucket& bucket = parameters_.bucket_of(layer); layer == bucket.layers.begin)
+      requests_[bucket.index] =
           detail::AgreedStart::start(ring_, Collective::reduce_scatter, bucket.gradient);
   }
 
   void update(int layer) override {
-    const Bucket& bucket = network_.bucket_of(layer);
+    const network::Bucket& bucket = parameters_.bucket_of(layer);
     if (layer != bucket.layers.begin)
       return;
     await(layer);
-    for (int member = layer; member < bucket.layers.end; ++member)
-      update_(member, own_chunk(member));
-    requests_[layer] = detail::AgreedStart::start(ring_, Collective::allgather, bucket.parameters);
+    update_(bucket, own_chunk(bucket));
+    requests_[bucket.index] =
+        detail::AgreedStart::start(ring_, Collective::allgather, bucket.parameters);
   }
 
-  void await(int layer) override { ring_.wait(requests_[network_.bucket_of(layer).layers.begin]); }
+  void await(int layer) override { ring_.wait(requests_[parameters_.bucket_of(layer).index]); }
 
 private:
   Ring& ring_;
-  const Network& network_;
+  const network::Parameters& parameters_;
   Update update_;
-  std::vector<Ring::Request> requests_; // at each bucket's first layer
+  std::vector<Ring::Request> requests_;
 };
 
 enum class Phase : std::uint8_t { forward, parameter_gradient, input_gradient, reduction };
@@ -80,7 +76,7 @@ struct StepOptions {
 /// With overlap, a layer's sums travel during its input gradient and both GEMMs of the next layer,
 /// and its new parameters until the next forward pass needs them.
 template <class SetOutputDeltas, class Timed>
-void train_step(const Network& network, Reduction& reduction, StepOptions options,
+void train_step(const network::Layerwise& network, Reduction& reduction, StepOptions options,
                 SetOutputDeltas set_output_deltas, Timed timed) {
   for (int layer = 0; layer < network.layers(); ++layer) {
     timed(layer, Phase::reduction, [&] { reduction.await(layer); });

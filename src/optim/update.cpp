@@ -56,6 +56,31 @@ struct Adam {
   }
 };
 
+struct AddTerms {
+  float* gradient;
+  Matrix<const float> terms;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    float* __restrict sums = gradient;
+    for (std::size_t row = 0; row < terms.extent(0); ++row) {
+      const float* __restrict term = terms.data() + row * terms.extent(1);
+      for (std::int64_t i = begin; i < end; ++i)
+        sums[i] += term[i];
+    }
+  }
+};
+
+template <class Rule>
+struct AddAndUpdate {
+  AddTerms add;
+  Rule update;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+    add(begin, end);
+    update(begin, end);
+  }
+};
+
 } // namespace
 
 double scheduled_step(const Options& options, double epochs_done, int epochs) {
@@ -76,28 +101,37 @@ int state_per_parameter(const Options& options) {
   return options.momentum > 0 ? 1 : 0;
 }
 
+void add_terms(const ExecutionSpace& space, const Vector<float>& gradient,
+               const Matrix<const float>& terms) {
+  static const std::string label = "talus::optim::add_terms";
+  if (terms.size() > 0)
+    for_each_span(label, space, static_cast<std::int64_t>(gradient.size()),
+                  {span_length, terms.extent_int(0)}, AddTerms{gradient.data(), terms});
+}
+
 void update(const ExecutionSpace& space, const Options& options, double step, std::int64_t count,
-            const Vector<float>& parameters, const Vector<const float>& gradient,
-            const Vector<float>& state) {
+            const Vector<float>& parameters, const Vector<float>& gradient,
+            const Vector<float>& state, const Matrix<const float>& terms) {
   KOKKOS_EXPECTS(count >= 1 && gradient.size() == parameters.size());
   KOKKOS_EXPECTS(state.size() == parameters.size() * state_per_parameter(options));
   static const std::string label = "talus::optim::update";
   const auto length = static_cast<std::int64_t>(parameters.size());
   const auto narrow = [](double x) { return static_cast<float>(x); };
+  const auto launch = [&](int cost, auto rule) {
+    for_each_span(label, space, length, {span_length, cost + terms.extent_int(0)},
+                  AddAndUpdate<decltype(rule)>{{gradient.data(), terms}, rule});
+  };
   if (options.rule == Rule::sgd) {
-    for_each_span(label, space, length, {span_length, 2},
-                  Sgd{parameters.data(), gradient.data(),
-                      options.momentum > 0 ? state.data() : nullptr, narrow(step),
-                      narrow(options.momentum), narrow(options.weight_decay)});
+    launch(2, Sgd{parameters.data(), gradient.data(), options.momentum > 0 ? state.data() : nullptr,
+                  narrow(step), narrow(options.momentum), narrow(options.weight_decay)});
     return;
   }
   const double root = std::sqrt(1 - std::pow(options.beta2, count));
-  for_each_span(label, space, length, {span_length, 4},
-                Adam{parameters.data(), gradient.data(), state.data(), state.data() + length,
-                     narrow(1 - step * options.weight_decay),
-                     narrow(step * root / (1 - std::pow(options.momentum, count))),
-                     narrow(1 - options.momentum), narrow(1 - options.beta2),
-                     narrow(options.epsilon * root)});
+  launch(4, Adam{parameters.data(), gradient.data(), state.data(), state.data() + length,
+                 narrow(1 - step * options.weight_decay),
+                 narrow(step * root / (1 - std::pow(options.momentum, count))),
+                 narrow(1 - options.momentum), narrow(1 - options.beta2),
+                 narrow(options.epsilon * root)});
 }
 
 } // namespace talus::optim

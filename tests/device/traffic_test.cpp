@@ -121,6 +121,34 @@ TEST_F(DeviceTraffic, AnMlpStepOnOneRankNeverWaits) {
   EXPECT_EQ(short_epoch.allocations, 0);
 }
 
+TEST_F(DeviceTraffic, AStepOfASmallNetworkTakesTwoLaunches) {
+  namespace tools = Kokkos::Tools::Experimental;
+  static int launches = 0;
+  const auto launches_of = [&](int steps) {
+    const Samples samples{HostMatrix<float>("talus::test::x", 128 * steps, 16),
+                          HostMatrix<double>("talus::test::y", 128 * steps, 16)};
+    mlp::Trainer trainer(alone, samples,
+                         {.hidden = {128, 128},
+                          .epochs = 1,
+                          .batch = 128,
+                          .loss = mlp::Loss::squared,
+                          .dropout = 0.1});
+    static tools::EventSet loaded;
+    loaded = tools::get_callbacks();
+    launches = 0;
+    tools::set_begin_parallel_for_callback(
+        [](const char* label, std::uint32_t device, std::uint64_t* id) {
+          ++launches;
+          if (loaded.begin_parallel_for != nullptr)
+            loaded.begin_parallel_for(label, device, id);
+        });
+    trainer.step();
+    tools::set_callbacks(loaded);
+    return launches;
+  };
+  EXPECT_EQ(launches_of(12) - launches_of(2), 10 * 2);
+}
+
 TEST_F(DeviceTraffic, AStagedMlpStepCopiesEachLayerFourTimes) {
   constexpr int layers = 3;
   const Traffic few = mlp_epoch(gpu, 2);

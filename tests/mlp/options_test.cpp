@@ -164,6 +164,26 @@ TEST_F(MlpOptions, NothingDependsOnTheRanksOrOnSparseStorageOrOnACheckpoint) {
   }
 }
 
+TEST_F(MlpOptions, OneRankResumesTheBucketsOfSeveral) {
+  mlp::Options options{.hidden = {9, 260, 260, 3},
+                       .epochs = 3,
+                       .batch = 10,
+                       .activation = Activation::tanh,
+                       .optimizer = {.rule = optim::Rule::sgd}};
+  const Layers whole =
+      layers_of(mlp::train(context, make_samples(context, 20, Loss::binary), options));
+  options.checkpoint = {path("checkpoint"), true};
+  options.epochs = 1;
+  mlp::train(context, make_samples(context, 20, Loss::binary), options);
+  options.epochs = 3;
+  if (comm.is_root()) {
+    mlp::Trainer resumed(self, make_samples(self, 20, Loss::binary), options);
+    EXPECT_EQ(resumed.epoch(), 1);
+    EXPECT_LT(largest_difference(whole, layers_of(mlp::train(resumed))), 1e-5);
+  }
+  comm.barrier();
+}
+
 TEST_F(MlpOptions, SparseSamplesResumeTheCheckpointOfADenseRun) {
   mlp::Options options{.hidden = {8}, .epochs = 2, .batch = 10};
   const auto samples = [&](bool sparse) {

@@ -10,6 +10,8 @@ double plain_loss(const Layers& layers, const Samples& samples, Activation activ
   const auto activate = [&](double z) {
     if (activation == Activation::gelu)
       return z * (1 + std::erf(z / std::sqrt(2))) / 2;
+    if (activation == Activation::silu || activation == Activation::softplus)
+      return activation == Activation::silu ? z / (1 + std::exp(-z)) : std::log1p(std::exp(z));
     return activation == Activation::tanh ? std::tanh(z) : std::max(z, 0.0);
   };
   double total = 0;
@@ -40,15 +42,19 @@ public:
 // A step of plain SGD on the whole set shows the gradient.
 TEST_F(MlpTrainer, GradientsAgreeWithFiniteDifferences) {
   for (const Context& shape : {context, gpu_shaped(context, MessagePath::staged)})
-    for (const Activation activation : {Activation::relu, Activation::tanh, Activation::gelu})
+    for (const Activation activation : {Activation::relu, Activation::tanh, Activation::gelu,
+                                        Activation::silu, Activation::softplus})
       for (const Loss loss : {Loss::cross_entropy, Loss::binary, Loss::squared}) {
-        mlp::Trainer trainer(shape, make_samples(context, 23, loss),
-                             {.hidden = {141, 130, 3},
-                              .epochs = 2,
-                              .activation = activation,
-                              .loss = loss,
-                              .optimizer = {.rule = optim::Rule::sgd, .step = 0.01, .momentum = 0},
-                              .standardize = false});
+        // Each activation and each loss meets a network that is too wide for fused passes.
+        const bool is_wide = static_cast<int>(activation) % 3 == static_cast<int>(loss);
+        mlp::Trainer trainer(
+            shape, make_samples(context, 23, loss),
+            {.hidden = is_wide ? std::vector{260, 260, 3} : std::vector{141, 30, 3},
+             .epochs = 2,
+             .activation = activation,
+             .loss = loss,
+             .optimizer = {.rule = optim::Rule::sgd, .step = 0.01, .momentum = 0},
+             .standardize = false});
         trainer.step(); // so that the biases are not zero
         Layers before = layers_of(trainer.model());
         const double reported = trainer.step().train.loss;
@@ -56,7 +62,8 @@ TEST_F(MlpTrainer, GradientsAgreeWithFiniteDifferences) {
         const Samples all = make_samples(self, 23, loss);
         EXPECT_NEAR(reported, plain_loss(before, all, activation, loss), 1e-5);
         for (std::size_t l = 0; l < before.size(); ++l)
-          for (Eigen::Index at = before[l].size() - 1; at >= 0; at -= 1 + before[l].size() / 20) {
+          for (Eigen::Index at = before[l].size() - 1; at >= 0;
+               at -= 1 + before[l].size() / (is_wide ? 6 : 20)) {
             const auto loss_at = [&](double shift) {
               Layers moved = before;
               moved[l](at) += shift;
@@ -146,12 +153,12 @@ TEST_F(MlpTrainer, LearnsAndSavesAndRestores) {
   }
 }
 
-TEST_F(MlpTrainer, GemmsReachTheVendorsBlasAndAnEpochAllocatesNoView) {
+TEST_F(MlpTrainer, WideLayersReachTheVendorsBlasAndAnEpochAllocatesNoView) {
   static int vendor_calls = 0;
   static int allocations = 0;
   vendor_calls = allocations = 0;
   mlp::Trainer trainer(context, make_samples(context, 400, Loss::cross_entropy),
-                       {.hidden = {40, 40}, .epochs = 2, .batch = 100});
+                       {.hidden = {600, 600}, .epochs = 2, .batch = 100});
   trainer.step();
   namespace tools = Kokkos::Tools::Experimental;
   tools::set_push_region_callback([](const char* name) {

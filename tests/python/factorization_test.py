@@ -189,7 +189,7 @@ class FactorizationTest(CliTest):
     def test_errors_name_pythons_parameters(self):
         for options, data, message in [
             ({"l2": -1}, self.frame, "^l2 must"),
-            ({"rank": "many"}, self.frame, "rank must be a whole number, 0 or more, but is 'many'"),
+            ({"rank": "many"}, self.frame, "rank must be a whole number .*, but is 'many'"),
             ({"preset": "svd"}, self.frame, "preset must be one of 'ratings', .*'als'"),
             ({"preset": "ratings"}, self.frame[["user", "item"]], "preset='als'"),
             ({}, np.ones((5, 5)), "SciPy sparse"),

@@ -131,7 +131,7 @@ class ProcessTest(CliTest):
             DATA,
             """
             import unittest, warnings
-            warnings.simplefilter("error", talus.Note)
+            warnings.simplefilter("error" if comm.rank == 1 else "ignore", talus.Note)
             with unittest.TestCase().assertRaisesRegex(talus.Note, "never reaches"):
                 talus.MLPClassifier(epochs=1, warmup_epochs=3, comm=comm).fit(X, y)
             warnings.simplefilter("ignore")

@@ -174,6 +174,13 @@ class SupervisedTest(CliTest):
         )
         third = clone(talus.MLPClassifier(init_model=first, epochs=1)).fit(self.X, self.y)
         self.assertEqual(third.checksum_, second.checksum_)
+        sizes = []
+        for _ in range(3):
+            third = talus.MLPClassifier(init_model=third, epochs=1).fit(self.X, self.y)
+            sizes.append(len(pickle.dumps(third)))
+        self.assertLess(max(sizes), 1.1 * min(sizes))
+        first.set_params(init_model=first, epochs=1).fit(self.X, self.y)
+        self.assertEqual(first.set_params(init_model=None).checksum_, second.checksum_)
 
     def test_probabilities_sum_to_one_in_double_precision(self):
         X, y = datasets.load_digits(return_X_y=True)

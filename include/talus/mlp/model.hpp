@@ -9,10 +9,6 @@
 #include <string>
 #include <vector>
 
-namespace talus::detail {
-struct PackedNetwork;
-}
-
 namespace talus::mlp {
 
 /// Means over the samples of all ranks.
@@ -102,7 +98,6 @@ public:
 
 private:
   friend const Data& data_of(const Model& model) { return *model.data_; }
-  friend struct detail::PackedNetwork;
 
   std::shared_ptr<const Data> data_;
 };

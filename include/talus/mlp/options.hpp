@@ -3,6 +3,7 @@
 #include <talus/collectives/ring.hpp>
 #include <talus/core/names.hpp>
 #include <talus/core/option_table.hpp>
+#include <talus/network/forward.hpp>
 #include <talus/optim/optimizer.hpp>
 #include <talus/train/checkpoint.hpp>
 #include <talus/train/class_weight.hpp>
@@ -13,15 +14,10 @@
 
 namespace talus::mlp {
 
-enum class Activation : std::uint8_t { relu, tanh, gelu, identity };
-inline constexpr std::array activation_names{"relu", "tanh", "gelu", "identity"};
-
-enum class Loss : std::uint8_t {
-  cross_entropy, ///< an output for each class; with several columns of labels, `binary`
-  binary,        ///< an output for each column of the labels, which has two classes
-  squared,       ///< an output for each column of the labels
-};
-inline constexpr std::array loss_names{"cross-entropy", "binary", "squared"};
+using network::Activation;
+using network::activation_names;
+using network::Loss;
+using network::loss_names;
 
 /// What the matrix products of training may round their factors to, where the hardware is then
 /// faster. Sums, weights, measurements and predictions always have single precision.

@@ -107,13 +107,15 @@ std::string expectation_of(const Option& option) {
   if (option.kind == Kind::widths)
     return "widths like 256,128";
   if (option.kind == Kind::integer || option.kind == Kind::number)
-    return option.kind == Kind::number ? "a number" : "a whole number, 0 or more";
+    return option.kind == Kind::number ? "a number" : "a whole number that is not negative or huge";
   if (option.kind <= Kind::boolean)
     return "true or false";
   return option.form.empty() ? "one value" : "of the form " + option.form;
 }
 
 std::string range_of(const Option& option) {
+  if (option.high == INFINITY || (option.kind != Kind::number && option.high > 1e300))
+    return option.excludes_low ? "above 0" : "0 or more";
   if (option.high == std::numeric_limits<double>::max())
     return option.excludes_low ? "a finite number above 0" : "a finite number, 0 or more";
   if (option.excludes_high)

@@ -27,7 +27,7 @@ void require_classes(const std::vector<std::string>& classes, std::int64_t rows,
   const std::int64_t count = std::ssize(classes);
   if (count > 20 && (4 * count > rows || std::ranges::any_of(classes, is_fraction)))
     throw Error(fmt::format("{}: the {} samples have {} different labels, which do not look like "
-                            "classes; see `.label_column`; `talus mlp` predicts quantities",
+                            "classes; see `.label_column`; a network predicts quantities",
                             source, rows, count));
 }
 

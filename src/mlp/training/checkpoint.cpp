@@ -18,14 +18,21 @@ std::string parameters_name(std::size_t layer) {
 
 /// Calls `visit(name, length, first, values)` for this rank's part of each tensor of the optimiser.
 template <class Visit>
-void for_each_optimizer_part(const std::vector<Ring::Chunk>& chunks, const Options& options,
-                             const Trainer::State& state, Visit visit) {
-  for (std::size_t layer = 0; layer < state.layers.size(); ++layer) {
-    const auto length = static_cast<std::int64_t>(state.layers[layer].size());
-    const auto [begin, end] = chunks[layer];
-    for (int kind = 0; kind < optim::state_per_parameter(options.optimizer); ++kind)
-      visit(fmt::format("layers.{}.optimizer.{}", layer, kind), length, begin,
-            std::span(state.optimizer[layer].data() + kind * (end - begin), end - begin));
+void for_each_optimizer_part(const Trainer::Impl& trainer, const Trainer::State& state,
+                             Visit visit) {
+  const network::Parameters& parameters = trainer.learner.parameters();
+  for (int layer = 0; layer < parameters.layers(); ++layer) {
+    const network::Bucket& bucket = parameters.bucket_of(layer);
+    const Ring::Chunk own = trainer.reduction.own_chunk(bucket);
+    const std::int64_t first = parameters.of(layer).data() - bucket.parameters.data();
+    const auto length = static_cast<std::int64_t>(parameters.of(layer).size());
+    const std::int64_t begin = std::clamp(first, own.begin, own.end);
+    const std::int64_t end = std::clamp(first + length, own.begin, own.end);
+    float* values = state.optimizer[bucket.index].data() + (begin - own.begin);
+    for (int kind = 0; kind < optim::state_per_parameter(trainer.options.optimizer); ++kind)
+      visit(fmt::format("layers.{}.optimizer.{}", layer, kind), length,
+            std::clamp<std::int64_t>(own.begin - first, 0, length),
+            std::span(values + kind * (own.end - own.begin), end - begin));
   }
 }
 
@@ -85,7 +92,7 @@ void Trainer::Impl::checkpoint(const train::CheckpointTarget& target) const {
     add_share("input_mean", state.scaling.inputs.mean);
     add_share("input_factor", state.scaling.inputs.factor);
   }
-  for_each_optimizer_part(chunks, options, state, add);
+  for_each_optimizer_part(*this, state, add);
   train::write_checkpoint(comm, target, identity,
                           {{"epochs", progress.epoch},
                            {"updates", static_cast<double>(progress.updates)},
@@ -122,7 +129,7 @@ bool Trainer::Impl::resume(const std::string& suffix) {
       read("input_mean", std::ssize(state.scaling.inputs.mean), 0, state.scaling.inputs.mean);
       read("input_factor", std::ssize(state.scaling.inputs.factor), 0, state.scaling.inputs.factor);
     }
-    for_each_optimizer_part(chunks, options, state, read);
+    for_each_optimizer_part(*this, state, read);
   });
   restore(state);
   return true;
@@ -138,12 +145,13 @@ Trainer::State Trainer::Impl::state() const {
 
 void Trainer::Impl::restore(const State& state) {
   comm.agree([&] {
-    bool fits = state.layers.size() == optimizer.size() &&
+    const auto size = [](const auto& values) { return values.size(); };
+    bool fits = std::ssize(state.layers) == learner.parameters().layers() &&
+                std::ranges::equal(state.optimizer, optimizer, {}, size, size) &&
                 state.scaling.inputs.mean.size() == measured_scaling.inputs.mean.size() &&
                 state.scaling.targets.mean.size() == measured_scaling.targets.mean.size();
     for (int layer = 0; fits && layer < std::ssize(state.layers); ++layer)
-      fits = state.layers[layer].size() == learner.network().parameters(layer).size() &&
-             state.optimizer[layer].size() == optimizer[layer].size();
+      fits = state.layers[layer].size() == learner.parameters().of(layer).size();
     if (!fits)
       throw Error("this state is of another network, optimizer or number of ranks");
   });
@@ -151,15 +159,15 @@ void Trainer::Impl::restore(const State& state) {
   learner.set_scaling({with_origin(state.scaling.inputs, own.inputs.origin),
                        with_origin(state.scaling.targets, own.targets.origin)});
   learner.set_parameters(state.layers);
-  for (std::size_t layer = 0; layer < state.optimizer.size(); ++layer)
-    copy_and_wait(context.space(), optimizer[layer], state.optimizer[layer]);
+  for (std::size_t bucket = 0; bucket < optimizer.size(); ++bucket)
+    copy_and_wait(context.space(), optimizer[bucket], state.optimizer[bucket]);
   progress = state.progress;
 }
 
 std::function<void()> Trainer::Impl::snapshot() {
   std::vector<Vector<float>> live = optimizer;
-  for (int layer = 0; layer < learner.network().layers(); ++layer)
-    live.push_back(learner.network().parameters(layer));
+  for (const network::Bucket& bucket : learner.parameters().buckets())
+    live.push_back(bucket.parameters);
   std::vector<Vector<float>> kept;
   comm.agree([&] {
     for (const Vector<float>& values : live)

@@ -13,6 +13,24 @@ blas::Rounding rounding_of(Precision precision) {
       static_cast<std::size_t>(precision));
 }
 
+/// All layers are one bucket. Unless something needs the gradient sooner, the update sums it.
+template <class Timed>
+void Trainer::Impl::fused_step(const network::Fused& fused, const network::Batch& batch,
+                               const network::RowLoss& loss, Timed timed) {
+  terms_ = fused.find_gradient(batch, loss);
+  if (comm.size() > 1 || options.clip_norm > 0)
+    optim::add_terms(context.space(), learner.parameters().bucket_of(0).gradient,
+                     std::exchange(terms_, {}));
+  timed(0, Phase::reduction, [&] {
+    reduction.begin(0);
+    reduction.await(0);
+    if (options.clip_norm > 0)
+      clip();
+    reduction.update(0);
+    reduction.await(0);
+  });
+}
+
 EpochReport Trainer::Impl::step() {
   const ProfilingRegion region("talus::mlp::epoch");
   const Timer timer;
@@ -25,29 +43,29 @@ EpochReport Trainer::Impl::step() {
   };
   updating_ = 0;
   const std::int64_t steps = divide_up(samples, batch);
-  BatchPlan plan{samples, batch, strata.begin, 0,
-                 Random(options.seed, Purpose::batch_order).at(progress.epoch)};
-  const Dropout dropout{options.dropout, Random(options.seed, Purpose::dropout).at(progress.epoch),
-                        first_sample_};
-  const std::function<void()> clipping = [this] {
-    optim::clip_gradient(context.space(), own_gradient_, options.clip_norm, [this](double squares) {
-      sum_over_ranks({&squares, 1});
-      return squares;
-    });
-  };
+  network::BatchPlan plan{samples, batch, strata.begin, 0,
+                          Random(options.seed, Purpose::batch_order).at(progress.epoch)};
+  const network::Dropout dropout{
+      options.dropout, Random(options.seed, Purpose::dropout).at(progress.epoch), first_sample_};
+  const std::function<void()> clipping = [this] { clip(); };
   const StepOptions stepping{.overlap = options.overlap && comm.size() > 1,
                              .before_updates = options.clip_norm > 0 ? &clipping : nullptr};
   for (; plan.position < steps; ++plan.position) {
     // The last batch has only the first strata, so some ranks may have no rows in it.
     const std::int64_t rows = std::min(batch, samples - plan.position * batch);
-    learner.load_batch(train_set.samples, plan,
-                       std::clamp<std::int64_t>(rows - strata.begin, 0, strata.size()), dropout,
-                       rounding_of(options.precision));
+    const network::Batch own =
+        learner.batch_of(train_set.samples, plan,
+                         std::clamp<std::int64_t>(rows - strata.begin, 0, strata.size()), dropout);
+    const network::RowLoss loss = learner.loss_of(train_set.samples, 1 / static_cast<float>(rows));
     step_size_ = step_at(plan.position, steps);
     ++progress.updates;
-    train_step(
-        learner.network(), reduction, stepping,
-        [&] { learner.apply_loss(1 / static_cast<float>(rows)); }, timed);
+    if (const network::Fused* fused = learner.fused_for(train_set.samples)) {
+      fused_step(*fused, own, loss, timed);
+    } else {
+      const auto& passes =
+          learner.load(train_set.samples, own, true, rounding_of(options.precision));
+      train_step(passes, reduction, stepping, [&] { passes.apply(loss); }, timed);
+    }
   }
   std::vector<double> score;
   timed(0, Phase::reduction, [&] { score = total_score(); }); // also ends the last allgathers
@@ -78,12 +96,18 @@ double Trainer::Impl::step_at(std::int64_t position, std::int64_t steps) const {
   return epochs_after < options.warmup_epochs ? step * epochs_after / options.warmup_epochs : step;
 }
 
-void Trainer::Impl::update(int layer, Ring::Chunk chunk) {
+void Trainer::Impl::clip() {
+  optim::clip_gradient(context.space(), own_gradient_, options.clip_norm, [this](double squares) {
+    sum_over_ranks({&squares, 1});
+    return squares;
+  });
+}
+
+void Trainer::Impl::update(const network::Bucket& bucket, Ring::Chunk chunk) {
   const Timer timer;
-  const std::pair range{chunk.begin, chunk.end};
   optim::update(context.space(), options.optimizer, step_size_, progress.updates,
-                Kokkos::subview(learner.network().parameters(layer), range), own_gradient_[layer],
-                optimizer[layer]);
+                Kokkos::subview(bucket.parameters, std::pair(chunk.begin, chunk.end)),
+                own_gradient_[bucket.index], optimizer[bucket.index], terms_);
   updating_ += timer.seconds();
 }
 

@@ -23,7 +23,7 @@ void require_room_for(const Communicator& comm, const Architecture& architecture
   double floats = 0;
   for (int layer = 0; layer < architecture.layers(); ++layer)
     floats += copies * static_cast<double>(architecture.parameters(layer)) +
-              2 * static_cast<double>(std::max(rows, Learner::least_capacity)) *
+              3 * static_cast<double>(std::max(rows, Learner::least_capacity)) *
                   architecture.widths[layer + 1];
   const int neighbours = comm.node().size();
   comm.agree([&] {
@@ -183,8 +183,11 @@ std::vector<HostVector<float>> start_point(const Architecture& architecture, std
   std::vector<HostVector<float>> layers;
   for (int layer = 0; layer < architecture.layers(); ++layer) {
     const auto& values = layers.emplace_back("talus::mlp::layer", architecture.parameters(layer));
-    const double bound =
-        std::sqrt(architecture.kind(layer).start_gain() / architecture.widths[layer]);
+    // Rectifiers have He's start, and the others LeCun's.
+    const bool rectifies = layer + 1 < architecture.layers() &&
+                           architecture.activation != Activation::tanh &&
+                           architecture.activation != Activation::identity;
+    const double bound = std::sqrt((rectifies ? 6.0 : 3.0) / architecture.widths[layer]);
     Random random = Random(seed, Purpose::network_weights).at(layer);
     std::generate_n(values.data(), architecture.weights(layer),
                     [&] { return bound * (2 * random.uniform() - 1); });

@@ -13,6 +13,18 @@
 #include <cmath>
 
 namespace talus::mlp {
+namespace {
+
+/// The ranks must choose alike, though their threads and processors may differ.
+bool all_fuse(const Context& context, const Setup& setup, std::int64_t batch) {
+  const blas::Rounding rounding = rounding_of(setup.options.precision);
+  const bool fuses = !setup.train.sparse_features &&
+                     (rounding == blas::Rounding::none || !blas::can_round(rounding)) &&
+                     Learner::would_fuse(context, setup.schema, batch / context.size());
+  return context.sum(fuses ? 0 : 1) == 0;
+}
+
+} // namespace
 
 Trainer::Impl::Impl(const Context& context, Setup setup, const std::optional<Samples>& test)
     : context(context), comm(communicator_of(context)), options(setup.options),
@@ -20,10 +32,11 @@ Trainer::Impl::Impl(const Context& context, Setup setup, const std::optional<Sam
       batch(std::clamp<std::int64_t>(samples, 1, options.batch)), strata(comm.share(batch)),
       ring(context, options.ring),
       sums(ring.allocate<double>(2 + std::max(comm.size(), setup.schema.target_width()))),
-      learner(context, setup.schema, strata.size(),
+      learner(context, setup.schema, strata.size(), all_fuse(context, setup, batch),
               [this](std::int64_t length) { return ring.allocate<float>(length); }),
-      reduction(ring, learner.network(),
-                [this](int layer, Ring::Chunk chunk) { update(layer, chunk); }),
+      reduction(
+          ring, learner.parameters(),
+          [this](const network::Bucket& bucket, Ring::Chunk chunk) { update(bucket, chunk); }),
       identity(std::move(setup.identity)), measured_scaling(setup.schema.scaling),
       chosen(std::move(setup.chosen)), notes(std::move(setup.notes)),
       starts_from_model(setup.starts_from_model) {
@@ -38,13 +51,12 @@ Trainer::Impl::Impl(const Context& context, Setup setup, const std::optional<Sam
   if (setup.validation)
     validation_set = prepare(context, *setup.validation, schema, options.class_weight);
   learner.set_parameters(start_point(schema.architecture, options.seed));
-  for (int layer = 0; layer < learner.network().layers(); ++layer) {
-    const Ring::Chunk chunk = chunks.emplace_back(reduction.own_chunk(layer));
+  for (const network::Bucket& bucket : learner.parameters().buckets()) {
+    const Ring::Chunk chunk = reduction.own_chunk(bucket);
     optimizer.push_back(zeros<Vector<float>>(context.space(), "talus::mlp::optimizer",
                                              (chunk.end - chunk.begin) *
                                                  optim::state_per_parameter(options.optimizer)));
-    own_gradient_.push_back(
-        Kokkos::subview(learner.network().gradient(layer), std::pair(chunk.begin, chunk.end)));
+    own_gradient_.push_back(Kokkos::subview(bucket.gradient, std::pair(chunk.begin, chunk.end)));
   }
   progress.loss = progress.start_loss = measure_train_loss();
   if (!setup.start.empty()) { // a good start is no measure of divergence
@@ -147,7 +159,8 @@ Model Trainer::model() const {
   std::vector<HostVector<float>> layers = impl_->learner.copy_parameters();
   Schema schema = impl_->learner.schema();
   undo_target_scaling(schema, layers.back());
-  if (!std::ranges::all_of(layers, all_finite)) // which a ReLU can hide from the loss
+  if (!std::ranges::all_of(layers, all_finite,
+                           elements_of<HostVector<float>>)) // which a ReLU can hide from the loss
     impl_->progress.loss = INFINITY;
   impl_->require_loss_below(2);
   io::Metadata metadata = train::words_of(options(), Scope::identity);

@@ -19,7 +19,7 @@ struct Trainer::State {
   Progress progress;
   Scaling scaling;
   std::vector<HostVector<float>> layers;
-  /// For each layer, the optimiser's values for this rank's chunk: all of one kind, then the next.
+  /// For each bucket, the optimiser's values for this rank's chunk: all of one kind, then the next.
   std::vector<HostVector<float>> optimizer;
 };
 
@@ -58,8 +58,7 @@ public:
   SampleSet train_set;
   std::optional<SampleSet> test_set;
   std::optional<SampleSet> validation_set;
-  std::vector<Ring::Chunk> chunks;      // this rank's of each layer
-  std::vector<Vector<float>> optimizer; // for those
+  std::vector<Vector<float>> optimizer; // for this rank's chunk of each bucket
   Progress progress;
   train::RunIdentity identity;
   Scaling measured_scaling; // a restored state may bring another
@@ -69,12 +68,17 @@ public:
 
 private:
   double step_at(std::int64_t position, std::int64_t steps) const;
-  void update(int layer, Ring::Chunk chunk);
+  template <class Timed>
+  void fused_step(const network::Fused& fused, const network::Batch& batch,
+                  const network::RowLoss& loss, Timed timed);
+  void clip();
+  void update(const network::Bucket& bucket, Ring::Chunk chunk);
   void sum_over_ranks(std::span<double> values);
   std::vector<double> total_score();
   Timing join_times(double seconds, double compute, double communicate);
 
-  std::vector<Vector<float>> own_gradient_; // this rank's chunk of each layer
+  std::vector<Vector<float>> own_gradient_; // this rank's chunk of each bucket
+  Matrix<const float> terms_;               // of the gradient, which the next update adds
   std::int64_t first_sample_ = 0;
   double step_size_ = 0;
   double updating_ = 0; // seconds

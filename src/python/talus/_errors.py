@@ -26,8 +26,14 @@ class NotConverged(Note, ConvergenceWarning):
     """A note that scikit-learn's filters know too."""
 
 
-def warn(notes: list[str]) -> None:
-    """Passes them on as warnings about the line that has called the package."""
+def warn(notes: list[str], aloud: bool = True) -> None:
+    """Passes them on as warnings about the line that has called the package.
+
+    Unless `aloud`, only those count that the filters turn into errors.
+    """
+    if not aloud:
+        with warnings.catch_warnings(record=True):
+            return warn(notes)
     level, frame = 1, inspect.currentframe()
     while frame and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back

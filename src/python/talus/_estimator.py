@@ -83,6 +83,8 @@ class Estimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = {**super().__getstate__(), "comm": None, "_ranks": None}
+        if isinstance(start := state.get("init_model"), Estimator):
+            state["init_model"] = start._as_start()
         if "_model" in state:
             state.update(zip(("_model", "_history_file"), engine.run(self._model.to_bytes), strict=False))
         return state
@@ -93,6 +95,16 @@ class Estimator(BaseEstimator):
             self._ranks: Ranks = engine.ranks()
             files = [state[name] for name in ("_model", "_history_file") if name in state]
             self._model: Any = engine.run(lambda: self._kind.from_bytes(self._ranks.context, *files))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """An estimator that is to go on from itself keeps its present model apart."""
+        super().__setattr__(name, self._as_start() if value is self else value)
+
+    def _as_start(self: E) -> E:
+        """A shallow copy, without the chain of the estimators that it has started from."""
+        start = object.__new__(type(self))
+        vars(start).update(vars(self), init_model=None)
+        return start
 
     @classmethod
     def _load(cls, path: FilePath, ranks: Ranks) -> Any:
@@ -156,7 +168,7 @@ class Estimator(BaseEstimator):
         self.history_, self.notes_ = self._ranks.allgather(
             (monitor.history, monitor.notes) if context.rank == 0 else ([], [])
         )[0]
-        self._ranks.agree(lambda: warn(self.notes_ if context.rank == 0 else []))
+        self._ranks.agree(lambda: warn(self.notes_, aloud=context.rank == 0))
         return result
 
     def _adopt(self, model: Any, ranks: Ranks) -> None:

@@ -79,7 +79,7 @@ class LogisticParameters(_Supervised):
 @dataclass(kw_only=True)
 class RegressorParameters(_Supervised):
     hidden: Sequence[int] | int | None = None
-    activation: Literal["relu", "tanh", "gelu", "identity"] | None = None
+    activation: Literal["relu", "tanh", "gelu", "identity", "silu", "softplus"] | None = None
     dropout: float | None = None
     epochs: int | None = None
     batch: int | None = None

@@ -2,7 +2,9 @@
 
 #include <talus/core/views.hpp>
 
-namespace talus::mlp {
+#include <vector>
+
+namespace talus::network {
 
 /// Sample i has the entries from `offsets(i)` up to `offsets(i + 1)`.
 struct SparseFeatures {
@@ -31,6 +33,10 @@ struct SparseInput {
   Matrix<float> shift;   ///< one row of mean * factor for the other features, or empty for zeros
   Matrix<float> scratch; ///< one row, with an element for each unit
 
+  /// For a layer of so many `units`. It lacks `features` and `samples`.
+  static SparseInput without_samples(const ExecutionSpace& space, const std::vector<float>& means,
+                                     const std::vector<float>& factors, int units);
+
   /// outputs = inputs weights^T
   void multiply(const ExecutionSpace& space, const Matrix<float>& weights,
                 const Matrix<float>& outputs) const;
@@ -39,4 +45,4 @@ struct SparseInput {
                        const Matrix<float>& delta_sums, const Matrix<float>& gradient) const;
 };
 
-} // namespace talus::mlp
+} // namespace talus::network

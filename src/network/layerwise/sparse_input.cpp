@@ -1,9 +1,9 @@
-#include "mlp/layers/sparse_input.hpp"
+#include "network/layerwise/sparse_input.hpp"
 
 #include "blas/gemm.hpp"
 #include "core/kokkos/spans.hpp"
 
-namespace talus::mlp {
+namespace talus::network {
 namespace {
 
 /// Calls `visit(feature, value)` for the scaled entries of a row.
@@ -83,10 +83,32 @@ constexpr std::int64_t usual_entries = 32; // of a row, to judge whether threads
 
 } // namespace
 
+SparseInput SparseInput::without_samples(const ExecutionSpace& space,
+                                         const std::vector<float>& means,
+                                         const std::vector<float>& factors, int units) {
+  std::vector<float> shifts(means.size());
+  std::vector<std::int32_t> offsets;
+  for (std::int32_t j = 0; j < std::ssize(means); ++j) {
+    if (is_offset(means[j], factors[j]))
+      offsets.push_back(j);
+    else
+      shifts[j] = means[j] * factors[j];
+  }
+  SparseInput input;
+  input.mean = copy_to_device(space, "talus::network::mean", means);
+  input.factor = copy_to_device(space, "talus::network::factor", factors);
+  input.offset_features = copy_to_device(space, "talus::network::offset_features", offsets);
+  if (std::ranges::count(shifts, 0.0F) < std::ssize(shifts))
+    input.shift = duplicate(space, "talus::network::shift",
+                            HostMatrix<float>(shifts.data(), 1, shifts.size()));
+  input.scratch = zeros<Matrix<float>>(space, "talus::network::unit_scratch", 1, units);
+  return input;
+}
+
 // Labels are static, since Kokkos takes a std::string and making one would allocate.
 void SparseInput::multiply(const ExecutionSpace& space, const Matrix<float>& weights,
                            const Matrix<float>& outputs) const {
-  static const std::string label = "talus::mlp::sparse_products";
+  static const std::string label = "talus::network::sparse_products";
   if (outputs.size() == 0)
     return;
   if (shift.size() > 0)
@@ -98,7 +120,7 @@ void SparseInput::multiply(const ExecutionSpace& space, const Matrix<float>& wei
 void SparseInput::weight_gradient(const ExecutionSpace& space, const Matrix<float>& deltas,
                                   const Matrix<float>& delta_sums,
                                   const Matrix<float>& gradient) const {
-  static const std::string label = "talus::mlp::sparse_gradient";
+  static const std::string label = "talus::network::sparse_gradient";
   if (shift.size() > 0)
     for_each_span(label, space, gradient.extent_int(1), {4096, gradient.extent_int(0)},
                   StartGradient{shift, delta_sums, gradient});
@@ -108,4 +130,4 @@ void SparseInput::weight_gradient(const ExecutionSpace& space, const Matrix<floa
                 AddSparseRows{*this, deltas, gradient});
 }
 
-} // namespace talus::mlp
+} // namespace talus::network

@@ -1,0 +1,82 @@
+#include "network/layerwise/kernels.hpp"
+#include "support/fixtures.hpp"
+
+#include <bit>
+#include <numbers>
+
+namespace talus::test {
+namespace {
+
+using network::Activation;
+
+/// The oracle: the definitions, in the standard library's double precision.
+detail::Tangent<double> exactly(Activation kind, double z) {
+  const double logistic = 1 / (1 + std::exp(-z));
+  const double below = std::erfc(-z / std::numbers::sqrt2) / 2;
+  switch (kind) {
+  case Activation::relu:
+    return {std::max(z, 0.0), z > 0 ? 1.0 : 0.0};
+  case Activation::tanh:
+    return {std::tanh(z), std::pow(std::cosh(z), -2)};
+  case Activation::gelu:
+    return {z * below, below + z * std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi)};
+  case Activation::silu:
+    return {z * logistic, logistic + z * logistic * (1 - logistic)};
+  case Activation::softplus:
+    return {z > 50 ? z : std::log1p(std::exp(z)), logistic};
+  case Activation::identity:
+    break;
+  }
+  return {z, 1};
+}
+
+detail::Tangent<std::vector<float>> activated(Activation kind, bool teams,
+                                              const std::vector<float>& z) {
+  const auto values = to_device(z);
+  const auto slopes = to_device(z);
+  const Vector<float> biases("talus::test::biases", z.size());
+  network::activate({{}, teams}, kind, biases.data(), Matrix<float>(values.data(), 1, z.size()),
+                    slopes.data());
+  return {to_host(values), to_host(slopes)};
+}
+
+TEST(Activations, AreWithinAFewLastPlacesOverAllFloats) {
+  std::vector<float> z{std::numeric_limits<float>::max(), std::numeric_limits<float>::lowest()};
+  for (std::uint64_t bits = 0; bits < 0x7f800000;
+       bits += bits < 0x3c000000 || bits > 0x43000000 ? 99'991 : 997)
+    for (const float sign : {1.0F, -1.0F})
+      z.push_back(sign * std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  for (const bool teams : {false, true})
+    for (std::size_t n = 0; n < network::activation_names.size(); ++n) {
+      const auto kind = static_cast<Activation>(n);
+      const auto [values, slopes] = activated(kind, teams, z);
+      double places = 0;
+      double slope_error = 0;
+      for (std::size_t i = 0; i < z.size(); ++i) {
+        const auto [value, slope] = exactly(kind, z[i]);
+        ASSERT_TRUE(std::isfinite(values[i] + slopes[i])) << z[i];
+        // Results near the subnormal numbers may be 0.
+        const double last_place =
+            std::max(1e-36, std::ldexp(1, std::ilogb(std::abs(value) + 1e-99) - 23));
+        places = std::max(places, std::abs(values[i] - value) / last_place);
+        if (std::abs(z[i]) > 1e-37)
+          slope_error = std::max(slope_error, std::abs(slopes[i] - slope));
+      }
+      EXPECT_LE(places, 8) << network::activation_names.at(n);
+      EXPECT_LE(slope_error, 1e-6) << network::activation_names.at(n);
+    }
+}
+
+TEST(Activations, KeepANaNAndTakeInfinitiesToTheirLimits) {
+  for (const bool teams : {false, true})
+    for (const Activation kind : {Activation::relu, Activation::gelu, Activation::silu,
+                                  Activation::softplus, Activation::tanh}) {
+      const bool saturates = kind == Activation::tanh;
+      EXPECT_THAT(activated(kind, teams, {NAN, INFINITY, -INFINITY}).value,
+                  testing::ElementsAre(testing::IsNan(), testing::FloatEq(saturates ? 1 : INFINITY),
+                                       testing::FloatNear(saturates ? -1 : 0, 1e-6)));
+    }
+}
+
+} // namespace
+} // namespace talus::test
