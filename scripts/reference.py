@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes docs/reference/ and the stub of Python's parameters, from the program, the package and the headers."""
+"""Writes docs/reference/ and the stub of Python's parameters, from the program, package and headers."""
 
 import argparse
 import ast
@@ -26,7 +26,10 @@ def parameter_texts() -> dict[str, str]:
     if not (ROOT / "build/python").exists():
         sys.exit("error: the reference needs the Python package; run scripts/setup -DTALUS_PYTHON=ON")
     python = re.findall(r"^Python_EXECUTABLE:\w+=(.*)", (ROOT / "build/CMakeCache.txt").read_text(), re.M)[0]
-    script = "import json, talus._parameters as p; print(json.dumps({n: c._own_doc for n, c in vars(p).items() if n.endswith('Parameters')}))"
+    script = (
+        "import json, talus._parameters as p\n"
+        "print(json.dumps({n: c._own_doc for n, c in vars(p).items() if n.endswith('Parameters')}))"
+    )
     return dict(json.loads(output_of(python, "-B", "-c", script, folder=ROOT / "build/python")))
 
 
@@ -35,7 +38,8 @@ def parameters_stub() -> str:
     fields = {name: re.findall(r"^(\w+) : (.*)", text, re.M) for name, text in parameter_texts().items()}
     lines = [
         "# scripts/reference.py writes this file from the library's tables of options.",
-        "from collections.abc import Sequence\nfrom dataclasses import dataclass\nfrom typing import Any, Literal\n",
+        "from collections.abc import Sequence\nfrom dataclasses import dataclass",
+        "from typing import Any, Literal\n",
         "from ._estimator import Estimator, FilePath",
     ]
 

@@ -22,9 +22,9 @@ from timeit import timeit
 
 import numpy as np
 import scipy.sparse
-from timing import DEFAULT_TALUS, print_table, run
 from implicit.als import AlternatingLeastSquares
 from threadpoolctl import threadpool_limits
+from timing import DEFAULT_TALUS, print_table, run
 
 TOP = 10
 THREADS = len(os.sched_getaffinity(0))

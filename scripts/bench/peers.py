@@ -11,8 +11,8 @@ from pathlib import Path
 import peers_logreg
 import peers_mf
 import peers_mlp
-from timing import DEFAULT_TALUS, generate_ratings, print_table
 from peers_report import HEADER, Setting, plot
+from timing import DEFAULT_TALUS, generate_ratings, print_table
 
 
 def parse_arguments() -> argparse.Namespace:

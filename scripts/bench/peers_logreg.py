@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from timing import print_table, run
 from peers_report import Row, Setting
+from timing import print_table, run
 
 ROWS, COLUMNS = 554_400, 100
 

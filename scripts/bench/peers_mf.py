@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from timing import peak_megabytes, run
 from peers_report import Row, Setting
+from timing import peak_megabytes, run
 
 EPOCHS = 20
 # A factor takes five instructions in an update, each of which could have done two operations.

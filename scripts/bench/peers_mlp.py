@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import in_pytorch
 import torch
-from timing import print_table, run
 from peers_report import Row, Setting
+from timing import print_table, run
 
 FASHION_WIDTHS, FASHION_SAMPLES = (784, 256, 128, 10), 60_000
 ITERATIONS = 10

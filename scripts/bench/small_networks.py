@@ -81,7 +81,7 @@ def onnx_rate(session: Any, x: Any) -> float:
 
 
 def measure(program: Path, shape: Shape, activation: str, rounds: int) -> dict[str, float]:
-    """The median of each rate."""
+    """The best of each rate, since other users of a machine can only slow a round."""
     x = np.random.default_rng(1).normal(size=(CELLS, shape[0])).astype(np.float32)
     y = np.sin(x[:, : shape[-1]])
     model = talus.MLPRegressor(hidden=shape[1:-1], activation=activation, epochs=1, threads=1).fit(x, y)
@@ -100,7 +100,7 @@ def measure(program: Path, shape: Shape, activation: str, rounds: int) -> dict[s
         )
         for name, value in found.items():
             rates[name].append(value)
-    return {name: statistics.median(values) for name, values in rates.items() if name != "event"}
+    return {name: max(values) for name, values in rates.items() if name != "event"}
 
 
 def rows_of(shape: Shape, activation: str, rates: dict[str, float]) -> tuple[list[str], list[str]]:
@@ -128,14 +128,12 @@ def rows_of(shape: Shape, activation: str, rates: dict[str, float]) -> tuple[lis
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--talus", type=Path, default=DEFAULT_TALUS)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
     torch.set_num_threads(1)
     warnings.simplefilter("ignore", talus.Note)
     rows = [rows_of(s, a, measure(args.talus, s, a, args.rounds)) for s, a in product(SHAPES, ACTIVATIONS)]
-    print(
-        "Millions of samples a second, with the share of the peak and the ratio to the peer, or to one thread.\n"
-    )
+    print("Millions of samples a second (the share of the peak, the ratio to the peer or to one thread).\n")
     print_table(["Training", "PyTorch", "Talus", "On 2 threads"], [row[0] for row in rows])
     print()
     print_table(

@@ -110,7 +110,8 @@ class ProcessTest(CliTest):
         self.assertEqual(self.python(world, DATA, on_signal, status=5).stderr, "")
         in_a_thread = """
             import threading, time
-            threading.Thread(target=talus.MatrixFactorization(epochs=10**9).fit, args=[pairs], daemon=True).start()
+            endless = talus.MatrixFactorization(epochs=10**9)
+            threading.Thread(target=endless.fit, args=[pairs], daemon=True).start()
             time.sleep(0.5)
             """
         self.assertNotIn("terminate", self.python(world, DATA, in_a_thread).stderr)

@@ -72,7 +72,7 @@ std::vector<std::string> doubt_classes(const Communicator& comm, const std::vect
       std::ranges::all_of(schema.classes, is_number))
     return {
         fmt::format("each of the {} numbers among the labels is a class; if they are quantities, "
-                    "`talus mlp` predicts those",
+                    "a network predicts those",
                     counts.size())};
   const auto lone = std::ranges::find(counts, 1);
   if (lone == counts.end())

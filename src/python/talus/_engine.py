@@ -46,7 +46,7 @@ class Ranks:
             self.allgather((kind, f"on rank {self.context.rank}: {error}"))
             raise
         outcomes: list[Any] = self.allgather(None)
-        for kind, message in filter(None, outcomes):
+        for kind, message in (failure for failure in outcomes if failure):
             raise kind(message)
         return result
 
@@ -56,7 +56,8 @@ class Ranks:
             if other != values[0]:
                 first, other = reprlib.repr(values[0]), reprlib.repr(other)
                 raise Error(
-                    f"{what} must be the same on all ranks, but rank 0 has {first}, and rank {rank} has {other}"
+                    f"{what} must be the same on all ranks, but rank 0 has {first}, "
+                    f"and rank {rank} has {other}"
                 )
 
 
@@ -74,7 +75,7 @@ class Engine:
         self._known: list[tuple[Any, float, Ranks]] = []
 
     def run(self, work: Callable[[], T], stop: _core.StopFlag | None = None) -> T:
-        """Returns `work()`. If the caller gets an exception meanwhile, it sets `stop`, and waits for the end."""
+        """Returns `work()`. An exception in the caller meanwhile sets `stop`, and waits for the end."""
         future: Future[T] = Future()
         try:
             self._submit(work, future, stop)

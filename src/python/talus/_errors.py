@@ -38,4 +38,5 @@ def warn(notes: list[str], aloud: bool = True) -> None:
     while frame and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
     for note in notes:
-        warnings.warn(note, NotConverged if note.startswith("L-BFGS has not converged") else Note, level)
+        kind = NotConverged if note.startswith("L-BFGS has not converged") else Note
+        warnings.warn(note, kind, stacklevel=level)

@@ -24,7 +24,8 @@ def _words(kind: str, value: Any) -> list[str]:
     """A parameter as the library takes it. Columns may be one string, as on the command line."""
     value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
     if is_path(value):
-        return os.fspath(value).split(",") if kind == "list" else [os.fspath(value)]
+        text = os.fsdecode(value)
+        return text.split(",") if kind == "list" else [text]
     if not isinstance(value, Iterable) or kind not in ("list", "widths"):
         return [str(value)]
     return list(map(str, value)) if kind == "list" else [",".join(map(str, value))]
@@ -103,7 +104,7 @@ class Estimator(BaseEstimator):
     def _as_start(self: E) -> E:
         """A shallow copy, without the chain of the estimators that it has started from."""
         start = object.__new__(type(self))
-        vars(start).update(vars(self), init_model=None)
+        start.__dict__.update(vars(self), init_model=None)
         return start
 
     @classmethod

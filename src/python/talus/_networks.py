@@ -57,7 +57,8 @@ class Network(Supervised):
             start is not None and self._classifies != bool(start.classes)
         ):
             raise OptionError(
-                "the squared loss is for MLPRegressor, and the others are for MLPClassifier; see loss and init_model"
+                "the squared loss is for MLPRegressor, and the others are for MLPClassifier; "
+                "see loss and init_model"
             )
         return super()._train(settings, train, test, start)
 
