@@ -57,7 +57,7 @@ std::variant<Ratings, Dataset> read_source(const Source& source, const AnyOption
     return ratings_in(source, ratings_options(options));
   SampleRequest request{options.samples};
   request.describes_columns = describes_columns;
-  const Dataset data = samples_in(source, request);
+  Dataset data = samples_in(source, request);
   return data;
 }
 

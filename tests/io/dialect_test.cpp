@@ -84,7 +84,8 @@ public:
         if (!words.empty())
           name += '=' + words[row];
         std::ranges::replace(name, '\n', '\r');
-        rows[row][name] = !words.empty() ? 1 : std::isnan(numbers[row]) ? mean : numbers[row];
+        const double value = words.empty() ? numbers[row] : 1;
+        rows[row][name] = std::isnan(value) ? mean : value;
       }
     }
     return rows;

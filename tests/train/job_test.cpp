@@ -16,7 +16,9 @@ std::atomic<int> allocations_left = 0;
 } // namespace
 
 void* operator new(std::size_t bytes) {
-  const bool fails = bytes >= 4096 && allocations_left > 0 && --allocations_left == 0;
+  bool fails = false;
+  if (bytes >= 4096 && allocations_left > 0)
+    fails = --allocations_left == 0;
   if (void* memory = fails ? nullptr : std::malloc(bytes))
     return memory;
   throw std::bad_alloc();

@@ -15,7 +15,7 @@ using ReadingFor = std::conditional_t<std::is_same_v<Data, Ratings>, ReadOptions
 template <class Data>
 struct Input {
   Input() = default;
-  Input(std::string path) : paths(path.empty() ? 0 : 1, path) {}
+  Input(const std::string& path) : paths(path.empty() ? 0 : 1, path) {}
   Input(const char* path) : Input(std::string(path)) {}
   Input(Frame frame);
   /// Ratings are used up by the first reading.

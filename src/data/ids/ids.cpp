@@ -143,11 +143,11 @@ std::vector<Index> Ids::find(const Communicator& comm,
   std::vector<std::size_t> places;
   std::vector<std::string> other_spellings;
   for (std::size_t i = 0; i < names.size(); ++i)
-    if (std::string other;
-        indices[i] == no_index && (other = other_spelling(names[i])) != names[i]) {
-      places.push_back(i);
-      other_spellings.push_back(std::move(other));
-    }
+    if (indices[i] == no_index)
+      if (std::string other = other_spelling(names[i]); other != names[i]) {
+        places.push_back(i);
+        other_spellings.push_back(std::move(other));
+      }
   if (comm.sum(std::ssize(places)) > 0)
     for (auto place = places.begin(); const Index index : find_exactly(comm, other_spellings))
       indices[*place++] = index;

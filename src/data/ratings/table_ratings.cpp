@@ -100,7 +100,9 @@ public:
         continue;
       }
       double value = has_values ? quick_number(rows.text(values), sign) : 0;
-      if (std::isnan(value) && std::isnan(value = unusual_value(rows, values))) {
+      if (std::isnan(value))
+        value = unusual_value(rows, values);
+      if (std::isnan(value)) {
         ++builder.part().unrated;
         if (columns_.skips_unrated)
           continue;

@@ -121,6 +121,7 @@ private:
     if (!plan_.is_training())
       return false;
     std::vector<bool> open;
+    open.reserve(own_.roles.size());
     for (std::size_t column = 0; column < own_.roles.size(); ++column)
       open.push_back(
           plan_.is_open[columns_.sources[column]] &&

@@ -26,6 +26,7 @@ EncodingPlan::EncodingPlan(const Table& table, const SampleRequest& request)
     columns = choose_columns(table, request);
     is_open.assign(table.columns.size(), !request.one_hot);
     std::vector<std::size_t> numeric;
+    numeric.reserve(request.numeric_columns.size());
     for (const std::string& name : request.numeric_columns)
       numeric.push_back(table.locate(name));
     for (const std::size_t column : columns.features()) {
@@ -116,6 +117,16 @@ char EncodingPlan::infer_kind(std::size_t column, bool takes_codes) {
   return census.kind();
 }
 
+void EncodingPlan::settle_other_types() {
+    for (const std::size_t column : columns.labels)
+      if (const char kind = census_[column].kind();
+          is_text(column) && encoding->classes.empty() &&
+          (kind == kind_number || kind == kind_percentage))
+        types[column] = type_of(column, kind);
+    if (const auto column = columns.weight; column && is_text(*column))
+      types[*column] = type_of(*column, kind_number);
+}
+
 void EncodingPlan::settle_types() {
   std::vector<Use> wanted = uses();
   for (std::size_t column = 0; column < wanted.size(); ++column)
@@ -142,13 +153,7 @@ void EncodingPlan::settle_types() {
              "as 13.5",
              table.name_of(column));
     }
-    for (const std::size_t column : columns.labels)
-      if (const char kind = census_[column].kind();
-          is_text(column) && encoding->classes.empty() &&
-          (kind == kind_number || kind == kind_percentage))
-        types[column] = type_of(column, kind);
-    if (const auto column = columns.weight; column && is_text(*column))
-      types[*column] = type_of(*column, kind_number);
+    settle_other_types();
     if (is_training())
       own = encoding_of(table, columns);
   });

@@ -50,6 +50,8 @@ public:
   std::vector<std::pair<std::size_t, std::string>> remarks; ///< on why a column holds categories
 
 private:
+  /// Of the columns that are read, but are no features.
+  void settle_other_types();
   bool is_text(std::size_t column) const { return !table.columns[column].has_numbers(); }
   char infer_kind(std::size_t column, bool takes_codes);
   ColumnType type_of(std::size_t column, char kind) const;

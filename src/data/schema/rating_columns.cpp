@@ -261,10 +261,10 @@ private:
       spare = columns_that([](const Clues&) { return true; });
     const std::size_t before = std::ranges::lower_bound(spare, value) - spare.begin();
     const bool ids_lead = spare.size() == count || ids_.empty() || ids_[0] < spare[count];
-    const Places called = columns_that(
+    Places called = columns_that(
         [](const Clues& one) { return one.can_be_id() && one.numbers == Numbers::ids; });
     if (count > 0 && !value_is_third && spare.size() > count &&
-        !(ids_lead && (values.empty() || before == count))) {
+        (!ids_lead || (!values.empty() && before != count))) {
       is_in_doubt_ = called.size() != count;
       if (!is_in_doubt_)
         return called;

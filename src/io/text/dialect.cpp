@@ -105,7 +105,7 @@ private:
       return std::max<std::size_t>(sample_.width, 1);
     const bool is_like_first = std::ranges::count(rows_, first.size(), &Fields::size) > 1;
     if (!has_title_ && sample_.leading < rows_.size() &&
-        !(is_like_first && first.size() > sample_.width))
+        (!is_like_first || first.size() <= sample_.width))
       file_.fail(dialect_.first_line,
                  fmt::format("this line has {} field{}, and the next lines have {}; if it is a "
                              "title, give `.skip_lines = {}`",

@@ -73,6 +73,14 @@ struct Votes {
   }
 };
 
+std::vector<std::string_view> values_below(const Fields& first, std::span<const Fields> below, std::size_t field) {
+  std::vector<std::string_view> column;
+  for (const Fields& row : below) // part files may repeat the header
+    if (field < row.size() && !is_missing(row[field], Among::numbers) && (row != first || first.size() == 1))
+      column.emplace_back(row[field]);
+  return column;
+}
+
 } // namespace
 
 FirstLine judge_first_line(const Fields& first, std::span<const Fields> below,
@@ -88,12 +96,7 @@ FirstLine judge_first_line(const Fields& first, std::span<const Fields> below,
     } else if (is_quantity(cell) && std::isfinite(to_number(cell).value_or(0))) {
       votes.row += is_numbered ? 0 : 2;
     } else {
-      std::vector<std::string_view> column;
-      for (const Fields& row : below) // part files may repeat the header
-        if (field < row.size() && !is_missing(row[field], Among::numbers) &&
-            (row != first || first.size() == 1))
-          column.emplace_back(row[field]);
-      votes.add_word(cell, column, hints.weight_of(cell));
+      votes.add_word(cell, values_below(first, below, field), hints.weight_of(cell));
     }
   }
   const bool is_new = !votes.recurs && votes.chance < 0.01;

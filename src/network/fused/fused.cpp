@@ -59,8 +59,10 @@ Pass Fused::pass_of(const Batch& batch, const RowLoss& loss, int products) const
 
 void Fused::run(const Pass& pass) const {
   if constexpr (host_backend)
-    if (!backend_.teams)
-      return run_by_simd(backend_.space, pass, workspaces_);
+    if (!backend_.teams) {
+      run_by_simd(backend_.space, pass, workspaces_);
+      return;
+    }
   run_by_teams(backend_.space, pass);
 }
 

@@ -110,7 +110,7 @@ void run_by_teams(const ExecutionSpace& space, const Pass& pass) {
   static const std::string label = "talus::network::fused_pass";
   TeamPolicy policy =
       host_backend ? TeamPolicy(space, pass.parts, 1) : TeamPolicy(space, pass.parts, Kokkos::AUTO);
-  policy.set_scratch_size(0, Kokkos::PerTeam(team_scratch_bytes(pass.rows)));
+  policy.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(team_scratch_bytes(pass.rows))));
   Kokkos::parallel_for(label, policy, TeamPass{pass});
 }
 

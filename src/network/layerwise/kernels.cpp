@@ -168,7 +168,7 @@ void activate(const Backend& backend, Activation kind, const float* biases,
 
 void drop_units(const Backend& backend, const Dropout& dropout, int layer,
                 const Vector<const std::int64_t>& samples, const Matrix<float>& values,
-                float* slopes) {
+                float* slopes) { // NOLINT(readability-non-const-parameter)
   static const std::string label = "talus::network::dropout";
   for_each_row(label, backend.space, backend.teams, values.extent_int(0), {8, values.extent_int(1)},
                DropUnits{dropout, layer, samples, values, slopes});
