@@ -73,7 +73,7 @@ class DeadlinesTest(WorkloadTest):
                 self.assertEqual(resumed["checksum"], self.done(words.format(done + 3), ranks=3)["checksum"])
 
     def test_every_command_takes_a_timeout_and_checks_it(self):
-        self.fails("inspect ratings.csv --timeout 0", "the timeout must be above 0", ranks=2, status=2)
+        self.fails("inspect ratings.csv --timeout 0", "--timeout must be above 0", ranks=2, status=2)
 
 
 if __name__ == "__main__":

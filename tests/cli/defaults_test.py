@@ -147,7 +147,7 @@ class DefaultsTest(CliTest):
         rows = [(a, round(40 + 8 * a + b)) for a, b in self.normals(600, 2)]
         self.table("many.csv", "a,target", rows)
         self.table("few.csv", "a,target", rows[:30])
-        self.assertIn("talus mlp", self.talus("logreg train --train many.csv --iterations 1").stderr)
+        self.assertIn("a network", self.talus("logreg train --train many.csv --iterations 1").stderr)
         self.assertIn("too few rows", self.talus("mlp train --train few.csv").stderr)
         self.assertNotIn("too few rows", self.talus("mlp train --train many.csv").stderr)
 

@@ -138,7 +138,7 @@ void EncodingPlan::settle_types() {
     constexpr int most_codes = 10; // more are the sign of a format that pads all numbers
     const bool takes_codes =
         !request.keep_ids &&
-        std::ranges::count_if(census_, &ColumnCensus::holds_codes) <= most_codes;
+        std::ranges::count_if(census_, [](const auto& one) { return one.holds_codes(); }) <= most_codes;
     for (const std::size_t column : columns.features()) {
       if (!is_text(column))
         continue;

@@ -84,8 +84,10 @@ Input<Data>::Input(Data data)
 template <class Data>
 std::vector<std::string> Inputs<Data>::paths() const {
   std::vector<std::string> all = train.paths;
-  for (const auto& more : {test.paths, reading.more_paths, {train.labels_path, test.labels_path}})
-    all.insert(all.end(), more.begin(), more.end());
+  std::ranges::copy(test.paths, std::back_inserter(all));
+  std::ranges::copy(reading.more_paths, std::back_inserter(all));
+  all.push_back(train.labels_path);
+  all.push_back(test.labels_path);
   if constexpr (!std::is_same_v<Data, Ratings>)
     all.push_back(reading.labels_path);
   return all;
