@@ -34,6 +34,7 @@ void add_subcommands(Command& program) {
   Command& mlp = program.add_group("mlp", "Multilayer perceptrons");
   add_mlp_train(mlp);
   add_mlp_predict(mlp);
+  add_mlp_export(mlp);
   Command& bench = program.add_group("bench", "Benchmarks");
   add_bench_mf(bench);
   add_bench_logreg(bench);

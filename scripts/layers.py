@@ -13,7 +13,7 @@ import graphlib
 
 # What each module may include, besides itself, is in the rows below its own.
 LAYERS = [
-    "python",
+    "python c",
     "mf logreg mlp",
     "store coding optim collectives",
     "train",

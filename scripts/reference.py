@@ -119,11 +119,11 @@ def python_sections() -> Iterator[str]:
 def cpp_sections() -> Iterator[str]:
     """It relies on the layout that clang-format gives the headers."""
     hidden = [
-        r"^#[^\n]*\n",
+        r"^(#|/\* NOLINT)[^\n]*\n",
         r"^namespace (talus::)?detail \{.*?^\} // namespace (talus::)?detail\n",
         r"^private:\n.*?(?=^\};)",
     ]
-    for header in sorted((ROOT / "include/talus").glob("*/*.hpp")):
+    for header in sorted((ROOT / "include/talus").glob("*/*.hpp")) + [ROOT / "include/talus/network.h"]:
         text = re.sub("|".join(hidden), "", header.read_text(), flags=re.M | re.S)
         yield f"## {header.relative_to(ROOT / 'include')}"
         yield fenced("cpp", re.sub(r"\n+(?=\n\n|\n\};)", "", text))

@@ -36,7 +36,8 @@ def private_names(file: Path) -> set[str]:
 
 
 def commands(build: str) -> list[dict[str, str]]:
-    return list(json.loads((ROOT / build / "compile_commands.json").read_text()))
+    entries = json.loads((ROOT / build / "compile_commands.json").read_text())
+    return [entry for entry in entries if not entry["file"].endswith(".f90")]
 
 
 def sources() -> Iterator[tuple[Path, list[str]]]:

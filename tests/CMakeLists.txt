@@ -78,8 +78,8 @@ talus_add_unit_tests(collectives SOURCES ring_test.cpp SHAPES 1x1 2x1 3x1 4x1 5x
 talus_add_unit_tests(coding SOURCES code_test.cpp reducer_test.cpp SHAPES 1x1 2x2 5x1 6x1 9x1)
 talus_add_unit_tests(logreg SOURCES batches_test.cpp gradient_test.cpp objective_test.cpp trainer_test.cpp SHAPES 1x3 2x1 5x1)
 target_link_libraries(logreg_tests PRIVATE host_eigen)
-talus_add_unit_tests(network SOURCES activation_test.cpp passes_test.cpp SHAPES 1x3)
-talus_add_unit_tests(mlp SOURCES gemm_test.cpp options_test.cpp predictor_test.cpp trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
+talus_add_unit_tests(network SOURCES activation_test.cpp graph_test.cpp passes_test.cpp SHAPES 1x3)
+talus_add_unit_tests(mlp SOURCES gemm_test.cpp options_test.cpp predictor_test.cpp surrogate_test.cpp trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
 target_link_libraries(mlp_tests PRIVATE host_eigen)
 
 talus_add_unit_tests(train SOURCES arrays_test.cpp job_test.cpp loop_test.cpp options_test.cpp validation_test.cpp SHAPES 1x2 3x1)
@@ -120,7 +120,7 @@ talus_add_cli_tests(public_data)
 
 if(TALUS_PYTHON)
   list(JOIN launcher " " launch)
-  foreach(name IN ITEMS estimators factorization frames front_ends manual process supervised)
+  foreach(name IN ITEMS estimators factorization frames front_ends manual onnx process supervised surrogates)
     add_test(NAME python.${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/python/${name}_test.py)
     set_tests_properties(python.${name} PROPERTIES LABELS python TIMEOUT 600 ENVIRONMENT
       "${environment};TALUS_PROGRAM=$<TARGET_FILE:talus_program>;TALUS_LAUNCHER=${launch};PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/cli")
@@ -137,6 +137,22 @@ talus_add_example(04_surrogate 2 "off by 0\\.[0-9]+% on average")
 talus_add_example(05_gradient_coding 5 "y = 2 \\+ 3 x")
 talus_add_example(06_parameter_store 3 "neighbours (1\\.0|0\\.9)[0-9]*, strangers -?0\\.[0-2]")
 talus_add_example(07_collectives 2 "last weight -0\\.5")
+talus_add_example(08_online_surrogate 2 "made [7-9][0-9]% of the steps, and no cell is off by more than 0\\.[0-9]+%")
+
+if(TALUS_FORTRAN AND TALUS_ONNX_VERSION)
+  find_package(OpenMP REQUIRED COMPONENTS Fortran)
+  set(tutorial ${PROJECT_SOURCE_DIR}/docs/examples/fortran)
+  add_executable(example_09_fortran ${tutorial}/09_fortran.f90)
+  add_executable(module_test network/module_test.f90)
+  foreach(program IN ITEMS example_09_fortran module_test)
+    target_link_libraries(${program} PRIVATE talus::fortran OpenMP::OpenMP_Fortran)
+    target_compile_options(${program} PRIVATE $<$<Fortran_COMPILER_ID:GNU>:-std=f2018 -Wall $<$<BOOL:${TALUS_WERROR}>:-Werror>>)
+  endforeach()
+  add_test(NAME network.fortran COMMAND module_test ${CMAKE_CURRENT_SOURCE_DIR}/data/square.onnx)
+  add_test(NAME example.09_fortran COMMAND example_09_fortran ${tutorial}/viscosity.onnx)
+  set_tests_properties(example.09_fortran PROPERTIES ENVIRONMENT OMP_NUM_THREADS=3
+    PASS_REGULAR_EXPRESSION "off by at most 0\\.[0-9]+%, and its slope on average by [0-2]\\.[0-9]+%")
+endif()
 
 # The presets allow three jobs. So tests take turns, but for one that mostly sleeps.
 get_directory_property(busy_tests TESTS)

@@ -18,6 +18,7 @@ void add_logreg_predict(Command& parent);
 void add_logreg_weights(Command& parent);
 void add_mlp_train(Command& parent);
 void add_mlp_predict(Command& parent);
+void add_mlp_export(Command& parent);
 void add_bench_mf(Command& parent);
 void add_bench_logreg(Command& parent);
 void add_bench_mlp(Command& parent);

@@ -67,11 +67,18 @@ std::string confusion_matrix(const Json& classes, const Json& confusion) {
 }
 
 std::string output_scores(const Json& outputs, const char* colour) {
-  std::string rows = "<tr><th>Output<th>RMSE<th>RMSE of always the mean\n";
+  std::string rows =
+      "<tr><th>Output<th>RMSE<th>RMSE of always the mean<th>Median relative error<th>Largest\n";
   std::string plots;
   for (const Json& score : outputs) {
-    rows += fmt::format("<tr><td>{}<td>{:#.5g}<td>{:#.5g}\n", escaped(text_in(score, "name")),
-                        number_in(score, "rmse"), number_in(score, "trivial_rmse"));
+    const auto percentage = [&](const char* key) {
+      const double share = number_in(score, key);
+      return std::isnan(share) ? std::string() : fmt::format("{:.3g}%", 100 * share);
+    };
+    rows += fmt::format("<tr><td>{}<td>{:#.5g}<td>{:#.5g}<td>{}<td>{}\n",
+                        escaped(text_in(score, "name")), number_in(score, "rmse"),
+                        number_in(score, "trivial_rmse"), percentage("median_relative_error"),
+                        percentage("largest_relative_error"));
     std::vector<std::pair<double, double>> points;
     for (const Json& pair : as_list(member_of(score, "examples")))
       if (as_list(pair).size() == 2 && std::isfinite(as_number(pair[0]) + as_number(pair[1])))

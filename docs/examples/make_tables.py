@@ -42,6 +42,14 @@ def wings() -> Iterator[Row]:
         yield [round(value, 2) for value in (angle, speed, lift, drag)]
 
 
+def reactions() -> Iterator[Row]:
+    """A rate by Arrhenius's law, which spans twelve decades, and its derivative by the temperature."""
+    for _ in range(2000):
+        temperature, fuel = draw.uniform(300, 1500), 10 ** draw.uniform(-4, 0)
+        rate = 1e9 * fuel * math.exp(-7000 / temperature)
+        yield [f"{value:.7g}" for value in (temperature, fuel, rate, rate * 7000 / temperature**2)]
+
+
 def write(name: str, header: list[str], rows: Iterable[Row]) -> None:
     with open(name, "w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([header, *rows])
@@ -51,3 +59,4 @@ def write(name: str, header: list[str], rows: Iterable[Row]) -> None:
 write("plays.csv", ["user", "song", "plays"], plays())
 write("customers.csv", ["age", "plan", "joined", "complaints", "churn"], customers())
 write("wings.csv", ["angle", "speed", "lift", "drag"], wings())
+write("reactions.csv", ["T", "fuel", "rate", "slope"], reactions())

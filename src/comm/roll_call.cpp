@@ -2,6 +2,7 @@
 
 #include "comm/fault_tolerance.hpp"
 #include "comm/session.hpp"
+#include "core/files/progress.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -29,6 +30,7 @@ RollCall::RollCall(MPI_Comm comm) : comm_(comm), mailbox_(comm) {
   MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN); // a dead rank is merely absent
   live_roll_calls().push_back(this);
   calls_mpi = true;
+  io::on_transfer = attend_all;
 }
 
 RollCall::~RollCall() {

@@ -1,13 +1,15 @@
 #include <talus/io/inspect.hpp>
 
+#include "core/files/paths.hpp"
 #include "data/ratings/readers.hpp"
 #include "data/samples/readers.hpp"
 #include "data/schema/encoding_tensors.hpp"
 #include "data/schema/names.hpp"
-#include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
 #include "io/text/words.hpp"
+#include "network/graph/definition.hpp"
 
+#include <talus/core/names.hpp>
 #include <talus/io/files.hpp>
 
 #include <fmt/format.h>
@@ -148,6 +150,31 @@ Inspection inspect_tensors(const Communicator& comm, const std::string& path,
   return result;
 }
 
+Facts inspect_onnx(const Communicator& comm, const std::string& path) {
+  std::int64_t is_onnx = 0;
+  comm.on_root(
+      [&] { is_onnx = !is_stream(path) && !is_folder(path) && network::is_onnx(path) ? 1 : 0; });
+  if (comm.max(is_onnx) == 0)
+    return {};
+  network::Definition found;
+  comm.agree([&] { found = definition_of(network::Network::load(path)); });
+  Facts facts{{"kind", "ONNX network"},
+              {"inputs", std::to_string(found.graph.inputs)},
+              {"outputs", std::to_string(found.prediction_width())},
+              {"parameters", std::to_string(found.graph.parameters())}};
+  for (const network::Node& layer : found.graph.layers())
+    if (!layer.is_constant())
+      facts.emplace_back(fmt::format("layer {}", layer.layer),
+                         fmt::format("{} x {}, {}", layer.units, layer.inputs,
+                                     name_in(network::activation_names, layer.activation)));
+  for (const auto& [name, list] : {std::pair("features", found.input_names),
+                                   {"labels", found.output_names},
+                                   {"classes", found.classes}})
+    if (!list.empty())
+      facts.emplace_back(name, fmt::to_string(fmt::join(list, ", ")));
+  return facts;
+}
+
 /// A log, or results as JSON Lines. Nothing if a line is no object.
 Facts inspect_json_lines(const Context& context, const std::string& path) {
   using Json = nlohmann::ordered_json;
@@ -213,7 +240,9 @@ Inspection inspect(const Context& context, const std::string& path, const AnyOpt
   if (const std::string format = tensor_format_of(comm, path);
       !format.empty() && format != "ratings" && format != "samples")
     return inspect_tensors(comm, path, format);
-  Inspection result{.facts = inspect_results(context, path)};
+  Inspection result{.facts = inspect_onnx(comm, path)};
+  if (result.facts.empty())
+    result.facts = inspect_results(context, path);
   if (!result.facts.empty())
     return result;
   const Source source = open_any(context, path, options);

@@ -1,7 +1,7 @@
 #include <talus/io/files.hpp>
 
+#include "core/files/paths.hpp"
 #include "io/bytes/parts.hpp"
-#include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
 #include "io/output/text_output.hpp"
 #include "io/text/text_spool.hpp"

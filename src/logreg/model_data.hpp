@@ -2,7 +2,7 @@
 
 #include "data/samples/sample_table.hpp"
 #include "data/schema/encoding.hpp"
-#include "io/tensors/tensor.hpp"
+#include "io/tensors/checksum.hpp"
 
 #include <talus/logreg/model.hpp>
 

@@ -8,35 +8,45 @@
 namespace talus::mlp {
 
 bool Learner::would_fuse(const Context& context, const Schema& schema, std::int64_t rows) {
-  return network::Fused::suits({context.space(), traits_of(context).teams},
-                               schema.architecture.graph(), rows);
+  return network::Fused::suits({context.space(), traits_of(context).teams}, schema.graph, rows);
 }
 
 Learner::Learner(const Context& context, Schema schema, std::int64_t batch_rows, bool fuses,
-                 const network::Parameters::Allocator& allocator)
-    : context_(context), schema_(std::move(schema)),
-      capacity_(std::max(batch_rows, least_capacity)),
-      backend_{context.space(), traits_of(context).teams},
-      parameters_(schema_.architecture.graph(), allocator, fuses),
-      totals_(
-          zeros<Matrix<double>>(context.space(), "talus::mlp::totals", capacity_, score_length())),
-      host_totals_("talus::mlp::totals", capacity_, score_length()) {
+                 const network::Parameters::Allocator& allocator, Derivatives derivatives)
+    : context_(context), schema_(std::move(schema)), derivatives_(std::move(derivatives)),
+      fuses_(fuses), backend_{context.space(), traits_of(context).teams},
+      parameters_(with_derivatives(schema_.graph, derivatives_), allocator, fuses) {
   set_scaling(schema_.scaling);
-  if (!fuses)
+  reserve(batch_rows);
+}
+
+void Learner::reserve(std::int64_t batch_rows) {
+  const ExecutionSpace& space = context_.space();
+  capacity_ = std::max(batch_rows, least_capacity);
+  totals_ = zeros<Matrix<double>>(space, "talus::mlp::totals", capacity_, score_length());
+  host_totals_ = HostMatrix<double>("talus::mlp::totals", capacity_, score_length());
+  layerwise_.reset();
+  if (!fuses_)
     return;
   const network::Bucket& all = parameters_.bucket_of(0);
   fused_.emplace(backend_, parameters_.graph(), all.parameters, all.gradient, batch_rows);
-  outputs_ = allocate<Matrix<float>>(context.space(), "talus::mlp::outputs", capacity_,
-                                     schema_.architecture.widths.back());
+  outputs_ =
+      allocate<Matrix<float>>(space, "talus::mlp::outputs", capacity_, schema_.graph.outputs());
 }
 
 void Learner::set_scaling(const Scaling& scaling) {
   const ExecutionSpace& space = context_.space();
   schema_.scaling = scaling;
   inputs_ = network::SparseInput::without_samples(space, scaling.inputs.mean, scaling.inputs.factor,
-                                                  schema_.architecture.widths[1]);
-  targets_ = {copy_to_device(space, "talus::mlp::target_mean", scaling.targets.mean),
-              copy_to_device(space, "talus::mlp::target_factor", scaling.targets.factor)};
+                                                  schema_.graph.nodes.front().units);
+  ColumnScaling targets = scaling.targets;
+  for (const auto& [k, i] : derivatives_) {
+    const float factor = scaling.inputs.factor[i]; // 0 for a feature that never varies
+    targets.mean.push_back(0);
+    targets.factor.push_back(factor == 0 ? 0 : scaling.targets.factor[k] / factor);
+  }
+  targets_ = {copy_to_device(space, "talus::mlp::target_mean", targets.mean),
+              copy_to_device(space, "talus::mlp::target_factor", targets.factor)};
 }
 
 void Learner::set_parameters(const std::vector<HostVector<float>>& layers) const {
@@ -61,7 +71,14 @@ network::Batch Learner::batch_of(const DeviceSamples& samples, const network::Ba
 }
 
 network::RowLoss Learner::loss_of(const DeviceSamples& samples, float factor) const {
-  return {schema_.loss, samples.targets, targets_, samples.weights, factor, totals_};
+  return {schema_.loss,
+          samples.targets,
+          targets_,
+          samples.weights,
+          factor,
+          totals_,
+          std::max(0, samples.targets.extent_int(1) - schema_.target_width()),
+          samples.quantities};
 }
 
 const network::Fused* Learner::fused_for(const DeviceSamples& samples) const {
@@ -94,7 +111,7 @@ void Learner::infer(const DeviceSamples& samples, Range rows, const HostMatrix<f
       for (int layer = 0; layer < passes.layers(); ++layer)
         passes.forward(layer);
       passes.apply(loss);
-      found = passes.values(passes.layers());
+      found = passes.outputs();
     }
     if (outputs.size() > 0)
       copy_and_wait(
@@ -106,14 +123,16 @@ void Learner::infer(const DeviceSamples& samples, Range rows, const HostMatrix<f
 Assessment Learner::assess(DeviceSamples samples) {
   const Communicator& comm = communicator_of(context_);
   const auto targets = mirrored<Kokkos::HostSpace>(context_.space(), samples.targets);
-  const std::size_t width = schema_.architecture.widths.back();
+  const auto quantities = mirrored<Kokkos::HostSpace>(context_.space(), samples.quantities);
+  const ColumnScaling& scaling = schema_.scaling.targets;
+  const std::size_t width = schema_.graph.outputs();
   const std::int64_t rows = samples.count();
   samples.targets = Matrix<const float>(samples.targets.data(), rows, 0);
   std::vector<double> values; // or class numbers
   comm.agree([&] {
     values.reserve(targets.size());
-    const auto outputs = allocate<HostMatrix<float>>("talus::mlp::outputs", capacity_, width);
-    const ColumnScaling& scaling = schema_.scaling.targets;
+    const auto outputs = allocate<HostMatrix<float>>("talus::mlp::outputs", capacity_,
+                                                     parameters_.graph().outputs());
     for (std::int64_t row = 0; row < rows; ++row) {
       if (row % capacity_ == 0)
         infer(samples, {row, std::min(rows, row + capacity_)}, outputs);
@@ -121,21 +140,21 @@ Assessment Learner::assess(DeviceSamples samples) {
       if (schema_.loss == Loss::cross_entropy)
         values.push_back(static_cast<double>(std::ranges::max_element(own) - own.begin()));
       for (std::size_t k = 0; k < width && schema_.loss != Loss::cross_entropy; ++k)
-        values.push_back(schema_.loss == Loss::binary
-                             ? static_cast<double>(own[k] > 0)
-                             : double{own[k]} / scaling.factor[k] + scaling.mean[k]);
+        values.push_back(
+            schema_.loss == Loss::binary
+                ? static_cast<double>(own[k] > 0)
+                : scaling.restored(k, double{own[k]} / scaling.factor[k] + scaling.mean[k]));
     }
   });
-  const std::span truth = elements_of(targets);
   if (schema_.loss == Loss::squared) {
-    Assessment assessment = train::assess_quantities(
-        comm, schema_.output_names(), std::vector<double>(truth.begin(), truth.end()), values);
-    for (std::size_t k = 0; k < width; ++k)
-      for (std::array<double, 2>& example : assessment.outputs[k].examples)
-        for (double& value : example)
-          value += schema_.scaling.targets.origin_of(k);
-    return assessment;
+    std::vector<double> truth(values.size());
+    for (std::size_t at = 0; at < truth.size(); ++at)
+      truth[at] = scaling.floor_of(at % width) > 0
+                      ? quantities.data()[at]
+                      : scaling.restored(at % width, targets(at / width, at % width));
+    return train::assess_quantities(comm, schema_.output_names(), truth, values);
   }
+  const std::span truth = elements_of(targets);
   const std::vector<int> true_classes(truth.begin(), truth.end());
   const std::vector<int> predicted(values.begin(), values.end());
   return schema_.has_several_labels()
@@ -159,9 +178,11 @@ Metrics Learner::metrics(const std::vector<double>& score, const LabelSummary& l
     return {score[0] / count, score[1] / count};
   Metrics metrics;
   for (std::size_t k = 0; k < labels.variances.size(); ++k) {
-    const double error =
-        score[2 + k] / count / std::pow(double{schema_.scaling.targets.factor[k]}, 2);
+    const ColumnScaling& scaling = schema_.scaling.targets;
+    double error = score[2 + k] / count / std::pow(double{scaling.factor[k]}, 2);
     metrics.loss += error;
+    if (scaling.floor_of(k) > 0)
+      error = score[2 + labels.variances.size() + k] / count;
     metrics.rmse.push_back(std::sqrt(error));
     metrics.r2.push_back(labels.variances[k] > 0 ? 1 - error / labels.variances[k] : NAN);
   }

@@ -20,16 +20,21 @@ public:
   static bool would_fuse(const Context& context, const Schema& schema, std::int64_t rows);
 
   /// Training takes up to `batch_rows` at a time. If it `fuses`, dense samples take fused passes,
-  /// and the parameters are one bucket.
+  /// and the parameters are one bucket. It cannot with `derivatives`, which follow the outputs.
   Learner(const Context& context, Schema schema, std::int64_t batch_rows, bool fuses,
-          const network::Parameters::Allocator& allocator);
+          const network::Parameters::Allocator& allocator, Derivatives derivatives = {});
   Learner(const Learner&) = delete;
   Learner& operator=(const Learner&) = delete;
 
   const Schema& schema() const { return schema_; }
   const network::Parameters& parameters() const { return parameters_; }
 
+  const Derivatives& derivatives() const { return derivatives_; }
+
+  /// For other `batch_rows`. It clears the score.
+  void reserve(std::int64_t batch_rows);
   void set_scaling(const Scaling& scaling);
+  void set_ranges(network::Ranges ranges) { schema_.ranges = std::move(ranges); }
   void set_parameters(const std::vector<HostVector<float>>& layers) const;
   std::vector<HostVector<float>> copy_parameters() const;
 
@@ -51,18 +56,22 @@ public:
   Assessment assess(DeviceSamples samples);
 
   /// This rank's sums since they were last taken: of the loss as the network sees it, of right
-  /// answers, and under the squared loss of each output's loss.
+  /// answers, and under the squared loss of each output's loss. If any is a logarithm, the squared
+  /// errors of the quantities follow.
   std::vector<double> take_score() const;
   std::size_t score_length() const {
-    return 2 + (schema_.classes.empty() ? schema_.target_width() : 0);
+    return 2 + (schema_.classes.empty() ? schema_.target_width() : 0) +
+           schema_.scaling.targets.floor.size();
   }
-  /// In the labels' own units, from the score of all ranks.
+  /// From the score of all ranks. It is in the labels' own units, but the loss has any logarithms.
   Metrics metrics(const std::vector<double>& score, const LabelSummary& labels) const;
 
 private:
   Context context_;
   Schema schema_;
-  std::int64_t capacity_;
+  Derivatives derivatives_;
+  bool fuses_;
+  std::int64_t capacity_ = 0;
   network::Backend backend_;
   network::Parameters parameters_;
   std::optional<network::Fused> fused_;

@@ -20,18 +20,33 @@ ColumnScaling input_scaling_of(const NetworkScaling& given, int inputs, int quan
                                [](double x) { return std::isfinite(static_cast<float>(x)); });
   };
   if (!fits(given.input_means, inputs) || !fits(given.input_factors, inputs) ||
-      !fits(given.output_offsets, quantities))
+      !fits(given.output_offsets, quantities) || !fits(given.input_floors, inputs) ||
+      !fits(given.output_floors, quantities))
     throw Error("the scaling needs a finite number for each feature, and for each quantity");
   ColumnScaling scaling = ColumnScaling::identity(inputs);
   std::ranges::copy(given.input_means, scaling.mean.begin());
   std::ranges::copy(given.input_factors, scaling.factor.begin());
+  scaling.floor = given.input_floors;
   for (int j = 0; j < std::ssize(given.input_means); ++j)
-    if (given.input_means[j] != scaling.mean[j]) {
+    if (given.input_means[j] != scaling.mean[j] && scaling.floor_of(j) <= 0) {
       scaling.origin.resize(inputs);
       scaling.origin[j] = given.input_means[j];
       scaling.mean[j] = 0;
     }
   return scaling;
+}
+
+void require_chain(const Schema& schema) {
+  if (schema.graph != Graph::chain(schema.widths, schema.activation()))
+    throw Error("this network is no plain chain of layers, so lists of weights cannot describe it; "
+                "export it to ONNX");
+}
+
+void require_linear_scaling(const Schema& schema) {
+  require_chain(schema);
+  if (!schema.scaling.inputs.floor.empty() || !schema.scaling.targets.floor.empty())
+    throw Error("this network has learnt a column in its logarithm, so weights alone cannot "
+                "describe it; take its layers and its scaling, or train with `.log_scale = none`");
 }
 
 } // namespace
@@ -44,9 +59,8 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
   const int inputs = layers.empty() ? 0 : layers[0].weights.extent_int(1);
   auto model = std::make_shared<Data>(Data{context, {}, {}, {}});
   Schema& schema = model->schema;
-  schema.architecture = {{inputs}, activation};
   schema.classes = classes;
-  auto& widths = schema.architecture.widths;
+  std::vector widths{inputs};
   context.agree([&] {
     for (const auto& [weights, biases] : layers) {
       if (weights.size() == 0 || weights.extent_int(1) != widths.back() ||
@@ -66,13 +80,16 @@ Model Model::from_layers(const Context& context, const std::vector<LayerParamete
       throw Error("a network needs a layer, and an output for each class");
     if (std::set(classes.begin(), classes.end()).size() < classes.size())
       throw Error("a class is given twice");
+    schema.set_graph(Graph::chain(widths, activation));
     schema.loss = binary ? Loss::binary : Loss::cross_entropy;
     if (classes.empty())
       schema.loss = Loss::squared;
     if (loss.value_or(schema.loss) != schema.loss)
       throw Error("the loss does not fit the classes");
     schema.scaling.inputs = input_scaling_of(scaling, inputs, classes.empty() ? widths.back() : 0);
-    schema.scaling.targets = ColumnScaling::identity(schema.target_width(), scaling.output_offsets);
+    schema.scaling.targets = ColumnScaling::identity(schema.target_width());
+    schema.scaling.targets.origin = scaling.output_offsets;
+    schema.scaling.targets.floor = scaling.output_floors;
     schema.encoding = with_origins(*data::with_classes({inputs}, classes), schema.scaling.inputs);
   });
   const Context alone(MPI_COMM_SELF, context.space());
@@ -88,8 +105,24 @@ Model Model::with_context(const Context& context) const {
   return Model(std::move(data));
 }
 
+network::Definition definition_of(const ModelData& model) {
+  network::Definition definition;
+  static_cast<network::Shape&>(definition) = model.schema;
+  for (const HostVector<float>& layer : model.layers)
+    definition.layers.emplace_back(layer.data(), layer.data() + layer.size());
+  return definition;
+}
+
+Model::operator network::Network() const {
+  return network::Network(std::make_shared<network::Definition>(definition_of(*data_)));
+}
+
+const std::vector<std::pair<double, double>>& Model::ranges() const {
+  return data_->schema.ranges;
+}
+
 const std::vector<int>& Model::widths() const {
-  return data_->schema.architecture.widths;
+  return data_->schema.widths;
 }
 
 const std::vector<std::string>& Model::classes() const {
@@ -103,7 +136,9 @@ std::vector<std::string> Model::feature_names() const {
 Options Model::training(Options options) const {
   const Schema& schema = data_->schema;
   options.hidden.assign(widths().begin() + 1, widths().end() - 1);
-  options.activation = schema.architecture.activation;
+  options.activation = schema.activation();
+  options.residual =
+      !schema.graph.is_chain() && schema.graph == Graph::residual(widths(), options.activation);
   options.loss = schema.loss;
   const auto stored = data_->metadata.find("standardize");
   options.standardize =
@@ -119,6 +154,7 @@ SampleOptions Model::reading(SampleOptions options) const {
 }
 
 HostMatrix<const float> Model::weights(int layer) const {
+  require_linear_scaling(data_->schema);
   const HostMatrix<float> copy("talus::mlp::weights", widths().at(layer + 1), widths().at(layer));
   std::copy_n(data_->layers[layer].data(), copy.size(), copy.data());
   const std::vector<float>& factors = data_->schema.scaling.inputs.factor;
@@ -129,6 +165,7 @@ HostMatrix<const float> Model::weights(int layer) const {
 }
 
 HostVector<const float> Model::biases(int layer) const {
+  require_linear_scaling(data_->schema);
   const auto& [inputs, targets] = data_->schema.scaling;
   const std::span<const float> stored = elements_of(data_->layers.at(layer));
   const HostVector<float> copy("talus::mlp::biases", widths().at(layer + 1));
@@ -145,6 +182,7 @@ HostVector<const float> Model::biases(int layer) const {
 }
 
 std::vector<LayerParameters> Model::layers() const {
+  require_chain(data_->schema);
   std::vector<LayerParameters> all;
   for (const HostVector<float>& stored : data_->layers) {
     const int units = widths()[all.size() + 1];
@@ -157,7 +195,11 @@ std::vector<LayerParameters> Model::layers() const {
 
 NetworkScaling Model::scaling() const {
   const auto& [inputs, targets] = data_->schema.scaling;
-  NetworkScaling result{{}, {inputs.factor.begin(), inputs.factor.end()}, targets.origin};
+  NetworkScaling result{{},
+                        {inputs.factor.begin(), inputs.factor.end()},
+                        targets.origin,
+                        inputs.floor,
+                        targets.floor};
   for (std::size_t j = 0; j < inputs.mean.size(); ++j)
     result.input_means.push_back(inputs.origin_of(j) + inputs.mean[j]);
   return result;

@@ -1,80 +1,33 @@
-#include "core/kokkos/allocate.hpp"
 #include "data/schema/encoding_tensors.hpp"
+#include "io/bytes/shared_file.hpp"
+#include "io/text/words.hpp"
 #include "mlp/scaling.hpp"
+#include "network/inference/network_file.hpp"
+#include "network/onnx/onnx.hpp"
 
 #include <fmt/format.h>
 
 namespace talus::mlp {
 namespace {
 
-constexpr io::FileFormat model_format{"mlp-model", 4};
-
-std::string tensor_name(int layer, const char* part) {
-  return fmt::format("layers.{}.{}", layer, part);
-}
+using network::model_format;
 
 /// Every rank has all the values, and brings an even share of them.
-template <class T>
-io::TensorPart shared_out(const Communicator& comm, std::string name,
-                          std::vector<std::int64_t> shape, const T* values) {
-  const Range own = comm.share(io::TensorInfo{"", "", shape}.elements());
-  return io::tensor_part<T>(std::move(name), std::move(shape), own.begin,
-                            {values + own.begin, values + own.end});
+std::vector<io::TensorPart> shared_out(const Communicator& comm,
+                                       std::vector<io::TensorPart> parts) {
+  for (io::TensorPart& part : parts) {
+    const Range own = comm.share(part.info.elements());
+    const std::int64_t size = part.info.element_bytes();
+    part.first = own.begin;
+    part.bytes = part.bytes.subspan(own.begin * size, own.size() * size);
+  }
+  return parts;
 }
 
-/// The numbers of a model, as its file has them. Means and biases that have an origin are stored as
-/// the sums in double precision, so that one formula serves every model.
-class ModelTensors {
-public:
-  ModelTensors(const Communicator& comm, const ModelData& model) : comm_(comm) {
-    const auto& [inputs, targets] = model.schema.scaling;
-    const Architecture& architecture = model.schema.architecture;
-    const auto& widths = architecture.widths;
-    add_with_origin("input_mean", inputs.mean, "input_origin", inputs.origin);
-    parts.push_back(shared_out(comm, "input_factor", {widths[0]}, inputs.factor.data()));
-    for (int layer = 0; layer < architecture.layers(); ++layer) {
-      const std::span<const float> values = elements_of(model.layers[layer]);
-      parts.push_back(shared_out(comm, tensor_name(layer, "weight"),
-                                 {widths[layer + 1], widths[layer]}, values.data()));
-      add_with_origin(tensor_name(layer, "bias"), values.last(widths[layer + 1]), "output_origin",
-                      std::span(targets.origin)
-                          .first(layer + 1 == architecture.layers() ? targets.origin.size() : 0));
-    }
-  }
-
-  std::vector<io::TensorPart> parts; ///< they point into this object and into the model
-
-private:
-  void add_with_origin(const std::string& name, std::span<const float> values,
-                       const std::string& origin_name, std::span<const double> origin) {
-    if (origin.empty()) {
-      parts.push_back(shared_out(comm_, name, {std::ssize(values)}, values.data()));
-      return;
-    }
-    std::vector<double>& sums = sums_.emplace_back(values.size());
-    std::ranges::transform(origin, values, sums.begin(), std::plus());
-    parts.push_back(shared_out(comm_, name, {std::ssize(sums)}, sums.data()));
-    parts.push_back(shared_out(comm_, origin_name, {std::ssize(origin)}, origin.data()));
-  }
-
-  const Communicator& comm_;
-  std::vector<std::vector<double>> sums_;
-};
-
-/// Undoes `ModelTensors::add_with_origin`, and returns any origin.
-std::vector<double> read_with_origin(const io::TensorFile& file, const std::string& name,
-                                     std::span<float> values, const std::string& origin_name) {
-  if (!file.has(origin_name)) {
-    file.read(name, {std::ssize(values)}, 0, values);
-    return {};
-  }
-  std::vector<double> sums(values.size());
-  std::vector<double> origin(values.size());
-  file.read(name, {std::ssize(sums)}, 0, std::span(sums));
-  file.read(origin_name, {std::ssize(origin)}, 0, std::span(origin));
-  std::ranges::transform(sums, origin, values.begin(),
-                         [](double sum, double part) { return static_cast<float>(sum - part); });
-  return origin;
+network::NetworkTensors tensors_of(const ModelData& model) {
+  std::vector<std::span<const float>> layers(model.layers.size());
+  std::ranges::transform(model.layers, layers.begin(), elements_of<HostVector<float>>);
+  return {model.schema, layers};
 }
 
 void write_model(const ModelData& model, const io::TensorTarget& target) {
@@ -85,24 +38,16 @@ void write_model(const ModelData& model, const io::TensorTarget& target) {
   const bool names_label = !columns.names.empty() && columns.outputs.size() == 1;
   const data::IdTensors label(
       comm, std::vector{names_label ? columns.outputs[0] : columns.label_field}, "label_column");
-  ModelTensors tensors(comm, model);
-  std::vector<io::TensorPart>& parts = tensors.parts;
+  const network::NetworkTensors tensors = tensors_of(model);
+  std::vector<io::TensorPart> parts = shared_out(comm, tensors.parameters);
+  std::ranges::copy(shared_out(comm, tensors.others), std::back_inserter(parts));
   io::Metadata metadata = model.metadata;
   classes.add_to(parts, metadata);
   encoding.add_to(parts, metadata);
   label.add_to(parts, metadata);
-  metadata["layers"] = std::to_string(model.layers.size());
-  metadata["activation"] = name_in(activation_names, model.schema.architecture.activation);
-  metadata["loss"] = name_in(loss_names, model.schema.loss);
+  for (const auto& [key, value] : tensors.metadata)
+    metadata[key] = value;
   io::write_tensor_file(comm, target, model_format, parts, metadata);
-}
-
-template <class Enum, class Names>
-Enum stored_choice(const io::TensorFile& file, const std::string& stored, const Names& names) {
-  const auto found = std::ranges::find(names, stored);
-  if (found == names.end())
-    file.fail_as_damaged("its activation or its loss is unknown");
-  return static_cast<Enum>(found - names.begin());
 }
 
 /// Version 1 keeps of a table only the names of its columns, or else the place of its label.
@@ -126,61 +71,98 @@ Encoding stored_encoding(const io::TensorFile& file, int inputs) {
   return encoding;
 }
 
-void read_model(const io::TensorFile& file, const Communicator& self, ModelData& model) {
-  Schema& schema = model.schema;
-  schema.architecture.activation =
-      stored_choice<Activation>(file, model.metadata["activation"], activation_names);
-  schema.loss = stored_choice<Loss>(file, model.metadata["loss"], loss_names);
-  const auto length_of = [&](const std::string& name) {
-    return static_cast<int>(file.info(name).elements());
-  };
-  auto& widths = schema.architecture.widths = {length_of("input_mean")};
-  ColumnScaling& inputs = schema.scaling.inputs = ColumnScaling::identity(widths[0]);
-  inputs.origin = read_with_origin(file, "input_mean", inputs.mean, "input_origin");
-  file.read("input_factor", {widths[0]}, 0, std::span(inputs.factor));
-  std::vector<double> output_origin;
-  for (int layer = 0; layer == 0 || std::to_string(layer) != model.metadata["layers"]; ++layer) {
-    widths.push_back(length_of(tensor_name(layer, "bias")));
-    if (widths[layer] < 1 || widths.back() < 1 ||
-        file.info(tensor_name(layer, "weight")).elements() != schema.architecture.weights(layer))
-      file.fail_as_damaged("its layers do not fit together");
-    const auto& values =
-        model.layers.emplace_back("talus::mlp::layer", schema.architecture.parameters(layer));
-    const std::span all(values.data(), values.size());
-    file.read(tensor_name(layer, "weight"), {widths[layer + 1], widths[layer]}, 0,
-              all.first(all.size() - widths.back()));
-    const bool gives_quantities =
-        std::to_string(layer + 1) == model.metadata["layers"] && schema.loss == Loss::squared;
-    output_origin = read_with_origin(file, tensor_name(layer, "bias"), all.last(widths.back()),
-                                     gives_quantities ? "output_origin" : "");
+/// With names, a table's columns are found by them. Without, they count in their order.
+Encoding named_encoding(const network::Definition& definition) {
+  Encoding encoding{.width = definition.graph.inputs, .outputs = definition.output_names};
+  if (definition.input_names.empty())
+    return encoding;
+  encoding.names = definition.input_names;
+  encoding.roles.assign(encoding.width, data::kind_number);
+  for (int k = 0; k < definition.target_width(); ++k) {
+    if (definition.target_width() > 1)
+      encoding.label_order.push_back(std::ssize(encoding.roles));
+    encoding.roles += char{data::kind_label};
+    encoding.names.push_back(encoding.outputs.empty() ? "label" : encoding.outputs[k]);
   }
-  Encoding encoding = stored_encoding(file, widths[0]);
-  const std::array classes_by_loss{widths.back(), 2, 0};
-  schema.classes =
-      data::read_ids(self, file, "class", classes_by_loss.at(static_cast<std::size_t>(schema.loss)))
-          .own_names(self);
-  schema.encoding = with_origins(*data::with_classes(std::move(encoding), schema.classes), inputs);
-  schema.scaling.targets = ColumnScaling::identity(schema.target_width(), output_origin);
+  return encoding;
+}
+
+/// Takes the layers out of the `definition` one by one, so that there is no second copy of all.
+void fill_in(ModelData& model, network::Definition definition, Encoding encoding) {
+  Schema& schema = model.schema;
+  static_cast<network::Shape&>(schema) = definition;
+  schema.set_graph(definition.graph);
+  schema.classes = definition.classes;
+  schema.encoding =
+      with_origins(*data::with_classes(std::move(encoding), schema.classes), schema.scaling.inputs);
+  for (std::vector<float>& stored : definition.layers) {
+    const std::vector<float> layer = std::move(stored);
+    std::ranges::copy(layer, model.layers.emplace_back("talus::mlp::layer", layer.size()).data());
+  }
 }
 
 Model model_in(const Context& context, const io::TensorFile& file) {
   auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, file.metadata()});
-  context.agree([&] { read_model(file, Communicator(MPI_COMM_SELF), *model); });
+  context.agree([&] {
+    const Communicator self(MPI_COMM_SELF);
+    network::Definition definition = network::read_network(file);
+    const std::array classes_by_loss{definition.graph.outputs(), 2, 0};
+    definition.classes =
+        data::read_ids(self, file, "class",
+                       classes_by_loss.at(static_cast<std::size_t>(definition.loss)))
+            .own_names(self);
+    Encoding encoding = stored_encoding(file, definition.graph.inputs);
+    fill_in(*model, std::move(definition), std::move(encoding));
+  });
   return Model(std::move(model));
 }
 
 } // namespace
 
 Model Model::load(const Context& context, const std::string& path) {
-  return model_in(context, {communicator_of(context), path, model_format});
+  const Communicator& comm = communicator_of(context);
+  io::Descriptor file = io::open_on_all_ranks(comm, path, path);
+  bool is_onnx = false;
+  comm.agree([&] { is_onnx = network::is_onnx(file); });
+  if (!is_onnx)
+    return model_in(context, {comm, std::move(file), model_format});
+  auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, {}});
+  comm.agree([&] {
+    const network::Definition definition = network::read_onnx(file);
+    fill_in(*model, definition, named_encoding(definition));
+  });
+  return Model(std::move(model));
 }
 
 Model Model::from_bytes(const Context& context, std::string_view bytes) {
   return model_in(context, io::TensorFile::of_bytes(communicator_of(context), bytes, model_format));
 }
 
+void require_model_name(const std::string& path) {
+  if (io::fold_case(path).ends_with(".onnx"))
+    throw OptionError(path +
+                      ": a model is saved as safetensors; give it such a name, and export it "
+                      "to ONNX afterwards");
+}
+
 void Model::save(const std::string& path) const {
+  require_model_name(path);
   write_model(*data_, path);
+}
+
+void Model::export_onnx(const std::string& path) const {
+  communicator_of(data_->context).on_root([&] {
+    const Schema& schema = data_->schema;
+    network::Definition definition = definition_of(*data_);
+    if (!schema.encoding->names.empty())
+      definition.input_names = feature_names();
+    definition.output_names = schema.encoding->outputs;
+    definition.classes = schema.classes;
+    const std::string bytes = network::onnx_bytes(definition);
+    io::OutputFile file(path);
+    file.descriptor().write(bytes);
+    file.commit();
+  });
 }
 
 std::string Model::to_bytes() const {
@@ -191,7 +173,7 @@ std::string Model::to_bytes() const {
 
 std::string Model::checksum() const {
   const Communicator& comm = communicator_of(data_->context);
-  return io::checksum_of(comm, ModelTensors(comm, *data_).parts);
+  return io::checksum_of(comm, shared_out(comm, tensors_of(*data_).parameters));
 }
 
 } // namespace talus::mlp

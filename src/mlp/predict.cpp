@@ -1,9 +1,14 @@
 #include <talus/mlp/model.hpp>
 
+#include "comm/deadline.hpp"
 #include "core/kokkos/allocate.hpp"
+#include "core/kokkos/host_threads.hpp"
+#include "data/samples/features.hpp"
 #include "machine/memory.hpp"
 #include "mlp/learner.hpp"
-#include "mlp/schema.hpp"
+#include "mlp/ranges.hpp"
+#include "network/inference/host_network.hpp"
+#include "train/assess.hpp"
 
 #include <fmt/format.h>
 
@@ -30,7 +35,7 @@ HostMatrix<float> probabilities(const Schema& schema, const HostMatrix<float>& s
 /// Runs a model over this rank's samples, a batch at a time.
 class Inference {
 public:
-  /// Gets the outputs of some rows, end to end.
+  /// Gets the outputs of some rows, end to end. Quantities are still to be `restored`.
   using Visit = std::function<void(Range rows, std::span<const float> outputs)>;
 
   /// Collective.
@@ -55,7 +60,7 @@ public:
     if (row < batch_.begin || row >= batch_.end) {
       batch_ = {row, std::min(rows(), row + Learner::least_capacity)};
       outputs_ = allocate<HostMatrix<float>>("talus::mlp::outputs", batch_.size(),
-                                             model_.schema.architecture.widths.back());
+                                             model_.schema.graph.outputs());
       learner_.infer(prepared_.samples, batch_, outputs_);
       if (!model_.schema.classes.empty())
         outputs_ = probabilities(model_.schema, outputs_);
@@ -67,10 +72,15 @@ public:
   std::optional<Metrics> visit_all(const Visit& visit) {
     const Communicator& comm = communicator_of(model_.context);
     const std::int64_t first = comm.sum_before(rows());
+    const ColumnScaling& scaling = model_.schema.scaling.targets;
+    std::vector<double> quantities; // if they have labels
     comm.agree([&] {
       for (std::int64_t row = 0; row < rows(); row = batch_.end) {
         outputs(row);
         const std::span<const float> values = elements_of(outputs_);
+        for (std::size_t at = 0; at < values.size() && !scaling.floor.empty(); ++at)
+          if (std::isinf(scaling.restored(at % width(), values[at])))
+            outputs_.data()[at] = INFINITY;
         if (!all_finite(values))
           throw Error(fmt::format(
               "{}: the prediction for sample {} is not finite, so a feature of "
@@ -79,6 +89,8 @@ public:
               first + row + 1 +
                   (std::ranges::find_if_not(values, is_finite) - values.begin()) / width()));
         visit(batch_, values);
+        for (std::size_t at = 0; at < values.size() && !prepared_.labels.variances.empty(); ++at)
+          quantities.push_back(scaling.restored(at % width(), values[at]));
       }
     });
     if (samples_.labels.extent(1) == 0)
@@ -89,7 +101,17 @@ public:
       throw Error(fmt::format("{}: the loss is not finite, so a value there is far larger than "
                               "those of training",
                               samples_.source));
-    return learner_.metrics(score, prepared_.labels);
+    Metrics metrics = learner_.metrics(score, prepared_.labels);
+    if (metrics.rmse.empty())
+      return metrics;
+    for (const OutputScore& output :
+         train::assess_quantities(comm, model_.schema.output_names(), elements_of(samples_.labels),
+                                  quantities)
+             .outputs) {
+      metrics.median_relative_error.push_back(output.median_relative_error);
+      metrics.largest_relative_error.push_back(output.largest_relative_error);
+    }
+    return metrics;
   }
 
 private:
@@ -101,15 +123,75 @@ private:
   HostMatrix<float> outputs_;
 };
 
-std::vector<std::string> prediction_columns(const Schema& schema, bool with_probabilities) {
+/// The derivatives of this rank's samples, on the calling thread.
+class Differentiation {
+public:
+  Differentiation(const ModelData& model, const Samples& samples)
+      : network_(definition_of(model)), samples_(samples), features_(data::features_of(samples)) {}
+
+  std::size_t width() const { return std::int64_t{network_.inputs()} * network_.outputs(); }
+
+  void fill(std::int64_t row, double* derivatives) const {
+    std::vector<double> x(std::max<std::int64_t>(network_.inputs(), samples_.columns()));
+    data::for_each_value(features_, {row, row + 1},
+                         [&](std::int64_t, std::int64_t j, double value) { x[j] += value; });
+    for (std::size_t place = 0; place < samples_.exact.features.size(); ++place)
+      if (!samples_.sparse_features)
+        x[samples_.exact.features[place]] = exact_value(samples_, row, place);
+    network_.jacobian(
+        0, [&](std::int64_t, int i) { return x[i]; },
+        [&](std::int64_t k, int i, double, double slope) {
+          derivatives[k * network_.inputs() + i] = slope;
+        });
+  }
+
+private:
+  network::HostNetwork network_;
+  const Samples& samples_;
+  data::Features features_;
+};
+
+/// One for each of `Predictions::outputs`.
+std::vector<std::string> output_columns(const Schema& schema) {
+  if (schema.classes.empty())
+    return schema.encoding->outputs.empty() && schema.target_width() == 1
+               ? std::vector<std::string>{"prediction"}
+               : schema.output_names();
+  std::vector<std::string> names =
+      schema.has_several_labels() ? schema.output_names() : schema.classes;
+  for (std::string& name : names)
+    name.insert(0, "p_");
+  return names;
+}
+
+std::vector<std::string> prediction_columns(const Model& model, bool probabilities, bool jacobian) {
+  const Schema& schema = data_of(model).schema;
   std::vector<std::string> columns = schema.output_names();
   if (columns.size() == 1)
     columns = {"prediction"};
-  if (with_probabilities)
-    for (const std::string& name :
-         schema.has_several_labels() ? schema.output_names() : schema.classes)
-      columns.push_back("p_" + name);
+  if (probabilities && !schema.classes.empty())
+    std::ranges::copy(output_columns(schema), std::back_inserter(columns));
+  if (!jacobian)
+    return columns;
+  const auto named = [](std::vector<std::string> names, char letter) { // as the options have them
+    for (std::size_t n = 0; n < names.size(); ++n)
+      if (names[n].find_first_not_of("0123456789") == std::string::npos)
+        names[n] = fmt::format("{}{}", letter, n + 1);
+    return names;
+  };
+  const std::vector<std::string> inputs = named(model.feature_names(), 'x');
+  for (const std::string& output : named(output_columns(schema), 'y'))
+    for (const std::string& input : inputs)
+      columns.push_back(fmt::format("d({})/d({})", output, input));
   return columns;
+}
+
+/// With the digits of a float, unless one cannot hold it.
+void write_computed(TableWriter::Line& line, double number) {
+  if (const auto rounded = static_cast<float>(number); std::isnormal(rounded) || rounded == number)
+    line.number(rounded);
+  else
+    line.number(number);
 }
 
 } // namespace
@@ -129,14 +211,40 @@ Predictions Model::predict(const Samples& samples) const {
       result.quantities = allocate<HostMatrix<double>>("talus::mlp::quantities", inference.rows(),
                                                        inference.width());
   });
-  const std::vector<double>& origin = data_->schema.scaling.targets.origin;
+  const ColumnScaling& scaling = data_->schema.scaling.targets;
   result.metrics = inference.visit_all([&](Range rows, std::span<const float> values) {
     std::ranges::copy(values, &result.outputs(rows.begin, 0));
     if (classes().empty())
       std::ranges::copy(values, &result.quantities(rows.begin, 0));
-    for (std::int64_t row = rows.begin; row < rows.end && !origin.empty(); ++row)
-      for (std::size_t k = 0; k < origin.size(); ++k)
-        result.outputs(row, k) = static_cast<float>(result.quantities(row, k) += origin[k]);
+    for (std::int64_t row = rows.begin; row < rows.end && scaling.changes_values(); ++row)
+      for (std::size_t k = 0; k < inference.width(); ++k) {
+        result.quantities(row, k) = scaling.restored(k, result.quantities(row, k));
+        result.outputs(row, k) = static_cast<float>(result.quantities(row, k));
+      }
+  });
+  return result;
+}
+
+HostMatrix<double> Model::jacobian(const Samples& samples) const {
+  const Communicator& comm = communicator_of(data_->context);
+  require_usable(comm, samples, data_->schema);
+  require_finite(comm, samples);
+  HostMatrix<double> result;
+  comm.agree([&] {
+    const Differentiation work(*data_, samples);
+    machine::require_memory(sizeof(double) * static_cast<double>(samples.rows()) *
+                                static_cast<double>(work.width()),
+                            fmt::format("{}: {} derivatives for each of {} samples", samples.source,
+                                        work.width(), samples.rows()),
+                            "take fewer rows at a time");
+    result = allocate<HostMatrix<double>>("talus::mlp::jacobian", samples.rows(), work.width());
+    run_on_host("talus::mlp::jacobian", host_threads(), [&](int thread) {
+      const Range own = share(samples.rows(), thread, host_threads());
+      for (std::int64_t row = own.begin; row < own.end; ++row) {
+        comm::show_progress();
+        work.fill(row, &result(row, 0));
+      }
+    });
   });
   return result;
 }
@@ -144,7 +252,8 @@ Predictions Model::predict(const Samples& samples) const {
 // Ranks write in turn. So all first work out the short results, side by side, and then each
 // computes its probabilities again as it writes them.
 std::optional<Metrics> Model::write_predictions(const Samples& samples, const std::string& path,
-                                                TableFormat format, bool probabilities) const {
+                                                TableFormat format, bool probabilities,
+                                                bool jacobian) const {
   Inference inference(*data_, samples);
   const Schema& schema = data_->schema;
   std::vector<float> quantities;
@@ -161,7 +270,9 @@ std::optional<Metrics> Model::write_predictions(const Samples& samples, const st
             std::ranges::max_element(values.first(inference.width())) - values.begin()));
   });
   const std::size_t width = schema.target_width();
-  TableWriter table(data_->context, path, format, prediction_columns(schema, probabilities));
+  const HostMatrix<double> derivatives = jacobian ? this->jacobian(samples) : HostMatrix<double>();
+  TableWriter table(data_->context, path, format,
+                    prediction_columns(*this, probabilities, jacobian));
   table.append(inference.rows(), [&](std::int64_t row, TableWriter::Line& line) {
     std::span<const float> numbers;
     if (classes().empty())
@@ -172,11 +283,12 @@ std::optional<Metrics> Model::write_predictions(const Samples& samples, const st
     if (probabilities && !classes().empty())
       numbers = inference.outputs(row);
     for (std::size_t k = 0; k < numbers.size(); ++k)
-      if (const double origin = classes().empty() ? schema.scaling.targets.origin_of(k) : 0;
-          origin != 0)
-        line.number(origin + numbers[k]);
+      if (const ColumnScaling& scaling = schema.scaling.targets; scaling.origin_of(k) != 0)
+        line.number(scaling.restored(k, numbers[k]));
       else
-        line.number(numbers[k]);
+        write_computed(line, scaling.restored(k, numbers[k]));
+    for (std::size_t column = 0; column < derivatives.extent(1); ++column)
+      write_computed(line, derivatives(row, column));
   });
   table.commit();
   return metrics;

@@ -3,6 +3,7 @@
 #include "core/kokkos/allocate.hpp"
 #include "data/samples/features.hpp"
 #include "data/samples/gaps.hpp"
+#include "mlp/ranges.hpp"
 #include "train/moments.hpp"
 
 namespace talus::mlp {
@@ -25,41 +26,43 @@ void standardize(const train::Moments& moments, float if_constant, ColumnScaling
 }
 
 /// The lowest value is exact, and so the same on any number of ranks.
-std::vector<double> origins_of(const std::vector<std::pair<double, double>>& ranges) {
+std::vector<double> origins_of(const network::Ranges& ranges, const ColumnScaling& scaling) {
   std::vector<double> origins;
   origins.reserve(ranges.size());
   for (const auto& [low, high] : ranges)
-    origins.push_back(low < high && data::is_offset_range(low, high) ? low : 0);
+    origins.push_back(low < high && data::is_offset_range(low, high) &&
+                              scaling.floor_of(origins.size()) == 0
+                          ? low
+                          : 0);
   return std::ranges::count(origins, 0) < std::ssize(origins) ? origins : std::vector<double>();
 }
 
-/// A value that the user has changed among the features counts as it is there.
-double exact_value(const Samples& samples, std::size_t row, std::size_t place) {
-  const double exact = samples.exact.values(row, place);
-  const float rounded = samples.features(row, samples.exact.features[place]);
-  return static_cast<float>(exact) == rounded ? exact : rounded;
-}
-
-HostMatrix<float> dense_from(const Samples& samples, const std::vector<double>& origin) {
+HostMatrix<float> dense_from(const Samples& samples, const ColumnScaling& scaling) {
   const std::size_t given = samples.features.extent(1);
-  const HostMatrix<float> features("talus::mlp::features", samples.rows(),
-                                   samples.open_ended ? origin.size() : given);
+  const std::size_t width = scaling.mean.size();
+  const auto features = allocate<HostMatrix<float>>("talus::mlp::features", samples.rows(), width);
   for (std::size_t row = 0; row < features.extent(0); ++row) {
-    for (std::size_t j = 0; j < std::min(features.extent(1), origin.size()); ++j)
-      features(row, j) = static_cast<float>((j < given ? samples.features(row, j) : 0) - origin[j]);
+    for (std::size_t j = 0; j < width; ++j)
+      features(row, j) =
+          static_cast<float>(scaling.prepared(j, j < given ? samples.features(row, j) : 0));
     for (std::size_t place = 0; place < samples.exact.features.size(); ++place)
-      if (const std::size_t j = samples.exact.features[place]; j < origin.size())
-        features(row, j) = static_cast<float>(exact_value(samples, row, place) - origin[j]);
+      if (const std::size_t j = samples.exact.features[place]; j < width)
+        features(row, j) =
+            static_cast<float>(scaling.prepared(j, exact_value(samples, row, place)));
   }
   return features;
 }
 
-/// Every row gets one entry for each feature that has an origin.
-SparseRows sparse_from(const Samples& samples, const std::vector<double>& origin) {
+/// Every row gets one entry for each feature that has an origin or a logarithm.
+SparseRows sparse_from(const Samples& samples, const ColumnScaling& scaling) {
+  const std::int64_t width = std::ssize(scaling.mean);
+  const auto moves = [&](std::int64_t j) {
+    return j < width && (scaling.origin_of(j) != 0 || scaling.floor_of(j) > 0);
+  };
   const SparseRows& rows = samples.sparse_features.value_or(SparseRows());
   std::vector<std::int32_t> moved;
-  for (std::int32_t j = 0; j < std::ssize(origin); ++j)
-    if (origin[j] != 0)
+  for (std::int32_t j = 0; j < width; ++j)
+    if (moves(j))
       moved.push_back(j);
   const HostVector<std::int64_t> offsets("talus::mlp::offsets", samples.rows() + 1);
   std::vector<std::int32_t> indices;
@@ -67,20 +70,23 @@ SparseRows sparse_from(const Samples& samples, const std::vector<double>& origin
   for (std::int64_t row = 0; row < samples.rows(); ++row) {
     for (const std::int32_t j : moved) {
       indices.push_back(j);
-      values.push_back(-origin[j]);
+      values.push_back(0);
     }
     data::for_each_value(rows, {row, row + 1}, [&](std::int64_t, std::int64_t j, double value) {
-      if (j < std::ssize(origin) && origin[j] != 0) {
+      if (moves(j)) {
         values[offsets(row) + (std::ranges::lower_bound(moved, j) - moved.begin())] += value;
         return;
       }
       indices.push_back(static_cast<std::int32_t>(j));
       values.push_back(value);
     });
+    for (std::int64_t at = offsets(row); const std::int32_t j : moved) {
+      values[at] = scaling.prepared(j, values[at]);
+      ++at;
+    }
     offsets(row + 1) = std::ssize(values);
   }
-  SparseRows result{samples.open_ended ? std::max(rows.columns, std::ssize(origin)) : rows.columns,
-                    offsets,
+  SparseRows result{samples.open_ended ? std::max(rows.columns, width) : rows.columns, offsets,
                     allocate<HostVector<std::int32_t>>("talus::mlp::indices", indices.size()),
                     allocate<HostVector<double>>("talus::mlp::values", values.size())};
   std::ranges::copy(indices, result.indices.data());
@@ -90,46 +96,30 @@ SparseRows sparse_from(const Samples& samples, const std::vector<double>& origin
 
 } // namespace
 
-Scaling find_origins(const Communicator& comm, const Samples& samples, bool quantities) {
-  auto ranges = data::feature_ranges(comm, data::features_of(samples));
-  if (samples.sparse_features) { // whose zeros are not stored
-    ranges.clear();
-    for (const train::Support& support : train::supports_of(comm, *samples.sparse_features))
-      ranges.emplace_back(support.low, support.high);
-  }
-  for (std::size_t place = 0; place < samples.exact.features.size() && !samples.sparse_features;
-       ++place) {
-    auto& range = ranges[samples.exact.features[place]];
-    if (!data::is_offset_range(range.first, range.second))
-      continue;
-    const auto column = allocate<HostMatrix<double>>("talus::mlp::exact", samples.rows(), 1);
-    for (std::size_t row = 0; row < column.size(); ++row)
-      column(row, 0) = exact_value(samples, row, place);
-    range = data::feature_ranges(comm, column)[0];
-  }
-  return {ColumnScaling::identity(ranges.size(), origins_of(ranges)),
-          ColumnScaling::identity(samples.labels.extent(1),
-                                  quantities
-                                      ? origins_of(data::feature_ranges(comm, samples.labels))
-                                      : std::vector<double>())};
+void find_origins(const Communicator& comm, const Samples& samples, const network::Ranges& ranges,
+                  bool quantities, Scaling& scaling) {
+  scaling.inputs.origin = origins_of(ranges, scaling.inputs);
+  if (quantities)
+    scaling.targets.origin =
+        origins_of(data::feature_ranges(comm, samples.labels), scaling.targets);
 }
 
 Samples from_origins(const Communicator& comm, Samples samples, const Scaling& scaling) {
   comm.agree([&] {
-    if (const std::vector<double>& origin = scaling.inputs.origin;
-        !origin.empty() && (samples.open_ended || samples.columns() == std::ssize(origin))) {
+    const auto& [inputs, targets] = scaling;
+    if (inputs.changes_values() &&
+        (samples.open_ended || samples.columns() == std::ssize(inputs.mean))) {
       if (samples.sparse_features)
-        samples.sparse_features = sparse_from(samples, origin);
+        samples.sparse_features = sparse_from(samples, inputs);
       else
-        samples.features = dense_from(samples, origin);
+        samples.features = dense_from(samples, inputs);
     }
-    const std::vector<double>& origin = scaling.targets.origin;
-    if (origin.empty() || samples.labels.extent(1) != origin.size())
+    const std::size_t width = targets.mean.size();
+    if (!targets.changes_values() || samples.labels.extent(1) != width)
       return;
-    const auto labels =
-        allocate<HostMatrix<double>>("talus::mlp::labels", samples.rows(), origin.size());
+    const auto labels = allocate<HostMatrix<double>>("talus::mlp::labels", samples.rows(), width);
     for (std::size_t at = 0; at < labels.size(); ++at)
-      labels.data()[at] = samples.labels.data()[at] - origin[at % origin.size()];
+      labels.data()[at] = targets.prepared(at % width, samples.labels.data()[at]);
     samples.labels = labels;
   });
   samples.exact = {};
@@ -179,8 +169,8 @@ std::vector<HostVector<float>> with_target_scaling(const ExecutionSpace& space,
   std::vector<HostVector<float>> layers = model.layers;
   const HostVector<float> last = layers.back() =
       duplicate<Kokkos::HostSpace>(space, "talus::mlp::layer", layers.back());
-  const std::size_t outputs = model.schema.classes.empty() ? scaling.mean.size() : 0;
-  const std::size_t inputs = model.schema.architecture.widths[layers.size() - 1];
+  const std::size_t outputs = scaling != scaling.unstandardized() ? scaling.mean.size() : 0;
+  const std::size_t inputs = model.schema.graph.nodes.back().inputs;
   for (std::size_t k = 0; k < outputs; ++k) {
     for (float& weight : std::span(&last(k * inputs), inputs))
       weight *= scaling.factor[k];
@@ -192,7 +182,7 @@ std::vector<HostVector<float>> with_target_scaling(const ExecutionSpace& space,
 
 void undo_target_scaling(Schema& schema, const HostVector<float>& last) {
   ColumnScaling& scaling = schema.scaling.targets;
-  const ColumnScaling identity = ColumnScaling::identity(scaling.mean.size(), scaling.origin);
+  const ColumnScaling identity = scaling.unstandardized();
   if (scaling == identity)
     return;
   const std::size_t outputs = scaling.mean.size();

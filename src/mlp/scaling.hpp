@@ -1,5 +1,6 @@
 #pragma once
 
+#include "comm/communicator.hpp"
 #include "mlp/model_data.hpp"
 
 #include <talus/io/samples.hpp>
@@ -7,11 +8,13 @@
 // How features and quantities get to the size that a network works best with.
 namespace talus::mlp {
 
-/// Only the origins of the features, and of the labels if they are `quantities`. Collective.
-Scaling find_origins(const Communicator& comm, const Samples& samples, bool quantities);
+/// Sets the origins of the features, which have these `ranges`, and of the labels if they are
+/// `quantities`. A column that has a logarithm gets none. Collective.
+void find_origins(const Communicator& comm, const Samples& samples, const network::Ranges& ranges,
+                  bool quantities, Scaling& scaling);
 
-/// `samples` with the origins taken away before the rounding. Columns that `scaling` lacks, or
-/// that the samples lack, are left for later checks. Collective.
+/// `samples` with the origins taken away, or in their logarithms, before the rounding. Columns that
+/// `scaling` lacks, or that the samples lack, are left for later checks. Collective.
 Samples from_origins(const Communicator& comm, Samples samples, const Scaling& scaling);
 
 /// A copy that lists the features with an origin, so that later files keep their digits.
@@ -28,6 +31,8 @@ void standardize_targets(const Communicator& comm, const Samples& samples, Colum
 /// never varies can tell nothing, and gets the factor 0.
 void standardize_inputs(const Communicator& comm, const Samples& samples, bool all,
                         ColumnScaling& scaling);
+
+// These two need a network that ends with a layer, unless the scaling changes nothing.
 
 /// A copy of the layers of `model` whose last gives labels with this `scaling`.
 std::vector<HostVector<float>> with_target_scaling(const ExecutionSpace& space,

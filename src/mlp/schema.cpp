@@ -19,8 +19,10 @@ namespace talus::mlp {
 namespace {
 
 std::vector<std::string> classes_for(Loss loss, const Communicator& comm, const Samples& samples,
-                                     const std::optional<Samples>& test) {
-  std::vector<std::string> classes = data::find_classes(comm, samples, test);
+                                     const std::optional<Samples>& test,
+                                     std::vector<std::string> classes) {
+  if (classes.empty())
+    classes = data::find_classes(comm, samples, test);
   const std::int64_t count = std::ssize(classes);
   if (count < 2 || (loss == Loss::binary && count > 2))
     throw Error(fmt::format("{}: this loss needs {}two classes{}, but the labels have {}",
@@ -30,16 +32,28 @@ std::vector<std::string> classes_for(Loss loss, const Communicator& comm, const 
   return classes;
 }
 
-/// Quantities, or class numbers.
-HostMatrix<float> targets_of(const Communicator& comm, const Samples& samples,
-                             const Schema& schema) {
-  const HostMatrix<float> targets("talus::mlp::targets", samples.rows(), samples.labels.extent(1));
-  const auto narrow = [](auto label) { return static_cast<float>(label); };
-  if (schema.classes.empty() || targets.extent(1) == 0)
-    std::ranges::transform(elements_of(samples.labels), targets.data(), narrow);
-  else
-    std::ranges::transform(data::class_numbers(comm, samples, schema.classes), targets.data(),
-                           narrow);
+/// Quantities or class numbers, and then the derivatives of what the network sees.
+HostMatrix<float> targets_of(const Communicator& comm, const Samples& samples, const Schema& schema,
+                             const Derivatives& derivatives) {
+  const std::size_t width = samples.labels.extent(1);
+  const HostMatrix<float> targets("talus::mlp::targets", samples.rows(),
+                                  width + derivatives.size());
+  if (!schema.classes.empty() && width > 0) {
+    std::ranges::copy(data::class_numbers(comm, samples, schema.classes), targets.data());
+    return targets;
+  }
+  const auto rate = [](const ColumnScaling& scaling, int column, double value) {
+    return scaling.floor_of(column) > 0 ? std::exp(value) : 1;
+  };
+  for (std::size_t row = 0; row < targets.extent(0) && width > 0; ++row) {
+    std::copy_n(&samples.labels(row, 0), width, &targets(row, 0));
+    for (std::size_t n = 0; n < derivatives.size(); ++n) {
+      const auto [k, i] = derivatives[n];
+      targets(row, width + n) = static_cast<float>(
+          samples.derivatives(row, n) * rate(schema.scaling.inputs, i, samples.features(row, i)) /
+          rate(schema.scaling.targets, k, samples.labels(row, k)));
+    }
+  }
   return targets;
 }
 
@@ -64,6 +78,24 @@ network::SparseFeatures sparse_on_device(const ExecutionSpace& space, const Spar
 
 } // namespace
 
+void Schema::set_graph(Graph network) {
+  graph = std::move(network);
+  widths = {graph.inputs};
+  for (const network::Node& layer : graph.layers())
+    if (!layer.is_constant())
+      widths.push_back(layer.units);
+  widths.resize(std::max<std::size_t>(widths.size(), 2));
+  widths.back() = graph.outputs();
+}
+
+Activation Schema::activation() const {
+  const auto found = std::ranges::find_if(
+      graph.nodes, [](const auto& node) { return node.activation != Activation::identity; });
+  if (found != graph.nodes.end())
+    return found->activation;
+  return widths.size() > 2 ? Activation::identity : Options().activation;
+}
+
 std::vector<std::string> Schema::output_names() const {
   std::vector<std::string> names = encoding->outputs;
   if (std::ssize(names) != target_width())
@@ -75,8 +107,7 @@ std::vector<std::string> Schema::output_names() const {
 
 void require_fitting(const Samples& samples, const Schema& schema) {
   const int width = samples.labels.extent_int(1);
-  if (const int inputs = schema.architecture.widths[0];
-      !samples.open_ended && samples.columns() != inputs)
+  if (const int inputs = schema.graph.inputs; !samples.open_ended && samples.columns() != inputs)
     throw Error(fmt::format("{}: there are {} features, but the model takes {}", samples.source,
                             samples.columns(), inputs));
   data::require_same_features(*schema.encoding, samples.encoding.get(), samples.source);
@@ -104,55 +135,88 @@ Schema make_schema(const Communicator& comm, const Samples& train,
                    const std::optional<Samples>& test, const Options& options) {
   const auto inputs = static_cast<int>(train.columns());
   Schema schema;
-  schema.architecture = {{inputs}, options.activation};
   schema.loss = options.loss.value_or(Loss::squared);
   schema.scaling.inputs = ColumnScaling::identity(inputs);
   schema.scaling.targets = ColumnScaling::identity(train.labels.extent(1));
   auto outputs = static_cast<int>(train.labels.extent(1));
   if (schema.loss != Loss::squared) {
-    schema.classes = classes_for(schema.loss, comm, train, test);
+    schema.classes = classes_for(schema.loss, comm, train, test, options.classes);
     outputs = schema.loss == Loss::binary ? outputs : static_cast<int>(schema.classes.size());
   }
-  std::ranges::copy(options.hidden, std::back_inserter(schema.architecture.widths));
-  schema.architecture.widths.push_back(outputs);
+  std::vector widths{inputs};
+  std::ranges::copy(options.hidden, std::back_inserter(widths));
+  widths.push_back(outputs);
+  schema.set_graph(options.residual ? Graph::residual(widths, options.activation)
+                                    : Graph::chain(widths, options.activation));
   const bool has_encoding = train.encoding && train.encoding->width == inputs;
   schema.encoding =
       data::with_classes(has_encoding ? *train.encoding : Encoding{inputs}, schema.classes);
   return schema;
 }
 
+void measure_quantities(const Context& context, const ColumnScaling& scaling,
+                        const HostMatrix<double>& labels, std::span<const float> weights,
+                        SampleSet& set, const HostMatrix<double>& given) {
+  HostMatrix<double> own_units = labels;
+  if (const std::size_t width = labels.extent(1); !scaling.floor.empty()) {
+    own_units = HostMatrix<double>("talus::mlp::labels", labels.layout());
+    const HostMatrix<double> quantities("talus::mlp::quantities", labels.layout());
+    for (std::size_t at = 0; at < labels.size(); ++at) {
+      own_units.data()[at] =
+          given.size() > 0 ? given.data()[at] : scaling.restored(at % width, labels.data()[at]);
+      quantities.data()[at] = scaling.floor[at % width] > 0 ? own_units.data()[at] : NAN;
+    }
+    context.agree(
+        [&] { set.samples.quantities = mirrored<MemorySpace>(context.space(), quantities); });
+  }
+  set.labels.variances =
+      train::moments_of(communicator_of(context), own_units, train::Rounding::none,
+                        std::vector<double>(weights.begin(), weights.end()))
+          .variances;
+}
+
 SampleSet prepare(const Context& context, const Samples& samples, const Schema& schema,
-                  std::optional<ClassWeight> weighting) {
+                  std::optional<ClassWeight> weighting, const Derivatives& derivatives) {
   const Communicator& comm = communicator_of(context);
   const ExecutionSpace& space = context.space();
   comm.agree([&] { require_fitting(samples, schema); });
-  const HostMatrix<float> targets = targets_of(comm, samples, schema);
+  const HostMatrix<float> targets = targets_of(comm, samples, schema, derivatives);
   const HostMatrix<float> weights =
       weighting ? weights_of(comm, samples, schema, *weighting) : HostMatrix<float>();
   SampleSet set{{}, {comm.sum(samples.rows())}, samples.source};
   if (schema.classes.empty())
-    set.labels.variances =
-        train::moments_of(comm, samples.labels, train::Rounding::none,
-                          std::vector<double>(weights.data(), weights.data() + weights.size()))
-            .variances;
+    measure_quantities(context, schema.scaling.targets, samples.labels, elements_of(weights), set);
+  const bool stays_sparse = samples.sparse_features && schema.graph.starts_with_layer();
+  const HostMatrix<float> dense =
+      stays_sparse ? HostMatrix<float>()
+                   : data::dense_features<float>(comm, data::features_of(samples), samples.source);
   comm.agree([&] {
     set.samples.targets = mirrored<MemorySpace>(space, targets);
     set.samples.weights = mirrored<MemorySpace>(space, weights);
-    if (samples.sparse_features)
+    if (samples.sparse_features && stays_sparse)
       set.samples.sparse = sparse_on_device(space, *samples.sparse_features, samples.source);
     else
-      set.samples.features = mirrored<MemorySpace>(space, samples.features);
+      set.samples.features = mirrored<MemorySpace>(space, dense);
   });
   return set;
 }
 
+void require_usable(const Communicator& comm, const Samples& samples, const Schema& schema) {
+  data::require_consistent(comm, samples);
+  comm.agree([&] { require_fitting(samples, schema); });
+}
+
 SampleSet prepare_later(const Context& context, const Samples& samples, const Schema& schema) {
   const Communicator& comm = communicator_of(context);
-  data::require_consistent(comm, samples);
+  require_usable(comm, samples, schema);
   require_finite(comm, samples);
   if (comm.sum(samples.rows()) == 0)
     throw Error(samples.source + ": there are no samples");
-  return prepare(context, from_origins(comm, samples, schema.scaling), schema);
+  const Samples prepared = from_origins(comm, samples, schema.scaling);
+  SampleSet set = prepare(context, prepared, schema);
+  if (!schema.scaling.targets.floor.empty())
+    measure_quantities(context, schema.scaling.targets, prepared.labels, {}, set, samples.labels);
+  return set;
 }
 
 } // namespace talus::mlp

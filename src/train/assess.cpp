@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <cmath>
 #include <unordered_map>
 
@@ -40,6 +41,31 @@ private:
   const std::vector<std::string>& names_;
   std::vector<std::int64_t> counts_;
 };
+
+/// Each rank has its `own` values of each list, none of them negative. Such floats are ordered as
+/// their bits are, so each round finds one bit of every list's median, and nothing is gathered.
+std::vector<double> medians_of(const Communicator& comm,
+                               const std::vector<std::vector<float>>& own) {
+  const auto counts_below = [&](const auto& bound_of) {
+    std::vector<std::int64_t> counts(own.size());
+    for (std::size_t k = 0; k < own.size(); ++k)
+      counts[k] = std::ranges::count_if(own[k], [bound = bound_of(k)](float x) {
+        return std::bit_cast<std::uint32_t>(x) < bound;
+      });
+    comm.sum_each(counts);
+    return counts;
+  };
+  const std::vector totals = counts_below([](std::size_t) { return ~std::uint32_t{0}; });
+  std::vector<std::uint32_t> bits(own.size());
+  for (std::uint32_t bit = 1U << 30; bit > 0; bit /= 2) {
+    const std::vector below = counts_below([&](std::size_t k) { return bits[k] | bit; });
+    for (std::size_t k = 0; k < own.size(); ++k)
+      bits[k] |= below[k] <= totals[k] / 2 ? bit : 0;
+  }
+  std::vector<double> medians(own.size()); // of no values, all bits are set, which is a NaN
+  std::ranges::transform(bits, medians.begin(), [](auto x) { return std::bit_cast<float>(x); });
+  return medians;
+}
 
 } // namespace
 
@@ -128,9 +154,25 @@ Assessment train::assess_quantities(const Communicator& comm, const std::vector<
   const auto errors =
       means_of([&](std::size_t at) { return std::pow(truth[at] - predicted[at], 2); });
 
+  std::vector<std::vector<float>> relative(width);
+  std::vector<double> largest(width);
+  for (std::size_t at = 0; at < truth.size(); ++at)
+    if (truth[at] != 0) {
+      const double error = std::abs(predicted[at] / truth[at] - 1);
+      relative[at % width].push_back(static_cast<float>(error));
+      largest[at % width] = std::max(largest[at % width], error);
+    }
+  comm.max_each(largest);
+  const std::vector<double> medians = medians_of(comm, relative);
+
   const std::int64_t stride = divide_up(result.rows, most_examples);
   for (std::size_t k = 0; k < width; ++k) {
-    result.outputs.push_back({names[k], std::sqrt(errors[k]), std::sqrt(spreads[k])});
+    result.outputs.push_back({names[k],
+                              std::sqrt(errors[k]),
+                              std::sqrt(spreads[k]),
+                              {},
+                              medians[k],
+                              std::isnan(medians[k]) ? medians[k] : largest[k]});
     if (k >= most_with_examples)
       continue;
     std::vector<double> pairs(2 * divide_up(result.rows, stride));

@@ -1,7 +1,7 @@
 #include "train/checkpoint_file.hpp"
 
+#include "core/files/paths.hpp"
 #include "core/kokkos/profiling.hpp"
-#include "io/bytes/paths.hpp"
 #include "io/bytes/shared_file.hpp"
 #include "io/text/fields.hpp"
 

@@ -1,8 +1,8 @@
 #include "train/checkpoint_lock.hpp"
 
 #include "comm/deadline.hpp"
+#include "core/files/paths.hpp"
 #include "core/util/timer.hpp"
-#include "io/bytes/paths.hpp"
 #include "io/text/fields.hpp"
 #include "machine/host.hpp"
 

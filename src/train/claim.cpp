@@ -1,4 +1,4 @@
-#include "io/bytes/paths.hpp"
+#include "core/files/paths.hpp"
 #include "train/checkpoint_file.hpp"
 #include "train/checkpoint_lock.hpp"
 

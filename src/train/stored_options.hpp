@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/tensors/tensor.hpp"
+#include "io/tensors/checksum.hpp"
 
 #include <talus/core/option_table.hpp>
 #include <talus/train/checkpoint.hpp>

@@ -171,7 +171,10 @@ class MlpTest(CliTest):
         for words, message in [
             (f"{train} --test huge.csv", "huge.csv: the test loss is not finite"),
             (f"{train} --test huge.csv --loss squared --epochs 0", "huge.csv: the test loss is not finite"),
-            ("mlp train --train targets.csv", "targets.csv: the loss is not finite before training"),
+            (
+                "mlp train --train targets.csv --log-scale none",
+                "targets.csv: the loss is not finite before training",
+            ),
             ("mlp predict --model model --input huge.csv", "the prediction for sample 2 is not finite"),
             ("bench mlp --layers 70,50,3,1 --iterations 30 --step 1e3", "the weights have diverged"),
         ]:

@@ -51,6 +51,8 @@ void try_logreg_model(const Context& context, const std::string& path) {
 void try_mlp_model(const Context& context, const std::string& path) {
   const auto model = mlp::Model::load(context, path);
   model.predict({HostMatrix<float>("talus::test::rows", 1, model.widths().front())});
+  if (model.widths().front() < 100)
+    model.jacobian({HostMatrix<float>("talus::test::rows", 1, model.widths().front())});
 }
 
 } // namespace
@@ -85,7 +87,7 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
     try_mf_history(context, path);
   } else if (reader == "logreg-model") {
     try_logreg_model(context, path);
-  } else if (reader == "mlp-model") {
+  } else if (reader == "mlp-model" || reader == "onnx") {
     try_mlp_model(context, path);
   } else {
     throw std::invalid_argument("there is no reader " + reader);

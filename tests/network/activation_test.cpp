@@ -1,4 +1,5 @@
 #include "network/layerwise/kernels.hpp"
+#include "network/oracle.hpp"
 #include "support/fixtures.hpp"
 
 #include <bit>
@@ -8,27 +9,6 @@ namespace talus::test {
 namespace {
 
 using network::Activation;
-
-/// The oracle: the definitions, in the standard library's double precision.
-detail::Tangent<double> exactly(Activation kind, double z) {
-  const double logistic = 1 / (1 + std::exp(-z));
-  const double below = std::erfc(-z / std::numbers::sqrt2) / 2;
-  switch (kind) {
-  case Activation::relu:
-    return {std::max(z, 0.0), z > 0 ? 1.0 : 0.0};
-  case Activation::tanh:
-    return {std::tanh(z), std::pow(std::cosh(z), -2)};
-  case Activation::gelu:
-    return {z * below, below + z * std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi)};
-  case Activation::silu:
-    return {z * logistic, logistic + z * logistic * (1 - logistic)};
-  case Activation::softplus:
-    return {z > 50 ? z : std::log1p(std::exp(z)), logistic};
-  case Activation::identity:
-    break;
-  }
-  return {z, 1};
-}
 
 detail::Tangent<std::vector<float>> activated(Activation kind, bool teams,
                                               const std::vector<float>& z) {

@@ -13,7 +13,7 @@ using namespace network;
 TEST(Layouts, NoValueIsOverwrittenBeforeItsLastReader) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 200; ++trial) {
-    Graph graph{{{0, 5, 40}}};
+    Graph graph{5, {{0, 5, 40}}};
     for (int n = 1; n < 7; ++n) {
       const auto source = static_cast<int>(random() % 3 == 0 ? random() % (n + 1) : n);
       graph.nodes.push_back({source, graph.width(source), static_cast<int>(1 + random() % 50)});
@@ -29,7 +29,7 @@ TEST(Layouts, NoValueIsOverwrittenBeforeItsLastReader) {
     }
   }
   EXPECT_EQ(lay_out(Graph::chain({3, 32, 64, 48, 1}, Activation::tanh), Keep::needed).input_row,
-            48 + 64);
+            48 + 64 + 16);
 }
 
 // tests/mlp checks the gradients of both kinds of passes against finite differences.

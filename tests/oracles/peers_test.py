@@ -127,5 +127,79 @@ class Networks(Peers):
                 np.testing.assert_allclose(model[name], parameter.detach().numpy(), atol=1e-4)
 
 
+class Branching(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        nn = torch.nn
+        self.first, self.branch, self.last = nn.Linear(5, 8), nn.Linear(8, 8, bias=False), nn.Linear(9, 4)
+        self.layer_norm, self.batch_norm = nn.LayerNorm(8), nn.BatchNorm1d(8)
+        self.activations = nn.ModuleList(
+            [
+                nn.GELU(),
+                nn.GELU("tanh"),
+                nn.SiLU(),
+                nn.Softplus(2),
+                nn.Mish(),
+                nn.ELU(),
+                nn.SELU(),
+                nn.PReLU(8),
+            ]
+            + [nn.LeakyReLU(), nn.Hardtanh(), nn.Softsign(), nn.Hardswish(), nn.Tanh(), nn.Dropout()]
+        )
+
+    def forward(self, x):
+        h = self.batch_norm(self.first(2 * x - 1))
+        h = h + self.branch(self.layer_norm(h))
+        u, v = (sum(activation(h) for activation in self.activations) / 14).chunk(2, dim=1)
+        y = self.last(torch.cat([u * v, x], -1)).clamp(min=-0.5)
+        return torch.cat([torch.stack([y[:, 0], y[:, -1] ** 2], 1), y[:, [3, 1]].view(x.shape[0], -1)], 1)
+
+
+class Surrogates(Peers):
+    def test_both_exporters_give_the_values_and_the_jacobian_of_autograd(self):
+        torch.manual_seed(1)
+        network, x = Branching(), torch.randn(40, 5)
+        network(x)  # which gives BatchNorm its statistics
+        jacobian = torch.autograd.functional.jacobian(lambda x: network.eval()(x).sum(0), x)
+        expected = torch.hstack([network(x), jacobian.transpose(0, 1).flatten(1)]).detach()
+        np.save(self.folder / "x.npy", x)
+        for how in [
+            {"dynamo": True, "dynamic_shapes": [{0: "n"}]},
+            {"dynamo": True},
+            {"dynamo": False, "input_names": ["x"], "dynamic_axes": {"x": {0: "n"}}},
+            {"dynamo": False, "opset_version": 12},
+        ]:
+            with self.subTest(**how):
+                torch.onnx.export(network, (x[:3],), self.folder / "m.onnx", verbose=False, **how)
+                lines = self.talus("mlp predict --model m.onnx --input x.npy --jacobian").stdout.splitlines()
+                np.testing.assert_allclose(np.loadtxt(lines[1:], delimiter=","), expected, atol=1e-5)
+
+    def test_training_on_derivatives_takes_the_steps_of_autograd(self):
+        x = torch.randn(50, 3, generator=torch.Generator().manual_seed(1))
+        y, slope = x[:, 0] * x[:, 1].sin(), x[:, 0] * x[:, 1].cos()
+        self.save("train.csv", x, y=y, slope=slope)
+        common = (
+            "mlp train --train train.csv --label y --derivative slope=y/x1 --hidden 8,8 --residual "
+            "--no-standardize --activation gelu --batch 50 --optimizer sgd --momentum 0 --step 0.05"
+        )
+        _, start = self.train(f"{common} --epochs 0")
+        parameters = {k: torch.tensor(v, requires_grad=True) for k, v in start.items() if "layers" in k}
+        optimizer = torch.optim.SGD(parameters.values(), 0.05)
+
+        def layer(n, h):
+            return h @ parameters[f"layers.{n}.weight"].T + parameters[f"layers.{n}.bias"]
+
+        for _ in range(10):
+            h = torch.nn.functional.gelu(layer(0, x.requires_grad_()))
+            value = layer(2, h + torch.nn.functional.gelu(layer(1, h)))[:, 0]
+            (gradient,) = torch.autograd.grad(value.sum(), x, create_graph=True)
+            optimizer.zero_grad()
+            ((value - y) ** 2 + (gradient[:, 1] - slope) ** 2).mean().backward()
+            optimizer.step()
+        _, model = self.train(f"{common} --epochs 10", ranks=3)
+        for name, parameter in parameters.items():
+            np.testing.assert_allclose(model[name], parameter.detach().numpy(), atol=1e-5)
+
+
 if __name__ == "__main__":
     unittest.main()

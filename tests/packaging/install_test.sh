@@ -8,6 +8,7 @@ kokkos=${1:?usage: install_test.sh KOKKOS_PREFIX}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+install_packages gfortran
 
 # Builds the sources in the folder $1 with the further CMake options, and leaves only $1.moved.
 install_and_move() {
@@ -28,6 +29,11 @@ use() {
   quietly cmake -G Ninja -S "$prefix/share/doc/talus/docs/examples" -B "$1.tutorials" "-DCMAKE_PREFIX_PATH=$prefix"
   quietly cmake --build "$1.tutorials"
   "$1.tutorials/02_training_loop" | grep -E 'test RMSE 0\.[56]'
+  local fortran=$prefix/share/doc/talus/docs/examples/fortran
+  quietly cmake -G Ninja -S "$fortran" -B "$1.fortran" "-DCMAKE_PREFIX_PATH=$prefix"
+  quietly cmake --build "$1.fortran"
+  "$1.fortran/09_fortran" "$fortran/viscosity.onnx" | grep 'off by at most 0'
+  if ldd "$1.fortran/09_fortran" | grep libmpi; then die "a program that only predicts links MPI"; fi
 }
 
 say "A shared library, from the source archive"

@@ -20,7 +20,7 @@ linking=$(compgen -G "$kokkos/lib*/libkokkoscore.so" >/dev/null && echo +shared 
 {
   echo "spack:"
   echo "  repos: ['$root/spack/spack_repo/talus']"
-  echo "  specs: ['talus@0.1.0 ~parquet $linking', 'talus@main ~parquet $linking']"
+  echo "  specs: ['talus@0.1.0 ~parquet ~onnx $linking', 'talus@main ~parquet ~onnx $linking']"
   echo "  concretizer: {unify: when_possible}"
   echo "  view: false"
   echo "  config: {install_tree: {root: '$scratch/store'}, build_stage: ['$scratch/stage']}"

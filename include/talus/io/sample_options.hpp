@@ -47,6 +47,8 @@ struct SampleOptions {
   bool keep_sparse = false;
   /// Whether all whole numbers stay numbers, even if they look like ids or codes.
   bool keep_ids = false;
+  /// The columns that become `Samples::derivatives`, given as the label's is. They are no features.
+  std::vector<std::string> derivative_columns = {};
 };
 
 } // namespace talus

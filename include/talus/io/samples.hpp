@@ -39,6 +39,8 @@ struct Samples {
   /// For features that lie far from 0 for their spread, as Unix times do, and would lose their
   /// digits. A value counts only where it rounds to the one in `features`. Reading fills this in.
   ExactFeatures exact = {};
+  /// A column for each of `mlp::Options::derivative`, with NaN where one is not known.
+  HostMatrix<double> derivatives = {};
 
   /// As `Dataset::from_views`. The labels may also be a matrix, with a column for each output.
   template <class Features, class Labels>

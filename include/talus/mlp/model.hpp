@@ -3,6 +3,7 @@
 #include <talus/io/results.hpp>
 #include <talus/io/samples.hpp>
 #include <talus/mlp/options.hpp>
+#include <talus/network/network.hpp>
 
 #include <memory>
 #include <optional>
@@ -19,6 +20,9 @@ struct Metrics {
   /// the labels' variance that the model explains, which is NaN if they do not vary.
   std::vector<double> rmse = {};
   std::vector<double> r2 = {};
+  /// Likewise, as in an OutputScore. Only predicting measures them.
+  std::vector<double> median_relative_error = {};
+  std::vector<double> largest_relative_error = {};
 };
 
 struct Predictions {
@@ -41,6 +45,10 @@ struct NetworkScaling {
   std::vector<double> input_means = {};
   std::vector<double> input_factors = {};
   std::vector<double> output_offsets = {};
+  /// Where one of these is above 0, log(max(x, floor)) stands for the feature x.
+  std::vector<double> input_floors = {};
+  /// Where one of these is above 0, the quantity is the exponential of the output.
+  std::vector<double> output_floors = {};
 };
 
 /// A trained network, of which every rank has a copy. It never changes.
@@ -49,6 +57,7 @@ public:
   struct Data; ///< opaque
   explicit Model(std::shared_ptr<const Data> data);
 
+  /// A file of `save`, or an ONNX file.
   static Model load(const Context& context, const std::string& path);
   /// From layers that were trained elsewhere. All ranks must give the same. Without `classes`, the
   /// outputs are quantities. Two classes may share one output, which is the second's log odds.
@@ -62,6 +71,8 @@ public:
   Model with_context(const Context& context) const;
   /// Writes a safetensors file. Whatever was at `path` stays until the new file is complete.
   void save(const std::string& path) const;
+  /// Writes an ONNX file likewise. It takes the features, and gives what `predict` does.
+  void export_onnx(const std::string& path) const;
   /// What `save` writes, on every rank, and the model of those bytes.
   std::string to_bytes() const;
   static Model from_bytes(const Context& context, std::string_view bytes);
@@ -72,7 +83,20 @@ public:
   /// for, or its predicted values. Unlike `predict`, it never holds all the probabilities.
   std::optional<Metrics> write_predictions(const Samples& samples, const std::string& path,
                                            TableFormat format = TableFormat::csv,
-                                           bool probabilities = false) const;
+                                           bool probabilities = false, bool jacobian = false) const;
+  /// For each of this rank's samples, the derivative of each of `Predictions::outputs` by each
+  /// feature: that of output k by feature i is in the column k * features + i.
+  HostMatrix<double> jacobian(const Samples& samples) const;
+
+  /// The lowest and the highest value of each feature in training. Empty if they are not known.
+  const std::vector<std::pair<double, double>>& ranges() const;
+  /// For each of this rank's samples, whether all its features lie within those.
+  HostVector<bool> in_range(const Samples& samples) const;
+  /// A message that counts the samples of all ranks that do not, if there are any.
+  std::optional<std::string> range_note(const Samples& samples) const;
+
+  /// For a Predictor. On this rank alone.
+  operator network::Network() const;
 
   /// From the features to the outputs.
   const std::vector<int>& widths() const;
@@ -86,10 +110,11 @@ public:
   /// Completes `options`, so that further samples are read as those of training were.
   SampleOptions reading(SampleOptions options = {}) const;
   /// Outputs x inputs. These two have the scaling in them, so the layers take and give the user's
-  /// own units. A float cannot hold the bias for a column that lies very far from 0.
+  /// own units. A float cannot hold the bias for a column that lies very far from 0. They throw an
+  /// Error if the scaling has a logarithm, or if the network is no plain chain of layers.
   HostMatrix<const float> weights(int layer) const;
   HostVector<const float> biases(int layer) const;
-  /// The same network with its scaling apart, which loses no digit.
+  /// The same chain with its scaling apart, which loses no digit and may have logarithms.
   std::vector<LayerParameters> layers() const;
   NetworkScaling scaling() const;
 

@@ -67,6 +67,17 @@ struct Options {
   double validation_fraction = 0;
   Precision precision = Precision::float32;
   OptionNames given = {};
+  /// Whether a hidden layer that is as wide as the one before it adds its result to that one's.
+  bool residual = false;
+  /// The features and quantities to learn in their logarithms, or "none". By default, those that
+  /// are positive and span several decades. Each is a name, or x1 for the first feature, y1 for the
+  /// first output, and so on.
+  std::vector<std::string> log_scale = {};
+  /// Derivatives to learn beside the values, each as "COLUMN=OUTPUT/INPUT". They are the columns of
+  /// `Samples::derivatives`, in order. `run` reads them from those of a table.
+  std::vector<std::string> derivative = {};
+  /// All classes in their order, if the first samples might lack some.
+  std::vector<std::string> classes = {};
 };
 
 void add_options(OptionTable& table, Options& options);

@@ -2,6 +2,7 @@
 
 #include <talus/mlp/model.hpp>
 #include <talus/mlp/options.hpp>
+#include <talus/mlp/predictor.hpp>
 #include <talus/train/assessment.hpp>
 #include <talus/train/job.hpp>
 #include <talus/train/timing.hpp>
@@ -26,6 +27,14 @@ struct EpochReport {
 /// Called on every rank after each epoch.
 using EpochCallback = std::function<void(const EpochReport&)>;
 
+/// How a Trainer takes further samples.
+struct Round {
+  /// Over all the rows that it keeps. By default they follow from the share of the new ones.
+  int epochs = automatic;
+  /// Over all ranks. Beyond them, it forgets earlier rows at random.
+  std::int64_t most_rows = 1 << 18;
+};
+
 /// Trains a multilayer perceptron, with each batch spread over the ranks.
 class Trainer {
 public:
@@ -46,6 +55,25 @@ public:
 
   /// Runs one epoch. Throws an Error if it diverges.
   EpochReport step();
+
+  /// Adds dense samples to those of training, and a round of epochs to `options().epochs`. The
+  /// optimiser keeps its state, the schedule starts again, and early stopping ends. A rank may have
+  /// no rows.
+  void add(const Samples& samples, const Round& round = {});
+  /// `add` for Views in any memory, as `Samples::from_views` takes them, and then the round's
+  /// steps.
+  template <class Features, class Labels>
+  void learn(const Features& features, const Labels& labels, const Round& round = {}) {
+    add(Samples::from_views(features, labels), round);
+    while (epoch() < options().epochs)
+      step();
+  }
+  /// Gives the present weights, scaling and range to a `predictor` of this network, and to all its
+  /// copies. The weights stay on the device. No kernel may be using it. On this rank alone.
+  template <int MaxWidth>
+  void update(const Predictor<MaxWidth>& predictor) const {
+    update(predictor.network_);
+  }
 
   /// Measures the parameters as they are now, on the training samples.
   Metrics evaluate();
@@ -77,6 +105,7 @@ public:
 
 private:
   friend Impl& impl_of(Trainer& trainer) { return *trainer.impl_; }
+  void update(const detail::PackedNetwork& network) const;
 
   std::unique_ptr<Impl> impl_;
 };
@@ -93,6 +122,11 @@ Model train(const Context& context, Samples samples, const Options& options = {}
 using Job = BasicJob<Model, Samples, Options>;
 void add_options(OptionTable& table, Job& job);
 Result<Model> run(const Context& context, Job job, const Observer& observer = {});
+
+/// `run` for samples that come in parts. `state` is null for the first. For each later one, it is
+/// what the last call left, and `job.start` is that call's model. It acts as `Trainer::add` does.
+Result<Model> run_part(const Context& context, Job job,
+                       std::shared_ptr<const Trainer::State>& state, const Observer& observer = {});
 
 /// The RMSE and R² of the first outputs of a regression, as a run reports them.
 std::string fit_text(const Metrics& metrics);

@@ -8,9 +8,9 @@
 
 namespace talus::network {
 
-enum class Activation : std::uint8_t { relu, tanh, gelu, identity, silu, softplus };
-inline constexpr std::array activation_names{"relu",     "tanh", "gelu",
-                                             "identity", "silu", "softplus"};
+enum class Activation : std::uint8_t { relu, tanh, gelu, identity, silu, softplus, sigmoid };
+inline constexpr std::array activation_names{"relu", "tanh",     "gelu",   "identity",
+                                             "silu", "softplus", "sigmoid"};
 
 } // namespace talus::network
 
@@ -68,11 +68,14 @@ KOKKOS_FORCEINLINE_FUNCTION Tangent<T> activate(network::Activation kind, T z) {
     return rectified(-size * tail.value, tail.value + size * tail.slope);
   }
   case Activation::silu:
-  case Activation::softplus: {
+  case Activation::softplus:
+  case Activation::sigmoid: {
     const T size = Math::at_most(88, Math::abs(z));
     const T small = Math::exp(-size);
     const T above = 1.0F / (1.0F + small); // the logistic function of `size`
     const T below = small * above;
+    if (kind == Activation::sigmoid)
+      return {z < zero ? below : above, below * above};
     return kind == Activation::silu ? rectified(-size * below, below * (1.0F - size * above))
                                     : rectified(Math::log1p(small), below);
   }

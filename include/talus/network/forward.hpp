@@ -13,6 +13,25 @@ enum class Loss : std::uint8_t {
 };
 inline constexpr std::array loss_names{"cross-entropy", "binary", "squared"};
 
+/// What a node of a graph computes, before its activation. All but `dense` go unit by unit, from
+/// the operands a and b. Files have these numbers.
+enum class Operation : std::uint8_t {
+  dense, ///< weights times a, plus biases. Without inputs, it is a constant
+  copy,
+  exp,
+  log,
+  sqrt,
+  erf,
+  concatenate, ///< this and the rest have two operands
+  add,
+  subtract,
+  multiply,
+  divide,
+  maximum,
+  minimum,
+  gate, ///< b where a is above 0, and otherwise 0
+};
+
 } // namespace talus::network
 
 namespace talus::detail {
@@ -24,18 +43,69 @@ inline constexpr int pack_size = 32;
 /// The floats of a cache line, and of the widest vector. Rows and layers start at its multiples.
 inline constexpr int line_floats = 16;
 
+/// A function of two operands, and its derivative by each.
+struct Partials {
+  float value;
+  float by_a;
+  float by_b;
+};
+
+/// A concatenation counts as a copy; see `Step::row_of_a`.
+KOKKOS_FORCEINLINE_FUNCTION Partials combine(network::Operation operation, float a, float b) {
+  using network::Operation;
+  switch (operation) {
+  case Operation::exp:
+    return {std::exp(a), std::exp(a), 0};
+  case Operation::log:
+    return {std::log(a), 1 / a, 0};
+  case Operation::sqrt:
+    return {std::sqrt(a), 0.5F / std::sqrt(a), 0};
+  case Operation::erf:
+    return {std::erf(a), 1.12837917F * std::exp(-a * a), 0};
+  case Operation::add:
+    return {a + b, 1, 1};
+  case Operation::subtract:
+    return {a - b, 1, -1};
+  case Operation::multiply:
+    return {a * b, b, a};
+  case Operation::divide:
+    return {a / b, 1 / b, -a / b / b};
+  case Operation::maximum:
+    return b > a ? Partials{b, 0, 1} : Partials{a, 1, 0};
+  case Operation::minimum:
+    return b < a ? Partials{b, 0, 1} : Partials{a, 1, 0};
+  case Operation::gate:
+    return a > 0 ? Partials{b, 0, 1} : Partials{0, 0, 0};
+  default:
+    return {a, 1, 0};
+  }
+}
+
 /// A node of a network's graph, with its places in the buffers of a pass.
 struct Step {
   int inputs;
   int units;
   network::Activation activation;
+  network::Operation operation;
   int from; ///< the row of its first input
   int to;   ///< the row of its first unit
+  /// Likewise of the operand b. An operand of one input serves all units.
+  int other;
+  int other_inputs;
   /// Where its weights start, units x inputs. Its biases follow them.
   std::int64_t parameters;
 
+  KOKKOS_FUNCTION bool is_dense() const { return operation == network::Operation::dense; }
   KOKKOS_FUNCTION std::int64_t biases() const { return parameters + std::int64_t{units} * inputs; }
   KOKKOS_FUNCTION int padded_units() const { return (units + line_floats - 1) & -line_floats; }
+  KOKKOS_FUNCTION int row_of_a(int unit) const {
+    if (unit < inputs)
+      return from + unit;
+    return operation == network::Operation::concatenate ? other + unit - inputs : from;
+  }
+  KOKKOS_FUNCTION int row_of_b(int unit) const {
+    return unit < other_inputs ? other + unit : other;
+  }
 };
 
 /// Takes the first `samples` of a pack through one step, in rows that are `stride` floats apart.
@@ -46,10 +116,17 @@ KOKKOS_FUNCTION void forward_by_team(const Team& team, const Step& step, const f
   Kokkos::parallel_for(Kokkos::TeamVectorRange(team, step.units * samples), [&](int item) {
     const int unit = item / samples;
     const int sample = item % samples;
-    const float* weights = parameters + step.parameters + std::int64_t{unit} * step.inputs;
-    float sum = parameters[step.biases() + unit];
-    for (int i = 0; i < step.inputs; ++i)
-      sum += weights[i] * values[(step.from + i) * stride + sample];
+    float sum = 0;
+    if (step.is_dense()) {
+      const float* weights = parameters + step.parameters + std::int64_t{unit} * step.inputs;
+      sum = parameters[step.biases() + unit];
+      for (int i = 0; i < step.inputs; ++i)
+        sum += weights[i] * values[(step.from + i) * stride + sample];
+    } else {
+      sum = combine(step.operation, values[step.row_of_a(unit) * stride + sample],
+                    values[step.row_of_b(unit) * stride + sample])
+                .value;
+    }
     const Tangent<float> result = activate<ScalarMath>(step.activation, sum);
     values[(step.to + unit) * stride + sample] = result.value;
     if (slopes != nullptr)
@@ -60,11 +137,14 @@ KOKKOS_FUNCTION void forward_by_team(const Team& team, const Step& step, const f
 
 // A CPU's kernels are in the library, so they have its instructions whatever the caller's flags.
 
+/// Replaces any `count` of values by their activations. `slopes` may be null.
+void activate_by_simd(network::Activation kind, std::int64_t count, float* values, float* slopes);
+
 /// Takes a whole pack through one step. `slopes` may be null.
 void forward_by_simd(const Step& step, const float* parameters, float* values, float* slopes);
 
-/// Adds `count` inputs of one sample, from the step's input `first` on, to its padded `sums`. Input
-/// 0 starts them, and the last activates them. Here the weights are inputs x padded units.
+/// Adds `count` inputs of one sample, from a dense step's input `first` on, to its padded `sums`.
+/// Input 0 starts them, and the last activates them. Here the weights are inputs x padded units.
 void forward_one_by_simd(const Step& step, const float* parameters, int first, int count,
                          const float* inputs, float* sums);
 

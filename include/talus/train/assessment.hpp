@@ -27,6 +27,9 @@ struct OutputScore {
   double trivial_rmse = 0; ///< of always predicting the mean of these rows
   /// The true and the predicted value of up to 500 evenly spaced rows, for the first 12 outputs.
   std::vector<std::array<double, 2>> examples = {};
+  /// Of the error as a share of the true value, over the rows where that is not 0. NaN without any.
+  double median_relative_error = 0;
+  double largest_relative_error = 0;
 };
 
 /// A close look at a model on rows that it was not trained on. Every row counts once.

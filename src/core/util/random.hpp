@@ -25,6 +25,7 @@ enum class Purpose : std::uint8_t {
   search_candidates,
   validation_split,
   dropout,
+  kept_rows,
 };
 
 /// A stream that is a function of (seed, purpose, indices), never of the thread that draws it.

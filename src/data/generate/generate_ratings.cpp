@@ -1,11 +1,11 @@
 #include <talus/io/generate.hpp>
 
+#include "core/files/paths.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/util/random.hpp"
 #include "core/util/require.hpp"
 #include "data/generate/generated_ratings.hpp"
 #include "data/ratings/ratings_data.hpp"
-#include "io/bytes/paths.hpp"
 #include "io/output/text_output.hpp"
 
 #include <fmt/format.h>

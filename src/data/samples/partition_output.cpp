@@ -1,10 +1,10 @@
 #include <talus/io/dataset.hpp>
 
+#include "core/files/paths.hpp"
 #include "core/util/require.hpp"
 #include "data/samples/labels.hpp"
 #include "data/samples/readers.hpp"
 #include "io/bytes/output_file.hpp"
-#include "io/bytes/paths.hpp"
 #include "io/formats/npz.hpp"
 #include "io/output/text_output.hpp"
 #include "io/text/text_file.hpp"

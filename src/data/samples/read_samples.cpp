@@ -151,6 +151,8 @@ void require_fitting(const Source& source, const SampleRequest& request) {
     throw Error(start + "but training had a table with categories");
   if (!request.weight_column.empty())
     throw OptionError(start + "and `.weight_column` is for tables");
+  if (!request.derivative_columns.empty())
+    throw OptionError(start + "and `.derivative` is for tables");
   if (!request.label_column.empty() || !request.dropped_columns.empty() ||
       (!request.encoding &&
        (request.one_hot || request.interactions > 1 || !request.numeric_columns.empty())))

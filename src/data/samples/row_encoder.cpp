@@ -83,8 +83,9 @@ double RowEncoder::stored_value(const Rows& row, std::size_t column) const {
 }
 
 std::string RowEncoder::advice_on_word(std::size_t column) const {
-  if (column == plan_.columns.weight)
-    return "; a weight must be a number";
+  if (std::ranges::count(plan_.columns.extras(), column) > 0)
+    return column == plan_.columns.weight ? "; a weight must be a number"
+                                          : "; a derivative must be a number";
   std::string advice = "; correct it, or leave it empty if it is missing";
   if (!request_.encoding && plan_.columns.kinds[column] != kind_label)
     advice += fmt::format("; to leave the column out, give {}; if it holds categories, give {}",
@@ -138,6 +139,8 @@ void RowEncoder::add(const Rows& row) {
         !(weight >= 0))
       throw LineError(fmt::format("in column {}, the weight is {}; give 0 to leave a row out",
                                   table_.name_of(*column), weight < 0 ? "negative" : "missing"));
+  for (const std::size_t column : plan_.columns.derivatives)
+    derivatives.push_back(value_of(row, source_of(column)));
   if (!kept_.empty())
     keep_fields(row);
   if (prefixes_.empty()) {

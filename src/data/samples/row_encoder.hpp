@@ -18,6 +18,7 @@ public:
   io::Dictionary met; ///< the names of the features, if there are categories
   LabelList labels;
   std::vector<double> weights;
+  std::vector<double> derivatives;
   std::vector<std::string> lines; ///< as in Origin
   std::int64_t unlabelled = 0;
   std::vector<std::int64_t> missing_categories; ///< for each column of the encoding

@@ -80,6 +80,8 @@ void change_rows(SampleTable& table, Dense dense, Sparse sparse) {
     table.weights = dense(*table.weights);
   if (!table.exact.features.empty())
     table.exact.values = dense(table.exact.values);
+  if (table.derivatives.extent(1) > 0)
+    table.derivatives = dense(table.derivatives);
 }
 
 void require_fitting_views(const SampleTable& table) {
@@ -102,6 +104,8 @@ void require_fitting_views(const SampleTable& table) {
   }
   if (table.has_labels())
     require_rows(table.labels.extent(0), "labels");
+  if (table.derivatives.extent(1) > 0)
+    require_rows(table.derivatives.extent(0), "derivatives");
   const auto names = static_cast<double>(table.label_names.size());
   for (const double label : elements_of(table.labels))
     if (!std::isfinite(label) ||
@@ -142,7 +146,8 @@ SampleTable::SampleTable(const Dataset& data) : features(features_of(data)) {
 }
 
 SampleTable::SampleTable(const Samples& samples)
-    : features(features_of(samples)), labels(samples.labels), exact(samples.exact) {
+    : features(features_of(samples)), labels(samples.labels), exact(samples.exact),
+      derivatives(samples.derivatives) {
   copy_common(samples, *this);
 }
 
@@ -166,7 +171,7 @@ SampleTable::operator Dataset() const {
 }
 
 SampleTable::operator Samples() const {
-  Samples samples{.features = {}, .labels = labels, .exact = exact};
+  Samples samples{.features = {}, .labels = labels, .exact = exact, .derivatives = derivatives};
   copy_common(*this, samples);
   if (const auto* sparse = std::get_if<SparseRows>(&features))
     samples.sparse_features = *sparse;
@@ -204,10 +209,11 @@ void data::require_consistent(const Communicator& comm, const SampleTable& table
   comm.agree([&] { require_fitting_views(table); });
   comm.require_same(
       "the shape of " + table.source,
-      fmt::format("{} {} columns, {} exact; {} of labels, with {} names{}", table.columns(),
+      fmt::format("{} {} columns, {} exact; {} of labels, with {} names; {} of derivatives{}",
+                  table.columns(),
                   std::holds_alternative<SparseRows>(table.features) ? "sparse" : "dense",
                   table.exact.features.size(), table.labels.extent(1), table.label_names.size(),
-                  table.weights ? "; weights" : ""));
+                  table.derivatives.extent(1), table.weights ? "; weights" : ""));
 }
 
 SampleTable data::without_weightless_rows(const Communicator& comm, SampleTable table) {

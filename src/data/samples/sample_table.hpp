@@ -27,6 +27,7 @@ struct SampleTable {
   // The rest is as in Samples.
   std::optional<HostVector<double>> weights;
   ExactFeatures exact;
+  HostMatrix<double> derivatives;
   std::vector<std::string> label_names;
   bool open_ended = false;
   std::string source;

@@ -98,6 +98,10 @@ private:
     if (columns_.weight)
       std::ranges::copy(weights,
                         samples_.weights.emplace("talus::data::weights", weights.size()).data());
+    samples_.derivatives = allocate<HostMatrix<double>>("talus::data::derivatives", samples_.rows(),
+                                                        columns_.derivatives.size());
+    for (double* next = samples_.derivatives.data(); const auto& encoder : encoders_)
+      next = std::ranges::copy(encoder->derivatives, next).out;
     if (labels_ != nullptr)
       attach_labels(comm_, *labels_, samples_);
   }

@@ -75,8 +75,8 @@ std::vector<Use> EncodingPlan::uses() const {
   for (const std::size_t column : columns.labels)
     wanted[column] =
         std::max(wanted[column], types[column].kind == kind_category ? Use::name : Use::number);
-  if (const auto column = columns.weight)
-    wanted[*column] = std::max(wanted[*column], Use::number);
+  for (const std::size_t column : columns.extras())
+    wanted[column] = std::max(wanted[column], Use::number);
   return wanted;
 }
 
@@ -118,13 +118,13 @@ char EncodingPlan::infer_kind(std::size_t column, bool takes_codes) {
 }
 
 void EncodingPlan::settle_other_types() {
-    for (const std::size_t column : columns.labels)
-      if (const char kind = census_[column].kind();
-          is_text(column) && encoding->classes.empty() &&
-          (kind == kind_number || kind == kind_percentage))
-        types[column] = type_of(column, kind);
-    if (const auto column = columns.weight; column && is_text(*column))
-      types[*column] = type_of(*column, kind_number);
+  for (const std::size_t column : columns.labels)
+    if (const char kind = census_[column].kind(); is_text(column) && encoding->classes.empty() &&
+                                                  (kind == kind_number || kind == kind_percentage))
+      types[column] = type_of(column, kind);
+  for (const std::size_t column : columns.extras())
+    if (is_text(column))
+      types[column] = type_of(column, kind_number);
 }
 
 void EncodingPlan::settle_types() {
@@ -137,8 +137,9 @@ void EncodingPlan::settle_types() {
   table.comm.agree([&] {
     constexpr int most_codes = 10; // more are the sign of a format that pads all numbers
     const bool takes_codes =
-        !request.keep_ids &&
-        std::ranges::count_if(census_, [](const auto& one) { return one.holds_codes(); }) <= most_codes;
+        !request.keep_ids && std::ranges::count_if(census_, [](const auto& one) {
+                               return one.holds_codes();
+                             }) <= most_codes;
     for (const std::size_t column : columns.features()) {
       if (!is_text(column))
         continue;

@@ -43,6 +43,8 @@ SampleColumns open_columns(const Table& table, const SampleOptions& options) {
     columns.kinds[table.locate(name)] = kind_unused;
   if (!options.weight_column.empty())
     columns.kinds[columns.weight.emplace(table.locate(options.weight_column))] = kind_unused;
+  for (const std::string& name : options.derivative_columns)
+    columns.kinds[columns.derivatives.emplace_back(table.locate(name))] = kind_unused;
   bool is_leading = table.has_header && table.columns.size() > 1;
   for (std::size_t at = 0; const Column& column : table.columns) {
     char& kind = columns.kinds[at++];
@@ -70,6 +72,9 @@ void take_labels(const Table& table, const std::string& names, SampleColumns& co
   });
   for (const std::string& name : is_one_name ? Fields{names} : split_at_commas(names)) {
     const std::size_t column = table.locate(name);
+    if (std::ranges::count(columns.derivatives, column) > 0)
+      throw OptionError(
+          fmt::format("the column {} cannot be both a label and a derivative", shown(name)));
     if (columns.kinds[column] == kind_unused)
       throw OptionError(
           fmt::format("the column {} cannot be the label, since it is passed over; see `.{}`",
@@ -243,6 +248,13 @@ void match_positions(const Table& table, Contents contents, const Encoding& trai
 
 } // namespace
 
+std::vector<std::size_t> SampleColumns::extras() const {
+  std::vector<std::size_t> all = derivatives;
+  if (weight)
+    all.push_back(*weight);
+  return all;
+}
+
 std::vector<std::size_t> SampleColumns::features() const {
   std::vector<std::size_t> found;
   for (std::size_t column = 0; column < kinds.size(); ++column)
@@ -254,7 +266,8 @@ std::vector<std::size_t> SampleColumns::features() const {
 Fields names_in(const SampleOptions& options) {
   Fields names = split_at_commas(options.label_column);
   names.insert(names.end(), {options.label_column, options.weight_column});
-  for (const Fields& more : {options.dropped_columns, options.numeric_columns})
+  for (const Fields& more :
+       {options.dropped_columns, options.numeric_columns, options.derivative_columns})
     names.insert(names.end(), more.begin(), more.end());
   return names;
 }

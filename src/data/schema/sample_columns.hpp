@@ -28,12 +28,15 @@ struct SampleColumns {
   std::string kinds;
   std::vector<std::size_t> labels = {}; ///< in the order of the outputs
   std::optional<std::size_t> weight = std::nullopt;
+  std::vector<std::size_t> derivatives = {};
   /// For each column of the encoding, its place in the table. A label's element means nothing.
   std::vector<std::size_t> sources = {};
   std::vector<std::string> notes = {};
 
   /// The columns that are neither labels nor unused.
   std::vector<std::size_t> features() const;
+  /// The numbers that are read, but are neither features nor labels.
+  std::vector<std::size_t> extras() const;
 };
 
 /// The names that the options give to columns.

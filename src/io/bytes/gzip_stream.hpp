@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/files/file.hpp"
+#include "core/files/paths.hpp"
 #include "io/bytes/byte_stream.hpp"
-#include "io/bytes/file.hpp"
-#include "io/bytes/paths.hpp"
 
 #include <zlib.h>
 

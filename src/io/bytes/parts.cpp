@@ -1,6 +1,6 @@
 #include "io/bytes/parts.hpp"
 
-#include "io/bytes/paths.hpp"
+#include "core/files/paths.hpp"
 
 #include <talus/core/error.hpp>
 

@@ -1,8 +1,8 @@
 #include "io/bytes/shared_file.hpp"
 
 #include "comm/transfer.hpp"
+#include "core/files/paths.hpp"
 #include "core/util/hash.hpp"
-#include "io/bytes/paths.hpp"
 #include "machine/host.hpp"
 
 #include <talus/core/error.hpp>

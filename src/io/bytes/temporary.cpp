@@ -1,7 +1,7 @@
 #include "io/bytes/temporary.hpp"
 
+#include "core/files/paths.hpp"
 #include "core/util/hash.hpp"
-#include "io/bytes/paths.hpp"
 #include "machine/host.hpp"
 
 #include <talus/core/error.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/bytes/file.hpp"
+#include "core/files/file.hpp"
 
 #include <memory>
 

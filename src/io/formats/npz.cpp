@@ -1,6 +1,6 @@
 #include "io/formats/npz.hpp"
 
-#include "io/bytes/file.hpp"
+#include "core/files/file.hpp"
 #include "io/formats/array_format.hpp"
 
 #include <talus/core/error.hpp>

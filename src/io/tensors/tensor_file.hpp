@@ -1,17 +1,12 @@
 #pragma once
 
+#include "core/files/tensor_reader.hpp"
 #include "io/bytes/output_file.hpp"
-#include "io/tensors/tensor.hpp"
+#include "io/tensors/checksum.hpp"
 
 #include <variant>
 
 namespace talus::io {
-
-/// What a safetensors file of Talus holds, and in which version of its layout.
-struct FileFormat {
-  const char* name;
-  int version;
-};
 
 /// Whether a new file must pass a reader's checks before it replaces the old one.
 enum class ReadBack : std::uint8_t { no, yes };
@@ -25,10 +20,8 @@ void write_tensor_file(const Communicator& comm, const TensorTarget& target, Fil
                        std::vector<TensorPart> parts, Metadata metadata,
                        ReadBack read_back = ReadBack::no);
 
-/// What a tensor file of Talus's says that it is, even if it is damaged. Otherwise empty.
-std::string format_named_in(const Descriptor& file);
-
-class TensorFile {
+/// A file that all ranks read, and check together.
+class TensorFile : public TensorReader {
 public:
   /// Refuses a file of another format or a newer version, and one that is damaged. Collective.
   TensorFile(const Communicator& comm, const std::string& path, FileFormat format);
@@ -41,36 +34,8 @@ public:
   /// Reads and checks the header alone. Collective.
   static Metadata metadata_of(const Communicator& comm, const std::string& path, FileFormat format);
 
-  // The rest is local, and throws an Error if the file lacks what is asked for.
-  const std::string& name() const { return file_.name(); }
-  const Metadata& metadata() const { return metadata_; }
-  bool has(const std::string& name) const { return tensors_.contains(name); }
-  const TensorInfo& info(const std::string& name) const;
-  std::vector<TensorInfo> infos() const;
-
-  /// Reads consecutive elements of a tensor that must have this type and shape.
-  template <class T>
-  void read(const std::string& name, const std::vector<std::int64_t>& shape, std::int64_t first,
-            std::span<T> values) const {
-    read_bytes({name, dtype_of<T>(), shape}, first, std::as_writable_bytes(values));
-  }
-
-  [[noreturn]] void fail_as_damaged(std::string_view cause) const;
-
 private:
-  struct Located {
-    TensorInfo info;
-    std::int64_t offset = 0;
-  };
-
-  explicit TensorFile(Descriptor file) : file_(std::move(file)) {}
-  void read_header(FileFormat format);
-  Checksum checksum_of_share(const Communicator& comm) const;
-  void read_bytes(const TensorInfo& expected, std::int64_t first, std::span<std::byte> bytes) const;
-
-  Descriptor file_;
-  Metadata metadata_;
-  std::map<std::string, Located> tensors_;
+  explicit TensorFile(Descriptor file) : TensorReader(std::move(file)) {}
 };
 
 } // namespace talus::io

@@ -73,10 +73,12 @@ struct Votes {
   }
 };
 
-std::vector<std::string_view> values_below(const Fields& first, std::span<const Fields> below, std::size_t field) {
+std::vector<std::string_view> values_below(const Fields& first, std::span<const Fields> below,
+                                           std::size_t field) {
   std::vector<std::string_view> column;
   for (const Fields& row : below) // part files may repeat the header
-    if (field < row.size() && !is_missing(row[field], Among::numbers) && (row != first || first.size() == 1))
+    if (field < row.size() && !is_missing(row[field], Among::numbers) &&
+        (row != first || first.size() == 1))
       column.emplace_back(row[field]);
   return column;
 }

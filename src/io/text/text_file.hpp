@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/bytes/file.hpp"
+#include "core/files/file.hpp"
 #include "io/text/text_spool.hpp"
 
 #include <talus/io/text_options.hpp>

@@ -50,14 +50,6 @@ std::string_view without_zero_fraction(std::string_view field) {
   return field.substr(0, whole ? point : 0);
 }
 
-std::string shown(std::string_view text) {
-  std::size_t length = 60;
-  while (length < std::min<std::size_t>(text.size(), 64) && (text[length] & 0xc0) == 0x80)
-    ++length; // to the end of a character
-  return fmt::format("'{}{}'", printable(text.substr(0, length), ""),
-                     text.size() > length ? "..." : "");
-}
-
 std::string as_argument(const std::string& text) {
   if (text.find_first_of(" \"'$;()&|<>*?#!~[]{}\\") == std::string::npos)
     return text;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/files/shown.hpp"
+
 #include <string>
 #include <string_view>
 
@@ -18,9 +20,6 @@ std::string fold_spelling(std::string_view word);
 
 /// "51" for "51.0". Empty unless `field` is digits, a point and zeros.
 std::string_view without_zero_fraction(std::string_view field);
-
-/// `text` for a message: in quotes, shortened, with control characters escaped.
-std::string shown(std::string_view text);
 
 /// `text` as a shell must get it.
 std::string as_argument(const std::string& text);

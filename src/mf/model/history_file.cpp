@@ -1,6 +1,6 @@
 #include "mf/model/history_file.hpp"
 
-#include "io/bytes/paths.hpp"
+#include "core/files/paths.hpp"
 
 #include <fmt/format.h>
 

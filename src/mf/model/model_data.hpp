@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/ids/ids.hpp"
-#include "io/tensors/tensor.hpp"
+#include "io/tensors/checksum.hpp"
 #include "mf/layout/grid.hpp"
 #include "mf/model/entries_by_row.hpp"
 #include "mf/objective/objective.hpp"

@@ -57,6 +57,8 @@ train::RunIdentity identity_of(const Communicator& comm, const Samples& train,
   parts.push_back(part("labels", train.labels));
   if (train.weights)
     parts.push_back(part("weights", *train.weights));
+  if (train.derivatives.extent(1) > 0)
+    parts.push_back(part("derivatives", train.derivatives));
   train::RunIdentity identity("mlp", io::checksum_of(comm, parts), options, upgrade);
   io::Metadata& words = identity.options;
   if (options.optimizer.schedule == optim::Schedule::cosine) // otherwise a run can be extended
@@ -84,7 +86,7 @@ void Trainer::Impl::checkpoint(const train::CheckpointTarget& target) const {
   for (std::size_t layer = 0; layer < state.layers.size(); ++layer)
     add_share(parameters_name(layer), {state.layers[layer].data(), state.layers[layer].size()});
   const ColumnScaling& targets = state.scaling.targets;
-  if (targets != ColumnScaling::identity(targets.mean.size(), targets.origin)) {
+  if (targets != targets.unstandardized()) {
     add_share("target_mean", targets.mean);
     add_share("target_factor", targets.factor);
   }
@@ -93,18 +95,48 @@ void Trainer::Impl::checkpoint(const train::CheckpointTarget& target) const {
     add_share("input_factor", state.scaling.inputs.factor);
   }
   for_each_optimizer_part(*this, state, add);
-  train::write_checkpoint(comm, target, identity,
-                          {{"epochs", progress.epoch},
+  train::Counters counters{{"epochs", progress.epoch},
                            {"updates", static_cast<double>(progress.updates)},
                            {"loss", progress.loss},
-                           {"start_loss", progress.start_loss}},
-                          std::move(parts));
+                           {"start_loss", progress.start_loss}};
+  HostRows rows;
+  std::vector<double> bounds;
+  if (has_added_rows) { // which no later run could find again
+    rows = HostRows(context.space(), train_set.samples);
+    rows.add_to(comm, parts);
+    for (const auto& [low, high] : learner.schema().ranges)
+      bounds.insert(bounds.end(), {low, high});
+    parts.push_back(
+        io::tensor_part<double>("rows.ranges", {std::ssize(bounds)}, 0,
+                                std::span(bounds).first(comm.is_root() ? bounds.size() : 0)));
+    counters.insert(
+        {{"round_start", round.start}, {"round_end", round.end}, {"round_share", round.share}});
+  }
+  train::write_checkpoint(comm, target, identity, counters, std::move(parts));
+}
+
+void Trainer::Impl::resume_round(const train::CheckpointFile& file) {
+  HostRows rows;
+  network::Ranges ranges = learner.schema().ranges;
+  comm.agree([&] {
+    rows = HostRows::read(file.tensors(), own_rows(HostRows::count_in(file.tensors())));
+    std::vector<double> bounds(2 * ranges.size());
+    file.tensors().read("rows.ranges", {std::ssize(bounds)}, 0, std::span(bounds));
+    for (std::size_t j = 0; j < ranges.size(); ++j)
+      ranges[j] = {bounds[2 * j], bounds[2 * j + 1]};
+  });
+  learner.set_ranges(ranges);
+  train_on(rows.on_device(context, learner.schema(), train_set.source));
+  follow({static_cast<int>(file.counter("round_start")),
+          static_cast<int>(file.counter("round_end")), file.counter("round_share")});
 }
 
 bool Trainer::Impl::resume(const std::string& suffix) {
   const auto file = train::CheckpointFile::find(comm, options.checkpoint, suffix, identity);
   if (!file)
     return false;
+  if (HostRows::count_in(file->tensors()) > 0)
+    resume_round(*file);
   State state = this->state();
   state.scaling = measured_scaling;
   state.progress = {file->steps_done("epochs", options.epochs),
@@ -120,7 +152,7 @@ bool Trainer::Impl::resume(const std::string& suffix) {
       read(parameters_name(layer), std::ssize(values), 0, values);
     }
     ColumnScaling& targets = state.scaling.targets;
-    targets = ColumnScaling::identity(targets.mean.size(), targets.origin);
+    targets = targets.unstandardized();
     if (file->tensors().has("target_mean")) {
       read("target_mean", std::ssize(targets.mean), 0, targets.mean);
       read("target_factor", std::ssize(targets.factor), 0, targets.factor);

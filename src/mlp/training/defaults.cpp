@@ -14,9 +14,16 @@ namespace {
 
 // docs/mlp.md lists these rules, and docs/performance.md the tables that they were chosen on.
 
-std::vector<int> usual_hidden(DataShape data) {
+/// A smaller table needs all its rows, and could not tell when to stop.
+constexpr std::int64_t fewest_rows = 100;
+
+std::vector<int> usual_hidden(const Options& options, DataShape data) {
+  if (options.residual)
+    return std::vector(4, data.rows >= 20'000 ? 128 : 64);
   if (data.rows >= 10'000 && data.features >= 256)
     return {256, 128};
+  if (data.is_surrogate)
+    return std::vector(3, data.rows >= 200'000 ? 128 : 64);
   if (data.rows >= 20'000)
     return {128, 128};
   return {data.rows >= 1'000 ? 128 : 64, 64};
@@ -26,14 +33,18 @@ int usual_batch(DataShape data) {
   const auto part = [&](std::uint64_t parts, std::uint64_t least, std::uint64_t most) {
     return static_cast<int>(std::clamp(std::bit_floor(data.rows / parts), least, most));
   };
-  return std::max(part(32, 32, 128), part(2048, 1, 4096));
+  return std::max(part(32, data.is_surrogate ? 64 : 32, 128), part(2048, 1, 4096));
 }
 
 int usual_epochs(const Options& options, DataShape data) {
+  const std::int64_t steps = divide_up(data.rows, options.batch);
+  std::int64_t epochs = std::clamp<std::int64_t>(2500 / steps, 30, 100);
   if (data.rows >= 50'000)
-    return data.rows >= 1'000'000 ? 10 : 20;
-  return static_cast<int>(
-      std::clamp<std::int64_t>(2500 / divide_up(data.rows, options.batch), 30, 100));
+    epochs = data.rows >= 1'000'000 ? 10 : 20;
+  // A formula has no noise to stop at, and a hundredth of twelve decades is still a third off.
+  if (data.is_surrogate && data.rows >= fewest_rows)
+    epochs = std::clamp<std::int64_t>(20'000 / steps, epochs, 2000);
+  return static_cast<int>(epochs);
 }
 
 /// Adam moves each weight by about the step, so a unit with many inputs needs a small one. A step
@@ -44,7 +55,7 @@ double usual_step(const Options& options, DataShape data) {
   double inputs = 1.6 * static_cast<double>(data.features);
   for (const double width : options.hidden)
     inputs = std::max(inputs, width);
-  double thousandths = data.rows >= 2'000 ? 10 : 5;
+  double thousandths = data.rows >= 2'000 || data.is_surrogate ? 10 : 5;
   if (options.optimizer.schedule == optim::Schedule::constant)
     thousandths = 3;
   return std::clamp(std::floor(1280 / inputs), 1.0, data.has_start ? 1 : thousandths) / 1000;
@@ -61,6 +72,7 @@ double usual_weight_decay(const Options& options, DataShape data) {
 io::Metadata upgrade(io::Metadata words) {
   if (train::unpack(words, "optimizer").size() > 1) // a file that may lack these
     words.insert({{"epochs", "10"}, {"patience", "0"}, {"validation_fraction", "0"}});
+  words.emplace("log_scale", "none"); // in a file from before there were logarithms
   if (words.contains("standardize") && words["standardize"] == "measurements")
     words["standardize"] = Option::unset;
   return words;
@@ -84,9 +96,10 @@ Options with_shape_of(const Model& start, const Options& asked) {
   require("hidden", asked.hidden == options.hidden || asked.hidden == usual.hidden,
           fmt::format("the hidden layers [{}]", fmt::join(options.hidden, ",")));
   require("activation",
-          asked.activation == options.activation ||
+          asked.activation == options.activation || options.hidden.empty() ||
               train::is_open(asked.given, "activation", asked.activation, usual.activation),
           fmt::format("the activation {}", name_in(activation_names, options.activation)));
+  require("residual", !asked.residual || options.residual, "no such sums");
   require("loss", !asked.loss || asked.loss == options.loss,
           fmt::format("the loss {}", name_in(loss_names, options.loss.value_or(Loss::squared))));
   const bool scales = options.standardize.value_or(true);
@@ -106,7 +119,9 @@ Options chosen_for(Options options, DataShape data, OptionNames& chosen) {
   };
   const bool plans = options.epochs == automatic;
   optim::Options& optimizer = options.optimizer;
-  choose("hidden", options.hidden, usual.hidden, usual_hidden(data));
+  choose("hidden", options.hidden, usual.hidden, usual_hidden(options, data));
+  if (data.is_surrogate && !data.has_start)
+    choose("activation", options.activation, usual.activation, Activation::silu);
   choose("batch", options.batch, usual.batch, usual_batch(data));
   choose("schedule", optimizer.schedule, usual.optimizer.schedule,
          plans ? optim::Schedule::cosine : optim::Schedule::constant);
@@ -115,10 +130,9 @@ Options chosen_for(Options options, DataShape data, OptionNames& chosen) {
   choose("epochs", options.epochs, usual.epochs, usual_epochs(options, data));
   if (plans && !data.has_start && optimizer.rule == optim::Rule::adam && !options.hidden.empty()) {
     choose("warmup_epochs", options.warmup_epochs, 0.0, 1.0);
-    choose("weight_decay", optimizer.weight_decay, 0.0, usual_weight_decay(options, data));
+    choose("weight_decay", optimizer.weight_decay, 0.0,
+           data.is_surrogate ? 0 : usual_weight_decay(options, data));
   }
-  // A smaller table needs all its rows, and could not tell when to stop.
-  constexpr std::int64_t fewest_rows = 100;
   const bool may_validate =
       options.validation_fraction > 0 ||
       (data.rows >= fewest_rows && !options.given.contains("validation_fraction"));
@@ -128,6 +142,24 @@ Options chosen_for(Options options, DataShape data, OptionNames& chosen) {
     choose("validation_fraction", options.validation_fraction, 0.0,
            train::usual_validation_fraction);
   return options;
+}
+
+Options planned_anew(Options options, const OptionNames& chosen, DataShape data) {
+  if (chosen.contains("epochs") || options.epochs == 0)
+    options.epochs = usual_epochs(options, data);
+  // A chosen weight decay marks a new network, which has no start to stay close to.
+  if (chosen.contains("weight_decay") && chosen.contains("step"))
+    options.optimizer.step = usual_step(options, data);
+  if (chosen.contains("weight_decay") && !data.is_surrogate)
+    options.optimizer.weight_decay = usual_weight_decay(options, data);
+  return options;
+}
+
+// Large steps undo some of what the last round had gained, so a few rows that bring nothing new
+// must get small ones.
+double usual_round_share(std::int64_t fresh, std::int64_t kept, double before, double after) {
+  const double by_rows = 3 * static_cast<double>(fresh) / static_cast<double>(kept);
+  return std::min(1.0, std::max(by_rows, after > before ? 1 - before / after : 0));
 }
 
 double cautious_loss(const Options& options, int epoch, double validation_loss,

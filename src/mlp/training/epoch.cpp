@@ -91,7 +91,9 @@ EpochReport Trainer::Impl::step() {
 double Trainer::Impl::step_at(std::int64_t position, std::int64_t steps) const {
   const double epochs_done =
       progress.epoch + static_cast<double>(position) / static_cast<double>(steps);
-  const double step = optim::scheduled_step(options.optimizer, epochs_done, options.epochs);
+  const double step =
+      round.share * optim::scheduled_step(options.optimizer, epochs_done - round.start,
+                                          options.epochs - round.start);
   const double epochs_after = epochs_done + 1 / static_cast<double>(steps);
   return epochs_after < options.warmup_epochs ? step * epochs_after / options.warmup_epochs : step;
 }

@@ -1,3 +1,5 @@
+#include "mlp/training/defaults.hpp"
+#include "mlp/training/named_columns.hpp"
 #include "mlp/training/trainer_impl.hpp"
 #include "train/run/course.hpp"
 
@@ -7,11 +9,26 @@
 namespace talus::mlp {
 
 std::string fit_text(const Metrics& metrics) {
-  const std::size_t shown = std::min<std::size_t>(metrics.rmse.size(), 8);
-  return fmt::format("RMSE {0:#.5g}{2}  R² {1:.4f}{2}",
-                     fmt::join(std::span(metrics.rmse).first(shown), ", "),
-                     fmt::join(std::span(metrics.r2).first(shown), ", "),
-                     shown < metrics.rmse.size() ? ", ..." : "");
+  const auto listed = [](const std::vector<double>& values, const auto& text_of) {
+    constexpr std::size_t most = 8;
+    std::string text;
+    for (std::size_t k = 0; k < std::min(values.size(), most); ++k)
+      text += (k > 0 ? ", " : "") + text_of(values[k]);
+    return text + (values.size() > most ? ", ..." : "");
+  };
+  const auto r2_text = [](double r2) { // with two digits of what it lacks
+    const double digits = r2 < 1 ? std::ceil(-std::log10(1 - r2)) + 1 : 0;
+    return fmt::format("{:.{}f}", r2, static_cast<int>(std::clamp(digits, 4.0, 12.0)));
+  };
+  const auto percentage = [](double share) { return fmt::format("{:.3g}%", 100 * share); };
+  std::string text = fmt::format(
+      "RMSE {}  R² {}", listed(metrics.rmse, [](double x) { return fmt::format("{:#.5g}", x); }),
+      listed(metrics.r2, r2_text));
+  if (!metrics.median_relative_error.empty())
+    text += fmt::format("  median relative error {}  largest {}",
+                        listed(metrics.median_relative_error, percentage),
+                        listed(metrics.largest_relative_error, percentage));
+  return text;
 }
 
 namespace {
@@ -50,12 +67,21 @@ std::string metrics_text(const EpochReport& report) {
 
 class MlpCourse final : public train::Course<Job, Trainer, Model, Samples> {
 public:
-  MlpCourse(const Context& context, Job job, const Observer& observer)
-      : Course(context, std::move(job), observer, "mlp train", "epoch") {}
+  using Kept = std::shared_ptr<const Trainer::State>;
+
+  /// `state` is that of `run_part`, or null.
+  MlpCourse(const Context& context, Job job, const Observer& observer, Kept* state = nullptr)
+      : Course(context, std::move(job), observer, "mlp train", "epoch"), state_(state) {}
 
 private:
   void prepare(TrainingFiles& /*files*/) override {
     check_columns();
+    require_model_name(job.model);
+    Options options = job.options;
+    if (const auto earlier =
+            train::resumed_options(communicator_of(context), options.checkpoint, "mlp"))
+      options = inherit(options, upgrade(*earlier), Scope::resumed);
+    job.inputs.reading.derivative_columns = derivative_columns(options);
     if (job.start)
       check(context, job.options, *job.start);
   }
@@ -63,6 +89,8 @@ private:
   Sets read() override { return read_samples(); }
 
   Json announce(Trainer& trainer) override {
+    if (state_ != nullptr && *state_)
+      impl_of(trainer).go_on_after(**state_);
     const Options& options = trainer.options();
     observer.note_each(trainer.notes());
     observer.report(fmt::format(
@@ -83,6 +111,16 @@ private:
             metrics_json(report)});
     });
     conclude(model);
+    if (const Trainer::Impl& impl = impl_of(trainer); state_ != nullptr) {
+      const auto state = std::make_shared<Trainer::State>(impl.state());
+      state->rows = impl.train_set;
+      // The caller's array need not outlive this call.
+      state->rows.samples.features =
+          duplicate(context.space(), "talus::mlp::features", impl.train_set.samples.features);
+      state->first_options = impl.first_options;
+      state->chosen = impl.chosen;
+      *state_ = state;
+    }
     return model;
   }
 
@@ -107,6 +145,8 @@ private:
             trainer.shortfall(),
             trainer.assess()};
   }
+
+  Kept* state_;
 };
 
 } // namespace
@@ -117,6 +157,19 @@ void add_options(OptionTable& table, Job& job) {
 
 Result<Model> run(const Context& context, Job job, const Observer& observer) {
   return MlpCourse(context, std::move(job), observer).run();
+}
+
+Result<Model> run_part(const Context& context, Job job,
+                       std::shared_ptr<const Trainer::State>& state, const Observer& observer) {
+  Options& options = job.options;
+  if (options.patience > 0 || options.validation_fraction > 0 || !options.checkpoint.path.empty())
+    throw OptionError("training in parts neither stops early nor writes checkpoints, so leave out "
+                      "`.patience`, `.validation_fraction` and `.checkpoint`");
+  options.given.insert("validation_fraction");
+  if (state)
+    options =
+        inherit(options, train::words_of(state->first_options, Scope::resumed), Scope::resumed);
+  return MlpCourse(context, std::move(job), observer, &state).run();
 }
 
 } // namespace talus::mlp

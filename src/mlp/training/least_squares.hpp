@@ -1,5 +1,6 @@
 #pragma once
 
+#include "comm/communicator.hpp"
 #include "mlp/model_data.hpp"
 
 #include <talus/io/samples.hpp>

@@ -1,4 +1,5 @@
 #include "mlp/training/defaults.hpp"
+#include "mlp/training/named_columns.hpp"
 #include "train/stored_options.hpp"
 
 namespace talus::mlp {
@@ -8,7 +9,12 @@ void add_options(OptionTable& table, Options& o) {
   table.section("Network");
   table.add("hidden", &o.hidden, "Widths of the hidden layers, or 'none' [from the data]")
       .within(1);
-  table.add("activation", &o.activation, activation_names, "Of the hidden layers");
+  table.add("activation", &o.activation, activation_names,
+            "Of the hidden layers [relu; silu for surrogates]");
+  table
+      .add("residual", &o.residual,
+           "Add each hidden layer's result to its input, if that is as wide")
+      .as(Option::Kind::flag);
   table.add("loss", &o.loss, loss_names,
             "squared is for quantities, and binary for yes and no [from the labels]");
   table
@@ -17,6 +23,15 @@ void add_options(OptionTable& table, Options& o) {
            "and rare features]")
       .as(Option::Kind::flag)
       .also("--standardise");
+  table
+      .add("log_scale", &o.log_scale,
+           "Columns to learn in their logarithms, or 'none' [those that span several decades]")
+      .in(Scope::identity);
+  table
+      .add("derivative", &o.derivative,
+           "COLUMN=OUTPUT/INPUT: also learn the derivative that this column holds")
+      .in(Scope::identity);
+  table.add("classes", &o.classes, {}).in(Scope::run).only_for(Audience::none);
   table.add("dropout", &o.dropout, "The chance that training silences a hidden unit")
       .within(0, 0.99);
 
@@ -59,6 +74,11 @@ void check(const Context& context, const Options& options) {
   train::check_options(communicator_of(context), options);
   if (options.dropout > 0 && options.hidden.empty())
     throw OptionError("`.dropout` acts on hidden layers, and there are none; see `.hidden`");
+  if (!derivative_columns(options).empty() && options.dropout > 0)
+    throw OptionError("`.derivative` needs a network that is not random, so leave out `.dropout`");
+  if (options.residual && options.hidden != Options().hidden &&
+      std::ranges::adjacent_find(options.hidden) == options.hidden.end())
+    throw OptionError("`.residual` needs hidden layers of equal width side by side; see `.hidden`");
   if (options.class_weight != ClassWeight::none && options.loss == Loss::squared)
     throw OptionError(
         "`.class_weight` needs classes, and the squared loss is for quantities; see `.loss`");
@@ -67,6 +87,7 @@ void check(const Context& context, const Options& options) {
 void check(const Context& context, const Options& options, const Model& start) {
   check(context, options);
   check(context, with_shape_of(start, options));
+  require_same_logarithms(options, data_of(start).schema);
 }
 
 } // namespace talus::mlp

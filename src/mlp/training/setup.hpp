@@ -17,6 +17,7 @@ struct Setup {
   OptionNames chosen = {}; ///< the options that have followed from the data
   std::vector<std::string> notes = {};
   bool starts_from_model = false;
+  Derivatives derivatives = {};
 };
 
 /// An option of the checkpoints of runs on sparse samples.
@@ -33,6 +34,6 @@ Setup make_setup(const Context& context, Samples train, Options options,
                  const std::optional<Samples>& test, const ModelData* start);
 
 /// Weights are uniform, and biases are zero.
-std::vector<HostVector<float>> start_point(const Architecture& architecture, std::uint64_t seed);
+std::vector<HostVector<float>> start_point(const Graph& graph, std::uint64_t seed);
 
 } // namespace talus::mlp

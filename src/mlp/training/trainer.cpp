@@ -16,11 +16,12 @@ namespace talus::mlp {
 namespace {
 
 /// The ranks must choose alike, though their threads and processors may differ.
-bool all_fuse(const Context& context, const Setup& setup, std::int64_t batch) {
+bool all_fuse(const Context& context, const Setup& setup) {
   const blas::Rounding rounding = rounding_of(setup.options.precision);
-  const bool fuses = !setup.train.sparse_features &&
-                     (rounding == blas::Rounding::none || !blas::can_round(rounding)) &&
-                     Learner::would_fuse(context, setup.schema, batch / context.size());
+  const bool fuses =
+      !setup.train.sparse_features && setup.derivatives.empty() &&
+      (rounding == blas::Rounding::none || !blas::can_round(rounding)) &&
+      Learner::would_fuse(context, setup.schema, setup.options.batch / context.size());
   return context.sum(fuses ? 0 : 1) == 0;
 }
 
@@ -31,9 +32,10 @@ Trainer::Impl::Impl(const Context& context, Setup setup, const std::optional<Sam
       samples(comm.sum(setup.train.rows())),
       batch(std::clamp<std::int64_t>(samples, 1, options.batch)), strata(comm.share(batch)),
       ring(context, options.ring),
-      sums(ring.allocate<double>(2 + std::max(comm.size(), setup.schema.target_width()))),
-      learner(context, setup.schema, strata.size(), all_fuse(context, setup, batch),
-              [this](std::int64_t length) { return ring.allocate<float>(length); }),
+      sums(ring.allocate<double>(2 + std::max(comm.size(), 2 * setup.schema.target_width()))),
+      learner(
+          context, setup.schema, strata.size(), all_fuse(context, setup),
+          [this](std::int64_t length) { return ring.allocate<float>(length); }, setup.derivatives),
       reduction(
           ring, learner.parameters(),
           [this](const network::Bucket& bucket, Ring::Chunk chunk) { update(bucket, chunk); }),
@@ -41,16 +43,14 @@ Trainer::Impl::Impl(const Context& context, Setup setup, const std::optional<Sam
       chosen(std::move(setup.chosen)), notes(std::move(setup.notes)),
       starts_from_model(setup.starts_from_model) {
   const Schema& schema = learner.schema();
-  const Range own{share(samples, strata.begin, batch).begin,
-                  share(samples, strata.end, batch).begin};
-  first_sample_ = own.begin;
-  train_set = prepare(context, data::take_rows(comm, std::move(setup.train), own), schema,
-                      options.class_weight);
+  first_sample_ = own_rows(samples).begin;
+  const Samples own = data::take_rows(comm, std::exchange(setup.train, {}), own_rows(samples));
+  train_set = prepare(context, own, schema, options.class_weight, setup.derivatives);
   if (test)
     test_set = prepare_later(context, *test, schema);
   if (setup.validation)
     validation_set = prepare(context, *setup.validation, schema, options.class_weight);
-  learner.set_parameters(start_point(schema.architecture, options.seed));
+  learner.set_parameters(start_point(schema.graph, options.seed));
   for (const network::Bucket& bucket : learner.parameters().buckets()) {
     const Ring::Chunk chunk = reduction.own_chunk(bucket);
     optimizer.push_back(zeros<Vector<float>>(context.space(), "talus::mlp::optimizer",
@@ -95,7 +95,7 @@ void Trainer::Impl::require_loss_below(double factor) const {
   if (!std::isfinite(progress.loss) || progress.loss > factor * progress.start_loss + 1e-6)
     throw Error(fmt::format("training diverged in epoch {}: the loss went from {:.3g} to {:.3g}; "
                             "try a step smaller than {:g}{}",
-                            progress.epoch, progress.start_loss, progress.loss,
+                            progress.epoch, progress.start_loss, std::abs(progress.loss),
                             options.optimizer.step,
                             options.standardize == false ? ", or `.standardize`" : ""));
 }

@@ -2,6 +2,7 @@
 
 #include "mlp/learner.hpp"
 #include "mlp/step.hpp"
+#include "mlp/training/host_rows.hpp"
 #include "mlp/training/setup.hpp"
 
 #include <talus/mlp/trainer.hpp>
@@ -15,12 +16,23 @@ struct Progress {
   double start_loss = 0;
 };
 
+/// The epochs that the latest samples have brought.
+struct RoundPlan {
+  int start = 0;
+  int end = 0;
+  double share = 1; ///< of a whole run's step, and by default of its epochs
+};
+
 struct Trainer::State {
   Progress progress;
   Scaling scaling;
   std::vector<HostVector<float>> layers;
   /// For each bucket, the optimiser's values for this rank's chunk: all of one kind, then the next.
   std::vector<HostVector<float>> optimizer;
+  // Only `run_part` fills in the rest, since `restore` changes no samples.
+  SampleSet rows = {};
+  Options first_options = {};
+  OptionNames chosen = {};
 };
 
 class Trainer::Impl {
@@ -35,6 +47,16 @@ public:
 
   // epoch.cpp
   EpochReport step();
+
+  // rounds.cpp
+  void add(const Samples& more, const Round& wish);
+  /// Takes over an `earlier` trainer's state and rows, and adds its own rows to them.
+  void go_on_after(const State& earlier);
+  /// This rank's strata, of so many rows in all.
+  Range own_rows(std::int64_t total) const;
+  /// Each rank has its `own_rows`.
+  void train_on(SampleSet rows);
+  void follow(const RoundPlan& plan);
 
   // checkpoint.cpp
   State state() const;
@@ -65,8 +87,16 @@ public:
   OptionNames chosen;
   std::vector<std::string> notes;
   bool starts_from_model;
+  Options first_options = options; // before any round has changed them
+  RoundPlan round;
+  bool has_added_rows = false;
 
 private:
+  void append(const SampleSet& more, const Round& wish);
+  void resume_round(const train::CheckpointFile& file);
+  /// The options of one run on all the rows that it now has.
+  Options whole_run() const;
+  void follow_drift(const HostRows& rows);
   double step_at(std::int64_t position, std::int64_t steps) const;
   template <class Timed>
   void fused_step(const network::Fused& fused, const network::Batch& batch,

@@ -7,6 +7,7 @@
 #include "data/schema/encoding.hpp"
 #include "data/schema/names.hpp"
 #include "io/text/numbers.hpp"
+#include "mlp/ranges.hpp"
 #include "mlp/scaling.hpp"
 
 #include <fmt/format.h>
@@ -24,7 +25,8 @@ public:
   Centroids(const Communicator& comm, const Samples& given, const std::vector<std::string>& labels)
       : width_(std::min<std::size_t>(given.columns(), 64)), counts_(labels.size()),
         means_(labels.size() * width_) {
-    Scaling scaling = find_origins(comm, given, false);
+    Scaling scaling{ColumnScaling::identity(given.columns()), {}};
+    find_origins(comm, given, ranges_of(comm, given), false, scaling);
     const Samples samples = from_origins(comm, given, scaling);
     standardize_inputs(comm, samples, false, scaling.inputs);
     const std::vector<int> label_of = data::class_numbers(comm, samples, labels);

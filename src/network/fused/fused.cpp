@@ -13,6 +13,8 @@ constexpr int training_products = 3;
 
 bool Fused::suits(const Backend& backend, const Graph& graph, std::int64_t rows) {
   constexpr std::int64_t small = 1 << 16;
+  if (!graph.is_chain())
+    return false;
   if (backend.teams)
     return graph.parameters() <= small &&
            std::cmp_less_equal(team_scratch_bytes(lay_out(graph, Keep::all).rows),

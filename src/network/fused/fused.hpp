@@ -4,7 +4,8 @@
 
 namespace talus::network {
 
-/// The passes of a small network on dense rows. Each is one launch, and does not wait for it.
+/// The passes of a small chain of layers on dense rows. Each is one launch, and does not wait for
+/// it.
 class Fused {
 public:
   /// Whether they would beat a matrix product for each layer, on batches of so many `rows`.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "network/parts/graph.hpp"
 #include "network/parts/loss.hpp"
+#include "network/parts/parameters.hpp"
 
 namespace talus::network {
 

@@ -2,7 +2,7 @@
 
 #include "core/memory/prefetch.hpp"
 #include "core/util/range.hpp"
-#include "network/fused/simd_tiles.hpp"
+#include "network/simd/simd_tiles.hpp"
 
 namespace talus::network {
 namespace {

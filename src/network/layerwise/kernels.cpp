@@ -2,7 +2,7 @@
 
 #include "core/kokkos/rows.hpp"
 #include "core/memory/prefetch.hpp"
-#include "network/parts/activation.hpp"
+#include <talus/network/forward.hpp>
 
 // Around a product, a CPU thread takes some columns, whose weights its GEMM uses. A GPU's lanes
 // take neighbouring elements.
@@ -61,8 +61,8 @@ struct ActivateColumns {
       for (std::int64_t j = 0; j < end - begin; ++j)
         values[j] += all.biases[begin + j];
       if constexpr (host_backend)
-        activate_by_simd(all.kind, end - begin, values,
-                         all.slopes == nullptr ? nullptr : all.slopes + at);
+        detail::activate_by_simd(all.kind, end - begin, values,
+                                 all.slopes == nullptr ? nullptr : all.slopes + at);
     }
   }
 };
@@ -159,9 +159,11 @@ void activate(const Backend& backend, Activation kind, const float* biases,
   const std::int64_t rows = values.extent_int(0);
   const Activate kernel{kind, biases, values.data(), slopes, values.extent_int(1)};
   if constexpr (host_backend)
-    if (!backend.teams)
-      return for_each_span(label, backend.space, kernel.width, {host_columns, rows},
-                           ActivateColumns<Activate>{kernel, rows});
+    if (!backend.teams) {
+      for_each_span(label, backend.space, kernel.width, {host_columns, rows},
+                    ActivateColumns<Activate>{kernel, rows});
+      return;
+    }
   for_each_span(label, backend.space, rows * usual_lanes, {usual_lanes, kernel.width},
                 RowLanes<Activate>{kernel});
 }
@@ -191,8 +193,10 @@ void deactivate(const Backend& backend, const float* slopes, const Matrix<float>
   const Deactivate kernel{slopes, deltas.data(), bias_gradient, deltas.extent_int(0),
                           deltas.extent_int(1)};
   if constexpr (host_backend)
-    if (!backend.teams)
-      return for_each_span(label, backend.space, kernel.width, {host_columns, kernel.rows}, kernel);
+    if (!backend.teams) {
+      for_each_span(label, backend.space, kernel.width, {host_columns, kernel.rows}, kernel);
+      return;
+    }
   TeamPolicy policy(backend.space, static_cast<int>(divide_up(kernel.width, usual_lanes)),
                     host_backend ? 1 : Deactivate::bands, host_backend ? 1 : usual_lanes);
   policy.set_scratch_size(0, Kokkos::PerTeam(Deactivate::scratch_bytes));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "network/parts/graph.hpp"
 #include "network/parts/loss.hpp"
+#include "network/parts/parameters.hpp"
 
 // What surrounds the matrix products of wide layers. Each launches one kernel, and does not wait.
 namespace talus::network {

@@ -18,6 +18,12 @@ struct RowLoss {
   /// Row r adds its weighted loss to column 0, and 1 to column 1 if all its classes are right. The
   /// squared loss adds that of output k to column 2 + k too.
   Matrix<double> totals;
+  /// So many last columns of the targets are derivatives. They count in column 0 alone, and not at
+  /// all where they are NaN.
+  int derivatives = 0;
+  /// If an output is a logarithm: each sample's own quantity in that place, and otherwise NaN. Its
+  /// squared error goes to a further column of the totals for each output.
+  Matrix<const double> quantities = {};
 
   /// One row's outputs and their deltas, which are `stride` floats apart.
   struct Outputs {
@@ -80,14 +86,27 @@ private:
   KOKKOS_FUNCTION void squared(std::int64_t sample, Outputs outputs, double* sums) const {
     const float weight = weight_of(sample, 0);
     const float gain = 2 * factor * weight;
+    const int labels = targets.extent_int(1) - derivatives;
     double total = 0;
-    for (int k = 0; k < outputs.count; ++k) {
+    for (int k = 0; k < labels; ++k) {
       const float error = outputs[k] - scaling(k, targets(sample, k));
       const double loss = static_cast<double>(weight * error) * error;
       outputs.delta(k) = gain * error;
       sums[2 + k] += loss;
       total += loss;
     }
+    for (int k = labels; k < labels + derivatives; ++k) {
+      const float target = scaling(k, targets(sample, k));
+      const float error = std::isnan(target) ? 0 : outputs[k] - target;
+      outputs.delta(k) = gain * error;
+      total += static_cast<double>(weight * error) * error;
+    }
+    for (int k = 0; k < quantities.extent_int(1); ++k)
+      if (const double truth = quantities(sample, k); !std::isnan(truth)) {
+        const double logarithm = double{outputs[k]} / scaling.factor(k) + scaling.mean(k);
+        const double error = std::exp(logarithm) - truth;
+        sums[2 + labels + k] += weight * error * error;
+      }
     sums[0] += total;
   }
 

@@ -134,11 +134,14 @@ class Estimator(BaseEstimator):
             ranks.require_same(
                 name, getattr(value, "checksum_", None) if isinstance(value, Estimator) else repr(value)
             )
-        start = self._start_model(self.get_params(deep=False)["init_model"], ranks)
+        start = self._start_model(self._start_wanted(), ranks)
         for name in [n for n in vars(self) if n == "_model" or (n.endswith("_") and not n.startswith("_"))]:
             delattr(self, name)
         self._ranks = ranks
         return start
+
+    def _start_wanted(self) -> Any:
+        return self.get_params(deep=False)["init_model"]
 
     def _start_model(self, start: Any, ranks: Ranks) -> Any:
         if start is None or is_path(start):
@@ -151,13 +154,17 @@ class Estimator(BaseEstimator):
             return start._model
         return engine.run(lambda: self._kind.from_bytes(ranks.context, *start._model.to_bytes()))
 
+    def _trainer(self) -> Any:
+        """The object of the bindings whose `train` runs a fit."""
+        return self._kind
+
     def _train(self, settings: Settings, train: Source, test: Source | None, start: Any) -> Any:
-        """Returns what `train` of the bindings does."""
+        """Returns what that does."""
         context = self._ranks.context
         monitor = Monitor(self.verbose, context.rank == 0)
         try:
             result = engine.run(
-                lambda: self._kind.train(context, settings, train, test, start, monitor), monitor.stop
+                lambda: self._trainer().train(context, settings, train, test, start, monitor), monitor.stop
             )
         except Exception:
             warn(monitor.notes if context.rank == 0 else [])  # which may explain the failure

@@ -4,6 +4,7 @@ import json
 import os
 from typing import Any
 
+from . import _core
 from ._engine import engine
 from ._errors import Error
 from ._estimator import FilePath
@@ -25,7 +26,7 @@ def _metadata(path: FilePath) -> dict[str, str]:
 def load(
     path: FilePath, *, comm: Any = None, timeout: float | None = None
 ) -> MatrixFactorization | LogisticRegression | MLPClassifier | MLPRegressor:
-    """Opens a model that `save` or the program wrote, as a fitted estimator of its kind.
+    """Opens a model that `save` or the program wrote, or an ONNX file, as a fitted estimator of its kind.
 
     The estimator has the parameters that give the model its shape, and the defaults of the others.
     A factorization also gets its history, if that file lies beside it. With `comm`, all ranks must
@@ -33,7 +34,9 @@ def load(
     """
     ranks = engine.ranks(comm, timeout=timeout)
     metadata = ranks.agree(lambda: _metadata(path))
-    kind = metadata.get("talus_format")
+    kind = (
+        "mlp-model" if ranks.agree(lambda: _core.is_onnx(os.fspath(path))) else metadata.get("talus_format")
+    )
     if kind == "mf-model":
         model = MatrixFactorization._load(path, ranks)
         preset: Any = metadata.get("method") if metadata.get("method") in ("als", "bpr", "adapm") else None

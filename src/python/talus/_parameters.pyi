@@ -79,7 +79,10 @@ class LogisticParameters(_Supervised):
 @dataclass(kw_only=True)
 class RegressorParameters(_Supervised):
     hidden: Sequence[int] | int | None = None
-    activation: Literal["relu", "tanh", "gelu", "identity", "silu", "softplus"] | None = None
+    activation: Literal["relu", "tanh", "gelu", "identity", "silu", "softplus", "sigmoid"] | None = None
+    residual: bool | None = None
+    log_scale: Sequence[str | int] | str | int | None = None
+    derivative: Sequence[str | int] | str | int | None = None
     dropout: float | None = None
     epochs: int | None = None
     batch: int | None = None

@@ -78,13 +78,14 @@ class Supervised(Estimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, test: Any) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, test: Any, classes: Array | None = None) -> None:
+        """`classes` are all that there are, if y might lack some."""
         is_pair = isinstance(test, tuple) or (
             isinstance(test, list) and len(test) == 2 and not paths_in(test)
         )
         test_X, test_y = test if is_pair else (test, None)
         start = self._begin_fit(X=X, y=y, sample_weight=sample_weight, test=test_X, test_y=test_y)
-        self._classes: Array | None = None
+        self._classes: Array | None = classes
         self._table_names: list[str] | None = None
         self._has_columns = bool(paths_in(X)) or any(self._ranks.allgather(_is_table(X)))
         settings = self._settings()
@@ -139,10 +140,11 @@ class Supervised(Estimator):
         if (
             trains
             and source.frame is None
-            and any(getattr(self, n) for n in ("label", "weights", "drop", "one_hot"))
+            and any(getattr(self, n, None) for n in ("label", "weights", "drop", "one_hot", "derivative"))
         ):
             raise OptionError(
-                "label, weights, drop and one_hot are for frames with named columns, and for files"
+                "label, weights, drop, one_hot and derivative are for frames with named columns, "
+                "and for files"
             )
         if trains and source.frame is not None:
             _name_numbered_columns(X, settings)
@@ -208,6 +210,10 @@ class Supervised(Estimator):
         if not self._classifies:
             return y
         parts = self._ranks.allgather(np.unique(y))
+        if trains and self._classes is not None:
+            if unknown := {label for part in parts for label in part.tolist()} - set(self._classes.tolist()):
+                raise Error(f"y has {sorted(unknown)}, but the classes are {self._classes.tolist()}")
+            parts = [self._classes]
         classes = np.unique(np.concatenate([part for part in parts if len(part)] or parts))
         if trains:
             if len(classes) == 1:

@@ -62,10 +62,12 @@ std::string confusion_table(const Assessment& assessment) {
 }
 
 std::string output_table(const std::vector<OutputScore>& outputs) {
-  Cells rows{{"output", "RMSE", "RMSE of always the mean"}};
+  Cells rows{{"output", "RMSE", "RMSE of always the mean", "median relative error", "largest"}};
   for (std::size_t k = 0; k < std::min(outputs.size(), most_lines); ++k)
     rows.push_back({outputs[k].name, fmt::format("{:#.5g}", outputs[k].rmse),
-                    fmt::format("{:#.5g}", outputs[k].trivial_rmse)});
+                    fmt::format("{:#.5g}", outputs[k].trivial_rmse),
+                    fmt::format("{:.3g}%", 100 * outputs[k].median_relative_error),
+                    fmt::format("{:.3g}%", 100 * outputs[k].largest_relative_error)});
   return aligned(rows) + left_out(outputs.size());
 }
 
@@ -87,6 +89,8 @@ Json to_json(const Assessment& assessment) {
     json["outputs"].push_back({{"name", score.name},
                                {"rmse", score.rmse},
                                {"trivial_rmse", score.trivial_rmse},
+                               {"median_relative_error", score.median_relative_error},
+                               {"largest_relative_error", score.largest_relative_error},
                                {"examples", score.examples}});
   return json;
 }

@@ -1,6 +1,6 @@
 #include "train/run/event_log.hpp"
 
-#include "io/bytes/file.hpp"
+#include "core/files/file.hpp"
 
 #include <talus/runtime/runtime.hpp>
 

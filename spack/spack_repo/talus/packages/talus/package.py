@@ -27,6 +27,8 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
     variant("sycl", default=False, description="Run on a SYCL device, such as an Intel GPU")
     variant("parquet", default=True, description="Read Parquet files, through Apache Arrow")
     variant("onednn", default=False, description="Multiply in bf16 on CPUs, through oneDNN")
+    variant("onnx", default=True, description="Read and write networks as ONNX files")
+    variant("fortran", default=False, description="Also compile the Fortran module, as a check")
     variant("python", default=False, description="Build the Python package")
     variant("shared", default=True, description="Build a shared library")
 
@@ -38,6 +40,9 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("nlohmann-json@3.10:", type="build")
     depends_on("arrow@15: +parquet +shared +snappy +zlib +zstd +lz4", when="+parquet")
     depends_on("onednn@2.6: cpu_runtime=omp", when="+onednn")
+    depends_on("onnx@1.12:", when="+onnx")
+    depends_on("protobuf", when="+onnx")
+    depends_on("fortran", type="build", when="+fortran")
     depends_on("fmt@9:")
     depends_on("hwloc@2.1:")
     depends_on("iconv")
@@ -104,6 +109,8 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
             self.define_from_variant("BUILD_SHARED_LIBS", "shared"),
             self.define_from_variant("TALUS_PARQUET", "parquet"),
             self.define_from_variant("TALUS_ONEDNN", "onednn"),
+            self.define_from_variant("TALUS_ONNX", "onnx"),
+            self.define_from_variant("TALUS_FORTRAN", "fortran"),
             self.define_from_variant("TALUS_PYTHON", "python"),
             self.define("TALUS_BUILD_TESTS", False),
             self.define("TALUS_NATIVE", False),  # Spack's target decides the instructions

@@ -1,7 +1,7 @@
-#include "io/bytes/file.hpp"
+#include "core/files/file.hpp"
 
-#include "comm/deadline.hpp"
-#include "io/bytes/paths.hpp"
+#include "core/files/paths.hpp"
+#include "core/files/progress.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -18,6 +18,9 @@
 #include <utility>
 
 namespace talus::io {
+
+std::atomic<void (*)()> on_transfer;
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -33,7 +36,8 @@ void transfer_all(std::size_t total, std::string_view name, const char* action, 
       done += count;
     else if (errno != EINTR)
       fail_on_file(name, action, errno);
-    comm::show_progress();
+    if (const auto listener = on_transfer.load())
+      listener();
   }
 }
 

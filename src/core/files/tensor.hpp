@@ -1,7 +1,5 @@
 #pragma once
 
-#include "comm/communicator.hpp"
-
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -39,6 +37,7 @@ struct TensorInfo {
   /// 0 for a type that Talus does not use.
   std::int64_t element_bytes() const;
   std::int64_t elements() const;
+  std::int64_t bytes() const { return elements() * element_bytes(); }
 };
 
 /// One rank's consecutive elements of a tensor, in row-major order.
@@ -54,20 +53,12 @@ TensorPart tensor_part(std::string name, std::vector<std::int64_t> shape, std::i
   return {{std::move(name), dtype_of<T>(), std::move(shape)}, first, std::as_bytes(values)};
 }
 
-/// A checksum of tensors: the sum, modulo 2^64, of a hash of each element with its tensor's name
-/// and its position. It does not depend on how the elements are cut into parts.
-class Checksum {
-public:
-  void add(const TensorPart& part);
-  /// Over all ranks, as 16 hexadecimal digits. Collective.
-  std::string total(const Communicator& comm) const;
+/// The sum, modulo 2^64, of a hash of each element with its tensor's name and its position. A
+/// checksum is that of all parts, so it does not depend on how the elements are cut.
+std::uint64_t hash_elements(const TensorPart& part);
 
-private:
-  std::uint64_t sum_ = 0;
-};
-
-/// Collective.
-std::string checksum_of(const Communicator& comm, const std::vector<TensorPart>& parts);
+/// As 16 hexadecimal digits.
+std::string checksum_text(std::uint64_t sum);
 
 /// Covers what the checksum of the elements does not: types, shapes and metadata.
 std::string header_checksum(std::vector<TensorInfo> tensors, const Metadata& metadata);

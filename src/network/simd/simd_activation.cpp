@@ -1,31 +1,33 @@
-#include "network/parts/activation.hpp"
+#include <talus/network/forward.hpp>
 
-#include "network/parts/simd_math.hpp"
+#include "network/simd/simd_math.hpp"
 
 #include <algorithm>
 
-namespace talus::network {
+namespace talus::detail {
 namespace {
+
+using network::Activation;
 
 template <int Lanes, Activation Kind>
 void activate_all(std::int64_t count, float* values, float* slopes) {
-  const auto activate = [](float* at) {
-    const auto result = detail::activate<SimdMath<Lanes>>(Kind, load_simd<Lanes>(at));
+  const auto replace = [](float* at) {
+    const auto result = activate<network::SimdMath<Lanes>>(Kind, load_simd<Lanes>(at));
     store_simd<Lanes>(at, result.value);
     return result.slope;
   };
   const std::int64_t whole = count / Lanes * Lanes;
   if (slopes != nullptr)
     for (std::int64_t i = 0; i < whole; i += Lanes)
-      store_simd<Lanes>(slopes + i, activate(values + i));
+      store_simd<Lanes>(slopes + i, replace(values + i));
   else if (Kind != Activation::identity)
     for (std::int64_t i = 0; i < whole; i += Lanes)
-      activate(values + i);
+      replace(values + i);
   if (whole == count)
     return;
   float last[Lanes] = {};
   std::copy(values + whole, values + count, last);
-  const auto slope = activate(last);
+  const auto slope = replace(last);
   std::copy_n(last, count - whole, values + whole);
   for (std::int64_t i = whole; i < count && slopes != nullptr; ++i)
     slopes[i] = slope[i - whole];
@@ -39,8 +41,8 @@ void activate_all(std::int64_t count, float* values, float* slopes) {
     [&]<std::uint8_t... N>(std::integer_sequence<std::uint8_t, N...>) {
       ((kind == Activation{N} ? activate_all<Lanes, Activation{N}>(count, values, slopes) : void()),
        ...);
-    }(std::make_integer_sequence<std::uint8_t, activation_names.size()>());
+    }(std::make_integer_sequence<std::uint8_t, network::activation_names.size()>());
   });
 }
 
-} // namespace talus::network
+} // namespace talus::detail

@@ -1,6 +1,6 @@
-#include "io/bytes/paths.hpp"
+#include "core/files/paths.hpp"
 
-#include "io/bytes/file.hpp"
+#include "core/files/file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

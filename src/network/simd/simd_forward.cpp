@@ -1,12 +1,27 @@
-#include "network/fused/simd_tiles.hpp"
-#include "network/parts/activation.hpp"
+#include "network/simd/simd_tiles.hpp"
 
 #include <talus/network/forward.hpp>
 
 namespace talus::detail {
 
 using network::for_each_tile;
+using network::Operation;
 using network::Tile;
+
+namespace {
+
+template <Operation Kind>
+void combine_pack(const Step& step, float* values) {
+  for (int unit = 0; unit < step.units; ++unit) {
+    const float* a = values + std::ptrdiff_t{step.row_of_a(unit)} * pack_size;
+    const float* b = values + std::ptrdiff_t{step.row_of_b(unit)} * pack_size;
+    float* __restrict to = values + std::ptrdiff_t{step.to + unit} * pack_size;
+    for (int sample = 0; sample < pack_size; ++sample)
+      to[sample] = combine(Kind, a[sample], b[sample]).value;
+  }
+}
+
+} // namespace
 
 [[gnu::noinline]] void forward_by_simd(const Step& step, const float* parameters, float* values,
                                        float* slopes) {
@@ -17,7 +32,10 @@ using network::Tile;
   const float* from = values + std::ptrdiff_t{step.from} * pack_size;
   float* to = values + first_unit;
   with_lanes<float>([&]<int Lanes>() {
-    for_each_tile(step.units, [&]<int Rows>(std::ptrdiff_t unit) {
+    [&]<std::uint8_t... N>(std::integer_sequence<std::uint8_t, 0, N...>) {
+      ((step.operation == Operation{N} ? combine_pack<Operation{N}>(step, values) : void()), ...);
+    }(std::make_integer_sequence<std::uint8_t, static_cast<int>(Operation::gate) + 1>());
+    for_each_tile(step.is_dense() ? step.units : 0, [&]<int Rows>(std::ptrdiff_t unit) {
       for (int sample = 0; sample < pack_size; sample += 2 * Lanes) {
         Tile<Lanes, Rows, 2> tile;
         tile.each([&](int row, int, auto& sum) { sum = biases[unit + row] - sum; });
@@ -28,8 +46,8 @@ using network::Tile;
       }
     });
   });
-  network::activate_by_simd(step.activation, std::int64_t{step.units} * pack_size, to,
-                            slopes == nullptr ? nullptr : slopes + first_unit);
+  activate_by_simd(step.activation, std::int64_t{step.units} * pack_size, to,
+                   slopes == nullptr ? nullptr : slopes + first_unit);
 }
 
 void forward_one_by_simd(const Step& step, const float* parameters, int first, int count,
@@ -57,7 +75,7 @@ void forward_one_by_simd(const Step& step, const float* parameters, int first, i
     });
   });
   if (first + count == step.inputs && step.activation != network::Activation::identity)
-    network::activate_by_simd(step.activation, stride, sums, nullptr);
+    activate_by_simd(step.activation, stride, sums, nullptr);
 }
 
 } // namespace talus::detail

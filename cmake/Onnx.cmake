@@ -1,0 +1,26 @@
+# Sets TALUS_ONNX_VERSION and talus_onnx_library, if ONNX is to be used.
+set(TALUS_ONNX_VERSION "")
+if(NOT TALUS_ONNX)
+  return()
+endif()
+
+# Debian's package of ONNX does not look for Protobuf itself. Newer ones need its own package.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf MODULE QUIET)
+endif()
+if(Protobuf_FOUND)
+  find_package(ONNX 1.12 CONFIG QUIET)
+endif()
+
+if(ONNX_FOUND)
+  set(TALUS_ONNX_VERSION ${ONNX_VERSION})
+  if(TARGET ONNX::onnx_proto)
+    set(talus_onnx_library ONNX::onnx_proto)
+  else()
+    set(talus_onnx_library onnx_proto)
+  endif()
+  message(STATUS "ONNX ${TALUS_ONNX_VERSION}: ${ONNX_DIR}")
+elseif(NOT TALUS_ONNX STREQUAL AUTO)
+  message(FATAL_ERROR "TALUS_ONNX needs ONNX 1.12 or later, and Protobuf")
+endif()
