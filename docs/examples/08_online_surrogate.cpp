@@ -28,15 +28,16 @@ KOKKOS_INLINE_FUNCTION Source consumption(double temperature, double concentrati
 }
 
 /// One step of backward Euler in a cell, by Newton's method. It counts the surrogate's answers.
+template <bool HasSurrogate>
 struct Advance {
   States states;
   Surrogate surrogate;
-  bool has_surrogate;
+  Kokkos::View<int> answers;
 
-  KOKKOS_FUNCTION void operator()(int cell, int& answers) const {
+  KOKKOS_FUNCTION void operator()(int cell) const {
     const double before = states(cell, 1);
     double x[2] = {states(cell, 0) + 0.5, before};
-    bool stays_inside = has_surrogate;
+    bool stays_inside = HasSurrogate;
     for (int iteration = 0; iteration < 12; ++iteration) {
       Source source{};
       stays_inside = stays_inside && surrogate.in_range(x);
@@ -54,7 +55,7 @@ struct Advance {
     }
     states(cell, 0) = x[0];
     states(cell, 1) = x[1];
-    answers += stays_inside ? 1 : 0;
+    Kokkos::atomic_add(&answers(), stays_inside ? 1 : 0);
   }
 };
 
@@ -93,12 +94,12 @@ double simulate(const talus::Context& context, const States& states, bool learns
   options.log_scale = {"x2", "y"}; // the first lesson alone might not show that they span decades
   std::optional<talus::mlp::Trainer> trainer;
   Surrogate surrogate;
-  std::int64_t total = 0;
+  const Kokkos::View<int> answers("answers");
   for (int step = 1; step <= steps; ++step) {
-    int answers = 0;
-    Kokkos::parallel_reduce("advance", cells, Advance{states, surrogate, trainer.has_value()},
-                            answers);
-    total += answers;
+    if (trainer)
+      Kokkos::parallel_for("advance", cells, Advance<true>{states, surrogate, answers});
+    else
+      Kokkos::parallel_for("advance", cells, Advance<false>{states, surrogate, answers});
     if (!learns || step % 25 != 20)
       continue;
     const Lesson lesson = lesson_near(states, step);
@@ -110,6 +111,8 @@ double simulate(const talus::Context& context, const States& states, bool learns
       surrogate = Surrogate(talus::mlp::train(*trainer));
     }
   }
+  int total = 0;
+  Kokkos::deep_copy(total, answers);
   return static_cast<double>(context.sum(total)) / (steps * cells * context.size());
 }
 
