@@ -76,6 +76,7 @@ void add_bench_mf(Command& parent) {
   table.add("rank", &arguments->options.rank, "[128]");
   table.add("epochs", &arguments->options.epochs, "Of which the median counts [10]");
   table.add("algorithm", &arguments->options.algorithm, mf::algorithm_names, "[dsgd]");
+  table.add("neighbors", &arguments->options.neighbors, "Which the set-up fits [0]");
   table.add("log", &arguments->log, "Where to write events (JSON Lines)");
 }
 

@@ -75,8 +75,7 @@ void recommend(const Context& context, const QueryArguments& arguments) {
     inputs.push_back(history);
   check_files(context, inputs, {}, arguments.output.path);
   const bool include_seen = arguments.query.include_seen;
-  auto model =
-      mf::Model::load(context, arguments.model, !include_seen && arguments.new_users.empty());
+  auto model = mf::Model::load(context, arguments.model, arguments.new_users.empty());
   const ReadOptions reading = model.reading(arguments.reading);
   ReadOptions reading_seen = reading;
   if (!arguments.new_users.empty())
@@ -88,9 +87,10 @@ void recommend(const Context& context, const QueryArguments& arguments) {
     seen = read_input<Ratings>(context, seen_input, reading_seen, speaker(context));
   if (seen && !arguments.new_users.empty())
     model = mf::fold_in(model, *seen);
-  if (!model.is_implicit())
-    say(context, "note: this model ranks by predicted rating; to list what users are likely to "
-                 "choose, train with --preset als");
+  const bool by_choice = arguments.query.by == mf::Order::choice;
+  if (by_choice && !model.is_implicit() && !model.has_neighbors())
+    say(context, "note: this model has no neighbours, so it ranks by predicted rating; to list what "
+                 "users are likely to choose, train with --neighbors 100, or with --preset als");
   const bool keeps_own = include_seen && !arguments.new_users.empty();
   const Ratings* excluded = seen && !keeps_own ? &*seen : nullptr;
 
@@ -100,7 +100,7 @@ void recommend(const Context& context, const QueryArguments& arguments) {
     if (const std::int64_t unknown_ids = model.predict(test).unseen_pairs; unknown_ids > 0)
       say(context, fmt::format("note: {}: {} entries have an id that the model lacks",
                                arguments.test, unknown_ids));
-    mf::assess_lists(model, top, test, excluded, speaker(context));
+    mf::assess_lists(model, top, test, excluded, speaker(context), arguments.query.by);
   }
   write_suggestions(
       context, arguments, {"user", "rank", "item", "score"},
@@ -109,6 +109,9 @@ void recommend(const Context& context, const QueryArguments& arguments) {
         if (excluded == nullptr && !include_seen && !model.has_history())
           say(context, "note: this model keeps no history, so without --exclude, users get items "
                        "that they have seen too");
+        if (excluded == nullptr && by_choice && model.has_neighbors() && !model.has_history())
+          say(context, "note: without a history or --exclude, the neighbours cannot be used, and "
+                       "the lists go by the factors alone");
         if (unknown_ids > 0)
           say(context,
               fmt::format(
@@ -180,6 +183,8 @@ void add_mf_recommend(Command& parent) {
       .as(Option::Kind::flag);
   table.add("new_users", &arguments->new_users, "Ratings of users to fit and to serve instead")
       .excludes("exclude");
+  table.add("by", &arguments->query.by, mf::order_names,
+            "What users are likely to choose and like, or the predicted rating [choice]");
   table.add("test", &arguments->test, "Pairs to measure precision, recall and NDCG on");
   table.add("unknown_users", &arguments->query.unknown_users,
             std::array{"error", "skip", "popular"}, "What those get whom the model lacks [error]");

@@ -12,8 +12,8 @@ HostVector<T> vector_of(nb::handle array) {
   return HostVector<T>(const_cast<T*>(values.data()), values.size());
 }
 
-Frame frame_of(nb::handle columns) {
-  Frame frame{.columns = {}, .source = "X"};
+Frame frame_of(nb::handle columns, const char* source = "X") {
+  Frame frame{.columns = {}, .source = source};
   for (const nb::handle column : columns) {
     Frame::Column& added = frame.columns.emplace_back();
     added.name = nb::cast<std::string>(column.attr("name"));
@@ -155,6 +155,17 @@ void take_source(nb::handle source, Input<Data>& input) {
       else
         return data.samples(context, options);
     };
+}
+
+void take_features(nb::handle source, Input<Ratings>& input) {
+  if (source.is_none() || source.attr("frame").is_none()) {
+    take_source(source, input);
+    return;
+  }
+  input.make = [frame = frame_of(source.attr("frame"), "the table of features")](const Context& context,
+                                                        const ReadOptions& options) {
+    return mf::features_of_frame(context, frame, options);
+  };
 }
 
 template void take_source(nb::handle, Input<Ratings>&);

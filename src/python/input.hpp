@@ -10,4 +10,7 @@ namespace talus::python {
 template <class Data>
 void take_source(nb::handle source, Input<Data>& input);
 
+/// The same for features of items or of users.
+void take_features(nb::handle source, Input<Ratings>& input);
+
 } // namespace talus::python

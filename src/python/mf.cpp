@@ -7,9 +7,11 @@ namespace {
 /// seen.
 std::pair<mf::Model, std::optional<Ratings>> train_mf(const Context& context,
                                                       const Settings& settings, nb::handle train,
-                                                      nb::handle test, const mf::Model* start,
+                                                      nb::handle test, const mf::Model* start, nb::handle user_features, nb::handle item_features,
                                                       nb::handle monitor) {
   auto job = job_of<mf::Job>(context, settings, train, test, start);
+  take_features(user_features, job.user_features);
+  take_features(item_features, job.item_features);
   std::optional<Ratings> seen;
   job.seen = &seen;
   const Observer observer = observer_for(monitor);
@@ -42,6 +44,7 @@ nb::list suggest(const mf::Model& model, const Context& context, bool for_users,
   table.add("top", &query.top, {});
   table.add("unknown_users", &query.unknown_users, std::array{"error", "skip", "popular"}, {});
   table.add("include_seen", &query.include_seen, {});
+  table.add("by", &query.by, mf::order_names, {});
   table.add("skip_items", &query.skip_items, {});
   for (auto [name, ids] : {std::pair{"ids", &query.ids}, {"only_items", &query.only_items}})
     if (settings.contains(name))
@@ -82,7 +85,7 @@ void bind_mf(nb::module_& module) {
   });
   nb::class_<mf::Model>(module, "MfModel")
       .def_static("train", train_mf, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-                  nb::arg().none(), nb::arg())
+                  nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg())
       .def_static(
           "load",
           [](const Context& context, const std::string& path) {
@@ -108,6 +111,7 @@ void bind_mf(nb::module_& module) {
       .def_prop_ro("scale", &mf::Model::scale)
       .def_prop_ro("is_implicit", &mf::Model::is_implicit)
       .def_prop_ro("has_history", &mf::Model::has_history)
+      .def_prop_ro("has_neighbors", &mf::Model::has_neighbors)
       .def_prop_ro("headings", [](const mf::Model& model) { return model.reading().trained_on; })
       .def("ids", [](const mf::Model& model, bool users) { return model.ids(side_of(users)); })
       .def("factors",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <talus/mf/features.hpp>
 #include <talus/mf/tune.hpp>
 #include <talus/train/job.hpp>
 
@@ -32,6 +33,9 @@ struct Job {
   AdapmFiles adapm = {};
   /// If set, it gets a copy of the training entries of a model for lists that keeps no history.
   std::optional<Ratings>* seen = nullptr;
+  /// Files are read by `read_features`. Ratings in memory must be like what that gives.
+  Input<Ratings> item_features = {};
+  Input<Ratings> user_features = {};
 };
 
 void add_options(OptionTable& table, Job& job);

@@ -36,7 +36,7 @@ struct Predictions {
 };
 
 /// mean + scale * (row bias + column bias + row vector . column vector), spread over the ranks.
-/// It never changes, so copies share their memory.
+/// In lists, the neighbours of what a user likes add to that. It never changes, so copies share their memory.
 class Model {
 public:
   struct Data; ///< opaque
@@ -62,7 +62,7 @@ public:
                           std::string_view history = {});
 
   /// Pairs are matched by id. An unseen row or column counts as all zeros, which leaves the
-  /// mean and the bias that is known.
+  /// mean and the bias that is known. A model for lists that has its history gives their scores.
   Predictions predict(const Ratings& pairs) const;
 
   /// Completes `options`, so that a file with the header of training is read as that was.
@@ -74,6 +74,8 @@ public:
   bool is_implicit() const;
   /// Whether it knows the entries that it was trained on.
   bool has_history() const;
+  /// Whether its lists go by the users' likes too, which must then be known.
+  bool has_neighbors() const;
   double mean() const;
   double scale() const;
   Factors factors(Side side) const;

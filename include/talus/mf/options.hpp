@@ -7,6 +7,7 @@
 #include <talus/train/checkpoint.hpp>
 
 #include <cstdint>
+#include <optional>
 
 namespace talus::mf {
 
@@ -96,6 +97,12 @@ struct Options {
   double validation_fraction = 0;
   /// Whether the model keeps its users' entries, and so knows what they have seen.
   bool history = true;
+  /// How many other items an item's like speaks for in lists, beside the factors. By default 100
+  /// under `Method::als`, and for ratings that have a `min_value` and keep their history.
+  std::optional<int> neighbors = std::nullopt;
+  /// An entry with a lower value has been seen, but is no like. By default, ratings need seven
+  /// tenths of their scale, and counts need nothing.
+  std::optional<double> min_value = std::nullopt;
   OptionNames given = {};
 };
 

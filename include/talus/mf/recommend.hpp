@@ -29,9 +29,15 @@ using SuggestionsCallback = std::function<void(const std::vector<Suggestions>&)>
 enum class UnknownUsers : std::uint8_t {
   error,
   skip,    ///< a list without items
-  popular, ///< the items with the most entries in training, from the first 1000; a score is that
+  popular, ///< the items with the most likes in training, from the first 1000; a score is that
            ///< count
 };
+
+enum class Order : std::uint8_t {
+  choice, ///< what a user is most likely to choose and to like. Without neighbours, as below
+  rating, ///< by predicted rating
+};
+inline constexpr std::array order_names{"choice", "rating"};
 
 struct Query {
   int top = 10;
@@ -42,15 +48,17 @@ struct Query {
   std::optional<std::vector<std::string>> only_items = std::nullopt;
   std::vector<std::string> skip_items = {}; ///< that no list may have
   bool include_seen = false;                ///< whether lists may have what the model's history has
+  Order by = Order::choice;
 };
 
-/// The items with the highest predictions for each user, without the pairs in the model's history
+/// The items with the highest scores for each user, without the pairs in the model's history
 /// and in `seen`. Returns how many of `seen` have an id that the model lacks. If the history has
-/// been lost, it needs `seen` or `Query::include_seen`.
+/// been lost, it needs `seen` or `Query::include_seen`. Without a history, the neighbours go by `seen`.
 std::int64_t recommend(const Model& model, const Query& query, const Ratings* seen,
                        const SuggestionsCallback& take);
 
-/// For each item, the others whose vectors have the highest cosine with its own.
+/// For each item, the others whose vectors have the highest cosine with its own. A model for lists
+/// takes the mean of that and of the weight of any link, as a share of the item's strongest.
 void similar_items(const Model& model, const Query& query, const SuggestionsCallback& take);
 
 /// Means over the users that the model knows, and that have a test item which they have not seen.
@@ -65,12 +73,12 @@ struct RankingMetrics {
   double coverage = 0; ///< the share of the model's items that are in some list
 };
 
-/// Compares the `top` recommendations with `test`, whatever its values. They leave out what
+/// Compares the `top` recommendations with the likes in `test`. They leave out what
 /// `recommend` does.
 RankingMetrics measure_ranking(const Model& model, int top, const Ratings& test,
                                const Ratings* seen);
 
-/// The same for lists of the items that most users of `seen` have, which any model should beat.
+/// The same for lists of the items that most users of `seen` like, which any model should beat.
 RankingMetrics measure_popularity(const Model& model, int top, const Ratings& test,
                                   const Ratings& seen);
 
@@ -87,7 +95,7 @@ struct ListAssessment {
 
 /// It tells the `observer` what it finds.
 ListAssessment assess_lists(const Model& model, int top, const Ratings& test,
-                            const Ratings* seen = nullptr, const Observer& observer = {});
+                            const Ratings* seen = nullptr, const Observer& observer = {}, Order order = Order::choice);
 
 /// A model with the same items, and with the users of `ratings`, fitted under the objective of
 /// training. Those are its history. Items that the model lacks are passed over.

@@ -30,18 +30,26 @@ void make_axis_slots(EntryList& entries, Index Entry::* side, Axis& axis) {
 
 RatingsData with_entries(const Communicator& comm, const RatingsData& other, EntryList entries) {
   const ValueStatistics statistics = describe_values(comm, entries);
-  return {other.source,   other.format, other.layout,     other.has_values,
+  RatingsData data{other.source,   other.format, other.layout,     other.has_values,
           other.headings, other.rows,   other.columns,    std::move(entries),
           statistics,     {},           other.is_held_out};
+  data.features = other.features;
+  return data;
+}
+
+void keep_from(const Communicator& comm, RatingsData& data, double least) {
+  if (!data.has_values || data.statistics.minimum >= least)
+    return;
+  data.entries.keep_if([&](const Entry& entry) { return entry.value >= least; });
+  data.statistics = describe_values(comm, data.entries);
+  data.times.reset();
+  data.files.clear();
 }
 
 void keep_positive(const Communicator& comm, RatingsData& data) {
   if (!data.has_values || data.statistics.minimum > 0)
     return;
-  data.entries.keep_if([](const Entry& entry) { return entry.value > 0; });
-  data.statistics = describe_values(comm, data.entries);
-  data.times.reset();
-  data.files.clear();
+  keep_from(comm, data, std::numeric_limits<double>::min());
   if (data.statistics.count == 0)
     throw Error(
         fmt::format("{}: the values are counts, but none is above 0; see `.columns`", data.source));

@@ -42,6 +42,8 @@ struct talus::Ratings::Data {
   std::vector<std::pair<std::string, std::int64_t>> files = {};
   std::int64_t unrated = 0;                  ///< the lines of all ranks whose value was missing
   std::array<std::int64_t, 2> missing_ids{}; ///< likewise, for the row and for the column
+  /// Of the rows and of the columns. Either may be null.
+  std::array<std::shared_ptr<const Data>, 2> features = {};
 
   /// The indices of its row and of its column, in one number.
   std::uint64_t pair_of(const io::Entry& entry) const {
@@ -56,7 +58,9 @@ using RatingsData = Ratings::Data;
 /// Like `other`, with its slots, but with these `entries`. Collective.
 RatingsData with_entries(const Communicator& comm, const RatingsData& other, io::EntryList entries);
 
-/// Drops the entries whose value is 0 or less, and keeps their ids. Collective.
+/// Drops the entries whose value is below the `least`, and keeps their ids. Collective.
+void keep_from(const Communicator& comm, RatingsData& data, double least);
+/// The same for counts of 0 or less. Throws an Error if no entry is left.
 void keep_positive(const Communicator& comm, RatingsData& data);
 
 /// Collective.

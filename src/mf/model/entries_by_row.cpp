@@ -125,8 +125,23 @@ std::vector<io::Entry> EntriesByRow::entries_in(std::int64_t row) const {
   return entries;
 }
 
+void EntriesByRow::add_columns_in(std::int64_t row, double least,
+                                  std::vector<io::Index>& found) const {
+  const std::size_t before = found.size();
+  const auto add = [&]<class Values>(const Values& all) {
+    for (std::int64_t at = offsets[row - own.begin]; at < offsets[row - own.begin + 1]; ++at) {
+      if constexpr (!std::is_same_v<Values, std::monostate>)
+        if (all[at] < static_cast<typename Values::value_type>(least)) // rounded as they are
+          continue;
+      if (found.size() == before || found.back() != columns[at])
+        found.push_back(columns[at]);
+    }
+  };
+  std::visit(add, values);
+}
+
 ColumnLists EntriesByRow::columns_of(const Communicator& comm,
-                                     const std::vector<io::Index>& wanted) const {
+                                     const std::vector<io::Index>& wanted, double least) const {
   // Strings are the one type of any length that ranks exchange.
   const auto packed = comm::look_up(
       comm, wanted,
@@ -134,7 +149,7 @@ ColumnLists EntriesByRow::columns_of(const Communicator& comm,
       [&](io::Index row) {
         std::vector<io::Index> distinct;
         if (row != io::no_index)
-          std::ranges::unique_copy(columns_in(row), std::back_inserter(distinct));
+          add_columns_in(row, least, distinct);
         return std::string(reinterpret_cast<const char*>(distinct.data()),
                            distinct.size() * sizeof(io::Index));
       });

@@ -2,6 +2,7 @@
 
 #include "data/ratings/ratings_data.hpp"
 
+#include <cmath>
 #include <variant>
 
 namespace talus::mf {
@@ -19,15 +20,19 @@ struct EntriesByRow {
   static EntriesByRow matched(const Communicator& comm, const data::RatingsData& ratings,
                               const data::Ids& rows, const data::Ids& columns);
 
-  // These two are for this rank's rows.
+  // These three are for this rank's rows.
   std::span<const io::Index> columns_in(std::int64_t row) const {
     return std::span(columns).subspan(offsets[row - own.begin],
                                       offsets[row - own.begin + 1] - offsets[row - own.begin]);
   }
   std::vector<io::Entry> entries_in(std::int64_t row) const;
+  /// Appends to `found` what `columns_of` gives.
+  void add_columns_in(std::int64_t row, double least, std::vector<io::Index>& found) const;
 
-  /// The distinct columns of any `wanted` rows. `no_index` has none.
-  ColumnLists columns_of(const Communicator& comm, const std::vector<io::Index>& wanted) const;
+  /// The distinct columns of any `wanted` rows, as far as they have the `least` value, or none.
+  /// `no_index` has no column.
+  ColumnLists columns_of(const Communicator& comm, const std::vector<io::Index>& wanted,
+                         double least = -HUGE_VAL) const;
 
   bool has_values() const { return !std::holds_alternative<std::monostate>(values); }
 

@@ -1,41 +1,21 @@
 #include "mf/model/history_file.hpp"
 
 #include "core/files/paths.hpp"
+#include "mf/model/sparse_tensors.hpp"
 
 #include <fmt/format.h>
 
 namespace talus::mf {
 namespace {
 
-template <class Value>
-std::vector<Value> read_part(const io::TensorFile& file, const std::string& name,
-                             std::int64_t length, Range part) {
-  if (file.info(name).elements() != length || part.begin < 0 || part.size() < 0 ||
-      part.end > length)
-    file.fail_as_damaged("its tensors do not fit together");
-  std::vector<Value> values(part.size());
-  file.read(name, {length}, part.begin, std::span(values));
-  return values;
-}
-
 void read_own_rows(const io::TensorFile& file, std::int64_t columns, EntriesByRow& history) {
-  const std::int64_t total = file.info("columns").elements();
-  history.offsets = read_part<std::int64_t>(file, "offsets", history.rows + 1,
-                                            {history.own.begin, history.own.end + 1});
-  if (!std::ranges::is_sorted(history.offsets) || history.offsets.front() < 0)
-    file.fail_as_damaged("its tensors do not fit together");
-  const Range entries{history.offsets.front(), history.offsets.back()};
-  history.columns = read_part<io::Index>(file, "columns", total, entries);
-  for (std::int64_t& offset : history.offsets)
-    offset -= entries.begin;
-  for (std::int64_t row = history.own.begin; row < history.own.end; ++row)
-    if (const auto own = history.columns_in(row);
-        !std::ranges::is_sorted(own) || (!own.empty() && own.back() >= columns))
-      file.fail_as_damaged("its items are not those of the model");
+  SparsePattern pattern = SparsePattern::read(file, "", history.rows, history.own, columns);
   if (file.has("values") && file.info("values").dtype == io::dtype_of<float>())
-    history.values = read_part<float>(file, "values", total, entries);
+    history.values = pattern.read_values<float>(file, "values");
   else if (file.has("values"))
-    history.values = read_part<double>(file, "values", total, entries);
+    history.values = pattern.read_values<double>(file, "values");
+  history.offsets = std::move(pattern.offsets);
+  history.columns = std::move(pattern.columns);
 }
 
 } // namespace
@@ -68,20 +48,12 @@ void check_history_path(const Context& context, const std::string& path) {
 
 void write_history(const Communicator& comm, const io::TensorTarget& target,
                    const EntriesByRow& history, const std::string& checksum) {
-  const std::int64_t first = comm.sum_before(std::ssize(history.columns));
-  const std::int64_t total = comm.sum(std::ssize(history.columns));
-  // Each row brings its end, and rank 0 the start of all.
-  std::vector<std::int64_t> offsets(history.offsets.begin() + (comm.is_root() ? 0 : 1),
-                                    history.offsets.end());
-  for (std::int64_t& offset : offsets)
-    offset += first;
-  std::vector parts{io::tensor_part<std::int64_t>("offsets", {history.rows + 1},
-                                                  history.own.end + 1 - std::ssize(offsets),
-                                                  offsets),
-                    io::tensor_part<io::Index>("columns", {total}, first, history.columns)};
+  const SparseTensors tensors(comm, history.rows, history.offsets);
+  std::vector<io::TensorPart> parts;
+  tensors.add_pattern("", history.columns, parts);
   const auto add_values = [&]<class Values>(const Values& values) {
     if constexpr (!std::is_same_v<Values, std::monostate>)
-      parts.push_back(io::tensor_part("values", {total}, first, std::span(values)));
+      parts.push_back(tensors.values("values", std::span(values)));
   };
   std::visit(add_values, history.values);
   io::write_tensor_file(comm, target, history_format, parts, {{"model_checksum", checksum}});

@@ -2,6 +2,7 @@
 
 #include "comm/exchange.hpp"
 #include "io/output/table_writer.hpp"
+#include "io/text/numbers.hpp"
 #include "mf/model/model_data.hpp"
 #include "mf/objective/objectives.hpp"
 
@@ -38,6 +39,10 @@ bool Model::has_history() const {
   return data_->history != nullptr;
 }
 
+bool Model::has_neighbors() const {
+  return data_->neighbors != nullptr;
+}
+
 UnusedIds UnusedIds::of(const Communicator& comm, std::vector<char> own) {
   const std::int64_t count = comm.sum(std::ssize(own) - std::ranges::count(own, 0));
   return {count, count > 0 ? std::move(own) : std::vector<char>()};
@@ -67,6 +72,16 @@ const Objective& ModelData::objective() const {
     if (word->second == method_names.at(i))
       return objective_of(static_cast<Method>(i));
   return objective_of(Options().method);
+}
+
+std::optional<double> ModelData::number(const std::string& name) const {
+  const auto word = metadata.find(name);
+  return word == metadata.end() ? std::nullopt : io::to_number(word->second);
+}
+
+double ModelData::least_like() const {
+  constexpr double least_count = std::numeric_limits<float>::min();
+  return number("min_value").value_or(objective().method == Method::als ? least_count : -HUGE_VAL);
 }
 
 std::vector<double> fetch_records(const ModelData& model, Side side,

@@ -4,6 +4,7 @@
 #include "io/tensors/checksum.hpp"
 #include "mf/layout/grid.hpp"
 #include "mf/model/entries_by_row.hpp"
+#include "mf/model/sparse_rows.hpp"
 #include "mf/objective/objective.hpp"
 
 #include <talus/core/views.hpp>
@@ -47,10 +48,17 @@ struct Model::Data {
   PerSide<UnusedIds> unused = {};
   std::shared_ptr<const EntriesByRow> history = {}; ///< the entries of training, if it has them
   std::string history_fault = {};                   ///< why it has lost them, if it has
-  /// The largest norm of this rank's column vectors, once a search has needed it.
-  mutable std::optional<double> longest_column = std::nullopt;
+  /// For each item, what a like of it adds to the scores of other items. It may be null.
+  std::shared_ptr<const Links> neighbors = {};
+  UnusedIds cold_columns = {}; ///< those whose vectors come from their features
+  /// Bounds on those of this rank's column vectors, once a search has needed them.
+  mutable std::shared_ptr<const std::vector<float>> column_norms = {};
 
   const Objective& objective() const;
+  /// A number in the metadata.
+  std::optional<double> number(const std::string& name) const;
+  /// The least value of an entry that counts as a like.
+  double least_like() const;
   bool is_nonnegative() const {
     return metadata.contains("nonnegative") && metadata.at("nonnegative") == "true";
   }

@@ -5,11 +5,12 @@
 #include "io/bytes/shared_file.hpp"
 #include "mf/layout/row_layout.hpp"
 #include "mf/model/history_file.hpp"
+#include "mf/model/sparse_tensors.hpp"
 
 namespace talus::mf {
 namespace {
 
-constexpr io::FileFormat model_format{"mf-model", 2};
+constexpr io::FileFormat model_format{"mf-model", 3};
 
 std::string name_of(Side side) {
   return side == Side::rows ? "row" : "column";
@@ -40,7 +41,29 @@ auto with_tensors(const ModelData& model, Use use) {
     std::visit(add, model.parameters);
     ids[side].add_to(parts, metadata);
   }
+  if (!model.neighbors)
+    return use(parts, metadata);
+  const SparseTensors tensors(comm, model.neighbors->rows, model.neighbors->offsets);
+  std::vector<io::Index> columns(model.neighbors->cells.size());
+  std::vector<float> weights(columns.size());
+  for (std::size_t at = 0; const auto [column, weight] : model.neighbors->cells) {
+    columns[at] = column;
+    weights[at++] = weight;
+  }
+  tensors.add_pattern("neighbor_", columns, parts);
+  parts.push_back(tensors.values<float>("neighbor_weights", weights));
   return use(parts, metadata);
+}
+
+Links read_neighbors(const Communicator& comm, const io::TensorFile& file, std::int64_t items) {
+  Links links(comm, items);
+  SparsePattern pattern = SparsePattern::read(file, "neighbor_", items, links.own, items);
+  const std::vector<float> weights = pattern.read_values<float>(file, "neighbor_weights");
+  links.offsets = std::move(pattern.offsets);
+  links.cells.reserve(weights.size());
+  for (std::size_t at = 0; at < weights.size(); ++at)
+    links.cells.push_back({pattern.columns[at], weights[at]});
+  return links;
 }
 
 template <class Scalar>
@@ -67,12 +90,18 @@ void read_sides(const Communicator& comm, const io::TensorFile& file, ModelData&
   model.parameters = sides;
 }
 
+std::vector<char> read_marks(const io::TensorFile& file, const std::string& name,
+                             std::int64_t count, Range own) {
+  std::vector<char> marks(own.size());
+  if (file.has(name))
+    file.read(name, {count}, own.begin, std::span(marks));
+  return marks;
+}
+
 /// An ALS model from before the history has no marks, but its unused ids have vectors of zeros.
 std::vector<char> read_unused(const io::TensorFile& file, const ModelData& model, Side side,
                               Range own) {
-  std::vector<char> marks(own.size());
-  if (const std::string name = name_of(side) + "_unused"; file.has(name))
-    file.read(name, {model.ids[side].count()}, own.begin, std::span(marks));
+  std::vector<char> marks = read_marks(file, name_of(side) + "_unused", model.ids[side].count(), own);
   const auto mark_zeros = [&](const auto& sides) {
     for (std::size_t i = 0; i < marks.size(); ++i)
       marks[i] =
@@ -88,11 +117,14 @@ std::vector<char> read_unused(const io::TensorFile& file, const ModelData& model
 template <class Use>
 void with_file_contents(const ModelData& model, Use use) {
   with_tensors(model, [&](std::vector<io::TensorPart> parts, const io::Metadata& metadata) {
+    const auto add_marks = [&](const std::string& name, Side side, const UnusedIds& marks) {
+      if (const std::int64_t count = model.ids[side].count(); marks.count > 0)
+        parts.push_back(io::tensor_part<char>(
+            name, {count}, communicator_of(model.context).share(count).begin, marks.own));
+    };
     for (const Side side : both_sides)
-      if (const std::int64_t count = model.ids[side].count(); model.unused[side].count > 0)
-        parts.push_back(io::tensor_part<char>(name_of(side) + "_unused", {count},
-                                              communicator_of(model.context).share(count).begin,
-                                              model.unused[side].own));
+      add_marks(name_of(side) + "_unused", side, model.unused[side]);
+    add_marks("column_cold", Side::columns, model.cold_columns);
     use(parts, metadata);
   });
 }
@@ -102,6 +134,7 @@ Model model_in(const Context& context, const io::TensorFile& file,
                const std::function<io::TensorFile()>& open_history) {
   const Communicator& comm = communicator_of(context);
   auto model = std::make_shared<ModelData>(ModelData{context, {}, {}, 0, 0, 1, file.metadata()});
+  std::vector<char> cold;
   comm.agree([&] {
     file.read("mean", {1}, 0, std::span(&model->mean, 1));
     file.read("scale", {1}, 0, std::span(&model->scale, 1));
@@ -109,7 +142,12 @@ Model model_in(const Context& context, const io::TensorFile& file,
       read_sides<float>(comm, file, *model);
     else
       read_sides<double>(comm, file, *model);
+    const std::int64_t items = model->ids.columns.count();
+    if (file.has("neighbor_offsets"))
+      model->neighbors = std::make_shared<Links>(read_neighbors(comm, file, items));
+    cold = read_marks(file, "column_cold", items, comm.share(items));
   });
+  model->cold_columns = UnusedIds::of(comm, std::move(cold));
   for (const Side side : both_sides) {
     std::vector<char> marks;
     comm.agree(

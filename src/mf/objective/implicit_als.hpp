@@ -4,6 +4,7 @@
 #include "mf/objective/objective.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
 // Implicit feedback as weighted least squares over all pairs (Hu, Koren and Volinsky, 2008), with a
@@ -11,6 +12,11 @@
 namespace talus::mf {
 
 inline constexpr Objective implicit_als_objective{.method = Method::als, .implicit = true};
+
+/// Whether the values of the likes can weigh them, which those of 0 or less cannot.
+inline bool has_counts(bool has_values, std::optional<double> min_value) {
+  return has_values && min_value.value_or(1) > 0;
+}
 
 /// A pair that is absent should score 0, and has the weight 1. An entry should score 1, and has the
 /// weight 1 + `weight(count)`.

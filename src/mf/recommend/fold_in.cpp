@@ -5,7 +5,6 @@
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "data/ratings/repeats.hpp"
-#include "io/text/numbers.hpp"
 #include "mf/kernels/pair_pass.hpp"
 #include "mf/model/model_data.hpp"
 #include "mf/objective/implicit_als.hpp"
@@ -32,11 +31,17 @@ struct NewUser {
 /// Collective.
 Eigen::MatrixXd gram_of_items(const ModelData& model) {
   constexpr std::int64_t tile = 1024;
+  const std::vector<char> cold = joined(communicator_of(model.context), model.cold_columns.own);
+  const auto warm_among = [&](Range columns) { // training has seen no others
+    std::vector<io::Index> items = data::indices_in(columns);
+    std::ranges::replace_if(items, [&](io::Index item) { return !cold.empty() && cold[item] != 0; }, io::no_index);
+    return items;
+  };
   Eigen::MatrixXd gram = Eigen::MatrixXd::Zero(model.rank, model.rank);
   for (std::int64_t first = 0; first < model.ids.columns.count(); first += tile) {
     const Range columns{first, std::min(first + tile, model.ids.columns.count())};
     const std::vector<double> records =
-        fetch_records(model, Side::columns, data::indices_in(columns));
+        fetch_records(model, Side::columns, warm_among(columns));
     gram.selfadjointView<Eigen::Lower>().rankUpdate(
         Eigen::Map<const Eigen::MatrixXd>(records.data(), model.rank + 1, columns.size())
             .topRows(model.rank));
@@ -49,12 +54,10 @@ class UserFitter {
 public:
   /// Collective.
   UserFitter(const ModelData& model, bool has_values)
-      : model_(model), has_values_(has_values), objective_(model.objective()),
+      : model_(model), has_counts_(has_counts(has_values, model.number("min_value"))), objective_(model.objective()),
         width_(model.rank + 1) {
     const auto setting = [&](const std::string& name) {
-      const auto word = model.metadata.find(name);
-      const double value =
-          word == model.metadata.end() ? -1 : io::to_number(word->second).value_or(-1);
+      const double value = model.number(name).value_or(-1);
       if (value < 0 || !std::isfinite(value))
         throw Error(fmt::format("the model does not say with which {} it was trained", name));
       return value;
@@ -144,10 +147,10 @@ private:
     std::vector<io::Entry> entries(history.entries.begin(), history.entries.end());
     for (io::Index place = 0; io::Entry & entry : entries)
       entry.row = place++; // of its record
-    entries.resize(confidence_.weigh(entries, has_values_));
+    entries.resize(confidence_.weigh(entries, has_counts_));
     Eigen::MatrixXd matrix = gram_;
     Eigen::VectorXd target = Eigen::VectorXd::Zero(rank);
-    auto weight = static_cast<double>(model_.ids.columns.count());
+    double weight = model_.number("used_columns").value_or(model_.ids.columns.count());
     for (const io::Entry& entry : entries) {
       const Eigen::VectorXd item =
           Eigen::Map<const Eigen::VectorXd>(history.items + std::size_t{entry.row} * width_, rank);
@@ -191,7 +194,7 @@ private:
   }
 
   const ModelData& model_;
-  bool has_values_;
+  bool has_counts_;
   Objective objective_;
   int width_;
   PairRule<double> rule_;
@@ -222,7 +225,7 @@ Model fold_in(const Model& model, const Ratings& ratings) {
   const ModelData& old = data_of(model);
   const Communicator& comm = communicator_of(old.context);
   std::optional<Ratings> chosen;
-  if (has_returns(old.objective().method, data_of(ratings)))
+  if (has_returns(old.objective().method, old.number("min_value"), data_of(ratings)))
     data::cancel_returns(comm, data_of(chosen.emplace(ratings.copy(old.context))));
   const data::RatingsData& given = data_of(chosen ? *chosen : ratings);
   if (given.statistics.count == 0 || (!given.has_values && !old.objective().implicit))
@@ -246,6 +249,9 @@ Model fold_in(const Model& model, const Ratings& ratings) {
   result->history = keeps_history ? history : nullptr;
   result->history_fault.clear();
 
+  const auto is_no_like = [&, least = static_cast<float>(old.least_like())](const io::Entry& entry) {
+    return old.objective().implicit && given.has_values && static_cast<float>(entry.value) < least;
+  };
   const auto fit_all = [&]<class Scalar>(PerSide<SideParameters<Scalar>>& sides) {
     sides.rows = {HostMatrix<Scalar>("talus::mf::vectors", own.size(), old.rank),
                   HostVector<Scalar>("talus::mf::biases", own.size())};
@@ -256,8 +262,9 @@ Model fold_in(const Model& model, const Ratings& ratings) {
       std::vector<io::Index> items;
       for (std::int64_t user = own.begin + users.begin; user < own.begin + users.end; ++user) {
         starts.push_back(items.size());
-        std::ranges::copy(entries.columns_in(user), std::back_inserter(items));
-        known.push_back(entries.entries_in(user));
+        std::erase_if(known.emplace_back(entries.entries_in(user)), is_no_like);
+        for (const io::Entry& entry : known.back())
+          items.push_back(entry.column);
       }
 
       const std::vector<double> records = fetch_records(old, Side::columns, items);

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "data/ratings/ratings_data.hpp"
-#include "mf/recommend/top_columns.hpp"
+#include "mf/model/model_data.hpp"
+#include "mf/recommend/best_columns.hpp"
 
-// The items with the most entries, which come first, and of equals the earlier.
+// The items with the most likes, which come first, and of equals the earlier.
 namespace talus::mf {
 
 /// The `top` of the first `columns`, given any parts of their `counts` on each rank.
@@ -16,7 +17,7 @@ std::vector<ScoredColumn> first_not_among(const std::vector<ScoredColumn>& list,
                                           const std::vector<io::Index>& barred, int top);
 
 /// What a model keeps of them, for users that it lacks. Collective.
-io::Metadata record_popular(const Communicator& comm, const data::RatingsData& train);
+io::Metadata record_popular(const Communicator& comm, const data::RatingsData& train, std::optional<double> min_value);
 /// Empty if the model has no such record.
 std::vector<ScoredColumn> recorded_popular(const ModelData& model);
 

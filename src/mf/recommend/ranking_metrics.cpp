@@ -5,6 +5,7 @@
 #include "mf/objective/returns.hpp"
 #include "mf/recommend/popularity.hpp"
 #include "mf/recommend/seen.hpp"
+#include "mf/recommend/top_columns.hpp"
 
 #include <fmt/format.h>
 
@@ -40,7 +41,7 @@ std::array<double, 5> judge(const std::vector<ScoredColumn>& list,
 template <class Use>
 auto with_chosen(const ModelData& model, const Ratings& ratings, Use use) {
   const data::RatingsData& data = data_of(ratings);
-  if (!has_returns(model.objective().method, data))
+  if (!has_returns(model.objective().method, model.number("min_value"), data))
     return use(ratings);
   Ratings chosen = ratings.copy(model.context);
   data::cancel_returns(communicator_of(model.context), data_of(chosen));
@@ -61,13 +62,14 @@ public:
       more_ = chosen_by_user(model, *more);
   }
 
-  bool is_known() const { return history_ != nullptr || more_; }
+  /// Those that the neighbours go by, or null.
+  const EntriesByRow* entries() const { return history_ == nullptr && more_ ? &*more_ : history_; }
 
-  ColumnLists operator()(const std::vector<io::Index>& users) const {
+  ColumnLists operator()(const std::vector<io::Index>& users, double least = -HUGE_VAL) const {
     ColumnLists lists =
-        history_ != nullptr ? history_->columns_of(comm_, users) : ColumnLists(users.size());
+        history_ != nullptr ? history_->columns_of(comm_, users, least) : ColumnLists(users.size());
     if (more_)
-      unite(lists, more_->columns_of(comm_, users));
+      unite(lists, more_->columns_of(comm_, users, least));
     return lists;
   }
 
@@ -97,7 +99,7 @@ RankingMetrics measure_lists(const ModelData& model, int top, const EntriesByRow
   std::vector<bool> is_listed(own_items.size());
   in_batches(model, held_out.rows, top, [&](Range own) {
     auto [measured, seens] = audience(own);
-    const ColumnLists tests = held_out.columns_of(comm, measured);
+    const ColumnLists tests = held_out.columns_of(comm, measured, model.least_like());
     std::vector<io::Index> users;
     ColumnLists relevant;
     ColumnLists excluded;
@@ -152,12 +154,16 @@ MakeLists first_unseen_of(std::vector<ScoredColumn> popular, int top) {
 }
 
 RankingMetrics measure_model(const ModelData& model, int top, const EntriesByRow& held_out,
-                             const Seen& seen) {
-  const ColumnSearch search(model, Likeness::prediction, model.ids.rows.count(),
+                             const Seen& seen, Order order) {
+  const bool with_neighbors = uses_neighbors(model, order) && seen.entries() != nullptr;
+  const ColumnSearch search(model, Likeness::prediction, model.ids.rows.count(), with_neighbors,
                             allowed_columns(model));
   return measure_lists(model, top, held_out, known_users(model, seen),
                        [&](const std::vector<io::Index>& users, const ColumnLists& excluded) {
-                         return search.best(top, users, excluded);
+                         std::optional<NeighborScores> neighbors;
+                         if (with_neighbors)
+                           neighbors = NeighborScores::of_users(model, *seen.entries(), users);
+                         return search.best(top, users, excluded, neighbors);
                        });
 }
 
@@ -170,12 +176,12 @@ RankingMetrics measure_popular(const ModelData& model, int top, const EntriesByR
     counts.push_back({0, column});
   std::int64_t longest = 0;
   in_batches(model, model.ids.rows.count(), top, [&](Range own) {
-    for (const std::vector<io::Index>& columns : seen(data::indices_in(own))) {
+    for (const std::vector<io::Index>& columns : seen(data::indices_in(own)))
       longest = std::max(longest, std::ssize(columns));
-      for (const io::Index column : columns)
+    for (const std::vector<io::Index>& likes : seen(data::indices_in(own), model.least_like()))
+      for (const io::Index column : likes)
         if (column < items)
           counts[column].score += 1;
-    }
   });
   return measure_lists(
       model, top, held_out, known_users(model, seen),
@@ -210,7 +216,7 @@ RankingMetrics measure_ranking(const Model& model, int top, const Ratings& test,
                                const Ratings* seen) {
   const ModelData& data = data_of(model);
   const EntriesByRow held_out = chosen_by_user(data, test);
-  return measure_model(data, top, held_out, Seen(data, seen));
+  return measure_model(data, top, held_out, Seen(data, seen), Order::choice);
 }
 
 RankingMetrics measure_popularity(const Model& model, int top, const Ratings& test,
@@ -252,20 +258,20 @@ void report_lists(const ListAssessment& lists, int top, const Observer& observer
 } // namespace
 
 ListAssessment assess_lists(const Model& model, int top, const Ratings& test, const Ratings* seen,
-                            const Observer& observer) {
+                            const Observer& observer, Order order) {
   const ModelData& data = data_of(model);
   const EntriesByRow held_out = chosen_by_user(data, test);
   const Seen known(data, seen);
-  ListAssessment result{measure_model(data, top, held_out, known)};
+  ListAssessment result{measure_model(data, top, held_out, known, order)};
   result.new_users = measure_new_users(data, top, test);
-  if (known.is_known())
+  if (known.entries() != nullptr)
     result.popular = measure_popular(data, top, held_out, known);
   if (result.popular && result.model.ndcg <= result.popular->ndcg)
     result.shortfall = fmt::format(
         "on the test entries, the model is no better than the trivial predictor: its NDCG is "
         "{:.4f}, and always the most popular items have {:.4f}{}",
         result.model.ndcg, result.popular->ndcg,
-        model.is_implicit() ? "" : "; it predicts ratings, so for lists give `.method = als`");
+        model.is_implicit() || uses_neighbors(data, order) ? "" : "; it predicts ratings, so for lists give `.method = als`");
   report_lists(result, top, observer);
   return result;
 }

@@ -3,6 +3,7 @@
 #include "io/text/fields.hpp"
 #include "mf/recommend/popularity.hpp"
 #include "mf/recommend/seen.hpp"
+#include "mf/recommend/top_columns.hpp"
 
 #include <talus/core/error.hpp>
 
@@ -11,8 +12,13 @@
 namespace talus::mf {
 namespace {
 
-using Excluded = std::function<ColumnLists(const std::vector<io::Index>& indices,
-                                           const std::vector<std::string>& names)>;
+/// What is known of a batch of queries, beside their vectors.
+struct Background {
+  ColumnLists excluded;
+  std::optional<NeighborScores> neighbors;
+};
+using FindBackground = std::function<Background(const std::vector<io::Index>& indices,
+                                                const std::vector<std::string>& names)>;
 
 /// The indices of this rank's `ids`. With `tolerated`, an unknown one is `no_index`.
 std::vector<io::Index> find_queried(const ModelData& model, Side side,
@@ -32,7 +38,7 @@ std::vector<io::Index> find_queried(const ModelData& model, Side side,
   return indices;
 }
 
-void answer(const ModelData& model, Likeness likeness, const Query& query, const Excluded& excluded,
+void answer(const ModelData& model, Likeness likeness, const Query& query, bool with_neighbors, const FindBackground& background_of,
             const SuggestionsCallback& take) {
   const Communicator& comm = communicator_of(model.context);
   const Side side = likeness == Likeness::cosine ? Side::columns : Side::rows;
@@ -55,7 +61,7 @@ void answer(const ModelData& model, Likeness likeness, const Query& query, const
   std::erase_if(popular,
                 [&](ScoredColumn item) { return !allowed.empty() && allowed[item.column] == 0; });
 
-  const ColumnSearch search(model, likeness, count, allowed);
+  const ColumnSearch search(model, likeness, count, with_neighbors, allowed);
   std::size_t next_chosen = 0;
   in_batches(model, count, query.top, [&](Range own) {
     std::vector<io::Index> queries = data::indices_in(own);
@@ -66,8 +72,8 @@ void answer(const ModelData& model, Likeness likeness, const Query& query, const
       names.push_back(own_ids[next_chosen]);
     }
     queries = without_unused(model, side, std::move(queries));
-    const ColumnLists barred = excluded(queries, names);
-    auto lists = search.best(query.top, queries, barred);
+    const auto [barred, neighbors] = background_of(queries, names);
+    auto lists = search.best(query.top, queries, barred, neighbors);
     std::vector<io::Index> columns;
     for (std::size_t q = 0; q < lists.size(); ++q) {
       if (queries[q] == io::no_index)
@@ -104,27 +110,35 @@ std::int64_t recommend(const Model& model, const Query& query, const Ratings* se
   } else if (seen != nullptr && data_of(*seen).statistics.count > 0) {
     given = by_user(data, *seen);
   }
-  const auto excluded = [&](const std::vector<io::Index>& users,
-                            const std::vector<std::string>& names) {
-    ColumnLists lists =
-        history != nullptr ? history->columns_of(comm, users) : ColumnLists(users.size());
+  const bool with_neighbors = uses_neighbors(data, query.by) && (data.history || given);
+  const auto background_of = [&](const std::vector<io::Index>& users,
+                                 const std::vector<std::string>& names) {
+    const auto in_given = by_name ? data_of(*seen).rows.ids.find(comm, names) : users;
+    Background known{history != nullptr ? history->columns_of(comm, users) : ColumnLists(users.size()), std::nullopt};
     if (given)
-      unite(lists,
-            given->columns_of(comm, by_name ? data_of(*seen).rows.ids.find(comm, names) : users));
-    return lists;
+      unite(known.excluded, given->columns_of(comm, in_given));
+    if (with_neighbors && data.history)
+      known.neighbors = NeighborScores::of_users(data, *data.history, users);
+    else if (with_neighbors && given)
+      known.neighbors = NeighborScores::of_users(data, *given, in_given);
+    return known;
   };
-  answer(data, Likeness::prediction, query, excluded, take);
+  answer(data, Likeness::prediction, query, with_neighbors, background_of, take);
   return given ? given->unknown_ids : 0;
 }
 
 void similar_items(const Model& model, const Query& query, const SuggestionsCallback& take) {
-  const auto themselves = [](const std::vector<io::Index>& items, const std::vector<std::string>&) {
-    ColumnLists lists;
+  const bool with_neighbors = model.has_neighbors() && model.is_implicit();
+  const auto background_of = [&](const std::vector<io::Index>& items,
+                                 const std::vector<std::string>&) {
+    Background known;
     for (const io::Index item : items)
-      lists.push_back({item});
-    return lists;
+      known.excluded.push_back({item});
+    if (with_neighbors)
+      known.neighbors = NeighborScores::of_items(data_of(model), items);
+    return known;
   };
-  answer(data_of(model), Likeness::cosine, query, themselves, take);
+  answer(data_of(model), Likeness::cosine, query, with_neighbors, background_of, take);
 }
 
 } // namespace talus::mf

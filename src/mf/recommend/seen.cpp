@@ -50,6 +50,12 @@ const EntriesByRow* history_to_exclude(const ModelData& model, bool has_substitu
   return model.history.get();
 }
 
+bool uses_neighbors(const ModelData& model, Order order) {
+  if (order == Order::rating && model.objective().implicit)
+    throw OptionError("`.by = rating` needs a model of ratings, and this one is for lists alone");
+  return order == Order::choice && model.neighbors;
+}
+
 std::vector<char> allowed_columns(const ModelData& model, const Query& query) {
   const UnusedIds& unused = model.unused.columns;
   if (!query.only_items && query.skip_items.empty() && unused.count == 0)
@@ -63,12 +69,7 @@ std::vector<char> allowed_columns(const ModelData& model, const Query& query) {
   };
   mark(query.only_items.value_or(std::vector<std::string>()), 1);
   if (unused.count > 0) {
-    std::vector<char> marks(allowed.size());
-    std::ranges::copy(unused.own, marks.begin() + comm.share(std::ssize(marks)).begin);
-    comm::share_with_all(comm, std::as_bytes(std::span(unused.own)), [&](int rank) {
-      const Range part = share(std::ssize(marks), rank, comm.size());
-      return std::as_writable_bytes(std::span(marks).subspan(part.begin, part.size()));
-    });
+    const std::vector<char> marks = joined(comm, unused.own);
     std::ranges::transform(allowed, marks, allowed.begin(), [](char is_allowed, char mark) {
       return mark != 0 ? char{0} : is_allowed;
     });

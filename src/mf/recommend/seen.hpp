@@ -16,6 +16,10 @@ EntriesByRow by_user(const ModelData& model, const Ratings& ratings);
 /// caller `has_substitute`.
 const EntriesByRow* history_to_exclude(const ModelData& model, bool has_substitute);
 
+/// Whether lists in this `order` have the scores of neighbours, if the users' likes are known.
+/// Throws an OptionError for an order that the model does not have. Not collective.
+bool uses_neighbors(const ModelData& model, Order order);
+
 /// For each column, whether a list may have it. Empty if any may.
 std::vector<char> allowed_columns(const ModelData& model, const Query& query = {});
 

@@ -1,11 +1,11 @@
 #include "mf/recommend/top_columns.hpp"
 
 #include "blas/gemm.hpp"
-#include "blas/gemv.hpp"
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "core/kokkos/sort.hpp"
 #include "core/util/require.hpp"
+#include "mf/recommend/pruned_search.hpp"
 
 #include <fmt/format.h>
 
@@ -17,20 +17,6 @@ namespace {
 
 constexpr std::int64_t longest_tile = 1024;
 constexpr std::int64_t tile_values = std::int64_t{1} << 20;
-
-KOKKOS_INLINE_FUNCTION double dot_of(const double* x, const double* y, std::int64_t width) {
-  double sum = 0;
-  std::int64_t f = 0;
-  for (; f + 4 <= width; f += 4)
-    sum += (x[f] * y[f] + x[f + 1] * y[f + 1]) + (x[f + 2] * y[f + 2] + x[f + 3] * y[f + 3]);
-  for (; f < width; ++f)
-    sum += x[f] * y[f];
-  return sum;
-}
-
-KOKKOS_INLINE_FUNCTION double norm_of(const double* x, std::int64_t width) {
-  return std::sqrt(dot_of(x, x, width));
-}
 
 /// For cosines, it drops the biases and keeps only the directions.
 SearchVectors to_backend(const ExecutionSpace& space, std::vector<double> records,
@@ -54,35 +40,6 @@ SearchVectors to_backend(const ExecutionSpace& space, std::vector<double> record
           longest};
 }
 
-/// Stands for no column, and ranks below all.
-constexpr ScoredColumn vacancy{-std::numeric_limits<double>::infinity(), io::no_index};
-
-KOKKOS_INLINE_FUNCTION bool ranks_higher(ScoredColumn a, ScoredColumn b) {
-  return a.score != b.score ? a.score > b.score : a.column < b.column;
-}
-
-/// Puts `candidate` in the place of the worst of `heap`, which is in front.
-KOKKOS_INLINE_FUNCTION void replace_worst(ScoredColumn* heap, std::int64_t size,
-                                          ScoredColumn candidate) {
-  std::int64_t at = 0;
-  for (std::int64_t child = 1; child < size; child = 2 * at + 1) {
-    child += child + 1 < size && ranks_higher(heap[child], heap[child + 1]) ? 1 : 0;
-    if (!ranks_higher(candidate, heap[child]))
-      break;
-    heap[at] = heap[child];
-    at = child;
-  }
-  heap[at] = candidate;
-}
-
-/// How far a dot product in single precision can be from the true one.
-KOKKOS_INLINE_FUNCTION double rounding_bound(std::int64_t width, double norm, double other_norm) {
-  constexpr double safe_norm = 1e15;
-  if (norm < safe_norm && other_norm < safe_norm)
-    return static_cast<double>(width + 4) * 0x1p-23 * norm * other_norm + 1 / safe_norm;
-  return HUGE_VAL;
-}
-
 /// Offers the columns of a tile to each query's heap of the best so far.
 struct PickBest {
   SearchVectors asking;
@@ -94,6 +51,8 @@ struct PickBest {
   ScoredColumn* heaps;
   std::int64_t top;
   const char* allowed; ///< may be null
+  const std::int64_t* first_added;
+  const Link* added; ///< by the neighbours
 
   KOKKOS_FUNCTION bool is_excluded(std::int64_t query, io::Index column) const {
     const std::int64_t end = first_excluded[query + 1];
@@ -109,29 +68,52 @@ struct PickBest {
     const float* rough = rough_scores + query * count;
     ScoredColumn* heap = heaps + query * top;
     const double slack = rounding_bound(width, norm_of(own, width), tile.longest);
-    double bar = heap->score - slack;
-    for (std::int64_t j = 0; j < count; ++j) {
+    const auto offer = [&](std::int64_t j, double more) {
       const auto column = static_cast<io::Index>(first_column + j);
-      if (rough[j] < bar || (allowed != nullptr && allowed[column] == 0) ||
-          is_excluded(query, column))
-        continue;
-      const ScoredColumn candidate{dot_of(own, tile.exact.data() + j * width, width), column};
+      if ((allowed != nullptr && allowed[column] == 0) || is_excluded(query, column))
+        return;
+      const ScoredColumn candidate{dot_of(own, tile.exact.data() + j * width, width) + more, column};
       if (ranks_higher(candidate, *heap)) // never for a NaN
         replace_worst(heap, top, candidate);
-      bar = heap->score - slack;
+    };
+    const std::int64_t end = first_added[query + 1];
+    std::int64_t at = partition_point(first_added[query], end,
+                                      [&](std::int64_t i) { return added[i].column < first_column; });
+    for (std::int64_t j = 0; j < count; ++j) {
+      const std::int64_t next = at < end ? added[at].column - first_column : count;
+      for (double bar = heap->score - slack; j < next && j < count; ++j)
+        if (!(rough[j] < bar)) {
+          offer(j, 0);
+          bar = heap->score - slack;
+        }
+      if (j == count)
+        break;
+      if (const double more = added[at++].weight; !(rough[j] + slack + more < heap->score))
+        offer(j, more);
     }
   }
 };
 
-template <class Scalar>
-double longest_of(const HostMatrix<Scalar>& vectors) {
-  std::vector<double> vector(vectors.extent(1));
-  double longest = 0;
-  for (std::size_t i = 0; i < vectors.extent(0); ++i) {
-    std::copy_n(&vectors(i, 0), vector.size(), vector.begin());
-    longest = std::max(longest, norm_of(vector.data(), std::ssize(vector)));
+/// The scores of the neighbours that are not 0, for each query. Returns where those of each start.
+std::vector<std::int64_t> list_scores(const NeighborScores* neighbors, std::int64_t queries,
+                                      std::int64_t items, std::vector<Link>& all) {
+  std::vector<std::vector<Link>> lists(queries);
+  const int threads = neighbors != nullptr ? host_threads() : 0;
+  run_on_workers("talus::mf::neighbor_scores", threads, threads, [&](int thread) {
+    std::vector<float> scores(items);
+    for (std::int64_t q = thread; q < queries; q += threads) {
+      neighbors->add(q, scores.data());
+      for (io::Index item = 0; item < items; ++item)
+        if (scores[item] != 0)
+          lists[q].push_back({item, std::exchange(scores[item], 0)});
+    }
+  });
+  std::vector<std::int64_t> starts{0};
+  for (const std::vector<Link>& list : lists) {
+    all.insert(all.end(), list.begin(), list.end());
+    starts.push_back(std::ssize(all));
   }
-  return longest;
+  return starts;
 }
 
 std::int64_t queries_in_batch(const ModelData& model, int top) {
@@ -152,10 +134,11 @@ void in_batches(const ModelData& model, std::int64_t count, int top,
   }
 }
 
-ColumnSearch::ColumnSearch(const ModelData& model, Likeness likeness, std::int64_t queries,
+ColumnSearch::ColumnSearch(const ModelData& model, Likeness likeness, std::int64_t queries, bool with_neighbors,
                            std::vector<char> allowed)
     : model_(model), cosine_(likeness == Likeness::cosine),
-      is_direct_(queries <= 8 && !cosine_ && model.context.size() == 1),
+      is_direct_(!cosine_ && model.context.size() == 1 &&
+ (queries <= 8 || (with_neighbors && !traits_of(model.context).teams))),
       allowed_(std::move(allowed)), tile_length_(queries_in_batch(model, 1)) {
   if (is_direct_)
     return;
@@ -169,38 +152,6 @@ ColumnSearch::ColumnSearch(const ModelData& model, Likeness likeness, std::int64
     kept_.push_back(fetch_tile(std::ssize(kept_), true));
 }
 
-void ColumnSearch::search_directly(const std::vector<double>& asking, const ColumnLists& excluded,
-                                   std::span<ScoredColumn> heaps) const {
-  const std::int64_t width = model_.rank + 1;
-  const std::int64_t length = excluded.empty() ? 0 : std::ssize(heaps) / std::ssize(excluded);
-  std::vector<double> record(width);
-  const auto search = [&]<class Scalar>(const PerSide<SideParameters<Scalar>>& sides) {
-    const SideParameters<Scalar>& columns = sides.columns;
-    if (!model_.longest_column)
-      model_.longest_column = longest_of(columns.vectors);
-    std::vector<Scalar> rough(columns.vectors.extent(0));
-    for (std::int64_t q = 0; q < std::ssize(excluded) && length > 0; ++q) {
-      const double* own = &asking[q * width];
-      blas::multiply_on_host<Scalar>(columns.vectors, std::vector<Scalar>(own, own + width - 1),
-                                     rough);
-      const double slack = rounding_bound(width, norm_of(own, width - 1), *model_.longest_column);
-      ScoredColumn* heap = &heaps[q * length];
-      for (io::Index column = 0; column < rough.size(); ++column) {
-        const double bias = columns.biases(column);
-        if (rough[column] + slack + bias + 0x1p-50 * std::fabs(bias) < heap->score ||
-            (!allowed_.empty() && allowed_[column] == 0) ||
-            std::ranges::binary_search(excluded[q], column))
-          continue;
-        *std::copy_n(&columns.vectors(column, 0), model_.rank, record.data()) = bias;
-        if (const ScoredColumn candidate{dot_of(own, record.data(), width), column};
-            ranks_higher(candidate, *heap))
-          replace_worst(heap, length, candidate);
-      }
-    }
-  };
-  std::visit(search, model_.parameters);
-}
-
 SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {
   const std::int64_t first = number * tile_length_;
   const std::int64_t end = std::min(first + tile_length_, model_.ids.columns.count());
@@ -211,7 +162,7 @@ SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {
 }
 
 std::vector<ScoredColumn> ColumnSearch::search_tiles(std::vector<double> records,
-                                                     const ColumnLists& excluded,
+                                                     const ColumnLists& excluded, const NeighborScores* neighbors,
                                                      std::int64_t length) const {
   const ExecutionSpace& space = model_.context.space();
   const std::int64_t count = std::ssize(excluded);
@@ -224,6 +175,10 @@ std::vector<ScoredColumn> ColumnSearch::search_tiles(std::vector<double> records
   const SearchVectors asking = to_backend(space, std::move(records), model_.rank + 1, cosine_);
   const auto starts = copy_to_device(space, "talus::mf::excluded", first_excluded);
   const auto barred = copy_to_device(space, "talus::mf::excluded", all_excluded);
+  std::vector<Link> all_added;
+  const auto first_added = copy_to_device(space, "talus::mf::added",
+      list_scores(neighbors, count, model_.ids.columns.count(), all_added));
+  const auto added = copy_to_device(space, "talus::mf::added", all_added);
   const auto scores = allocate<Vector<float>>(space, "talus::mf::scores", count * tile_length_);
   const auto heaps = allocate<Vector<ScoredColumn>>(space, "talus::mf::best", count * length);
   Kokkos::deep_copy(space, heaps, ScoredColumn{vacancy});
@@ -234,14 +189,14 @@ std::vector<ScoredColumn> ColumnSearch::search_tiles(std::vector<double> records
                    Matrix<float>(scores.data(), count, tile.rough.extent(0)));
     for_each_span("talus::mf::pick_best", space, count, {1, tile_length_},
                   PickBest{asking, tile, n * tile_length_, scores.data(), starts.data(),
-                           barred.data(), heaps.data(), length, device_allowed_.data()});
+                           barred.data(), heaps.data(), length, device_allowed_.data(), first_added.data(), added.data()});
   }
   return copy_to_host(space, heaps);
 }
 
 std::vector<std::vector<ScoredColumn>> ColumnSearch::best(int top,
                                                           const std::vector<io::Index>& queries,
-                                                          const ColumnLists& excluded) const {
+                                                          const ColumnLists& excluded, const std::optional<NeighborScores>& neighbors) const {
   KOKKOS_EXPECTS(top >= 0 && excluded.size() == queries.size());
   const ProfilingRegion region("talus::mf::search_items");
   const std::int64_t count = std::ssize(queries);
@@ -251,10 +206,11 @@ std::vector<std::vector<ScoredColumn>> ColumnSearch::best(int top,
   for (std::int64_t q = 0; q < count; ++q)
     biases[q] = std::exchange(records[q * (model_.rank + 1) + model_.rank], 1);
   std::vector<ScoredColumn> found(is_direct_ ? count * length : 0, vacancy);
+  const NeighborScores* added = neighbors ? &*neighbors : nullptr;
   if (is_direct_)
-    search_directly(records, excluded, found);
+    PrunedSearch{records, excluded, allowed_, added}.run(model_, found);
   else
-    found = search_tiles(std::move(records), excluded, length);
+    found = search_tiles(std::move(records), excluded, added, length);
 
   std::vector<std::vector<ScoredColumn>> lists(count);
   for (std::int64_t q = 0; q < count; ++q) {
@@ -262,8 +218,10 @@ std::vector<std::vector<ScoredColumn>> ColumnSearch::best(int top,
                          [](ScoredColumn entry) { return entry.column != io::no_index; });
     std::ranges::sort(lists[q], ranks_higher);
     for (ScoredColumn& entry : lists[q])
-      entry.score = cosine_ ? std::clamp(entry.score, -1.0, 1.0)
-                            : model_.mean + model_.scale * (entry.score + biases[q]);
+      if (cosine_)
+        entry.score = std::clamp(neighbors ? entry.score / 2 : entry.score, -1.0, 1.0);
+      else if (!neighbors || model_.objective().implicit) // or else it is no rating
+        entry.score = model_.mean + model_.scale * (entry.score + biases[q]);
   }
   return lists;
 }

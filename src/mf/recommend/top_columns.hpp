@@ -1,13 +1,9 @@
 #pragma once
 
-#include "mf/model/model_data.hpp"
+#include "mf/recommend/best_columns.hpp"
+#include "mf/recommend/neighbor_scores.hpp"
 
 namespace talus::mf {
-
-struct ScoredColumn {
-  double score;
-  io::Index column;
-};
 
 enum class Likeness : std::uint8_t {
   prediction, ///< of a row for the column
@@ -30,33 +26,31 @@ struct SearchVectors {
 ///
 /// The columns pass by in tiles. A GEMM in single precision finds those that could be among the
 /// best, and only they are scored in double, so the result does not depend on the BLAS. The first
-/// tiles are kept between batches: 1.5 GiB of them on a GPU, and 100 MB on a CPU.
+/// tiles are kept between batches: 1.5 GiB of them on a GPU, and 100 MB on a CPU. One rank alone has a
+/// PrunedSearch instead, for a few queries, and on a CPU beside neighbours.
 class ColumnSearch {
 public:
   /// For so many `queries` in all. Unless empty, `allowed` says for each column whether it may be
   /// found. `model` must outlive it.
-  ColumnSearch(const ModelData& model, Likeness likeness, std::int64_t queries,
+  ColumnSearch(const ModelData& model, Likeness likeness, std::int64_t queries, bool with_neighbors,
                std::vector<char> allowed = {});
 
   /// For each of this rank's `queries`, the `top` best columns that are not in its ascending list
-  /// of `excluded` ones.
+  /// of `excluded` ones. Any `neighbors` add their scores.
   std::vector<std::vector<ScoredColumn>>
   best(int top, const std::vector<io::Index>& queries,
-       const std::vector<std::vector<io::Index>>& excluded) const;
+       const ColumnLists& excluded, const std::optional<NeighborScores>& neighbors) const;
 
 private:
   /// A rank that does not want it gets an empty one.
   SearchVectors fetch_tile(std::int64_t number, bool wanted) const;
 
-  /// Fills the `heaps` of the `asking` records.
-  void search_directly(const std::vector<double>& asking, const ColumnLists& excluded,
-                       std::span<ScoredColumn> heaps) const;
   std::vector<ScoredColumn> search_tiles(std::vector<double> records, const ColumnLists& excluded,
-                                         std::int64_t length) const;
+                                         const NeighborScores* neighbors, std::int64_t length) const;
 
   const ModelData& model_;
   bool cosine_;
-  bool is_direct_; ///< whether a few queries go through the model itself, with no tiles
+  bool is_direct_; ///< whether it is a PrunedSearch, with no tiles
   std::vector<char> allowed_;
   Vector<const char> device_allowed_;
   std::int64_t tile_length_;

@@ -45,13 +45,56 @@ std::string feedback_in(const RatingsSummary& data) {
              : "";
 }
 
+/// Whether the values are on a scale of liking. Counts crowd at their low end, whatever they are
+/// called. Collective.
+bool are_stars(const Communicator& comm, const data::RatingsData& train, Method method) {
+  const data::ValueStatistics& values = train.statistics;
+  const data::Meaning name = data::meaning_of(train.headings.size() > 2 ? train.headings[2] : "");
+  const bool is_named = name.role == data::Role::value && name.certainty > data::doubtful_name;
+  if (!train.has_values || values.deviation == 0 || name.numbers == data::Numbers::counts ||
+      std::max(values.maximum, -values.minimum) > (is_named ? 100 : 10) ||
+      values.mean < values.minimum + 0.3 * (values.maximum - values.minimum))
+    return false;
+  if (is_named || method == Method::recommender)
+    return true;
+  std::int64_t odd = 0;
+  train.entries.for_each([&](const io::Entry& entry) {
+    odd += 2 * entry.value != std::floor(2 * entry.value) ? 1 : 0;
+  });
+  return comm.sum(odd) == 0;
+}
+
 } // namespace
 
 Options inherit_options(const Context& context, Options options, const Model* start) {
   if (const auto words = train::resumed_options(communicator_of(context), options.checkpoint, "mf"))
     return inherit(options, upgrade(*words), Scope::resumed);
-  if (start != nullptr)
-    return inherit(options, train::without_chosen(upgrade(data_of(*start).metadata)), Scope::model);
+  if (start == nullptr)
+    return options;
+  io::Metadata words = data_of(*start).metadata;
+  words.emplace("neighbors", Option::unset); // they are fitted anew, so any model can gain them
+  return inherit(options, train::without_chosen(upgrade(words)), Scope::model);
+}
+
+Options choose_for_lists(const Communicator& comm, const data::RatingsData& train, Options options,
+                         std::vector<std::string>& notes) {
+  constexpr int usual_neighbors = 100;
+  const data::ValueStatistics& values = train.statistics;
+  if (!options.min_value && options.method != Method::adapm && are_stars(comm, train, options.method)) {
+    const double lowest = std::min(0.0, values.minimum);
+    options.min_value = lowest + 7 * (values.maximum - lowest) / 10;
+    if (is_implicit(options.method))
+      notes.push_back(fmt::format("the values are ratings, so only those of {:g} or more are likes; see `.min_value`",
+                                  *options.min_value));
+  }
+  if (options.min_value && !train.has_values)
+    throw OptionError(fmt::format("{}: the entries have no values for `.min_value`", train.source));
+  if (options.min_value && *options.min_value > values.maximum)
+    throw OptionError(fmt::format("{}: `.min_value` is {:g}, but the highest value is {:g}",
+                                  train.source, *options.min_value, values.maximum));
+  const bool gets_neighbors = options.method == Method::als ||
+                              (options.method == Method::recommender && options.min_value && options.history);
+  options.neighbors = options.neighbors.value_or(gets_neighbors ? usual_neighbors : 0);
   return options;
 }
 

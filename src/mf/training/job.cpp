@@ -99,6 +99,8 @@ private:
       throw OptionError("`.top` needs a test set; give `.test` or `.fraction`");
     files.other_outputs = model_files(context, job.model, job.options.history);
     files.other_outputs.erase(files.other_outputs.begin());
+    for (const Input<Ratings>* features : {&job.user_features, &job.item_features})
+      std::ranges::copy(features->paths, std::back_inserter(files.inputs));
     for (const char* name : {"W.mma", "H.mma"}) {
       if (adapm.reads_factors)
         files.inputs.push_back(adapm.dataset + name);
@@ -123,6 +125,21 @@ private:
                     : als && options.patience > 0 &&
                           train::is_open(options.given, "ndcg_top", options.ndcg_top, 0))
       options.ndcg_top = top_ > 0 ? top_ : 10;
+  }
+
+  void read_features_of(Side side, Input<Ratings> input, Ratings& train) {
+    if (input.empty())
+      return;
+    ReadOptions reading{.text = {.encoding = job.inputs.reading.text.encoding}};
+    if (!data_.headings.empty())
+      reading.trained_on = {data_.headings.at(static_cast<std::size_t>(side))};
+    if (!input.make) {
+      reading.more_paths.assign(input.paths.begin() + 1, input.paths.end());
+      input.make = [path = input.paths[0]](const Context& ranks, const ReadOptions& options) {
+        return read_features(ranks, path, options);
+      };
+    }
+    add_features(train, side, read_input(context, input, reading, observer));
   }
 
   Sets read() override {
@@ -162,6 +179,8 @@ private:
     if (!job.options.history &&
         (listed_ || (job.seen != nullptr && is_implicit(job.options.method))))
       seen_ = sets.train.copy(context);
+    read_features_of(Side::rows, job.user_features, sets.train);
+    read_features_of(Side::columns, job.item_features, sets.train);
     return sets;
   }
 
@@ -193,6 +212,8 @@ private:
       layout = options.confidence > 0
                    ? fmt::format("als with confidence {:.3g}", options.confidence)
                    : "als";
+    if (options.neighbors > 0)
+      layout += fmt::format(", {} neighbours", options.neighbors.value_or(0));
     observer.report(fmt::format("rank {}, {}, seed {}, {}, on {} x {} (ranks x threads)",
                                 options.rank, name_in(precision_names, options.precision),
                                 options.seed, layout, context.size(), context.threads()));
@@ -201,6 +222,8 @@ private:
             {"entries", data_.entries},
             {"read_seconds", read_seconds_},
             {"windows", dsgd || als ? Json() : Json(options.windows)},
+            {"neighbors", options.neighbors.value_or(0)},
+            {"min_value", to_json(options.min_value)},
             {"method", name_in(method_names, options.method)},
             {"confidence", options.confidence > 0 ? Json(options.confidence) : Json()}};
   }
@@ -268,6 +291,10 @@ void add_options(OptionTable& table, Job& job) {
   table.add("top", &job.top, "Measure lists of N items at the end [0: no; als and bpr: 10]");
   table.add("stop_on", &job.stop_on, std::array{"loss", "ndcg"},
             "What `.patience` goes by; ndcg is logged each epoch [loss; als: ndcg]");
+  table.add("item_features", &job.item_features.paths, "A table of items, so that those without entries get a vector too")
+      .as(Option::Kind::paths).in(Scope::rank);
+  table.add("user_features", &job.user_features.paths, "The same for users")
+      .as(Option::Kind::paths).in(Scope::rank);
   add_options(table, job.inputs.reading);
 
   table.section("AdaPM's files and flags", Scope::run, Audience::program);

@@ -5,6 +5,7 @@
 #include "io/text/fields.hpp"
 #include "machine/memory.hpp"
 #include "mf/layout/row_layout.hpp"
+#include "mf/neighbors/neighbors.hpp"
 #include "mf/objective/objectives.hpp"
 #include "mf/objective/returns.hpp"
 #include "mf/options.hpp"
@@ -82,7 +83,7 @@ Options complete(const Context& context, const data::RatingsData& ratings, Optio
 bool drop_returns(const Communicator& comm, Setup& setup, bool cancel) {
   const Method method = setup.options.method;
   data::RatingsData& train = data_of(setup.train);
-  const bool cancels = cancel && has_returns(method, train);
+  const bool cancels = cancel && has_returns(method, setup.options.min_value, train);
   if (cancels)
     setup.notes.emplace_back(
         train.statistics.minimum < 0
@@ -90,7 +91,7 @@ bool drop_returns(const Communicator& comm, Setup& setup, bool cancel) {
               "with 0 or less is left out"
             : "the values are counts, so entries with 0 are left out");
   for (data::RatingsData* counts : {&train, setup.test ? &data_of(*setup.test) : nullptr}) {
-    if (counts == nullptr || !has_returns(method, *counts))
+    if (counts == nullptr || !has_returns(method, setup.options.min_value, *counts))
       continue;
     if (cancel)
       data::cancel_returns(comm, *counts);
@@ -129,6 +130,57 @@ void mark_unused(const Communicator& comm, const ModelData* start, Setup& setup)
   }
 }
 
+const char* noun_of(Side side) {
+  return side == Side::rows ? "user" : "item";
+}
+
+/// Adds the ids that only the features have.
+void add_described_ids(const Communicator& comm, Side side, data::RatingsData& train) {
+  const auto& features = train.features.at(static_cast<std::size_t>(side));
+  if (!features)
+    return;
+  data::Axis& axis = side == Side::rows ? train.rows : train.columns;
+  const data::Ids& described = features->rows.ids;
+  const auto found = axis.ids.translate(comm, described, data::indices_in(comm.share(described.count())));
+  std::vector<std::string> fresh;
+  for (std::size_t i = 0; std::string& name : described.own_names(comm))
+    if (found[i++] == io::no_index)
+      fresh.push_back(std::move(name));
+  const std::int64_t count = comm.sum(std::ssize(fresh));
+  if (count == described.count())
+    throw Error(fmt::format("{}: none of its {} ids is among the {}s of {}; the first column must have them",
+                            features->source, count, noun_of(side), train.source));
+  if (count > 0)
+    add_ids(comm, described.first_number() && axis.ids.first_number()
+                      ? described : data::Ids::from_slices(comm, std::move(fresh)), axis);
+}
+
+/// Those of the items by their users, and those of ids without entries by their features. Neither
+/// depends on the epochs, so a checkpoint need not keep them.
+void find_neighbors(const Context& context, Setup& setup) {
+  const Communicator& comm = communicator_of(context);
+  const data::RatingsData& train = data_of(setup.train);
+  if (setup.options.neighbors > 0) {
+    const auto entries = setup.history && !setup.validation
+                             ? setup.history
+                             : std::make_shared<EntriesByRow>(EntriesByRow::of_own(comm, train));
+    setup.neighbors = std::make_shared<Links>(
+        fit_neighbors(context, *entries, train.columns.ids.count(), setup.options));
+  }
+  for (const Side side : both_sides) {
+    const auto& features = train.features.at(static_cast<std::size_t>(side));
+    if (!features)
+      continue;
+    const ColdStart& cold = setup.cold_starts.emplace_back(
+        comm, side, (side == Side::rows ? train.rows : train.columns).ids, setup.unused[side], *features);
+    const std::int64_t without = setup.unused[side].count;
+    setup.notes.push_back(
+        without == 0 ? fmt::format("every {} has entries, so none needs its features", noun_of(side))
+                     : fmt::format("features give a vector to {} of the {} {}s without entries",
+                                   cold.count(), without, noun_of(side)));
+  }
+}
+
 } // namespace
 
 Setup make_setup(const Context& context, Ratings train, const Options& options,
@@ -151,6 +203,8 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
   data::RatingsData& data = data_of(setup.train);
   if (old != nullptr && old->history && setup.options.history)
     setup.notes.push_back(add_history(*old, data, setup.test ? &*setup.test : nullptr));
+  if (!earlier)
+    setup.options = choose_for_lists(comm, data, setup.options, setup.notes);
   const bool cancels = drop_returns(comm, setup, !earlier || earlier->contains(returns_option));
   const Options& used = setup.options = complete(context, data, setup.options);
   if (setup.test) {
@@ -163,9 +217,11 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
   }
   if (used.ndcg_top > 0 && !setup.test && used.validation_fraction == 0)
     throw OptionError("NDCG needs a test set; give `.test` or `.fraction`");
+  for (const Side side : both_sides)
+    add_described_ids(comm, side, data);
   require_memory(comm, data, used);
 
-  setup.metadata = record_popular(comm, data);
+  setup.metadata = record_popular(comm, data, used.min_value);
   record_headings(data.headings, setup.metadata);
   setup.metadata[train::chosen_key] = chosen;
   setup.metadata[history_key] = used.history ? "kept" : "none";
@@ -181,8 +237,13 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
   mark_unused(comm, old, setup);
   if (used.history || used.ndcg_top > 0)
     setup.history = std::make_shared<EntriesByRow>(EntriesByRow::of_own(comm, data));
+  if (is_implicit(used.method) && used.min_value)
+    data::keep_from(comm, data, *used.min_value);
+  if (used.method == Method::bpr && used.min_value && setup.test) // for the test loss
+    data::keep_from(comm, data_of(*setup.test), *used.min_value);
   if (used.validation_fraction > 0)
     setup.validation = hold_out_validation(comm, data, old, used.validation_fraction, used.seed);
+  find_neighbors(context, setup);
   return setup;
 }
 

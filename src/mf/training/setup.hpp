@@ -2,6 +2,7 @@
 
 #include "data/ratings/ratings_data.hpp"
 #include "mf/model/model_data.hpp"
+#include "mf/neighbors/cold_start.hpp"
 #include "train/checkpoint_file.hpp"
 
 // What a trainer works out before it starts.
@@ -20,6 +21,8 @@ struct Setup {
   io::Metadata metadata = {}; ///< for the model, beyond the options
   std::vector<std::string> warnings = {};
   std::vector<std::string> notes = {};
+  std::shared_ptr<const Links> neighbors = {};
+  std::vector<ColdStart> cold_starts = {};
 };
 
 /// Does not depend on the order of the entries, nor on the ranks. Collective.

@@ -3,6 +3,7 @@
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "data/ratings/repeats.hpp"
+#include "mf/neighbors/neighbors.hpp"
 #include "mf/objective/objectives.hpp"
 #include "mf/options.hpp"
 #include "mf/training/warm_start.hpp"
@@ -14,7 +15,7 @@ Trainer::Impl::Impl(const Context& context, Setup setup, const Model* start)
       progress{0, options.step, std::nullopt}, identity(std::move(setup.identity)),
       warnings(std::move(setup.warnings)), notes(std::move(setup.notes)),
       metadata(std::move(setup.metadata)), unused(std::move(setup.unused)),
-      history(std::move(setup.history)), starts_from_model(start != nullptr) {
+      history(std::move(setup.history)), neighbors(std::move(setup.neighbors)), cold_starts(std::move(setup.cold_starts)), starts_from_model(start != nullptr) {
   data::RatingsData& data = data_of(setup.train);
   if (objective_of(options.method).standardizes)
     scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};
@@ -65,9 +66,13 @@ Model Trainer::Impl::collect_model() const {
   words["epochs"] = std::to_string(progress.epoch);
   words.insert(metadata.begin(), metadata.end());
   solver->describe(words);
-  return Model(std::make_shared<ModelData>(
+  const auto model = std::make_shared<ModelData>(
       ModelData{context, ids, solver->parameters(), options.rank, scaling.mean, scaling.scale,
-                std::move(words), unused, options.history ? history : nullptr}));
+                std::move(words), unused, options.history ? history : nullptr});
+  model->neighbors = neighbors;
+  for (const ColdStart& cold : cold_starts)
+    cold.complete(*model, strength_of_neighbors(options));
+  return Model(model);
 }
 
 EpochReport Trainer::Impl::step() {

@@ -78,6 +78,8 @@ public:
   io::Metadata metadata; ///< of the model, beyond the options
   PerSide<UnusedIds> unused;
   std::shared_ptr<const EntriesByRow> history;
+  std::shared_ptr<const Links> neighbors;
+  std::vector<ColdStart> cold_starts;
   // For the NDCG, which is measured through a Model.
   std::optional<Ratings> test;
   std::optional<Ratings> validation;

@@ -101,6 +101,8 @@ public:
 private:
   Trainer trainer_for(const Fold& fold, Options options) const {
     options.history = false; // `measure` has the entries
+    if (top_ == 0)
+      options.neighbors = 0;
     return {context_, fold.train.copy(context_), options, fold.test.copy(context_)};
   }
 
@@ -156,8 +158,9 @@ private:
 Trial tune(const Context& context, const Ratings& ratings, const Options& given,
            const Search& search, const std::function<void(const Trial&)>& on_trial) {
   std::vector<std::string> notes;
-  const Options options = choose_preset(given, ratings.summary(), notes);
+  Options options = choose_preset(given, ratings.summary(), notes);
   check(context, options);
+  options = choose_for_lists(communicator_of(context), data_of(ratings), options, notes);
   context.agree([&] {
     require_positive("trials", search.trials);
     require_positive("folds", search.folds);

@@ -10,37 +10,6 @@
 namespace talus::mf {
 namespace {
 
-/// Returns how many of the slots `old` knows.
-std::int64_t add_ids(const Communicator& comm, const data::Ids& old, data::Axis& axis) {
-  const std::vector<io::Index> found = old.translate(comm, axis.ids, axis.index_of_slot);
-  const std::int64_t known = comm.sum(std::ssize(found) - std::ranges::count(found, io::no_index));
-  if (old.first_number() && axis.ids.first_number()) {
-    axis.ids = data::Ids::numbered(std::max(old.count(), axis.ids.count()),
-                                   axis.ids.first_number().value_or(0));
-    return known;
-  }
-  // Every id keeps the spelling that the model has for it.
-  const auto name_as_known = [&](const std::vector<io::Index>& indices) {
-    std::vector<std::string> names = axis.ids.names_of(comm, indices);
-    std::vector<io::Index> matched = old.find(comm, names);
-    std::vector<io::Index> present = matched;
-    std::erase(present, io::no_index);
-    std::vector<std::string> spellings = old.names_of(comm, present);
-    for (std::size_t i = 0, next = 0; i < names.size(); ++i)
-      if (matched[i] != io::no_index)
-        names[i] = std::move(spellings[next++]);
-    return names;
-  };
-  std::vector<std::string> names = name_as_known(axis.index_of_slot);
-  std::ranges::move(name_as_known(data::indices_in(comm.share(axis.ids.count()))),
-                    std::back_inserter(names));
-  std::ranges::move(old.own_names(comm), std::back_inserter(names));
-  data::Numbering numbering = data::number_names(comm, names);
-  numbering.indices.resize(axis.index_of_slot.size());
-  axis = {std::move(numbering.ids), std::move(numbering.indices)};
-  return known;
-}
-
 /// For each of this rank's entries of `history`, whether one of the `sets` has its pair.
 std::vector<bool> pairs_among(const ModelData& start, const EntriesByRow& history,
                               const std::vector<const data::RatingsData*>& sets) {
@@ -76,6 +45,36 @@ void append(const Communicator& comm, data::RatingsData& all, data::RatingsData 
 
 } // namespace
 
+std::int64_t add_ids(const Communicator& comm, const data::Ids& old, data::Axis& axis) {
+  const std::vector<io::Index> found = old.translate(comm, axis.ids, axis.index_of_slot);
+  const std::int64_t known = comm.sum(std::ssize(found) - std::ranges::count(found, io::no_index));
+  if (old.first_number() && axis.ids.first_number()) {
+    axis.ids = data::Ids::numbered(std::max(old.count(), axis.ids.count()),
+                                   axis.ids.first_number().value_or(0));
+    return known;
+  }
+  // Every id keeps the spelling that the model has for it.
+  const auto name_as_known = [&](const std::vector<io::Index>& indices) {
+    std::vector<std::string> names = axis.ids.names_of(comm, indices);
+    std::vector<io::Index> matched = old.find(comm, names);
+    std::vector<io::Index> present = matched;
+    std::erase(present, io::no_index);
+    std::vector<std::string> spellings = old.names_of(comm, present);
+    for (std::size_t i = 0, next = 0; i < names.size(); ++i)
+      if (matched[i] != io::no_index)
+        names[i] = std::move(spellings[next++]);
+    return names;
+  };
+  std::vector<std::string> names = name_as_known(axis.index_of_slot);
+  std::ranges::move(name_as_known(data::indices_in(comm.share(axis.ids.count()))),
+                    std::back_inserter(names));
+  std::ranges::move(old.own_names(comm), std::back_inserter(names));
+  data::Numbering numbering = data::number_names(comm, names);
+  numbering.indices.resize(axis.index_of_slot.size());
+  axis = {std::move(numbering.ids), std::move(numbering.indices)};
+  return known;
+}
+
 std::string add_history(const ModelData& start, data::RatingsData& entries, const Ratings* test) {
   const Communicator& comm = communicator_of(start.context);
   const EntriesByRow& history = *start.history;
@@ -87,7 +86,7 @@ std::string add_history(const ModelData& start, data::RatingsData& entries, cons
   // A file that has nearly all the old pairs is the whole log, and has their counts already.
   const bool is_whole_log =
       10 * comm.sum(std::count(recurs.begin(), recurs.end(), true)) >= 9 * total;
-  const bool replaces = is_whole_log || !start.objective().implicit;
+  const bool replaces = is_whole_log || !start.objective().implicit || start.number("min_value");
 
   // Beside counts, a bare pair counts once.
   const bool has_values = entries.has_values || history.has_values();

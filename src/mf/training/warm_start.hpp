@@ -5,6 +5,9 @@
 // Training that goes on from an earlier model. All of it is collective.
 namespace talus::mf {
 
+/// Gives `axis` the `old` ids too. Returns how many of its slots were among them.
+std::int64_t add_ids(const Communicator& comm, const data::Ids& old, data::Axis& axis);
+
 /// Adds the ids of `start` to those of `ratings`. Throws unless it suits the `options`.
 Ratings with_ids_of(const ModelData& start, const Options& options, Ratings ratings);
 

@@ -8,16 +8,25 @@
 #include "mf/objective/objectives.hpp"
 #include "mf/solvers/als/eigenbasis.hpp"
 #include "mf/solvers/als/ordered_sums.hpp"
-#include "mf/solvers/als/side_entries.hpp"
+#include "mf/solvers/als/striped_entries.hpp"
 #include "train/average_timing.hpp"
 
 #include <fmt/format.h>
+
+#include <numeric>
 
 namespace talus::mf {
 namespace {
 
 constexpr Side other_than(Side side) {
   return side == Side::rows ? Side::columns : Side::rows;
+}
+
+/// The records in a stripe of `side`, or 0 if the other side's entries are not striped.
+std::int64_t stripes_of(Side side, const data::RatingsData& train, int width) {
+  const PerSide<std::int64_t> ids{train.rows.ids.count(), train.columns.ids.count()};
+  return stripe_length(ids[other_than(side)], ids[side], train.statistics.count,
+                       als_block_rows(width));
 }
 
 /// Alternating least squares: it solves for all columns while the rows are fixed, and then for all
@@ -34,8 +43,9 @@ public:
         objective_(objective_of(options.method)),
         width_(RowLayout::make<Scalar>(options.rank + (objective_.standardizes ? 2 : 0), false)
                    .padded_rank),
-        shares_{{comm_, train.rows.ids.count()}, {comm_, train.columns.ids.count()}},
-        confidence_{options.confidence, train.has_values ? train.statistics.mean : 1} {
+        shares_{share_of(Side::rows, train), share_of(Side::columns, train)},
+        has_counts_(has_counts(train.has_values, options.min_value)),
+        confidence_{options.confidence, has_counts_ ? train.statistics.mean : 1} {
     if constexpr (host_backend)
       if (!traits_of(context).teams)
         kernels_ = make_simd_als_kernels<Scalar>();
@@ -43,7 +53,12 @@ public:
       kernels_ = make_team_als_kernels<Scalar>(context.space());
     take_entries(train, held_out, scaling);
     for (const Side side : both_sides) {
-      std::int64_t ghosts = entries_[other_than(side)]->most_ghosts();
+      const std::vector<std::int64_t> counts =
+          entries_[side] ? entries_[side]->cell_counts() : striped_->cell_counts();
+      used_[side] = comm_.sum(std::ssize(counts) - std::ranges::count(counts, 0));
+      cells_ = comm_.sum(std::reduce(counts.begin(), counts.end()));
+      const auto& reader = entries_[other_than(side)];
+      std::int64_t ghosts = reader ? reader->most_ghosts() : 0;
       for (const auto& set : held_out_)
         ghosts = std::max(ghosts, side == Side::columns ? set->most_ghosts() : 0);
       comm_.agree([&] {
@@ -53,7 +68,7 @@ public:
                                                  shares_[side].own().size());
         penalties_[side] = allocate<Vector<double>>(context.space(), "talus::mf::penalties",
                                                     shares_[side].own().size());
-        initialize(side);
+        initialize(side, counts);
       });
     }
   }
@@ -71,13 +86,13 @@ public:
   Errors squared_errors(bool on_train) override {
     Errors errors;
     for (const auto& set : held_out_) {
-      pass(Side::rows, *set, {}, 0);
+      pass(Side::rows, set.get(), {}, 0);
       errors.held_out.push_back(total(losses_.rows, Side::rows));
     }
     if (!on_train)
       return errors;
     for (const Side side : both_sides)
-      pass(side, *entries_[side], {}, 0);
+      pass(side, entries_[side].get(), {}, 0);
     errors.train = total(losses_.rows, Side::rows);
     if (objective_.implicit) { // the squared scores of all pairs
       const std::vector<double> rows = gram(Side::rows);
@@ -101,6 +116,7 @@ public:
       return;
     metadata["mean_count"] = fmt::to_string(confidence_.mean_count);
     metadata["penalty_per_weight"] = fmt::to_string(penalty_per_weight(Side::rows));
+    metadata["used_columns"] = fmt::to_string(used_.columns);
   }
 
   Parameters parameters() override {
@@ -159,6 +175,11 @@ public:
   }
 
 private:
+  BlockShare share_of(Side side, const data::RatingsData& train) const {
+    return {comm_, (side == Side::rows ? train.rows : train.columns).ids.count(),
+            std::max(als_block_rows(width_), stripes_of(side, train, width_))};
+  }
+
   int bias(Side side) const { return options_.rank + (side == Side::rows ? 0 : 1); }
   /// Without the ghosts.
   Matrix<Scalar> own(Side side) const {
@@ -174,14 +195,14 @@ private:
 
   double total(const Vector<double>& values, Side side) const {
     return ordered_sum(comm_, copy_to_host(context_.space(), values),
-                       shares_[side].ids() + als_block_rows);
+                       shares_[side].records());
   }
 
   void take_entries(data::RatingsData& train, const HeldOut& held_out, Scaling scaling) {
     const auto prepare = [&](std::span<io::Entry> entries) {
       for (io::Entry& entry : entries)
         entry.value = (entry.value - scaling.mean) / scaling.scale;
-      return objective_.implicit ? confidence_.weigh(entries, train.has_values) : entries.size();
+      return objective_.implicit ? confidence_.weigh(entries, has_counts_) : entries.size();
     };
     io::EntryList transposed;
     comm_.agree([&] {
@@ -192,12 +213,17 @@ private:
         return true;
       });
     });
-    entries_.rows = std::make_unique<SideEntries<Scalar>>(
-        context_, std::move(train.entries), shares_.rows, shares_.columns, width_, prepare);
-    entries_.columns = std::make_unique<SideEntries<Scalar>>(
-        context_, std::move(transposed), shares_.columns, shares_.rows, width_, prepare);
-    repeats_ = comm_.sum(entries_.rows->repeats());
-    cells_ = comm_.sum(entries_.rows->cells());
+    for (const Side side : both_sides) {
+      io::EntryList& list = side == Side::rows ? train.entries : transposed;
+      const BlockShare& other = shares_[other_than(side)];
+      if (stripes_of(other_than(side), train, width_) > 0)
+        striped_ = std::make_unique<StripedEntries<Scalar>>(context_, std::move(list),
+                                                            shares_[side], other, prepare);
+      else
+        entries_[side] = std::make_unique<SideEntries<Scalar>>(
+            context_, std::move(list), shares_[side], other, width_, prepare);
+    }
+    repeats_ = comm_.sum(entries_.rows ? entries_.rows->repeats() : striped_->repeats());
     for (data::RatingsData* set : held_out) {
       use_indices_of(train, *set);
       if (!objective_.implicit)
@@ -222,16 +248,13 @@ private:
   }
 
   /// Columns are solved first, so only rows with entries need a random start.
-  void initialize(Side side) {
+  void initialize(Side side, const std::vector<std::int64_t>& cell_counts) {
     const Range indices = shares_[side].own();
     const HostMatrix<Scalar> records("talus::mf::records", indices.size(), width_);
-    const std::vector<std::int64_t> starts =
-        copy_to_host(context_.space(),
-                     Vector<const std::int64_t>(entries_[side]->rows().starts, indices.size() + 1));
     const double spread = std::sqrt(12.0 / options_.rank);
     for (std::int64_t i = 0; i < indices.size(); ++i) {
       Random random = Random(options_.seed, Purpose::row_factors).at(indices.begin + i);
-      if (side == Side::rows && options_.start == Start::random && starts[i + 1] > starts[i])
+      if (side == Side::rows && options_.start == Start::random && cell_counts[i] > 0)
         std::generate_n(&records(i, 0), options_.rank,
                         [&] { return spread * (random.uniform() - 0.5); });
       if (objective_.standardizes)
@@ -241,21 +264,21 @@ private:
   }
 
   std::vector<double> gram(Side side) const {
-    return gram_of(context_, *kernels_, own(side), shares_[side].ids() + als_block_rows);
+    return gram_of(context_, *kernels_, own(side), shares_[side].records());
   }
 
   /// Of implicit feedback. `lambda` is in units of the largest singular value that chance would
   /// give the weighted entries, so that one value suits data of any size and density.
   double penalty_per_weight(Side side) const {
     const auto per_id = [&](Side of) {
-      return static_cast<double>(cells_) / static_cast<double>(shares_[of].ids());
+      return static_cast<double>(cells_) / static_cast<double>(used_[of]);
     };
     constexpr double least = 8; // in a very sparse matrix, the few long rows set that value
     const double chance =
         (1 + options_.confidence) *
         std::max(least, std::sqrt(per_id(Side::rows)) + std::sqrt(per_id(Side::columns)));
     const double mean_weight =
-        static_cast<double>(shares_[other_than(side)].ids()) + options_.confidence * per_id(side);
+        static_cast<double>(used_[other_than(side)]) + options_.confidence * per_id(side);
     return options_.lambda * chance / mean_weight;
   }
 
@@ -265,7 +288,7 @@ private:
     const auto set = [&](int which, int f, double value) {
       all[which * width_ + f] = static_cast<Scalar>(value);
     };
-    const auto others = static_cast<double>(shares_[other_than(side)].ids());
+    const auto others = static_cast<double>(used_[other_than(side)]);
     const double per_weight =
         objective_.implicit ? penalty_per_weight(side) : options_.lambda * objective_.per_entry;
     for (int f = 0; f < options_.rank; ++f) {
@@ -285,20 +308,21 @@ private:
     return copy_to_device(context_.space(), "talus::mf::coefficients", all);
   }
 
-  /// Returns the seconds spent on fetching ghosts.
-  double pass(Side side, const SideEntries<Scalar>& entries, const std::vector<double>& eigenvalues,
+  /// Without `entries`, it takes the striped ones. Returns the seconds spent on messages.
+  double pass(Side side, const SideEntries<Scalar>* entries, const std::vector<double>& eigenvalues,
               int steps) {
     const Vector<const Scalar> values = coefficients(side, eigenvalues);
-    const bool is_test =
-        &entries != entries_[side].get(); // whose weights are not those of the penalty
+    const bool is_test = entries != entries_[side].get(); // whose weights are not the penalty's
     const Vector<double> unused = allocate<Vector<double>>(context_.space(), "talus::mf::penalties",
                                                            is_test ? losses_[side].size() : 0);
-    const Problem problem{
-        entries.rows(), records_[side].data(), records_[other_than(side)].data(),
+    Problem problem{{}, records_[side].data(), records_[other_than(side)].data(),
         width_,         values.data(),         objective_.implicit,
         steps,          losses_[side].data(),  (is_test ? unused : penalties_[side]).data()};
-    return entries.for_each_batch(records_[other_than(side)],
-                                  [&](Range rows) { kernels_->solve(problem, rows); });
+    if (entries == nullptr)
+      return striped_->solve(*kernels_, problem);
+    problem.entries = entries->rows();
+    return entries->for_each_batch(records_[other_than(side)],
+                                   [&](Range rows) { kernels_->solve(problem, rows); });
   }
 
   /// Turning both sides alike changes no prediction. In the eigenbasis of the fixed side's Gram
@@ -307,13 +331,12 @@ private:
   double solve(Side side) {
     const ProfilingRegion region("talus::mf::solve_side");
     constexpr int steps = 2; // from the last epoch's solution, more do not improve the lists
-    const Eigenbasis basis = eigenbasis_of(gram(other_than(side)), width_, options_.rank);
+    const auto basis = eigenbasis_of<Scalar>(gram(other_than(side)), width_, options_.rank);
     const Vector<const Scalar> rotation =
-        copy_to_device(context_.space(), "talus::mf::rotation",
-                       std::vector<Scalar>(basis.vectors.begin(), basis.vectors.end()));
+        copy_to_device(context_.space(), "talus::mf::rotation", basis.vectors);
     for (const Side turned : both_sides)
       kernels_->rotate(own(turned), rotation.data());
-    return pass(side, *entries_[side], basis.values, steps);
+    return pass(side, entries_[side].get(), basis.values, steps);
   }
 
   Context context_;
@@ -322,14 +345,17 @@ private:
   Objective objective_;
   int width_;
   PerSide<BlockShare> shares_;
+  bool has_counts_;
   Confidence confidence_;
   std::unique_ptr<AlsKernels<Scalar>> kernels_;
-  PerSide<std::unique_ptr<SideEntries<Scalar>>> entries_;
+  PerSide<std::unique_ptr<SideEntries<Scalar>>> entries_; ///< null for a side that is striped
+  std::unique_ptr<StripedEntries<Scalar>> striped_;
   std::vector<std::unique_ptr<SideEntries<Scalar>>> held_out_; ///< by rows
   PerSide<Matrix<Scalar>> records_; ///< this rank's, and then room for ghosts
   // For each of this rank's records, from the latest pass.
   PerSide<Vector<double>> losses_;
   PerSide<Vector<double>> penalties_;
+  PerSide<std::int64_t> used_{}; ///< the ids that have entries
   std::int64_t cells_ = 0;
   std::int64_t repeats_ = 0;
   std::int64_t unseen_test_entries_ = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mf/solvers/als/row_problem.hpp"
+#include "mf/solvers/als/striped_problem.hpp"
 
 #include <talus/core/views.hpp>
 
@@ -9,7 +9,10 @@
 namespace talus::mf {
 
 /// A rank owns whole blocks of so many records, so that no sum over a block depends on the ranks.
-inline constexpr std::int64_t als_block_rows = 64;
+/// Wide records have a large Gram matrix, which longer blocks add to less often.
+KOKKOS_INLINE_FUNCTION constexpr std::int64_t als_block_rows(std::int64_t width) {
+  return width > 256 ? 256 : 64;
+}
 
 /// The passes of ALS, in the shape that suits a processor. `records` are whole blocks, and their
 /// width is whole cache lines. Each call returns when it is done.
@@ -19,6 +22,7 @@ public:
   virtual ~AlsKernels() = default;
 
   virtual void solve(const RowProblem<Scalar>& problem, Range rows) = 0;
+  virtual void solve(const StripedProblem<Scalar>& problem, Range rows) = 0;
   /// The Gram matrix of each block, times `scale` and cut to whole numbers, summed over the blocks.
   /// Only its upper triangle is set.
   virtual std::vector<std::int64_t> gram(const Matrix<Scalar>& records, double scale) = 0;

@@ -47,19 +47,25 @@ double ordered_sum(const Communicator& comm, const std::vector<double>& values,
 }
 
 template <class Scalar>
-std::vector<double> gram_of(const Context& context, AlsKernels<Scalar>& kernels,
-                            const Matrix<Scalar>& records, std::int64_t count) {
-  const Communicator& comm = communicator_of(context);
-  const ProfilingRegion region("talus::mf::gram");
+double largest_element(const Context& context, const Matrix<Scalar>& records) {
   Scalar largest = 0;
   Kokkos::parallel_reduce(
       "talus::mf::largest",
       Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>(
           context.space(), 0, records.size() * sizeof(Scalar) / RowLayout::line_bytes),
       LargestSize<Scalar>{records.data()}, Kokkos::Max<Scalar>(largest));
-  const double bound = comm.max(std::max(0.0, double{largest}));
+  const double bound = communicator_of(context).max(std::max(0.0, double{largest}));
   if (!(bound < 1e15))
     throw Error("training diverged, since the factors have grown without bound; raise `.lambda`");
+  return bound;
+}
+
+template <class Scalar>
+std::vector<double> gram_of(const Context& context, AlsKernels<Scalar>& kernels,
+                            const Matrix<Scalar>& records, std::int64_t count) {
+  const Communicator& comm = communicator_of(context);
+  const ProfilingRegion region("talus::mf::gram");
+  const double bound = largest_element(context, records);
   const double scale = fixed_point_scale(bound * bound, count);
   std::vector<std::int64_t> sums = kernels.gram(records, scale);
   comm.sum_each(sums);
@@ -69,6 +75,8 @@ std::vector<double> gram_of(const Context& context, AlsKernels<Scalar>& kernels,
   return matrix;
 }
 
+template double largest_element(const Context&, const Matrix<float>&);
+template double largest_element(const Context&, const Matrix<double>&);
 template std::vector<double> gram_of(const Context&, AlsKernels<float>&, const Matrix<float>&,
                                      std::int64_t);
 template std::vector<double> gram_of(const Context&, AlsKernels<double>&, const Matrix<double>&,

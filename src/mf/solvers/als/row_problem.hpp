@@ -46,27 +46,67 @@ struct RowProblem {
   double* losses;             ///< for each row, all but its penalty
   double* penalties;
 
+  /// What conjugate gradients keep between steps, beside the `work_records`.
+  struct Progress {
+    double loss = 0;
+    double weight = 0; ///< W
+    Scalar size = 0;   ///< of the preconditioned residual
+    Scalar negligible = 0;
+
+    KOKKOS_FUNCTION bool is_settled() const { return !(size > negligible); }
+  };
+
   /// `work` has room for `work_records`.
   template <class Lanes>
   KOKKOS_FUNCTION void solve(const Lanes& lanes, std::int64_t row, Scalar* work) const {
     const Range cells{entries.starts[row], entries.starts[row + 1]};
     Scalar* x = records + row * width;
-    Scalar* residual = work;
-    Scalar* direction = residual + width;
-    Scalar* product = direction + width;
-    Scalar* diagonal = product + width;
-    Scalar* preconditioner = diagonal + width;
+    Scalar* sums = residual_in(work);
+    Progress progress;
+    lanes.each([=](int f) { sums[f] = 0; });
+    add_residual(lanes, cells, x, sums, progress);
+    start(lanes, x, work, progress);
+    // A row without entries keeps what it has, which may be yesterday's.
+    for (int n = 0; n < steps && cells.end > cells.begin && !progress.is_settled(); ++n) {
+      start_product(lanes, work);
+      add_product(lanes, cells, direction_in(work), product_in(work));
+      step(lanes, x, work, progress);
+    }
+    finish(lanes, row, work, progress);
+  }
 
-    double loss = 0;
-    double total_weight = 0;
-    lanes.each([=](int f) { residual[f] = 0; });
-    lanes.add_cells(cells, x, residual, [&](Scalar value, Scalar score) {
+  KOKKOS_FUNCTION const RowProblem& plain() const { return *this; }
+
+  // The parts of `solve`. Only these two read the cells.
+
+  template <class Lanes>
+  KOKKOS_FUNCTION void add_residual(const Lanes& lanes, Range cells, const Scalar* x, Scalar* sums,
+                                    Progress& progress) const {
+    lanes.add_cells(cells, x, sums, [&](Scalar value, Scalar score) {
       const Scalar error = (implicit ? 1 : value) - score;
-      loss += implicit ? (1 + value) * error * error - score * score : error * error;
-      total_weight += implicit ? value : 1;
+      progress.loss += implicit ? (1 + value) * error * error - score * score : error * error;
+      progress.weight += implicit ? value : 1;
       return implicit ? 1 + value * error : error;
     });
-    const auto weight = static_cast<Scalar>(total_weight);
+  }
+
+  template <class Lanes>
+  KOKKOS_FUNCTION void add_product(const Lanes& lanes, Range cells, const Scalar* direction,
+                                   Scalar* sums) const {
+    lanes.add_cells(cells, direction, sums,
+                    [&](Scalar value, Scalar score) { return implicit ? value * score : score; });
+  }
+
+  /// The residual must have the cells' sums.
+  template <class Lanes>
+  KOKKOS_FUNCTION void start(const Lanes& lanes, const Scalar* x, Scalar* work,
+                             Progress& progress) const {
+    Scalar* residual = residual_in(work);
+    Scalar* direction = direction_in(work);
+    Scalar* product = product_in(work);
+    Scalar* diagonal = diagonal_in(work);
+    Scalar* preconditioner = preconditioner_in(work);
+    const auto weight = static_cast<Scalar>(progress.weight);
     const Scalar* grams = of(gram);
     const Scalar* fixed = of(penalty);
     const Scalar* growing = of(penalty_per_weight);
@@ -79,39 +119,66 @@ struct RowProblem {
       preconditioner[f] = curvatures[f] > 0 ? 1 / expected : 0;
       direction[f] = preconditioner[f] * residual[f];
     });
-    loss += lanes.dot(x, product);
+    progress.loss += lanes.dot(x, product);
+    progress.size = lanes.dot(residual, direction);
+    progress.negligible = progress.size * (sizeof(Scalar) == sizeof(float) ? 1e-10F : 1e-24F);
+  }
 
-    Scalar size = lanes.dot(residual, direction);
-    const Scalar negligible = size * (sizeof(Scalar) == sizeof(float) ? 1e-10F : 1e-24F);
-    // A row without entries keeps what it has, which may be yesterday's.
-    for (int step = 0; step < steps && cells.end > cells.begin && size > negligible; ++step) {
-      lanes.each([=](int f) { product[f] = diagonal[f] * direction[f]; });
-      lanes.add_cells(cells, direction, product,
-                      [&](Scalar value, Scalar score) { return implicit ? value * score : score; });
-      const Scalar bend = lanes.dot(direction, product);
-      if (!(bend > 0))
-        break;
-      const Scalar length = size / bend;
-      loss -= length * size;
-      lanes.each([=](int f) {
-        x[f] += length * direction[f];
-        residual[f] -= length * product[f];
-        product[f] = preconditioner[f] * residual[f];
-      });
-      const Scalar next_size = lanes.dot(residual, product);
-      const Scalar kept = next_size / size;
-      lanes.each([=](int f) { direction[f] = product[f] + kept * direction[f]; });
-      size = next_size;
-    }
+  template <class Lanes>
+  KOKKOS_FUNCTION void start_product(const Lanes& lanes, Scalar* work) const {
+    Scalar* product = product_in(work);
+    const Scalar* diagonal = diagonal_in(work);
+    const Scalar* direction = direction_in(work);
+    lanes.each([=](int f) { product[f] = diagonal[f] * direction[f]; });
+  }
+
+  /// The product must be complete.
+  template <class Lanes>
+  KOKKOS_FUNCTION void step(const Lanes& lanes, Scalar* x, Scalar* work, Progress& progress) const {
+    Scalar* residual = residual_in(work);
+    Scalar* direction = direction_in(work);
+    Scalar* product = product_in(work);
+    const Scalar* preconditioner = preconditioner_in(work);
+    const Scalar size = progress.size;
+    const Scalar bend = lanes.dot(direction, product);
+    progress.size = 0;
+    if (!(bend > 0))
+      return;
+    const Scalar length = size / bend;
+    progress.loss -= length * size;
+    lanes.each([=](int f) {
+      x[f] += length * direction[f];
+      residual[f] -= length * product[f];
+      product[f] = preconditioner[f] * residual[f];
+    });
+    progress.size = lanes.dot(residual, product);
+    const Scalar kept = progress.size / size;
+    lanes.each([=](int f) { direction[f] = product[f] + kept * direction[f]; });
+  }
+
+  template <class Lanes>
+  KOKKOS_FUNCTION void finish(const Lanes& lanes, std::int64_t row, Scalar* work,
+                              const Progress& progress) const {
+    const Scalar* x = records + row * width;
+    Scalar* product = product_in(work);
+    const auto weight = static_cast<Scalar>(progress.weight);
+    const Scalar* fixed = of(penalty);
+    const Scalar* growing = of(penalty_per_weight);
     lanes.each([=](int f) { product[f] = (fixed[f] + weight * growing[f]) * x[f]; });
     const double own_penalty = lanes.dot(x, product);
     lanes.once([&] {
-      losses[row] = loss - own_penalty;
+      losses[row] = progress.loss - own_penalty;
       penalties[row] = own_penalty;
     });
   }
 
+  KOKKOS_FUNCTION Scalar* residual_in(Scalar* work) const { return work; }
+  KOKKOS_FUNCTION Scalar* direction_in(Scalar* work) const { return work + width; }
+  KOKKOS_FUNCTION Scalar* product_in(Scalar* work) const { return work + 2 * width; }
+
 private:
+  KOKKOS_FUNCTION Scalar* diagonal_in(Scalar* work) const { return work + 3 * width; }
+  KOKKOS_FUNCTION Scalar* preconditioner_in(Scalar* work) const { return work + 4 * width; }
   KOKKOS_FUNCTION const Scalar* of(Coefficient which) const {
     return coefficients + std::int64_t{which} * width;
   }

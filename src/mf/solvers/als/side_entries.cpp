@@ -38,22 +38,15 @@ void BlockShare::complete_copy(std::span<std::byte> copy) const {
 }
 
 template <class Scalar>
-SideEntries<Scalar>::SideEntries(const Context& context, io::EntryList entries, BlockShare side,
-                                 BlockShare other, int width, const Prepare& prepare)
-    : context_(context), other_(other) {
-  const Communicator& comm = communicator_of(context);
-  entries = comm::redistribute(comm, std::move(entries),
-                               [&](const io::Entry& entry) { return side.owner(entry.row); });
-  std::vector<std::int64_t> starts(side.own().size() + 1);
-  HostVector<Cell<Scalar>> cells;
-  comm.agree([&] {
+HostRows<Scalar> HostRows<Scalar>::of(io::EntryList entries, Range rows, const Prepare& prepare) {
+  std::vector<std::int64_t> starts(rows.size() + 1);
     const auto sorted = allocate<HostVector<io::Entry>>("talus::mf::entries", entries.size());
     const std::vector<std::int64_t> given =
-        group_by_row(std::move(entries), side.own(), sorted.data());
+        group_by_row(std::move(entries), rows, sorted.data());
     const int threads = host_threads();
     std::vector<std::int64_t> repeats(threads);
     run_on_host("talus::mf::sort_rows", threads, [&](int thread) {
-      for (std::int64_t row = thread; row < side.own().size(); row += threads) {
+      for (std::int64_t row = thread; row < rows.size(); row += threads) {
         const std::span own(sorted.data() + given[row], sorted.data() + given[row + 1]);
         std::ranges::sort(own, [](const io::Entry& a, const io::Entry& b) {
           return a.column != b.column ? a.column < b.column : a.value < b.value;
@@ -64,21 +57,40 @@ SideEntries<Scalar>::SideEntries(const Context& context, io::EntryList entries, 
         starts[row + 1] = static_cast<std::int64_t>(prepare(own));
       }
     });
-    repeats_ = std::reduce(repeats.begin(), repeats.end());
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", starts.back());
-    for (std::int64_t row = 0; row < side.own().size(); ++row)
+        std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", starts.back());
+    for (std::int64_t row = 0; row < rows.size(); ++row)
       std::transform(sorted.data() + given[row],
                      sorted.data() + given[row] + starts[row + 1] - starts[row],
                      cells.data() + starts[row], [](const io::Entry& entry) {
                        return Cell<Scalar>{entry.column, static_cast<Scalar>(entry.value)};
                      });
-  });
-  plan_batches(starts, {cells.data(), cells.size()}, width);
+  return {std::move(starts), cells, std::reduce(repeats.begin(), repeats.end())};
+}
+
+template <class Scalar>
+SideEntries<Scalar>::SideEntries(const Context& context, io::EntryList entries, BlockShare side,
+                                 BlockShare other, int width, const Prepare& prepare)
+    : context_(context), other_(other) {
+  const Communicator& comm = communicator_of(context);
+  entries = comm::redistribute(comm, std::move(entries),
+                               [&](const io::Entry& entry) { return side.owner(entry.row); });
+  HostRows<Scalar> rows;
+  comm.agree([&] { rows = HostRows<Scalar>::of(std::move(entries), side.own(), prepare); });
+  repeats_ = rows.repeats;
+  plan_batches(rows.starts, elements_of(rows.cells), width);
   comm.agree([&] {
-    starts_ = copy_to_device(context.space(), "talus::mf::starts", starts);
-    cells_ = mirrored<MemorySpace>(context.space(), cells);
+    starts_ = copy_to_device(context.space(), "talus::mf::starts", rows.starts);
+    cells_ = mirrored<MemorySpace>(context.space(), rows.cells);
   });
+}
+
+template <class Scalar>
+std::vector<std::int64_t> SideEntries<Scalar>::cell_counts() const {
+  std::vector<std::int64_t> counts = copy_to_host(context_.space(), starts_);
+  std::adjacent_difference(counts.begin(), counts.end(), counts.begin());
+  counts.erase(counts.begin());
+  return counts;
 }
 
 // It does if the average rank has an entry for each record, and the copies fit an eighth of a node.
@@ -189,6 +201,8 @@ double SideEntries<Scalar>::for_each_batch(const Matrix<Scalar>& others,
   return seconds;
 }
 
+template struct HostRows<float>;
+template struct HostRows<double>;
 template class SideEntries<float>;
 template class SideEntries<double>;
 

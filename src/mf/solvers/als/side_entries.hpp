@@ -11,18 +11,19 @@ namespace talus::mf {
 /// Which rank has which records of one side. After its ids comes a spare record for unseen ones.
 class BlockShare {
 public:
-  BlockShare(const Communicator& comm, std::int64_t ids)
-      : comm_(&comm), ids_(ids), blocks_(divide_up(ids + 1, als_block_rows)) {}
+  BlockShare(const Communicator& comm, std::int64_t ids, std::int64_t block_rows)
+      : comm_(&comm), ids_(ids), block_rows_(block_rows), blocks_(divide_up(ids + 1, block_rows)) {}
 
   std::int64_t ids() const { return ids_; }
+  std::int64_t block_rows() const { return block_rows_; }
   /// In whole blocks, of which the last may reach past the ids.
   Range of(int rank) const {
     const Range blocks = share(blocks_, rank, comm_->size());
-    return {blocks.begin * als_block_rows, blocks.end * als_block_rows};
+    return {blocks.begin * block_rows_, blocks.end * block_rows_};
   }
   Range own() const { return of(comm_->rank()); }
   /// Of all ranks.
-  std::int64_t records() const { return blocks_ * als_block_rows; }
+  std::int64_t records() const { return blocks_ * block_rows_; }
   /// Where a copy of all records has this one: this rank's own come first, and then the others.
   std::int64_t place_in_copy(std::int64_t index) const {
     const Range held = own();
@@ -33,12 +34,27 @@ public:
   /// Fills in the other ranks' part of such a copy. Collective.
   void complete_copy(std::span<std::byte> copy) const;
   Range own_ids() const { return {std::min(own().begin, ids_), std::min(own().end, ids_)}; }
-  int owner(io::Index index) const { return comm_->owner(blocks_, index / als_block_rows); }
+  int owner(io::Index index) const { return comm_->owner(blocks_, index / block_rows_); }
 
 private:
   const Communicator* comm_;
   std::int64_t ids_;
+  std::int64_t block_rows_;
   std::int64_t blocks_;
+};
+
+/// Changes one row's entries, which are sorted by column, and returns how many of them to keep.
+using Prepare = std::function<std::size_t(std::span<io::Entry>)>;
+
+/// CompressedRows in the host's memory.
+template <class Scalar>
+struct HostRows {
+  /// The `entries` must be in the `rows`.
+  static HostRows of(io::EntryList entries, Range rows, const Prepare& prepare);
+
+  std::vector<std::int64_t> starts;
+  HostVector<Cell<Scalar>> cells;
+  std::int64_t repeats = 0;
 };
 
 /// The entries of this rank's records of one side, and the other side's records that they need.
@@ -49,15 +65,13 @@ private:
 template <class Scalar>
 class SideEntries {
 public:
-  /// Changes one row's entries, which are sorted by column, and returns how many of them to keep.
-  using Prepare = std::function<std::size_t(std::span<io::Entry>)>;
-
   /// An entry's `row` is an index of this side. Collective.
   SideEntries(const Context& context, io::EntryList entries, BlockShare side, BlockShare other,
               int width, const Prepare& prepare);
 
   CompressedRows<Scalar> rows() const { return {starts_.data(), cells_.data()}; }
-  std::int64_t cells() const { return static_cast<std::int64_t>(cells_.size()); }
+  /// Of each of this rank's records.
+  std::vector<std::int64_t> cell_counts() const;
   std::int64_t repeats() const { return repeats_; }
   std::int64_t most_ghosts() const { return most_ghosts_; }
 

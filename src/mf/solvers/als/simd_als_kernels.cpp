@@ -4,7 +4,7 @@
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/memory/prefetch.hpp"
-#include "core/util/simd.hpp"
+#include "mf/solvers/als/panel_products.hpp"
 
 #include <array>
 #include <atomic>
@@ -64,7 +64,8 @@ private:
     for (int i = 0; i < Count; ++i) {
       y[i] = other(first + i);
       const Scalar* later = other(std::min(first + i + ahead, last_cell));
-      for (int f = 0; f < width(); f += RowLayout::line_bytes / sizeof(Scalar))
+      // The processor follows a long record by itself.
+      for (int f = 0; f < std::min(width(), 128); f += RowLayout::line_bytes / sizeof(Scalar))
         prefetch(later + f);
     }
     for (int f = 0; f < width(); f += Lanes)
@@ -83,88 +84,41 @@ private:
   }
 };
 
-/// The matrix whose element (i, k) is `data[i * row_step + k * column_step]`.
-template <class Scalar>
-struct Strided {
-  const Scalar* data;
-  std::int64_t row_step;
-  std::int64_t column_step;
-};
-
-constexpr int tile_rows = 4;
-
-/// `tile_rows` rows and `Packs` registers of out = a b, where b and out are `width` wide.
-template <int Lanes, int Packs, class Scalar>
-void multiply_tile(Strided<Scalar> a, const Scalar* b, std::int64_t depth, int width, Scalar* out) {
-  std::array<std::array<Simd<Scalar, Lanes>, Packs>, tile_rows> sums{};
-  for (std::int64_t k = 0; k < depth; ++k)
-    for (int i = 0; i < tile_rows; ++i)
-      for (int p = 0; p < Packs; ++p)
-        sums[i][p] += a.data[i * a.row_step + k * a.column_step] *
-                      load_simd<Lanes>(b + k * width + p * Lanes);
-  for (int i = 0; i < tile_rows; ++i)
-    for (int p = 0; p < Packs; ++p)
-      store_simd<Lanes>(out + i * width + p * Lanes, sums[i][p]);
-}
-
-/// `rows` rows of out = a b, or only the tiles that reach its upper triangle. A BLAS would be no
-/// quicker at this size, and its sums would depend on how many rows a rank has.
-template <class Scalar>
-void multiply_rows(Strided<Scalar> a, std::int64_t rows, const Scalar* b, std::int64_t depth,
-                   int width, bool upper_only, Scalar* out) {
-  with_lanes<Scalar>([&]<int Lanes>() {
-    constexpr int packs = Lanes * sizeof(Scalar) == 64 ? 4 : 2;
-    for (int f = 0; f < width;) {
-      const bool wide = f + packs * Lanes <= width;
-      const int end = f + (wide ? packs * Lanes : Lanes);
-      for (std::int64_t i = 0; i < (upper_only ? end : rows); i += tile_rows) {
-        const Strided<Scalar> tile{a.data + i * a.row_step, a.row_step, a.column_step};
-        if (wide)
-          multiply_tile<Lanes, packs>(tile, b + f, depth, width, out + i * width + f);
-        else
-          multiply_tile<Lanes, 1>(tile, b + f, depth, width, out + i * width + f);
-      }
-      f = end;
-    }
-  });
-}
-
 template <class Scalar>
 class SimdAlsKernels final : public AlsKernels<Scalar> {
 public:
   void solve(const RowProblem<Scalar>& problem, Range rows) override {
-    if (problem.width == 64)
-      solve_rows<64>(problem, rows);
-    else if (problem.width == 128)
-      solve_rows<128>(problem, rows);
-    else
-      solve_rows<0>(problem, rows);
+    solve_any_width(problem, rows, 32);
+  }
+  void solve(const StripedProblem<Scalar>& problem, Range rows) override {
+    solve_any_width(problem, rows, 1); // its rows are long
   }
 
   std::vector<std::int64_t> gram(const Matrix<Scalar>& records, double scale) override {
     const int width = records.extent_int(1);
-    std::vector<std::vector<std::int64_t>> sums(
-        host_threads(), std::vector<std::int64_t>(std::size_t{1} * width * width));
-    for_each_block("talus::mf::gram", records, sums[0].size(),
-                   [&](int thread, const Scalar* block, Scalar* product) {
-                     multiply_rows<Scalar>({block, 1, width}, width, block, als_block_rows, width,
-                                           true, product);
-                     for (std::int64_t a = 0; a < width; ++a)
-                       for (std::int64_t at = a * width + a; at < (a + 1) * width; ++at)
-                         sums[thread][at] += static_cast<std::int64_t>(product[at] * scale);
+    const std::int64_t rows = als_block_rows(width);
+    std::vector<std::int64_t> matrix(std::size_t{1} * width * width);
+    std::vector<std::vector<std::int64_t>> sums(host_threads());
+    for_each_block("talus::mf::gram", records, rows, 2 * rows * width,
+                   [&](int thread, const Scalar* block, Scalar* work) {
+                     sums[thread].resize(matrix.size());
+                     add_gram(block, rows, width, scale, work, sums[thread].data());
                    });
-    for (std::size_t thread = 1; thread < sums.size(); ++thread)
-      std::ranges::transform(sums[0], sums[thread], sums[0].begin(), std::plus());
-    return std::move(sums[0]);
+    for (const std::vector<std::int64_t>& part : sums)
+      if (!part.empty())
+        unpack_gram<Scalar>(part.data(), width, matrix.data());
+    return matrix;
   }
 
   void rotate(const Matrix<Scalar>& records, const Scalar* rotation) override {
+    constexpr std::int64_t rows = 32; // which stay in the cache beside a panel
     const int width = records.extent_int(1);
-    for_each_block("talus::mf::rotate", records, als_block_rows * width,
+    const auto panels = allocate_pages<Scalar>(std::size_t{1} * width * width);
+    with_lanes<Scalar>([&]<int Lanes>() { pack_panels<Lanes>(rotation, width, width, panels.get()); });
+    for_each_block("talus::mf::rotate", records, rows, rows * width,
                    [&](int, Scalar* block, Scalar* product) {
-                     multiply_rows<Scalar>({block, width, 1}, als_block_rows, rotation, width,
-                                           width, false, product);
-                     std::copy_n(product, als_block_rows * width, block);
+                     multiply_by_panels(block, rows, panels.get(), width, product);
+                     std::copy_n(product, rows * width, block);
                    });
   }
 
@@ -187,24 +141,35 @@ private:
   }
 
   template <class Visit>
-  static void for_each_block(const char* label, const Matrix<Scalar>& records,
+  static void for_each_block(const char* label, const Matrix<Scalar>& records, std::int64_t rows,
                              std::size_t work_length, Visit visit) {
-    share_out(label, static_cast<std::int64_t>(records.extent(0)) / als_block_rows, work_length,
+    share_out(label, static_cast<std::int64_t>(records.extent(0)) / rows, work_length,
               [&](int thread, std::int64_t block, Scalar* work) {
-                visit(thread, &records(block * als_block_rows, 0), work);
+                visit(thread, &records(block * rows, 0), work);
               });
   }
 
-  template <int Width>
-  static void solve_rows(const RowProblem<Scalar>& problem, Range rows) {
-    constexpr std::int64_t piece = 32;
-    const std::int64_t last_cell = problem.entries.starts[rows.end] - 1;
+  /// A thread takes a `piece` of so many rows at a time.
+  template <class Problem>
+  static void solve_any_width(const Problem& problem, Range rows, std::int64_t piece) {
+    if (problem.plain().width == 64)
+      solve_rows<64>(problem, rows, piece);
+    else if (problem.plain().width == 128)
+      solve_rows<128>(problem, rows, piece);
+    else
+      solve_rows<0>(problem, rows, piece);
+  }
+
+  template <int Width, class Problem>
+  static void solve_rows(const Problem& problem, Range rows, std::int64_t piece) {
+    const RowProblem<Scalar>& plain = problem.plain();
+    const std::int64_t last_cell = plain.entries.starts[rows.end] - 1;
     share_out("talus::mf::solve_rows", divide_up(rows.size(), piece),
-              problem.work_records * problem.width, [&](int, std::int64_t number, Scalar* work) {
+              plain.work_records * plain.width, [&](int, std::int64_t number, Scalar* work) {
                 const std::int64_t first = rows.begin + number * piece;
                 with_lanes<Scalar>([&]<int Lanes>() {
                   for (std::int64_t row = first; row < std::min(first + piece, rows.end); ++row)
-                    problem.solve(OneThread<Scalar, Lanes, Width>{problem, last_cell}, row, work);
+                    problem.solve(OneThread<Scalar, Lanes, Width>{plain, last_cell}, row, work);
                 });
               });
   }

@@ -47,19 +47,19 @@ struct RecordWarp {
   }
 };
 
-template <class Scalar>
+template <class Scalar, class Problem>
 struct SolveRows {
-  RowProblem<Scalar> problem;
+  Problem problem;
   Range rows;
   int warps;
   Scalar* work;
 
   template <class Lanes>
   KOKKOS_FUNCTION void operator()(const Lanes& warp) const {
-    Scalar* own =
-        work + std::int64_t{warp.index()} * RowProblem<Scalar>::work_records * problem.width;
+    const RowProblem<Scalar>& plain = problem.plain();
+    Scalar* own = work + std::int64_t{warp.index()} * RowProblem<Scalar>::work_records * plain.width;
     for (std::int64_t row = rows.begin + warp.index(); row < rows.end; row += warps)
-      problem.solve(RecordWarp<Scalar, Lanes>{warp, problem}, row, own);
+      problem.solve(RecordWarp<Scalar, Lanes>{warp, plain}, row, own);
   }
 };
 
@@ -75,12 +75,13 @@ struct SumGram {
     const auto width = static_cast<std::int64_t>(records.extent(1));
     const std::int64_t a = at / width % width;
     const std::int64_t b = at % width;
+    const std::int64_t block = als_block_rows(width);
     std::int64_t total = 0;
-    for (std::int64_t first = at / (width * width) * als_block_rows;
+    for (std::int64_t first = at / (width * width) * block;
          a <= b && first < static_cast<std::int64_t>(records.extent(0));
-         first += slices * als_block_rows) {
+         first += slices * block) {
       Scalar sum = 0;
-      for (std::int64_t row = first; row < first + als_block_rows; ++row)
+      for (std::int64_t row = first; row < first + block; ++row)
         sum += records(row, a) * records(row, b);
       total += static_cast<std::int64_t>(sum * scale);
     }
@@ -109,24 +110,16 @@ class TeamAlsKernels final : public AlsKernels<Scalar> {
 public:
   explicit TeamAlsKernels(const ExecutionSpace& space) : space_(space) {}
 
-  void solve(const RowProblem<Scalar>& problem, Range rows) override {
-    const auto warps =
-        static_cast<int>(std::min<std::int64_t>(Warp::resident(space_), rows.size()));
-    if (warps == 0)
-      return;
-    Scalar* work =
-        grown(space_, work_, std::size_t{1} * warps * problem.work_records * problem.width);
-    for_each_group<Warp>("talus::mf::solve_rows", space_, warps,
-                         SolveRows<Scalar>{problem, rows, warps, work});
-    fence(space_);
-  }
+  void solve(const RowProblem<Scalar>& problem, Range rows) override { solve_rows(problem, rows); }
+  void solve(const StripedProblem<Scalar>& problem, Range rows) override { solve_rows(problem, rows); }
 
   std::vector<std::int64_t> gram(const Matrix<Scalar>& records, double scale) override {
     const auto elements = static_cast<std::int64_t>(records.extent(1) * records.extent(1));
+    const std::int64_t block = als_block_rows(records.extent_int(1));
     const std::int64_t slices =
-        std::min<std::int64_t>(64, static_cast<std::int64_t>(records.extent(0)) / als_block_rows);
+        std::min<std::int64_t>(64, static_cast<std::int64_t>(records.extent(0)) / block);
     const auto sums = zeros<Vector<std::int64_t>>(space_, "talus::mf::gram", elements);
-    for_each_span("talus::mf::gram", space_, slices * elements, {1, als_block_rows},
+    for_each_span("talus::mf::gram", space_, slices * elements, {1, block},
                   SumGram<Scalar>{records, scale, slices, sums.data()});
     return copy_to_host(space_, sums);
   }
@@ -146,6 +139,19 @@ public:
   }
 
 private:
+  template <class Problem>
+  void solve_rows(const Problem& problem, Range rows) {
+    const auto warps =
+        static_cast<int>(std::min<std::int64_t>(Warp::resident(space_), rows.size()));
+    if (warps == 0)
+      return;
+    Scalar* work =
+        grown(space_, work_, std::size_t{1} * warps * RowProblem<Scalar>::work_records * problem.plain().width);
+    for_each_group<Warp>("talus::mf::solve_rows", space_, warps,
+                         SolveRows<Scalar, Problem>{problem, rows, warps, work});
+    fence(space_);
+  }
+
   ExecutionSpace space_;
   Vector<Scalar> work_;
 };

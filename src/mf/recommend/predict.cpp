@@ -1,9 +1,10 @@
 #include <talus/mf/model.hpp>
 
 #include "comm/exchange.hpp"
+#include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/profiling.hpp"
 #include "data/ratings/ratings_data.hpp"
-#include "mf/model/model_data.hpp"
+#include "mf/recommend/neighbor_scores.hpp"
 
 #include <cmath>
 #include <limits>
@@ -30,6 +31,24 @@ void predict_values(const ModelData& model, const PerSide<std::vector<io::Index>
                           model.mean + model.scale * (product + w[model.rank] + h[model.rank]);
                     }
                   });
+}
+
+/// A model for lists predicts the scores of its lists.
+void add_neighbors(const ModelData& model, const PerSide<std::vector<io::Index>>& indices,
+                   const HostVector<double>& values) {
+  constexpr std::size_t usual_likes = 512;
+  comm::in_rounds(communicator_of(model.context), std::ssize(indices.rows),
+                  usual_likes * sizeof(io::Index), [&](Range range) {
+    const auto pairs = std::span(indices.rows).subspan(range.begin, range.size());
+    std::vector<io::Index> users(pairs.begin(), pairs.end());
+    std::ranges::sort(users);
+    users.erase(std::ranges::unique(users).begin(), users.end());
+    const auto scores = NeighborScores::of_users(model, *model.history, users);
+    run_on_host("talus::mf::predict", static_cast<int>(range.size()), [&](int n) {
+      values(range.begin + n) += scores.at(std::ranges::lower_bound(users, pairs[n]) - users.begin(),
+                                           indices.columns[range.begin + n]);
+    });
+  });
 }
 
 /// Does not depend on the number of ranks.
@@ -67,6 +86,8 @@ Predictions Model::predict(const Ratings& pairs) const {
 
   const HostVector<double> values("talus::mf::predictions", indices.rows.size());
   predict_values(*data_, indices, values);
+  if (is_implicit() && has_neighbors() && has_history())
+    add_neighbors(*data_, indices, values);
   return {values, comm.sum(unseen),
           input.has_values && !data_->objective().implicit
               ? root_mean_square_error(comm, input.entries, values)
