@@ -89,8 +89,9 @@ void recommend(const Context& context, const QueryArguments& arguments) {
     model = mf::fold_in(model, *seen);
   const bool by_choice = arguments.query.by == mf::Order::choice;
   if (by_choice && !model.is_implicit() && !model.has_neighbors())
-    say(context, "note: this model has no neighbours, so it ranks by predicted rating; to list what "
-                 "users are likely to choose, train with --neighbors 100, or with --preset als");
+    say(context,
+        "note: this model has no neighbours, so it ranks by predicted rating; to list what "
+        "users are likely to choose, train with --neighbors 100, or with --preset als");
   const bool keeps_own = include_seen && !arguments.new_users.empty();
   const Ratings* excluded = seen && !keeps_own ? &*seen : nullptr;
 

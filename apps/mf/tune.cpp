@@ -77,8 +77,9 @@ void add_mf_tune(Command& parent) {
   add_split_options(table, job.inputs.split, "folds", &job.inputs.reading);
   table.add("top", &job.top, "Judge by the NDCG of N items [RMSE; als and bpr: 10]");
   table.add("model", &job.model, "Where to write the winner, trained on all entries");
-  table.borrow(of_training, {"log", "preset", "rank", "epochs", "step", "lambda", "confidence",
-                             "grid", "seed", "precision", "algorithm", "nonnegative", "history", "neighbors", "min_value"});
+  table.borrow(of_training,
+               {"log", "preset", "rank", "epochs", "step", "lambda", "confidence", "grid", "seed",
+                "precision", "algorithm", "nonnegative", "history", "neighbors", "min_value"});
   add_options(table, job.inputs.reading);
 }
 

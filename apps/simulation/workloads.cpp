@@ -5,7 +5,7 @@
 #include "coding/tree.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "data/generate/generated_ratings.hpp"
-#include "mf/solvers/als/side_entries.hpp"
+#include "mf/solvers/als/striped_entries.hpp"
 #include "mf/solvers/dsgd/column_ring.hpp"
 #include "mlp/step.hpp"
 #include "train/average_timing.hpp"
@@ -101,20 +101,54 @@ double time_dsgd(const Context& context, const Json& settings) {
 }
 
 double time_als(const Context& context, const Json& settings) {
+  constexpr int rounds = 3; // of sums, for the items and for the neighbours alike
   const Communicator& comm = communicator_of(context);
-  const mf::BlockShare rows(comm, settings.at("rows"));
-  const mf::BlockShare columns(comm, settings.at("columns"));
-  const double seconds = settings.at("seconds").get<double>() / 2;
-  const auto solve = [&](const mf::BlockShare& side, const mf::BlockShare& other) {
-    other.complete_copy(
-        scratch_memory(other.records() * settings.at("width").get<std::size_t>() * sizeof(float)));
-    compute(seconds * static_cast<double>(side.own_ids().size()) / static_cast<double>(side.ids()));
+  const std::int64_t users = settings.at("rows");
+  const std::int64_t items = settings.at("columns");
+  const std::int64_t width = settings.at("width");
+  const std::int64_t block = mf::als_block_rows(width);
+  const mf::BlockShare rows(
+      comm, users, std::max(block, mf::stripe_length(items, users, settings.at("entries"), block)));
+  const mf::BlockShare columns(comm, items, block);
+  const double part = static_cast<double>(rows.own_ids().size()) / static_cast<double>(users);
+  const auto sum = [&](std::int64_t count) {
+    comm.sum_each(std::span(
+        reinterpret_cast<std::int64_t*>(scratch_memory(count * sizeof(std::int64_t)).data()),
+        count));
   };
-  return time_together([&] {
-    solve(columns, rows);
-    solve(rows, columns);
+  const auto copy_items = [&](std::int64_t bytes_of_each) {
+    columns.complete_copy(scratch_memory(columns.records() * bytes_of_each));
+  };
+  const auto epoch = [&] {
+    const double quarter = settings.at("seconds").get<double>() * part / (rounds + 1);
+    for (int side = 0; side < 2; ++side) {
+      sum(width * width); // the Gram matrix
+      copy_items(width * std::int64_t{sizeof(float)});
+    }
+    for (int round = 0; round < rounds; ++round) {
+      compute(quarter);
+      sum(columns.records() * (width + mf::StripedProblem<float>::sums_beside_record));
+    }
+    compute(quarter);
     comm.sum(comm.max(std::int64_t{0})); // the loss
     train::average_timing(comm, 0, 0, 0, 1);
+  };
+  const auto fit_neighbors = [&](std::int64_t links) {
+    // Each rank fetches the sampled histories of its items' users, evenly from all others.
+    const std::int64_t piece =
+        settings.at("history_bytes").get<std::int64_t>() / comm.size() / comm.size();
+    comm::share_with_all(comm, scratch_memory(piece), [&](int) { return scratch_memory(piece); });
+    copy_items(links * std::int64_t{sizeof(io::Index)});
+    for (int round = 0; round <= rounds; ++round) {
+      compute(settings.at("neighbor_seconds").get<double>() * part / (rounds + 1));
+      sum(items * links);
+    }
+  };
+  return time_together([&] {
+    if (const std::int64_t links = settings.value("neighbors", 0); links > 0)
+      fit_neighbors(links);
+    else
+      epoch();
   });
 }
 

@@ -21,6 +21,7 @@
 #include <talus/logreg/options.hpp>
 #include <talus/logreg/trainer.hpp>
 #include <talus/mf/export.hpp>
+#include <talus/mf/features.hpp>
 #include <talus/mf/job.hpp>
 #include <talus/mf/model.hpp>
 #include <talus/mf/options.hpp>

@@ -102,18 +102,36 @@ def factorization(cluster: Cluster) -> None:
     rows, columns, entries, rank, fraction = 4_800_000, 17_800, 1_000_000_000, 128, 40
     shape: dict[str, Any] = {"rows": rows, "columns": columns, "entries": entries, "width": rank + 1}
 
-    def cell(algorithm: str, seconds: float, nodes: int) -> str:
-        if algorithm == "als" and entries < rows * nodes:
-            return "not simulated"  # ALS then fetches single records, in place of a whole side
+    def run_part(part: int, *options: object) -> dict[str, Any]:
+        sizes = ("--rows", rows // part, "--columns", columns, "--entries", entries // part)
+        return measure("mf", *sizes, "--rank", rank, "--epochs", 3, *options).events("done")[0]
+
+    def neighbor_seconds(part: int) -> float:
+        setups = [run_part(part, "--epochs", 1, "--neighbors", n)["setup_seconds"] for n in (0, 100)]
+        return float(setups[1] - setups[0])
+
+    epochs = {name: run_part(fraction, "--algorithm", name)["seconds"] * fraction for name in ("dsgd", "als")}
+    # Finding the neighbours takes a bounded time, so only the difference grows with the data.
+    small, large = neighbor_seconds(2 * fraction), neighbor_seconds(fraction)
+    fitting = large + (large - small) * 2 * (fraction - 1)
+
+    def epoch(algorithm: str, speed: float, nodes: int) -> str:
+        seconds = epochs[algorithm] / speed
         return efficiency(cluster.time(algorithm, nodes, seconds=seconds, **shape), seconds / nodes)
 
-    cells: dict[str, Callable[[int], str]] = {}
-    for algorithm in ("dsgd", "als"):
-        sizes = ("--rows", rows // fraction, "--columns", columns, "--entries", entries // fraction)
-        measured = measure("mf", "--algorithm", algorithm, *sizes, "--rank", rank, "--epochs", 3)
-        for speed in cluster.node_speeds:
-            seconds = measured.events("done")[0]["seconds"] * fraction / speed
-            cells[f"{algorithm.upper()}, speed {speed:g}"] = partial(cell, algorithm, seconds)
+    def lists(speed: float, nodes: int) -> str:
+        """At the most, each item has 512 users of its own, each with 512 items of 4 bytes."""
+        more = {"neighbors": 100, "neighbor_seconds": fitting / speed, "history_bytes": columns * 4 * 512**2}
+        taken = 10 * cluster.time("als", nodes, seconds=epochs["als"] / speed, **shape)
+        taken += cluster.time("als", nodes, **more, **shape)
+        return efficiency(taken, (10 * epochs["als"] + fitting) / speed / nodes)
+
+    cells: dict[str, Callable[[int], str]] = {
+        f"{name.upper()}, speed {speed:g}": partial(epoch, name, speed)
+        for name in epochs
+        for speed in cluster.node_speeds
+    }
+    cells |= {f"Ten of ALS, and neighbours, speed {s:g}": partial(lists, s) for s in cluster.node_speeds}
     cluster.print_rows("Epoch", cells)
 
 

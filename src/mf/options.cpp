@@ -53,9 +53,13 @@ void add_options(OptionTable& table, Options& o) {
       .also("-l");
   table.add("confidence", &o.confidence,
             "For `.method = als`: the extra weight of an entry [from the data]");
-  table.add("neighbors", &o.neighbors, "Other items that a like speaks for in lists [100; 0: the factors alone]")
+  table
+      .add("neighbors", &o.neighbors,
+           "Other items that a like speaks for in lists [100; 0: the factors alone]")
       .within(0, 10'000);
-  table.add("min_value", &o.min_value, "A lower value is no like, in lists [ratings: 7/10 of their scale]")
+  table
+      .add("min_value", &o.min_value,
+           "A lower value is no like, in lists [ratings: 7/10 of their scale]")
       .within(-1e30, 1e30);
   table.add("grid", &o.grid, "DSGD's blocks along each side [from data and workers]")
       .within(0, largest_grid)
@@ -132,7 +136,8 @@ void check(const Context& context, const Options& options) {
   if (options.method != Method::als && options.confidence > 0 &&
       !train::is_open(options.given, "preset", options.method, Options().method))
     throw OptionError("`.confidence` is for `.method = als`");
-  if (options.neighbors > 0 && options.method != Method::als && options.method != Method::recommender)
+  if (options.neighbors > 0 && options.method != Method::als &&
+      options.method != Method::recommender)
     throw OptionError("`.neighbors` is for `.method = als`, and for ratings");
   factory_of(options.algorithm).check(options);
 }

@@ -78,7 +78,8 @@ network::RowLoss Learner::loss_of(const DeviceSamples& samples, float factor) co
           factor,
           totals_,
           std::max(0, samples.targets.extent_int(1) - schema_.target_width()),
-          samples.quantities};
+          samples.quantities,
+          samples.floors};
 }
 
 const network::Fused* Learner::fused_for(const DeviceSamples& samples) const {
@@ -149,7 +150,7 @@ Assessment Learner::assess(DeviceSamples samples) {
   if (schema_.loss == Loss::squared) {
     std::vector<double> truth(values.size());
     for (std::size_t at = 0; at < truth.size(); ++at)
-      truth[at] = scaling.floor_of(at % width) > 0
+      truth[at] = scaling.floor_of(at % width) != 0
                       ? quantities.data()[at]
                       : scaling.restored(at % width, targets(at / width, at % width));
     return train::assess_quantities(comm, schema_.output_names(), truth, values);
@@ -181,7 +182,7 @@ Metrics Learner::metrics(const std::vector<double>& score, const LabelSummary& l
     const ColumnScaling& scaling = schema_.scaling.targets;
     double error = score[2 + k] / count / std::pow(double{scaling.factor[k]}, 2);
     metrics.loss += error;
-    if (scaling.floor_of(k) > 0)
+    if (scaling.floor_of(k) != 0)
       error = score[2 + labels.variances.size() + k] / count;
     metrics.rmse.push_back(std::sqrt(error));
     metrics.r2.push_back(labels.variances[k] > 0 ? 1 - error / labels.variances[k] : NAN);

@@ -21,7 +21,8 @@ ColumnScaling input_scaling_of(const NetworkScaling& given, int inputs, int quan
   };
   if (!fits(given.input_means, inputs) || !fits(given.input_factors, inputs) ||
       !fits(given.output_offsets, quantities) || !fits(given.input_floors, inputs) ||
-      !fits(given.output_floors, quantities))
+      !fits(given.output_floors, quantities) ||
+      std::ranges::any_of(given.input_floors, [](double floor) { return floor < 0; }))
     throw Error("the scaling needs a finite number for each feature, and for each quantity");
   ColumnScaling scaling = ColumnScaling::identity(inputs);
   std::ranges::copy(given.input_means, scaling.mean.begin());

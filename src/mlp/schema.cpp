@@ -43,7 +43,7 @@ HostMatrix<float> targets_of(const Communicator& comm, const Samples& samples, c
     return targets;
   }
   const auto rate = [](const ColumnScaling& scaling, int column, double value) {
-    return scaling.floor_of(column) > 0 ? std::exp(value) : 1;
+    return detail::Logarithm{scaling.floor_of(column)}.slope(value);
   };
   for (std::size_t row = 0; row < targets.extent(0) && width > 0; ++row) {
     std::copy_n(&samples.labels(row, 0), width, &targets(row, 0));
@@ -164,10 +164,12 @@ void measure_quantities(const Context& context, const ColumnScaling& scaling,
     for (std::size_t at = 0; at < labels.size(); ++at) {
       own_units.data()[at] =
           given.size() > 0 ? given.data()[at] : scaling.restored(at % width, labels.data()[at]);
-      quantities.data()[at] = scaling.floor[at % width] > 0 ? own_units.data()[at] : NAN;
+      quantities.data()[at] = scaling.floor[at % width] != 0 ? own_units.data()[at] : NAN;
     }
-    context.agree(
-        [&] { set.samples.quantities = mirrored<MemorySpace>(context.space(), quantities); });
+    context.agree([&] {
+      set.samples.quantities = mirrored<MemorySpace>(context.space(), quantities);
+      set.samples.floors = copy_to_device(context.space(), "talus::mlp::floors", scaling.floor);
+    });
   }
   set.labels.variances =
       train::moments_of(communicator_of(context), own_units, train::Rounding::none,

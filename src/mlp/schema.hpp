@@ -22,6 +22,7 @@ struct DeviceSamples {
   Matrix<const float> weights = {};
   std::optional<network::SparseFeatures> sparse = std::nullopt; ///< in the place of `features`
   Matrix<const double> quantities = {};                         ///< as a RowLoss has them
+  Vector<const double> floors = {};                             ///< likewise
 
   std::int64_t count() const { return static_cast<std::int64_t>(targets.extent(0)); }
 };

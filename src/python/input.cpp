@@ -162,8 +162,8 @@ void take_features(nb::handle source, Input<Ratings>& input) {
     take_source(source, input);
     return;
   }
-  input.make = [frame = frame_of(source.attr("frame"), "the table of features")](const Context& context,
-                                                        const ReadOptions& options) {
+  input.make = [frame = frame_of(source.attr("frame"), "the table of features")](
+                   const Context& context, const ReadOptions& options) {
     return mf::features_of_frame(context, frame, options);
   };
 }

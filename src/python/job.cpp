@@ -20,7 +20,7 @@ std::string parameter_of(const std::string& name) {
 template <class Job>
 nb::list parameters_of() {
   constexpr std::array kinds{"bool", "bool", "int",    "float", "choice",
-                             "str",  "path", "widths", "list",  "list"};
+                             "str",  "path", "widths", "list",  "table"};
   Job job;
   OptionTable table;
   add_options(table, job);

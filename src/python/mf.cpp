@@ -5,10 +5,10 @@ namespace {
 
 /// Returns the model, and for implicit feedback without a history a copy of the entries that it has
 /// seen.
-std::pair<mf::Model, std::optional<Ratings>> train_mf(const Context& context,
-                                                      const Settings& settings, nb::handle train,
-                                                      nb::handle test, const mf::Model* start, nb::handle user_features, nb::handle item_features,
-                                                      nb::handle monitor) {
+std::pair<mf::Model, std::optional<Ratings>>
+train_mf(const Context& context, const Settings& settings, nb::handle train, nb::handle test,
+         const mf::Model* start, nb::handle user_features, nb::handle item_features,
+         nb::handle monitor) {
   auto job = job_of<mf::Job>(context, settings, train, test, start);
   take_features(user_features, job.user_features);
   take_features(item_features, job.item_features);
@@ -111,7 +111,6 @@ void bind_mf(nb::module_& module) {
       .def_prop_ro("scale", &mf::Model::scale)
       .def_prop_ro("is_implicit", &mf::Model::is_implicit)
       .def_prop_ro("has_history", &mf::Model::has_history)
-      .def_prop_ro("has_neighbors", &mf::Model::has_neighbors)
       .def_prop_ro("headings", [](const mf::Model& model) { return model.reading().trained_on; })
       .def("ids", [](const mf::Model& model, bool users) { return model.ids(side_of(users)); })
       .def("factors",

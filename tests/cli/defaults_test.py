@@ -50,7 +50,7 @@ class DefaultsTest(CliTest):
         times = [round(self.random.uniform(0, 50), 3) for _ in range(300)]
         self.table("t.csv", "start,end", [(1.7e9 + t, 1.7e9 + 0.5 + t / 2) for t in times])
         self.talus("mlp train --train t.csv --model m", ranks=2)
-        self.assertEqual(read_safetensors(self.folder / "m")[0]["format_version"], "5")
+        self.assertEqual(read_safetensors(self.folder / "m")[0]["format_version"], "6")
         self.assert_close(self.predictions("mlp", "m", "t.csv", 3), [1.7e9 + 0.5 + t / 2 for t in times], 1)
 
     def test_a_network_of_version_4_opens(self):

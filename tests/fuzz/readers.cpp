@@ -63,6 +63,8 @@ bool try_reader(const Context& context, const std::string& reader, const std::st
         read_ratings(context, path, {.require_values = false, .repeats = Repeats::mean});
     write_predictions(context, "/dev/null", ratings,
                       HostVector<double>("talus::test::zeros", data_of(ratings).entries.size()));
+  } else if (reader == "features") {
+    mf::read_features(context, path);
   } else if (reader == "dataset") {
     try_dataset(context, path, {});
   } else if (reader == "categories") {

@@ -1,3 +1,5 @@
+#include "mf/solvers/als/eigenbasis.hpp"
+#include "mf/solvers/als/striped_entries.hpp"
 #include "support/fixtures.hpp"
 
 #include <talus/talus.hpp>
@@ -16,19 +18,27 @@ public:
   static constexpr int rank = 4;
 
   /// Ids are numbers from 0, and a count of 0 is no entry.
-  Alternating() {
+  Alternating() { draw(150, 70); }
+
+  void draw(int users, int items) {
     std::mt19937 random(3);
-    counts = Eigen::MatrixXd::NullaryExpr(150, 70, [&](Eigen::Index i, Eigen::Index j) {
+    counts = Eigen::MatrixXd::NullaryExpr(users, items, [&](Eigen::Index i, Eigen::Index j) {
       return random() % 10 < (i % rank == j % rank ? 8U : 1U)
                  ? 1.0 + static_cast<double>(random() % 9)
                  : 0.0;
     });
+    for (int i = 0; i < users; ++i) // every id must occur
+      if (counts.row(i).sum() == 0)
+        counts(i, i % items) = 1;
+    for (int j = 0; j < items; ++j)
+      if (counts.col(j).sum() == 0)
+        counts(j % users, j) = 1;
     std::string text;
     for (int i = 0; i < counts.rows(); ++i)
       for (int j = 0; j < counts.cols(); ++j)
         if (counts(i, j) > 0)
           text += fmt::format("{} {} {}\n", i, j, counts(i, j));
-    file = write("counts", text);
+    file = write("counts", "user item count\n" + text);
   }
 
   static mf::Options options_for(mf::Method method, int epochs) {
@@ -38,7 +48,8 @@ public:
             .precision = mf::Precision::float64,
             .method = method,
             .algorithm = mf::Algorithm::als,
-            .confidence = method == mf::Method::als ? 3.0 : 0.0};
+            .confidence = method == mf::Method::als ? 3.0 : 0.0,
+            .neighbors = 0};
   }
 
   /// A row for each id, with its vector and then its bias. Collective.
@@ -63,7 +74,8 @@ public:
   Eigen::VectorXd penalties(const Eigen::MatrixXd& all_weights) const {
     const auto rows = static_cast<double>(all_weights.rows());
     const auto columns = static_cast<double>(all_weights.cols());
-    const double unit = 4 * (std::sqrt(entries() / rows) + std::sqrt(entries() / columns));
+    const double unit =
+        4 * std::max(8.0, std::sqrt(entries() / rows) + std::sqrt(entries() / columns));
     return 0.3 * unit * all_weights.rowwise().sum() / (columns + 3 * entries() / rows);
   }
 
@@ -81,6 +93,15 @@ public:
     return rows;
   }
 
+  double dense_loss(const Eigen::MatrixXd& w, const Eigen::MatrixXd& h) const {
+    const Eigen::ArrayXXd errors =
+        (counts.array() > 0).cast<double>() - (w * h.transpose()).array();
+    const double loss = (weights().array() * errors.square()).sum() +
+                        penalties(weights()).dot(w.rowwise().squaredNorm()) +
+                        penalties(weights().transpose()).dot(h.rowwise().squaredNorm());
+    return loss / entries();
+  }
+
   Eigen::MatrixXd counts;
   std::string file;
 };
@@ -95,12 +116,7 @@ TEST_F(Alternating, ImplicitFeedbackEndsWhereDenseSolvesWouldStay) {
     EXPECT_LT((best_rows(weights(), h) - w).norm(), 1e-6 * w.norm());
     EXPECT_LT((best_rows(weights().transpose(), w) - h).norm(), 1e-5 * h.norm());
 
-    const Eigen::ArrayXXd errors =
-        (counts.array() > 0).cast<double>() - (w * h.transpose()).array();
-    const double loss = (weights().array() * errors.square()).sum() +
-                        penalties(weights()).dot(w.rowwise().squaredNorm()) +
-                        penalties(weights().transpose()).dot(h.rowwise().squaredNorm());
-    EXPECT_NEAR(trainer.evaluate().train_loss, loss / entries(), 1e-9);
+    EXPECT_NEAR(trainer.evaluate().train_loss, dense_loss(w, h), 1e-9);
   }
 }
 
@@ -136,7 +152,7 @@ TEST_F(Alternating, RatingsEndAtTheRidgeRegressionOfEachRow) {
 }
 
 TEST_F(Alternating, NoEpochRaisesTheLoss) {
-  for (const int width : {1, 17, 64, 128}) {
+  for (const int width : {1, 17, 64, 128, 270}) {
     mf::Options options = mf::als_options();
     options.rank = width;
     mf::Trainer trainer(context, read_ratings(context, file), options);
@@ -186,6 +202,61 @@ TEST_F(Alternating, AWarmStartKeepsItsPredictionsAndGainsTheNewIds) {
     ++options.rank;
     EXPECT_THAT(error_of([&] { mf::Trainer(context, today(), options, std::nullopt, old); }),
                 HasSubstr("the model to start from has"));
+  }
+}
+
+TEST_F(Alternating, AStripedSideHasTheLossOfTheDenseMatrixAndTheSameBitsOnAnyRanks) {
+  const Context self(MPI_COMM_SELF);
+  for (const auto& [users, items] : {std::pair{8000, 12}, std::pair{12, 8000}}) {
+    draw(users, items);
+    ASSERT_GT(mf::stripe_length(12, 8000, static_cast<std::int64_t>(entries()), 64), 0);
+    for (const Context& on : all_shapes(context)) {
+      mf::Trainer trainer(on, read_ratings(on, file), options_for(mf::Method::als, 2));
+      const mf::Model before = mf::train(trainer);
+      const double running = trainer.step().metrics.train_loss;
+      const mf::Model model = trainer.model();
+      const Eigen::MatrixXd w = dense(model, mf::Side::rows).leftCols(rank);
+      const Eigen::MatrixXd h = dense(model, mf::Side::columns).leftCols(rank);
+      EXPECT_NEAR(running, dense_loss(w, h), 1e-7);
+      EXPECT_NEAR(trainer.evaluate().train_loss, running, 1e-7);
+      // Two steps close most of the gap to the exact solve. Rotations change no loss.
+      const Eigen::MatrixXd old_w = dense(before, mf::Side::rows).leftCols(rank);
+      const double start = dense_loss(old_w, dense(before, mf::Side::columns).leftCols(rank));
+      EXPECT_LT(running,
+                0.1 * start + 0.9 * dense_loss(old_w, best_rows(weights().transpose(), old_w)));
+      EXPECT_LT(running - dense_loss(best_rows(weights(), h), h), 0.1 * (start - running));
+    }
+    for (const mf::Method method : {mf::Method::als, mf::Method::recommender}) {
+      mf::Options options = options_for(method, 2);
+      options.precision = mf::Precision::float32;
+      if (host_backend) {
+        EXPECT_EQ(mf::train(context, read_ratings(context, file), options).checksum(),
+                  mf::train(self, read_ratings(self, file), options).checksum());
+      }
+    }
+  }
+}
+
+TEST_F(Alternating, TheEigenbasisDiagonalizesAnyGramMatrix) {
+  std::mt19937 random(1);
+  for (const auto& [rows, size] : {std::pair{0, 3}, {5, 1}, {2, 9}, {200, 70}}) {
+    const int width = size + 2;
+    const Eigen::MatrixXd records =
+        Eigen::MatrixXd::NullaryExpr(rows, width, [&](Eigen::Index, Eigen::Index f) {
+          return std::normal_distribution<>()(random) * std::pow(0.8, f % 40);
+        });
+    const Eigen::MatrixXd gram = records.transpose() * records;
+    const auto basis =
+        mf::eigenbasis_of<double>({gram.data(), gram.data() + gram.size()}, width, size);
+    const Eigen::MatrixXd turn =
+        Eigen::Map<const Eigen::MatrixXd>(basis.vectors.data(), width, width)
+            .topLeftCorner(size, size);
+    const Eigen::Map<const Eigen::VectorXd> values(basis.values.data(), size);
+    EXPECT_TRUE((turn * turn.transpose()).isIdentity(1e-12));
+    EXPECT_LE(
+        (turn.transpose() * values.asDiagonal() * turn - gram.topLeftCorner(size, size)).norm(),
+        1e-12 * gram.norm());
+    EXPECT_TRUE(std::ranges::is_sorted(basis.values, std::greater()));
   }
 }
 

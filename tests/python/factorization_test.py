@@ -42,6 +42,22 @@ class FactorizationTest(CliTest):
         with self.assertRaisesRegex(talus.Error, "fit has not seen"):
             model.score(seen)
 
+    def test_features_may_be_a_frame_a_path_or_a_sparse_matrix(self):
+        ids = np.arange(95)
+        tags = pd.DataFrame({"item": ids, "tag": [f"t{n % 7}" for n in ids]})
+        tags.to_csv(self.folder / "tags.csv", index=False)
+        self.numbered.to_csv(self.folder / "n.csv", index=False)
+        expected = self.checksum("--train n.csv --rank 4 --item-features tags.csv")
+        for table in (tags, self.folder / "tags.csv"):
+            model = talus.MatrixFactorization(rank=4, item_features=table).fit(self.numbered)
+            self.assertEqual(model.checksum_, expected)
+        ones = scipy.sparse.csr_matrix((np.ones(95), (ids, ids % 7)))
+        other = talus.MatrixFactorization(rank=4, item_features=ones).fit(self.numbered)
+        assert_allclose(other.predict([[3, 94]]), model.predict([[3, 94]]), rtol=1e-6)
+        copy = pickle.loads(pickle.dumps(model))
+        self.assertEqual(copy.recommend(3, only_items=[94])[0], [94])
+        assert_allclose(copy.recommend(3, only_items=[94], by="rating")[1], model.predict([[3, 94]]))
+
     def test_each_side_keeps_the_type_of_its_ids(self):
         frame = pd.DataFrame({"film": [1, 2, 2**62], "who": ["1", "2", "3"]})
         model = talus.MatrixFactorization(columns=["who", "film"]).fit(frame, [4, 1, 2])

@@ -111,6 +111,12 @@ class OnnxTest(CliTest):
                 assert_allclose(predicted(again, x[["time", "t", "p"]]), expected, rtol=1e-5, atol=1e-7)
                 assert_array_equal(again.ranges_, model.ranges_)
 
+    def test_an_export_has_signed_logarithms(self):
+        y = np.column_stack([np.sinh(6 * X[:, 0]), np.exp(6 * X[:, 1]), 100 * X[:, 2]])
+        model = talus.MLPRegressor(epochs=3, log_scale="y1,y2").fit(X, y)
+        model.export(self.folder / "signed.onnx")
+        assert_allclose(outputs_of(self.folder / "signed.onnx", X), model.predict(X), rtol=1e-3, atol=1e-3)
+
     def test_the_program_predicts_inspects_and_goes_on_training(self):
         path = self.file_of(
             "n = LayerNormalization(h, c, b)  t = Tanh(n)  s = Add(t, x)  y = MatMul(s, v)",
@@ -133,6 +139,9 @@ class OnnxTest(CliTest):
         self.talus("mlp export --model tuned --output tuned.onnx", ranks=2)
         errors = outputs_of(self.folder / "tuned.onnx", X) - table[["u", "v"]]
         self.assertAlmostEqual(after / (errors**2).sum(axis=1).mean(), 1, 4)
+        table[list("dbca")].to_csv(self.folder / "swapped.csv", index=False)
+        plain, swapped = (self.talus(f"mlp predict --model tuned --input {n}.csv") for n in ("x", "swapped"))
+        self.assertEqual(swapped.stdout, plain.stdout)
         self.fails(f"{train} 1 --model new.onnx", "export it to ONNX afterwards", status=2)
 
         (self.folder / "weights").write_bytes(b"short")

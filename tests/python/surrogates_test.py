@@ -70,11 +70,23 @@ class SurrogatesTest(CliTest):
         for form in (np.asarray, scipy.sparse.csr_matrix):
             notes = talus.MLPRegressor(epochs=0).fit(form(x), u[:, 0]).notes_
             self.assertIn("logarithms: '4';", " ".join(notes))
-        self.assertIn(
-            "is not always above 0", " ".join(talus.MLPRegressor(epochs=0).fit(u, -(1e9 ** u[:, 0])).notes_)
-        )
         linear = talus.MLPRegressor(hidden=()).fit(x[:, 3:4], 2 * x[:, 3])
         assert_allclose(linear.coefs_[0], [[2]], rtol=1e-5)
+
+    def test_quantities_with_zeros_and_signs_keep_their_small_values(self):
+        x = np.random.default_rng(1).random((3000, 2))
+        size = 1e8 ** x[:, 0]
+        y = np.column_stack([np.maximum(0, size - 2), -size, size * (1 + x[:, 1]) - 300, x[:, 1]])
+        model = talus.MLPRegressor(epochs=150, batch=32).fit(x[:2500], y[:2500])
+        self.assertIn("logarithms: 'y1', 'y2', 'y3';", " ".join(model.notes_))
+        found = model.predict(x[2500:])
+        self.assertLess(np.median(np.abs(found - y[2500:]) / (np.abs(y[2500:]) + 1), axis=0).max(), 0.05)
+        step = np.array([1e-3, 0])
+        slopes = (model.predict(x[:50] + step) - model.predict(x[:50] - step)) / 2e-3
+        assert_allclose(model.jacobian(x[:50])[:, :3, 0], slopes[:, :3], rtol=0.01)
+        model.save(self.folder / "model")
+        assert_array_equal(talus.load(self.folder / "model").predict(x[2500:]), found)
+        assert_allclose(talus.load(DATA / "mlp-model-v6.safetensors").predict([[0.5]]), -1e4, rtol=0.05)
 
     def test_derivatives_teach_what_few_values_cannot(self):
         table, test = reactions(12), reactions(300, 2)

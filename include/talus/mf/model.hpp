@@ -36,7 +36,8 @@ struct Predictions {
 };
 
 /// mean + scale * (row bias + column bias + row vector . column vector), spread over the ranks.
-/// In lists, the neighbours of what a user likes add to that. It never changes, so copies share their memory.
+/// In lists, the neighbours of what a user likes add to that. It never changes, so copies share
+/// their memory.
 class Model {
 public:
   struct Data; ///< opaque

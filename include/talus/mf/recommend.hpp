@@ -53,7 +53,8 @@ struct Query {
 
 /// The items with the highest scores for each user, without the pairs in the model's history
 /// and in `seen`. Returns how many of `seen` have an id that the model lacks. If the history has
-/// been lost, it needs `seen` or `Query::include_seen`. Without a history, the neighbours go by `seen`.
+/// been lost, it needs `seen` or `Query::include_seen`. Without a history, the neighbours go by
+/// `seen`.
 std::int64_t recommend(const Model& model, const Query& query, const Ratings* seen,
                        const SuggestionsCallback& take);
 
@@ -95,7 +96,8 @@ struct ListAssessment {
 
 /// It tells the `observer` what it finds.
 ListAssessment assess_lists(const Model& model, int top, const Ratings& test,
-                            const Ratings* seen = nullptr, const Observer& observer = {}, Order order = Order::choice);
+                            const Ratings* seen = nullptr, const Observer& observer = {},
+                            Order order = Order::choice);
 
 /// A model with the same items, and with the users of `ratings`, fitted under the objective of
 /// training. Those are its history. Items that the model lacks are passed over.

@@ -47,7 +47,8 @@ struct NetworkScaling {
   std::vector<double> output_offsets = {};
   /// Where one of these is above 0, log(max(x, floor)) stands for the feature x.
   std::vector<double> input_floors = {};
-  /// Where one of these is above 0, the quantity is the exponential of the output.
+  /// Where one of these is above 0, the quantity is the exponential of the output. Where it is
+  /// below 0, the quantity is -floor sinh(output).
   std::vector<double> output_floors = {};
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <talus/network/forward.hpp>
+#include <talus/network/logarithm.hpp>
 
 #include <type_traits>
 
@@ -38,14 +39,14 @@ struct InputScaling {
 struct OutputScaling {
   double gain;
   double offset;
-  bool is_logarithm;
+  Logarithm logarithm;
 
-  KOKKOS_FUNCTION bool is_plain() const { return gain == 1 && offset == 0 && !is_logarithm; }
+  KOKKOS_FUNCTION bool is_plain() const { return gain == 1 && offset == 0 && logarithm.floor == 0; }
   KOKKOS_FUNCTION double operator()(float score) const {
-    return is_logarithm ? std::exp(gain * score + offset) : gain * score + offset;
+    return logarithm.undo(gain * score + offset);
   }
   KOKKOS_FUNCTION double slope(float score) const {
-    return is_logarithm ? gain * (*this)(score) : gain;
+    return gain * logarithm.slope(gain * score + offset);
   }
 };
 

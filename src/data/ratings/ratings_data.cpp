@@ -31,8 +31,8 @@ void make_axis_slots(EntryList& entries, Index Entry::* side, Axis& axis) {
 RatingsData with_entries(const Communicator& comm, const RatingsData& other, EntryList entries) {
   const ValueStatistics statistics = describe_values(comm, entries);
   RatingsData data{other.source,   other.format, other.layout,     other.has_values,
-          other.headings, other.rows,   other.columns,    std::move(entries),
-          statistics,     {},           other.is_held_out};
+                   other.headings, other.rows,   other.columns,    std::move(entries),
+                   statistics,     {},           other.is_held_out};
   data.features = other.features;
   return data;
 }

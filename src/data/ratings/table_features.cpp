@@ -1,6 +1,6 @@
+#include "comm/exchange.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/util/hash.hpp"
-#include "comm/exchange.hpp"
 #include "data/ratings/readers.hpp"
 #include "data/schema/census.hpp"
 #include "data/schema/names.hpp"
@@ -54,7 +54,8 @@ struct FeatureColumn {
   double number_in(const Table& table, const Rows& rows) const {
     if (table.columns[place].has_numbers())
       return rows.number(place);
-    return !type || is_missing(rows.text(place), Among::numbers) ? NAN : type->value_of(rows.text(place));
+    return !type || is_missing(rows.text(place), Among::numbers) ? NAN
+                                                                 : type->value_of(rows.text(place));
   }
 
   /// A quantity has a feature for its range, in each of three cuts of the sample. So the closer two
@@ -74,7 +75,8 @@ struct FeatureColumn {
     const std::int64_t below = std::ranges::lower_bound(sample, x) - sample.begin();
     for (const std::int64_t ranges : {3, 8, 20})
       if (!sample.empty())
-        list.add(fmt::format("{} in {}/{}", name, below * ranges / (std::ssize(sample) + 1), ranges));
+        list.add(
+            fmt::format("{} in {}/{}", name, below * ranges / (std::ssize(sample) + 1), ranges));
   }
 };
 
@@ -82,7 +84,9 @@ std::size_t column_of_ids(const Table& table, const std::string& heading) {
   for (std::size_t place = 0; place < table.columns.size() && !heading.empty(); ++place)
     if (fold_case(table.columns[place].name) == fold_case(heading))
       return place;
-  const auto role_of = [&](std::size_t place) { return meaning_of(table.columns[place].name).role; };
+  const auto role_of = [&](std::size_t place) {
+    return meaning_of(table.columns[place].name).role;
+  };
   const bool counts_rows = table.has_header && table.columns.size() > 2 &&
                            (role_of(0) == Role::index || table.has_row_names) &&
                            (role_of(1) == Role::item || role_of(1) == Role::user) &&
@@ -101,8 +105,10 @@ std::vector<FeatureColumn> typed_columns(const Table& table, std::size_t ids) {
     if (place == ids || (table.has_header && meaning_of(column.name).role == Role::index))
       continue;
     if (column.type == Type::list || column.type == Type::vector)
-      table.fail(fmt::format("column {} holds lists; give each of an id's features a row", table.name_of(place)));
-    FeatureColumn& added = columns.emplace_back(FeatureColumn{place, fold_case(table.name_of(place))});
+      table.fail(fmt::format("column {} holds lists; give each of an id's features a row",
+                             table.name_of(place)));
+    FeatureColumn& added =
+        columns.emplace_back(FeatureColumn{place, fold_case(table.name_of(place))});
     const ColumnCensus& census = censuses[place];
     try {
       if (column.has_numbers())
@@ -111,7 +117,8 @@ std::vector<FeatureColumn> typed_columns(const Table& table, std::size_t ids) {
                !census.mixes_numbers_and_words())
         added.type = census.type_as(census.kind(), table.decimal);
     } catch (const LineError& error) {
-      throw Error(fmt::format("{}: in column {}, {}", table.source, table.name_of(place), error.what()));
+      throw Error(
+          fmt::format("{}: in column {}, {}", table.source, table.name_of(place), error.what()));
     }
   }
   if (columns.empty())
@@ -169,7 +176,8 @@ void find_quantities(const Table& table, std::size_t ids, const std::vector<Use>
     std::vector<double> distinct;
     std::ranges::unique_copy(column.sample, std::back_inserter(distinct));
     const Numbers numbers = meaning_of(table.columns[column.place].name).numbers;
-    const bool is_whole = std::ranges::all_of(distinct, [](double x) { return x == std::floor(x); });
+    const bool is_whole =
+        std::ranges::all_of(distinct, [](double x) { return x == std::floor(x); });
     const bool names_things = numbers == Numbers::ids || numbers == Numbers::codes ||
                               (has_repeats && numbers != Numbers::quantities);
     if (std::ssize(distinct) <= most_categories || (is_whole && names_things))

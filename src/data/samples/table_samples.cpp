@@ -225,8 +225,24 @@ private:
     for (const Fields& notes : {columns_.notes, passed_over_, table_.notes})
       samples_.notes.insert(samples_.notes.begin(), notes.begin(), notes.end());
     samples_.encoding =
-        plan_.is_training() ? std::make_shared<const Encoding>(std::move(own_)) : request_.encoding;
+        plan_.is_training() ? std::make_shared<const Encoding>(std::move(own_)) : with_names();
     return std::move(samples_);
+  }
+
+  /// A model that takes columns in their order learns their names, if it is trained on this table.
+  std::shared_ptr<const Encoding> with_names() const {
+    if (!request_.encoding->roles.empty() || !table_.has_header)
+      return request_.encoding;
+    SampleColumns columns = columns_;
+    const Encoding found = encoding_of(table_, columns);
+    Encoding named = *request_.encoding;
+    if (std::ranges::count(found.roles, kind_number) != named.width)
+      return request_.encoding;
+    std::tie(named.roles, named.names, named.line, named.label_order) =
+        std::tie(found.roles, found.names, found.line, found.label_order);
+    if (named.outputs.empty() && named.classes.empty())
+      named.outputs = samples_.origin->outputs;
+    return std::make_shared<const Encoding>(std::move(named));
   }
 
   EncodingPlan& plan_;

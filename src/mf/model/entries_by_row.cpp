@@ -140,8 +140,8 @@ void EntriesByRow::add_columns_in(std::int64_t row, double least,
   std::visit(add, values);
 }
 
-ColumnLists EntriesByRow::columns_of(const Communicator& comm,
-                                     const std::vector<io::Index>& wanted, double least) const {
+ColumnLists EntriesByRow::columns_of(const Communicator& comm, const std::vector<io::Index>& wanted,
+                                     double least) const {
   // Strings are the one type of any length that ranks exchange.
   const auto packed = comm::look_up(
       comm, wanted,

@@ -48,8 +48,9 @@ std::vector<std::string> export_factors(const Model& model, const std::string& f
   io::OutputSet files;
   std::vector<std::string> notes;
   if (model.has_neighbors() && model.is_implicit())
-    notes.emplace_back("the factors are only a part of this model's scores; `.neighbors = 0` trains "
-                       "a model that has nothing else");
+    notes.emplace_back(
+        "the factors are only a part of this model's scores; `.neighbors = 0` trains "
+        "a model that has nothing else");
   for (const Side side : both_sides) {
     const Factors factors = model.factors(side);
     const io::Destination vectors(factors_path(folder, side, matrix_market), &files);

@@ -101,7 +101,8 @@ std::vector<char> read_marks(const io::TensorFile& file, const std::string& name
 /// An ALS model from before the history has no marks, but its unused ids have vectors of zeros.
 std::vector<char> read_unused(const io::TensorFile& file, const ModelData& model, Side side,
                               Range own) {
-  std::vector<char> marks = read_marks(file, name_of(side) + "_unused", model.ids[side].count(), own);
+  std::vector<char> marks =
+      read_marks(file, name_of(side) + "_unused", model.ids[side].count(), own);
   const auto mark_zeros = [&](const auto& sides) {
     for (std::size_t i = 0; i < marks.size(); ++i)
       marks[i] =

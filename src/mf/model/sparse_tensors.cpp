@@ -6,8 +6,8 @@ namespace talus::mf {
 
 SparsePattern SparsePattern::read(const io::TensorFile& file, const std::string& prefix,
                                   std::int64_t rows, Range own, std::int64_t width) {
-  SparsePattern pattern{std::vector<std::int64_t>(own.size() + 1), {}, {},
-                        file.info(prefix + "columns").elements()};
+  SparsePattern pattern{
+      std::vector<std::int64_t>(own.size() + 1), {}, {}, file.info(prefix + "columns").elements()};
   std::vector<std::int64_t>& offsets = pattern.offsets;
   file.read(prefix + "offsets", {rows + 1}, own.begin, std::span(offsets));
   if (!std::ranges::is_sorted(offsets) || offsets.front() < 0 || offsets.back() > pattern.total)
@@ -17,7 +17,8 @@ SparsePattern SparsePattern::read(const io::TensorFile& file, const std::string&
   for (std::int64_t& offset : offsets)
     offset -= pattern.cells.begin;
   for (std::int64_t i = 0; i < own.size(); ++i)
-    if (const auto row = std::span(pattern.columns).subspan(offsets[i], offsets[i + 1] - offsets[i]);
+    if (const auto row =
+            std::span(pattern.columns).subspan(offsets[i], offsets[i + 1] - offsets[i]);
         !std::ranges::is_sorted(row) || (!row.empty() && row.back() >= width))
       file.fail_as_damaged("its items are not those of the model");
   return pattern;

@@ -31,7 +31,8 @@ struct SparsePattern {
 class SparseTensors {
 public:
   /// Collective.
-  SparseTensors(const Communicator& comm, std::int64_t rows, const std::vector<std::int64_t>& offsets);
+  SparseTensors(const Communicator& comm, std::int64_t rows,
+                const std::vector<std::int64_t>& offsets);
 
   void add_pattern(const std::string& prefix, std::span<const io::Index> columns,
                    std::vector<io::TensorPart>& parts) const;

@@ -98,17 +98,17 @@ std::vector<double> ColdStart::blend(const ModelData& model,
   std::vector<double> blends(ids.size() * width);
   comm::in_rounds(communicator_of(model.context), std::ssize(ids),
                   similar_ids * width * sizeof(double), [&](Range part) {
-    std::vector<io::Index> wanted;
-    for (std::int64_t i = part.begin; i < part.end; ++i)
-      for (const Link link : similar_[ids[i]])
-        wanted.push_back(link.column);
-    const std::vector<double> records = fetch_records(model, side_, wanted);
-    const double* next = records.data();
-    for (std::int64_t i = part.begin; i < part.end; ++i)
-      for (const Link link : similar_[ids[i]])
-        for (std::size_t f = 0; f < width; ++f)
-          blends[i * width + f] += link.weight * *next++;
-  });
+                    std::vector<io::Index> wanted;
+                    for (std::int64_t i = part.begin; i < part.end; ++i)
+                      for (const Link link : similar_[ids[i]])
+                        wanted.push_back(link.column);
+                    const std::vector<double> records = fetch_records(model, side_, wanted);
+                    const double* next = records.data();
+                    for (std::int64_t i = part.begin; i < part.end; ++i)
+                      for (const Link link : similar_[ids[i]])
+                        for (std::size_t f = 0; f < width; ++f)
+                          blends[i * width + f] += link.weight * *next++;
+                  });
   return blends;
 }
 
@@ -151,7 +151,7 @@ void ColdStart::link_items(ModelData& model, double strength) const {
 }
 
 void ColdStart::complete(ModelData& model, double strength_of_neighbors) const {
-  constexpr double share_of_strength = 0.4;
+  constexpr double share_of_strength = 0.3;
   if (cold_.count == 0)
     return;
   const Calibration fit = calibrate(model);

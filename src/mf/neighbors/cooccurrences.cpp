@@ -117,7 +117,8 @@ std::vector<std::int64_t> sum_by_warps(const ExecutionSpace& space, const UserPa
 std::vector<std::int64_t> sum_by_threads(const UserPass& pass, std::int64_t users,
                                          std::int64_t likes, std::int64_t links) {
   // A thread must have more to add up than its sums take to clear.
-  const auto threads = static_cast<int>(std::clamp<std::int64_t>(likes * 16 / links, 1, host_threads()));
+  const auto threads =
+      static_cast<int>(std::clamp<std::int64_t>(likes * 16 / links, 1, host_threads()));
   std::vector<std::vector<std::int64_t>> sums(threads);
   run_on_host("talus::mf::cooccurrences", threads, [&](int thread) {
     std::vector<std::int64_t> scores(pass.targets.size());
@@ -170,13 +171,15 @@ std::vector<std::int64_t> Cooccurrences::times(const std::vector<std::int32_t>& 
 std::vector<std::int64_t> Cooccurrences::sum_over_users(const std::int32_t* values) {
   KOKKOS_EXPECTS(ends_.size() > 0);
   const Communicator& comm = communicator_of(context_);
-  const UserPass pass{user_starts_.data(), liked_.data(), user_weights_.data(), targets_,
-                      starts_.data(),      ends_.data(),  values};
+  const UserPass pass{
+      user_starts_.data(), liked_.data(), user_weights_.data(), targets_, starts_.data(),
+      ends_.data(),        values};
   std::vector<std::int64_t> sums;
   comm.agree([&] {
     sums = traits_of(context_).teams
                ? sum_by_warps(context_.space(), pass, std::ssize(user_weights_), ends_.size())
-               : sum_by_threads(pass, std::ssize(user_weights_), std::ssize(liked_), std::ssize(ends_));
+               : sum_by_threads(pass, std::ssize(user_weights_), std::ssize(liked_),
+                                std::ssize(ends_));
   });
   comm.sum_each(sums);
   return sums;

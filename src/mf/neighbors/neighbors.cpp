@@ -65,7 +65,8 @@ Links find_candidates(const Communicator& comm, const Likes& likes, const ItemCo
   // In a thin sample, one chance meeting would make any rare item seem close.
   std::vector<float> slacks(users.own.size());
   for (std::int64_t item = users.own.begin; item < users.own.end; ++item)
-    slacks[item - users.own.begin] = std::max(0.0F, static_cast<float>(counts.likes[item]) / sample - 1);
+    slacks[item - users.own.begin] =
+        std::max(0.0F, static_cast<float>(counts.likes[item]) / sample - 1);
   const std::vector<float> masses(counts.likes.begin(), counts.likes.end());
   return strongest_links(comm, {users, histories, masses, slacks}, most);
 }
@@ -84,9 +85,9 @@ public:
       const auto diagonal = static_cast<double>(counts.weights[item]);
       const double penalty = penalty_factor * std::sqrt(counts.mean_weight * diagonal);
       for (std::int64_t link = pattern.starts[item]; link < pattern.starts[item + 1]; ++link)
-        unknowns_[firsts_[pattern.ends[link] + 1]++] = {static_cast<io::Index>(link),
-                                                        static_cast<float>(penalty),
-                                                        static_cast<float>(1 / (diagonal + penalty))};
+        unknowns_[firsts_[pattern.ends[link] + 1]++] = {
+            static_cast<io::Index>(link), static_cast<float>(penalty),
+            static_cast<float>(1 / (diagonal + penalty))};
     }
   }
 
@@ -249,8 +250,9 @@ Links fit_neighbors(const Context& context, const EntriesByRow& entries, std::in
 
   std::vector<float> factors(items);
   std::ranges::transform(counts.likes, factors.begin(), [&](std::int64_t count) {
-    return static_cast<float>(strength_of_neighbors(options) *
-           std::pow(static_cast<double>(count) / counts.usual_likes, popularity_exponent));
+    return static_cast<float>(
+        strength_of_neighbors(options) *
+        std::pow(static_cast<double>(count) / counts.usual_likes, popularity_exponent));
   });
   for (const Range targets : batches_of(comm, links)) {
     const LinkPattern pattern = pattern_of(comm, links, targets);

@@ -46,9 +46,10 @@ public:
 private:
   /// Returns the least weight that is kept.
   float keep(std::size_t most) {
-    std::ranges::nth_element(found_, found_.begin() + static_cast<std::ptrdiff_t>(most) - 1, [](Link a, Link b) {
-      return a.weight != b.weight ? a.weight > b.weight : a.column < b.column;
-    });
+    std::ranges::nth_element(
+        found_, found_.begin() + static_cast<std::ptrdiff_t>(most) - 1, [](Link a, Link b) {
+          return a.weight != b.weight ? a.weight > b.weight : a.column < b.column;
+        });
     found_.resize(most);
     return found_.back().weight;
   }

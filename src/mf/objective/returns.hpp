@@ -8,7 +8,8 @@
 namespace talus::mf {
 
 /// Whether the `method` takes the values for counts, and some are 0 or less.
-inline bool has_returns(Method method, std::optional<double> min_value, const data::RatingsData& ratings) {
+inline bool has_returns(Method method, std::optional<double> min_value,
+                        const data::RatingsData& ratings) {
   const bool called_counts =
       ratings.headings.size() > 2 && data::names_a_count(ratings.headings[2]);
   return ratings.has_values && ratings.statistics.count > 0 && ratings.statistics.minimum <= 0 &&

@@ -34,14 +34,14 @@ Eigen::MatrixXd gram_of_items(const ModelData& model) {
   const std::vector<char> cold = joined(communicator_of(model.context), model.cold_columns.own);
   const auto warm_among = [&](Range columns) { // training has seen no others
     std::vector<io::Index> items = data::indices_in(columns);
-    std::ranges::replace_if(items, [&](io::Index item) { return !cold.empty() && cold[item] != 0; }, io::no_index);
+    std::ranges::replace_if(
+        items, [&](io::Index item) { return !cold.empty() && cold[item] != 0; }, io::no_index);
     return items;
   };
   Eigen::MatrixXd gram = Eigen::MatrixXd::Zero(model.rank, model.rank);
   for (std::int64_t first = 0; first < model.ids.columns.count(); first += tile) {
     const Range columns{first, std::min(first + tile, model.ids.columns.count())};
-    const std::vector<double> records =
-        fetch_records(model, Side::columns, warm_among(columns));
+    const std::vector<double> records = fetch_records(model, Side::columns, warm_among(columns));
     gram.selfadjointView<Eigen::Lower>().rankUpdate(
         Eigen::Map<const Eigen::MatrixXd>(records.data(), model.rank + 1, columns.size())
             .topRows(model.rank));
@@ -54,8 +54,8 @@ class UserFitter {
 public:
   /// Collective.
   UserFitter(const ModelData& model, bool has_values)
-      : model_(model), has_counts_(has_counts(has_values, model.number("min_value"))), objective_(model.objective()),
-        width_(model.rank + 1) {
+      : model_(model), has_counts_(has_counts(has_values, model.number("min_value"))),
+        objective_(model.objective()), width_(model.rank + 1) {
     const auto setting = [&](const std::string& name) {
       const double value = model.number(name).value_or(-1);
       if (value < 0 || !std::isfinite(value))
@@ -249,7 +249,8 @@ Model fold_in(const Model& model, const Ratings& ratings) {
   result->history = keeps_history ? history : nullptr;
   result->history_fault.clear();
 
-  const auto is_no_like = [&, least = static_cast<float>(old.least_like())](const io::Entry& entry) {
+  const auto is_no_like = [&,
+                           least = static_cast<float>(old.least_like())](const io::Entry& entry) {
     return old.objective().implicit && given.has_values && static_cast<float>(entry.value) < least;
   };
   const auto fit_all = [&]<class Scalar>(PerSide<SideParameters<Scalar>>& sides) {

@@ -49,13 +49,15 @@ std::vector<ScoredColumn> first_not_among(const std::vector<ScoredColumn>& list,
   return first;
 }
 
-io::Metadata record_popular(const Communicator& comm, const data::RatingsData& train, std::optional<double> min_value) {
+io::Metadata record_popular(const Communicator& comm, const data::RatingsData& train,
+                            std::optional<double> min_value) {
   constexpr std::int64_t kept = 1000;
   std::vector<ScoredColumn> counts;
   counts.reserve(train.columns.index_of_slot.size());
   for (const io::Index column : train.columns.index_of_slot)
     counts.push_back({0, column});
-  const auto slot_if_liked = [least = min_value.value_or(-HUGE_VAL), spare = counts.size()](const io::Entry& entry) {
+  const auto slot_if_liked = [least = min_value.value_or(-HUGE_VAL),
+                              spare = counts.size()](const io::Entry& entry) {
     return entry.value >= least ? entry.column : spare;
   };
   for (const auto& tally : tally_pieces(train.entries, counts.size() + 1, slot_if_liked))

@@ -17,7 +17,8 @@ std::vector<ScoredColumn> first_not_among(const std::vector<ScoredColumn>& list,
                                           const std::vector<io::Index>& barred, int top);
 
 /// What a model keeps of them, for users that it lacks. Collective.
-io::Metadata record_popular(const Communicator& comm, const data::RatingsData& train, std::optional<double> min_value);
+io::Metadata record_popular(const Communicator& comm, const data::RatingsData& train,
+                            std::optional<double> min_value);
 /// Empty if the model has no such record.
 std::vector<ScoredColumn> recorded_popular(const ModelData& model);
 

@@ -39,16 +39,17 @@ void add_neighbors(const ModelData& model, const PerSide<std::vector<io::Index>>
   constexpr std::size_t usual_likes = 512;
   comm::in_rounds(communicator_of(model.context), std::ssize(indices.rows),
                   usual_likes * sizeof(io::Index), [&](Range range) {
-    const auto pairs = std::span(indices.rows).subspan(range.begin, range.size());
-    std::vector<io::Index> users(pairs.begin(), pairs.end());
-    std::ranges::sort(users);
-    users.erase(std::ranges::unique(users).begin(), users.end());
-    const auto scores = NeighborScores::of_users(model, *model.history, users);
-    run_on_host("talus::mf::predict", static_cast<int>(range.size()), [&](int n) {
-      values(range.begin + n) += scores.at(std::ranges::lower_bound(users, pairs[n]) - users.begin(),
-                                           indices.columns[range.begin + n]);
-    });
-  });
+                    const auto pairs = std::span(indices.rows).subspan(range.begin, range.size());
+                    std::vector<io::Index> users(pairs.begin(), pairs.end());
+                    std::ranges::sort(users);
+                    users.erase(std::ranges::unique(users).begin(), users.end());
+                    const auto scores = NeighborScores::of_users(model, *model.history, users);
+                    run_on_host("talus::mf::predict", static_cast<int>(range.size()), [&](int n) {
+                      values(range.begin + n) +=
+                          scores.at(std::ranges::lower_bound(users, pairs[n]) - users.begin(),
+                                    indices.columns[range.begin + n]);
+                    });
+                  });
 }
 
 /// Does not depend on the number of ranks.

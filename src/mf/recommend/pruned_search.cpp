@@ -134,7 +134,8 @@ private:
         std::ranges::binary_search(search_.excluded[query_], column))
       return;
     *std::copy_n(&columns_.vectors(column, 0), rank_, record_.data()) = columns_.biases(column);
-    const ScoredColumn candidate{dot_of(exact_, record_.data(), rank_ + 1) + added_[column], column};
+    const ScoredColumn candidate{dot_of(exact_, record_.data(), rank_ + 1) + added_[column],
+                                 column};
     if (ranks_higher(candidate, heap_[0]))
       replace_worst(heap_.data(), std::ssize(heap_), candidate);
   }

@@ -271,7 +271,9 @@ ListAssessment assess_lists(const Model& model, int top, const Ratings& test, co
         "on the test entries, the model is no better than the trivial predictor: its NDCG is "
         "{:.4f}, and always the most popular items have {:.4f}{}",
         result.model.ndcg, result.popular->ndcg,
-        model.is_implicit() || uses_neighbors(data, order) ? "" : "; it predicts ratings, so for lists give `.method = als`");
+        model.is_implicit() || uses_neighbors(data, order)
+            ? ""
+            : "; it predicts ratings, so for lists give `.method = als`");
   report_lists(result, top, observer);
   return result;
 }

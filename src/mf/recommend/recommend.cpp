@@ -38,8 +38,8 @@ std::vector<io::Index> find_queried(const ModelData& model, Side side,
   return indices;
 }
 
-void answer(const ModelData& model, Likeness likeness, const Query& query, bool with_neighbors, const FindBackground& background_of,
-            const SuggestionsCallback& take) {
+void answer(const ModelData& model, Likeness likeness, const Query& query, bool with_neighbors,
+            const FindBackground& background_of, const SuggestionsCallback& take) {
   const Communicator& comm = communicator_of(model.context);
   const Side side = likeness == Likeness::cosine ? Side::columns : Side::rows;
   const UnknownUsers unknown = side == Side::rows ? query.unknown_users : UnknownUsers::error;
@@ -114,7 +114,9 @@ std::int64_t recommend(const Model& model, const Query& query, const Ratings* se
   const auto background_of = [&](const std::vector<io::Index>& users,
                                  const std::vector<std::string>& names) {
     const auto in_given = by_name ? data_of(*seen).rows.ids.find(comm, names) : users;
-    Background known{history != nullptr ? history->columns_of(comm, users) : ColumnLists(users.size()), std::nullopt};
+    Background known{history != nullptr ? history->columns_of(comm, users)
+                                        : ColumnLists(users.size()),
+                     std::nullopt};
     if (given)
       unite(known.excluded, given->columns_of(comm, in_given));
     if (with_neighbors && data.history)

@@ -72,13 +72,14 @@ struct PickBest {
       const auto column = static_cast<io::Index>(first_column + j);
       if ((allowed != nullptr && allowed[column] == 0) || is_excluded(query, column))
         return;
-      const ScoredColumn candidate{dot_of(own, tile.exact.data() + j * width, width) + more, column};
+      const ScoredColumn candidate{dot_of(own, tile.exact.data() + j * width, width) + more,
+                                   column};
       if (ranks_higher(candidate, *heap)) // never for a NaN
         replace_worst(heap, top, candidate);
     };
     const std::int64_t end = first_added[query + 1];
-    std::int64_t at = partition_point(first_added[query], end,
-                                      [&](std::int64_t i) { return added[i].column < first_column; });
+    std::int64_t at = partition_point(
+        first_added[query], end, [&](std::int64_t i) { return added[i].column < first_column; });
     for (std::int64_t j = 0; j < count; ++j) {
       const std::int64_t next = at < end ? added[at].column - first_column : count;
       for (double bar = heap->score - slack; j < next && j < count; ++j)
@@ -134,11 +135,11 @@ void in_batches(const ModelData& model, std::int64_t count, int top,
   }
 }
 
-ColumnSearch::ColumnSearch(const ModelData& model, Likeness likeness, std::int64_t queries, bool with_neighbors,
-                           std::vector<char> allowed)
+ColumnSearch::ColumnSearch(const ModelData& model, Likeness likeness, std::int64_t queries,
+                           bool with_neighbors, std::vector<char> allowed)
     : model_(model), cosine_(likeness == Likeness::cosine),
       is_direct_(!cosine_ && model.context.size() == 1 &&
- (queries <= 8 || (with_neighbors && !traits_of(model.context).teams))),
+                 (queries <= 8 || (with_neighbors && !traits_of(model.context).teams))),
       allowed_(std::move(allowed)), tile_length_(queries_in_batch(model, 1)) {
   if (is_direct_)
     return;
@@ -162,7 +163,8 @@ SearchVectors ColumnSearch::fetch_tile(std::int64_t number, bool wanted) const {
 }
 
 std::vector<ScoredColumn> ColumnSearch::search_tiles(std::vector<double> records,
-                                                     const ColumnLists& excluded, const NeighborScores* neighbors,
+                                                     const ColumnLists& excluded,
+                                                     const NeighborScores* neighbors,
                                                      std::int64_t length) const {
   const ExecutionSpace& space = model_.context.space();
   const std::int64_t count = std::ssize(excluded);
@@ -176,8 +178,9 @@ std::vector<ScoredColumn> ColumnSearch::search_tiles(std::vector<double> records
   const auto starts = copy_to_device(space, "talus::mf::excluded", first_excluded);
   const auto barred = copy_to_device(space, "talus::mf::excluded", all_excluded);
   std::vector<Link> all_added;
-  const auto first_added = copy_to_device(space, "talus::mf::added",
-      list_scores(neighbors, count, model_.ids.columns.count(), all_added));
+  const auto first_added =
+      copy_to_device(space, "talus::mf::added",
+                     list_scores(neighbors, count, model_.ids.columns.count(), all_added));
   const auto added = copy_to_device(space, "talus::mf::added", all_added);
   const auto scores = allocate<Vector<float>>(space, "talus::mf::scores", count * tile_length_);
   const auto heaps = allocate<Vector<ScoredColumn>>(space, "talus::mf::best", count * length);
@@ -189,14 +192,15 @@ std::vector<ScoredColumn> ColumnSearch::search_tiles(std::vector<double> records
                    Matrix<float>(scores.data(), count, tile.rough.extent(0)));
     for_each_span("talus::mf::pick_best", space, count, {1, tile_length_},
                   PickBest{asking, tile, n * tile_length_, scores.data(), starts.data(),
-                           barred.data(), heaps.data(), length, device_allowed_.data(), first_added.data(), added.data()});
+                           barred.data(), heaps.data(), length, device_allowed_.data(),
+                           first_added.data(), added.data()});
   }
   return copy_to_host(space, heaps);
 }
 
-std::vector<std::vector<ScoredColumn>> ColumnSearch::best(int top,
-                                                          const std::vector<io::Index>& queries,
-                                                          const ColumnLists& excluded, const std::optional<NeighborScores>& neighbors) const {
+std::vector<std::vector<ScoredColumn>>
+ColumnSearch::best(int top, const std::vector<io::Index>& queries, const ColumnLists& excluded,
+                   const std::optional<NeighborScores>& neighbors) const {
   KOKKOS_EXPECTS(top >= 0 && excluded.size() == queries.size());
   const ProfilingRegion region("talus::mf::search_items");
   const std::int64_t count = std::ssize(queries);

@@ -26,8 +26,8 @@ struct SearchVectors {
 ///
 /// The columns pass by in tiles. A GEMM in single precision finds those that could be among the
 /// best, and only they are scored in double, so the result does not depend on the BLAS. The first
-/// tiles are kept between batches: 1.5 GiB of them on a GPU, and 100 MB on a CPU. One rank alone has a
-/// PrunedSearch instead, for a few queries, and on a CPU beside neighbours.
+/// tiles are kept between batches: 1.5 GiB of them on a GPU, and 100 MB on a CPU. One rank alone
+/// has a PrunedSearch instead, for a few queries, and on a CPU beside neighbours.
 class ColumnSearch {
 public:
   /// For so many `queries` in all. Unless empty, `allowed` says for each column whether it may be
@@ -37,16 +37,17 @@ public:
 
   /// For each of this rank's `queries`, the `top` best columns that are not in its ascending list
   /// of `excluded` ones. Any `neighbors` add their scores.
-  std::vector<std::vector<ScoredColumn>>
-  best(int top, const std::vector<io::Index>& queries,
-       const ColumnLists& excluded, const std::optional<NeighborScores>& neighbors) const;
+  std::vector<std::vector<ScoredColumn>> best(int top, const std::vector<io::Index>& queries,
+                                              const ColumnLists& excluded,
+                                              const std::optional<NeighborScores>& neighbors) const;
 
 private:
   /// A rank that does not want it gets an empty one.
   SearchVectors fetch_tile(std::int64_t number, bool wanted) const;
 
   std::vector<ScoredColumn> search_tiles(std::vector<double> records, const ColumnLists& excluded,
-                                         const NeighborScores* neighbors, std::int64_t length) const;
+                                         const NeighborScores* neighbors,
+                                         std::int64_t length) const;
 
   const ModelData& model_;
   bool cosine_;

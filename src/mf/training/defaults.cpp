@@ -80,20 +80,23 @@ Options choose_for_lists(const Communicator& comm, const data::RatingsData& trai
                          std::vector<std::string>& notes) {
   constexpr int usual_neighbors = 100;
   const data::ValueStatistics& values = train.statistics;
-  if (!options.min_value && options.method != Method::adapm && are_stars(comm, train, options.method)) {
+  if (!options.min_value && options.method != Method::adapm &&
+      are_stars(comm, train, options.method)) {
     const double lowest = std::min(0.0, values.minimum);
     options.min_value = lowest + 7 * (values.maximum - lowest) / 10;
     if (is_implicit(options.method))
-      notes.push_back(fmt::format("the values are ratings, so only those of {:g} or more are likes; see `.min_value`",
-                                  *options.min_value));
+      notes.push_back(fmt::format(
+          "the values are ratings, so only those of {:g} or more are likes; see `.min_value`",
+          *options.min_value));
   }
   if (options.min_value && !train.has_values)
     throw OptionError(fmt::format("{}: the entries have no values for `.min_value`", train.source));
   if (options.min_value && *options.min_value > values.maximum)
     throw OptionError(fmt::format("{}: `.min_value` is {:g}, but the highest value is {:g}",
                                   train.source, *options.min_value, values.maximum));
-  const bool gets_neighbors = options.method == Method::als ||
-                              (options.method == Method::recommender && options.min_value && options.history);
+  const bool gets_neighbors =
+      options.method == Method::als ||
+      (options.method == Method::recommender && options.min_value && options.history);
   options.neighbors = options.neighbors.value_or(gets_neighbors ? usual_neighbors : 0);
   return options;
 }

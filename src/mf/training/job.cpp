@@ -291,10 +291,14 @@ void add_options(OptionTable& table, Job& job) {
   table.add("top", &job.top, "Measure lists of N items at the end [0: no; als and bpr: 10]");
   table.add("stop_on", &job.stop_on, std::array{"loss", "ndcg"},
             "What `.patience` goes by; ndcg is logged each epoch [loss; als: ndcg]");
-  table.add("item_features", &job.item_features.paths, "A table of items, so that those without entries get a vector too")
-      .as(Option::Kind::paths).in(Scope::rank);
+  table
+      .add("item_features", &job.item_features.paths,
+           "A table of items, so that those without entries get a vector too")
+      .as(Option::Kind::paths)
+      .in(Scope::rank);
   table.add("user_features", &job.user_features.paths, "The same for users")
-      .as(Option::Kind::paths).in(Scope::rank);
+      .as(Option::Kind::paths)
+      .in(Scope::rank);
   add_options(table, job.inputs.reading);
 
   table.section("AdaPM's files and flags", Scope::run, Audience::program);

@@ -141,18 +141,23 @@ void add_described_ids(const Communicator& comm, Side side, data::RatingsData& t
     return;
   data::Axis& axis = side == Side::rows ? train.rows : train.columns;
   const data::Ids& described = features->rows.ids;
-  const auto found = axis.ids.translate(comm, described, data::indices_in(comm.share(described.count())));
+  const auto found =
+      axis.ids.translate(comm, described, data::indices_in(comm.share(described.count())));
   std::vector<std::string> fresh;
-  for (std::size_t i = 0; std::string& name : described.own_names(comm))
+  for (std::size_t i = 0; std::string & name : described.own_names(comm))
     if (found[i++] == io::no_index)
       fresh.push_back(std::move(name));
   const std::int64_t count = comm.sum(std::ssize(fresh));
   if (count == described.count())
-    throw Error(fmt::format("{}: none of its {} ids is among the {}s of {}; the first column must have them",
-                            features->source, count, noun_of(side), train.source));
+    throw Error(fmt::format(
+        "{}: none of its {} ids is among the {}s of {}; the first column must have them",
+        features->source, count, noun_of(side), train.source));
   if (count > 0)
-    add_ids(comm, described.first_number() && axis.ids.first_number()
-                      ? described : data::Ids::from_slices(comm, std::move(fresh)), axis);
+    add_ids(comm,
+            described.first_number() && axis.ids.first_number()
+                ? described
+                : data::Ids::from_slices(comm, std::move(fresh)),
+            axis);
 }
 
 /// Those of the items by their users, and those of ids without entries by their features. Neither
@@ -172,12 +177,14 @@ void find_neighbors(const Context& context, Setup& setup) {
     if (!features)
       continue;
     const ColdStart& cold = setup.cold_starts.emplace_back(
-        comm, side, (side == Side::rows ? train.rows : train.columns).ids, setup.unused[side], *features);
+        comm, side, (side == Side::rows ? train.rows : train.columns).ids, setup.unused[side],
+        *features);
     const std::int64_t without = setup.unused[side].count;
     setup.notes.push_back(
-        without == 0 ? fmt::format("every {} has entries, so none needs its features", noun_of(side))
-                     : fmt::format("features give a vector to {} of the {} {}s without entries",
-                                   cold.count(), without, noun_of(side)));
+        without == 0
+            ? fmt::format("every {} has entries, so none needs its features", noun_of(side))
+            : fmt::format("features give a vector to {} of the {} {}s without entries",
+                          cold.count(), without, noun_of(side)));
   }
 }
 

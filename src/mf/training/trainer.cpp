@@ -15,7 +15,8 @@ Trainer::Impl::Impl(const Context& context, Setup setup, const Model* start)
       progress{0, options.step, std::nullopt}, identity(std::move(setup.identity)),
       warnings(std::move(setup.warnings)), notes(std::move(setup.notes)),
       metadata(std::move(setup.metadata)), unused(std::move(setup.unused)),
-      history(std::move(setup.history)), neighbors(std::move(setup.neighbors)), cold_starts(std::move(setup.cold_starts)), starts_from_model(start != nullptr) {
+      history(std::move(setup.history)), neighbors(std::move(setup.neighbors)),
+      cold_starts(std::move(setup.cold_starts)), starts_from_model(start != nullptr) {
   data::RatingsData& data = data_of(setup.train);
   if (objective_of(options.method).standardizes)
     scaling = {values.mean, values.deviation > 0 ? values.deviation : 1};

@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numbers>
+
 namespace talus::mlp {
 namespace {
 
@@ -101,26 +103,44 @@ std::vector<bool> spans_decades(const Communicator& comm, const data::Features& 
   return marks;
 }
 
-/// The first column of labels whose sizes span decades, though it has a 0 or a negative value.
-/// Collective.
-std::optional<std::size_t> signed_decades(const Communicator& comm,
-                                          const HostMatrix<double>& labels,
-                                          const network::Ranges& ranges) {
-  constexpr double least_ratio = 30; // of the means, which noise around 0 never reaches
-  std::vector<double> sums(3 * ranges.size());
+/// The sizes of those labels of a column that are not 0.
+struct Sizes {
+  double count = 0;
+  double sum = 0;
+  double logarithms = 0;
+  double squared_logarithms = 0;
+
+  /// Noise around 0 never has so large a ratio of the means.
+  bool span_decades() const {
+    return count > 0 && sum / count >= 30 * std::exp(logarithms / count);
+  }
+
+  /// About the size that a tenth are below. A power of 2 hides the order of the sums.
+  double small() const {
+    const double mean = count > 0 ? logarithms / count : 0;
+    const double deviation =
+        std::sqrt(std::max(0.0, squared_logarithms / std::max(count, 1.0) - mean * mean));
+    return std::exp2(
+        std::clamp(std::round((mean - 1.4 * deviation) / std::numbers::ln2), -120.0, 120.0));
+  }
+};
+
+/// Of each column that has a 0 or a negative value. Collective.
+std::vector<Sizes> signed_sizes(const Communicator& comm, const HostMatrix<double>& labels,
+                                const network::Ranges& ranges) {
+  std::vector<double> sums(4 * ranges.size());
   for (std::size_t at = 0; at < labels.size() && !ranges.empty(); ++at)
     if (const std::size_t k = at % ranges.size(); ranges[k].first <= 0 && labels.data()[at] != 0) {
       const double size = std::abs(labels.data()[at]);
-      sums[3 * k] += 1;
-      sums[3 * k + 1] += size;
-      sums[3 * k + 2] += std::log(size);
+      const double logarithm = std::log(size);
+      for (std::size_t n = 4 * k; const double term : {1.0, size, logarithm, logarithm * logarithm})
+        sums[n++] += term;
     }
   comm.sum_each(sums);
-  for (std::size_t k = 0; k < ranges.size(); ++k)
-    if (const double count = sums[3 * k];
-        count > 0 && sums[3 * k + 1] / count >= least_ratio * std::exp(sums[3 * k + 2] / count))
-      return k;
-  return std::nullopt;
+  std::vector<Sizes> sizes(ranges.size());
+  for (std::size_t k = 0; k < sizes.size(); ++k)
+    sizes[k] = {sums[4 * k], sums[4 * k + 1], sums[4 * k + 2], sums[4 * k + 3]};
+  return sizes;
 }
 
 } // namespace
@@ -167,7 +187,7 @@ Derivatives derivatives_for(const Options& options, const Schema& schema, const 
 }
 
 Scaling find_logarithms(const Communicator& comm, const Samples& samples,
-                        const network::Ranges& ranges, const Options& options,
+                        const network::Ranges& ranges, const Options& options, bool allows_signs,
                         std::vector<std::string>& notes) {
   const bool quantities = options.loss == Loss::squared && samples.label_names.empty();
   const std::array all_ranges{ranges, quantities ? data::feature_ranges(comm, samples.labels)
@@ -184,14 +204,9 @@ Scaling find_logarithms(const Communicator& comm, const Samples& samples,
     marks = {spans_decades(comm, data::features_of(samples), all_ranges[0]),
              spans_decades(comm, samples.labels, all_ranges[1])};
 
-  if (const auto k = marks[1].empty() || !options.log_scale.empty()
-                         ? std::nullopt
-                         : signed_decades(comm, samples.labels, all_ranges[1]))
-    notes.push_back(
-        fmt::format("{} spans several decades, but is not always above 0, so it has no "
-                    "logarithm, and its small values will be far off; make it positive, "
-                    "or split it into two positive parts",
-                    io::shown(columns().outputs[*k])));
+  const std::vector<Sizes> sizes = signed_sizes(comm, samples.labels, all_ranges[1]);
+  for (std::size_t k = 0; k < marks[1].size() && options.log_scale.empty() && allows_signs; ++k)
+    marks[1][k] = marks[1][k] || sizes[k].span_decades();
 
   std::array<ColumnScaling, 2> sides;
   std::vector<std::string> chosen;
@@ -201,11 +216,13 @@ Scaling find_logarithms(const Communicator& comm, const Samples& samples,
     const std::vector<std::string> names = side == 0 ? columns().inputs : columns().outputs;
     for (std::size_t j = 0; j < names.size(); ++j) {
       const double low = all_ranges[side][j].first;
-      if (marks[side][j] && low <= 0)
+      if (marks[side][j] && low <= 0 && side == 0)
         throw OptionError(fmt::format("`.log_scale` needs values above 0, but {} has {:g}",
                                       io::shown(names[j]), low));
       // A later label may be far smaller than any of these, and must then count as it is.
-      const double floor = side == 0 ? low / 10 : std::numeric_limits<double>::min();
+      double floor = side == 0 ? low / 10 : std::numeric_limits<double>::min();
+      if (side == 1 && low <= 0)
+        floor = -sizes[j].small();
       sides[side].floor.push_back(marks[side][j] ? floor : 0);
       if (marks[side][j])
         chosen.push_back(io::shown(names[j]));
@@ -229,7 +246,7 @@ void require_same_logarithms(const Options& options, const Schema& schema) {
   for (const std::size_t side : {0, 1})
     for (std::size_t j = 0; j < marks[side].size(); ++j)
       if (marks[side][j] !=
-          ((side == 0 ? schema.scaling.inputs : schema.scaling.targets).floor_of(j) > 0))
+          ((side == 0 ? schema.scaling.inputs : schema.scaling.targets).floor_of(j) != 0))
         throw OptionError(
             "the model of `.init_model` has other logarithms, so leave out `.log_scale`");
 }

@@ -13,8 +13,9 @@ Derivatives derivatives_for(const Options& options, const Schema& schema, const 
 
 /// Sets only the floors. The features have these `ranges`. Without `Options::log_scale`, it chooses
 /// the columns, and adds a note. Collective.
+/// A quantity that is not always positive gets one only if it is named, or if that `allows_signs`.
 Scaling find_logarithms(const Communicator& comm, const Samples& samples,
-                        const network::Ranges& ranges, const Options& options,
+                        const network::Ranges& ranges, const Options& options, bool allows_signs,
                         std::vector<std::string>& notes);
 
 /// Throws an OptionError if the `options` ask for other logarithms than a model has.

@@ -1,6 +1,7 @@
 #include "mlp/training/setup.hpp"
 
 #include "data/samples/features.hpp"
+#include "data/schema/encoding.hpp"
 #include "machine/memory.hpp"
 #include "mlp/learner.hpp"
 #include "mlp/ranges.hpp"
@@ -17,6 +18,9 @@
 
 namespace talus::mlp {
 namespace {
+
+/// An option of the checkpoints of runs with a signed logarithm.
+constexpr const char* signed_option = "signed_logarithms";
 
 void require_room_for(const Communicator& comm, const Schema& schema, std::int64_t rows) {
   constexpr double copies =
@@ -84,6 +88,10 @@ void go_on_from(const Context& context, const ModelData& start, Setup& setup) {
   const Communicator& comm = communicator_of(context);
   Schema& schema = setup.schema;
   setup.starts_from_model = true;
+  if (const auto& read = setup.train.encoding;
+      schema.encoding->roles.empty() && read && !read->names.empty() &&
+      read->width == schema.encoding->width && !read->has_categories())
+    schema.encoding = data::with_classes(*read, schema.classes);
   require_positive_labels(comm, setup.train, schema);
   widen_ranges(schema, ranges_of(comm, setup.train, schema.scaling.inputs));
   setup.train = from_origins(comm, std::move(setup.train), schema.scaling);
@@ -124,6 +132,9 @@ void identify(const Communicator& comm, const ModelData* start, Setup& setup) {
   if (setup.schema.has_origins())
     setup.identity.options[origins_option] = fmt::format(
         "{} {}", setup.schema.scaling.inputs.origin, setup.schema.scaling.targets.origin);
+  if (const auto& floors = setup.schema.scaling.targets.floor;
+      std::ranges::any_of(floors, [](double floor) { return floor < 0; }))
+    setup.identity.options[signed_option] = fmt::format("{}", floors);
   if (start != nullptr && setup.options.standardize != false)
     setup.identity.options["init_model_scaling"] =
         checksum_of_scaling(comm, start->schema.scaling.inputs);
@@ -168,9 +179,10 @@ Setup make_setup(const Context& context, Samples train, Options options,
   const std::int64_t rows = comm.sum(setup.train.rows());
   const network::Ranges ranges =
       start != nullptr ? network::Ranges() : ranges_of(comm, setup.train);
-  const Scaling logarithms = start != nullptr
-                                 ? start->schema.scaling
-                                 : find_logarithms(comm, setup.train, ranges, options, setup.notes);
+  const Scaling logarithms =
+      start != nullptr ? start->schema.scaling
+                       : find_logarithms(comm, setup.train, ranges, options,
+                                         !earlier || earlier->contains(signed_option), setup.notes);
   setup.options = chosen_for(
       options, {rows, setup.train.columns(), start != nullptr, is_surrogate(options, logarithms)},
       setup.chosen);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "network/graph/graph.hpp"
+#include <talus/network/logarithm.hpp>
 
 #include <talus/network/network.hpp>
 
@@ -16,7 +17,7 @@ struct ColumnScaling {
   /// Empty if there are none.
   std::vector<double> origin = {};
   /// Where this is above 0, the logarithm stands for x - origin, and lower values count as this.
-  /// Empty if it never is.
+  /// A quantity's may be below 0: asinh(x / -floor) then stands for x. Empty if all are 0.
   std::vector<double> floor = {};
 
   static ColumnScaling identity(std::size_t columns) {
@@ -28,11 +29,13 @@ struct ColumnScaling {
   double floor_of(std::size_t column) const { return floor.empty() ? 0 : floor[column]; }
   /// What is standardised, of the value `x`.
   double prepared(std::size_t column, double x) const {
+    if (floor_of(column) < 0)
+      return std::asinh(x / -floor[column]);
     return floor_of(column) > 0 ? std::log(std::max(x, floor[column])) : x - origin_of(column);
   }
   /// Undoes that.
   double restored(std::size_t column, double x) const {
-    return floor_of(column) > 0 ? std::exp(x) : x + origin_of(column);
+    return floor_of(column) != 0 ? detail::Logarithm{floor[column]}.undo(x) : x + origin_of(column);
   }
   bool changes_values() const { return !origin.empty() || !floor.empty(); }
   bool operator==(const ColumnScaling&) const = default;

@@ -58,8 +58,9 @@ Image::Image(const Shape& shape) : prediction_width_(shape.prediction_width()), 
   inputs_ = add_table(inputs);
   std::vector<detail::OutputScaling> outputs(targets.mean.size());
   for (std::size_t k = 0; k < outputs.size(); ++k)
-    outputs[k] = {1 / double{targets.factor[k]}, targets.origin_of(k) + targets.mean[k],
-                  targets.floor_of(k) > 0};
+    outputs[k] = {1 / double{targets.factor[k]},
+                  targets.origin_of(k) + targets.mean[k],
+                  {targets.floor_of(k)}};
   outputs_ = add_table(outputs);
 }
 

@@ -161,6 +161,8 @@ Definition read_network(const io::TensorReader& file) {
   inputs.origin = read_with_origin(file, "input_mean", inputs.mean, "input_origin");
   file.read("input_factor", {graph.inputs}, 0, std::span(inputs.factor));
   inputs.floor = read_any<double>(file, "input_floor", {graph.inputs});
+  if (std::ranges::any_of(inputs.floor, [](double floor) { return floor < 0; }))
+    file.fail_as_damaged("the floor of a feature is negative");
   const bool gives_quantities = definition.loss == Loss::squared;
   if (gives_quantities)
     targets.floor = read_any<double>(file, "output_floor", {graph.outputs()});

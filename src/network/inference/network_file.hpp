@@ -6,7 +6,7 @@
 // The part of a model's file that is the network. docs/outputs.md describes it.
 namespace talus::network {
 
-inline constexpr io::FileFormat model_format{"mlp-model", 5};
+inline constexpr io::FileFormat model_format{"mlp-model", 6};
 
 /// The tensors of a network, whole. They point into this object and into its arguments.
 class NetworkTensors {

@@ -149,6 +149,14 @@ private:
     const ColumnScaling& scaling = definition_.scaling.targets;
     if (!scaling.origin.empty())
       y = apply("Add", {y, row({scaling.origin.begin(), scaling.origin.end()})});
+    std::vector<float> halves(scaling.floor.size()); // of the units of signed logarithms
+    std::ranges::transform(scaling.floor, halves.begin(),
+                           [](double x) { return std::max(0.0, -x / 2); });
+    if (std::ranges::count(halves, 0) < std::ssize(halves)) {
+      const Name x = where_positive(row(halves), y, row(std::vector<float>(halves.size())));
+      const Name twice = apply("Sub", {apply("Exp", {x}), apply("Exp", {apply("Neg", {x})})});
+      y = where_positive(row(halves), apply("Mul", {twice, row(halves)}), y);
+    }
     const std::vector<float> marks = logarithms_in(scaling);
     if (std::ranges::count(marks, 0) > 0)
       return where_positive(row(marks), apply("Exp", {apply("Mul", {y, row(marks)})}), y);

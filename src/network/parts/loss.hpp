@@ -1,6 +1,7 @@
 #pragma once
 
 #include "network/parts/batch.hpp"
+#include <talus/network/logarithm.hpp>
 
 #include <talus/network/forward.hpp>
 
@@ -24,6 +25,7 @@ struct RowLoss {
   /// If an output is a logarithm: each sample's own quantity in that place, and otherwise NaN. Its
   /// squared error goes to a further column of the totals for each output.
   Matrix<const double> quantities = {};
+  Vector<const double> floors = {}; ///< of those outputs' Logarithms
 
   /// One row's outputs and their deltas, which are `stride` floats apart.
   struct Outputs {
@@ -104,7 +106,7 @@ private:
     for (int k = 0; k < quantities.extent_int(1); ++k)
       if (const double truth = quantities(sample, k); !std::isnan(truth)) {
         const double logarithm = double{outputs[k]} / scaling.factor(k) + scaling.mean(k);
-        const double error = std::exp(logarithm) - truth;
+        const double error = detail::Logarithm{floors(k)}.undo(logarithm) - truth;
         sums[2 + labels + k] += weight * error * error;
       }
     sums[0] += total;

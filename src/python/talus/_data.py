@@ -76,6 +76,20 @@ def ratings_source(X: Any, y: Any = None) -> Source:
     return Source(frame=frame)
 
 
+def features_source(table: Any) -> Source | None:
+    """Of items or of users."""
+    if table is None:
+        return None
+    if paths_in(table) or scipy.sparse.issparse(table):
+        return ratings_source(table)
+    if not is_frame(table):
+        table = np.array(table, dtype=object) if isinstance(table, list | tuple) else np.asarray(table)
+    if len(table.shape) != 2 or table.shape[1] < 2:
+        raise Error(f"the features have the shape {table.shape}, but need a column of ids, and then others")
+    names = names_of(table) if is_frame(table) else [f"x{n}" for n in range(table.shape[1])]
+    return Source(frame=columns_of(table, names, True))
+
+
 def matrix_source(X: Any) -> Source:
     """Of samples that scikit-learn has validated."""
     if not scipy.sparse.issparse(X):

@@ -112,9 +112,14 @@ class Estimator(BaseEstimator):
         return engine.run(lambda: cls._kind.load(ranks.context, os.fspath(path)))
 
     def _settings(self) -> Settings:
-        """Without a dict of weights and an estimator to start from, which Python sees to."""
+        """Without a dict of weights, an estimator to start from and features, which Python sees to."""
         values = {name: getattr(self, name) for name in self._kinds}
-        own = {"class_weight": dict, "init_model": Estimator}
+        own = {
+            "class_weight": dict,
+            "init_model": Estimator,
+            "item_features": object,
+            "user_features": object,
+        }
         return {
             name: _words(self._kinds[name], value)
             for name, value in values.items()
@@ -131,9 +136,10 @@ class Estimator(BaseEstimator):
             ranks.require_same(f"the form of {name}", form_of(value))
         for name in self._kinds:
             value = getattr(self, name)
-            ranks.require_same(
-                name, getattr(value, "checksum_", None) if isinstance(value, Estimator) else repr(value)
-            )
+            if isinstance(value, Estimator):
+                ranks.require_same(name, getattr(value, "checksum_", None))
+            else:  # each rank has its own rows of a table
+                ranks.require_same(name, form_of(value) if self._kinds[name] == "table" else repr(value))
         start = self._start_model(self._start_wanted(), ranks)
         for name in [n for n in vars(self) if n == "_model" or (n.endswith("_") and not n.startswith("_"))]:
             delattr(self, name)
@@ -158,13 +164,14 @@ class Estimator(BaseEstimator):
         """The object of the bindings whose `train` runs a fit."""
         return self._kind
 
-    def _train(self, settings: Settings, train: Source, test: Source | None, start: Any) -> Any:
+    def _train(self, settings: Settings, train: Source, test: Source | None, start: Any, *more: Any) -> Any:
         """Returns what that does."""
         context = self._ranks.context
         monitor = Monitor(self.verbose, context.rank == 0)
         try:
             result = engine.run(
-                lambda: self._trainer().train(context, settings, train, test, start, monitor), monitor.stop
+                lambda: self._trainer().train(context, settings, train, test, start, *more, monitor),
+                monitor.stop,
             )
         except Exception:
             warn(monitor.notes if context.rank == 0 else [])  # which may explain the failure

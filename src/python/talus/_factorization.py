@@ -8,7 +8,7 @@ import scipy.sparse
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._data import are_integers, form_of, paths_in, ratings_source
+from ._data import are_integers, features_source, form_of, paths_in, ratings_source
 from ._engine import Ranks, engine
 from ._errors import Error
 from ._estimator import Settings
@@ -17,6 +17,7 @@ from ._parameters import FactorizationParameters
 
 Id = str | int
 Lists = tuple[list[Array], list[Array]]
+Order = Literal["choice", "rating"]
 UnknownUsers = Literal["error", "skip", "popular"]
 
 
@@ -41,7 +42,8 @@ class MatrixFactorization(FactorizationParameters):
 
     After `fit`, the prediction for a pair is
     `mean_ + scale_ * (user_biases_[u] + item_biases_[i] + user_factors_[u] @ item_factors_[i])`,
-    where u and i are places in `user_ids_` and `item_ids_`.
+    where u and i are places in `user_ids_` and `item_ids_`. In lists, the neighbours of the items
+    that the user likes add to that, and a model for lists predicts this sum. `neighbors=0` leaves them out.
     """
 
     _kind = _core.MfModel
@@ -52,7 +54,8 @@ class MatrixFactorization(FactorizationParameters):
         sources = self._ranks.agree(
             lambda: (ratings_source(X, y), None if test is None else ratings_source(test))
         )
-        model, seen = self._train(self._settings_with(y), *sources, start)
+        tables = self._ranks.agree(lambda: [*map(features_source, (self.user_features, self.item_features))])
+        model, seen = self._train(self._settings_with(y), *sources, start, *tables)
         self._adopt(model, self._ranks, X)
         self._seen: _core.Ratings | None = seen
         return self
@@ -95,6 +98,7 @@ class MatrixFactorization(FactorizationParameters):
         only_items: Iterable[Id] | None = ...,
         skip_items: Iterable[Id] | None = ...,
         unknown_users: UnknownUsers = ...,
+        by: Order = ...,
     ) -> tuple[Array, Array]: ...
     @overload
     def recommend(
@@ -107,6 +111,7 @@ class MatrixFactorization(FactorizationParameters):
         only_items: Iterable[Id] | None = ...,
         skip_items: Iterable[Id] | None = ...,
         unknown_users: UnknownUsers = ...,
+        by: Order = ...,
     ) -> Lists: ...
     def recommend(
         self,
@@ -118,6 +123,7 @@ class MatrixFactorization(FactorizationParameters):
         only_items: Iterable[Id] | None = None,
         skip_items: Iterable[Id] | None = None,
         unknown_users: UnknownUsers = "error",
+        by: Order = "choice",
     ) -> Any:
         """The best items for a user, and their scores, as two arrays. The best comes first.
 
@@ -126,6 +132,8 @@ class MatrixFactorization(FactorizationParameters):
         That takes any form that `fit` does. A sparse matrix may also have just a row for each of
         `users`, in their order. For one user, it is quicker to give `skip_items`. A user whom the model
         lacks is an error, or gets an empty list with 'skip', or the most popular items with 'popular'.
+        The best items are those that the user is likely to choose and to like, or `by` 'rating' those with
+        the highest predicted rating. Without a history, the neighbours go by the pairs in `exclude`.
         """
         check_is_fitted(self)
         users = users if users is None or _is_one_id(users) else list(users)
@@ -133,7 +141,7 @@ class MatrixFactorization(FactorizationParameters):
         seen = self._excluded(exclude, _texts(users))
         # An empty `exclude` stands in for a lost history as well as any other.
         include_seen = include_seen or (exclude is not None and not self._fitted().has_history)
-        query = {"top": top, "only_items": only_items, "skip_items": skip_items}
+        query = {"top": top, "by": by, "only_items": only_items, "skip_items": skip_items}
         return self._suggest(
             True, users, {**query, "include_seen": bool(include_seen), "unknown_users": unknown_users}, seen
         )
@@ -146,7 +154,7 @@ class MatrixFactorization(FactorizationParameters):
         only_items: Iterable[Id] | None = None,
         skip_items: Iterable[Id] | None = None,
     ) -> Any:
-        """The items whose vectors are most like an item's, and their cosines, as `recommend` gives them."""
+        """The items that are most like an item, and how much, as `recommend` gives them."""
         return self._suggest(
             False, items, {"top": top, "only_items": only_items, "skip_items": skip_items}, None
         )
@@ -239,7 +247,7 @@ class MatrixFactorization(FactorizationParameters):
                 entries = pairs.tocoo()
                 by_place = np.column_stack([np.array(users)[entries.row], entries.col.astype(str)])
                 if len(users) < len(self.user_factors_) or not self._is_whole_matrix(entries, by_place):
-                    pairs = by_place
+                    pairs = np.column_stack([by_place, entries.data.astype(float).astype(str)])
         if not (paths_in(pairs) or scipy.sparse.issparse(pairs)):
             count = self._ranks.agree(lambda: _count_pairs(pairs))
             if not any(self._ranks.allgather(count)):
@@ -261,7 +269,7 @@ class MatrixFactorization(FactorizationParameters):
         model, settings = self._fitted(), self._settings_with(y)
         self._ranks.require_same("the form of the ratings", (form_of(X), form_of(y)))
         source = self._ranks.agree(lambda: ratings_source(X, y))
-        if settings.get("columns") and not needs_values:
+        if settings.get("columns") and not needs_values and (keeps_all or not _has_third(X, y, settings)):
             settings["columns"] = settings["columns"][:2]
         return engine.run(lambda: model.read(self._ranks.context, settings, source, needs_values, keeps_all))
 
@@ -279,6 +287,12 @@ class MatrixFactorization(FactorizationParameters):
             lists = [found[name] for name in (model.ids(for_users) if ids is None else settings["ids"])]
         items, scores = [self._ids(False, one[1]) for one in lists], [np.array(one[2]) for one in lists]
         return (items[0], scores[0]) if ids is not None and _is_one_id(ids) else (items, scores)
+
+
+def _has_third(X: Any, y: Any, settings: Settings) -> bool:
+    """Whether a table in memory has the column of values that `columns` names, which tells the likes."""
+    third = settings["columns"][2:3]
+    return y is not None or (is_frame(X) and bool(third) and third[0] in names_of(X))
 
 
 def _count_pairs(pairs: Any) -> int:

@@ -9,11 +9,17 @@ from . import _core
 from ._estimator import Estimator, FilePath
 
 _NAMES = {"Any": Any, "Estimator": Estimator, "FilePath": FilePath, "Literal": Literal, "Sequence": Sequence}
-_TYPES = {"path": "FilePath", "widths": "Sequence[int] | int", "list": "Sequence[str | int] | str | int"}
+_TYPES = {
+    "path": "FilePath",
+    "table": "Any",
+    "widths": "Sequence[int] | int",
+    "list": "Sequence[str | int] | str | int",
+}
 # Where Python takes more than the program does.
 _MORE = {
     "class_weight": (" | dict[Any, float]", " A dict gives each class its weight."),
     "init_model": (" | Estimator", " It may also be a fitted estimator."),
+    "item_features": ("", " It may be a path, a frame, or a sparse matrix of items by features."),
     "weights": (" | int", " It takes the place of `sample_weight`."),
 }
 

@@ -49,6 +49,8 @@ class FactorizationParameters(_Common):
     epochs: int | None = None
     l2: float | None = None
     confidence: float | None = None
+    neighbors: int | None = None
+    min_value: float | None = None
     grid: int | None = None
     precision: Literal["float", "double"] | None = None
     algorithm: Literal["dsgd", "columnwise", "plain_sgd", "als"] | None = None
@@ -56,6 +58,8 @@ class FactorizationParameters(_Common):
     history: bool | None = None
     top: int | None = None
     stop_on: Literal["loss", "ndcg"] | None = None
+    item_features: Any | None = None
+    user_features: Any | None = None
     columns: Sequence[str | int] | str | int | None = None
     duplicates: Literal["keep", "first", "last", "mean", "sum", "error"] | None = None
 

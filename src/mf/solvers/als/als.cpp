@@ -194,8 +194,7 @@ private:
   }
 
   double total(const Vector<double>& values, Side side) const {
-    return ordered_sum(comm_, copy_to_host(context_.space(), values),
-                       shares_[side].records());
+    return ordered_sum(comm_, copy_to_host(context_.space(), values), shares_[side].records());
   }
 
   void take_entries(data::RatingsData& train, const HeldOut& held_out, Scaling scaling) {
@@ -315,9 +314,9 @@ private:
     const bool is_test = entries != entries_[side].get(); // whose weights are not the penalty's
     const Vector<double> unused = allocate<Vector<double>>(context_.space(), "talus::mf::penalties",
                                                            is_test ? losses_[side].size() : 0);
-    Problem problem{{}, records_[side].data(), records_[other_than(side)].data(),
-        width_,         values.data(),         objective_.implicit,
-        steps,          losses_[side].data(),  (is_test ? unused : penalties_[side]).data()};
+    Problem problem{{},     records_[side].data(), records_[other_than(side)].data(),
+                    width_, values.data(),         objective_.implicit,
+                    steps,  losses_[side].data(),  (is_test ? unused : penalties_[side]).data()};
     if (entries == nullptr)
       return striped_->solve(*kernels_, problem);
     problem.entries = entries->rows();

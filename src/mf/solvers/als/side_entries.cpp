@@ -40,31 +40,30 @@ void BlockShare::complete_copy(std::span<std::byte> copy) const {
 template <class Scalar>
 HostRows<Scalar> HostRows<Scalar>::of(io::EntryList entries, Range rows, const Prepare& prepare) {
   std::vector<std::int64_t> starts(rows.size() + 1);
-    const auto sorted = allocate<HostVector<io::Entry>>("talus::mf::entries", entries.size());
-    const std::vector<std::int64_t> given =
-        group_by_row(std::move(entries), rows, sorted.data());
-    const int threads = host_threads();
-    std::vector<std::int64_t> repeats(threads);
-    run_on_host("talus::mf::sort_rows", threads, [&](int thread) {
-      for (std::int64_t row = thread; row < rows.size(); row += threads) {
-        const std::span own(sorted.data() + given[row], sorted.data() + given[row + 1]);
-        std::ranges::sort(own, [](const io::Entry& a, const io::Entry& b) {
-          return a.column != b.column ? a.column < b.column : a.value < b.value;
-        });
-        for (std::size_t i = 1; i < own.size(); ++i)
-          if (own[i].column == own[i - 1].column)
-            ++repeats[thread];
-        starts[row + 1] = static_cast<std::int64_t>(prepare(own));
-      }
-    });
-        std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", starts.back());
-    for (std::int64_t row = 0; row < rows.size(); ++row)
-      std::transform(sorted.data() + given[row],
-                     sorted.data() + given[row] + starts[row + 1] - starts[row],
-                     cells.data() + starts[row], [](const io::Entry& entry) {
-                       return Cell<Scalar>{entry.column, static_cast<Scalar>(entry.value)};
-                     });
+  const auto sorted = allocate<HostVector<io::Entry>>("talus::mf::entries", entries.size());
+  const std::vector<std::int64_t> given = group_by_row(std::move(entries), rows, sorted.data());
+  const int threads = host_threads();
+  std::vector<std::int64_t> repeats(threads);
+  run_on_host("talus::mf::sort_rows", threads, [&](int thread) {
+    for (std::int64_t row = thread; row < rows.size(); row += threads) {
+      const std::span own(sorted.data() + given[row], sorted.data() + given[row + 1]);
+      std::ranges::sort(own, [](const io::Entry& a, const io::Entry& b) {
+        return a.column != b.column ? a.column < b.column : a.value < b.value;
+      });
+      for (std::size_t i = 1; i < own.size(); ++i)
+        if (own[i].column == own[i - 1].column)
+          ++repeats[thread];
+      starts[row + 1] = static_cast<std::int64_t>(prepare(own));
+    }
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const auto cells = allocate<HostVector<Cell<Scalar>>>("talus::mf::cells", starts.back());
+  for (std::int64_t row = 0; row < rows.size(); ++row)
+    std::transform(sorted.data() + given[row],
+                   sorted.data() + given[row] + starts[row + 1] - starts[row],
+                   cells.data() + starts[row], [](const io::Entry& entry) {
+                     return Cell<Scalar>{entry.column, static_cast<Scalar>(entry.value)};
+                   });
   return {std::move(starts), cells, std::reduce(repeats.begin(), repeats.end())};
 }
 

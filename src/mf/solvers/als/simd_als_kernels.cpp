@@ -114,7 +114,8 @@ public:
     constexpr std::int64_t rows = 32; // which stay in the cache beside a panel
     const int width = records.extent_int(1);
     const auto panels = allocate_pages<Scalar>(std::size_t{1} * width * width);
-    with_lanes<Scalar>([&]<int Lanes>() { pack_panels<Lanes>(rotation, width, width, panels.get()); });
+    with_lanes<Scalar>(
+        [&]<int Lanes>() { pack_panels<Lanes>(rotation, width, width, panels.get()); });
     for_each_block("talus::mf::rotate", records, rows, rows * width,
                    [&](int, Scalar* block, Scalar* product) {
                      multiply_by_panels(block, rows, panels.get(), width, product);

@@ -100,8 +100,8 @@ double StripedEntries<Scalar>::solve(AlsKernels<Scalar>& kernels,
   for (Range batch; batch.end < side_.records();) {
     batch = {batch.end, std::min(batch.end + batch_elements / width, side_.records())};
     const Timer timer;
-    const auto records = mirrored<MemorySpace>(
-        space, comm::take_rows(comm, HostMatrix<Scalar>(own_records), batch));
+    const auto records =
+        mirrored<MemorySpace>(space, comm::take_rows(comm, HostMatrix<Scalar>(own_records), batch));
     seconds += timer.seconds();
     const auto losses = allocate<Vector<double>>(space, "talus::mf::losses", batch.size());
     const auto penalties = allocate<Vector<double>>(space, "talus::mf::penalties", batch.size());
@@ -118,7 +118,8 @@ double StripedEntries<Scalar>::solve(AlsKernels<Scalar>& kernels,
     const Range kept{std::max(batch.begin, own.begin), std::min(batch.end, own.end)};
     const auto keep = [&]<class T>(T* to, T* from, std::int64_t length) {
       if (kept.size() > 0)
-        copy_and_wait(space, Vector<T>(to + (kept.begin - own.begin) * length, kept.size() * length),
+        copy_and_wait(space,
+                      Vector<T>(to + (kept.begin - own.begin) * length, kept.size() * length),
                       Vector<T>(from + (kept.begin - batch.begin) * length, kept.size() * length));
     };
     keep(problem.records, rows.records, width);

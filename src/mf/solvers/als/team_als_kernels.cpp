@@ -57,7 +57,8 @@ struct SolveRows {
   template <class Lanes>
   KOKKOS_FUNCTION void operator()(const Lanes& warp) const {
     const RowProblem<Scalar>& plain = problem.plain();
-    Scalar* own = work + std::int64_t{warp.index()} * RowProblem<Scalar>::work_records * plain.width;
+    Scalar* own =
+        work + std::int64_t{warp.index()} * RowProblem<Scalar>::work_records * plain.width;
     for (std::int64_t row = rows.begin + warp.index(); row < rows.end; row += warps)
       problem.solve(RecordWarp<Scalar, Lanes>{warp, plain}, row, own);
   }
@@ -78,8 +79,7 @@ struct SumGram {
     const std::int64_t block = als_block_rows(width);
     std::int64_t total = 0;
     for (std::int64_t first = at / (width * width) * block;
-         a <= b && first < static_cast<std::int64_t>(records.extent(0));
-         first += slices * block) {
+         a <= b && first < static_cast<std::int64_t>(records.extent(0)); first += slices * block) {
       Scalar sum = 0;
       for (std::int64_t row = first; row < first + block; ++row)
         sum += records(row, a) * records(row, b);
@@ -111,7 +111,9 @@ public:
   explicit TeamAlsKernels(const ExecutionSpace& space) : space_(space) {}
 
   void solve(const RowProblem<Scalar>& problem, Range rows) override { solve_rows(problem, rows); }
-  void solve(const StripedProblem<Scalar>& problem, Range rows) override { solve_rows(problem, rows); }
+  void solve(const StripedProblem<Scalar>& problem, Range rows) override {
+    solve_rows(problem, rows);
+  }
 
   std::vector<std::int64_t> gram(const Matrix<Scalar>& records, double scale) override {
     const auto elements = static_cast<std::int64_t>(records.extent(1) * records.extent(1));
@@ -146,7 +148,8 @@ private:
     if (warps == 0)
       return;
     Scalar* work =
-        grown(space_, work_, std::size_t{1} * warps * RowProblem<Scalar>::work_records * problem.plain().width);
+        grown(space_, work_,
+              std::size_t{1} * warps * RowProblem<Scalar>::work_records * problem.plain().width);
     for_each_group<Warp>("talus::mf::solve_rows", space_, warps,
                          SolveRows<Scalar, Problem>{problem, rows, warps, work});
     fence(space_);

@@ -1,0 +1,112 @@
+"""Lists from star ratings, and features of items, as a user gets them."""
+
+import csv
+import io
+import random
+import unittest
+
+from harness import DATA, CliTest
+
+GENRES = ["drama", "horror", "comedy", "western"]
+
+
+class LikesTest(CliTest):
+    def setUp(self):
+        """A user rates two genres, and likes only the first. Films from 80 on have no ratings."""
+        super().setUp()
+        draw = random.Random(1)
+        lines = [
+            f"u{user},f{film},{draw.choice([4, 5] if film % 4 == user % 4 else [1, 2])}\n"
+            for user in range(200)
+            for film in range(80)
+            if (film - user) % 4 < 2 and draw.random() < 0.5
+        ]
+        self.write("r.csv", "user,film,rating\n" + "".join(lines))
+
+    def lists(self, words, **how):
+        found = {}
+        for row in csv.reader(io.StringIO(self.talus(words, **how).stdout.partition("\n")[2])):
+            found.setdefault(row[0], []).append(int(row[2][1:]))
+        return found
+
+    def share_liked(self, lists):
+        return sum(film % 4 == int(user[1:]) % 4 for user, films in lists.items() for film in films) / sum(
+            map(len, lists.values())
+        )
+
+    def test_a_low_rating_is_seen_but_is_no_like(self):
+        self.write("new.csv", "user,film,rating\nfan,f0,5\nfan,f1,1\nfoe,f0,1\nfoe,f1,5\nglum,f0,1\n")
+        for preset in ("ratings", "als", "bpr"):
+            self.talus(f"mf train --train r.csv --preset {preset} --rank 8 --model m")
+            self.assertGreater(self.share_liked(self.lists("mf recommend --model m --top 3")), 0.95)
+            found = self.lists("mf recommend --model m --new-users new.csv --top 100", ranks=2)
+            self.assertEqual([film % 4 for film in found["fan"][:3] + found["foe"][:3]], [0, 0, 0, 1, 1, 1])
+            self.assertCountEqual(found["fan"], range(2, 80))
+            self.assertCountEqual(found["glum"], range(1, 80))
+        self.talus("mf train --train r.csv --preset als --rank 8 --min-value 1 --model m")
+        self.assertLess(self.share_liked(self.lists("mf recommend --model m --top 10")), 0.9)
+
+    def test_only_high_test_ratings_count(self):
+        self.write("t.csv", "user,film,rating\nu0,f2,5\nu1,f3,1\n")
+        for preset in ("ratings", "als"):
+            done = self.events(f"mf train --train r.csv --preset {preset} --rank 2 --test t.csv --top 5")[
+                "done"
+            ]
+            self.assertEqual(done[0]["test_users"], 1)
+
+    def test_counts_are_not_taken_for_stars(self):
+        draw = random.Random(2)
+        for name, values in (("rating", [1] * 9 + [7]), ("plays", [3, 4, 5]), ("x", [2.1, 3.7, 3.9])):
+            lines = (f"u{n % 31},f{n % 37},{draw.choice(values)}\n" for n in range(400))
+            self.write("c.csv", f"user,film,{name}\n" + "".join(lines))
+            start = self.events("mf train --train c.csv --preset als --rank 2 --epochs 1")["start"][0]
+            self.assertIsNone(start["min_value"])
+
+    def test_exclude_stands_in_for_the_history(self):
+        self.talus("mf train --train r.csv --rank 4 --model m")
+        expected = self.talus("mf recommend --model m").stdout
+        (self.folder / "m.history").unlink()
+        self.assertEqual(self.talus("mf recommend --model m --exclude r.csv", ranks=2).stdout, expected)
+        self.assertIn("the factors alone", self.talus("mf recommend --model m --include-seen").stderr)
+
+    def test_options_that_cannot_hold_are_refused(self):
+        self.write("pairs.csv", "user,film\na,x\nb,y\n")
+        self.write("strangers.csv", "film,genre\nx,drama\n")
+        self.write("ids.csv", "film\nf1\nf2\n")
+        self.fails("mf train --train r.csv --min-value 6", "the highest value is 5", status=2, ranks=2)
+        self.fails("mf train --train pairs.csv --min-value 1", "no values for --min-value", status=2)
+        self.fails("mf train --train r.csv --preset bpr --neighbors 5", "is for --preset als", status=2)
+        self.fails("mf train --train r.csv --item-features strangers.csv", "none of its 1 ids", ranks=2)
+        self.fails("mf train --train r.csv --item-features ids.csv", "no column of features", ranks=2)
+        self.talus("mf train --train pairs.csv --rank 2 --model m")
+        self.fails("mf recommend --model m --by rating", "needs a model of ratings", status=2)
+
+    def test_features_in_any_form_place_new_films(self):
+        films = [(f"f{n}", GENRES[n % 4], n) for n in range(84)]
+        tables = [
+            "film,tag\n" + "".join(f"{film},{tag}\n{film},colour\n" for film, tag, _ in films),
+            "film,tag,count\n" + "".join(f"{film},{n % 4},{n}\n{film},9,{n}\n" for film, _, n in films),
+            "Genres;Film\n"
+            + "".join(f"{tag.upper() if n > 79 else tag}|x{n};{film}\n" for film, tag, n in films),
+            "film,minutes\n"
+            + "".join(f"{film},{80 + 30 * (n % 4) + n * 37 % 84 / 10}\n" for film, _, n in films),
+            "".join(f"{film} {tag}{' old' * (n % 3)}{' b' * (n % 5)}\n" for film, tag, n in films),
+        ]
+        self.write("new.txt", "f80\nf81\nf82\nf83\n")
+        for n, table in enumerate(tables):
+            with self.subTest(table=table[:40]):
+                self.write("f.csv", table)
+                train = f"mf train --train r.csv --preset {('als', 'ratings')[n % 2]} --rank 8 --model m"
+                self.assertIn(
+                    "to 4 of the 4 items", self.talus(train, "--item-features=f.csv", ranks=2).stderr
+                )
+                found = self.lists("mf recommend --model m --only-items new.txt --top 1")
+                self.assertGreater(self.share_liked(found), 0.95)
+
+    def test_a_stored_model_keeps_its_neighbours(self):
+        found = self.lists(f"mf similar --model {DATA / 'mf-model-v3.safetensors'} --items f0,f80 --top 2")
+        self.assertEqual([film % 4 for film in found["f0"] + found["f80"]], [0] * 4)
+
+
+if __name__ == "__main__":
+    unittest.main()
