@@ -66,7 +66,7 @@ talus_add_unit_tests(io
   SOURCES columns_test.cpp dataset_test.cpp delimited_test.cpp dialect_test.cpp entry_list_test.cpp formats_test.cpp frame_test.cpp matrix_market_test.cpp sources_test.cpp tensor_file_test.cpp
   SHAPES 1x1 2x3 4x1)
 talus_add_unit_tests(mf
-  SOURCES als_test.cpp kernels_test.cpp model_test.cpp recommend_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
+  SOURCES als_test.cpp kernels_test.cpp model_test.cpp neighbors_test.cpp recommend_test.cpp schedule_test.cpp trainer_test.cpp windowed_test.cpp
   SHAPES 1x3 2x2 3x1 4x1)
 target_link_libraries(mf_tests PRIVATE host_eigen)
 if(NOT TALUS_DEVICE_BACKEND)
@@ -92,6 +92,7 @@ add_subdirectory(fuzz)
 
 talus_add_cli_tests(mf)
 talus_add_cli_tests(recommend)
+talus_add_cli_tests(likes)
 talus_add_cli_tests(top_n)
 talus_add_cli_tests(history)
 talus_add_cli_tests(files)

@@ -62,6 +62,11 @@ class LikesTest(CliTest):
             start = self.events("mf train --train c.csv --preset als --rank 2 --epochs 1")["start"][0]
             self.assertIsNone(start["min_value"])
 
+    def test_a_stray_rating_does_not_stretch_the_scale(self):
+        self.write("stray.csv", (self.folder / "r.csv").read_text() + "typist,f0,7\n")
+        start = self.events("mf train --train stray.csv --rank 2 --epochs 1")["start"][0]
+        self.assertTrue(3 < start["min_value"] <= 4)
+
     def test_exclude_stands_in_for_the_history(self):
         self.talus("mf train --train r.csv --rank 4 --model m")
         expected = self.talus("mf recommend --model m").stdout

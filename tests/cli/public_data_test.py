@@ -35,8 +35,9 @@ class PublicDataTest(CliTest):
         path = PUBLIC / "movielens-small/ratings.csv"
         seen, wanted = defaultdict(set), defaultdict(set)
         for number, line in enumerate(path.read_text().splitlines()[1:], 1):
-            user, film, *_ = line.split(",")
-            (wanted if number % 5 == 0 else seen)[user].add(film)
+            user, film, stars, _ = line.split(",")
+            if number % 5 > 0 or float(stars) >= 3.5:
+                (wanted if number % 5 == 0 else seen)[user].add(film)
         popular = [film for film, _ in Counter(f for films in seen.values() for f in films).most_common(3000)]
         gains = [1 / math.log2(place + 2) for place in range(10)]
 

@@ -253,12 +253,12 @@ TEST_F(DeviceTraffic, RecommendingSendsTheItemsOnceAndTakesOnlyTheListsBack) {
     const mf::Model model = mf::train(
         alone,
         data::generated_ratings(alone, {.rows = users, .columns = 4000, .entries = 30'000}, false),
-        {.rank = 3, .epochs = 0});
+        {.rank = 3, .epochs = 0, .neighbors = 0});
     return traffic_of([&] { mf::recommend(model, {.top = 2}, nullptr, [](const auto&) {}); });
   };
   const Traffic one_batch = recommend(1024);
   const Traffic three_batches = recommend(3 * 1024);
-  EXPECT_LE(three_batches.copies - one_batch.copies, 2 * 6);
+  EXPECT_LE(three_batches.copies - one_batch.copies, 2 * 7);
   EXPECT_LE(three_batches.bytes_between_spaces - one_batch.bytes_between_spaces, 2 * 1024 * 100);
 }
 

@@ -38,7 +38,7 @@ public:
       for (int j = 0; j < counts.cols(); ++j)
         if (counts(i, j) > 0)
           text += fmt::format("{} {} {}\n", i, j, counts(i, j));
-    file = write("counts", "user item count\n" + text);
+    file = write("counts", text);
   }
 
   static mf::Options options_for(mf::Method method, int epochs) {

@@ -106,17 +106,17 @@ class FactorizationTest(CliTest):
             1 - np.mean((expected - self.frame.rating) ** 2) / np.var(self.frame.rating),
             5,
         )
-        all_items, _ = model.recommend(top=7, include_seen=True)
+        all_items, _ = model.recommend(top=7, include_seen=True, by="rating")
         for n, user in enumerate(model.user_ids_):
-            items, values = model.recommend(user, top=7, include_seen=True)
+            items, values = model.recommend(user, top=7, include_seen=True, by="rating")
             assert_array_equal(items, table.loc[user].nlargest(7).index)
             assert_array_equal(items, all_items[n])
             assert_allclose(values, table.loc[user].nlargest(7), rtol=1e-6)
         seen = self.frame.item[self.frame.user == "u7"]
         unseen = table.loc["u7"].drop(list(seen)).nlargest(10).index
-        assert_array_equal(model.recommend("u7")[0], unseen)
-        assert_array_equal(model.recommend("u7", include_seen=True, exclude=self.frame)[0], unseen)
-        assert_array_equal(model.recommend("u7", include_seen=True, skip_items=seen)[0], unseen)
+        assert_array_equal(model.recommend("u7", by="rating")[0], unseen)
+        assert_array_equal(model.recommend("u7", include_seen=True, exclude=self.frame, by="rating")[0], unseen)
+        assert_array_equal(model.recommend("u7", include_seen=True, skip_items=seen, by="rating")[0], unseen)
         unit = h / np.linalg.norm(h, axis=1, keepdims=True)
         assert_array_equal(
             model.similar_items(model.item_ids_[0], 3)[0], model.item_ids_[np.argsort(-unit @ unit[0])[1:4]]
@@ -127,7 +127,7 @@ class FactorizationTest(CliTest):
         tastes = np.arange(60)[:, None] % 5 == np.arange(50) % 5
         X = scipy.sparse.csr_matrix(random.random((60, 50)) < np.where(tastes, 0.6, 0.02), dtype=float)
         others = scipy.sparse.csr_matrix(random.random((60, 50)) < 0.3, dtype=float)
-        model = talus.MatrixFactorization(preset="als", rank=5, history=False).fit(X)
+        model = talus.MatrixFactorization(preset="als", rank=5, history=False, neighbors=0).fit(X)
         users = random.permutation(60)
         for whole, given in (X, X[users]), (X, X), (others, others[users]):
             for user, items in zip(users, model.recommend(users, exclude=given)[0], strict=True):
@@ -148,7 +148,7 @@ class FactorizationTest(CliTest):
         with self.assertRaisesRegex(talus.Error, "m.history.*exclude.*include_seen"):
             alone.recommend("u7")
         assert_array_equal(alone.recommend("u7", exclude=pairs)[0], items)
-        assert_array_equal(alone.recommend("u7", exclude=[])[0], model.recommend("u7", include_seen=True)[0])
+        assert_array_equal(alone.recommend("u7", exclude=[])[0], alone.recommend("u7", include_seen=True)[0])
 
     def test_factors_are_views_that_outlive_the_model(self):
         model = talus.MatrixFactorization(rank=4).fit(self.frame)

@@ -57,6 +57,8 @@ bool are_stars(const Communicator& comm, const data::RatingsData& train, Method 
     return false;
   if (is_named || method == Method::recommender)
     return true;
+  if (values.maximum != 4 && values.maximum != 5 && values.maximum != 10)
+    return false;
   std::int64_t odd = 0;
   train.entries.for_each([&](const io::Entry& entry) {
     odd += 2 * entry.value != std::floor(2 * entry.value) ? 1 : 0;
@@ -83,7 +85,10 @@ Options choose_for_lists(const Communicator& comm, const data::RatingsData& trai
   if (!options.min_value && options.method != Method::adapm &&
       are_stars(comm, train, options.method)) {
     const double lowest = std::min(0.0, values.minimum);
+    const double usual = std::round(100 * (values.mean + values.deviation / 3)) / 100;
     options.min_value = lowest + 7 * (values.maximum - lowest) / 10;
+    if (usual > values.mean && usual < *options.min_value) // a stray value has stretched the scale
+      options.min_value = usual;
     if (is_implicit(options.method))
       notes.push_back(fmt::format(
           "the values are ratings, so only those of {:g} or more are likes; see `.min_value`",
