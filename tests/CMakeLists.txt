@@ -92,6 +92,7 @@ add_subdirectory(fuzz)
 
 talus_add_cli_tests(mf)
 talus_add_cli_tests(recommend)
+talus_add_cli_tests(clicks)
 talus_add_cli_tests(likes)
 talus_add_cli_tests(top_n)
 talus_add_cli_tests(history)

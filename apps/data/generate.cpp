@@ -72,12 +72,32 @@ void add_classes(Command& generate) {
   table.add("seed", &arguments->classes.seed, "[1]");
 }
 
+struct ClickArguments {
+  SyntheticClicks clicks;
+  std::string output;
+};
+
+void write_clicks(const Context& context, const ClickArguments& arguments) {
+  const std::int64_t features = generate_clicks(context, arguments.clicks, arguments.output);
+  say(context, fmt::format("wrote {} samples of {} features to {}", arguments.clicks.rows, features,
+                           arguments.output));
+}
+
+void add_clicks(Command& generate) {
+  auto [table, arguments] = generate.add_command(
+      "clicks", "Sparse samples of two classes, as a LIBSVM file", write_clicks);
+  table.add("output", &arguments->output, "The file").required();
+  table.add("rows", &arguments->clicks.rows, "[500000]");
+  table.add("seed", &arguments->clicks.seed, "[1]");
+}
+
 } // namespace
 
 void add_generate(Command& parent) {
   Command& generate = parent.add_group("generate", "Write synthetic data");
   add_ratings(generate);
   add_classes(generate);
+  add_clicks(generate);
 }
 
 } // namespace talus::app

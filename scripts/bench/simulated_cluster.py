@@ -3,7 +3,9 @@
 import argparse
 import json
 import math
+import statistics
 import sys
+import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -160,8 +162,26 @@ def coded(cluster: Cluster) -> None:
     )
 
 
+def whole_fit(cluster: Cluster) -> None:
+    """The rounds of a default run on 500,000 clicks. The optimiser's own work stays on the coordinator."""
+    with tempfile.NamedTemporaryFile() as clicks:
+        run(DEFAULT_TALUS, "generate", "clicks", "--output", clicks.name)
+        steps = run(DEFAULT_TALUS, "logreg", "train", "--train", clicks.name, "--log", "-")
+    iterations, length = steps.events("iteration"), steps.events("done")[0]["nonzeros"]
+    rounds = sum(step["rounds"] for step in iterations)
+    gradient = statistics.median(step["reply_seconds"][0] for step in iterations)
+    optimiser = sum(step["seconds"] for step in iterations) - rounds * gradient
+
+    def cell(group_size: int, workers: int) -> str:
+        one = cluster.time("coded", workers + 1, group_size=group_size, length=length, seconds=gradient)
+        return f"{rounds * one + optimiser:.3g}"
+
+    layouts = {"One group": partial(cell, 0), "Groups of 16": partial(cell, 16)}
+    cluster.print_rows(f"Seconds of {rounds} rounds", layouts)
+
+
 def main() -> None:
-    parts = {"allreduce": allreduce, "mlp": mlp, "mf": factorization, "coded": coded}
+    parts = {"allreduce": allreduce, "mlp": mlp, "mf": factorization, "coded": coded, "fit": whole_fit}
     parser = argparse.ArgumentParser(prog="simulate", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)} [all]")
     parser.add_argument("--nodes", type=int, nargs="+", default=[16, 64, 256], help="[16 64 256]")

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace talus::optim {
@@ -46,6 +47,9 @@ public:
   /// the step can be tried again.
   double step(const Objective& objective);
 
+  /// From the latest step: the logarithm of the factor by which the gradient must still fall.
+  virtual std::optional<double> distance() const { return std::nullopt; }
+
   Vector<const double> point() const { return vector(point_slot); }
   const DescentState& state() const { return now; }
   /// Throws an Error unless `state` has this method's shape.
@@ -86,17 +90,25 @@ class Preconditioner {
 public:
   virtual ~Preconditioner() = default;
 
-  /// Multiplies by a guess at the inverse Hessian, up to a factor. `result` may be `x`.
+  /// Adapts to a point where the objective has this `value`, whatever came before.
+  virtual void follow(double value) = 0;
+  /// Multiplies by a guess at the inverse Hessian. `result` may be `x`.
   virtual void apply(const Vector<double>& result, const Vector<const double>& x) const = 0;
   /// About the most that the objective can still fall at a point with this `gradient`. It may
   /// overwrite `scratch`.
   virtual double gap(const Vector<const double>& gradient, const Vector<double>& scratch) const = 0;
 };
 
-/// It has converged once the gradient is `tolerance` times that at zero, as the preconditioner
-/// measures it, and either the gap is small or further iterations show nothing more to gain.
+struct Tolerances {
+  /// It has converged once the gradient is this share of that at zero, as the preconditioner
+  /// measures it, and either the gap is small or further iterations show nothing more to gain.
+  double gradient;
+  /// It has also converged once the gap is at most this share of the objective.
+  double gap;
+};
+
 std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, std::int64_t length,
-                                    std::unique_ptr<const Preconditioner> preconditioner,
-                                    double tolerance, L1Penalty l1);
+                                    std::unique_ptr<Preconditioner> preconditioner,
+                                    Tolerances tolerances, L1Penalty l1);
 
 } // namespace talus::optim

@@ -22,12 +22,14 @@ int history_for(std::size_t length) {
 class Lbfgs final : public Descent {
 public:
   Lbfgs(const ExecutionSpace& space, std::int64_t length,
-        std::unique_ptr<const Preconditioner> preconditioner, double tolerance, int history,
+        std::unique_ptr<Preconditioner> preconditioner, Tolerances tolerances, int history,
         L1Penalty l1)
       : Descent(space, length, pair_slots + 2 * history + (l1.strength > 0 ? 2 : 0),
                 curvatures + history, l1),
-        preconditioner_(std::move(preconditioner)), tolerance_(tolerance), history_(history),
+        preconditioner_(std::move(preconditioner)), tolerances_(tolerances), history_(history),
         products_("talus::optim::products", history + 2) {}
+
+  std::optional<double> distance() const override { return distance_; }
 
 private:
   static constexpr int direction_slot = common_slots;
@@ -60,6 +62,7 @@ private:
 
   void begin(const Objective& objective) override {
     const bool is_warm = dot(space, point(), point()) > 0;
+    preconditioner_->follow(now.value);
     double norm_at_zero = 0;
     if (is_warm) { // the gradient of a good start is no measure for the tolerance
       Kokkos::deep_copy(space, vector(direction_slot), 0.0);
@@ -71,10 +74,11 @@ private:
         std::max(norm_at_zero, std::sqrt(squared_norm(vector(gradient_slot))));
     now.converged = squared_norm(subgradient()) == 0;
     now.calm_iterations = now.converged ? 1 : 0;
-    now.scalars[hessian_scale] = now.converged ? 0 : 1 / norm;
+    now.scalars[hessian_scale] = now.converged ? 0 : 1 / std::max(1.0, norm);
   }
 
   double advance(const Objective& objective) override {
+    preconditioner_->follow(now.value);
     find_direction();
     double step = search_line(objective);
     if (step == 0 && std::exchange(now.scalars[pairs_made], 0) > 0) { // the history may mislead
@@ -93,12 +97,14 @@ private:
     constexpr int calm_enough = 20;
     constexpr double rounding_limit = 1e-6; // of a line search
     const double share = std::sqrt(squared_norm(subgradient())) / now.scalars[first_norm];
-    now.calm_iterations =
-        share > std::max(tolerance_, stuck ? rounding_limit : 0) ? 0 : now.calm_iterations + 1;
-    now.converged =
-        stuck || now.calm_iterations >= calm_enough ||
-        (now.calm_iterations > 0 && preconditioner_->gap(subgradient(), vector(spare_slot)) <=
-                                        std::sqrt(tolerance_) * now.value);
+    const double gap = preconditioner_->gap(subgradient(), vector(spare_slot)) / now.value;
+    const bool is_settled = gap <= tolerances_.gap;
+    const bool is_calm =
+        is_settled || share <= std::max(tolerances_.gradient, stuck ? rounding_limit : 0);
+    now.calm_iterations = is_calm ? now.calm_iterations + 1 : 0;
+    now.converged = stuck || is_settled || now.calm_iterations >= calm_enough ||
+                    (is_calm && gap <= std::sqrt(tolerances_.gradient));
+    distance_ = std::log(std::min(share / tolerances_.gradient, std::sqrt(gap / tolerances_.gap)));
   }
 
   void find_direction() {
@@ -162,6 +168,7 @@ private:
   }
 
   void accept(double step) {
+    preconditioner_->follow(now.value);
     const Vector<double> gradient = vector(gradient_slot);
     const Vector<double> direction = path();
     scale(space, vector(point_slot), 1, vector(spare_slot));
@@ -180,8 +187,9 @@ private:
     l1.subgradient(space, subgradient(), point(), gradient);
   }
 
-  std::unique_ptr<const Preconditioner> preconditioner_;
-  double tolerance_;
+  std::unique_ptr<Preconditioner> preconditioner_;
+  Tolerances tolerances_;
+  std::optional<double> distance_;
   int history_;
   Vector<double> products_; ///< of the recursion: one for each pair, a zero, and the latest
 };
@@ -189,9 +197,9 @@ private:
 } // namespace
 
 std::unique_ptr<Descent> make_lbfgs(const ExecutionSpace& space, std::int64_t length,
-                                    std::unique_ptr<const Preconditioner> preconditioner,
-                                    double tolerance, L1Penalty l1) {
-  return std::make_unique<Lbfgs>(space, length, std::move(preconditioner), tolerance,
+                                    std::unique_ptr<Preconditioner> preconditioner,
+                                    Tolerances tolerances, L1Penalty l1) {
+  return std::make_unique<Lbfgs>(space, length, std::move(preconditioner), tolerances,
                                  history_for(length), l1);
 }
 

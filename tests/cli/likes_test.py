@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import re
 import unittest
 
 from harness import DATA, CliTest
@@ -56,7 +57,12 @@ class LikesTest(CliTest):
 
     def test_counts_are_not_taken_for_stars(self):
         draw = random.Random(2)
-        for name, values in (("rating", [1] * 9 + [7]), ("plays", [3, 4, 5]), ("x", [2.1, 3.7, 3.9])):
+        for name, values in (
+            ("rating", [1] * 9 + [7]),
+            ("plays", [3, 4, 5]),
+            ("x", [2.1, 3.7, 4]),
+            ("rating", [1, 2]),
+        ):
             lines = (f"u{n % 31},f{n % 37},{draw.choice(values)}\n" for n in range(400))
             self.write("c.csv", f"user,film,{name}\n" + "".join(lines))
             start = self.events("mf train --train c.csv --preset als --rank 2 --epochs 1")["start"][0]
@@ -66,6 +72,34 @@ class LikesTest(CliTest):
         self.write("stray.csv", (self.folder / "r.csv").read_text() + "typist,f0,7\n")
         start = self.events("mf train --train stray.csv --rank 2 --epochs 1")["start"][0]
         self.assertTrue(3 < start["min_value"] <= 4)
+
+    def test_odd_ratings_still_give_good_lists(self):
+        clean = (self.folder / "r.csv").read_text()
+        thumbs = re.sub(
+            r",[245]$",
+            lambda stars: ",0" if stars[0] == ",2" else ",1",
+            clean.replace(",1\n", ",0\n"),
+            flags=re.M,
+        )
+        for preset, text in (("als", clean + "u0,f2,\n"), ("als", clean + "a,f0,7\n"), ("ratings", thumbs)):
+            self.write("odd.csv", text)
+            self.talus(f"mf train --train odd.csv --preset {preset} --rank 8 --model m")
+            lists = self.lists("mf recommend --model m --top 3 --users u1,u2,u3,u4,u5,u6")
+            self.assertGreater(self.share_liked(lists), 0.9)
+
+    def test_bare_pairs_after_ratings_are_likes(self):
+        self.talus("mf train --train r.csv --preset als --rank 8 --model m")
+        self.write("new.csv", "user,film\nu201,f1\nu202,f2\n")
+        self.talus("mf train --train new.csv --init-model m --model next")
+        self.assertEqual(
+            self.share_liked(self.lists("mf recommend --model next --users u201,u202 --top 3")), 1
+        )
+
+    def test_a_user_without_ratings_gets_what_most_others_like(self):
+        self.write("r.csv", (self.folder / "r.csv").read_text() + "".join(f"{n},f7,4\n" for n in range(50)))
+        self.write("users.csv", "age,userId\n1,3.0\n1,4.0\n1,999.0\n")
+        self.talus("mf train --train r.csv --user-features users.csv --rank 4 --model m")
+        self.assertEqual(self.lists("mf recommend --model m --users 999 --top 1"), {"999": [7]})
 
     def test_exclude_stands_in_for_the_history(self):
         self.talus("mf train --train r.csv --rank 4 --model m")
@@ -83,6 +117,10 @@ class LikesTest(CliTest):
         self.fails("mf train --train r.csv --preset bpr --neighbors 5", "is for --preset als", status=2)
         self.fails("mf train --train r.csv --item-features strangers.csv", "none of its 1 ids", ranks=2)
         self.fails("mf train --train r.csv --item-features ids.csv", "no column of features", ranks=2)
+        self.write("vectors.csv", 'film,x\nf1,"[0.5, 1.5]"\nf2,"[0.1, 2.5]"\n')
+        self.fails("mf train --train r.csv --item-features vectors.csv", "holds lists", ranks=2)
+        self.write("flags.csv", "old,long\n" + "0,1\n1,0\n" * 40)
+        self.fails("mf train --train r.csv --item-features flags.csv", "cannot have the ids", ranks=2)
         self.talus("mf train --train pairs.csv --rank 2 --model m")
         self.fails("mf recommend --model m --by rating", "needs a model of ratings", status=2)
 

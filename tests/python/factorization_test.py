@@ -48,7 +48,7 @@ class FactorizationTest(CliTest):
         tags.to_csv(self.folder / "tags.csv", index=False)
         self.numbered.to_csv(self.folder / "n.csv", index=False)
         expected = self.checksum("--train n.csv --rank 4 --item-features tags.csv")
-        for table in (tags, self.folder / "tags.csv"):
+        for table in (tags, tags.set_index("item"), self.folder / "tags.csv"):
             model = talus.MatrixFactorization(rank=4, item_features=table).fit(self.numbered)
             self.assertEqual(model.checksum_, expected)
         ones = scipy.sparse.csr_matrix((np.ones(95), (ids, ids % 7)))
@@ -115,7 +115,9 @@ class FactorizationTest(CliTest):
         seen = self.frame.item[self.frame.user == "u7"]
         unseen = table.loc["u7"].drop(list(seen)).nlargest(10).index
         assert_array_equal(model.recommend("u7", by="rating")[0], unseen)
-        assert_array_equal(model.recommend("u7", include_seen=True, exclude=self.frame, by="rating")[0], unseen)
+        assert_array_equal(
+            model.recommend("u7", include_seen=True, exclude=self.frame, by="rating")[0], unseen
+        )
         assert_array_equal(model.recommend("u7", include_seen=True, skip_items=seen, by="rating")[0], unseen)
         unit = h / np.linalg.norm(h, axis=1, keepdims=True)
         assert_array_equal(

@@ -40,4 +40,16 @@ struct SyntheticClasses {
 /// The rows do not depend on the number of ranks.
 Dataset generate_classes(const Context& context, const SyntheticClasses& spec);
 
+/// Rows of 15 categories, as in the logs of advertising. Those have from 4 to 400,000 values, which
+/// follow Zipf's law and have random weights. About 6% of the labels are 1, and the others 0.
+struct SyntheticClicks {
+  std::int64_t rows = 500'000;
+  std::uint64_t seed = 1;
+};
+
+/// Writes a LIBSVM file, with a feature for each value that occurs. It does not depend on the
+/// number of ranks. Returns the number of features.
+std::int64_t generate_clicks(const Context& context, const SyntheticClicks& spec,
+                             const std::string& path);
+
 } // namespace talus

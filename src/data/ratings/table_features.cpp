@@ -80,18 +80,28 @@ struct FeatureColumn {
   }
 };
 
+/// The one with the `heading`, or else the first, unless only another has a name of that kind.
 std::size_t column_of_ids(const Table& table, const std::string& heading) {
-  for (std::size_t place = 0; place < table.columns.size() && !heading.empty(); ++place)
-    if (fold_case(table.columns[place].name) == fold_case(heading))
+  const Role role = meaning_of(heading).role;
+  std::optional<std::size_t> alike;
+  for (std::size_t place = 0; place < table.columns.size() && table.has_header; ++place) {
+    const std::string& name = table.columns[place].name;
+    if (!heading.empty() && fold_case(name) == fold_case(heading))
       return place;
-  const auto role_of = [&](std::size_t place) {
-    return meaning_of(table.columns[place].name).role;
-  };
-  const bool counts_rows = table.has_header && table.columns.size() > 2 &&
-                           (role_of(0) == Role::index || table.has_row_names) &&
-                           (role_of(1) == Role::item || role_of(1) == Role::user) &&
-                           meaning_of(table.columns[1].name).certainty > 2;
-  return counts_rows ? 1 : 0;
+    const Meaning meaning = meaning_of(name);
+    const bool has_role = (role == Role::item || role == Role::user) && meaning.role == role;
+    if (!alike &&
+        (place == 0 ? has_role || fold_case(name) == "id" : has_role && meaning.certainty >= 3))
+      alike = place;
+  }
+  return alike.value_or(0);
+}
+
+/// As in "[0.25, -1.5]".
+bool spells_a_vector(std::string_view text) {
+  const std::string_view first = skip_blanks(text.substr(std::min<std::size_t>(1, text.size())));
+  const std::string_view number = first.substr(0, first.find_first_of(", ]"));
+  return text.starts_with('[') && number.find('.') != std::string_view::npos && to_number(number);
 }
 
 /// Collective.
@@ -104,9 +114,12 @@ std::vector<FeatureColumn> typed_columns(const Table& table, std::size_t ids) {
     const Column& column = table.columns[place];
     if (place == ids || (table.has_header && meaning_of(column.name).role == Role::index))
       continue;
-    if (column.type == Type::list || column.type == Type::vector)
-      table.fail(fmt::format("column {} holds lists; give each of an id's features a row",
-                             table.name_of(place)));
+    if (column.type == Type::list || column.type == Type::vector ||
+        (!table.first_rows.empty() && place < table.first_rows[0].size() &&
+         spells_a_vector(table.first_rows[0][place])))
+      table.fail(fmt::format(
+          "column {} holds lists; give each tag a row, and each number of a vector a column",
+          table.name_of(place)));
     FeatureColumn& added =
         columns.emplace_back(FeatureColumn{place, fold_case(table.name_of(place))});
     const ColumnCensus& census = censuses[place];
@@ -146,7 +159,12 @@ void find_quantities(const Table& table, std::size_t ids, const std::vector<Use>
   for (Fields& more : std::span(names).subspan(1))
     std::ranges::move(more, std::back_inserter(names[0]));
   const std::int64_t count = comm.sum(std::ssize(names[0]));
-  const bool has_repeats = number_names(comm, names[0]).ids.count() < count * 9 / 10;
+  const std::int64_t distinct_ids = number_names(comm, names[0]).ids.count();
+  if (distinct_ids <= 2 && count > 50)
+    table.fail(fmt::format("column {} has only {} different values in {} rows, so it cannot have "
+                           "the ids; put those first",
+                           table.name_of(ids), distinct_ids, count));
+  const bool has_repeats = distinct_ids < count * 9 / 10;
   if (has_repeats && columns.size() > 1)
     std::erase_if(columns, [&](const FeatureColumn& column) {
       return column.type && meaning_of(table.columns[column.place].name).role == Role::value;

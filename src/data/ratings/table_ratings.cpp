@@ -1,6 +1,7 @@
 #include "core/kokkos/host_threads.hpp"
 #include "data/ratings/readers.hpp"
 #include "data/schema/census.hpp"
+#include "data/schema/names.hpp"
 #include "io/output/table_writer.hpp"
 #include "io/text/dictionary.hpp"
 #include "io/text/fields.hpp"
@@ -275,6 +276,23 @@ std::string describe(const Table& table, const RatingColumns& columns) {
   return columns.time ? text + ", times in column " + table.name_of(*columns.time) : text;
 }
 
+/// Gives the pairs without a rating the highest, so that the others can still be told apart. False
+/// if none has one. Collective.
+bool rate_as_liked(const Communicator& comm, RatingsData& data) {
+  double highest = -HUGE_VAL;
+  data.entries.for_each([&](const Entry& entry) { highest = std::fmax(highest, entry.value); });
+  if (highest = comm.max(highest); std::isinf(highest))
+    return false;
+  data.entries.keep_if([&](Entry& entry) {
+    entry.value = std::isnan(entry.value) ? highest : entry.value;
+    return true;
+  });
+  data.has_values = true;
+  data.notes.push_back(
+      fmt::format("rows without a rating count as likes: {}", std::exchange(data.unrated, 0)));
+  return true;
+}
+
 /// A format that knows its size lets this come before the reading. On this rank alone.
 void require_room_for_entries(const Table& table) {
   const std::int64_t rows = table.own_rows.value_or(0);
@@ -322,6 +340,10 @@ RatingsData read_table_ratings(const Table& table, const ReadOptions& options) {
     data.notes.insert(data.notes.begin(), notes.begin(), notes.end());
   for (std::size_t role = 0; role < columns.chosen.size() && table.has_header; ++role)
     data.headings.push_back(table.columns[columns.chosen[role]].name);
+  if (options.allows_feedback && !options.require_values && data.unrated > 0 && !data.has_values &&
+      data.headings.size() > 2 && names_a_rating(data.headings[2]) &&
+      rate_as_liked(table.comm, data))
+    return data;
   if (data.unrated > 0)
     data.notes.push_back(fmt::format("{}: {}: {}", table.source,
                                      data.has_values ? "rows with a missing value are skipped"

@@ -33,6 +33,11 @@ inline bool names_a_count(const std::string& name) {
   return meaning_of(name).numbers == Numbers::counts;
 }
 
+inline bool names_a_rating(const std::string& name) {
+  const Meaning meaning = meaning_of(name);
+  return meaning.role == Role::value && meaning.certainty > doubtful_name;
+}
+
 /// A header may have the usual names, those that options have `given`, and those of `training`.
 io::HeaderHints header_hints(io::Fields given, io::Fields training = {});
 

@@ -81,6 +81,24 @@ private:
             {"group_size", options.code.group_size}};
   }
 
+  /// L-BFGS is taken to go on as in the later half of its iterations.
+  int expected_iterations(const Trainer::Impl& impl) {
+    const optim::DescentState& state = impl.descent().state();
+    const int limit = impl.options.iterations.value_or(0);
+    const std::optional<double> distance = impl.descent().distance();
+    if (state.converged)
+      return state.iteration;
+    if (!distance)
+      return limit;
+    distances_.push_back(std::min(*distance, distances_.empty() ? HUGE_VAL : distances_.back()));
+    const std::size_t span = distances_.size() / 2;
+    const double gain = distances_[distances_.size() - 1 - span] - distances_.back();
+    if (!(gain > 0))
+      return limit;
+    const double left = std::ceil(distances_.back() / gain * static_cast<double>(span));
+    return static_cast<int>(std::min<double>(limit, state.iteration + std::max(1.0, left)));
+  }
+
   // The model is saved on the coordinator, before anything waits for a straggler.
   Model train(Trainer& trainer, const Conclude& conclude) override {
     Trainer::Impl& impl = impl_of(trainer);
@@ -91,7 +109,7 @@ private:
         replies.push_back(to_json(seconds));
       last_iteration_ = report.iteration;
       show(communicator_of(impl.alone),
-           {"iteration", report.iteration, impl.options.iterations.value_or(0),
+           {"iteration", report.iteration, expected_iterations(impl),
             evaluation_text(report.evaluation),
             static_cast<double>(impl.rows * report.rounds) / report.timing.seconds, "samples"},
            {{{"iteration", report.iteration}, {"step", report.step}, {"rounds", report.rounds}},
@@ -141,6 +159,7 @@ private:
   }
 
   int last_iteration_ = 0;
+  std::vector<double> distances_; ///< the least so far, after each iteration
 };
 
 } // namespace

@@ -71,7 +71,8 @@ void add_options(OptionTable& table, Options& o) {
   table.add("optimizer", &o.optimizer, optimizer_names, "L-BFGS needs no step size");
   table.add("iterations", &o.iterations, "The most that are run [100; lbfgs: 1000]")
       .in(Scope::resumed);
-  table.add("tolerance", &o.tolerance, "L-BFGS stops at this share of the first gradient");
+  table.add("tolerance", &o.tolerance,
+            "L-BFGS stops at this share of the first gradient [1e-07, or sooner on large data]");
   table.add("lambda", &o.lambda, "Weight of the squared weights [1 / rows; with `.l1`: 0]");
   table.add("l1", &o.l1, "Weight of the weights' magnitudes, which makes some 0");
   table.add("intercept", &o.intercept, "Fit a constant, with no penalty").as(Option::Kind::flag);

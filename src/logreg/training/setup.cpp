@@ -138,6 +138,19 @@ double safe_step(const Communicator& comm, const Setup& setup) {
   return std::isnormal(bound) ? 1 / bound : 1;
 }
 
+/// Where rounds take time, the default tolerance would refine an answer that has long settled. The
+/// gap is measured as if the penalty were at least its default, so a smaller one needs less.
+double settled_gap(const Setup& setup) {
+  constexpr double least_entries = 1 << 19;
+  constexpr double share = 1e-5;
+  const Options& options = setup.options;
+  const auto rows = static_cast<double>(setup.sizes.rows);
+  const double entries = std::reduce(setup.sizes.nonzeros.begin(), setup.sizes.nonzeros.end() - 1);
+  if (options.tolerance != Options().tolerance || entries < least_entries)
+    return 0;
+  return options.l1 > 0 ? share / 10 : share * std::min(1.0, options.lambda.value_or(0) * rows);
+}
+
 } // namespace
 
 Setup make_setup(const Context& context, Dataset train, const Options& given,
@@ -165,6 +178,9 @@ Setup make_setup(const Context& context, Dataset train, const Options& given,
     code_rows(comm, setup.validation.emplace() = validation, setup);
   }
   FeatureSizes sizes = measure_features(comm, setup.train, setup.schema.blocks());
+  // Under L1, most weights stay at 0, which a matrix over all frequent columns would not know.
+  if (options.optimizer == Optimizer::lbfgs && options.l1 == 0)
+    sizes.frequent = measure_frequent(comm, setup.train, sizes);
   setup.standardization = {context, setup.train, setup.options, setup.schema.blocks()};
   setup.sizes = setup.standardization.apply(std::move(sizes));
   const bool has_weights = setup.train.weights.has_value();
@@ -192,10 +208,11 @@ std::unique_ptr<optim::Descent> make_descent(const ExecutionSpace& space, const 
   const optim::L1Penalty l1 = l1_penalty(options, setup.schema);
   std::unique_ptr<optim::Descent> descent;
   if (options.optimizer == Optimizer::lbfgs) {
-    descent = optim::make_lbfgs(
-        space, length,
-        make_preconditioner(space, setup.sizes, options.lambda.value_or(0), options.intercept),
-        options.tolerance, l1);
+    descent = optim::make_lbfgs(space, length,
+                                make_preconditioner(space, setup.sizes, options.lambda.value_or(0),
+                                                    options.intercept,
+                                                    static_cast<int>(setup.schema.classes.size())),
+                                optim::Tolerances{options.tolerance, settled_gap(setup)}, l1);
   } else {
     const optim::Options schedule{.step = options.step,
                                   .schedule = options.schedule,

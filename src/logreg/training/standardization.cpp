@@ -37,7 +37,6 @@ Standardization::Standardization(const Context& context, const Dataset& train,
                              (!train.encoding || train.encoding->roles.empty());
   const double rounding =
       static_cast<double>(comm.sum(train.rows())) * std::numeric_limits<double>::epsilon();
-  is_scaled_.resize(means.size());
   for (std::size_t j = 0; j < means.size(); ++j) {
     const double deviation = std::sqrt(variances[j]);
     const bool is_constant = supports.empty()
@@ -45,14 +44,12 @@ Standardization::Standardization(const Context& context, const Dataset& train,
                                  : supports[j].low == supports[j].high || deviation == 0;
     if (is_constant) { // which is of no use beside an intercept
       factors_.push_back(centres_ ? 0 : 1);
-      is_scaled_[j] = scales;
     } else if (!scales || (!supports.empty() && may_be_sparse && supports[j].nonzero_share < 0.5)) {
       factors_.push_back(1);
     } else if (!supports.empty() && supports[j].is_indicator) {
       factors_.push_back(1 / (supports[j].high - supports[j].low));
     } else {
       factors_.push_back(1 / deviation);
-      is_scaled_[j] = true;
     }
   }
   variances_ = std::move(variances);
@@ -70,11 +67,17 @@ FeatureSizes Standardization::apply(FeatureSizes sizes) const {
   if (factors_.empty())
     return sizes;
   const auto rows = static_cast<double>(sizes.rows);
-  for (std::size_t j = 0; j < factors_.size(); ++j) {
+  for (std::size_t j = 0; j < factors_.size(); ++j)
     sizes.squares[j] =
         (centres_ ? rows * variances_[j] : sizes.squares[j]) * factors_[j] * factors_[j];
-    if (is_scaled_[j]) // a rare feature has become large
-      sizes.nonzeros[j] = rows;
+  auto& [columns, origins, products, sampled_rows] = sizes.frequent;
+  for (std::size_t k = 0, width = columns.size() + 1; k < columns.size(); ++k) {
+    const double factor = factors_[columns[k]];
+    origins[k] = (origins[k] - means_[columns[k]]) * factor;
+    for (std::size_t other = 0; other < width; ++other) {
+      products[k * width + other] *= factor;
+      products[other * width + k] *= factor;
+    }
   }
   if (centres_)
     sizes.offsets.clear();

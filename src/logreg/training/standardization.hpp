@@ -32,7 +32,6 @@ private:
   ExecutionSpace space_;
   bool centres_ = false;
   std::vector<double> means_, variances_, factors_; // for each feature
-  std::vector<bool> is_scaled_;                     // likewise: to the deviation 1
   Vector<const double> device_means_, device_factors_;
   Vector<double> points_;
   Vector<double> scalars_; ///< a product, and a zero

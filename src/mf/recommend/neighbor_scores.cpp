@@ -40,7 +40,8 @@ NeighborScores NeighborScores::of_users(const ModelData& model, const EntriesByR
     std::erase_if(likes[q], [&](io::Index item) { return item >= model.ids.columns.count(); });
   }
   for (std::size_t q = 0; const auto& seen : entries.columns_of(comm, without_likes))
-    if (std::vector<io::Index>& own = likes[q++]; !seen.empty())
+    if (std::vector<io::Index>& own = likes[q++];
+        own.empty() && (!seen.empty() || !model.objective().implicit))
       own = {io::no_index};
   return {model, std::move(likes)};
 }

@@ -8,7 +8,7 @@ namespace talus::mf {
 class NeighborScores {
 public:
   /// For any `users` of `entries`. One who has entries but likes none is led to the popular items.
-  /// Collective.
+  /// In a model of ratings, so is one without entries. Collective.
   static NeighborScores of_users(const ModelData& model, const EntriesByRow& entries,
                                  const std::vector<io::Index>& users);
   /// Each item's links, as shares of its strongest. Collective.

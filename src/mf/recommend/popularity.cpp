@@ -56,13 +56,13 @@ io::Metadata record_popular(const Communicator& comm, const data::RatingsData& t
   counts.reserve(train.columns.index_of_slot.size());
   for (const io::Index column : train.columns.index_of_slot)
     counts.push_back({0, column});
-  const auto slot_if_liked = [least = min_value.value_or(-HUGE_VAL),
-                              spare = counts.size()](const io::Entry& entry) {
-    return entry.value >= least ? entry.column : spare;
+  // Likes come at random, so a branch would be mispredicted.
+  const auto bin_of = [least = min_value.value_or(-HUGE_VAL)](const io::Entry& entry) {
+    return 2 * std::size_t{entry.column} + static_cast<std::size_t>(entry.value >= least);
   };
-  for (const auto& tally : tally_pieces(train.entries, counts.size() + 1, slot_if_liked))
+  for (const auto& tally : tally_pieces(train.entries, 2 * counts.size(), bin_of))
     for (std::size_t slot = 0; slot < counts.size(); ++slot)
-      counts[slot].score += tally[slot];
+      counts[slot].score += tally[2 * slot + 1];
   std::string text;
   for (const auto [count, column] : most_popular(comm, train.columns.ids.count(), counts, kept))
     if (count > 0)

@@ -45,25 +45,38 @@ std::string feedback_in(const RatingsSummary& data) {
              : "";
 }
 
-/// Whether the values are on a scale of liking. Counts crowd at their low end, whatever they are
-/// called. Collective.
+/// How many entries of all ranks pass the `test` of their value. Collective.
+template <class Test>
+std::int64_t count_values(const Communicator& comm, const data::RatingsData& ratings, Test test) {
+  std::int64_t count = 0;
+  ratings.entries.for_each([&](const io::Entry& entry) { count += test(entry.value) ? 1 : 0; });
+  return comm.sum(count);
+}
+
+/// Whether the values are on a scale of liking. A model for lists needs good evidence, since it is
+/// mostly given counts, which crowd at their low end whatever they are called. Collective.
 bool are_stars(const Communicator& comm, const data::RatingsData& train, Method method) {
-  const data::ValueStatistics& values = train.statistics;
-  const data::Meaning name = data::meaning_of(train.headings.size() > 2 ? train.headings[2] : "");
-  const bool is_named = name.role == data::Role::value && name.certainty > data::doubtful_name;
-  if (!train.has_values || values.deviation == 0 || name.numbers == data::Numbers::counts ||
-      std::max(values.maximum, -values.minimum) > (is_named ? 100 : 10) ||
-      values.mean < values.minimum + 0.3 * (values.maximum - values.minimum))
+  const auto& [count, sum, mean, deviation, lowest, highest] = train.statistics;
+  const std::string name = train.headings.size() > 2 ? train.headings[2] : "";
+  if (!train.has_values || deviation == 0 || data::names_a_count(name) ||
+      std::max(highest, -lowest) > 100)
     return false;
-  if (is_named || method == Method::recommender)
-    return true;
-  if (values.maximum != 4 && values.maximum != 5 && values.maximum != 10)
+  if (!is_implicit(method))
+    return method == Method::recommender;
+  if (mean - lowest < std::min(0.3 * (highest - lowest), 1.7 * deviation) ||
+      (lowest > 0 && highest <= 2))
     return false;
-  std::int64_t odd = 0;
-  train.entries.for_each([&](const io::Entry& entry) {
-    odd += 2 * entry.value != std::floor(2 * entry.value) ? 1 : 0;
-  });
-  return comm.sum(odd) == 0;
+  const auto is_odd = [](double value) { return 2 * value != std::floor(2 * value); };
+  return data::names_a_rating(name) || ((highest == 4 || highest == 5 || highest == 10) &&
+                                        count_values(comm, train, is_odd) == 0);
+}
+
+/// Seven tenths of the scale, unless a stray value has stretched that.
+double usual_min_value(const data::ValueStatistics& values) {
+  const double lowest = std::min(0.0, values.minimum);
+  const double of_scale = lowest + 7 * (values.maximum - lowest) / 10;
+  const double of_mean = std::round(100 * (values.mean + values.deviation / 3)) / 100;
+  return of_mean > values.mean ? std::min(of_scale, of_mean) : of_scale;
 }
 
 } // namespace
@@ -79,29 +92,25 @@ Options inherit_options(const Context& context, Options options, const Model* st
 }
 
 Options choose_for_lists(const Communicator& comm, const data::RatingsData& train, Options options,
-                         std::vector<std::string>& notes) {
+                         bool goes_on, std::vector<std::string>& notes) {
   constexpr int usual_neighbors = 100;
-  const data::ValueStatistics& values = train.statistics;
-  if (!options.min_value && options.method != Method::adapm &&
-      are_stars(comm, train, options.method)) {
-    const double lowest = std::min(0.0, values.minimum);
-    const double usual = std::round(100 * (values.mean + values.deviation / 3)) / 100;
-    options.min_value = lowest + 7 * (values.maximum - lowest) / 10;
-    if (usual > values.mean && usual < *options.min_value) // a stray value has stretched the scale
-      options.min_value = usual;
+  if (!options.min_value && are_stars(comm, train, options.method)) {
+    const double least = options.min_value.emplace(usual_min_value(train.statistics));
     if (is_implicit(options.method))
       notes.push_back(fmt::format(
-          "the values are ratings, so only those of {:g} or more are likes; see `.min_value`",
-          *options.min_value));
+          "the values are ratings, so only the {} of {:g} or more are likes; see `.min_value`",
+          count_values(comm, train, [&](double value) { return value >= least; }), least));
   }
-  if (options.min_value && !train.has_values)
+  if (options.min_value && !train.has_values && !goes_on)
     throw OptionError(fmt::format("{}: the entries have no values for `.min_value`", train.source));
-  if (options.min_value && *options.min_value > values.maximum)
-    throw OptionError(fmt::format("{}: `.min_value` is {:g}, but the highest value is {:g}",
-                                  train.source, *options.min_value, values.maximum));
+  if (options.min_value && train.has_values && *options.min_value > train.statistics.maximum &&
+      (!goes_on || is_implicit(options.method)))
+    throw OptionError(
+        fmt::format("{}: no entry is a like, since those need the `.min_value` of {:g}, "
+                    "and the highest value is {:g}",
+                    train.source, *options.min_value, train.statistics.maximum));
   const bool gets_neighbors =
-      options.method == Method::als ||
-      (options.method == Method::recommender && options.min_value && options.history);
+      options.method == Method::als || (options.method == Method::recommender && options.history);
   options.neighbors = options.neighbors.value_or(gets_neighbors ? usual_neighbors : 0);
   return options;
 }
@@ -144,7 +153,7 @@ int usual_epochs(const Options& options, const RatingsSummary& data, const Model
 
 ReadOptions reading_for(const Options& options, ReadOptions reading) {
   reading.require_values = !is_implicit(options.method);
-  reading.allows_feedback = has_open_preset(options);
+  reading.allows_feedback = has_open_preset(options) || is_implicit(options.method);
   return reading;
 }
 

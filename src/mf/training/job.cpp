@@ -131,6 +131,7 @@ private:
     if (input.empty())
       return;
     ReadOptions reading{.text = {.encoding = job.inputs.reading.text.encoding}};
+    reading.trained_on = {side == Side::rows ? "user" : "item"};
     if (!data_.headings.empty())
       reading.trained_on = {data_.headings.at(static_cast<std::size_t>(side))};
     if (!input.make) {

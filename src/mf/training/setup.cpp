@@ -64,12 +64,24 @@ void require_memory(const Communicator& comm, const data::RatingsData& ratings,
   });
 }
 
+/// The sparser the matrix, the more an entry tells. Collective.
+double usual_confidence(const Communicator& comm, const data::RatingsData& ratings) {
+  auto density = static_cast<double>(ratings.statistics.count);
+  for (const Side side : both_sides) {
+    const std::vector<std::int64_t> counts = count_entries(comm, ratings, side);
+    density /= static_cast<double>(comm.sum(std::ssize(counts) - std::ranges::count(counts, 0)));
+  }
+  return std::clamp(0.5 / std::sqrt(density), 1.0, 100.0);
+}
+
 Options complete(const Context& context, const data::RatingsData& ratings, Options options) {
   if (options.patience > 0 &&
       train::is_open(options.given, "validation_fraction", options.validation_fraction, 0.0))
     options.validation_fraction = train::usual_validation_fraction;
   check(context, options);
   options = factory_of(options.algorithm).complete(context, ratings, options);
+  if (options.method == Method::als && options.confidence == 0)
+    options.confidence = usual_confidence(communicator_of(context), ratings);
   if (options.method == Method::als && options.patience > 0 && options.ndcg_top == 0)
     options.ndcg_top = 10;
   options.exact_loss = options.exact_loss || options.bold_driver;
@@ -147,6 +159,13 @@ void add_described_ids(const Communicator& comm, Side side, data::RatingsData& t
   for (std::size_t i = 0; std::string & name : described.own_names(comm))
     if (found[i++] == io::no_index)
       fresh.push_back(std::move(name));
+  const auto has_fraction = [](const std::string& id) {
+    return !io::without_zero_fraction(id).empty();
+  };
+  if (comm.sum(std::ranges::count_if(axis.ids.own_names(comm), has_fraction)) == 0)
+    for (std::string& name : fresh) // 51.0 is spelled as training would have it
+      if (has_fraction(name))
+        name = std::string(io::without_zero_fraction(name));
   const std::int64_t count = comm.sum(std::ssize(fresh));
   if (count == described.count())
     throw Error(fmt::format(
@@ -211,7 +230,7 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
   if (old != nullptr && old->history && setup.options.history)
     setup.notes.push_back(add_history(*old, data, setup.test ? &*setup.test : nullptr));
   if (!earlier)
-    setup.options = choose_for_lists(comm, data, setup.options, setup.notes);
+    setup.options = choose_for_lists(comm, data, setup.options, old != nullptr, setup.notes);
   const bool cancels = drop_returns(comm, setup, !earlier || earlier->contains(returns_option));
   const Options& used = setup.options = complete(context, data, setup.options);
   if (setup.test) {
@@ -228,7 +247,7 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
     add_described_ids(comm, side, data);
   require_memory(comm, data, used);
 
-  setup.metadata = record_popular(comm, data, used.min_value);
+  setup.metadata = record_popular(comm, data, data.has_values ? used.min_value : std::nullopt);
   record_headings(data.headings, setup.metadata);
   setup.metadata[train::chosen_key] = chosen;
   setup.metadata[history_key] = used.history ? "kept" : "none";
@@ -242,6 +261,11 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
     setup.checkpoint->require_identity(setup.identity);
 
   mark_unused(comm, old, setup);
+  if (old != nullptr && old->cold_columns.count > 0 && !data.features[1])
+    setup.warnings.push_back(
+        fmt::format("the start model knows {} items by their features alone; to keep "
+                    "them in the lists, give `.item_features` again",
+                    old->cold_columns.count));
   if (used.history || used.ndcg_top > 0)
     setup.history = std::make_shared<EntriesByRow>(EntriesByRow::of_own(comm, data));
   if (is_implicit(used.method) && used.min_value)

@@ -160,7 +160,7 @@ Trial tune(const Context& context, const Ratings& ratings, const Options& given,
   std::vector<std::string> notes;
   Options options = choose_preset(given, ratings.summary(), notes);
   check(context, options);
-  options = choose_for_lists(communicator_of(context), data_of(ratings), options, notes);
+  options = choose_for_lists(communicator_of(context), data_of(ratings), options, false, notes);
   context.agree([&] {
     require_positive("trials", search.trials);
     require_positive("folds", search.folds);

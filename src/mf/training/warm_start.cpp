@@ -88,15 +88,15 @@ std::string add_history(const ModelData& start, data::RatingsData& entries, cons
       10 * comm.sum(std::count(recurs.begin(), recurs.end(), true)) >= 9 * total;
   const bool replaces = is_whole_log || !start.objective().implicit || start.number("min_value");
 
-  // Beside counts, a bare pair counts once.
+  // Beside counts, a bare pair counts once. Beside ratings, it is a like.
   const bool has_values = entries.has_values || history.has_values();
   data::RatingsData old;
   old.rows.ids = start.ids.rows;
   old.columns.ids = start.ids.columns;
   comm.agree([&] {
     if (has_values && !entries.has_values)
-      entries.entries.keep_if([](io::Entry& entry) {
-        entry.value = 1;
+      entries.entries.keep_if([like = std::max(1.0, start.least_like())](io::Entry& entry) {
+        entry.value = like;
         return true;
       });
     std::size_t at = 0;

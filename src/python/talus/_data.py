@@ -82,6 +82,8 @@ def features_source(table: Any) -> Source | None:
         return None
     if paths_in(table) or scipy.sparse.issparse(table):
         return ratings_source(table)
+    if hasattr(table, "reset_index") and table.index.name is not None:  # the ids of a frame or a series
+        table = table.reset_index(drop=table.index.name in getattr(table, "columns", ()))
     if not is_frame(table):
         table = np.array(table, dtype=object) if isinstance(table, list | tuple) else np.asarray(table)
     if len(table.shape) != 2 or table.shape[1] < 2:

@@ -17,14 +17,8 @@ void check_als(const Options& options) {
     throw OptionError(fmt::format("`.algorithm = als` takes a rank of up to {}", largest_als_rank));
 }
 
-Options with_confidence(const Context& /*context*/, const data::RatingsData& ratings,
-                        Options options) {
-  const double density = static_cast<double>(ratings.statistics.count) /
-                         static_cast<double>(ratings.rows.ids.count()) /
-                         static_cast<double>(ratings.columns.ids.count());
-  // The sparser the matrix, the more an entry tells.
-  if (options.method == Method::als && options.confidence == 0)
-    options.confidence = std::clamp(0.5 / std::sqrt(density), 1.0, 100.0);
+Options without_grid(const Context& /*context*/, const data::RatingsData& /*ratings*/,
+                     Options options) {
   options.grid = 0;
   return options;
 }
@@ -33,7 +27,7 @@ Options with_confidence(const Context& /*context*/, const data::RatingsData& rat
 
 SolverFactory als_factory() {
   return {.check = check_als,
-          .complete = with_confidence,
+          .complete = without_grid,
           .unused_options = {"grid", "synchronous", "early_stop"},
           .single_warp_cause = [](const Options&) { return std::string(); },
           .make = make_als};
