@@ -33,22 +33,30 @@ FrequentColumns choose_columns(const FeatureSizes& sizes, bool sparse) {
   return frequent;
 }
 
+struct Drawn {
+  std::int64_t row;
+  double weight;
+};
+
 // Both add to the lower triangle.
 
-void add_products(const HostMatrix<double>& dense, std::span<const std::int64_t> rows,
+void add_products(const HostMatrix<double>& dense, std::span<const Drawn> rows,
                   const FrequentColumns& frequent, Eigen::MatrixXd& sums) {
   constexpr std::size_t together = 256;
   for (std::size_t first = 0; first < rows.size(); first += together) {
     const auto count = static_cast<Eigen::Index>(std::min(together, rows.size() - first));
     Eigen::MatrixXd rests = Eigen::MatrixXd::Ones(sums.rows(), count);
-    for (Eigen::Index i = 0; i < count; ++i)
+    for (Eigen::Index i = 0; i < count; ++i) {
+      const auto [row, weight] = rows[first + i];
       for (Eigen::Index k = 0; k + 1 < sums.rows(); ++k)
-        rests(k, i) = dense(rows[first + i], frequent.columns[k]) - frequent.origins[k];
+        rests(k, i) = dense(row, frequent.columns[k]) - frequent.origins[k];
+      rests.col(i) *= std::sqrt(weight);
+    }
     sums.selfadjointView<Eigen::Lower>().rankUpdate(rests);
   }
 }
 
-void add_products(const SparseRows& sparse, std::span<const std::int64_t> rows,
+void add_products(const SparseRows& sparse, std::span<const Drawn> rows,
                   const FrequentColumns& frequent, Eigen::MatrixXd& sums) {
   const auto ones = static_cast<int>(frequent.columns.size());
   std::vector<int> places(sparse.columns, -1);
@@ -56,7 +64,7 @@ void add_products(const SparseRows& sparse, std::span<const std::int64_t> rows,
     places[frequent.columns[k]] = k;
   std::vector<double> rests(ones + 1, 1);
   std::vector<int> present;
-  for (const std::int64_t row : rows) {
+  for (const auto [row, weight] : rows) {
     std::ranges::transform(frequent.origins, rests.begin(), std::negate());
     for (std::int64_t at = sparse.offsets(row); at < sparse.offsets(row + 1); ++at)
       if (const int k = places[sparse.indices(at)]; k >= 0)
@@ -67,7 +75,7 @@ void add_products(const SparseRows& sparse, std::span<const std::int64_t> rows,
         present.push_back(k);
     for (std::size_t n = 0; n < present.size(); ++n)
       for (const int k : std::span(present).subspan(n))
-        sums(k, present[n]) += rests[k] * rests[present[n]];
+        sums(k, present[n]) += weight * rests[k] * rests[present[n]];
   }
 }
 
@@ -83,11 +91,11 @@ FrequentColumns measure_frequent(const Communicator& comm, const Dataset& data,
   const std::uint64_t stride = std::max<std::int64_t>(1, sizes.rows / usual_sample);
   const std::int64_t first = comm.sum_before(data.rows());
   const auto width = static_cast<Eigen::Index>(frequent.columns.size()) + 1;
-  std::vector<std::int64_t> rows;
+  std::vector<Drawn> rows;
   comm.agree([&] {
     for (std::int64_t row = 0; row < data.rows(); ++row)
       if (mix(first + row + golden_ratio) <= UINT64_MAX / stride)
-        rows.push_back(row);
+        rows.push_back({row, data.weights ? (*data.weights)(row) : 1});
     Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(width, width);
     std::visit([&](const auto& features) { add_products(features, rows, frequent, sums); },
                data.features);
@@ -96,8 +104,9 @@ FrequentColumns measure_frequent(const Communicator& comm, const Dataset& data,
   });
   comm.sum_each(frequent.products);
   const auto count = static_cast<double>(comm.sum(std::ssize(rows)));
+  const double weight = std::max(frequent.products.back(), std::numeric_limits<double>::min());
   for (double& product : frequent.products)
-    product /= count;
+    product /= weight;
   frequent.sampled_rows = stride > 1 ? count : 0;
   return frequent;
 }
