@@ -79,7 +79,7 @@ def rows(setting: Setting) -> list[Row]:
         for rank in (32, 128)
     }
     whole = Row(f"Seconds from text to model at RMSE {args.target}", "LIBMF", False, "Text to saved model")
-    remembering = Row("The same, with Talus saving the history", "LIBMF", False)
+    remembering = Row("The same, with the history and the neighbours", "LIBMF", False)
     logged = Row("The same, with Talus writing a log", "LIBMF", False)
     memory = Row("Peak memory of that run, MB", "LIBMF", False)
     reading = Row("MB of ratings read a second", "LIBMF", True)

@@ -4,6 +4,7 @@
 #include "core/kokkos/backend_traits.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/lanes.hpp"
+#include "core/memory/prefetch.hpp"
 
 #include <cmath>
 
@@ -14,10 +15,17 @@ namespace {
 struct OneThread {
   template <class Body>
   constexpr void each(std::int64_t begin, std::int64_t end, const Body& body) const {
+#pragma GCC unroll 4
     for (std::int64_t at = begin; at < end; ++at)
       body(at);
   }
   static constexpr void add(std::int64_t* sum, std::int64_t term) { *sum += term; }
+  template <class T>
+  KOKKOS_FUNCTION static void expect(const T* first, const T* end) {
+    for (; first < end; first += 64 / sizeof(T))
+      if constexpr (host_backend)
+        prefetch(first);
+  }
 };
 
 /// A GPU's warp, which shares the sums with all others.
@@ -37,6 +45,8 @@ struct OneWarp {
     if (term != 0)
       Kokkos::atomic_add(sum, term);
   }
+  template <class T>
+  KOKKOS_FUNCTION static void expect(const T* /*first*/, const T* /*end*/) {}
 };
 
 /// A user's part of the sums: it scores the targets, and hands each score back along the links.
@@ -55,9 +65,13 @@ struct UserPass {
                                 std::int64_t* sums) const {
     const std::int64_t first = user_starts[user];
     const std::int64_t last = user_starts[user + 1];
-    const auto each_link = [&](const auto& body) {
-      for (std::int64_t like = first; like < last; ++like)
+    const auto each_link = [&](const auto* operands, const auto& body) {
+      for (std::int64_t like = first; like < last; ++like) {
+        const std::int64_t* next = starts + liked[like + 1 < last ? like + 1 : like];
+        Worker::expect(ends + next[0], ends + next[1]);
+        Worker::expect(operands + next[0], operands + next[1]);
         worker.each(starts[liked[like]], starts[liked[like] + 1], body);
+      }
     };
     const auto mark_likes = [&](std::int64_t score) {
       worker.each(first, last, [&](std::int64_t like) {
@@ -68,13 +82,14 @@ struct UserPass {
     if (values == nullptr)
       mark_likes(1);
     else
-      each_link([&](std::int64_t link) { scores[ends[link]] += values[link]; });
+      each_link(values, [&](std::int64_t link) { scores[ends[link]] += values[link]; });
 
     const std::int64_t weight = user_weights[user];
     std::int64_t links = 0;
     for (std::int64_t like = first; like < last; ++like)
       links += starts[liked[like] + 1] - starts[liked[like]];
-    each_link([&](std::int64_t link) { Worker::add(sums + link, weight * scores[ends[link]]); });
+    each_link(sums,
+              [&](std::int64_t link) { Worker::add(sums + link, weight * scores[ends[link]]); });
 
     const std::int64_t count = targets.end - targets.begin;
     if (values == nullptr)
@@ -82,7 +97,7 @@ struct UserPass {
     else if (4 * links > count)
       worker.each(0, count, [&](std::int64_t target) { scores[target] = 0; });
     else
-      each_link([&](std::int64_t link) { scores[ends[link]] = 0; });
+      each_link(values, [&](std::int64_t link) { scores[ends[link]] = 0; });
   }
 };
 
