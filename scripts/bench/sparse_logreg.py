@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Compares logistic regression on generated clicks with Snap ML and LIBLINEAR. Exits with 1 if a target is missed.
+"""Compares logistic regression on generated clicks with Snap ML and LIBLINEAR.
 
 Each is timed from data in memory to an objective within 1e-4 of the optimum, with the fewest passes that
-get there. Talus's time also has the start and the end of its process.
+get there. Talus's time also has the start and the end of its process. Exits with 1 if a target is missed.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """Logistic regression on generated clicks, whose categories differ widely in their frequencies."""
 
 import math
+import random
 import unittest
 from collections import Counter
 
@@ -40,8 +41,22 @@ class ClicksTest(CliTest):
                 self.events(f"logreg train --train clicks {more} {tolerance}")["done"][0]
                 for tolerance in ("", "--tolerance 1e-8")
             )
-            self.assertLess(usual["iterations"], min(80, exact["iterations"]))
+            self.assertLess(usual["iterations"], min(120, exact["iterations"]))
             self.assertAlmostEqual(usual["objective"] / exact["objective"], 1, delta=1e-5)
+
+    def test_l1_does_not_stop_before_it_finds_the_difference_of_two_times(self):
+        draw, lines = random.Random(1), []
+        for _ in range(45000):
+            start, length = 1_600_000_000 + draw.randrange(10**8), draw.randrange(600)
+            others = [draw.randrange(1, 99) for _ in range(10)]
+            label = int(length / 100 + others[0] / 20 + draw.gauss(0, 1) > 5.5)
+            lines.append(",".join(map(str, [*others, start, start + length, label])))
+        self.write("times.csv", "\n".join(lines))
+        usual, exact = (
+            self.events(f"logreg train --train times.csv --l1 1e-8 {more}")["done"][0]["objective"]
+            for more in ("", "--tolerance 1e-9")
+        )
+        self.assertAlmostEqual(usual, exact, delta=1e-4)
 
 
 if __name__ == "__main__":

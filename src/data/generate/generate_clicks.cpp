@@ -5,9 +5,9 @@
 #include "core/util/require.hpp"
 #include "io/output/text_output.hpp"
 
-#include <fmt/format.h>
-
-#include <numeric>
+#include <algorithm>
+#include <array>
+#include <cmath>
 
 namespace talus {
 namespace {
@@ -78,7 +78,7 @@ std::int64_t generate_clicks(const Context& context, const SyntheticClicks& spec
     const std::size_t label = text.size();
     text += '0';
     if (clicks.draw(own.begin + i, [&](std::int64_t value) {
-          fmt::format_to(std::back_inserter(text), " {}:1", numbers[value]);
+          text += ' ' + std::to_string(numbers[value]) + ":1";
         }))
       text[label] = '1';
     text += '\n';

@@ -148,7 +148,7 @@ double settled_gap(const Setup& setup) {
   const double entries = std::reduce(setup.sizes.nonzeros.begin(), setup.sizes.nonzeros.end() - 1);
   if (options.tolerance != Options().tolerance || entries < least_entries)
     return 0;
-  return options.l1 > 0 ? share / 10 : share * std::min(1.0, options.lambda.value_or(0) * rows);
+  return share * std::min(1.0, options.lambda.value_or(0) * rows);
 }
 
 } // namespace
