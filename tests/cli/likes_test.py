@@ -133,6 +133,10 @@ class LikesTest(CliTest):
             + "".join(f"{tag.upper() if n > 79 else tag}|x{n};{film}\n" for film, tag, n in films),
             "film,minutes\n"
             + "".join(f"{film},{80 + 30 * (n % 4) + n * 37 % 84 / 10}\n" for film, _, n in films),
+            "film,minutes\n"
+            + "".join(
+                f"{film},{(n % 4) * 30 + n * 37 % 84 / 10 if n != 9 else 'ask'}\n" for film, _, n in films
+            ),
             "".join(f"{film} {tag}{' old' * (n % 3)}{' b' * (n % 5)}\n" for film, tag, n in films),
         ]
         self.write("new.txt", "f80\nf81\nf82\nf83\n")

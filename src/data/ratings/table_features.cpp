@@ -50,26 +50,27 @@ struct FeatureColumn {
   std::optional<ColumnType> type = std::nullopt; ///< unless it has text
   std::vector<double> sample = {};               ///< ascending. Empty unless it has quantities
 
-  /// NaN if it is missing.
-  double number_in(const Table& table, const Rows& rows) const {
+  /// NaN if it is missing, or is a stray word.
+  double number_in(const Table& table, const Rows& rows) const try {
     if (table.columns[place].has_numbers())
       return rows.number(place);
     return !type || is_missing(rows.text(place), Among::numbers) ? NAN
                                                                  : type->value_of(rows.text(place));
+  } catch (const LineError&) {
+    return NAN;
   }
 
   /// A quantity has a feature for its range, in each of three cuts of the sample. So the closer two
   /// are, the more features they share.
   void add_to(FeatureList& list, const Table& table, const Rows& rows) const {
-    if (!type) {
-      if (const std::string_view text = rows.text(place);
-          !text.empty() && !(table.marks_gaps && is_missing(text)))
+    const double x = number_in(table, rows);
+    if (!std::isfinite(x)) {
+      if (const std::string_view text = rows.text(place); !table.columns[place].has_numbers() &&
+                                                          !text.empty() &&
+                                                          !(table.marks_gaps && is_missing(text)))
         list.add_text(name, text);
       return;
     }
-    const double x = number_in(table, rows);
-    if (!std::isfinite(x))
-      return;
     if (x == std::floor(x) || sample.empty())
       list.add(fmt::format("{}={}", name, x + 0.0));
     const std::int64_t below = std::ranges::lower_bound(sample, x) - sample.begin();
@@ -126,8 +127,7 @@ std::vector<FeatureColumn> typed_columns(const Table& table, std::size_t ids) {
     try {
       if (column.has_numbers())
         added.type.emplace();
-      else if (census.kind() != kind_category && !column.is_category && !census.holds_codes() &&
-               !census.mixes_numbers_and_words())
+      else if (census.kind() != kind_category && !column.is_category && !census.holds_codes())
         added.type = census.type_as(census.kind(), table.decimal);
     } catch (const LineError& error) {
       throw Error(
