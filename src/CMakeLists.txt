@@ -63,7 +63,8 @@ if(Kokkos_ENABLE_SYCL)
 endif()
 # Eigen serves the host alone.
 set_property(SOURCE coding/code.cpp coding/random_cyclic.cpp mf/recommend/fold_in.cpp mf/solvers/als/eigenbasis.cpp
-  mlp/training/least_squares.cpp
+  mlp/training/least_squares.cpp logreg/training/frequent_columns.cpp logreg/training/preconditioner.cpp
+  logreg/training/whitening.cpp
   PROPERTY COMPILE_DEFINITIONS EIGEN_NO_CUDA EIGEN_NO_HIP EIGEN_DONT_PARALLELIZE)
 set_property(SOURCE runtime/version.cpp PROPERTY COMPILE_DEFINITIONS TALUS_VERSION="${PROJECT_VERSION}"
   TALUS_ARROW_VERSION="${TALUS_ARROW_VERSION}" TALUS_ONEDNN_VERSION="${TALUS_ONEDNN_VERSION}" TALUS_ONNX_VERSION="${TALUS_ONNX_VERSION}")

@@ -15,7 +15,6 @@ namespace {
 struct OneThread {
   template <class Body>
   constexpr void each(std::int64_t begin, std::int64_t end, const Body& body) const {
-#pragma GCC unroll 4
     for (std::int64_t at = begin; at < end; ++at)
       body(at);
   }

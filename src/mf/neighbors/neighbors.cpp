@@ -237,13 +237,13 @@ Links fit_neighbors(const Context& context, const EntriesByRow& entries, std::in
   const ProfilingRegion region("talus::mf::fit_neighbors");
   const Communicator& comm = communicator_of(context);
   Likes likes(comm, entries.rows);
-  std::optional<Cooccurrences> gram;
+  std::unique_ptr<Cooccurrences> gram;
   comm.agree([&] {
     for (std::int64_t user = likes.own.begin; user < likes.own.end; ++user) {
       entries.add_columns_in(user, options.min_value.value_or(-HUGE_VAL), likes.cells);
       likes.end_row();
     }
-    gram.emplace(context, likes);
+    gram = std::make_unique<Cooccurrences>(context, likes);
   });
   const ItemCounts counts(comm, likes, items);
   Links links = find_candidates(comm, likes, counts, options.neighbors.value_or(0));
@@ -256,10 +256,10 @@ Links fit_neighbors(const Context& context, const EntriesByRow& entries, std::in
   });
   for (const Range targets : batches_of(comm, links)) {
     const LinkPattern pattern = pattern_of(comm, links, targets);
-    std::optional<Regressions> regressions;
+    std::unique_ptr<Regressions> regressions;
     comm.agree([&] {
       gram->use(pattern);
-      regressions.emplace(pattern, counts);
+      regressions = std::make_unique<Regressions>(pattern, counts);
     });
     const std::vector<float> weights = regressions->solve(*gram);
     for (std::int64_t next = pattern.starts[links.own.begin]; Link & link : links.cells)

@@ -103,6 +103,16 @@ std::vector<bool> spans_decades(const Communicator& comm, const data::Features& 
   return marks;
 }
 
+std::string note_on_logarithms(std::vector<std::string> chosen) {
+  if (constexpr std::size_t most = 8; chosen.size() > most) {
+    chosen[most - 1] = fmt::format("and {} more", chosen.size() - most + 1);
+    chosen.resize(most);
+  }
+  return fmt::format("columns that span several decades are learnt in their logarithms: "
+                     "{}; `.log_scale = none` turns that off",
+                     fmt::join(chosen, ", "));
+}
+
 /// The sizes of those labels of a column that are not 0.
 struct Sizes {
   double count = 0;
@@ -124,6 +134,11 @@ struct Sizes {
         std::clamp(std::round((mean - 1.4 * deviation) / std::numbers::ln2), -120.0, 120.0));
   }
 };
+
+/// A later label may be far smaller than the `lowest` so far, and must then count as it is.
+double floor_of_quantity(double lowest, const Sizes& sizes) {
+  return lowest > 0 ? std::numeric_limits<double>::min() : -sizes.small();
+}
 
 /// Of each column that has a 0 or a negative value. Collective.
 std::vector<Sizes> signed_sizes(const Communicator& comm, const HostMatrix<double>& labels,
@@ -219,23 +234,16 @@ Scaling find_logarithms(const Communicator& comm, const Samples& samples,
       if (marks[side][j] && low <= 0 && side == 0)
         throw OptionError(fmt::format("`.log_scale` needs values above 0, but {} has {:g}",
                                       io::shown(names[j]), low));
-      // A later label may be far smaller than any of these, and must then count as it is.
-      double floor = side == 0 ? low / 10 : std::numeric_limits<double>::min();
-      if (side == 1 && low <= 0)
-        floor = -sizes[j].small();
-      sides[side].floor.push_back(marks[side][j] ? floor : 0);
+      double floor = 0;
+      if (marks[side][j])
+        floor = side == 0 ? low / 10 : floor_of_quantity(low, sizes[j]);
+      sides[side].floor.push_back(floor);
       if (marks[side][j])
         chosen.push_back(io::shown(names[j]));
     }
   }
-  if (constexpr std::size_t most = 8; chosen.size() > most) {
-    chosen[most - 1] = fmt::format("and {} more", chosen.size() - most + 1);
-    chosen.resize(most);
-  }
   if (options.log_scale.empty() && !chosen.empty())
-    notes.push_back(fmt::format("columns that span several decades are learnt in their logarithms: "
-                                "{}; `.log_scale = none` turns that off",
-                                fmt::join(chosen, ", ")));
+    notes.push_back(note_on_logarithms(std::move(chosen)));
   return {sides[0], sides[1]};
 }
 
