@@ -7,6 +7,7 @@ set.
 """
 
 import argparse
+import contextlib
 import itertools
 import os
 import statistics
@@ -133,8 +134,14 @@ def ease_scores(likes: Sparse) -> Iterator[Array]:
             yield likes @ (-inverse / np.diag(inverse))
 
 
+def is_small(likes: Sparse) -> bool:
+    """Small data needs lower ranks, and leaves time for more settings."""
+    return bool(likes.shape[0] * likes.shape[1] < 10**7)
+
+
 def implicit_scores(data: Split) -> Iterator[Array]:
-    for rank, penalty, alpha in itertools.product((64, 256), (10, 100), (3, 10, 30)):
+    small, large = ((32, 128), (3, 10, 30, 100), (1, 3, 10)), ((64, 256), (10, 100), (3, 10, 30))
+    for rank, penalty, alpha in itertools.product(*(small if is_small(data.train) else large)):
         weights = data.train.copy()
         weights.data = 1 + alpha * np.log2(1 + weights.data / weights.data.mean())
         with threadpool_limits(1, "blas"):  # implicit has threads of its own
@@ -144,12 +151,18 @@ def implicit_scores(data: Split) -> Iterator[Array]:
 
 
 def irspack_model(likes: Sparse, rank: int, alpha0: float, penalty: float, **more: Any) -> Any:
-    return IALSRecommender(likes, rank, alpha0=alpha0, reg=penalty, n_threads=THREADS, **more)
+    return IALSRecommender(likes, rank, alpha0=alpha0, reg=penalty, n_threads=THREADS, train_epochs=8, **more)
 
 
-def irspack_scores(likes: Sparse, **more: Any) -> Iterator[Array]:
-    for rank, alpha0, penalty in itertools.product((64, 256), (0.03, 0.3), (0.003, 0.03)):
-        model = irspack_model(likes, rank, alpha0, penalty, train_epochs=8, **more).learn()
+def trained(model: Any) -> Any:
+    with contextlib.redirect_stdout(sys.stderr):  # its progress
+        return model.learn()
+
+
+def irspack_scores(likes: Sparse) -> Iterator[Array]:
+    small, large = ((16, 64), (0.1, 0.3, 1), (0.003, 0.01, 0.03)), ((64, 256), (0.03, 0.3), (0.003, 0.03))
+    for rank, alpha0, penalty in itertools.product(*(small if is_small(likes) else large)):
+        model = trained(irspack_model(likes, rank, alpha0, penalty))
         yield model.get_user_embedding() @ model.get_item_embedding().T
 
 
@@ -216,8 +229,8 @@ def irspack_cold_scores(likes: Sparse, vectors: Sparse, is_cold: Array) -> Itera
     """Its solver is dense in the features, so it gets the most frequent."""
     frequent = vectors[:, np.argsort(-vectors.getnnz(axis=0))[:4000]]
     for penalty, tie in itertools.product((0.01, 0.1), (1.0, 30.0)):
-        more = {"item_features": frequent[~is_cold], "lambda_item_feature": tie, "train_epochs": 8}
-        model = irspack_model(likes[:, ~is_cold], 128, 0.1, penalty, **more).learn()
+        more = {"item_features": frequent[~is_cold], "lambda_item_feature": tie}
+        model = trained(irspack_model(likes[:, ~is_cold], 128, 0.1, penalty, **more))
         yield model.get_user_embedding() @ model.compute_item_embedding_from_features(frequent).T
 
 

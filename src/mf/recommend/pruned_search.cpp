@@ -1,5 +1,6 @@
 #include "mf/recommend/pruned_search.hpp"
 
+#include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/memory/prefetch.hpp"
 #include "core/util/simd.hpp"
@@ -7,6 +8,7 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 namespace talus::mf {
 namespace {
@@ -32,17 +34,21 @@ std::vector<float> norms_of(const HostMatrix<Scalar>& vectors) {
 
 template <int Lanes, class Scalar>
 [[gnu::always_inline]] inline double rough_dot(const Scalar* x, const Scalar* y, int length) {
-  Simd<Scalar, Lanes> even{};
-  Simd<Scalar, Lanes> odd{};
-  int f = 0;
-  for (; f + 2 * Lanes <= length; f += 2 * Lanes) {
-    even += load_simd<Lanes>(x + f) * load_simd<Lanes>(y + f);
-    odd += load_simd<Lanes>(x + f + Lanes) * load_simd<Lanes>(y + f + Lanes);
+  if constexpr (!host_backend) { // nvcc cannot sum the lanes of a vector
+    return std::transform_reduce(x, x + length, y, Scalar{0});
+  } else {
+    Simd<Scalar, Lanes> even{};
+    Simd<Scalar, Lanes> odd{};
+    int f = 0;
+    for (; f + 2 * Lanes <= length; f += 2 * Lanes) {
+      even += load_simd<Lanes>(x + f) * load_simd<Lanes>(y + f);
+      odd += load_simd<Lanes>(x + f + Lanes) * load_simd<Lanes>(y + f + Lanes);
+    }
+    Scalar sum = sum_lanes<Scalar, Lanes>(even + odd);
+    for (; f < length; ++f)
+      sum += x[f] * y[f];
+    return sum;
   }
-  Scalar sum = sum_lanes<Scalar, Lanes>(even + odd);
-  for (; f < length; ++f)
-    sum += x[f] * y[f];
-  return sum;
 }
 
 /// One thread's search, for one query after another.
