@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from timeit import timeit
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.linalg
@@ -32,8 +32,8 @@ from timing import DEFAULT_TALUS, print_table, run
 
 TOP = 10
 THREADS = len(os.sched_getaffinity(0))
-Sparse = scipy.sparse.csr_matrix
-Array = np.ndarray[Any, Any]
+Sparse: TypeAlias = scipy.sparse.csr_matrix
+Array: TypeAlias = np.ndarray[Any, Any]
 Row = tuple[list[str], bool]  # of a table, and whether its target is met
 
 

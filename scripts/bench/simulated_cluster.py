@@ -123,7 +123,11 @@ def factorization(cluster: Cluster) -> None:
 
     def lists(speed: float, nodes: int) -> str:
         """At the most, each item has 512 users of its own, each with 512 items of 4 bytes."""
-        more = {"neighbors": 100, "neighbor_seconds": fitting / speed, "history_bytes": columns * 4 * 512**2}
+        more: dict[str, Any] = {
+            "neighbors": 100,
+            "neighbor_seconds": fitting / speed,
+            "history_bytes": columns * 4 * 512**2,
+        }
         taken = 10 * cluster.time("als", nodes, seconds=epochs["als"] / speed, **shape)
         taken += cluster.time("als", nodes, **more, **shape)
         return efficiency(taken, (10 * epochs["als"] + fitting) / speed / nodes)

@@ -232,6 +232,7 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
   if (!earlier)
     setup.options = choose_for_lists(comm, data, setup.options, old != nullptr, setup.notes);
   const bool cancels = drop_returns(comm, setup, !earlier || earlier->contains(returns_option));
+  require_memory(comm, data, setup.options);
   const Options& used = setup.options = complete(context, data, setup.options);
   if (setup.test) {
     const data::RatingsData& held_out = data_of(*setup.test);
@@ -245,7 +246,6 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
     throw OptionError("NDCG needs a test set; give `.test` or `.fraction`");
   for (const Side side : both_sides)
     add_described_ids(comm, side, data);
-  require_memory(comm, data, used);
 
   setup.metadata = record_popular(comm, data, data.has_values ? used.min_value : std::nullopt);
   record_headings(data.headings, setup.metadata);
