@@ -114,7 +114,7 @@ class Network(Supervised):
         layers[-1][1] += self._model.scaling()[2] or 0
         return layers
 
-    def _train(self, settings: Settings, train: Source, test: Source | None, start: Any) -> Any:
+    def _train(self, settings: Settings, train: Source, test: Source | None, start: Any, *more: Any) -> Any:
         usual = "cross-entropy" if self._classifies else "squared"
         loss = settings.setdefault("loss", [usual if start is None else start.network()["loss"]])
         if self._classifies == (loss == ["squared"]) or (
@@ -129,7 +129,7 @@ class Network(Supervised):
             settings["classes"] = [
                 str(c).removesuffix(".0" if numbers else "") for c in self._classes.tolist()
             ]
-        return super()._train(settings, train, test, start)
+        return super()._train(settings, train, test, start, *more)
 
     def _in_best_form(self, source: Source) -> Source:
         """As with files, rows stay sparse only if they are wide and nearly empty. A GEMM wins otherwise."""
