@@ -4,6 +4,7 @@ import csv
 import io
 import random
 import re
+import shutil
 import unittest
 
 from harness import DATA, CliTest
@@ -149,6 +150,12 @@ class LikesTest(CliTest):
                 )
                 found = self.lists("mf recommend --model m --only-items new.txt --top 1")
                 self.assertGreater(self.share_liked(found), 0.95)
+
+    def test_a_checkpoint_from_before_likes_resumes_with_a_rating_missing(self):
+        self.write("gaps.csv", "user,film,rating\na,x,5\na,y,1\nb,x,\nb,z,4\nc,y,2\nc,z,5\n")
+        shutil.copy(DATA / "earlier-defaults/missing-rating.checkpoint", self.folder / "c")
+        events = self.events("mf train --train gaps.csv --checkpoint c --resume --epochs 2")
+        self.assertEqual([epoch["epoch"] for epoch in events["epoch"]], [2])
 
     def test_a_stored_model_keeps_its_neighbours(self):
         found = self.lists(f"mf similar --model {DATA / 'mf-model-v3.safetensors'} --items f0,f80 --top 2")

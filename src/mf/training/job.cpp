@@ -149,8 +149,12 @@ private:
     job.options = inherit_options(context, job.options, start);
     inputs.reading.with_times = inputs.split.rule != SplitRule::random;
     const Timer reading;
-    Sets sets{
-        read_input(context, inputs.train, reading_for(job.options, inputs.reading), observer)};
+    ReadOptions layout = reading_for(job.options, inputs.reading);
+    // A checkpoint from before there were likes has used no rating if one was missing.
+    if (const auto earlier =
+            train::resumed_options(communicator_of(context), job.options.checkpoint, "mf"))
+      layout.allows_feedback = layout.allows_feedback && earlier->contains("neighbors");
+    Sets sets{read_input(context, inputs.train, layout, observer)};
     read_seconds_ = reading.seconds();
     if (const RatingsSummary all = sets.train.summary(); all.rows >= 20 && all.rows == all.entries)
       observer.warn("every user has just one entry, so that column may be a counter or a time; see "
