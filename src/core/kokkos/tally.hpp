@@ -8,10 +8,10 @@
 
 namespace talus {
 
-/// Counts the items of `list` by `bin_of(item)`. Of n tallies, number w has pieces w, w + n, ...
-template <class List, class BinOf>
-std::vector<std::vector<std::int64_t>> tally_pieces(const List& list, std::size_t bins,
-                                                    BinOf bin_of) {
+/// Calls `count(item, tally)` for the items of `list`. Of n tallies, number w has pieces w, w + n,
+/// ...
+template <class List, class Count>
+std::vector<std::vector<std::int64_t>> tally_with(const List& list, std::size_t bins, Count count) {
   // Each worker has counters for all bins. Together they must not outweigh the list.
   const auto affordable = static_cast<std::size_t>(list.size()) / (bins + 1);
   const int workers = std::clamp(static_cast<int>(std::min<std::size_t>(list.pieces(), affordable)),
@@ -20,10 +20,18 @@ std::vector<std::vector<std::int64_t>> tally_pieces(const List& list, std::size_
   run_on_host("talus::tally", workers, [&](int worker) {
     std::vector<std::int64_t> tally(bins);
     for (int piece = worker; piece < list.pieces(); piece += workers)
-      list.for_each_in(piece, [&](const auto& item) { ++tally[bin_of(item)]; });
+      list.for_each_in(piece, [&](const auto& item) { count(item, tally.data()); });
     tallies[worker] = std::move(tally);
   });
   return tallies;
+}
+
+/// Counts them by `bin_of(item)`.
+template <class List, class BinOf>
+std::vector<std::vector<std::int64_t>> tally_pieces(const List& list, std::size_t bins,
+                                                    BinOf bin_of) {
+  return tally_with(list, bins,
+                    [&](const auto& item, std::int64_t* tally) { ++tally[bin_of(item)]; });
 }
 
 /// A counting sort of `list`, which it frees as it goes. `place(item, at)` puts an item where it

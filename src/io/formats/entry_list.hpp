@@ -61,7 +61,7 @@ public:
   /// Empty pieces, for `allocate_piece` to fill.
   explicit EntryList(int pieces) : pieces_(pieces) {}
 
-  void push_back(const Entry& entry) {
+  [[gnu::always_inline]] void push_back(const Entry& entry) {
     if (pieces_.empty() || pieces_.back().size == pieces_.back().capacity)
       add_piece();
     Piece& last = pieces_.back();

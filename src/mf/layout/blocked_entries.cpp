@@ -21,20 +21,32 @@ std::int64_t sort_row(std::span<Cell<Scalar>> row, int column_bits,
   const auto before = [](const Cell<Scalar>& a, const Cell<Scalar>& b) {
     return a.column != b.column ? a.column < b.column : a.value < b.value;
   };
-  if (row.size() > 24) {
-    const int passes = static_cast<int>(divide_up(column_bits, 8));
-    const int bits = static_cast<int>(divide_up(column_bits, passes));
+  if (row.size() > 24 && row.size() <= UINT32_MAX) {
+    // Two digits at a time, so that the cells go to the scratch and back, and are counted once.
+    const int bits = static_cast<int>(divide_up(column_bits, 2 * divide_up(column_bits, 16)));
     const io::Index digits = io::Index{1} << bits;
     scratch.resize(std::max(scratch.size(), row.size()));
-    for (int shift = 0; shift < column_bits; shift += bits) {
-      std::array<std::size_t, 256> next; // NOLINT(*-member-init): only `digits` are used
-      std::fill_n(next.begin(), digits, 0);
+    for (int shift = 0; shift < column_bits; shift += 2 * bits) {
+      const auto low = [=](const Cell<Scalar>& cell) {
+        return cell.column >> shift & (digits - 1);
+      };
+      const auto high = [=](const Cell<Scalar>& cell) {
+        return cell.column >> (shift + bits) & (digits - 1);
+      };
+      std::array<std::array<std::uint32_t, 2>, 256>
+          next; // NOLINT(*-member-init): only `digits` are used
+      std::fill_n(next.begin(), digits, std::array<std::uint32_t, 2>{});
+      for (const auto& cell : row) {
+        ++next[low(cell)][0];
+        ++next[high(cell)][1];
+      }
+      std::array<std::uint32_t, 2> start{};
+      for (auto& counts : std::span(next).first(digits))
+        counts = std::exchange(start, {start[0] + counts[0], start[1] + counts[1]});
       for (const auto& cell : row)
-        ++next[cell.column >> shift & (digits - 1)];
-      std::exclusive_scan(next.begin(), next.begin() + digits, next.begin(), std::size_t{0});
-      for (const auto& cell : row)
-        scratch[next[cell.column >> shift & (digits - 1)]++] = cell;
-      std::copy_n(scratch.begin(), row.size(), row.begin());
+        scratch[next[low(cell)][0]++] = cell;
+      for (const auto& cell : std::span(scratch).first(row.size()))
+        row[next[high(cell)][1]++] = cell;
     }
   }
   const auto count_unordered = [&] {

@@ -1,18 +1,17 @@
 #include "mf/layout/grid.hpp"
 
 #include "comm/exchange.hpp"
-#include "core/kokkos/tally.hpp"
 
 #include <cmath>
 #include <numeric>
 
 namespace talus::mf {
 
-Partition::Partition(const Communicator& comm, const data::Axis& axis, const io::EntryList& entries,
-                     io::Index io::Entry::* side, int blocks, int draw)
+Partition::Partition(const Communicator& comm, const data::Axis& axis,
+                     const std::vector<std::int64_t>& entries, Side side, int blocks, int draw)
     : indices_(axis.ids.count()),
       // Each side has its own order, or a matrix's diagonal would stay in the grid's.
-      order_(blocks > 1 ? Permutation(indices_, mix(side == &io::Entry::row ? 1 : 2 + draw))
+      order_(blocks > 1 ? Permutation(indices_, mix(side == Side::rows ? 1 : 2 + draw))
                         : Permutation()),
       cuts_(blocks + 1) {
   struct Count {
@@ -20,12 +19,8 @@ Partition::Partition(const Communicator& comm, const data::Axis& axis, const io:
     std::int64_t entries;
   };
   std::vector<Count> counts(axis.index_of_slot.size());
-  for (const auto& tally :
-       tally_pieces(entries, counts.size(), [=](const io::Entry& entry) { return entry.*side; }))
-    for (std::size_t slot = 0; slot < counts.size(); ++slot)
-      counts[slot].entries += tally[slot];
   for (std::size_t slot = 0; slot < counts.size(); ++slot)
-    counts[slot].place = static_cast<std::int64_t>(order_(axis.index_of_slot[slot]));
+    counts[slot] = {static_cast<std::int64_t>(order_(axis.index_of_slot[slot])), entries[slot]};
 
   const Range own = comm.share(indices_);
   own_counts_.resize(own.size());
@@ -70,10 +65,11 @@ std::vector<std::int64_t> Partition::entries_of(const Communicator& comm,
       [&](io::Index place) { return own_counts_[place - first]; });
 }
 
-Grid::Grid(const Communicator& comm, const data::RatingsData& ratings, int size, int draw)
+Grid::Grid(const Communicator& comm, const data::RatingsData& ratings,
+           const PerSide<std::vector<std::int64_t>>& entries, int size, int draw)
     : size(size), active_ranks(std::min(size, comm.size())),
-      rows(comm, ratings.rows, ratings.entries, &io::Entry::row, size),
-      columns(comm, ratings.columns, ratings.entries, &io::Entry::column, size, draw) {}
+      rows(comm, ratings.rows, entries.rows, Side::rows, size),
+      columns(comm, ratings.columns, entries.columns, Side::columns, size, draw) {}
 
 int default_grid(std::int64_t rows, std::int64_t columns, std::int64_t entries, int ranks,
                  std::int64_t workers) {

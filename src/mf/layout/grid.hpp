@@ -1,6 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
+#include "core/kokkos/tally.hpp"
 #include "core/util/random.hpp"
 #include "data/ratings/ratings_data.hpp"
 
@@ -25,6 +26,27 @@ struct PerSide {
   const T& operator[](Side side) const { return side == Side::rows ? rows : columns; }
 };
 
+/// For each slot of either side, how many of this rank's entries pass `counts`.
+template <class Counts>
+PerSide<std::vector<std::int64_t>> count_in_slots(const data::RatingsData& ratings, Counts counts) {
+  const std::size_t rows = ratings.rows.index_of_slot.size();
+  auto tallies = tally_with(ratings.entries, rows + ratings.columns.index_of_slot.size(),
+                            [&](const io::Entry& entry, std::int64_t* tally) {
+                              const std::int64_t count = counts(entry) ? 1 : 0;
+                              tally[entry.row] += count;
+                              tally[rows + entry.column] += count;
+                            });
+  std::vector<std::int64_t>& all = tallies.front();
+  for (const std::vector<std::int64_t>& tally : std::span(tallies).subspan(1))
+    std::ranges::transform(all, tally, all.begin(), std::plus());
+  const auto middle = all.begin() + static_cast<std::ptrdiff_t>(rows);
+  return {{all.begin(), middle}, {middle, all.end()}};
+}
+
+inline PerSide<std::vector<std::int64_t>> count_in_slots(const data::RatingsData& ratings) {
+  return count_in_slots(ratings, [](const io::Entry&) { return true; });
+}
+
 /// Cuts the rows, or the columns, into blocks with about equally many entries.
 ///
 /// The indices are put in a fixed pseudo-random order, which breaks up bands and clusters, and a
@@ -32,10 +54,10 @@ struct PerSide {
 /// for unseen ids. A position counts the records of all blocks, spare ones included.
 class Partition {
 public:
-  /// Weighs each index by the entries whose `side` it is. A `draw` above 0 has another order and
+  /// Weighs each index by the `entries` of its slots. A `draw` above 0 has another order and
   /// weighs all alike, so that any two indices are as likely to share a block. Collective.
-  Partition(const Communicator& comm, const data::Axis& axis, const io::EntryList& entries,
-            io::Index io::Entry::* side, int blocks, int draw = 0);
+  Partition(const Communicator& comm, const data::Axis& axis,
+            const std::vector<std::int64_t>& entries, Side side, int blocks, int draw = 0);
 
   std::int64_t indices() const { return indices_; }
   /// The position of the first record of `block`, which may be one past the last block.
@@ -70,7 +92,8 @@ private:
 /// A square grid of blocks. A rank keeps consecutive row blocks; ranks beyond the grid keep none.
 struct Grid {
   /// Each `draw` puts other columns together. Collective.
-  Grid(const Communicator& comm, const data::RatingsData& ratings, int size, int draw = 0);
+  Grid(const Communicator& comm, const data::RatingsData& ratings, int size, int draw = 0)
+      : Grid(comm, ratings, count_in_slots(ratings), size, draw) {}
 
   Range blocks_of(int rank) const {
     return rank < active_ranks ? share(size, rank, active_ranks) : Range{size, size};
@@ -91,6 +114,10 @@ struct Grid {
   int active_ranks;
   Partition rows;
   Partition columns;
+
+private:
+  Grid(const Communicator& comm, const data::RatingsData& ratings,
+       const PerSide<std::vector<std::int64_t>>& entries, int size, int draw);
 };
 
 /// Two blocks for each worker, so that one is ready while the other's columns travel; fewer if

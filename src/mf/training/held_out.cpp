@@ -13,26 +13,23 @@
 namespace talus::mf {
 namespace {
 
-/// `count_entries`, for those that pass `counts`.
-template <class Counts>
-std::vector<std::int64_t> count_if(const Communicator& comm, const data::RatingsData& ratings,
-                                   Side side, Counts counts) {
-  const data::Axis& axis = side == Side::rows ? ratings.rows : ratings.columns;
-  const std::size_t slots = axis.index_of_slot.size();
-  const auto tallies = tally_pieces(ratings.entries, slots + 1, [&](const io::Entry& entry) {
-    const std::size_t slot = side == Side::rows ? entry.row : entry.column;
-    return counts(entry) ? slot : slots;
-  });
-  const Range own = comm.share(axis.ids.count());
-  std::vector<std::int64_t> totals(own.size());
-  comm::deliver<std::int64_t>(
-      comm, axis.index_of_slot, 1,
-      [&](io::Index index) { return comm.owner(axis.ids.count(), index); },
-      [&](std::int64_t slot, std::int64_t* count) {
-        for (const auto& tally : tallies)
-          *count += tally[slot];
-      },
-      [&](io::Index index, const std::int64_t* count) { totals[index - own.begin] += *count; });
+/// Turns the counts of all ranks' slots into those of this rank's share of the ids.
+PerSide<std::vector<std::int64_t>> count_by_id(const Communicator& comm,
+                                               const data::RatingsData& ratings,
+                                               const PerSide<std::vector<std::int64_t>>& in_slots) {
+  PerSide<std::vector<std::int64_t>> totals;
+  for (const Side side : both_sides) {
+    const data::Axis& axis = side == Side::rows ? ratings.rows : ratings.columns;
+    const Range own = comm.share(axis.ids.count());
+    totals[side].resize(own.size());
+    comm::deliver<std::int64_t>(
+        comm, axis.index_of_slot, 1,
+        [&](io::Index index) { return comm.owner(axis.ids.count(), index); },
+        [&](std::int64_t slot, std::int64_t* count) { *count = in_slots[side][slot]; },
+        [&](io::Index index, const std::int64_t* count) {
+          totals[side][index - own.begin] += *count;
+        });
+  }
   return totals;
 }
 
@@ -69,9 +66,9 @@ std::vector<std::uint64_t> pairs_known_to(const ModelData& start, const data::Ra
 
 } // namespace
 
-std::vector<std::int64_t> count_entries(const Communicator& comm, const data::RatingsData& ratings,
-                                        Side side) {
-  return count_if(comm, ratings, side, [](const io::Entry&) { return true; });
+PerSide<std::vector<std::int64_t>> count_entries(const Communicator& comm,
+                                                 const data::RatingsData& ratings) {
+  return count_by_id(comm, ratings, count_in_slots(ratings));
 }
 
 Ratings hold_out_validation(const Communicator& comm, data::RatingsData& train,
@@ -84,15 +81,15 @@ Ratings hold_out_validation(const Communicator& comm, data::RatingsData& train,
   };
   if (start != nullptr && start->history)
     known = pairs_known_to(*start, train, is_drawn);
+  const auto counts = count_by_id(comm, train, count_in_slots(train, std::not_fn(is_drawn)));
   PerSide<std::vector<std::int64_t>> left; // for each slot
   for (const Side side : both_sides) {
     const data::Axis& axis = side == Side::rows ? train.rows : train.columns;
-    const auto counts = count_if(comm, train, side, std::not_fn(is_drawn));
     const std::int64_t first = comm.share(axis.ids.count()).begin;
     left[side] = comm::look_up(
         comm, axis.index_of_slot,
         [&](io::Index index) { return comm.owner(axis.ids.count(), index); },
-        [&](io::Index index) { return counts[index - first]; });
+        [&](io::Index index) { return counts[side][index - first]; });
   }
   io::EntryList held_out;
   train.entries.keep_if([&](const io::Entry& entry) {

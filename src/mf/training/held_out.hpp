@@ -7,8 +7,8 @@
 namespace talus::mf {
 
 /// How many entries each id of this rank's even share of a side has.
-std::vector<std::int64_t> count_entries(const Communicator& comm, const data::RatingsData& ratings,
-                                        Side side);
+PerSide<std::vector<std::int64_t>> count_entries(const Communicator& comm,
+                                                 const data::RatingsData& ratings);
 
 /// Moves a `fraction` of the pairs out of `train`, but none in the history of `start`, which has
 /// learnt those. No user or item loses its last entry.

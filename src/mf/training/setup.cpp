@@ -67,10 +67,10 @@ void require_memory(const Communicator& comm, const data::RatingsData& ratings,
 /// The sparser the matrix, the more an entry tells. Collective.
 double usual_confidence(const Communicator& comm, const data::RatingsData& ratings) {
   auto density = static_cast<double>(ratings.statistics.count);
-  for (const Side side : both_sides) {
-    const std::vector<std::int64_t> counts = count_entries(comm, ratings, side);
-    density /= static_cast<double>(comm.sum(std::ssize(counts) - std::ranges::count(counts, 0)));
-  }
+  const auto counts = count_entries(comm, ratings);
+  for (const Side side : both_sides)
+    density /= static_cast<double>(
+        comm.sum(std::ssize(counts[side]) - std::ranges::count(counts[side], 0)));
   return std::clamp(0.5 / std::sqrt(density), 1.0, 100.0);
 }
 
@@ -116,9 +116,10 @@ bool drop_returns(const Communicator& comm, Setup& setup, bool cancel) {
 /// An id without entries keeps what a `start` knew of it, unless ALS solves for it anew.
 void mark_unused(const Communicator& comm, const ModelData* start, Setup& setup) {
   const data::RatingsData& train = data_of(setup.train);
+  const auto all_counts = count_entries(comm, train);
   for (const Side side : both_sides) {
     const data::Ids& ids = side == Side::rows ? train.rows.ids : train.columns.ids;
-    const std::vector<std::int64_t> counts = count_entries(comm, train, side);
+    const std::vector<std::int64_t>& counts = all_counts[side];
     std::vector<io::Index> known(counts.size(), io::no_index);
     if (start != nullptr)
       known = without_unused(
