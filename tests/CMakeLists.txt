@@ -82,7 +82,7 @@ talus_add_unit_tests(network SOURCES activation_test.cpp graph_test.cpp passes_t
 talus_add_unit_tests(mlp SOURCES gemm_test.cpp options_test.cpp predictor_test.cpp surrogate_test.cpp trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
 target_link_libraries(mlp_tests PRIVATE host_eigen)
 
-talus_add_unit_tests(train SOURCES arrays_test.cpp job_test.cpp loop_test.cpp options_test.cpp validation_test.cpp SHAPES 1x2 3x1)
+talus_add_unit_tests(train SOURCES arrays_test.cpp job_test.cpp loop_test.cpp moments_test.cpp options_test.cpp validation_test.cpp SHAPES 1x2 3x1)
 
 talus_add_unit_tests(device SOURCES kernels_test.cpp portability_test.cpp setup_test.cpp traffic_test.cpp SHAPES 1x2 2x1 3x1)
 add_executable(planted_access device/planted_access.cpp)

@@ -83,7 +83,8 @@ network::Ranges ranges_of(const Communicator& comm, const Samples& samples,
                           const ColumnScaling& scaling) {
   network::Ranges ranges;
   if (samples.sparse_features) { // whose zeros are not stored
-    for (const train::Support& support : train::supports_of(comm, *samples.sparse_features))
+    for (const train::Support& support :
+         train::ColumnStatistics(comm, *samples.sparse_features).supports())
       ranges.emplace_back(support.low, support.high);
     return ranges;
   }

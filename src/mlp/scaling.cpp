@@ -143,18 +143,18 @@ ColumnScaling with_origin(ColumnScaling scaling, const std::vector<double>& orig
 }
 
 void standardize_targets(const Communicator& comm, const Samples& samples, ColumnScaling& scaling) {
-  standardize(train::moments_of(comm, samples.labels, train::Rounding::none), 1, scaling);
+  standardize(train::ColumnStatistics(comm, samples.labels).moments(), 1, scaling);
 }
 
 void standardize_inputs(const Communicator& comm, const Samples& samples, bool all,
                         ColumnScaling& scaling) {
-  const data::Features features = data::features_of(samples);
-  standardize(train::moments_of(comm, features, train::Rounding::to_float), 0, scaling);
+  const train::ColumnStatistics statistics(comm, data::features_of(samples));
+  standardize(statistics.moments(train::Rounding::to_float), 0, scaling);
   if (all)
     return;
   // With deviation 1, a feature that one row in 10,000 has would be 100 there.
   constexpr double rarest = 0.25;
-  for (std::size_t j = 0; const train::Support& support : train::supports_of(comm, features)) {
+  for (std::size_t j = 0; const train::Support& support : statistics.supports()) {
     float& factor = scaling.factor[j++];
     if (support.is_indicator && factor != 0)
       factor = static_cast<float>(1 / (support.high - support.low));

@@ -172,8 +172,9 @@ void measure_quantities(const Context& context, const ColumnScaling& scaling,
     });
   }
   set.labels.variances =
-      train::moments_of(communicator_of(context), own_units, train::Rounding::none,
-                        std::vector<double>(weights.begin(), weights.end()))
+      train::ColumnStatistics(communicator_of(context), own_units,
+                              std::vector<double>(weights.begin(), weights.end()))
+          .moments()
           .variances;
 }
 

@@ -27,7 +27,7 @@ public:
       : Descent(space, length, pair_slots + 2 * history + (l1.strength > 0 ? 2 : 0),
                 curvatures + history, l1),
         preconditioner_(std::move(preconditioner)), tolerances_(tolerances), history_(history),
-        products_("talus::optim::products", history + 2) {}
+        products_("talus::optim::products", 2 * history + 1) {}
 
   std::optional<double> distance() const override { return distance_; }
 
@@ -111,21 +111,31 @@ private:
     const Vector<double> direction = vector(direction_slot);
     const auto made = static_cast<int>(now.scalars[pairs_made]);
     const int oldest = std::max(0, made - history_);
-    const double* zero = products_.data() + history_;
-    const Vector<double> excess = part_of(products_, history_ + 1, 1);
+    const auto share = [&](int pair) { return part_of(products_, pair - oldest, 1); };
+    const auto excess = [&](int pair) { return part_of(products_, history_ + pair - oldest, 1); };
+    const double* zero = products_.data() + products_.size() - 1;
     scale(space, direction, -1, subgradient());
+    if (made > 0)
+      start_dot(space, share(made - 1), move(made - 1), direction);
     for (int pair = made - 1; pair >= oldest; --pair) {
-      const Vector<double> share = part_of(products_, pair - oldest, 1);
-      start_dot(space, share, move(pair), direction);
-      add_multiple(space, direction, {zero, share.data(), curvature(pair)}, change(pair));
+      const DifferenceOfQuotients factor{zero, share(pair).data(), curvature(pair)};
+      if (pair > oldest)
+        add_multiple_and_dot(space, direction, factor, change(pair), share(pair - 1),
+                             move(pair - 1));
+      else
+        add_multiple(space, direction, factor, change(pair));
     }
     preconditioner_->apply(direction, direction);
     scale(space, direction, now.scalars[hessian_scale], direction);
+    if (made > 0)
+      start_dot(space, excess(oldest), change(oldest), direction);
     for (int pair = oldest; pair < made; ++pair) {
-      start_dot(space, excess, change(pair), direction);
-      add_multiple(space, direction,
-                   {products_.data() + (pair - oldest), excess.data(), curvature(pair)},
-                   move(pair));
+      const DifferenceOfQuotients factor{share(pair).data(), excess(pair).data(), curvature(pair)};
+      if (pair + 1 < made)
+        add_multiple_and_dot(space, direction, factor, move(pair), excess(pair + 1),
+                             change(pair + 1));
+      else
+        add_multiple(space, direction, factor, move(pair));
     }
     l1.restrict_direction(space, direction, point(), subgradient());
   }
@@ -191,7 +201,7 @@ private:
   Tolerances tolerances_;
   std::optional<double> distance_;
   int history_;
-  Vector<double> products_; ///< of the recursion: one for each pair, a zero, and the latest
+  Vector<double> products_; ///< of the recursion: two for each pair, and a zero
 };
 
 } // namespace

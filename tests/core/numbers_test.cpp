@@ -1,8 +1,10 @@
+#include "core/util/exponentials.hpp"
 #include "core/util/random.hpp"
 #include "core/util/range.hpp"
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <set>
 
 namespace talus::test {
@@ -21,6 +23,18 @@ TEST(Share, CoversEveryItemOnceAndKnowsItsOwner) {
       }
       EXPECT_EQ(next, total);
     }
+}
+
+TEST(Exponential, IsThatOfTheCLibraryToTheLastPlaceOrTwo) {
+  Random random(1, Purpose::row_factors);
+  for (int n = 0; n < 100'000; ++n) {
+    const double x = -700 * std::pow(random.uniform(), 1 + n % 8);
+    ASSERT_NEAR(exp_of_negative(x) / std::exp(x), 1, 0x1p-51) << x;
+  }
+  EXPECT_EQ(exp_of_negative(0), 1);
+  for (const double x : {-701.0, -1e300, -HUGE_VAL})
+    EXPECT_EQ(exp_of_negative(x), 0);
+  EXPECT_TRUE(std::isnan(exp_of_negative(NAN)));
 }
 
 TEST(Permutation, IsABijectionWithAnInverse) {

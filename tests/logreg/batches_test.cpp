@@ -10,9 +10,7 @@ namespace {
 
 using Batches = Parallel;
 
-TEST_F(Batches, OfManyClassesAddUpToTheWholeGradient) {
-  constexpr int classes = 20'000;
-  Problem problem(230, 3);
+void expect_plain_softmax(const Context& context, Problem problem, int classes) {
   const int block = problem.columns + 1;
   std::vector<double> point(classes * block);
   for (std::size_t at = 0; at < point.size(); ++at)
@@ -32,16 +30,28 @@ TEST_F(Batches, OfManyClassesAddUpToTheWholeGradient) {
           (shares[at / block] / total - (at / block == label ? 1 : 0)) *
           (at % block < problem.columns ? problem.x[i * problem.columns + at % block] : 1);
   }
-  for (const bool sparse : {false, true}) {
+  for (const auto& [sparse, shaped] :
+       {std::pair(false, context), {true, context}, {true, gpu_shapes(context).front()}}) {
     const Dataset data = problem.dataset(sparse, 0, problem.rows);
-    EXPECT_LT(logreg::Softmax(context, data, problem.columns, classes).batch_from(0).size(),
-              problem.rows);
-    const Context shaped = sparse ? gpu_shapes(context).front() : context;
     const Vector<double> gradient("talus::test::gradient", point.size());
     EXPECT_NEAR(logreg::make_gradient(shaped, data, classes)(to_device(point), gradient), loss,
-                1e-8);
-    EXPECT_THAT(to_host(gradient), testing::Pointwise(testing::DoubleNear(1e-10), expected));
+                1e-11 * loss);
+    EXPECT_THAT(to_host(gradient),
+                testing::Pointwise(testing::DoubleNear(1e-12 * problem.rows), expected));
   }
+}
+
+TEST_F(Batches, OfManyClassesAddUpToTheWholeGradient) {
+  constexpr int classes = 20'000;
+  const Problem problem(230, 3);
+  const logreg::Softmax softmax(context, problem.dataset(true, 0, problem.rows), 3, classes);
+  EXPECT_LT(softmax.batch_from(0).size(), problem.rows);
+  expect_plain_softmax(context, problem, classes);
+}
+
+TEST_F(Batches, OfLongRowsOrColumnsAreSummedInPieces) {
+  expect_plain_softmax(context, Problem(200'000, 2), 3); // whose pieces' sums are cut again
+  expect_plain_softmax(context, Problem(40, 900), 5);
 }
 
 } // namespace

@@ -55,50 +55,63 @@ struct Multiply {
   }
 };
 
-struct DotOfSpan {
-  double* sums;
+struct NoUpdate {
+  KOKKOS_FUNCTION void operator()(std::int64_t, std::int64_t) const {}
+};
+
+/// A dot product, each of whose spans is first brought up to date.
+template <class Update>
+struct Dot {
+  Update update;
   const double* x;
   const double* y;
 
+  KOKKOS_FUNCTION void operator()(std::int64_t i, double& sum) const {
+    update(i, i + 1);
+    sum += x[i] * y[i];
+  }
+};
+
+template <class Update>
+struct DotOfSpan {
+  Dot<Update> dot;
+  double* sums;
+
   KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
     constexpr int lanes = 16;
+    dot.update(begin, end);
     double partial[lanes] = {};
     double sum = 0;
     std::int64_t i = begin;
     for (; i + lanes <= end; i += lanes)
       for (int lane = 0; lane < lanes; ++lane)
-        partial[lane] += x[i + lane] * y[i + lane];
+        partial[lane] += dot.x[i + lane] * dot.y[i + lane];
     for (; i < end; ++i)
-      sum += x[i] * y[i];
+      sum += dot.x[i] * dot.y[i];
     for (const double value : partial)
       sum += value;
     sums[begin / span_length] = sum;
   }
 };
 
-struct SumProducts {
-  const double* x;
-  const double* y;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t i, double& sum) const { sum += x[i] * y[i]; }
-};
-
-/// Leaves the sum in `result`: a number, which makes the host wait, or else a View.
-template <class Result>
-void reduce_products(const ExecutionSpace& space, const Vector<const double>& x,
-                     const Vector<const double>& y, Result& result) {
-  using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
-  Kokkos::parallel_reduce("talus::core::dot", Policy(space, 0, x.size()),
-                          SumProducts{x.data(), y.data()}, result);
-}
-
-double dot_on_host(const ExecutionSpace& space, const Vector<const double>& x,
-                   const Vector<const double>& y) {
-  std::vector<double> sums(x.size() / span_length + 1);
-  for_all("talus::core::dot", space, x.size(), DotOfSpan{sums.data(), x.data(), y.data()});
-  if (sums.size() > 1)
-    fence(space);
-  return std::accumulate(sums.begin(), sums.end(), 0.0);
+/// Leaves the sum in `result`: a number, which makes the host wait, or else a View of one.
+template <class Update, class Result>
+void reduce(const ExecutionSpace& space, std::size_t size, const Dot<Update>& dot,
+            Result&& result) {
+  if constexpr (host_backend) {
+    std::vector<double> sums(size / span_length + 1);
+    for_all("talus::core::dot", space, size, DotOfSpan<Update>{dot, sums.data()});
+    if (sums.size() > 1)
+      fence(space);
+    const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
+    if constexpr (std::is_same_v<Result, double&>)
+      result = total;
+    else
+      result() = total;
+  } else {
+    using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
+    Kokkos::parallel_reduce("talus::core::dot", Policy(space, 0, size), dot, result);
+  }
 }
 
 } // namespace
@@ -120,22 +133,15 @@ void multiply(const ExecutionSpace& space, const Vector<double>& result,
 double dot(const ExecutionSpace& space, const Vector<const double>& x,
            const Vector<const double>& y) {
   KOKKOS_EXPECTS(x.size() == y.size());
-  if (host_backend)
-    return dot_on_host(space, x, y);
   double total = 0;
-  reduce_products(space, x, y, total);
+  reduce(space, x.size(), Dot<NoUpdate>{{}, x.data(), y.data()}, total);
   return total;
 }
 
 void start_dot(const ExecutionSpace& space, const Vector<double>& result,
                const Vector<const double>& x, const Vector<const double>& y) {
   KOKKOS_EXPECTS(x.size() == y.size() && result.size() > 0);
-  if (host_backend) {
-    *result.data() = dot_on_host(space, x, y);
-    return;
-  }
-  const auto total = Kokkos::subview(result, 0);
-  reduce_products(space, x, y, total);
+  reduce(space, x.size(), Dot<NoUpdate>{{}, x.data(), y.data()}, Kokkos::subview(result, 0));
 }
 
 void add_multiple(const ExecutionSpace& space, const Vector<double>& x, DifferenceOfQuotients b,
@@ -143,6 +149,15 @@ void add_multiple(const ExecutionSpace& space, const Vector<double>& x, Differen
   KOKKOS_EXPECTS(x.size() == y.size());
   for_all("talus::core::combine", space, x.size(),
           CombineByQuotients{{x.data(), 1, x.data(), 0, y.data()}, b});
+}
+
+void add_multiple_and_dot(const ExecutionSpace& space, const Vector<double>& x,
+                          DifferenceOfQuotients b, const Vector<const double>& y,
+                          const Vector<double>& result, const Vector<const double>& z) {
+  KOKKOS_EXPECTS(x.size() == y.size() && x.size() == z.size() && result.size() > 0);
+  const CombineByQuotients update{{x.data(), 1, x.data(), 0, y.data()}, b};
+  reduce(space, x.size(), Dot<CombineByQuotients>{update, x.data(), z.data()},
+         Kokkos::subview(result, 0));
 }
 
 } // namespace talus

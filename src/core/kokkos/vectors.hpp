@@ -46,4 +46,9 @@ struct DifferenceOfQuotients {
 void add_multiple(const ExecutionSpace& space, const Vector<double>& x, DifferenceOfQuotients b,
                   const Vector<const double>& y);
 
+/// x += b y, and then result(0) = x . z, in one pass. `b` must not be made of `result`.
+void add_multiple_and_dot(const ExecutionSpace& space, const Vector<double>& x,
+                          DifferenceOfQuotients b, const Vector<const double>& y,
+                          const Vector<double>& result, const Vector<const double>& z);
+
 } // namespace talus

@@ -62,7 +62,9 @@ struct RowLoss {
   double slope;
 
   KOKKOS_FUNCTION RowLoss(double sign, double score)
-      : hinge(0.5 * (std::fabs(score) - sign * score)), tail(std::exp(-std::fabs(score))),
+      : RowLoss(sign, score, std::exp(-std::fabs(score))) {}
+  KOKKOS_FUNCTION RowLoss(double sign, double score, double tail)
+      : hinge(0.5 * (std::fabs(score) - sign * score)), tail(tail),
         slope(-sign * (sign * score > 0 ? tail : 1) / (1 + tail)) {}
 
   KOKKOS_FUNCTION double value() const { return hinge + std::log1p(tail); }

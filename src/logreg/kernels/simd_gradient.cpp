@@ -4,6 +4,7 @@
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/vectors.hpp"
 #include "core/memory/prefetch.hpp"
+#include "core/util/exponentials.hpp"
 #include "core/util/range.hpp"
 #include "core/util/simd.hpp"
 
@@ -36,20 +37,27 @@ public:
   }
 
 private:
-  using Scores = std::array<double, Points>; ///< without the intercepts
+  template <int Rows>
+  using Scores = std::array<std::array<double, Rows>, Points>;
 
   const double* point(int p) const { return points_ + p * (columns_ + 1); }
 
-  /// Counts the row's loss, and returns its slope.
-  double settle(std::int64_t row, const Scores& scores) {
-    const auto loss_at = [&](int p) {
-      return RowLoss(rows_->signs(row), scores[p] + point(p)[columns_]);
-    };
-    const RowLoss first = loss_at(0);
-    const double weight = rows_->weight(row);
-    loss_.add(Points == 1 ? first : loss_at(Points - 1), weight);
-    slopes_ += weight * first.slope;
-    return weight * first.slope;
+  /// Counts the losses of `count` rows that lie `apart`, and returns their slopes.
+  template <int Rows>
+  std::array<double, Rows> settle(std::int64_t first, std::int64_t apart, std::int64_t count,
+                                  const Scores<Rows>& scores) {
+    Scores<Rows> tails;
+    for (int p = 0; p < Points; ++p)
+      for (int r = 0; r < Rows; ++r)
+        tails[p][r] = exp_of_negative(-std::fabs(scores[p][r]));
+    std::array<double, Rows> slopes{};
+    for (int r = 0; r < count; ++r) {
+      const double sign = rows_->signs(first + r * apart);
+      const double weight = rows_->weight(first + r * apart);
+      loss_.add({sign, scores.back()[r], tails.back()[r]}, weight);
+      slopes_ += slopes[r] = weight * RowLoss(sign, scores[0][r], tails[0][r]).slope;
+    }
+    return slopes;
   }
 
   // Rows taken together share each load of the weights and of the gradient. They come from four
@@ -78,14 +86,14 @@ private:
         for (int p = 0; p < Points; ++p)
           sums[r][p] += load_simd<Lanes>(x + r * stride + j) * load_simd<Lanes>(point(p) + j);
       }
-    std::array<double, Rows> slopes{};
-    for (int r = 0; r < Rows; ++r) {
-      Scores scores;
+    Scores<Rows> scores;
+    for (int r = 0; r < Rows; ++r)
       for (int p = 0; p < Points; ++p)
-        scores[p] = std::inner_product(point(p) + whole, point(p) + width, x + r * stride + whole,
-                                       sum_lanes<double, Lanes>(sums[r][p]));
-      slopes[r] = settle(first + r * apart, scores);
-    }
+        scores[p][r] =
+            std::inner_product(point(p) + whole, point(p) + width, x + r * stride + whole,
+                               sum_lanes<double, Lanes>(sums[r][p])) +
+            point(p)[width];
+    const std::array<double, Rows> slopes = settle<Rows>(first, apart, Rows, scores);
 
     for (std::int64_t j = 0; j < whole; j += Lanes) {
       Simd<double, Lanes> sum = load_simd<Lanes>(gradient_ + j);
@@ -98,28 +106,35 @@ private:
         gradient_[j] += slopes[r] * x[r * stride + j];
   }
 
-  // A loop for each stage lets the processor overlap the rows.
+  // A loop for each stage lets the processor overlap the rows. Rare features miss the cache, so
+  // each of the two passes over the entries asks for what the other will need.
   template <class Value>
   void add_sparse(Range range, Value value) {
-    constexpr std::int64_t together = 32;
+    constexpr int together = 16;
     const std::int32_t* indices = rows_->indices.data();
-    std::array<Scores, together> scores;
-    std::array<double, together> slopes{};
+    const std::int64_t last = rows_->entries() - 1;
+    Scores<together> scores{};
     for (std::int64_t first = range.begin; first < range.end; first += together) {
-      const std::int64_t count = std::min(together, range.end - first);
+      const std::int64_t count = std::min<std::int64_t>(together, range.end - first);
       const std::int64_t* offsets = rows_->offsets.data() + first;
       for (std::int64_t r = 0; r < count; ++r) {
-        Scores sums{};
-        for (std::int64_t k = offsets[r]; k < offsets[r + 1]; ++k)
+        std::array<double, Points> sums{};
+        for (std::int64_t k = offsets[r]; k < offsets[r + 1]; ++k) {
+          prefetch(gradient_ + indices[k]);
           for (int p = 0; p < Points; ++p)
             sums[p] += value(k) * point(p)[indices[k]];
-        scores[r] = sums;
+        }
+        for (int p = 0; p < Points; ++p)
+          scores[p][r] = sums[p] + point(p)[columns_];
       }
+      const auto slopes = settle<together>(first, 1, count, scores);
+      const std::int64_t ahead =
+          std::clamp<std::int64_t>(last + 1 - offsets[count], 0, offsets[count] - offsets[0]);
       for (std::int64_t r = 0; r < count; ++r)
-        slopes[r] = settle(first + r, scores[r]);
-      for (std::int64_t r = 0; r < count; ++r)
-        for (std::int64_t k = offsets[r]; k < offsets[r + 1]; ++k)
+        for (std::int64_t k = offsets[r]; k < offsets[r + 1]; ++k) {
+          prefetch(points_ + indices[k + ahead]);
           gradient_[indices[k]] += slopes[r] * value(k);
+        }
     }
   }
 

@@ -1,53 +1,19 @@
 #include "logreg/kernels/softmax.hpp"
 
 #include "blas/gemm.hpp"
-#include "core/kokkos/backend_traits.hpp"
-#include "core/kokkos/rows.hpp"
+#include "core/kokkos/spans.hpp"
 #include "core/kokkos/vectors.hpp"
+#include "core/util/exponentials.hpp"
 #include "data/samples/sample_table.hpp"
 #include "logreg/kernels/gradient.hpp"
 
 namespace talus::logreg {
 namespace {
 
-/// One row of the product of sparse rows and a matrix. Each sum has one owner and a fixed order.
-struct SparseTimesMatrix {
-  DeviceRows rows;
-  std::int64_t first;
-  Matrix<const double> matrix;
-  Matrix<double> product;
-
-  template <class Part>
-  KOKKOS_FUNCTION void operator()(std::int64_t place, Part part) const {
-    const int width = product.extent_int(1);
-    const std::int64_t row = first + place;
-    double* __restrict sums = &product(place, 0);
-    for (int k = part.first; k < width; k += Part::step)
-      sums[k] = 0;
-    for (std::int64_t entry = rows.offsets(row); entry < rows.offsets(row + 1); ++entry) {
-      if (rows.indices(entry) >= matrix.extent_int(0))
-        continue;
-      const double value = rows.values.size() > 0 ? rows.values(entry) : 1;
-      const double* __restrict factors = &matrix(rows.indices(entry), 0);
-      for (int k = part.first; k < width; k += Part::step)
-        sums[k] += value * factors[k];
-    }
-  }
-};
-
-/// Dense rows may be `transposed`; sparse ones are stored as they are needed.
-void multiply_rows(const Context& context, const DeviceRows& rows, Range part, bool transposed,
-                   const Matrix<double>& matrix, const Matrix<double>& product) {
-  if (rows.sparse) {
-    for_each_row("talus::logreg::sparse_product", context.space(), traits_of(context).teams,
-                 part.size(), {64, rows.entries_per_row() * product.extent_int(1)},
-                 SparseTimesMatrix{rows, part.begin, matrix, product});
-    return;
-  }
+Matrix<double> dense_part(const DeviceRows& rows, Range part) {
   // NOLINTNEXTLINE(*-const-cast): a vendor's GEMM is reached only if all Views have one type
-  const Matrix<double> dense(const_cast<double*>(rows.dense.data()) + part.begin * rows.columns,
-                             part.size(), rows.columns);
-  blas::multiply(context.space(), transposed ? "T" : "N", dense, "N", matrix, product);
+  double* all = const_cast<double*>(rows.dense.data());
+  return Matrix<double>(all + part.begin * rows.columns, part.size(), rows.columns);
 }
 
 struct WeightsByColumn {
@@ -92,7 +58,7 @@ struct SettleScores {
   unsigned value_count = 2;
 
   KOKKOS_FUNCTION void operator()(std::int64_t row, value_type sums) const {
-    constexpr double negligible = -200; // whose products would become subnormal, and slow
+    constexpr double negligible = 1e-87; // whose products would become subnormal, and slow
     const int classes = scores.extent_int(1);
     const auto label = static_cast<int>(rows.signs(row));
     double* score = &scores(row - first, 0);
@@ -106,10 +72,13 @@ struct SettleScores {
     const double margin = top - score[label];
     double total = 0;
     for (int k = 0; k < classes; ++k)
-      total += score[k] = score[k] - top < negligible ? 0 : std::exp(score[k] - top);
-    const double weight = rows.weight(row);
+      score[k] = exp_of_negative(score[k] - top);
     for (int k = 0; k < classes; ++k)
-      score[k] *= weight / total;
+      total += score[k];
+    const double weight = rows.weight(row);
+    const double share = weight / total;
+    for (int k = 0; k < classes; ++k)
+      score[k] *= score[k] < negligible ? 0 : share;
     score[label] -= weight;
     sums[0] += weight * (std::log(total) + margin) + finite;
     sums[1] += best == label ? 1 : 0;
@@ -134,10 +103,12 @@ public:
     for (std::int64_t row = 0; row < data.rows() || batches_.empty();
          row = batches_.back().rows.end) {
       const Range rows = softmax_.batch_from(row);
-      batches_.push_back(
-          {rows, sparse != nullptr
-                     ? DeviceRows::of(context.space(), {data::transposed(*sparse, rows)})
-                     : softmax_.rows()});
+      Batch& batch = batches_.emplace_back(Batch{rows});
+      if (sparse == nullptr)
+        continue;
+      const SparseRows by_columns = data::transposed(*sparse, rows);
+      batch.transpose.emplace(context, DeviceRows::of(context.space(), {by_columns}),
+                              by_columns.offsets, Range{0, data.columns()}, classes);
     }
     const std::int64_t length = (data.columns() + 1) * classes;
     sum_ = allocate<Vector<double>>(context.space(), "talus::logreg::gradient", length);
@@ -150,12 +121,16 @@ public:
     const std::int64_t classes = static_cast<std::int64_t>(sum_.size()) / (columns + 1);
     Softmax::Sums sums;
     softmax_.set_point(part_of(points, 0, gradient.size()));
-    for (const auto& [rows, by_columns] : batches_) {
+    for (const auto& [rows, transpose] : batches_) {
       const Matrix<double> slopes = softmax_.score(rows);
       softmax_.settle(rows, sums);
       double* result = (rows.begin == 0 ? sum_ : term_).data();
-      multiply_rows(context_, by_columns, by_columns.sparse ? Range{0, columns} : rows, true,
-                    slopes, Matrix<double>(result, columns, classes));
+      const Matrix<double> by_weights(result, columns, classes);
+      if (transpose)
+        (*transpose)(slopes, by_weights);
+      else
+        blas::multiply(context_.space(), "T", dense_part(softmax_.rows(), rows), "N", slopes,
+                       by_weights);
       blas::multiply(context_.space(), "N", Matrix<double>(ones_.data(), 1, rows.size()), "N",
                      slopes, Matrix<double>(result + columns * classes, 1, classes));
       if (rows.begin > 0)
@@ -173,7 +148,7 @@ public:
 private:
   struct Batch {
     Range rows;
-    DeviceRows by_columns; ///< its own transpose if it is sparse, and otherwise all rows
+    std::optional<SparseTimesDense> transpose = {}; ///< if the rows are sparse
   };
 
   Context context_;
@@ -192,7 +167,11 @@ Softmax::Softmax(const Context& context, const Dataset& rows, std::int64_t colum
       by_column_(allocate<Matrix<double>>(context.space(), "talus::logreg::weights",
                                           rows_.sparse ? columns : rows_.columns, classes)),
       scores_(allocate<Matrix<double>>(context.space(), "talus::logreg::scores",
-                                       batch_rows(rows_, columns, classes), classes)) {}
+                                       batch_rows(rows_, columns, classes), classes)) {
+  if (const auto* sparse = std::get_if<SparseRows>(&rows.features))
+    for (Range batch = batch_from(0); batch.size() > 0; batch = batch_from(batch.end))
+      batches_.emplace_back(context, rows_, sparse->offsets, batch, classes);
+}
 
 void Softmax::set_point(const Vector<const double>& point) {
   const int classes = scores_.extent_int(1);
@@ -206,7 +185,10 @@ void Softmax::set_point(const Vector<const double>& point) {
 Matrix<double> Softmax::score(Range batch) const {
   const int classes = scores_.extent_int(1);
   const Matrix<double> scores(scores_.data(), batch.size(), classes);
-  multiply_rows(context_, rows_, batch, false, by_column_, scores);
+  if (!rows_.sparse)
+    blas::multiply(context_.space(), "N", dense_part(rows_, batch), "N", by_column_, scores);
+  else if (batch.size() > 0)
+    batches_[batch.begin / scores_.extent_int(0)](by_column_, scores);
   for_each_span(
       "talus::logreg::add_intercepts", context_.space(), batch.size(), {256, classes},
       AddIntercepts{Matrix<const double>(point_.data(), classes, point_.size() / classes), scores});

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/util/range.hpp"
-#include "logreg/kernels/rows.hpp"
+#include "logreg/kernels/sparse_times_dense.hpp"
 
 namespace talus::logreg {
 
@@ -26,7 +25,8 @@ public:
 
   /// Columns that `point` lacks count as zeros. It must stay as it is while rows are scored.
   void set_point(const Vector<const double>& point);
-  /// Rows x classes, valid until the next call.
+  /// Rows x classes, valid until the next call. The `batch` must be a `batch_from` the end of
+  /// another.
   Matrix<double> score(Range batch) const;
   /// Follows `score`, adds to `sums`, and replaces each score with the derivative of the loss by
   /// it. The loss is not finite if a score is not.
@@ -40,6 +40,7 @@ private:
   Vector<const double> point_;
   Matrix<double> by_column_; ///< columns x classes, so that a row's classes share each load
   Matrix<double> scores_;
+  std::vector<SparseTimesDense> batches_; ///< if the rows are sparse
 };
 
 } // namespace talus::logreg

@@ -1,6 +1,7 @@
 #include "logreg/training/feature_sizes.hpp"
 
 #include "core/kokkos/profiling.hpp"
+#include "data/samples/column_totals.hpp"
 #include "machine/memory.hpp"
 
 #include <talus/core/error.hpp>
@@ -12,19 +13,17 @@
 namespace talus::logreg {
 namespace {
 
-/// Calls `visit(column, value)` for what is stored of this rank's rows.
-template <class Visit>
-void for_each_feature(const Dataset& data, Visit visit) {
-  if (const auto* sparse = std::get_if<SparseRows>(&data.features)) {
-    for (std::size_t k = 0; k < sparse->values.size(); ++k)
-      visit(sparse->indices(k), sparse->values(k));
-  } else {
-    const auto& dense = std::get<HostMatrix<double>>(data.features);
-    for (std::size_t i = 0; i < dense.extent(0); ++i)
-      for (std::size_t j = 0; j < dense.extent(1); ++j)
-        visit(j, dense(i, j));
+struct Totals {
+  double sum = 0;
+  double squares = 0;
+  double nonzeros = 0;
+
+  void operator+=(const Totals& other) {
+    sum += other.sum;
+    squares += other.squares;
+    nonzeros += other.nonzeros;
   }
-}
+};
 
 /// Their variances take a pass of their own, since rounding has erased them from the squares.
 std::vector<OffsetColumn> find_offsets(const Communicator& comm, const Dataset& data,
@@ -38,11 +37,11 @@ std::vector<OffsetColumn> find_offsets(const Communicator& comm, const Dataset& 
       offsets.push_back({j, mean});
   if (offsets.empty())
     return offsets;
-  std::vector<double> squares(sums.size());
-  for_each_feature(data, [&](std::size_t column, double value) {
-    const double deviation = value - sums[column] / rows;
-    squares[column] += value != 0 ? deviation * deviation : 0;
-  });
+  std::vector<double> squares = data::column_totals<double>(
+      data::features_of(data), [&](double& sum, std::int64_t, std::int64_t column, double value) {
+        const double deviation = value - sums[column] / rows;
+        sum += value != 0 ? deviation * deviation : 0;
+      });
   comm.sum_each(squares);
   for (auto& [column, mean, variance] : offsets)
     variance = (squares[column] + (rows - sizes.nonzeros[column]) * mean * mean) / rows;
@@ -62,15 +61,15 @@ FeatureSizes measure_features(const Communicator& comm, const Dataset& data, int
                                         data.columns(),
                                         blocks > 1 ? fmt::format(" for {} classes", blocks) : ""),
                             "number the features without gaps");
-    sums.resize(data.columns());
-    sizes.squares.resize(data.columns() + 1);
-    sizes.nonzeros.resize(data.columns() + 1);
-    for_each_feature(data, [&](std::size_t column, double value) {
-      sums[column] += value;
-      sizes.squares[column] += value * value;
-      sizes.nonzeros[column] += value != 0 ? 1 : 0;
-    });
-    sizes.squares.back() = sizes.nonzeros.back() = static_cast<double>(data.rows());
+    const auto totals = data::column_totals<Totals>(
+        data::features_of(data), [](Totals& own, std::int64_t, std::int64_t, double value) {
+          own += {value, value * value, value != 0 ? 1.0 : 0.0};
+        });
+    sums = data::each_of(totals, &Totals::sum);
+    sizes.squares = data::each_of(totals, &Totals::squares);
+    sizes.nonzeros = data::each_of(totals, &Totals::nonzeros);
+    sizes.squares.push_back(static_cast<double>(data.rows()));
+    sizes.nonzeros.push_back(static_cast<double>(data.rows()));
   });
   for (std::vector<double>* totals : {&sums, &sizes.squares, &sizes.nonzeros})
     comm.sum_each(*totals);

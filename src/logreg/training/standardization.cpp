@@ -27,11 +27,10 @@ Standardization::Standardization(const Context& context, const Dataset& train,
   const HostMatrix<double> weights =
       options.standardize ? HostMatrix<double>()
                           : train::weigh_rows(comm, train, {}, ClassWeight::none).values;
-  auto [means, variances] =
-      train::moments_of(comm, features, train::Rounding::none, elements_of(weights));
+  const train::ColumnStatistics statistics(comm, features, elements_of(weights));
+  auto [means, variances] = statistics.moments();
   const std::vector<train::Support> supports =
-      options.standardize ? std::vector<train::Support>()
-                          : train::supports_of(comm, features, elements_of(weights));
+      options.standardize ? std::vector<train::Support>() : statistics.supports();
   // A table stores its numbers as sparse rows only for the sake of its categories.
   const bool may_be_sparse = std::holds_alternative<SparseRows>(features) &&
                              (!train.encoding || train.encoding->roles.empty());

@@ -12,7 +12,7 @@
 namespace talus::mlp {
 namespace {
 
-// docs/mlp.md lists these rules, and docs/performance.md the tables that they were chosen on.
+// docs/mlp.md lists these rules, and docs/quality.md the tables that they were chosen on.
 
 /// A smaller table needs all its rows, and could not tell when to stop.
 constexpr std::int64_t fewest_rows = 100;

@@ -50,9 +50,8 @@ HostVector<float> least_squares(const Communicator& comm, const Samples& samples
   for (double* next = means.data();
        const data::Features& columns :
        {data::Features(samples.features), data::Features(samples.labels)})
-    next = std::ranges::copy(
-               train::moments_of(comm, columns, train::Rounding::none, elements_of(weights)).means,
-               next)
+    next = std::ranges::copy(train::ColumnStatistics(comm, columns, elements_of(weights)).means(),
+                             next)
                .out;
   Eigen::MatrixXd scatter = scatter_of(comm, samples, elements_of(weights), means);
 
