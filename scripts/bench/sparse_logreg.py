@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Compares logistic regression on generated clicks with Snap ML and LIBLINEAR.
+"""Compares logistic regression on generated clicks with Snap ML and with `liblinear-multicore`.
 
-Each is timed from data in memory to an objective within 1e-4 of the optimum, with the fewest passes that
-get there. Talus's time also has the start and the end of its process. Exits with 1 if a target is missed.
+Each is timed from data in memory to an objective within 1e-4 of the optimum, with the least effort that
+gets there. Talus's time also has the start and the end of its process. Exits with 1 if a target is missed.
 """
 
 import argparse
+import bisect
 import os
 import re
 import statistics
@@ -22,6 +23,12 @@ from timing import DEFAULT_TALUS, peak_megabytes, print_table, run
 
 GAP = 1e-4
 THREADS = len(os.sched_getaffinity(0))
+# What each peer may be given, from the least work to the most: passes, or a tolerance.
+EFFORTS: dict[str, list[float]] = {
+    "Snap ML": list(range(10, 41)),
+    "LIBLINEAR, Newton": [1e-2 * 0.6**n for n in range(15)],
+    "LIBLINEAR, dual": [10 * 0.6**n for n in range(15)],
+}
 
 
 def load(folder: Path) -> tuple[Any, Any]:
@@ -39,34 +46,39 @@ def store(clicks: Path) -> None:
     np.save(clicks.with_name("y.npy"), numbers[:, 0].astype(np.float32))
 
 
-def fit_peer(name: str, passes: int, x: Any, y: Any) -> tuple[Any, float]:
-    """Both use their dual solvers, which are the quicker here."""
+def fit_peer(name: str, effort: float, x: Any, y: Any) -> tuple[Any, float, float]:
+    """Returns the weights, the intercept and the seconds. LIBLINEAR's dual solver has one thread."""
     if name == "Snap ML":
         import snapml
 
         model = snapml.LogisticRegression(
-            max_iter=passes, regularizer=2.0, dual=True, fit_intercept=True, n_jobs=THREADS, tol=1e-12
+            max_iter=int(effort), regularizer=2.0, dual=True, fit_intercept=True, n_jobs=THREADS, tol=1e-12
         )
-    else:
-        from sklearn.linear_model import LogisticRegression
+        start = time.perf_counter()
+        model.fit(x, y)
+        return np.ravel(model.coef_), np.ravel(model.intercept_)[0], time.perf_counter() - start
+    from liblinear import liblinearutil
 
-        model = LogisticRegression(C=0.5, solver="liblinear", dual=True, max_iter=passes, tol=1e-12)
+    problem = liblinearutil.problem(y.astype(np.float64), x.astype(np.float64), bias=1)
+    solver = f"-s 0 -m {THREADS} -R" if "Newton" in name else "-s 7"
     start = time.perf_counter()
-    model.fit(x, y)
-    return model, time.perf_counter() - start
+    model = liblinearutil.train(problem, f"{solver} -c 0.5 -B 1 -e {effort} -q")
+    seconds = time.perf_counter() - start
+    weights, intercept = model.get_decfun(model.get_labels().index(1))
+    return np.array(weights), intercept, seconds
 
 
-def objective_of(model: Any, x: Any, y: Any) -> float:
-    weights = np.ravel(model.coef_).astype(np.float64)
-    scores = x @ weights + np.ravel(model.intercept_)[0]
-    return float((np.logaddexp(0, scores).sum() - y @ scores + weights @ weights) / len(y))
+def least_effort(name: str, target: float, x: Any, y: Any) -> float:
+    def arrives(effort: float) -> bool:
+        weights, intercept, _ = fit_peer(name, effort, x, y)
+        weights = weights.astype(np.float64)
+        scores = x @ weights + intercept
+        return bool((np.logaddexp(0, scores).sum() - y @ scores + weights @ weights) / len(y) <= target)
 
-
-def fewest_passes(name: str, target: float, x: Any, y: Any) -> int | None:
-    for passes in (6, 8, 11, 15, 20, 28, 40, 56):
-        if objective_of(fit_peer(name, passes, x, y)[0], x, y) <= target:
-            return passes
-    return None
+    least = bisect.bisect_left(EFFORTS[name], True, key=arrives)
+    if least == len(EFFORTS[name]):
+        sys.exit(f"{name} does not come within {GAP} of the optimum")
+    return EFFORTS[name][least]
 
 
 def seconds_after_reading(*command: object) -> float:
@@ -84,18 +96,18 @@ def compare(args: argparse.Namespace, rows: int, folder: Path) -> tuple[list[lis
     steps = run(*train, "--tolerance", 1e-6, "--log", "-").events("iteration")
     target = steps[-1]["objective"] * (1 + GAP)
     iterations = next(step["iteration"] for step in steps if step["objective"] <= target)
-    passes = {name: fewest_passes(name, target, x, y) for name in args.peers}
-    times: dict[str, list[float]] = {name: [] for name in ("Talus", "Talus, until it stops", *passes)}
+    efforts = {name: least_effort(name, target, x, y) for name in args.peers}
+    times: dict[str, list[float]] = {name: [] for name in ("Talus", "Talus, until it stops", *efforts)}
     for _ in range(args.rounds):
         times["Talus"].append(seconds_after_reading(*train, "--iterations", iterations))
         times["Talus, until it stops"].append(seconds_after_reading(*train))
-        for name, count in passes.items():
-            times[name].append(fit_peer(name, count or 56, x, y)[1])
+        for name, effort in efforts.items():
+            times[name].append(fit_peer(name, effort, x, y)[2])
     seconds = {name: statistics.median(all_times) for name, all_times in times.items()}
     counts = {
         "Talus": iterations,
         "Talus, until it stops": len(run(*train, "--log", "-").events("iteration")),
-        **passes,
+        **efforts,
     }
     memory = {
         "Talus, until it stops": peak_megabytes(*train),
@@ -105,13 +117,13 @@ def compare(args: argparse.Namespace, rows: int, folder: Path) -> tuple[list[lis
         [
             f"{rows:,}",
             name,
-            str(counts[name] or "over 56"),
+            f"{counts[name]:.3g}",
             f"{took:.2f}",
             f"{memory[name]:.0f}" if name in memory else "",
         ]
         for name, took in seconds.items()
     ]
-    is_sooner = all(seconds[name] >= 1.2 * seconds["Talus"] for name in passes)
+    is_sooner = all(seconds[name] >= 1.2 * seconds["Talus"] for name in efforts)
     stops_soon = seconds["Talus, until it stops"] <= 2.5 * seconds["Talus"]
     return table, is_sooner and stops_soon and memory["Talus, until it stops"] < memory["Snap ML"]
 
@@ -120,9 +132,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--talus", default=DEFAULT_TALUS)
     parser.add_argument("--rows", type=int, nargs="+", default=[500_000, 5_000_000])
-    parser.add_argument(
-        "--peers", nargs="+", choices=["Snap ML", "LIBLINEAR"], default=["Snap ML", "LIBLINEAR"]
-    )
+    parser.add_argument("--peers", nargs="+", choices=list(EFFORTS), default=list(EFFORTS))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only-fit", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -132,7 +142,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         results = [compare(args, rows, Path(folder)) for rows in args.rows]
     print_table(
-        ["Rows", "Program", "Passes", "Seconds", "Peak MB"], (row for table, _ in results for row in table)
+        ["Rows", "Program", "Passes or tolerance", "Seconds", "Peak MB"], (row for table, _ in results for row in table)
     )
     sys.exit(0 if all(passed for _, passed in results) else 1)
 

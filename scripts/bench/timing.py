@@ -28,6 +28,7 @@ def run(*command: object) -> Run:
     """Runs a command to its end, and exits with its messages if it fails."""
     words = [str(word) for word in command]
     environment = dict(os.environ, OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+    os.sync()  # or a program that flushes its output would wait for that of the one before
     start = time.perf_counter()
     process = subprocess.run(words, capture_output=True, text=True, env=environment, check=False)
     seconds = time.perf_counter() - start
