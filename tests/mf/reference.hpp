@@ -31,8 +31,9 @@ inline double reference_penalty(const ReferenceRow& row, const mf::Options& opti
   return options.lambda * ((row.entries + 240) * norm + 120 * row.bias * row.bias);
 }
 
-inline void reference_move(ReferenceRow& own, const std::vector<double>& other, double error,
+inline void reference_move(ReferenceRow& own, const ReferenceRow& partner, double error,
                            const mf::Options& options) {
+  const std::vector<double>& other = partner.factors;
   if (options.method == mf::Method::adapm) {
     for (std::size_t f = 0; f < other.size(); ++f) {
       const double g = -2 * error * other[f] + 2 * options.lambda * own.factors[f] / own.entries;
@@ -42,7 +43,8 @@ inline void reference_move(ReferenceRow& own, const std::vector<double>& other, 
     return;
   }
   own.squared_errors += error * error;
-  const double eta = options.step / std::sqrt(1 + own.squared_errors);
+  const double eta = options.step / std::sqrt(std::max(1 + own.squared_errors,
+                                                       partner.squared_errors / partner.entries));
   for (std::size_t f = 0; f < other.size(); ++f)
     own.factors[f] = (own.factors[f] + eta * error * other[f]) /
                      (1 + eta * options.lambda * (own.entries + 240) / own.entries);
@@ -53,8 +55,8 @@ inline void reference_move(ReferenceRow& own, const std::vector<double>& other, 
 inline double reference_update(ReferenceRow& w, ReferenceRow& h, double value,
                                const mf::Options& options) {
   const double error = reference_error(w, h, value);
-  const std::vector<double> old_w = w.factors;
-  reference_move(w, h.factors, error, options);
+  const ReferenceRow old_w = w;
+  reference_move(w, h, error, options);
   reference_move(h, old_w, error, options);
   return error;
 }

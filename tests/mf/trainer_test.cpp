@@ -133,6 +133,17 @@ TEST_F(MfTrainer, DefaultsSurviveHeavyTails) {
   EXPECT_LT(subject.evaluate().train_rmse, deviation);
 }
 
+// The other rows of an outlier's column used to overshoot, under some seeds.
+TEST_F(MfTrainer, AnySeedSurvivesOneValueThatOutweighsAllOthers) {
+  const Ratings ratings =
+      ratings_from(changed("train.csv", [](double x) { return std::exp(8 * x); }));
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    mf::Trainer subject(context, ratings.copy(context), {.seed = seed, .history = false});
+    mf::train(subject);
+    EXPECT_LT(subject.evaluate().train_rmse, ratings.summary().deviation) << seed;
+  }
+}
+
 TEST_F(MfTrainer, TinyProblemsWork) {
   for (const int rank : {1, 2048}) {
     const Ratings pair = ratings_from("a b 4.1\n");

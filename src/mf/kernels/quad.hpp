@@ -29,10 +29,15 @@ template <class Scalar>
           __builtin_shufflevector(high01, high23, 2, 3, 10, 11, 6, 7, 14, 15)};
 }
 
+template <class Scalar>
+[[gnu::always_inline]] inline Octet<Scalar> halves_swapped(Octet<Scalar> x) {
+  return __builtin_shufflevector(x, x, 4, 5, 6, 7, 0, 1, 2, 3);
+}
+
 /// Each lane plus its counterpart in the other half.
 template <class Scalar>
 [[gnu::always_inline]] inline Octet<Scalar> halves_added(Octet<Scalar> x) {
-  return x + __builtin_shufflevector(x, x, 4, 5, 6, 7, 0, 1, 2, 3);
+  return x + halves_swapped<Scalar>(x);
 }
 
 /// Eight lanes with the sum of a register's.

@@ -106,14 +106,14 @@ private:
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Move<Scalar> advance_shared(Scalar* record, RowScalars<Scalar> seen,
-                                                          Scalar error) const {
+                                                          Scalar error, Scalar other_errors) const {
     if constexpr (Rule::with_squares) { // its scalars never change
-      return rule.advance(seen, error);
+      return rule.advance(seen, error, other_errors);
     } else {
       Scalar* scalars = record + block.layout.bias;
       const Scalar bias = seen.bias;
       seen.squared_errors = Kokkos::atomic_fetch_add(scalars + 1, error * error);
-      const Move<Scalar> move = rule.advance(seen, error);
+      const Move<Scalar> move = rule.advance(seen, error, other_errors);
       move_shared(scalars, bias, seen.bias, false);
       return move;
     }
@@ -189,9 +189,11 @@ private:
 
       if constexpr (updates) {
         const auto moves = warp.template broadcast<Moves>([&] {
-          return Moves{shares_row ? advance_shared(row, w_scalars, error)
-                                  : rule.advance(w_scalars, error),
-                       advance_shared(column, h_scalars, error)};
+          const Scalar w_errors = w_scalars.errors_per_entry();
+          const Scalar h_errors = h_scalars.errors_per_entry();
+          return Moves{shares_row ? advance_shared(row, w_scalars, error, h_errors)
+                                  : rule.advance(w_scalars, error, h_errors),
+                       advance_shared(column, h_scalars, error, w_errors)};
         });
         warp.each(
             [&](int lane) { apply(held[lane], lane, width, row, column, moves, shares_row); });

@@ -50,7 +50,7 @@ public:
       finish(pending, stride, pending_scalars, moves, rule);
       squares += errors * errors;
       RowScalars<Octet<Scalar>> scalars{stored[0], stored[1], stored[2]};
-      moves = rule.advance(scalars, errors);
+      moves = rule.advance(scalars, errors, halves_swapped<Scalar>(scalars.errors_per_entry()));
       pending_scalars = {scalars.bias, scalars.squared_errors, scalars.inverse_count,
                          Octet<Scalar>{}};
       pending = quad;
@@ -67,13 +67,15 @@ public:
     for (const Item* item = items; item != items + count; ++item) {
       const Scalar error = error_of(*item);
       squares += error * error;
-      const auto advance = [&](Scalar* record) {
-        RowScalars<Scalar> scalars = scalars_of(record, layout_);
-        const Move<Scalar> move = rule.advance(scalars, error);
-        set_scalars(record, layout_, scalars.bias, scalars.squared_errors);
+      const RowScalars<Scalar> w = scalars_of(row(*item), layout_);
+      const RowScalars<Scalar> h = scalars_of(column(*item), layout_);
+      const auto advance = [&](Scalar* record, RowScalars<Scalar> own, RowScalars<Scalar> other) {
+        const Move<Scalar> move = rule.advance(own, error, other.errors_per_entry());
+        set_scalars(record, layout_, own.bias, own.squared_errors);
         return move;
       };
-      apply(item, row(*item), column(*item), advance(row(*item)), advance(column(*item)), rule);
+      apply(item, row(*item), column(*item), advance(row(*item), w, h),
+            advance(column(*item), h, w), rule);
     }
     return squares;
   }

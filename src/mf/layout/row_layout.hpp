@@ -46,6 +46,8 @@ struct RowScalars {
   T bias;
   T squared_errors; ///< of all updates so far
   T inverse_count;  ///< 1 / training entries, or 0 if there are none
+
+  KOKKOS_FORCEINLINE_FUNCTION T errors_per_entry() const { return squared_errors * inverse_count; }
 };
 
 template <class Scalar>

@@ -18,7 +18,8 @@ struct AdaPmRule {
   Scalar lambda;
 
   template <class T>
-  KOKKOS_FORCEINLINE_FUNCTION Move<T> advance(RowScalars<T>& row, T error) const {
+  KOKKOS_FORCEINLINE_FUNCTION Move<T> advance(RowScalars<T>& row, T error,
+                                              T /*other_errors*/) const {
     return {row.inverse_count * (2 * lambda), -2 * error};
   }
 

@@ -8,8 +8,9 @@
 
 // What objectives are made of. Each has an Objective, and a rule with the arithmetic of one update,
 // which the SIMD kernels and the team kernels share. An entry's row and column are treated alike:
-// `advance` moves the scalars of one of them and returns a Move, and `apply` then moves each of its
-// factors. T is the scalar type, or a SIMD vector of it.
+// `advance` moves the scalars of one of them, given the `errors_per_entry` of the other, and
+// returns a Move. `apply` then moves each of its factors. T is the scalar type, or a SIMD vector of
+// it.
 namespace talus::mf {
 
 /// All that code outside the kernels asks about a Method.

@@ -6,7 +6,9 @@ namespace talus::mf {
 
 /// A row with N entries costs lambda (N + 240) |w|^2 + 120 lambda b^2. Its step falls with the
 /// root of all squared errors that it has met, this one included, so that an outlier can push it
-/// no further than `step`. The penalty is applied implicitly, which is stable for any lambda.
+/// no further than `step`. An outlier makes its column's vector long, and the other rows of that
+/// column would then overshoot. So the sum counts as no less than the other's sum for each entry.
+/// The penalty is applied implicitly, which is stable for any lambda.
 template <class Scalar>
 struct RecommenderRule {
   static constexpr Objective objective{.method = Method::recommender,
@@ -25,9 +27,10 @@ struct RecommenderRule {
   Scalar inverse_step = 1 / step;
 
   template <class T>
-  KOKKOS_FORCEINLINE_FUNCTION Move<T> advance(RowScalars<T>& row, T error) const {
+  KOKKOS_FORCEINLINE_FUNCTION Move<T> advance(RowScalars<T>& row, T error, T other_errors) const {
     row.squared_errors += error * error;
-    const T stiffness = square_root(row.squared_errors + 1) * inverse_step;
+    const T errors = row.squared_errors + 1;
+    const T stiffness = square_root(errors > other_errors ? errors : other_errors) * inverse_step;
     const T bias_decay = row.inverse_count * (lambda * bias_prior);
     row.bias += (error - bias_decay * row.bias) / (stiffness * bias_slowness + bias_decay);
     const T rate = 1 / (stiffness + lambda + row.inverse_count * (lambda * factor_prior));
