@@ -18,6 +18,12 @@ target_compile_options(talus_options INTERFACE $<$<AND:$<BOOL:${TALUS_PYTHON}>,$
 # Intel's compiler would otherwise reorder sums, and assume that no value is a NaN.
 target_compile_options(talus_options INTERFACE $<$<CXX_COMPILER_ID:IntelLLVM>:-fp-model=precise>)
 
+# Or each atomic addition is a compare-and-swap loop on an MI250X. Those instructions are safe in the device's own
+# memory, which is where Talus adds.
+if(Kokkos_ENABLE_HIP)
+  target_compile_options(talus_options INTERFACE -munsafe-fp-atomics)
+endif()
+
 get_target_property(kokkos_flags Kokkos::kokkoscore INTERFACE_COMPILE_OPTIONS)
 if(TALUS_NATIVE AND NOT CMAKE_CROSSCOMPILING
    AND NOT "${CMAKE_CXX_FLAGS};${kokkos_flags}" MATCHES "-m(arch|cpu)=")

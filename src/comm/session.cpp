@@ -43,7 +43,7 @@ bool mpi_running() {
 
 // Open MPI and MPICH have these functions if they know of GPUs at all. Cray's has the variable.
 bool mpi_takes_device_memory() {
-#ifdef KOKKOS_ENABLE_IMPL_CUDA_MALLOC_ASYNC
+#if defined(KOKKOS_ENABLE_IMPL_CUDA_MALLOC_ASYNC) || defined(KOKKOS_ENABLE_IMPL_HIP_MALLOC_ASYNC)
   constexpr bool pooled = true; // memory that many libraries cannot take, whatever they report
 #else
   constexpr bool pooled = false;

@@ -47,14 +47,46 @@ int count_chosen(int devices, std::string_view variable, const char* value) {
   return static_cast<int>(chosen.size());
 }
 
+template <class Properties>
+std::string bus_id_of(const Properties& facts) {
+  return fmt::format("{:04x}:{:02x}:{:02x}.0", facts.pciDomainID, facts.pciBusID,
+                     facts.pciDeviceID);
+}
+
 #ifdef KOKKOS_ENABLE_SYCL
-/// Whether Kokkos would consider `device`. If it was built for no architecture, it takes any.
+/// Whether Kokkos would count `device`. If it was built for no architecture, it counts all.
 bool suits_kokkos([[maybe_unused]] const sycl::device& device) {
 #if defined(KOKKOS_ARCH_INTEL_GPU)
   return device.is_gpu() && device.get_backend() == sycl::backend::ext_oneapi_level_zero;
+#elif defined(KOKKOS_IMPL_ARCH_NVIDIA_GPU)
+  return device.is_gpu() && device.get_backend() == sycl::backend::ext_oneapi_cuda;
+#elif defined(KOKKOS_ARCH_AMD_GPU)
+  return device.is_gpu() && device.get_backend() == sycl::backend::ext_oneapi_hip;
 #else
   return true;
 #endif
+}
+
+/// Several platforms may list the same GPU, so only that of the first one counts.
+std::vector<VisibleGpu> best_of(const std::vector<sycl::device>& devices) {
+  const auto gpu =
+      std::ranges::find_if(devices, [](const sycl::device& one) { return one.is_gpu(); });
+  const sycl::device& first = gpu != devices.end() ? *gpu : devices.front();
+  std::vector<VisibleGpu> gpus;
+  for (int number = 0; number < std::ssize(devices); ++number) {
+    const sycl::device& device = devices[number];
+    if (device.get_platform() != first.get_platform() || device.is_gpu() != first.is_gpu())
+      continue;
+    const std::string name = device.get_info<sycl::info::device::name>();
+    if (!device.has(sycl::aspect::fp64))
+      throw no_device("SYCL", name + " has no double precision", "ONEAPI_DEVICE_SELECTOR");
+    gpus.push_back({name,
+                    device.has(sycl::aspect::ext_intel_pci_address)
+                        ? device.get_info<sycl::ext::intel::info::device::pci_address>()
+                        : "",
+                    0, number});
+  }
+  return gpus;
 }
 #endif
 
@@ -76,25 +108,26 @@ std::vector<VisibleGpu> visible_gpus() {
   for (int device = 0; device < count; ++device) {
     cudaDeviceProp facts{};
     require(cudaGetDeviceProperties(&facts, device));
-    gpus.push_back({facts.name,
-                    fmt::format("{:04x}:{:02x}:{:02x}.0", facts.pciDomainID, facts.pciBusID,
-                                facts.pciDeviceID),
-                    10 * facts.major + facts.minor});
+    gpus.push_back({facts.name, bus_id_of(facts), 10 * facts.major + facts.minor, device});
   }
 #elif defined(KOKKOS_ENABLE_HIP)
-  if (const hipError_t status = hipGetDeviceCount(&count); status != hipSuccess || count == 0)
-    throw no_device("HIP", hipGetErrorString(status != hipSuccess ? status : hipErrorNoDevice),
-                    "ROCR_VISIBLE_DEVICES");
+  const auto require = [](hipError_t status) {
+    if (status != hipSuccess)
+      throw no_device("HIP", hipGetErrorString(status), "ROCR_VISIBLE_DEVICES");
+  };
+  require(hipGetDeviceCount(&count));
+  require(count > 0 ? hipSuccess : hipErrorNoDevice);
+  for (int device = 0; device < count; ++device) {
+    hipDeviceProp_t facts{};
+    require(hipGetDeviceProperties(&facts, device));
+    gpus.push_back({facts.name, bus_id_of(facts), 0, device});
+  }
 #elif defined(KOKKOS_ENABLE_SYCL)
   std::vector<sycl::device> devices = sycl::device::get_devices();
   std::erase_if(devices, std::not_fn(suits_kokkos));
   if (devices.empty())
     throw no_device("SYCL", "the runtime lists none", "ONEAPI_DEVICE_SELECTOR");
-  for (const sycl::device& device : devices) // Kokkos may give this rank any of them
-    if (!device.has(sycl::aspect::fp64))
-      throw no_device("SYCL",
-                      device.get_info<sycl::info::device::name>() + " has no double precision",
-                      "ONEAPI_DEVICE_SELECTOR");
+  gpus = best_of(devices);
   count = static_cast<int>(devices.size());
 #endif
   if (!host_backend)

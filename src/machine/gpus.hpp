@@ -12,11 +12,12 @@ namespace talus::machine {
 /// A GPU that the driver lets this process use.
 struct VisibleGpu {
   std::string name;
-  std::string bus_id; ///< as in `Gpu`
-  int capability = 0; ///< 90 for compute capability 9.0
+  std::string bus_id; ///< as in `Gpu`, or empty if the driver does not tell
+  int capability = 0; ///< 90 for NVIDIA's compute capability 9.0
+  int number = 0;     ///< among the devices that Kokkos counts
 };
 
-/// In the driver's order. Empty unless the backend is CUDA: under HIP and SYCL, Kokkos chooses.
+/// In the driver's order. Empty on a host backend. Under SYCL, they are those of one platform.
 /// Throws an Error, on this rank alone, if the backend needs a device and finds none, or not the
 /// one that the environment names.
 std::vector<VisibleGpu> visible_gpus();

@@ -8,12 +8,20 @@ MPI_Comm communicator_from(std::optional<MPI_Fint> handle) {
   return handle ? MPI_Comm_f2c(*handle) : MPI_COMM_SELF;
 }
 
-/// Kokkos is never stopped, since arrays may share its Views for as long as the interpreter lives.
+/// Not a smart pointer, whose destructor would also run in a forked process.
+const Runtime* runtime = nullptr;
+
 std::vector<std::string> start_runtime(std::optional<MPI_Fint> handle, int threads,
                                        double timeout) {
-  static const Runtime* const runtime =
-      new Runtime(communicator_from(handle), {.threads = threads, .timeout_seconds = timeout});
+  if (runtime == nullptr)
+    runtime =
+        new Runtime(communicator_from(handle), {.threads = threads, .timeout_seconds = timeout});
   return runtime->notes();
+}
+
+/// Arrays may share Views for as long as the interpreter lives, so Kokkos stops only after it.
+void stop_runtime_at_exit() {
+  Py_AtExit([] { delete runtime; });
 }
 
 void raise_as(nb::handle type, const std::string& message) {
@@ -48,6 +56,7 @@ NB_MODULE(_core, module) {
   module.def("version", version);
   module.attr("usual_timeout") = RuntimeOptions().timeout_seconds;
   module.def("start_runtime", start_runtime, nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
+  module.def("stop_runtime_at_exit", stop_runtime_at_exit);
   nb::class_<Context>(module, "Context")
       .def_static(
           "of",

@@ -47,7 +47,7 @@ int choose_gpu(const Communicator& node, const machine::Topology& topology, int 
                std::span<const machine::VisibleGpu> gpus) {
   std::string seen;
   for (const machine::VisibleGpu& gpu : gpus)
-    seen += gpu.bus_id;
+    seen += gpu.name + gpu.bus_id;
   const Communicator sharers = node.split(static_cast<int>(hash_text(seen) >> 33));
   std::vector<int> domains = sharers.allgather(topology.domains[domain].id);
   for (int& id : domains) {

@@ -71,7 +71,7 @@ int take_gpu(const Communicator& world, const machine::Topology& topology, int d
         !note.empty())
       notes.push_back(std::move(note));
   });
-  return overruled ? -1 : chosen;
+  return overruled ? -1 : gpus[chosen].number;
 }
 
 } // namespace

@@ -12,10 +12,14 @@
 // That is enough for as many rivals as `Contention` admits.
 namespace talus::mf {
 
-/// A multiprocessor's own cache never learns of the others' writes. Volatile reads go past it.
+/// A multiprocessor's own cache never learns of the others' writes. These reads go past it.
 template <class Scalar>
 KOKKOS_FORCEINLINE_FUNCTION Scalar read_shared(const Scalar* address) {
+#ifdef __HIP_DEVICE_COMPILE__ // where a lane would wait for each volatile read before the next
+  return __hip_atomic_load(address, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+#else
   return *static_cast<const volatile Scalar*>(address);
+#endif
 }
 
 /// Adds the change from `before` to `after`.

@@ -164,6 +164,7 @@ class Engine:
         if self._has_timed_out:  # MPI_Finalize would wait for the silent rank
             sys.stdout.flush()
             sys.modules["mpi4py.MPI"].COMM_WORLD.Abort(1)
+        _core.stop_runtime_at_exit()
 
     def _serve(self) -> None:
         while True:

@@ -120,7 +120,22 @@ class Talus(CMakePackage, CudaPackage, ROCmPackage):
             arguments.append(self.define("CMAKE_CXX_COMPILER", wrapper))
         if self.spec.satisfies("+rocm"):
             arguments.append(self.define("CMAKE_CXX_COMPILER", self.spec["hip"].hipcc))
+        if libraries := self.gpu_transport():
+            # At the end of each link line, since neither CMake nor the GPU's compiler knows of it.
+            arguments.append(self.define("CMAKE_CXX_STANDARD_LIBRARIES", " ".join(libraries)))
         return arguments
+
+    def gpu_transport(self) -> list[str]:
+        """Without this library, Cray's MPICH ends a job that has MPICH_GPU_SUPPORT_ENABLED=1."""
+        if not self.spec.satisfies("^[virtuals=mpi] cray-mpich") or self.spec.satisfies("~cuda ~rocm"):
+            return []
+        flags = self.spec["cray-mpich"].package.gtl_lib
+        if not flags:
+            raise InstallError(
+                "the external cray-mpich must name the GPU, as in `cray-mpich +rocm amdgpu_target=gfx90a`"
+            )
+        # Only MPI calls it, so the linker would otherwise drop it as unused.
+        return [*flags["ldflags"], "-Wl,--no-as-needed", *flags["ldlibs"]]
 
     def test_training(self) -> None:
         """train each kind of model on generated data"""
