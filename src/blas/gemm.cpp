@@ -1,10 +1,10 @@
 #include "blas/gemm.hpp"
 
 #include "blas/back_end.hpp"
+#include "blas/narrow.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/kokkos_compat.hpp"
-#include "core/kokkos/lanes.hpp"
 #include "core/util/range.hpp"
 #include "machine/blas.hpp"
 #include "machine/pinning.hpp"
@@ -25,35 +25,6 @@ void gemm(const ExecutionSpace& space, const char* op_a, const Part<T>& a, const
     }
   call_kernels(
       space, [&](const auto&... on) { KokkosBlas::gemm(on..., op_a, op_b, T{1}, a, b, T{0}, c); });
-}
-
-/// c = a b or c = a^T b, with a warp for each element of c.
-template <class T>
-struct Dots {
-  bool transposed;
-  Part<T> a;
-  Part<T> b;
-  Part<T> c;
-
-  KOKKOS_FUNCTION void operator()(const Warp& warp) const {
-    const int i = warp.index() / c.extent_int(1);
-    const int j = warp.index() % c.extent_int(1);
-    const auto dot = warp.sum<T>([&](int lane) {
-      T part = 0;
-      for (std::size_t k = lane; k < b.extent(0); k += warp.width())
-        part += (transposed ? a(k, i) : a(i, k)) * b(k, j);
-      return part;
-    });
-    warp.once([&] { c(i, j) = dot; });
-  }
-};
-
-/// Whether KokkosKernels would pass over GEMM, even a vendor's, for this op(a) b on a device. Its
-/// kernel for a small a^T b adds atomically, so the sums would change from run to run. On a CPU
-/// device, both that and its GEMV take seconds for a tiny product.
-template <class T>
-bool avoids_gemm(bool transposed, const Matrix<T>& c) {
-  return transposed ? c.size() < 100 : c.extent(1) == 1;
 }
 
 /// Whether each thread can call the BLAS for itself. Kokkos Tools are not made for that.
@@ -98,11 +69,8 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<T>& a,
   if (!can_round(rounding))
     rounding = Rounding::none;
   const bool by_rows = *op_a == 'T';
-  if (!host_backend && *op_b == 'N' && avoids_gemm(by_rows, c)) {
-    for_each_group<Warp>("talus::optim::dots", space, static_cast<std::int64_t>(c.size()),
-                         Dots<T>{by_rows, a, b, c});
-    return;
-  }
+  if (!host_launches && *op_b == 'N' && is_narrow(by_rows, c))
+    return multiply_narrow(space, by_rows, a, b, c);
   const auto units = static_cast<std::int64_t>(c.extent(by_rows ? 0 : 1));
   const int threads = host_threads();
   if (threads == 1 || units < narrowest_part * threads || c.extent(1) == 1 ||

@@ -72,8 +72,11 @@ network::SparseFeatures sparse_on_device(const ExecutionSpace& space, const Spar
                          [](double x) { return static_cast<float>(x); });
   if (!all_finite(elements_of(values)))
     throw Error(fmt::format("{}: a value is too large for single precision", source));
+  std::int64_t longest = 0;
+  for (std::size_t row = 1; row < rows.offsets.size(); ++row)
+    longest = std::max(longest, rows.offsets(row) - rows.offsets(row - 1));
   return {mirrored<MemorySpace>(space, rows.offsets), mirrored<MemorySpace>(space, rows.indices),
-          mirrored<MemorySpace>(space, values)};
+          mirrored<MemorySpace>(space, values), longest};
 }
 
 } // namespace

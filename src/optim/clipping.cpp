@@ -7,7 +7,7 @@
 namespace talus::optim {
 namespace {
 
-constexpr std::int64_t clipping_span = host_backend ? 1024 : 1;
+constexpr std::int64_t clipping_span = host_launches ? 1024 : 1;
 
 /// In double precision, since a gradient that needs clipping may have squares beyond a float's
 /// range.
@@ -16,7 +16,7 @@ struct SumSquares {
   std::int64_t count;
 
   KOKKOS_FUNCTION void operator()(std::int64_t span, double& sum) const {
-    constexpr int lanes = host_backend ? 16 : 1;
+    constexpr int lanes = host_launches ? 16 : 1;
     const std::int64_t end =
         (span + 1) * clipping_span < count ? (span + 1) * clipping_span : count;
     double partial[lanes] = {};

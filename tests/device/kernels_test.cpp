@@ -20,8 +20,7 @@ struct PassAround {
   int* results;
 
   KOKKOS_FUNCTION void operator()(const Warp& warp) const {
-    constexpr int widest = 128;
-    auto* shared = warp.scratch<int>(widest);
+    auto* shared = warp.scratch<int>(widest_warp);
     PerLane<int> own;
     warp.each([&](int lane) { shared[lane] = own[lane] = lane + warp.index(); });
     warp.join();

@@ -237,6 +237,29 @@ TEST_F(Alternating, AStripedSideHasTheLossOfTheDenseMatrixAndTheSameBitsOnAnyRan
   }
 }
 
+TEST_F(Alternating, AGpusPiecesOfLongRowsGiveTheDenseLossAndTheSameBitsOnAnyRanks) {
+  const Context gpu = gpu_shaped(context, MessagePath::staged);
+  const Context alone = gpu_shaped(Context(MPI_COMM_SELF), MessagePath::staged);
+  for (const auto& [users, items] : {std::pair{3720, 40}, std::pair{40, 3720}}) {
+    draw(users, items);
+    const Eigen::ArrayXXi has = (counts.array() > 0).cast<int>();
+    const Eigen::ArrayXi lengths =
+        users < items ? has.rowwise().sum().eval() : has.colwise().sum().transpose().eval();
+    ASSERT_TRUE(lengths.minCoeff() < 1024 && lengths.maxCoeff() > 1024); // so both ways are taken
+    ASSERT_EQ(mf::stripe_length(40, 3720, has.sum(), 64), 0);
+    const mf::Options options = options_for(mf::Method::als, 3);
+    mf::Trainer trainer(gpu, read_ratings(gpu, file), options);
+    const mf::Model model = mf::train(trainer);
+    const double loss = dense_loss(dense(model, mf::Side::rows).leftCols(rank),
+                                   dense(model, mf::Side::columns).leftCols(rank));
+    EXPECT_NEAR(trainer.evaluate().train_loss, loss, 1e-8);
+    mf::Trainer usual(context, read_ratings(context, file), options);
+    mf::train(usual);
+    EXPECT_NEAR(usual.evaluate().train_loss, loss, 1e-8);
+    EXPECT_EQ(mf::train(alone, read_ratings(alone, file), options).checksum(), model.checksum());
+  }
+}
+
 TEST_F(Alternating, TheEigenbasisDiagonalizesAnyGramMatrix) {
   std::mt19937 random(1);
   for (const auto& [rows, size] : {std::pair{0, 3}, {5, 1}, {2, 9}, {200, 70}}) {

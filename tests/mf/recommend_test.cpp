@@ -77,9 +77,16 @@ public:
 };
 
 TEST_F(Recommending, GivesWhatSortingAllPredictionsGives) {
-  for (const auto& [user_count, item_count] :
-       {std::pair{1, 3}, std::pair{1100, 40}, std::pair{9, 2100}}) {
-    const mf::Model model = make_model(user_count, item_count);
+  const Context usual = context;
+  const Context gpu = gpu_shaped(context, MessagePath::staged);
+  for (const auto& [user_count, item_count, on] : {std::tuple{1, 3, usual},
+                                                   {1100, 40, usual},
+                                                   {9, 2100, usual},
+                                                   {8300, 7, gpu},
+                                                   {19, 2100, gpu}}) {
+    auto made = std::make_shared<mf::ModelData>(data_of(make_model(user_count, item_count)));
+    made->context = on;
+    const mf::Model model(made);
     std::set<std::pair<int, int>> seen;
     std::string text = "stranger,0,1\n0,novelty,1\n";
     for (int user = 0; user < user_count; ++user)

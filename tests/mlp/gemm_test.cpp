@@ -1,4 +1,5 @@
 #include "blas/gemm.hpp"
+#include "blas/narrow.hpp"
 #include "core/kokkos/allocate.hpp"
 #include "support/fixtures.hpp"
 
@@ -46,16 +47,29 @@ TEST(Gemm, EveryShapeOfALayerGivesEigensProduct) {
       }
 }
 
+TEST(Gemm, NarrowProductsOfAnyDepthAreEigens) {
+  std::mt19937 random(1);
+  const auto draw = [&] { return static_cast<float>(random() % 9) - 4; };
+  for (const int depth : {1, 64, 65, 4097, 300'000})
+    for (const bool transposed : {false, true}) {
+      const Dense a = Dense::NullaryExpr(7, depth, draw);
+      const Dense b = Dense::NullaryExpr(depth, transposed ? 3 : 1, draw);
+      Dense c = Dense::Ones(a.rows(), b.cols());
+      const Matrix<float> device = on_device(c);
+      blas::multiply_narrow(ExecutionSpace(), transposed,
+                            on_device(transposed ? Dense(a.transpose()) : a), on_device(b), device);
+      Kokkos::deep_copy(HostMatrix<float>(c.data(), c.rows(), c.cols()), device);
+      EXPECT_TRUE(c == a.lazyProduct(b)) << depth << ' ' << transposed;
+    }
+}
+
 // With 8 bits of precision, 1 + 3/256 lies halfway between two numbers, of which 1 + 4/256 is even.
 TEST(Gemm, Bf16RoundsTheFactorsWhereTheMachineHasIt) {
   const Dense a = Dense::Constant(128, 64, 1 + 3.0F / 256);
   const Dense c = product("N", a, "T", Dense::Ones(64, 256), blas::Rounding::bf16);
   const bool rounds = blas::can_round(blas::Rounding::bf16);
   EXPECT_EQ(c.minCoeff(), c.maxCoeff());
-  if (host_backend)
-    EXPECT_EQ(c(0, 0), rounds ? 65 : 64.75);
-  else
-    EXPECT_NEAR(c(0, 0), 64.875, 0.125); // a vendor's library may do either
+  EXPECT_EQ(c(0, 0), rounds ? 65 : 64.75);
 }
 
 } // namespace

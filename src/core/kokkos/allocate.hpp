@@ -15,6 +15,13 @@ namespace talus {
 /// Whether kernels run on the host's own cores, and host code may therefore touch their Views.
 inline constexpr bool host_backend = std::is_same_v<MemorySpace, Kokkos::HostSpace>;
 
+/// Whether launches are cut for a CPU. The build of `tests/shapes` cuts them for a GPU even there.
+#ifdef TALUS_PLAYS_GPU
+inline constexpr bool host_launches = false;
+#else
+inline constexpr bool host_launches = host_backend;
+#endif
+
 template <class View>
 void advise_pages(const View& view) {
   if constexpr (std::is_same_v<typename View::memory_space, Kokkos::HostSpace>)

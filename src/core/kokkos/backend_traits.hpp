@@ -16,7 +16,7 @@ enum class MessagePath : std::uint8_t {
 /// How work is laid on the hardware. Tests choose a GPU's shape on a CPU too.
 struct detail::BackendTraits {
   /// Whether vector lanes share a row, which otherwise has a thread to itself.
-  bool teams = !host_backend;
+  bool teams = !host_launches;
   MessagePath messages = host_backend ? MessagePath::host : MessagePath::staged;
   /// A second queue, whose copies and kernels run beside those of the context's own.
   ExecutionSpace side = {};

@@ -13,6 +13,9 @@ using Team = TeamPolicy::member_type;
 /// The width of NVIDIA's warps, and the one that a CPU plays.
 inline constexpr int usual_lanes = 32;
 
+/// The most that any device has.
+inline constexpr int widest_warp = 128;
+
 /// Whether a kernel gets the lanes that it asks for, and the groups of one warp may go separate
 /// ways. Elsewhere a group is a whole warp, whose width the device's compiler may choose.
 #ifdef KOKKOS_ENABLE_CUDA
@@ -31,7 +34,7 @@ private:
   T values_[host_backend ? usual_lanes : 1] = {};
 };
 
-/// A group of `width()` lanes, which is `Asked` where that can be had. A team is one warp.
+/// A group of `width()` lanes, which is `Asked` where that can be had.
 ///
 /// Code outside the members below runs in all lanes alike. Kokkos promises no order among the
 /// lanes' memory accesses, so a lane may count on another's writes only after `join`.
@@ -46,14 +49,17 @@ public:
 
   /// About how many the device can hold at once.
   static int resident(const ExecutionSpace& space) {
-    return host_backend ? space.concurrency() : space.concurrency() / most_lanes();
+    constexpr int lanes_of_h100 = 132 * 2048;
+    if (host_launches)
+      return space.concurrency();
+    return (host_backend ? lanes_of_h100 : space.concurrency()) / most_lanes();
   }
 
   KOKKOS_FORCEINLINE_FUNCTION explicit LaneGroup(const Team& team) : team_(team) {
     if constexpr (!lanes_as_asked) { // Kokkos does not tell, so each lane counts itself once
-      constexpr int widest = 128;
       Kokkos::parallel_reduce(
-          Kokkos::ThreadVectorRange(team, int{widest}), [](int, int& count) { count = 1; }, width_);
+          Kokkos::ThreadVectorRange(team, int{widest_warp}), [](int, int& count) { count = 1; },
+          width_);
     }
   }
 
@@ -92,18 +98,24 @@ public:
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void join() const {
-    static_assert(per_team == 1, "the barrier is the whole team's");
+    static_assert(Asked == usual_lanes, "the barrier is the whole warp's");
+#ifdef __CUDA_ARCH__
+    __syncwarp();
+#else
     team_.team_barrier();
+#endif
   }
 
-  /// `count` values, which belong to the whole team.
+  /// `count` values, which belong to this group.
   template <class T>
   KOKKOS_FORCEINLINE_FUNCTION T* scratch(std::size_t count) const {
-    return static_cast<T*>(team_.team_shmem().get_shmem(count * sizeof(T)));
+    return static_cast<T*>(team_.thread_scratch(0).get_shmem(count * sizeof(T)));
   }
 
 private:
-  static constexpr int per_team = lanes_as_asked && !host_backend ? usual_lanes / Asked : 1;
+  /// NVIDIA's multiprocessors hold twice as many warps as teams, so a team there has four warps.
+  /// Elsewhere it has one, whose barrier is then the team's.
+  static constexpr int per_team = lanes_as_asked && !host_backend ? 4 * usual_lanes / Asked : 1;
 
   static int most_lanes() {
     static const int lanes = lanes_as_asked ? Asked : TeamPolicy::vector_length_max();
@@ -132,7 +144,7 @@ template <class Group, class Body>
 void for_each_group(const std::string& label, const ExecutionSpace& space, std::int64_t groups,
                     const Body& body, int scratch_bytes = 0) {
   TeamPolicy policy = Group::policy(space, groups);
-  policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes));
+  policy.set_scratch_size(0, Kokkos::PerThread(scratch_bytes));
   Kokkos::parallel_for(label, policy, InGroups<Group, Body>{body, groups});
 }
 

@@ -42,12 +42,12 @@ template <class Body>
 void for_each_span(const std::string& label, const ExecutionSpace& space, std::int64_t count,
                    HostGrain grain, const Body& body) {
   KOKKOS_EXPECTS(count >= 0 && grain.span_length > 0);
-  const std::int64_t length = host_backend ? grain.span_length : 1;
+  const std::int64_t length = host_launches ? grain.span_length : 1;
   const std::int64_t spans = divide_up(count, length);
-  const std::conditional_t<host_backend, HostSpanOfWork<Body>, SpanOfWork<Body>> work{
+  const std::conditional_t<host_launches, HostSpanOfWork<Body>, SpanOfWork<Body>> work{
       SpanOfWork<Body>{body, count, length}};
   Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>> policy(space, 0, spans);
-  if constexpr (host_backend) {
+  if constexpr (host_launches) {
     if (spans <= 1 || !worth_threads(count * grain.item_cost)) {
       for (std::int64_t span = 0; span < spans; ++span)
         work(span);

@@ -13,7 +13,7 @@ constexpr std::int64_t span_length = 8192;
 template <class Body>
 void for_all(const char* label, const ExecutionSpace& space, std::size_t size, const Body& body) {
   const auto count = static_cast<std::int64_t>(size);
-  if (host_backend && count <= span_length)
+  if (host_launches && count <= span_length)
     body(0, count);
   else
     for_each_span(label, space, count, {span_length}, body);
@@ -98,7 +98,7 @@ struct DotOfSpan {
 template <class Update, class Result>
 void reduce(const ExecutionSpace& space, std::size_t size, const Dot<Update>& dot,
             Result&& result) {
-  if constexpr (host_backend) {
+  if constexpr (host_launches) {
     std::vector<double> sums(size / span_length + 1);
     for_all("talus::core::dot", space, size, DotOfSpan<Update>{dot, sums.data()});
     if (sums.size() > 1)

@@ -96,8 +96,8 @@ class SoftmaxGradient {
 public:
   SoftmaxGradient(const Context& context, const Dataset& data, int classes)
       : context_(context), softmax_(context, data, data.columns(), classes),
-        ones_(allocate<Matrix<double>>(context.space(), "talus::logreg::ones", 1,
-                                       softmax_.batch_from(0).size())) {
+        ones_(allocate<Matrix<double>>(context.space(), "talus::logreg::ones",
+                                       softmax_.batch_from(0).size(), 1)) {
     Kokkos::deep_copy(context.space(), ones_, 1.0);
     const auto* sparse = std::get_if<SparseRows>(&data.features);
     for (std::int64_t row = 0; row < data.rows() || batches_.empty();
@@ -131,7 +131,7 @@ public:
       else
         blas::multiply(context_.space(), "T", dense_part(softmax_.rows(), rows), "N", slopes,
                        by_weights);
-      blas::multiply(context_.space(), "N", Matrix<double>(ones_.data(), 1, rows.size()), "N",
+      blas::multiply(context_.space(), "T", Matrix<double>(ones_.data(), rows.size(), 1), "N",
                      slopes, Matrix<double>(result + columns * classes, 1, classes));
       if (rows.begin > 0)
         combine(context_.space(), sum_, 1, sum_, 1, term_);

@@ -133,7 +133,7 @@ private:
   /// more than it writes.
   std::int64_t groups() const {
     constexpr std::int64_t least_rows = 16;
-    const int resident = Sums::Group::resident(space_) / (host_backend ? 1 : 4);
+    const int resident = Sums::Group::resident(space_) / (host_launches ? 1 : 4);
     return std::clamp<std::int64_t>(rows_.count / least_rows, 1, resident);
   }
 

@@ -1,5 +1,6 @@
 #include "logreg/training/whitening.hpp"
 
+#include "core/kokkos/lanes.hpp"
 #include "core/kokkos/spans.hpp"
 
 #include <Eigen/Cholesky>
@@ -27,7 +28,7 @@ struct MoveChosen {
   }
 };
 
-/// Some rows of a triangle, which is stored by columns, times each block's vector.
+/// For a CPU: some rows of a triangle, which is stored by columns, times each block's vector.
 struct TriangleTimes {
   const double* triangle;
   bool is_lower;
@@ -36,7 +37,7 @@ struct TriangleTimes {
   const double* from;
   double* to;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+  [[maybe_unused]] KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
     for (std::int64_t block = 0; block < blocks; ++block) {
       double* __restrict sums = to + block * size;
       for (std::int64_t i = begin; i < end; ++i)
@@ -47,6 +48,25 @@ struct TriangleTimes {
           sums[i] += triangle[k * size + i] * factor;
       }
     }
+  }
+};
+
+/// For a GPU: a warp for each row of a matrix, which is stored by rows, and each block's vector.
+struct RowTimes {
+  const double* matrix;
+  std::int64_t size;
+  const double* from;
+  double* to;
+
+  KOKKOS_FUNCTION void operator()(const Warp& warp) const {
+    const std::int64_t row = warp.index() % size;
+    const auto sum = warp.sum<double>([&](int lane) {
+      double part = 0;
+      for (std::int64_t k = lane; k < size; k += warp.width())
+        part += matrix[row * size + k] * from[warp.index() - row + k];
+      return part;
+    });
+    warp.once([&] { to[warp.index()] = sum; });
   }
 };
 
@@ -85,14 +105,19 @@ void Whitening::solve_in(const Vector<double>& point) const {
     for_each_span("talus::logreg::whiten", space_, blocks * size, {4096, 1},
                   MoveChosen{places_, block_length_, point.data(), gathered_.data(), gathers});
   };
-  const HostGrain grain{64, size * blocks / 16 + 1};
+  const auto multiply = [&](bool is_lower, const Vector<double>& from, const Vector<double>& to) {
+    if constexpr (host_launches)
+      for_each_span("talus::logreg::whiten", space_, size, {64, size * blocks / 16 + 1},
+                    TriangleTimes{(is_lower ? triangle_ : transpose_).data(), is_lower, size,
+                                  blocks, from.data(), to.data()});
+    else
+      for_each_group<Warp>(
+          "talus::logreg::whiten", space_, blocks * size,
+          RowTimes{(is_lower ? transpose_ : triangle_).data(), size, from.data(), to.data()});
+  };
   move(true);
-  for_each_span(
-      "talus::logreg::whiten", space_, size, grain,
-      TriangleTimes{triangle_.data(), true, size, blocks, gathered_.data(), halfway_.data()});
-  for_each_span(
-      "talus::logreg::whiten", space_, size, grain,
-      TriangleTimes{transpose_.data(), false, size, blocks, halfway_.data(), gathered_.data()});
+  multiply(true, gathered_, halfway_);
+  multiply(false, halfway_, gathered_);
   move(false);
 }
 

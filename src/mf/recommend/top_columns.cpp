@@ -2,8 +2,8 @@
 
 #include "blas/gemm.hpp"
 #include "core/kokkos/backend_traits.hpp"
+#include "core/kokkos/host_threads.hpp"
 #include "core/kokkos/profiling.hpp"
-#include "core/kokkos/sort.hpp"
 #include "core/util/require.hpp"
 #include "mf/recommend/pruned_search.hpp"
 
@@ -40,61 +40,6 @@ SearchVectors to_backend(const ExecutionSpace& space, std::vector<double> record
           longest};
 }
 
-/// Offers the columns of a tile to each query's heap of the best so far.
-struct PickBest {
-  SearchVectors asking;
-  SearchVectors tile;
-  std::int64_t first_column;
-  const float* rough_scores;
-  const std::int64_t* first_excluded;
-  const io::Index* excluded;
-  ScoredColumn* heaps;
-  std::int64_t top;
-  const char* allowed; ///< may be null
-  const std::int64_t* first_added;
-  const Link* added; ///< by the neighbours
-
-  KOKKOS_FUNCTION bool is_excluded(std::int64_t query, io::Index column) const {
-    const std::int64_t end = first_excluded[query + 1];
-    const std::int64_t at = partition_point(first_excluded[query], end,
-                                            [&](std::int64_t i) { return excluded[i] < column; });
-    return at < end && excluded[at] == column;
-  }
-
-  KOKKOS_FUNCTION void operator()(std::int64_t query, std::int64_t /*end*/) const {
-    const std::int64_t count = tile.rough.extent_int(0);
-    const std::int64_t width = tile.rough.extent_int(1);
-    const double* own = asking.exact.data() + query * width;
-    const float* rough = rough_scores + query * count;
-    ScoredColumn* heap = heaps + query * top;
-    const double slack = rounding_bound(width, norm_of(own, width), tile.longest);
-    const auto offer = [&](std::int64_t j, double more) {
-      const auto column = static_cast<io::Index>(first_column + j);
-      if ((allowed != nullptr && allowed[column] == 0) || is_excluded(query, column))
-        return;
-      const ScoredColumn candidate{dot_of(own, tile.exact.data() + j * width, width) + more,
-                                   column};
-      if (ranks_higher(candidate, *heap)) // never for a NaN
-        replace_worst(heap, top, candidate);
-    };
-    const std::int64_t end = first_added[query + 1];
-    std::int64_t at = partition_point(
-        first_added[query], end, [&](std::int64_t i) { return added[i].column < first_column; });
-    for (std::int64_t j = 0; j < count; ++j) {
-      const std::int64_t next = at < end ? added[at].column - first_column : count;
-      for (double bar = heap->score - slack; j < next && j < count; ++j)
-        if (!(rough[j] < bar)) {
-          offer(j, 0);
-          bar = heap->score - slack;
-        }
-      if (j == count)
-        break;
-      if (const double more = added[at++].weight; !(rough[j] + slack + more < heap->score))
-        offer(j, more);
-    }
-  }
-};
-
 /// The scores of the neighbours that are not 0, for each query. Returns where those of each start.
 std::vector<std::int64_t> list_scores(const NeighborScores* neighbors, std::int64_t queries,
                                       std::int64_t items, std::vector<Link>& all) {
@@ -117,8 +62,13 @@ std::vector<std::int64_t> list_scores(const NeighborScores* neighbors, std::int6
   return starts;
 }
 
-std::int64_t queries_in_batch(const ModelData& model, int top) {
+std::int64_t tile_length_for(const ModelData& model, int top) {
   return std::clamp<std::int64_t>(tile_values / std::max(top, model.rank + 1), 1, longest_tile);
+}
+
+/// A GPU needs a query for each of its warps.
+std::int64_t queries_in_batch(const ModelData& model, int top) {
+  return tile_length_for(model, top) * (traits_of(model.context).teams ? 8 : 1);
 }
 
 } // namespace
@@ -140,7 +90,7 @@ ColumnSearch::ColumnSearch(const ModelData& model, Likeness likeness, std::int64
     : model_(model), cosine_(likeness == Likeness::cosine),
       is_direct_(!cosine_ && model.context.size() == 1 &&
                  (queries <= 8 || (with_neighbors && !traits_of(model.context).teams))),
-      allowed_(std::move(allowed)), tile_length_(queries_in_batch(model, 1)) {
+      allowed_(std::move(allowed)), tile_length_(tile_length_for(model, 1)) {
   if (is_direct_)
     return;
   if (!allowed_.empty())
@@ -190,10 +140,9 @@ std::vector<ScoredColumn> ColumnSearch::search_tiles(std::vector<double> records
     const SearchVectors tile = n < std::ssize(kept_) ? kept_[n] : fetch_tile(n, count > 0);
     blas::multiply(space, "N", asking.rough, "T", tile.rough,
                    Matrix<float>(scores.data(), count, tile.rough.extent(0)));
-    for_each_span("talus::mf::pick_best", space, count, {1, tile_length_},
-                  PickBest{asking, tile, n * tile_length_, scores.data(), starts.data(),
-                           barred.data(), heaps.data(), length, device_allowed_.data(),
-                           first_added.data(), added.data()});
+    pick_best(model_.context,
+              {asking, tile, n * tile_length_, scores.data(), starts.data(), barred.data(),
+               heaps.data(), length, device_allowed_.data(), first_added.data(), added.data()});
   }
   return copy_to_host(space, heaps);
 }

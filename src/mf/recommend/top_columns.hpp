@@ -1,7 +1,6 @@
 #pragma once
 
-#include "mf/recommend/best_columns.hpp"
-#include "mf/recommend/neighbor_scores.hpp"
+#include "mf/recommend/pick_best.hpp"
 
 namespace talus::mf {
 
@@ -14,13 +13,6 @@ enum class Likeness : std::uint8_t {
 /// Collective.
 void in_batches(const ModelData& model, std::int64_t count, int top,
                 const std::function<void(Range)>& visit);
-
-/// Records in the backend's memory, whose dot products are the scores.
-struct SearchVectors {
-  Vector<const double> exact;
-  Matrix<float> rough;
-  double longest = 0; ///< of their norms
-};
 
 /// Finds the best columns for one batch of queries after another. Every member is collective.
 ///

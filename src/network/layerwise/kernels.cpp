@@ -95,9 +95,10 @@ struct LossOfRow {
 
 /// Each bias's sum has one owner and a fixed order.
 struct Deactivate {
-  /// A team takes 32 columns, and cuts the rows into so many bands.
-  static constexpr int bands = 16;
-  static constexpr std::size_t scratch_bytes = sizeof(float) * bands * usual_lanes;
+  /// A team takes the columns of one sector of memory, and cuts the rows into bands.
+  static constexpr int columns = 8;
+  static constexpr int bands = 32;
+  static constexpr std::size_t scratch_bytes = sizeof(float) * bands * columns;
 
   const float* slopes;
   float* deltas;
@@ -122,21 +123,21 @@ struct Deactivate {
 
   KOKKOS_FUNCTION void operator()(const Team& team) const {
     auto* sums = static_cast<float*>(team.team_shmem().get_shmem(std::size_t{scratch_bytes}));
-    const std::int64_t first = std::int64_t{team.league_rank()} * usual_lanes;
-    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, bands * usual_lanes), [&](int part) {
-      const std::int64_t column = first + part % usual_lanes;
+    const std::int64_t first = std::int64_t{team.league_rank()} * columns;
+    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, bands * columns), [&](int part) {
+      const std::int64_t column = first + part % columns;
       float sum = 0;
-      for (std::int64_t row = part / usual_lanes; column < width && row < rows; row += bands) {
+      for (std::int64_t row = part / columns; column < width && row < rows; row += bands) {
         const std::int64_t element = row * width + column;
         sum += deltas[element] = at(element, deltas[element]);
       }
       sums[part] = sum;
     });
     team.team_barrier();
-    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, int{usual_lanes}), [&](int offset) {
+    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, int{columns}), [&](int offset) {
       float sum = 0;
       for (int band = 0; band < bands; ++band)
-        sum += sums[band * usual_lanes + offset];
+        sum += sums[band * columns + offset];
       if (first + offset < width)
         bias_gradient[first + offset] = sum;
     });
@@ -197,8 +198,9 @@ void deactivate(const Backend& backend, const float* slopes, const Matrix<float>
       for_each_span(label, backend.space, kernel.width, {host_columns, kernel.rows}, kernel);
       return;
     }
-  TeamPolicy policy(backend.space, static_cast<int>(divide_up(kernel.width, usual_lanes)),
-                    host_backend ? 1 : Deactivate::bands, host_backend ? 1 : usual_lanes);
+  TeamPolicy policy(backend.space, static_cast<int>(divide_up(kernel.width, Deactivate::columns)),
+                    host_backend ? 1 : Deactivate::bands * Deactivate::columns / usual_lanes,
+                    host_backend ? 1 : usual_lanes);
   policy.set_scratch_size(0, Kokkos::PerTeam(Deactivate::scratch_bytes));
   Kokkos::parallel_for(label, policy, kernel);
 }

@@ -169,8 +169,8 @@ void Layerwise::parameter_gradient_of(int n) const {
     return;
   const Matrix<float> gradient = weights_in(parameters_.gradient(node.layer), node);
   if (node.source == input_value && sparse_)
-    sparse_->weight_gradient(backend_.space, deltas(n + 1),
-                             Matrix<float>(bias_gradient, 1, node.units), gradient);
+    sparse_gradient_(backend_, *sparse_, deltas(n + 1), Matrix<float>(bias_gradient, 1, node.units),
+                     gradient);
   else
     multiply_into(gradient, plans_[n].adds, "T", deltas(n + 1), values(node.source));
 }

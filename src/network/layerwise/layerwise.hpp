@@ -2,7 +2,7 @@
 
 #include "blas/gemm.hpp"
 #include "network/layerwise/elementwise.hpp"
-#include "network/layerwise/sparse_input.hpp"
+#include "network/layerwise/sparse_gradient.hpp"
 #include "network/parts/loss.hpp"
 #include "network/parts/parameters.hpp"
 
@@ -66,6 +66,7 @@ private:
   std::int64_t rows_ = 0;
   bool trains_ = false;
   std::optional<SparseInput> sparse_;
+  mutable SparseGradient sparse_gradient_; // which has only scratch memory
   Dropout dropout_;
   blas::Rounding rounding_ = blas::Rounding::none;
   Vector<std::int64_t> samples_;

@@ -11,7 +11,7 @@ namespace talus::network {
 /// Where kernels run, and whether they have a GPU's shape.
 struct Backend {
   ExecutionSpace space;
-  bool teams = !host_backend;
+  bool teams = !host_launches;
 };
 
 /// Consecutive layers whose parameters lie end to end, as do their gradients, so that one

@@ -317,6 +317,8 @@ private:
     Problem problem{{},     records_[side].data(), records_[other_than(side)].data(),
                     width_, values.data(),         objective_.implicit,
                     steps,  losses_[side].data(),  (is_test ? unused : penalties_[side]).data()};
+    if (entries == nullptr || traits_of(context_).teams)
+      problem.largest_other = largest_element(context_, own(other_than(side)));
     if (entries == nullptr)
       return striped_->solve(*kernels_, problem);
     problem.entries = entries->rows();

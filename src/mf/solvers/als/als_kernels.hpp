@@ -34,7 +34,7 @@ public:
 template <class Scalar>
 std::unique_ptr<AlsKernels<Scalar>> make_simd_als_kernels();
 
-/// A warp for each row.
+/// A warp for each row, or for each piece of a long one.
 template <class Scalar>
 std::unique_ptr<AlsKernels<Scalar>> make_team_als_kernels(const ExecutionSpace& space);
 

@@ -10,6 +10,10 @@ template <class Scalar>
 struct CompressedRows {
   const std::int64_t* starts = nullptr;
   const Cell<Scalar>* cells = nullptr;
+  std::int64_t cell_count = 0;
+  // Of all ranks.
+  std::int64_t longest_row = 0;
+  double largest_value = 0; ///< in size
 };
 
 /// The least-squares problem of each row, while the other side is fixed. With y the records that a
@@ -45,6 +49,7 @@ struct RowProblem {
   int steps;                  ///< of conjugate gradients; with none, it only measures
   double* losses;             ///< for each row, all but its penalty
   double* penalties;
+  double largest_other = 0; ///< the largest element of `others` on any rank, for a StripedProblem
 
   /// What conjugate gradients keep between steps, beside the `work_records`.
   struct Progress {

@@ -68,6 +68,14 @@ HostRows<Scalar> HostRows<Scalar>::of(io::EntryList entries, Range rows, const P
 }
 
 template <class Scalar>
+double HostRows<Scalar>::largest_value() const {
+  Scalar largest = 0;
+  for (const Cell<Scalar>& cell : elements_of(cells))
+    largest = std::max(largest, std::abs(cell.value));
+  return largest;
+}
+
+template <class Scalar>
 SideEntries<Scalar>::SideEntries(const Context& context, io::EntryList entries, BlockShare side,
                                  BlockShare other, int width, const Prepare& prepare)
     : context_(context), other_(other) {
@@ -77,6 +85,10 @@ SideEntries<Scalar>::SideEntries(const Context& context, io::EntryList entries, 
   HostRows<Scalar> rows;
   comm.agree([&] { rows = HostRows<Scalar>::of(std::move(entries), side.own(), prepare); });
   repeats_ = rows.repeats;
+  for (std::size_t row = 1; row < rows.starts.size(); ++row)
+    longest_row_ = std::max(longest_row_, rows.starts[row] - rows.starts[row - 1]);
+  longest_row_ = comm.max(longest_row_);
+  largest_value_ = comm.max(rows.largest_value());
   plan_batches(rows.starts, elements_of(rows.cells), width);
   comm.agree([&] {
     starts_ = copy_to_device(context.space(), "talus::mf::starts", rows.starts);

@@ -52,6 +52,9 @@ struct HostRows {
   /// The `entries` must be in the `rows`.
   static HostRows of(io::EntryList entries, Range rows, const Prepare& prepare);
 
+  /// In size.
+  double largest_value() const;
+
   std::vector<std::int64_t> starts;
   HostVector<Cell<Scalar>> cells;
   std::int64_t repeats = 0;
@@ -69,7 +72,9 @@ public:
   SideEntries(const Context& context, io::EntryList entries, BlockShare side, BlockShare other,
               int width, const Prepare& prepare);
 
-  CompressedRows<Scalar> rows() const { return {starts_.data(), cells_.data()}; }
+  CompressedRows<Scalar> rows() const {
+    return {starts_.data(), cells_.data(), std::ssize(cells_), longest_row_, largest_value_};
+  }
   /// Of each of this rank's records.
   std::vector<std::int64_t> cell_counts() const;
   std::int64_t repeats() const { return repeats_; }
@@ -96,6 +101,8 @@ private:
   bool copies_all_ = false;
   Vector<const std::int64_t> starts_;
   Vector<const Cell<Scalar>> cells_;
+  std::int64_t longest_row_ = 0;
+  double largest_value_ = 0;
   std::vector<Batch> batches_;
   std::int64_t repeats_ = 0;
   std::int64_t most_ghosts_ = 0;

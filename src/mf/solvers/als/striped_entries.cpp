@@ -2,7 +2,6 @@
 
 #include "comm/slices.hpp"
 #include "core/util/timer.hpp"
-#include "mf/solvers/als/ordered_sums.hpp"
 
 namespace talus::mf {
 
@@ -28,10 +27,9 @@ StripedEntries<Scalar>::StripedEntries(const Context& context, io::EntryList ent
   comm.agree([&] {
     const auto rows = HostRows<Scalar>::of(std::move(entries), {0, side.records()}, prepare);
     const auto first = static_cast<io::Index>(other.own().begin);
-    for (Cell<Scalar>& cell : elements_of(rows.cells)) {
+    for (Cell<Scalar>& cell : elements_of(rows.cells))
       cell.column -= first;
-      largest_value_ = std::max<double>(largest_value_, std::abs(cell.value));
-    }
+    largest_value_ = rows.largest_value();
     for (std::size_t row = 0; row < counts.size(); ++row)
       counts[row] = rows.starts[row + 1] - rows.starts[row];
     repeats_ = rows.repeats;
@@ -94,8 +92,6 @@ double StripedEntries<Scalar>::solve(AlsKernels<Scalar>& kernels,
   const Range own = side_.own();
   const auto own_records = duplicate<Kokkos::HostSpace>(
       space, "talus::mf::records", Matrix<Scalar>(problem.records, own.size(), width));
-  const double largest_other = largest_element(
-      context_, Matrix<Scalar>(const_cast<Scalar*>(problem.others), other_.own().size(), width));
   double seconds = 0;
   for (Range batch; batch.end < side_.records();) {
     batch = {batch.end, std::min(batch.end + batch_elements / width, side_.records())};
@@ -106,13 +102,14 @@ double StripedEntries<Scalar>::solve(AlsKernels<Scalar>& kernels,
     const auto losses = allocate<Vector<double>>(space, "talus::mf::losses", batch.size());
     const auto penalties = allocate<Vector<double>>(space, "talus::mf::penalties", batch.size());
     RowProblem<Scalar> rows = problem;
-    rows.entries = {starts_.data() + batch.begin, cells_.data()};
+    rows.entries = {starts_.data() + batch.begin, cells_.data(), std::ssize(cells_), 0,
+                    largest_value_};
     rows.records = records.data();
     rows.losses = losses.data();
     rows.penalties = penalties.data();
     seconds += solve_batch(kernels,
                            {rows, 0, other_.block_rows(), cell_counts_.data() + batch.begin,
-                            largest_value_, largest_other, nullptr, nullptr, nullptr},
+                            nullptr, nullptr, nullptr},
                            batch.size());
 
     const Range kept{std::max(batch.begin, own.begin), std::min(batch.end, own.end)};
