@@ -39,6 +39,7 @@ void add_subcommands(Command& program) {
   add_bench_mf(bench);
   add_bench_logreg(bench);
   add_bench_mlp(bench);
+  add_bench_kernels(bench);
   add_bench_network(bench);
   add_bench_allreduce(bench);
   add_bench_stragglers(bench);

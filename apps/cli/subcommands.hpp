@@ -22,6 +22,7 @@ void add_mlp_export(Command& parent);
 void add_bench_mf(Command& parent);
 void add_bench_logreg(Command& parent);
 void add_bench_mlp(Command& parent);
+void add_bench_kernels(Command& parent);
 void add_bench_network(Command& parent);
 void add_bench_allreduce(Command& parent);
 void add_bench_peak(Command& parent); ///< in CPU builds

@@ -6,6 +6,7 @@ from typing import Any
 
 import in_pytorch
 import torch
+from kernels_in_pytorch import KERNELS
 from timing import DEFAULT_TALUS, print_table, run
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -30,6 +31,17 @@ def main() -> None:
     logreg = bench(args.talus, "logreg", "--rows", samples)
     mlp = bench(args.talus, "mlp", "--batch-per-rank", batch, "--iterations", iterations)
     updates = in_pytorch.updates(DEVICE, rows, columns, entries // 100)
+    percent = 1 if args.small else 100
+    kernels = bench(args.talus, "kernels", "--percent", percent)
+    kernel_rows = [
+        [
+            f"ms for {name}",
+            f"{kernels[f'{name}_seconds'] * 1e3:.3g}",
+            f"{in_pytorch.median_seconds(DEVICE, prepare(DEVICE, percent / 100), 5) * 1e3:.3g}",
+            "",
+        ]
+        for name, prepare in KERNELS.items()
+    ]
     print_table(
         [
             f"PyTorch on {torch.cuda.get_device_name() if DEVICE == 'cuda' else 'the CPU'}",
@@ -56,6 +68,7 @@ def main() -> None:
                 f"{in_pytorch.reference_network_seconds(DEVICE, batch, iterations) * 1e3:.3g}",
                 f"{mlp['gflops'] / mlp['gemm_gflops']:.0%} of a bare SGEMM",
             ],
+            *kernel_rows,
         ],
     )
 
