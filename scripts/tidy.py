@@ -43,7 +43,8 @@ def commands(build: str) -> list[dict[str, str]]:
 def sources() -> Iterator[tuple[Path, list[str]]]:
     """Each file that is compiled, by itself or within a unit of CMake's, and its command."""
     simulator = [e for e in commands("build-simulation") if "/apps/simulation/" in e["file"]]
-    for entry in commands("build") + simulator:
+    shapes = [e for e in commands("build-shapes") if "/tests/shapes/" in e["file"]]
+    for entry in commands("build") + simulator + shapes:
         file, words = Path(entry["file"]), shlex.split(entry["command"])
         united = re.findall(r'#include "(.*)"', file.read_text()) if file.parent.name == "Unity" else [file]
         ours = [Path(source) for source in united if Path(source).is_relative_to(ROOT)]  # and not nanobind's

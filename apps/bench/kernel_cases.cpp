@@ -90,7 +90,10 @@ std::function<void()> als(const Context& context, double scale) {
   const std::int64_t columns = std::max<std::int64_t>(1000, scaled(5e4, scale));
   Ratings ratings = data::generated_ratings(
       context, {.rows = rows, .columns = columns, .entries = 50 * rows, .test_fraction = 0}, false);
-  mf::Options options{.rank = 128, .algorithm = mf::Algorithm::als, .history = false};
+  mf::Options options = mf::als_options();
+  options.rank = 128;
+  options.neighbors = 0;
+  options.history = false;
   const auto trainer = std::make_shared<mf::Trainer>(context, std::move(ratings), options);
   return [=] { trainer->step(); };
 }

@@ -2,25 +2,23 @@
 
 #include "core/kokkos/allocate.hpp"
 
+#include <map>
+
 namespace talus::blas {
 
 /// Room for `count` values in the backend's memory, for the launches of one product. All products
-/// share it, since an allocation would make a GPU wait.
+/// on a queue share it, since an allocation would make a GPU wait.
 template <class T>
 T* workspace(const ExecutionSpace& space, std::size_t count) {
-  struct Shared {
-    ExecutionSpace user;
-    Vector<T> values = {};
-  };
-  static Shared* const shared = [&] {
-    auto* made = new Shared{space};
+  static auto* const by_queue = [] {
+    auto* made = new std::map<std::uint32_t, Vector<T>>;
     Kokkos::push_finalize_hook([made] { delete made; });
     return made;
   }();
-  using Kokkos::Tools::Experimental::device_id;
-  if (device_id(shared->user) != device_id(space) || shared->values.size() < count)
-    fence(std::exchange(shared->user, space));
-  return grown(space, shared->values, count);
+  Vector<T>& values = (*by_queue)[Kokkos::Tools::Experimental::device_id(space)];
+  if (values.size() < count)
+    fence(space);
+  return grown(space, values, count);
 }
 
 } // namespace talus::blas

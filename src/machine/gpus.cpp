@@ -171,6 +171,14 @@ void poll_while_busy([[maybe_unused]] const ExecutionSpace& space,
     poll();
 }
 
+void make_current([[maybe_unused]] const ExecutionSpace& space) {
+#if defined(KOKKOS_ENABLE_CUDA)
+  std::ignore = cudaSetDevice(space.cuda_device());
+#elif defined(KOKKOS_ENABLE_HIP)
+  std::ignore = hipSetDevice(space.hip_device());
+#endif
+}
+
 int compiled_capability() {
 #ifdef __CUDA_ARCH_LIST__
   return std::min({__CUDA_ARCH_LIST__}) / 10;

@@ -32,6 +32,9 @@ std::string unasked_cpu_device(const ExecutionSpace& space);
 /// Calls `poll` at least once, and until the work that `space` has been given has ended or failed.
 void poll_while_busy(const ExecutionSpace& space, const std::function<void()>& poll);
 
+/// Makes the device of `space` that of the calling thread, to which a vendor's calls then go.
+void make_current(const ExecutionSpace& space);
+
 /// The capability that the kernels were compiled for, or 0 if that is not known.
 int compiled_capability();
 

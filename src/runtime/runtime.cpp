@@ -128,8 +128,10 @@ Runtime::Runtime(MPI_Comm communicator, const RuntimeOptions& options)
 }
 
 Runtime::~Runtime() {
-  if (owns_kokkos_)
+  if (owns_kokkos_) {
+    machine::make_current(ExecutionSpace()); // Python ends it on another thread than it began on
     Kokkos::finalize();
+  }
   if (owns_mpi_ && std::uncaught_exceptions() == 0)
     comm::stop_mpi();
   comm::usual_timeout_seconds() = outer_timeout_seconds_;

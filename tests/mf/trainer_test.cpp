@@ -141,7 +141,9 @@ TEST_F(MfTrainer, AnySeedSurvivesOneValueThatOutweighsAllOthers) {
     mf::Trainer subject(context, ratings.copy(context), {.seed = seed, .history = false});
     mf::train(subject);
     EXPECT_LT(subject.evaluate().train_rmse, ratings.summary().deviation) << seed;
+    EXPECT_THAT(subject.notes(), testing::Contains(HasSubstr("than all others together")));
   }
+  EXPECT_THAT(trainer({}).notes(), testing::Each(testing::Not(HasSubstr("all others"))));
 }
 
 TEST_F(MfTrainer, TinyProblemsWork) {

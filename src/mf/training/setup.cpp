@@ -143,6 +143,21 @@ void mark_unused(const Communicator& comm, const ModelData* start, Setup& setup)
   }
 }
 
+/// Such a value may be meant, or be a code such as 9999, and only the user can tell.
+void warn_of_outlier(const data::RatingsData& train, Setup& setup) {
+  constexpr std::int64_t enough = 100;
+  const data::ValueStatistics& values = train.statistics;
+  const double farthest =
+      values.maximum - values.mean > values.mean - values.minimum ? values.maximum : values.minimum;
+  if (!is_implicit(setup.options.method) && values.count >= enough &&
+      std::abs(farthest - values.mean) >
+          values.deviation * std::sqrt(static_cast<double>(values.count) / 2))
+    setup.warnings.push_back(fmt::format("{}: the value {:g} has more squared error than all "
+                                         "others together, so the model will serve "
+                                         "them badly; remove it if it is a slip or a code",
+                                         train.source, farthest));
+}
+
 const char* noun_of(Side side) {
   return side == Side::rows ? "user" : "item";
 }
@@ -235,6 +250,7 @@ Setup make_setup(const Context& context, Ratings train, const Options& options,
   const bool cancels = drop_returns(comm, setup, !earlier || earlier->contains(returns_option));
   require_memory(comm, data, setup.options);
   const Options& used = setup.options = complete(context, data, setup.options);
+  warn_of_outlier(data, setup);
   if (setup.test) {
     const data::RatingsData& held_out = data_of(*setup.test);
     require_entries(held_out, used.method);
