@@ -218,7 +218,8 @@ TEST_F(DeviceTraffic, SetUpSendsEachEntryOnceAndTakesNoneBack) {
     Ratings ratings = data::generated_ratings(
         alone, {.rows = 300, .columns = 400, .entries = entries, .test_fraction = 0}, false);
     const Traffic traffic = traffic_of([&] {
-      const mf::Trainer trainer(alone, std::move(ratings), {.rank = 4, .algorithm = algorithm});
+      const mf::Trainer trainer(alone, std::move(ratings),
+                                {.rank = 4, .algorithm = algorithm, .neighbors = 0});
     });
     EXPECT_GE(traffic.reductions, 2); // which count the runs and the repeats
     EXPECT_LE(traffic.bytes_between_spaces, 13 * entries);

@@ -227,6 +227,12 @@ private:
   template <class Crew, class Input>
   KOKKOS_FUNCTION void run(const Crew& crew, const Program& program, const Input& input,
                            float* values) const {
+#ifdef __SYCL_DEVICE_ONLY__
+    // This adds 0. Intel's runtime for CPUs interleaves the lanes' copies of any array that it can
+    // trace, and then reads it even in branches that no lane takes, at wild addresses.
+    values =
+        reinterpret_cast<float*>(reinterpret_cast<std::uintptr_t>(values) + (program.size < 0));
+#endif
     const auto at = [&](int row) {
       return row < program.input_row ? values[row] : input(row - program.input_row);
     };

@@ -109,7 +109,8 @@ public:
   /// `count` values, which belong to this group.
   template <class T>
   KOKKOS_FORCEINLINE_FUNCTION T* scratch(std::size_t count) const {
-    return static_cast<T*>(team_.thread_scratch(0).get_shmem(count * sizeof(T)));
+    auto* all = static_cast<T*>(team_.team_shmem().get_shmem(per_team * count * sizeof(T)));
+    return all + team_.team_rank() * count;
   }
 
 private:
@@ -144,7 +145,8 @@ template <class Group, class Body>
 void for_each_group(const std::string& label, const ExecutionSpace& space, std::int64_t groups,
                     const Body& body, int scratch_bytes = 0) {
   TeamPolicy policy = Group::policy(space, groups);
-  policy.set_scratch_size(0, Kokkos::PerThread(scratch_bytes));
+  // Not PerThread, which Kokkos charges to every lane under SYCL.
+  policy.set_scratch_size(0, Kokkos::PerTeam(policy.team_size() * scratch_bytes));
   Kokkos::parallel_for(label, policy, InGroups<Group, Body>{body, groups});
 }
 
