@@ -23,7 +23,9 @@ def sparse_layer(device: str, scale: float) -> Callable[[], object]:
     """The gradient of a sum of embeddings, as a dense matrix."""
     rows = skewed_rows(device, 1024, round(1e5 * scale), torch.float32)
     weights = torch.zeros(rows.shape[1], 256, device=device, requires_grad=True)
-    sums = torch.nn.functional.embedding_bag(rows.col_indices(), weights, rows.crow_indices()[:-1], mode="sum")
+    sums = torch.nn.functional.embedding_bag(
+        rows.col_indices(), weights, rows.crow_indices()[:-1], mode="sum"
+    )
     deltas = torch.randn_like(sums)
     return lambda: torch.autograd.grad(sums, weights, deltas, retain_graph=True)
 

@@ -142,7 +142,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         results = [compare(args, rows, Path(folder)) for rows in args.rows]
     print_table(
-        ["Rows", "Program", "Passes or tolerance", "Seconds", "Peak MB"], (row for table, _ in results for row in table)
+        ["Rows", "Program", "Passes or tolerance", "Seconds", "Peak MB"],
+        (row for table, _ in results for row in table),
     )
     sys.exit(0 if all(passed for _, passed in results) else 1)
 

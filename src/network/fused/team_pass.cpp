@@ -108,8 +108,8 @@ std::size_t team_scratch_bytes(int rows) {
 
 void run_by_teams(const ExecutionSpace& space, const Pass& pass) {
   static const std::string label = "talus::network::fused_pass";
-  TeamPolicy policy =
-      host_backend ? TeamPolicy(space, pass.parts, 1) : TeamPolicy(space, pass.parts, Kokkos::AUTO);
+  constexpr int lanes = 256; // Kokkos::AUTO would take all that a SYCL device allows
+  TeamPolicy policy(space, pass.parts, host_backend ? 1 : lanes);
   policy.set_scratch_size(0, Kokkos::PerTeam(static_cast<int>(team_scratch_bytes(pass.rows))));
   Kokkos::parallel_for(label, policy, TeamPass{pass});
 }
