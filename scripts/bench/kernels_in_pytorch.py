@@ -1,4 +1,4 @@
-"""The work of `talus bench kernels` as PyTorch does it. Each function makes the data, and returns the work."""
+"""`talus bench kernels` in PyTorch. Each function makes the data, and returns the work."""
 
 from collections.abc import Callable
 

@@ -69,8 +69,10 @@ void multiply(const ExecutionSpace& space, const char* op_a, const Matrix<T>& a,
   if (!can_round(rounding))
     rounding = Rounding::none;
   const bool by_rows = *op_a == 'T';
-  if (!host_launches && *op_b == 'N' && is_narrow(by_rows, c))
-    return multiply_narrow(space, by_rows, a, b, c);
+  if (!host_launches && *op_b == 'N' && is_narrow(by_rows, c)) {
+    multiply_narrow(space, by_rows, a, b, c);
+    return;
+  }
   const auto units = static_cast<std::int64_t>(c.extent(by_rows ? 0 : 1));
   const int threads = host_threads();
   if (threads == 1 || units < narrowest_part * threads || c.extent(1) == 1 ||

@@ -56,8 +56,10 @@ void multiply_narrow(const ExecutionSpace& space, bool transposed, const Matrix<
                      const Matrix<T>& b, const Matrix<T>& c) {
   static const std::string label = "talus::blas::narrow_product";
   const auto elements = static_cast<int>(c.size());
-  if (!transposed)
-    return for_each_group<Warp>(label, space, elements, RowDots<T>{a, b.data(), c.data()});
+  if (!transposed) {
+    for_each_group<Warp>(label, space, elements, RowDots<T>{a, b.data(), c.data()});
+    return;
+  }
   BandProducts<T> level{a.data(),        b.data(),        static_cast<std::int64_t>(a.extent(0)),
                         a.extent_int(1), b.extent_int(1), nullptr};
   T* room = workspace<T>(space, 2 * divide_up(level.rows, band_rows) * elements);

@@ -30,8 +30,7 @@ std::vector<std::vector<std::int64_t>> tally_with(const List& list, std::size_t 
 template <class List, class BinOf>
 std::vector<std::vector<std::int64_t>> tally_pieces(const List& list, std::size_t bins,
                                                     BinOf bin_of) {
-  return tally_with(list, bins,
-                    [&](const auto& item, std::int64_t* tally) { ++tally[bin_of(item)]; });
+  return tally_with(list, bins, [&](const auto& item, auto* tally) { ++tally[bin_of(item)]; });
 }
 
 /// A counting sort of `list`, which it frees as it goes. `place(item, at)` puts an item where it

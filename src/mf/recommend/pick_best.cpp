@@ -135,9 +135,11 @@ void pick_best(const Context& context, const TileOffer& offer) {
   static const std::string label = "talus::mf::pick_best";
   const int queries = offer.asking.rough.extent_int(0);
   if constexpr (host_backend)
-    if (!traits_of(context).teams)
-      return for_each_span(label, context.space(), queries, {1, offer.tile.rough.extent_int(0)},
-                           PickByThreads{offer});
+    if (!traits_of(context).teams) {
+      for_each_span(label, context.space(), queries, {1, offer.tile.rough.extent_int(0)},
+                    PickByThreads{offer});
+      return;
+    }
   if (queries > 0)
     for_each_group<Warp>(label, context.space(), queries, PickByWarps{offer},
                          PickByWarps::scratch_bytes);

@@ -150,9 +150,10 @@ void SparseGradient::operator()(const Backend& backend, const SparseInput& input
                       StartGradient{input.shift, delta_sums, gradient});
       else
         Kokkos::deep_copy(space, gradient, 0.0F);
-      return for_each_span(label, space, gradient.extent_int(0),
-                           {1, SparseInput::usual_entries * deltas.extent_int(0)},
-                           AddSparseRows{input, deltas, gradient});
+      for_each_span(label, space, gradient.extent_int(0),
+                    {1, SparseInput::usual_entries * deltas.extent_int(0)},
+                    AddSparseRows{input, deltas, gradient});
+      return;
     }
   group_by_feature(space, input, deltas.extent_int(0));
   for_each_span(
