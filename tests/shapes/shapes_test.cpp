@@ -9,8 +9,8 @@
 
 #include <map>
 
-// NOLINTNEXTLINE(*-reserved-identifier, cert-dcl*, readability-identifier-naming): the compiler
-// calls it
+// The compiler calls it.
+// NOLINTNEXTLINE(*-reserved-identifier, cert-dcl*, readability-identifier-naming)
 extern "C" void __sanitizer_cov_trace_pc() {
   ++talus::test::steps_taken;
 }

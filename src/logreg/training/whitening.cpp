@@ -37,7 +37,7 @@ struct TriangleTimes {
   const double* from;
   double* to;
 
-  [[maybe_unused]] KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
+  KOKKOS_FUNCTION void operator()(std::int64_t begin, std::int64_t end) const {
     for (std::int64_t block = 0; block < blocks; ++block) {
       double* __restrict sums = to + block * size;
       for (std::int64_t i = begin; i < end; ++i)
@@ -106,7 +106,7 @@ void Whitening::solve_in(const Vector<double>& point) const {
                   MoveChosen{places_, block_length_, point.data(), gathered_.data(), gathers});
   };
   const auto multiply = [&](bool is_lower, const Vector<double>& from, const Vector<double>& to) {
-    if constexpr (host_launches)
+    if (host_launches)
       for_each_span("talus::logreg::whiten", space_, size, {64, size * blocks / 16 + 1},
                     TriangleTimes{(is_lower ? triangle_ : transpose_).data(), is_lower, size,
                                   blocks, from.data(), to.data()});
