@@ -23,7 +23,7 @@ build_for_cuda() {
   command -v nvcc >/dev/null || die "the CUDA build needs nvcc on PATH"
   local kokkos
   kokkos=${2:-$(scripts/build-kokkos cuda)}
-  # 20208 is about long double in the headers of libraries.
-  NVCC_APPEND_FLAGS='--Werror all-warnings --diag-suppress 20208 -Xptxas --warn-on-spills,--warning-as-error' \
+  # 20208 is about long double in the headers of libraries, and 1675 about a pragma in nanobind.
+  NVCC_APPEND_FLAGS='--Werror all-warnings --diag-suppress 20208,1675 -Xptxas --warn-on-spills,--warning-as-error' \
     build_preset cuda "$1" "$kokkos" "-DCMAKE_CXX_COMPILER=$kokkos/bin/nvcc_wrapper" "${@:3}"
 }

@@ -73,14 +73,14 @@ Observer observer_for(nb::handle monitor) {
           [flag = nb::cast<StopFlag*>(monitor.attr("stop"))] { return flag->is_set.load(); }};
 }
 
-void bind_jobs(nb::module_& module) {
-  nb::class_<StopFlag>(module, "StopFlag").def(nb::init()).def("set", [](StopFlag& flag) {
+void bind_jobs(nb::module_& core) {
+  nb::class_<StopFlag>(core, "StopFlag").def(nb::init()).def("set", [](StopFlag& flag) {
     flag.is_set = true;
   });
-  module.attr("parameters") = nb::dict();
-  module.attr("parameters")["mf"] = parameters_of<mf::Job>();
-  module.attr("parameters")["logreg"] = parameters_of<logreg::Job>();
-  module.attr("parameters")["mlp"] = parameters_of<mlp::Job>();
+  core.attr("parameters") = nb::dict();
+  core.attr("parameters")["mf"] = parameters_of<mf::Job>();
+  core.attr("parameters")["logreg"] = parameters_of<logreg::Job>();
+  core.attr("parameters")["mlp"] = parameters_of<mlp::Job>();
 }
 
 } // namespace talus::python

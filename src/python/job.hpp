@@ -65,8 +65,8 @@ inline std::string_view view_of(const nb::bytes& bytes) {
 
 /// The members of a model of samples.
 template <class Job, class Model>
-nb::class_<Model> bind_supervised(nb::module_& module, const char* name) {
-  return nb::class_<Model>(module, name)
+nb::class_<Model> bind_supervised(nb::module_& core, const char* name) {
+  return nb::class_<Model>(core, name)
       .def_static("train", train_model<Job, Model>, nb::arg(), nb::arg(), nb::arg(),
                   nb::arg().none(), nb::arg().none(), nb::arg())
       .def_static("load", Model::load, WithoutGil())

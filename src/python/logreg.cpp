@@ -21,9 +21,9 @@ nb::object predict_logreg(const logreg::Model& model, const Context& context,
 
 } // namespace
 
-void bind_logreg(nb::module_& module) {
+void bind_logreg(nb::module_& core) {
   using logreg::Model;
-  bind_supervised<logreg::Job, Model>(module, "LogregModel")
+  bind_supervised<logreg::Job, Model>(core, "LogregModel")
       .def("weights", [](const Model& model) { return to_numpy(model.weights()); })
       .def("intercepts", [](const Model& model) { return to_numpy(model.intercepts()); })
       .def("weights_by_name",

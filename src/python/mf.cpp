@@ -79,11 +79,11 @@ mf::Side side_of(bool users) {
 
 } // namespace
 
-void bind_mf(nb::module_& module) {
-  nb::class_<Ratings>(module, "Ratings").def_prop_ro("deviation", [](const Ratings& ratings) {
+void bind_mf(nb::module_& core) {
+  nb::class_<Ratings>(core, "Ratings").def_prop_ro("deviation", [](const Ratings& ratings) {
     return ratings.summary().deviation;
   });
-  nb::class_<mf::Model>(module, "MfModel")
+  nb::class_<mf::Model>(core, "MfModel")
       .def_static("train", train_mf, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
                   nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg())
       .def_static(

@@ -50,14 +50,14 @@ nb::dict network_of(const mlp::Model& model) {
 
 } // namespace
 
-void bind_mlp(nb::module_& module) {
+void bind_mlp(nb::module_& core) {
   using mlp::Model;
-  module.def("is_onnx", network::is_onnx);
-  nb::class_<Parts>(module, "MlpParts")
+  core.def("is_onnx", network::is_onnx);
+  nb::class_<Parts>(core, "MlpParts")
       .def(nb::init())
       .def("train", train_part, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
            nb::arg());
-  bind_supervised<mlp::Job, Model>(module, "MlpModel")
+  bind_supervised<mlp::Job, Model>(core, "MlpModel")
       .def_prop_ro("widths", &Model::widths)
       .def("network", network_of)
       .def("layers",

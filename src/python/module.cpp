@@ -48,16 +48,16 @@ void translate(const std::exception_ptr& failure, void* /*payload*/) {
 } // namespace
 } // namespace talus::python
 
-NB_MODULE(_core, module) {
+NB_MODULE(_core, core) {
   using namespace talus;
   using namespace talus::python;
   nb::set_leak_warnings(false); // models may outlive the module
   nb::register_exception_translator(translate);
-  module.def("version", version);
-  module.attr("usual_timeout") = RuntimeOptions().timeout_seconds;
-  module.def("start_runtime", start_runtime, nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
-  module.def("stop_runtime_at_exit", stop_runtime_at_exit);
-  nb::class_<Context>(module, "Context")
+  core.def("version", version);
+  core.attr("usual_timeout") = RuntimeOptions().timeout_seconds;
+  core.def("start_runtime", start_runtime, nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
+  core.def("stop_runtime_at_exit", stop_runtime_at_exit);
+  nb::class_<Context>(core, "Context")
       .def_static(
           "of",
           [](std::optional<MPI_Fint> handle, double timeout) {
@@ -75,8 +75,8 @@ NB_MODULE(_core, module) {
       .def_prop_ro("rank", &Context::rank)
       .def_prop_ro("size", &Context::size)
       .def_prop_ro("threads", &Context::threads);
-  bind_jobs(module);
-  bind_mf(module);
-  bind_logreg(module);
-  bind_mlp(module);
+  bind_jobs(core);
+  bind_mf(core);
+  bind_logreg(core);
+  bind_mlp(core);
 }

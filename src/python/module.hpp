@@ -30,9 +30,9 @@ inline nb::str decoded(std::string_view text) {
 /// `text` with each option that it mentions as Python calls it, such as "header=True".
 nb::str with_parameters(std::string_view text);
 
-void bind_jobs(nb::module_& module);
-void bind_mf(nb::module_& module);
-void bind_logreg(nb::module_& module);
-void bind_mlp(nb::module_& module);
+void bind_jobs(nb::module_& core);
+void bind_mf(nb::module_& core);
+void bind_logreg(nb::module_& core);
+void bind_mlp(nb::module_& core);
 
 } // namespace talus::python

@@ -203,7 +203,9 @@ TEST_F(Windowed, OneThreadARankRepeatsItself) {
 
 // A resumed store has its keys elsewhere than an unbroken one, and that must not show.
 TEST_F(Windowed, ColumnwiseResumesBitForBit) {
-  if (!host_backend || context.threads() > 1)
+  if (!host_backend)
+    GTEST_SKIP() << "promised on a CPU only";
+  if (context.threads() > 1)
     return;
   for (const Technique technique : {Technique::all, Technique::replication_only,
                                     Technique::relocation_only, Technique::full_replication})
