@@ -15,6 +15,7 @@ std::atomic<int> allocations_left = 0;
 
 } // namespace
 
+#ifndef __CUDA_ARCH__ // nvcc would make them the device's too
 void* operator new(std::size_t bytes) {
   bool fails = false;
   if (bytes >= 4096 && allocations_left > 0)
@@ -35,6 +36,7 @@ void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
 [[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
   std::free(memory);
 }
+#endif
 
 namespace talus::test {
 namespace {
