@@ -79,7 +79,8 @@ talus_add_unit_tests(coding SOURCES code_test.cpp reducer_test.cpp SHAPES 1x1 2x
 talus_add_unit_tests(logreg SOURCES batches_test.cpp gradient_test.cpp objective_test.cpp trainer_test.cpp SHAPES 1x3 2x1 5x1)
 target_link_libraries(logreg_tests PRIVATE host_eigen)
 talus_add_unit_tests(network SOURCES activation_test.cpp graph_test.cpp passes_test.cpp SHAPES 1x3)
-talus_add_unit_tests(mlp SOURCES gemm_test.cpp options_test.cpp predictor_test.cpp surrogate_test.cpp trainer_test.cpp SHAPES 1x2 2x1 3x1 4x1)
+talus_add_unit_tests(mlp SOURCES gemm_test.cpp options_test.cpp overfitting_test.cpp predictor_test.cpp surrogate_test.cpp trainer_test.cpp
+  SHAPES 1x2 2x1 3x1 4x1)
 target_link_libraries(mlp_tests PRIVATE host_eigen)
 
 talus_add_unit_tests(train SOURCES arrays_test.cpp job_test.cpp loop_test.cpp moments_test.cpp options_test.cpp validation_test.cpp SHAPES 1x2 3x1)

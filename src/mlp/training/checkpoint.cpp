@@ -98,7 +98,10 @@ void Trainer::Impl::checkpoint(const train::CheckpointTarget& target) const {
   train::Counters counters{{"epochs", progress.epoch},
                            {"updates", static_cast<double>(progress.updates)},
                            {"loss", progress.loss},
-                           {"start_loss", progress.start_loss}};
+                           {"start_loss", progress.start_loss},
+                           {"lowest_loss", progress.overfitting.lowest_loss},
+                           {"lowest_epoch", progress.overfitting.lowest_epoch},
+                           {"decay_factor", progress.overfitting.decay_factor}};
   HostRows rows;
   std::vector<double> bounds;
   if (has_added_rows) { // which no later run could find again
@@ -142,6 +145,9 @@ bool Trainer::Impl::resume(const std::string& suffix) {
   state.progress = {file->steps_done("epochs", options.epochs),
                     static_cast<std::int64_t>(file->counter("updates")), file->counter("loss"),
                     file->counter("start_loss")};
+  state.progress.overfitting = {file->counter("lowest_loss", Overfitting().lowest_loss),
+                                static_cast<int>(file->counter("lowest_epoch", 0)),
+                                file->counter("decay_factor", 1)};
   const auto read = [&](const std::string& name, std::int64_t length, std::int64_t first,
                         std::span<float> values) {
     file->tensors().read(name, {length}, first, values);

@@ -6,7 +6,18 @@
 #include "optim/clipping.hpp"
 #include "optim/update.hpp"
 
+#include <numeric>
+
 namespace talus::mlp {
+namespace {
+
+/// The variance of quantities, or a nat for each column of classes.
+double loss_of_noise(const Schema& schema, const LabelSummary& labels) {
+  return schema.classes.empty() ? std::reduce(labels.variances.begin(), labels.variances.end())
+                                : schema.target_width();
+}
+
+} // namespace
 
 blas::Rounding rounding_of(Precision precision) {
   return std::array{blas::Rounding::none, blas::Rounding::bf16, blas::Rounding::tf32}.at(
@@ -78,13 +89,17 @@ EpochReport Trainer::Impl::step() {
   ++progress.epoch;
   progress.loss = score[0] / static_cast<double>(samples);
   require_loss_below(INFINITY);
-  return {progress.epoch,
-          samples,
-          first_step,
-          timing,
-          learner.metrics(score, train_set.labels),
-          measure(test_set),
-          measure(validation_set)};
+  EpochReport report{progress.epoch,
+                     samples,
+                     first_step,
+                     timing,
+                     learner.metrics(score, train_set.labels),
+                     measure(test_set),
+                     measure(validation_set)};
+  if (report.validation && chosen.contains("weight_decay"))
+    progress.overfitting.observe(progress.epoch, report.train.loss, report.validation->loss,
+                                 loss_of_noise(learner.schema(), train_set.labels));
+  return report;
 }
 
 /// At a `position` among the `steps` of this epoch.
@@ -107,7 +122,9 @@ void Trainer::Impl::clip() {
 
 void Trainer::Impl::update(const network::Bucket& bucket, Ring::Chunk chunk) {
   const Timer timer;
-  optim::update(context.space(), options.optimizer, step_size_, progress.updates,
+  optim::Options rule = options.optimizer;
+  rule.weight_decay *= progress.overfitting.decay_factor;
+  optim::update(context.space(), rule, step_size_, progress.updates,
                 Kokkos::subview(bucket.parameters, std::pair(chunk.begin, chunk.end)),
                 own_gradient_[bucket.index], optimizer[bucket.index], terms_);
   updating_ += timer.seconds();

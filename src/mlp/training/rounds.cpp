@@ -74,6 +74,7 @@ void Trainer::Impl::follow(const RoundPlan& plan) {
   options.patience = 0;
   options.validation_fraction = 0;
   validation_set.reset();
+  progress.overfitting = {};
   options.optimizer = whole_run().optimizer;
 }
 

@@ -3,6 +3,7 @@
 #include "mlp/learner.hpp"
 #include "mlp/step.hpp"
 #include "mlp/training/host_rows.hpp"
+#include "mlp/training/overfitting.hpp"
 #include "mlp/training/setup.hpp"
 
 #include <talus/mlp/trainer.hpp>
@@ -14,6 +15,7 @@ struct Progress {
   std::int64_t updates = 0;
   double loss = 0;
   double start_loss = 0;
+  Overfitting overfitting = {};
 };
 
 /// The epochs that the latest samples have brought.
