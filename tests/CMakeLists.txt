@@ -158,7 +158,7 @@ if(TALUS_FORTRAN AND TALUS_ONNX_VERSION)
     PASS_REGULAR_EXPRESSION "off by at most 0\\.[0-9]+%, and its slope on average by [0-2]\\.[0-9]+%")
 endif()
 
-# The presets allow three jobs. So tests take turns, but for one that mostly sleeps.
+# The presets allow four jobs, so two of these run at once. The one that is left out mostly sleeps.
 get_directory_property(busy_tests TESTS)
 list(REMOVE_ITEM busy_tests cli.deadlines)
 set_tests_properties(${busy_tests} PROPERTIES PROCESSORS 2)
