@@ -21,6 +21,8 @@ NOTE_PID = 'echo $$ > "pid.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"; exec "$@"'
 class WorkloadTest(CliTest):
     def setUp(self):
         super().setUp()
+        # It stays here if a test moves to NFS, whose server would see the lines seconds late.
+        self.live_log = self.folder / "live.jsonl"
         self.talus("generate ratings --train ratings.csv --rows 400 --columns 300 --entries 20000")
         self.talus("generate logreg --output data --rows 600 --columns 300")
 
@@ -31,8 +33,8 @@ class WorkloadTest(CliTest):
     def start(self, words, ranks=None):
         """A run in the background, with the log that `logged` reads."""
         launcher = [*LAUNCHER, str(ranks), "sh", "-c", NOTE_PID, "sh", *self.wrapper] if ranks else []
-        command = [*launcher, TALUS, *words.split(), "--log", "live.jsonl"]
-        self.write("live.jsonl", "")
+        command = [*launcher, TALUS, *words.split(), "--log", self.live_log]
+        self.live_log.write_text("")
         # Nobody reads the messages until the end, and MPICH's launcher stalls once the pipe is full.
         how = {"stderr": subprocess.PIPE, "text": True, "pipesize": 1 << 20}
         with subprocess.Popen(command, cwd=self.folder, **how) as process:
@@ -42,7 +44,7 @@ class WorkloadTest(CliTest):
                 process.terminate()
 
     def logged(self, *kinds):
-        lines = (self.folder / "live.jsonl").read_text().split("\n")[:-1]
+        lines = self.live_log.read_text().split("\n")[:-1]
         return [event for event in map(json.loads, lines) if event["event"] in kinds]
 
     def wait_until(self, condition, explain=str):
