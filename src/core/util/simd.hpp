@@ -61,7 +61,7 @@ template <class Scalar, int Lanes>
 
 /// While it lives, this thread treats subnormal numbers as zero. Factors that the penalty drives
 /// to zero would otherwise slow some x86 processors a hundredfold.
-class FlushSubnormals {
+class [[maybe_unused]] FlushSubnormals {
 public:
 #ifdef __SSE__
   FlushSubnormals() { _mm_setcsr(saved_ | flush_results | flush_inputs); }

@@ -177,7 +177,7 @@ public:
     std::vector<double> losses(slabs);
     fence(space_);
     run_on_workers("talus::logreg::gradient", slabs, slabs, [&](int slab) {
-      [[maybe_unused]] const FlushSubnormals flush;
+      const FlushSubnormals flush;
       const Range range{slab_start(rows, slab, slabs), slab_start(rows, slab + 1, slabs)};
       losses[slab] = with_lanes<double>([&]<int Lanes>() {
         return points.size() == gradient.size()

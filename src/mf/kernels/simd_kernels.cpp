@@ -214,7 +214,7 @@ double sum_over_buffers(const Block<Scalar>& block, std::optional<Shuffle> shuff
       return sum;
     });
   };
-  [[maybe_unused]] const FlushSubnormals flush;
+  const FlushSubnormals flush;
   switch (block.layout.padded_rank * sizeof(Scalar) / RowLayout::line_bytes) {
   case 1:
     return run(std::integral_constant<int, 1>());
@@ -288,7 +288,7 @@ public:
   double rank_pairs(const PairPass<Scalar>& pass,
                     const std::function<void()>& poll) const override {
     constexpr int runs_between_polls = 64;
-    [[maybe_unused]] const FlushSubnormals flush;
+    const FlushSubnormals flush;
     const Permutation order = pass.run_order();
     return with_lanes<Scalar>([&]<int Lanes>() {
       double loss = 0;

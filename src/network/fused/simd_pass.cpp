@@ -185,7 +185,7 @@ std::int64_t simd_workspace(int rows) {
 void run_by_simd(const ExecutionSpace& space, const Pass& pass, const Matrix<float>& workspaces) {
   static const std::string label = "talus::network::fused_pass";
   const auto run = [&](int part) {
-    [[maybe_unused]] const FlushSubnormals flush;
+    const FlushSubnormals flush;
     with_lanes<float>([&]<int Lanes>() { SimdPass<Lanes>(pass, &workspaces(part, 0)).run(part); });
   };
   if (pass.parts == 1)
