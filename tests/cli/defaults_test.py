@@ -199,6 +199,7 @@ class DefaultsTest(CliTest):
         resumed = self.events(f"{words} --checkpoint kept --resume")["done"][-1]
         self.assertEqual(resumed["kept"], whole["kept"])
         self.assertAlmostEqual(resumed["train_loss"], whole["train_loss"], places=5)
+        self.fails(f"{words} --checkpoint new --model new.best", "overwrite", status=2)
 
     def test_checkpoints_with_other_defaults_resume_to_their_result(self):
         """Their runs learnt from ids, scaled nothing, made classes of numbers, and predicted counts."""

@@ -1,5 +1,6 @@
 """--patience ends with the model of the lowest validation loss, also across checkpoints."""
 
+import re
 import random
 import re
 import unittest
@@ -62,6 +63,17 @@ class EarlyStoppingTest(CliTest):
                 self.fails(f"{words} 200 --patience 4 {keep}", f"{name}.best: this file is missing", ranks=2)
                 self.talus(f"{words} 200 --patience 0 {keep}")
                 self.assertIn("since resuming", self.talus(f"{words} 201 --patience 4 {keep}").stderr)
+
+    def test_a_patience_that_is_not_given_has_its_best_state_too(self):
+        for name, words in OVERFITTING.items():
+            with self.subTest(name):
+                keep = f"{words} 200 --checkpoint {name} --resume"
+                first = self.talus(f"{keep} --patience 4").stderr
+                ending = re.search(r"stopped after .* by --patience\nkept .*\n", first)[0]
+                self.assertIn(ending, self.talus(keep).stderr)
+                best = (self.folder / f"{name}.best").read_bytes()
+                self.fails(f"{keep} --model {name}.best", "overwrite", ranks=2, status=2)
+                self.assertEqual((self.folder / f"{name}.best").read_bytes(), best)
 
     def test_the_test_set_has_no_say(self):
         for name, words in OVERFITTING.items():

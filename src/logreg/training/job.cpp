@@ -107,7 +107,6 @@ private:
       Json replies = Json::array();
       for (const auto& seconds : report.reply_seconds)
         replies.push_back(to_json(seconds));
-      last_iteration_ = report.iteration;
       show(communicator_of(impl.alone),
            {"iteration", report.iteration, expected_iterations(impl),
             evaluation_text(report.evaluation),
@@ -145,7 +144,7 @@ private:
         lbfgs ? Json(trainer.converged() && !trainer.stalled() && !inexact) : Json();
     measures["nonzeros"] = nonzeros;
     const bool is_cut_short = options.patience > 0
-                                  ? last_iteration_ - trainer.iteration() >= options.patience
+                                  ? steps_done() - trainer.iteration() >= options.patience
                                   : !trainer.converged();
     return {"iteration",
             trainer.iteration(),
@@ -158,7 +157,6 @@ private:
             trainer.assess()};
   }
 
-  int last_iteration_ = 0;
   std::vector<double> distances_; ///< the least so far, after each iteration
 };
 

@@ -43,6 +43,7 @@ public:
     claim(files, job.options.checkpoint, job.options.patience, unit_);
 
     Trainer trainer = make_trainer();
+    claim_best_state(job.options.checkpoint, trainer.options().patience);
     const Json facts = announce(trainer);
     Tabled used(trainer.options());
     start(command_, used.table, facts);

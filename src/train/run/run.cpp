@@ -40,10 +40,16 @@ void Run::claim(const TrainingFiles& files, Checkpointing& checkpointing, int pa
                               checkpointing.path));
   checkpointing.on_written = [this, unit, pass_on = checkpointing.on_written](int done,
                                                                               bool suspends) {
+    steps_done_ = done; // a run that resumes at its end shows no step
     log.write("checkpoint", {{{unit, done}, {"suspended", suspends}}});
     if (pass_on)
       pass_on(done, suspends);
   };
+}
+
+void Run::claim_best_state(const Checkpointing& checkpointing, int patience) {
+  if (patience > 0 && !checkpointing.path.empty())
+    claim_ = claim_files(context, files_, checkpointing, patience);
 }
 
 void Run::start(const std::string& command, OptionTable& options, const Json& facts) {

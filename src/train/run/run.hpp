@@ -36,7 +36,11 @@ public:
   /// Collective.
   void claim(const TrainingFiles& files, Checkpointing& checkpointing, int patience,
              const std::string& unit);
+  /// For a patience that only the trainer has chosen or inherited. Collective.
+  void claim_best_state(const Checkpointing& checkpointing, int patience);
   bool resumes() const { return resumes_; }
+  /// With those before a checkpoint, and those after the best.
+  int steps_done() const { return steps_done_; }
 
   /// Opens the log, with the `options` and further `facts`. Until then, an old log stays whole.
   /// Collective.
