@@ -41,6 +41,14 @@ TEST_F(MlpOverfitting, AChosenDecayGrowsUntilTheNoiseIsLeftUnlearntInAnyUnits) {
   }
 }
 
+TEST_F(MlpOverfitting, ACleanLabelDoesNotPayForANoisyOneInLargeUnits) {
+  const Samples samples = noisy(200, 2, 1000);
+  for (std::int64_t i = 0; i < samples.rows(); ++i)
+    samples.labels(i, 1) = samples.features(i, 2);
+  EXPECT_LT(after(60, samples, {}).step().weight_decay, 1);
+  EXPECT_GT(after(60, noisy(200, 2, 1000), {}).step().weight_decay, 2);
+}
+
 TEST_F(MlpOverfitting, ItStaysAsItIsWithoutNoise) {
   const Samples samples = noisy(200, 0);
   EXPECT_EQ(after(40, samples, {}).model().checksum(),

@@ -22,6 +22,7 @@ struct EpochReport {
   std::optional<Metrics> test;
   /// Its loss is weighted as that of training is. Test samples all count the same.
   std::optional<Metrics> validation = std::nullopt;
+  double weight_decay = 0; ///< one that Talus has chosen grows if the network overfits
 };
 
 /// Called on every rank after each epoch.

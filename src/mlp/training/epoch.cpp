@@ -6,18 +6,7 @@
 #include "optim/clipping.hpp"
 #include "optim/update.hpp"
 
-#include <numeric>
-
 namespace talus::mlp {
-namespace {
-
-/// The variance of quantities, or a nat for each column of classes.
-double loss_of_noise(const Schema& schema, const LabelSummary& labels) {
-  return schema.classes.empty() ? std::reduce(labels.variances.begin(), labels.variances.end())
-                                : schema.target_width();
-}
-
-} // namespace
 
 blas::Rounding rounding_of(Precision precision) {
   return std::array{blas::Rounding::none, blas::Rounding::bf16, blas::Rounding::tf32}.at(
@@ -95,10 +84,10 @@ EpochReport Trainer::Impl::step() {
                      timing,
                      learner.metrics(score, train_set.labels),
                      measure(test_set),
-                     measure(validation_set)};
-  if (report.validation && chosen.contains("weight_decay"))
-    progress.overfitting.observe(progress.epoch, report.train.loss, report.validation->loss,
-                                 loss_of_noise(learner.schema(), train_set.labels));
+                     measure(validation_set),
+                     weight_decay()};
+  if (chosen.contains("weight_decay"))
+    progress.overfitting.observe(report, learner.schema(), train_set.labels);
   return report;
 }
 
@@ -123,7 +112,7 @@ void Trainer::Impl::clip() {
 void Trainer::Impl::update(const network::Bucket& bucket, Ring::Chunk chunk) {
   const Timer timer;
   optim::Options rule = options.optimizer;
-  rule.weight_decay *= progress.overfitting.decay_factor;
+  rule.weight_decay = weight_decay();
   optim::update(context.space(), rule, step_size_, progress.updates,
                 Kokkos::subview(bucket.parameters, std::pair(chunk.begin, chunk.end)),
                 own_gradient_[bucket.index], optimizer[bucket.index], terms_);

@@ -106,7 +106,10 @@ private:
       show(communicator_of(context),
            {"epoch", report.epoch, trainer.options().epochs, metrics_text(report),
             static_cast<double>(report.samples) / report.timing.seconds, "samples"},
-           {{{"epoch", report.epoch}, {"samples", report.samples}, {"step", report.step}},
+           {{{"epoch", report.epoch},
+             {"samples", report.samples},
+             {"step", report.step},
+             {"weight_decay", report.weight_decay}},
             to_json(report.timing),
             metrics_json(report)});
     });

@@ -1,6 +1,9 @@
 #pragma once
 
-#include <algorithm>
+#include "mlp/learner.hpp"
+
+#include <talus/mlp/trainer.hpp>
+
 #include <limits>
 
 namespace talus::mlp {
@@ -12,17 +15,8 @@ struct Overfitting {
   int lowest_epoch = 0;
   double decay_factor = 1;
 
-  /// Labels that are all noise have about the loss `unit`.
-  void observe(int epoch, double training_loss, double validation_loss, double unit) {
-    constexpr int patience = 8;
-    constexpr double largest_factor = 10;
-    if (validation_loss < lowest_loss) {
-      lowest_loss = validation_loss;
-      lowest_epoch = epoch;
-    }
-    if (epoch >= lowest_epoch + patience && training_loss < 0.85 * validation_loss)
-      decay_factor = std::clamp(largest_factor * validation_loss / unit, 1.0, largest_factor);
-  }
+  /// After each epoch, with the `labels` of training. Without a validation set, it does nothing.
+  void observe(const EpochReport& report, const Schema& schema, const LabelSummary& labels);
 };
 
 } // namespace talus::mlp

@@ -99,6 +99,9 @@ private:
   /// The options of one run on all the rows that it now has.
   Options whole_run() const;
   void follow_drift(const HostRows& rows);
+  double weight_decay() const {
+    return options.optimizer.weight_decay * progress.overfitting.decay_factor;
+  }
   double step_at(std::int64_t position, std::int64_t steps) const;
   template <class Timed>
   void fused_step(const network::Fused& fused, const network::Batch& batch,
