@@ -1,6 +1,5 @@
 """--patience ends with the model of the lowest validation loss, also across checkpoints."""
 
-import re
 import random
 import re
 import unittest
