@@ -280,7 +280,9 @@ std::string describe(const Table& table, const RatingColumns& columns) {
 /// if none has one. Collective.
 bool rate_as_liked(const Communicator& comm, RatingsData& data) {
   double highest = -HUGE_VAL;
-  data.entries.for_each([&](const Entry& entry) { highest = std::fmax(highest, entry.value); });
+  // This passes over NaN as std::fmax does, on whose loop GCC 12 for Arm crashes.
+  data.entries.for_each(
+      [&](const Entry& entry) { highest = std::max<double>(highest, entry.value); });
   if (highest = comm.max(highest); std::isinf(highest))
     return false;
   data.entries.keep_if([&](Entry& entry) {
