@@ -10,6 +10,7 @@
 #include <cstring>
 #include <iostream>
 #include <map>
+#include <thread>
 
 namespace talus::app {
 
@@ -65,8 +66,11 @@ void print(const Context& context, const std::string& text) {
 void abort_job(int status) {
   int size = 1;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  if (size > 1)
+  if (size > 1) {
+    // MPICH's launcher drops the messages that it has not yet read.
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
     MPI_Abort(MPI_COMM_WORLD, status);
+  }
   std::_Exit(status);
 }
 

@@ -168,6 +168,7 @@ class Engine:
             self._end(future)
         if self._has_timed_out:  # MPI_Finalize would wait for the silent rank
             sys.stdout.flush()
+            time.sleep(0.5)  # MPICH's launcher drops the messages that it has not yet read
             sys.modules["mpi4py.MPI"].COMM_WORLD.Abort(1)
         _core.stop_runtime_at_exit()
 
