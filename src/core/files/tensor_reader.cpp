@@ -14,6 +14,11 @@ namespace {
 
 using Json = nlohmann::json;
 
+/// Throws for any other kind of number, where `get` would cast one of any size.
+std::int64_t count_in(const Json& value) {
+  return static_cast<std::int64_t>(value.get_ref<const Json::number_unsigned_t&>());
+}
+
 constexpr std::int64_t longest_header = std::int64_t{1} << 24;
 
 // A fuzzer could never guess a checksum, so it would not reach what lies behind them.
@@ -88,8 +93,10 @@ void TensorReader::read_header(FileFormat format) try {
   std::int64_t end = data_start;
   for (const auto& item : header.items()) {
     const Json& entry = item.value();
-    const TensorInfo info{item.key(), entry.at("dtype"), entry.at("shape")};
-    const auto begin = entry.at("data_offsets").at(0).get<std::int64_t>();
+    TensorInfo info{item.key(), entry.at("dtype"), {}};
+    std::ranges::transform(entry.at("shape").get_ref<const Json::array_t&>(),
+                           std::back_inserter(info.shape), count_in);
+    const std::int64_t begin = count_in(entry.at("data_offsets").at(0));
     if (begin < 0 || !fits(info, size - data_start - begin))
       fail_as_damaged("it is truncated");
     if (entry.at("data_offsets").at(1) != begin + info.bytes())
