@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import LAUNCHER, TALUS, CliTest
 
@@ -16,6 +17,18 @@ WORKLOADS = {
 }
 # Each rank notes its process id, and then becomes the program.
 NOTE_PID = 'echo $$ > "pid.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"; exec "$@"'
+
+
+class Job(subprocess.Popen):
+    """Its messages are read as they come, since a full pipe would stall it."""
+
+    def __init__(self, command, folder):
+        super().__init__(command, cwd=folder, stderr=subprocess.PIPE, text=True)
+        self.messages = ThreadPoolExecutor().submit(self.stderr.read)
+
+    def communicate(self, timeout=None):
+        self.wait(timeout)
+        return None, self.messages.result(timeout)
 
 
 class WorkloadTest(CliTest):
@@ -35,9 +48,7 @@ class WorkloadTest(CliTest):
         launcher = [*LAUNCHER, str(ranks), "sh", "-c", NOTE_PID, "sh", *self.wrapper] if ranks else []
         command = [*launcher, TALUS, *words.split(), "--log", self.live_log]
         self.live_log.write_text("")
-        # Nobody reads the messages until the end, and MPICH's launcher stalls once the pipe is full.
-        how = {"stderr": subprocess.PIPE, "text": True, "pipesize": 1 << 20}
-        with subprocess.Popen(command, cwd=self.folder, **how) as process:
+        with Job(command, self.folder) as process:
             try:
                 yield process
             finally:
