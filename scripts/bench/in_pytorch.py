@@ -22,6 +22,12 @@ def median_seconds(device: str, work: Callable[[], object], rounds: int) -> floa
     return statistics.median(seconds[2:])
 
 
+def forward(network: torch.nn.Module, x: torch.Tensor, onednn: bool) -> torch.Tensor:
+    """PyTorch multiplies with MKL, unless the input is in oneDNN's layout. Either can be the faster."""
+    output: torch.Tensor = network(x.to_mkldnn()).to_dense() if onednn else network(x)
+    return output
+
+
 def updates(device: str, rows: int, columns: int, batch: int) -> float:
     """Updates a second of minibatch SGD at rank 128, with no biases and no adaptive step."""
     w, h = (torch.randn(count, 128, device=device) / 50 for count in (rows, columns))
@@ -43,7 +49,7 @@ def gradient_seconds(device: str, rows: int) -> float:
     return median_seconds(device, lambda: x.T @ (-y * torch.sigmoid(-y * (x @ weights))), 20)
 
 
-def reference_network_seconds(device: str, batch: int, iterations: int) -> float:
+def reference_network_seconds(device: str, batch: int, iterations: int, onednn: bool = False) -> float:
     """Seconds for an iteration of `talus bench mlp`, in full single precision."""
     torch.set_float32_matmul_precision("highest")
     layers = [torch.nn.Linear(1024, width, bias=False) for width in [1024] * 6 + [1]]
@@ -54,14 +60,14 @@ def reference_network_seconds(device: str, batch: int, iterations: int) -> float
     def step() -> None:
         optimizer.zero_grad()
         x.grad = None
-        output = network(x)
+        output = forward(network, x, onednn)
         output.backward(output.detach())
         optimizer.step()
 
     return median_seconds(device, step, iterations)
 
 
-def fashion_epoch(folder: Path) -> Callable[[], float]:
+def fashion_epoch(folder: Path, onednn: bool) -> Callable[[], float]:
     """Returns a function that trains for an epoch, on tensors in memory, and gives its seconds."""
 
     def read(name: str, header: int) -> torch.Tensor:
@@ -79,7 +85,7 @@ def fashion_epoch(folder: Path) -> Callable[[], float]:
         start = time.perf_counter()
         for batch in torch.randperm(len(y)).split(128):
             optimizer.zero_grad()
-            nn.functional.cross_entropy(model(x[batch]), y[batch]).backward()
+            nn.functional.cross_entropy(forward(model, x[batch], onednn), y[batch]).backward()
             optimizer.step()
         return time.perf_counter() - start
 

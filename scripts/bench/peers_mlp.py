@@ -1,6 +1,7 @@
 """MLP training beside PyTorch."""
 
 import statistics
+from collections.abc import Callable
 from itertools import pairwise
 
 import in_pytorch
@@ -12,6 +13,10 @@ FASHION_WIDTHS, FASHION_SAMPLES = (784, 256, 128, 10), 60_000
 ITERATIONS = 10
 
 
+def seconds_of(epoch: Callable[[], float]) -> float:
+    return statistics.median(epoch() for _ in range(3))
+
+
 def fashion_rows(setting: Setting) -> list[Row]:
     folder = setting.args.fashion
     files = ["--train", folder / in_pytorch.IMAGES, "--train-labels", folder / in_pytorch.LABELS]
@@ -20,8 +25,7 @@ def fashion_rows(setting: Setting) -> list[Row]:
     flops = 2 * FASHION_SAMPLES * (3 * sum(weights) - weights[0])  # the features need no gradient
     row = Row("Seconds for a Fashion-MNIST epoch", "PyTorch", False, "Fashion-MNIST epoch")
     rounded = Row("The same with `--precision bf16`", "Talus in single precision", False)
-    peer = in_pytorch.fashion_epoch(folder)
-    peer()
+    peer = min((in_pytorch.fashion_epoch(folder, onednn) for onednn in (False, True)), key=seconds_of)
 
     def epoch_seconds(precision: str) -> float:
         done = run(*setting.talus("mlp", "train", *files, *network, "--precision", precision))
@@ -30,7 +34,7 @@ def fashion_rows(setting: Setting) -> list[Row]:
     for _ in range(setting.args.rounds):
         ours = epoch_seconds("float")
         rounded.add(epoch_seconds("bf16"), ours)
-        row.add(ours, statistics.median(peer() for _ in range(3)), flops / setting.peak_flops())
+        row.add(ours, seconds_of(peer), flops / setting.peak_flops())
     return [row, rounded]
 
 
@@ -38,7 +42,9 @@ def reference_row(setting: Setting) -> Row:
     row = Row("ms for an iteration of the reference MLP", "PyTorch", False, "Reference MLP")
     for _ in range(setting.args.rounds):
         ours = setting.bench("mlp", "--warmup", 2, "--iterations", ITERATIONS)
-        theirs = in_pytorch.reference_network_seconds("cpu", 1024, ITERATIONS)
+        theirs = min(
+            in_pytorch.reference_network_seconds("cpu", 1024, ITERATIONS, onednn) for onednn in (False, True)
+        )
         flops = 1e9 * ours["gflops"] * ours["seconds"]
         row.add(1e3 * ours["seconds"], 1e3 * theirs, 1e3 * flops / setting.peak_flops())
     return row
