@@ -45,13 +45,17 @@ def pytorch_rate(shape: Shape, activation: str, x: Any, y: Any) -> float:
     optimizer = torch.optim.Adam(network.parameters(), fused=True)
     batches = list(zip(*(torch.from_numpy(v[: 50 * BATCH]).split(BATCH) for v in (x, y)), strict=True))
 
-    def steps() -> None:
-        for features, labels in batches:
+    def loss(features: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.mse_loss(network(features), labels)
+
+    def steps(loss_of: Callable[..., torch.Tensor]) -> None:
+        for batch in batches:
             optimizer.zero_grad()
-            torch.nn.functional.mse_loss(network(features), labels).backward()
+            loss_of(*batch).backward()
             optimizer.step()
 
-    return rate(BATCH * len(batches), steps)
+    torch.compiler.reset()  # or it would compile for any shape, once it has seen two
+    return max(rate(BATCH * len(batches), partial(steps, form)) for form in (loss, torch.compile(loss)))
 
 
 def onnx_session(model: Any, activation: str) -> Any:
